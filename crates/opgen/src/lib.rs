@@ -1,0 +1,1 @@
+//! Generates a smalti dialect from its op definitions.

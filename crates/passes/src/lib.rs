@@ -1,0 +1,1 @@
+//! The pass manager, the rewriter and the dialect-free transforms of smalti.

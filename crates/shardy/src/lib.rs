@@ -1,0 +1,1 @@
+//! Shardy's sdy dialect and its passes for smalti.

@@ -1,0 +1,1 @@
+//! The StableHLO, CHLO and VHLO dialects for smalti.

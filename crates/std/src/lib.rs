@@ -1,0 +1,1 @@
+//! MLIR's standard dialects for smalti.
