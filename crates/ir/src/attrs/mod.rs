@@ -1,0 +1,142 @@
+//! Attributes: interned ids, and the view of what each one is.
+
+mod dict;
+mod make;
+mod query;
+mod stored;
+
+use std::num::NonZeroU32;
+
+pub use dict::{Dict, NamedAttr};
+pub(crate) use stored::StoredAttr;
+
+use crate::affine::{AffineMap, IntegerSet};
+use crate::def::ParamDef;
+use crate::{Context, LocKind, Type};
+
+/// An attribute. Equal attributes of one context have equal ids.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Attr(NonZeroU32);
+
+/// An interned string: a string attribute that has no type.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Name(pub(crate) Attr);
+
+/// What an [`Attr`] is.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[non_exhaustive]
+pub enum AttrKind<'a> {
+    /// `unit`
+    Unit,
+    /// An integer of up to 64 bits, or an index. Unsigned types and `i1` are zero-extended, others sign-extended.
+    Integer { ty: Type, value: i64 },
+    /// An integer of more than 64 bits, least significant word first, with unused bits clear.
+    WideInteger { ty: Type, words: &'a [u64] },
+    /// A float, as its bits.
+    Float { ty: Type, bits: u128 },
+    /// `"text"`: any bytes.
+    String(&'a [u8]),
+    /// `"text" : type`
+    TypedString { text: Name, ty: Type },
+    /// A type used as an attribute.
+    Type(Type),
+    /// `[a, b]`
+    Array(&'a [Attr]),
+    /// `{name = value}`, sorted by name.
+    Dict(&'a [NamedAttr]),
+    /// `@root::@nested`
+    Symbol { root: Name, nested: &'a [Name] },
+    /// `array<i32: 1, 2>`. Integers are extended as in [`Integer`](Self::Integer), floats are their bits,
+    /// and an element of more than 64 bits takes several words.
+    DenseArray { element: Type, values: &'a [i64] },
+    /// `dense<[1, 2]>`: little-endian elements of whole bytes each; a single element stands for all.
+    Dense { ty: Type, data: &'a [u8] },
+    /// `dense<["a", "b"]>`; a single string stands for all.
+    DenseStrings { ty: Type, strings: &'a [Name] },
+    /// `sparse<indices, values>`
+    Sparse { ty: Type, indices: Attr, values: Attr },
+    /// `dense_resource<name>`
+    Resource { ty: Type, name: Name },
+    /// `affine_map<(d0) -> (d0)>`
+    AffineMap(&'a AffineMap),
+    /// `affine_set<(d0) : (d0 >= 0)>`
+    IntegerSet(&'a IntegerSet),
+    /// `strided<[4, 1], offset: ?>`
+    Strided { offset: i64, strides: &'a [i64] },
+    /// `distinct[0]<value>`
+    Distinct { id: u64, value: Attr },
+    /// `loc(...)`
+    Loc(LocKind<'a>),
+    /// An attribute of an unregistered dialect, kept as text.
+    Opaque { dialect: Name, text: Name, ty: Type },
+    /// An attribute of a registered dialect, with one entry per parameter of its definition.
+    Dialect { def: &'static ParamDef, params: &'a [Option<Attr>] },
+}
+
+impl Attr {
+    /// What this attribute is.
+    #[inline]
+    pub fn kind(self, cx: &Context) -> AttrKind<'_> {
+        cx.0.attrs.get(self.0).view()
+    }
+
+    /// A small number that is unique in the context, for side tables. Nothing may depend on its order.
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0.get() as usize
+    }
+}
+
+impl Name {
+    /// The string's bytes.
+    #[inline]
+    pub fn bytes(self, cx: &Context) -> &[u8] {
+        match self.0.kind(cx) {
+            AttrKind::String(bytes) => bytes,
+            _ => &[],
+        }
+    }
+
+    /// The string, with U+FFFD in place of bytes that are not UTF-8.
+    #[inline]
+    pub fn as_str(self, cx: &Context) -> &str {
+        cx.0.attrs.get(self.0.0).text()
+    }
+}
+
+impl From<Name> for Attr {
+    fn from(name: Name) -> Self {
+        name.0
+    }
+}
+
+impl Context {
+    /// The attribute of this kind, which is neither checked nor brought to its normal form.
+    pub fn intern_attr(&self, kind: AttrKind<'_>) -> Attr {
+        Attr(self.0.attrs.intern(kind, |stored| stored.view() == kind, || StoredAttr::from(kind)))
+    }
+}
+
+macro_rules! constants {
+    ($($id:literal $name:ident $text:literal $kind:expr;)*) => {
+        impl Attr {
+            $(
+                #[doc = concat!("`", $text, "`, in every context.")]
+                pub const $name: Attr = Attr(NonZeroU32::new($id).unwrap());
+            )*
+        }
+
+        pub(crate) fn intern_constants(cx: &Context) {
+            $(assert_eq!(cx.intern_attr($kind), Attr::$name);)*
+        }
+    };
+}
+
+constants! {
+    1 UNIT "unit" AttrKind::Unit;
+    2 FALSE "false" AttrKind::Integer { ty: Type::I1, value: 0 };
+    3 TRUE "true" AttrKind::Integer { ty: Type::I1, value: 1 };
+    4 EMPTY_ARRAY "[]" AttrKind::Array(&[]);
+    5 EMPTY_DICT "{}" AttrKind::Dict(&[]);
+    6 UNKNOWN_LOC "loc(unknown)" AttrKind::Loc(LocKind::Unknown);
+}

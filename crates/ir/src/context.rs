@@ -1,0 +1,101 @@
+//! The context: interned types and attributes, and the dialects that parsers may use.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, PoisonError, RwLock};
+
+use crate::attrs::{self, StoredAttr};
+use crate::def::{Dialect, OpDef};
+use crate::intern::Interner;
+use crate::resources::Resources;
+use crate::types::{self, StoredType};
+use crate::{Result, ensure};
+
+/// Owns types, attributes and locations, and knows the dialects. Clones share one context, across threads too.
+///
+/// Types, attributes and locations are small ids that mean something only in the context that made them.
+#[derive(Clone)]
+pub struct Context(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub types: Interner<StoredType>,
+    pub attrs: Interner<StoredAttr>,
+    pub resources: Resources,
+    dialects: RwLock<Vec<&'static Dialect>>,
+    allows_unregistered: AtomicBool,
+}
+
+impl Context {
+    /// A context that knows only the builtin dialect.
+    pub fn new() -> Self {
+        let cx = Self(Arc::new(Shared {
+            types: Interner::new(),
+            attrs: Interner::new(),
+            resources: Resources::default(),
+            dialects: RwLock::new(vec![&crate::builtin::DIALECT]),
+            allows_unregistered: AtomicBool::new(false),
+        }));
+        types::intern_constants(&cx);
+        attrs::intern_constants(&cx);
+        cx
+    }
+
+    /// Lets text and bytecode use `dialect`. Builders need no registration.
+    ///
+    /// Fails if another dialect has that name.
+    pub fn register(&self, dialect: &'static Dialect) -> Result<()> {
+        let mut dialects = self.0.dialects.write().unwrap_or_else(PoisonError::into_inner);
+        match dialects.iter().find(|known| known.name == dialect.name) {
+            Some(&known) => {
+                ensure!(known == dialect, "another dialect is registered as '{}'", dialect.name);
+            }
+            None => dialects.push(dialect),
+        }
+        Ok(())
+    }
+
+    /// The registered dialects, in order of registration.
+    pub fn dialects(&self) -> Vec<&'static Dialect> {
+        self.0.dialects.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// The registered dialect of this name.
+    pub fn dialect(&self, name: &str) -> Option<&'static Dialect> {
+        let dialects = self.0.dialects.read().unwrap_or_else(PoisonError::into_inner);
+        dialects.iter().copied().find(|dialect| dialect.name == name)
+    }
+
+    /// The definition of a registered op, by its full name.
+    pub fn op_def(&self, name: &str) -> Option<&'static OpDef> {
+        self.dialect(name.split_once('.')?.0)?.op(name)
+    }
+
+    /// Lets ops, types and attributes of unknown dialects pass through unchecked.
+    pub fn allow_unregistered_dialects(&self, allow: bool) {
+        self.0.allows_unregistered.store(allow, Ordering::Relaxed);
+    }
+
+    /// Whether unknown dialects pass through.
+    pub fn allows_unregistered_dialects(&self) -> bool {
+        self.0.allows_unregistered.load(Ordering::Relaxed)
+    }
+}
+
+impl Default for Context {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl PartialEq for Context {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Context {}
+
+impl std::fmt::Debug for Context {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Context").field("dialects", &self.dialects()).finish()
+    }
+}

@@ -1,0 +1,135 @@
+//! Errors and warnings. They own their text, so they outlive the context and cross threads.
+
+use std::fmt;
+
+/// The result of anything that input can make fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A place in a source file. Lines and columns count from 1; columns count bytes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Position {
+    /// The file's name, `-` for standard input.
+    pub file: String,
+    /// The line.
+    pub line: u32,
+    /// The column.
+    pub column: u32,
+}
+
+impl fmt::Display for Position {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.file, self.line, self.column)
+    }
+}
+
+/// What went wrong, where, and notes that point at related places.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, PartialEq, Eq)]
+struct Details {
+    message: String,
+    position: Option<Position>,
+    notes: Vec<Error>,
+    /// Whether the message already names the op that it is about.
+    attributed: bool,
+}
+
+impl Error {
+    /// An error with no position yet.
+    #[cold]
+    pub fn new(message: impl Into<String>) -> Self {
+        Self(Box::new(Details { message: message.into(), position: None, notes: Vec::new(), attributed: false }))
+    }
+
+    /// The cause, without its position.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// Where it happened, if that is known.
+    pub fn position(&self) -> Option<&Position> {
+        self.0.position.as_ref()
+    }
+
+    /// Related places and advice.
+    pub fn notes(&self) -> &[Error] {
+        &self.0.notes
+    }
+
+    /// Sets the position, unless the error has one: the innermost place is the most exact.
+    #[must_use]
+    pub fn at(mut self, position: impl Into<Option<Position>>) -> Self {
+        if self.0.position.is_none() {
+            self.0.position = position.into();
+        }
+        self
+    }
+
+    /// Adds a note.
+    #[must_use]
+    pub fn with_note(mut self, note: Error) -> Self {
+        self.0.notes.push(note);
+        self
+    }
+
+    /// Puts `subject: ` before the message.
+    #[must_use]
+    pub fn about(mut self, subject: impl fmt::Display) -> Self {
+        self.0.message = format!("{subject}: {}", self.0.message);
+        self
+    }
+
+    /// Marks the error as naming its op, and tells whether it did already.
+    pub(crate) fn attribute(&mut self) -> bool {
+        std::mem::replace(&mut self.0.attributed, true)
+    }
+
+    fn write_line(&self, f: &mut fmt::Formatter<'_>, label: &str) -> fmt::Result {
+        if let Some(position) = self.position() {
+            write!(f, "{position}: ")?;
+        }
+        write!(f, "{label}{}", self.message())
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write_line(f, "")?;
+        self.notes().iter().try_for_each(|note| {
+            f.write_str("\n")?;
+            note.write_line(f, "note: ")
+        })
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Makes an [`Error`] from a format string.
+#[macro_export]
+macro_rules! error {
+    ($($format:tt)*) => { $crate::Error::new(format!($($format)*)) };
+}
+
+/// Returns an [`Error`] made from a format string.
+#[macro_export]
+macro_rules! bail {
+    ($($format:tt)*) => { return Err($crate::error!($($format)*)) };
+}
+
+/// Returns an [`Error`] made from a format string unless the condition holds.
+#[macro_export]
+macro_rules! ensure {
+    ($condition:expr, $($format:tt)*) => {
+        let holds: bool = $condition;
+        if !holds {
+            $crate::bail!($($format)*);
+        }
+    };
+}

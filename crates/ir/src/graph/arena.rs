@@ -1,0 +1,156 @@
+//! Storage for ops, blocks, regions and values: slots that are reused, and stamps that tell.
+
+use std::ops::{Index, IndexMut};
+
+/// The absence of a link.
+pub(super) const NIL: u32 = u32::MAX;
+
+struct Slot<T> {
+    /// Changes whenever the slot is freed, and differs between `Ir`s.
+    stamp: u32,
+    data: T,
+}
+
+pub(super) struct Arena<T> {
+    slots: Vec<Slot<T>>,
+    free: Vec<u32>,
+    first_stamp: u32,
+}
+
+impl<T> Arena<T> {
+    pub fn new(first_stamp: u32) -> Self {
+        Self { slots: Vec::new(), free: Vec::new(), first_stamp }
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.slots.len()
+    }
+
+    pub fn live_count(&self) -> usize {
+        self.slots.len() - self.free.len()
+    }
+
+    #[inline]
+    pub fn alloc(&mut self, data: T) -> u32 {
+        if let Some(index) = self.free.pop() {
+            self.slots[index as usize].data = data;
+            return index;
+        }
+        let index = u32::try_from(self.slots.len()).ok().filter(|&index| index != NIL);
+        self.slots.push(Slot { stamp: self.first_stamp, data });
+        index.expect("an Ir holds fewer than 2^32 of each entity")
+    }
+
+    pub fn free(&mut self, index: u32) {
+        let slot = &mut self.slots[index as usize];
+        slot.stamp = slot.stamp.wrapping_add(1);
+        self.free.push(index);
+    }
+
+    #[inline]
+    pub fn stamp(&self, index: u32) -> u32 {
+        self.slots[index as usize].stamp
+    }
+
+    #[inline]
+    pub fn get(&self, index: u32, stamp: u32) -> Option<&T> {
+        self.slots.get(index as usize).filter(|slot| slot.stamp == stamp).map(|slot| &slot.data)
+    }
+}
+
+impl<T> Index<u32> for Arena<T> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, index: u32) -> &T {
+        &self.slots[index as usize].data
+    }
+}
+
+impl<T> IndexMut<u32> for Arena<T> {
+    #[inline]
+    fn index_mut(&mut self, index: u32) -> &mut T {
+        &mut self.slots[index as usize].data
+    }
+}
+
+/// A list in a [`Pool`].
+#[derive(Clone, Copy, Default)]
+pub(super) struct Span {
+    pub start: u32,
+    pub len: u32,
+}
+
+impl Span {
+    #[inline]
+    pub fn range(self) -> std::ops::Range<usize> {
+        self.start as usize..self.start as usize + self.len as usize
+    }
+}
+
+/// Lists of up to this many items take exactly their room; longer ones a power of two.
+const EXACT: usize = 8;
+
+/// Many short lists in one allocation.
+pub(super) struct Pool<T> {
+    pub items: Vec<T>,
+    /// The starts of freed lists, by size class.
+    free: Vec<Vec<u32>>,
+}
+
+fn room_and_class(len: usize) -> (usize, usize) {
+    if len <= EXACT {
+        return (len, len);
+    }
+    let room = len.next_power_of_two();
+    (room, EXACT + room.ilog2() as usize)
+}
+
+impl<T: Copy> Pool<T> {
+    pub fn new() -> Self {
+        Self { items: Vec::new(), free: Vec::new() }
+    }
+
+    #[inline]
+    pub fn alloc(&mut self, items: &[T]) -> Span {
+        let Some(&filler) = items.first() else { return Span::default() };
+        let (room, class) = room_and_class(items.len());
+        let len = items.len() as u32;
+        if let Some(start) = self.free.get_mut(class).and_then(Vec::pop) {
+            let span = Span { start, len };
+            self.items[span.range()].copy_from_slice(items);
+            return span;
+        }
+        let start = self.items.len();
+        assert!(start + room < NIL as usize, "an Ir holds fewer than 2^32 operands, results and properties");
+        self.items.extend_from_slice(items);
+        self.items.resize(start + room, filler);
+        Span { start: start as u32, len }
+    }
+
+    pub fn free(&mut self, span: Span) {
+        if span.len > 0 {
+            let (_, class) = room_and_class(span.len as usize);
+            if self.free.len() <= class {
+                self.free.resize_with(class + 1, Vec::new);
+            }
+            self.free[class].push(span.start);
+        }
+    }
+}
+
+impl<T> Index<Span> for Pool<T> {
+    type Output = [T];
+
+    #[inline]
+    fn index(&self, span: Span) -> &[T] {
+        &self.items[span.range()]
+    }
+}
+
+impl<T> IndexMut<Span> for Pool<T> {
+    #[inline]
+    fn index_mut(&mut self, span: Span) -> &mut [T] {
+        &mut self.items[span.range()]
+    }
+}
