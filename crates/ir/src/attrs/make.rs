@@ -1,7 +1,10 @@
 //! Constructors of the builtin attributes.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use super::{Attr, AttrKind, Name};
-use crate::{Context, Signedness, Type};
+use crate::affine::{AffineMap, IntegerSet};
+use crate::{Context, Type};
 
 impl From<bool> for Attr {
     fn from(value: bool) -> Self {
@@ -18,19 +21,6 @@ impl Context {
     /// `"text"`
     pub fn string(&self, text: impl AsRef<[u8]>) -> Attr {
         self.intern(text).into()
-    }
-
-    /// `value : ty`, wrapped to the width of `ty`, which is an integer type or `index`.
-    pub fn wrapping_int(&self, ty: Type, value: i64) -> Attr {
-        let (width, signedness) = ty.as_integer(self).unwrap_or((64, Signedness::Signless));
-        let unused = 64u32.saturating_sub(width);
-        let value = match width {
-            0 => 0,
-            65.. => todo!("wide integers"),
-            _ if signedness == Signedness::Unsigned || ty == Type::I1 => ((value as u64) << unused >> unused) as i64,
-            _ => value << unused >> unused,
-        };
-        self.intern_attr(AttrKind::Integer { ty, value })
     }
 
     /// `value : i64`
@@ -64,5 +54,31 @@ impl Context {
     /// `array<element: values>`, for an integer type of up to 64 bits that holds every value.
     pub fn int_array(&self, element: Type, values: &[i64]) -> Attr {
         self.intern_attr(AttrKind::DenseArray { element, values })
+    }
+
+    /// `"text" : ty`. With `none` for a type it is a plain string.
+    pub fn typed_string(&self, text: Name, ty: Type) -> Attr {
+        if ty == Type::NONE { text.into() } else { self.intern_attr(AttrKind::TypedString { text, ty }) }
+    }
+
+    /// `affine_map<map>`
+    pub fn affine_map(&self, map: &AffineMap) -> Attr {
+        self.intern_attr(AttrKind::AffineMap(map))
+    }
+
+    /// `affine_set<set>`
+    pub fn integer_set(&self, set: &IntegerSet) -> Attr {
+        self.intern_attr(AttrKind::IntegerSet(set))
+    }
+
+    /// `strided<[strides], offset: offset>`. Any of them may be [`DYNAMIC`](crate::DYNAMIC).
+    pub fn strided(&self, offset: i64, strides: &[i64]) -> Attr {
+        self.intern_attr(AttrKind::Strided { offset, strides })
+    }
+
+    /// `distinct[n]<value>`: an attribute that equals no other.
+    pub fn distinct(&self, value: Attr) -> Attr {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        self.intern_attr(AttrKind::Distinct { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), value })
     }
 }

@@ -1,13 +1,21 @@
 //! Attributes: interned ids, and the view of what each one is.
 
+mod dense;
+mod dense_array;
 mod dict;
+mod element;
 mod make;
+mod number;
 mod query;
+mod sparse;
 mod stored;
 
 use std::num::NonZeroU32;
 
+pub use dense::Dense;
 pub use dict::{Dict, NamedAttr};
+pub use element::DenseElement;
+pub use number::Scalar;
 pub(crate) use stored::StoredAttr;
 
 use crate::affine::{AffineMap, IntegerSet};
@@ -30,7 +38,8 @@ pub enum AttrKind<'a> {
     Unit,
     /// An integer of up to 64 bits, or an index. Unsigned types and `i1` are zero-extended, others sign-extended.
     Integer { ty: Type, value: i64 },
-    /// An integer of more than 64 bits, least significant word first, with unused bits clear.
+    /// An integer of more than 64 bits, least significant word first, with unused bits clear
+    /// and no zero word at the top.
     WideInteger { ty: Type, words: &'a [u64] },
     /// A float, as its bits.
     Float { ty: Type, bits: u128 },

@@ -1,6 +1,7 @@
 //! Reading an attribute as a Rust value. Each answer is `None` for another kind.
 
 use super::{Attr, AttrKind, Dict, Name};
+use crate::affine::AffineMap;
 use crate::def::ParamDef;
 use crate::{Context, Loc, Type};
 
@@ -86,6 +87,14 @@ impl Attr {
     pub fn as_int_array(self, cx: &Context, element: Type) -> Option<&[i64]> {
         match self.kind(cx) {
             AttrKind::DenseArray { element: own, values } if own == element => Some(values),
+            _ => None,
+        }
+    }
+
+    /// The map that an affine map attribute holds.
+    pub fn as_affine_map(self, cx: &Context) -> Option<&AffineMap> {
+        match self.kind(cx) {
+            AttrKind::AffineMap(map) => Some(map),
             _ => None,
         }
     }

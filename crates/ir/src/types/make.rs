@@ -1,7 +1,7 @@
-//! Constructors of the builtin types.
+//! Constructors of the builtin types. Those that cannot fail leave checking to [`Context::checked_type`].
 
 use super::{Signedness, Type, TypeKind};
-use crate::{Attr, Context, FloatFormat};
+use crate::{Attr, Context, FloatFormat, Result};
 
 impl Context {
     /// The signless integer type of this width.
@@ -52,5 +52,10 @@ impl Context {
     /// A vector type with no scalable dimension.
     pub fn vector(&self, shape: &[i64], element: Type) -> Type {
         self.intern_type(TypeKind::Vector { shape, scalable: &[], element })
+    }
+
+    /// A ranked memref type. The identity layout and memory space 0 are the same as none.
+    pub fn memref(&self, shape: &[i64], element: Type, layout: Option<Attr>, space: Option<Attr>) -> Result<Type> {
+        self.checked_type(TypeKind::MemRef { shape, element, layout, space })
     }
 }

@@ -1,5 +1,6 @@
 //! Types: interned ids, and the view of what each one is.
 
+mod check;
 mod make;
 mod query;
 mod stored;
@@ -14,6 +15,9 @@ use crate::{Attr, Context, FloatFormat, Name};
 
 /// The size of a dimension that is not known until run time, `?` in text.
 pub const DYNAMIC: i64 = i64::MIN;
+
+/// The most bits that an integer type may have.
+pub const MAX_INTEGER_WIDTH: u32 = (1 << 24) - 1;
 
 /// A short list of types.
 pub type Types = SmallVec<[Type; 4]>;
@@ -48,6 +52,10 @@ pub enum TypeKind<'a> {
     Float(FloatFormat),
     /// `none`
     None,
+    /// `token`
+    Token,
+    /// `mxi8`: the 8-bit integer element of a microscaling format.
+    MxInt8,
     /// `complex<f32>`
     Complex(Type),
     /// `tuple<i32, f32>`
@@ -86,6 +94,7 @@ impl Type {
 
 impl Context {
     /// The type of this kind, which is neither checked nor brought to its normal form.
+    /// [`checked_type`](Self::checked_type) does both.
     pub fn intern_type(&self, kind: TypeKind<'_>) -> Type {
         Type(self.0.types.intern(kind, |stored| stored.view() == kind, || StoredType::from(kind)))
     }

@@ -38,6 +38,8 @@ impl From<TypeKind<'_>> for StoredType {
             Kind::Index => Self::Plain(Kind::Index),
             Kind::Float(format) => Self::Plain(Kind::Float(format)),
             Kind::None => Self::Plain(Kind::None),
+            Kind::Token => Self::Plain(Kind::Token),
+            Kind::MxInt8 => Self::Plain(Kind::MxInt8),
             Kind::Complex(element) => Self::Plain(Kind::Complex(element)),
             Kind::UnrankedTensor { element } => Self::Plain(Kind::UnrankedTensor { element }),
             Kind::UnrankedMemRef { element, space } => Self::Plain(Kind::UnrankedMemRef { element, space }),
