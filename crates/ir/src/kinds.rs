@@ -308,3 +308,28 @@ impl<V, K> Clone for Key<V, K> {
 }
 
 impl<V, K> Copy for Key<V, K> {}
+
+impl crate::Op {
+    /// An inherent attribute as it is stored.
+    ///
+    /// # Panics
+    /// If the op is not a `V`.
+    #[inline]
+    #[track_caller]
+    pub fn get<V: crate::OpView, K>(self, ir: &crate::Ir, key: Key<V, K>) -> Option<Attr> {
+        assert!(self.is::<V>(ir), "this key is for '{}', not '{}'", V::def().name, self.name(ir));
+        self.properties(ir)[key.slot]
+    }
+
+    /// Sets an inherent attribute.
+    ///
+    /// # Panics
+    /// If the op is not a `V`.
+    #[track_caller]
+    pub fn set<V: crate::OpView, K: Kind>(self, ir: &mut crate::Ir, key: Key<V, K>, value: K::In<'_>) {
+        let new = K::store(ir, value);
+        if self.get(ir, key) != new {
+            ir.set_property(self, key.slot, new);
+        }
+    }
+}

@@ -242,6 +242,11 @@ impl ParamDef {
         find_note(self.notes, key)
     }
 
+    /// The index of the parameter `self_type`, which text writes after the attribute as `: type`.
+    pub fn self_type(&self) -> Option<usize> {
+        self.params.iter().position(|param| param.name == "self_type")
+    }
+
     /// The attribute with these parameters, as a reader makes it: defaults are filled in, and the parameters
     /// and `verify` are checked. For the definition of a type, a type attribute.
     pub fn make_attr(&'static self, cx: &Context, params: &mut [Option<Attr>]) -> Result<Attr> {
@@ -264,6 +269,12 @@ impl ParamDef {
     /// The type with these parameters, made as [`make_attr`](Self::make_attr) makes an attribute.
     pub fn make_type(&'static self, cx: &Context, params: &mut [Option<Attr>]) -> Result<Type> {
         self.make_attr(cx, params)?.as_type(cx).ok_or_else(|| crate::error!("{self} is not a type"))
+    }
+
+    /// The type in which every parameter is absent or its default, unchecked.
+    pub fn default_type(&'static self, cx: &Context) -> Type {
+        let params: Vec<_> = self.params.iter().map(|param| param.default.map(|default| default(cx))).collect();
+        cx.intern_type(crate::TypeKind::Dialect { def: self, params: &params })
     }
 
     /// Like [`make_attr`](Self::make_attr), and also runs `validate`, as a constructor does.

@@ -33,6 +33,11 @@ impl OpName {
         }
     }
 
+    /// The full name, with any bytes that are not UTF-8.
+    pub fn bytes(self, cx: &Context) -> &[u8] {
+        self.unregistered().map_or(self.def().name.as_bytes(), |name| name.bytes(cx))
+    }
+
     pub(super) fn unregistered(self) -> Option<Name> {
         match self {
             Self::Registered(_) => None,

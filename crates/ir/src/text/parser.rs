@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Deref;
 
 use super::lexer::{Tok, Token, lex};
-use super::parse_op::OpScopes;
+use super::scopes::OpScopes;
 use super::parse_value::ValueState;
 use crate::{Context, Error, Ir, Name, Position, Result, limits};
 
@@ -349,7 +349,7 @@ impl<'a> Parser<'a> {
 }
 
 /// The bytes that a string token stands for. The lexer has checked its escapes.
-fn unescape(quoted: &[u8]) -> Cow<'_, [u8]> {
+pub(super) fn unescape(quoted: &[u8]) -> Cow<'_, [u8]> {
     let mut rest = &quoted[1..quoted.len() - 1];
     if !rest.contains(&b'\\') {
         return rest.into();

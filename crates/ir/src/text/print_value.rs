@@ -131,7 +131,7 @@ impl Printer<'_> {
         if self.attr_alias(attr) {
             return;
         }
-        if !matches!(attr.kind(self.cx), AttrKind::Dialect { .. }) || !self.caches_text() {
+        if !matches!(attr.kind(self.cx), AttrKind::Dialect { .. }) || suffix == TypeSuffix::Never || !self.caches_text() {
             return self.attr_body(attr, suffix);
         }
         if let Some(&range) = self.cache.attrs.get(&attr) {
@@ -147,13 +147,14 @@ impl Printer<'_> {
     /// Writes an attribute, and not its alias.
     pub(super) fn attr_body(&mut self, attr: Attr, suffix: TypeSuffix) {
         limits::with_stack(|| match attr.kind(self.cx) {
-            AttrKind::Dialect { def, params } => self.dialect_symbol(def, params),
+            AttrKind::Dialect { def, params } => {
+                self.dialect_symbol(def, params);
+                let ty = def.self_type().and_then(|slot| params[slot]?.as_type(self.cx));
+                self.type_suffix(ty.unwrap_or(Type::NONE), suffix);
+            }
             AttrKind::Opaque { dialect, text, ty } => {
                 self.opaque_symbol("#", dialect, text);
-                if suffix != TypeSuffix::Never && ty != Type::NONE {
-                    self.write(" : ");
-                    self.ty(ty);
-                }
+                self.type_suffix(ty, suffix);
             }
             AttrKind::Loc(_) => {
                 self.write("loc(");
@@ -162,6 +163,13 @@ impl Printer<'_> {
             }
             _ => self.builtin_attr(attr, suffix),
         });
+    }
+
+    fn type_suffix(&mut self, ty: Type, suffix: TypeSuffix) {
+        if suffix != TypeSuffix::Never && ty != Type::NONE {
+            self.write(" : ");
+            self.ty(ty);
+        }
     }
 
     /// Writes `name = value`, or the name alone for a unit.

@@ -1,0 +1,194 @@
+//! Symbols: ops that are found by name, and the references to them.
+
+use hashbrown::{HashMap, HashSet};
+
+use crate::def::Traits;
+use crate::{Attr, AttrKind, Context, Ir, Name, Op, Place, Result, error};
+
+/// The attribute that names a symbol.
+pub const NAME: &str = "sym_name";
+/// The attribute that says who may refer to a symbol.
+pub const VISIBILITY: &str = "sym_visibility";
+pub(crate) const VISIBILITIES: [&str; 3] = ["public", "private", "nested"];
+
+/// The name of `op`, if it has one.
+#[inline]
+pub fn name(ir: &Ir, op: impl Into<Op>) -> Option<Name> {
+    op.into().attr(ir, NAME)?.as_name(ir)
+}
+
+/// `public`, `private` or `nested`.
+pub fn visibility(ir: &Ir, op: impl Into<Op>) -> &str {
+    op.into().attr(ir, VISIBILITY).and_then(|attr| attr.as_str(ir)).unwrap_or("public")
+}
+
+/// Whether only its own symbol table may refer to `op`.
+pub fn is_private(ir: &Ir, op: impl Into<Op>) -> bool {
+    visibility(ir, op) == "private"
+}
+
+/// The symbol table that is `op`, or the nearest one around it.
+pub fn nearest_table(ir: &Ir, op: impl Into<Op>) -> Option<Op> {
+    let op: Op = op.into();
+    std::iter::once(op).chain(op.ancestors(ir)).find(|op| op.has(ir, Traits::SYMBOL_TABLE))
+}
+
+/// The symbol directly in `table` that has this name. This searches; a [`SymbolTable`] remembers.
+pub fn lookup_in(ir: &Ir, table: Op, wanted: Name) -> Option<Op> {
+    table.children(ir).find(|&op| name(ir, op) == Some(wanted))
+}
+
+/// The symbol of this name in the nearest table at or around `from`.
+pub fn lookup(ir: &Ir, from: impl Into<Op>, name: Name) -> Option<Op> {
+    lookup_in(ir, nearest_table(ir, from)?, name)
+}
+
+/// The symbol that a reference such as `@outer::@inner` names, seen from `from`.
+pub fn lookup_ref(ir: &Ir, from: impl Into<Op>, reference: Attr) -> Option<Op> {
+    resolve(ir, from.into(), reference, |table, name| lookup_in(ir, table, name))
+}
+
+pub(crate) fn resolve(ir: &Ir, from: Op, reference: Attr, mut find: impl FnMut(Op, Name) -> Option<Op>) -> Option<Op> {
+    let AttrKind::Symbol { root, nested } = reference.kind(ir) else { return None };
+    let outermost = find(nearest_table(ir, from)?, root)?;
+    nested.iter().try_fold(outermost, |table, &name| table.has(ir, Traits::SYMBOL_TABLE).then(|| find(table, name))?)
+}
+
+/// The symbols directly in one op, by name. It stays right as long as changes go through it.
+#[derive(Clone, Debug)]
+pub struct SymbolTable {
+    table: Op,
+    symbols: HashMap<Name, Op>,
+    /// Per name, the first number that may still be free.
+    next_suffix: HashMap<Name, u32>,
+}
+
+impl SymbolTable {
+    /// Indexes the symbols in `table`. Of two with one name, the first counts.
+    pub fn new(ir: &Ir, table: impl Into<Op>) -> Self {
+        let table: Op = table.into();
+        let symbols = table.children(ir).rev().filter_map(|op| Some((name(ir, op)?, op))).collect();
+        Self { table, symbols, next_suffix: HashMap::new() }
+    }
+
+    /// The op that holds the symbols.
+    pub fn op(&self) -> Op {
+        self.table
+    }
+
+    /// The symbol of this name.
+    #[inline]
+    pub fn get(&self, name: Name) -> Option<Op> {
+        self.symbols.get(&name).copied()
+    }
+
+    /// Adds `op`, at `place` or, if it is in no block yet, at the end. If its name is taken it becomes the first
+    /// free one of `name_0`, `name_1` and so on. Returns the name.
+    pub fn insert(&mut self, ir: &mut Ir, op: impl Into<Op>, place: Option<Place>) -> Result<Name> {
+        let op: Op = op.into();
+        ir.check(&[op, self.table])?;
+        let wanted = name(ir, op).ok_or_else(|| op.error(ir, "has no name, so it is no symbol"))?;
+        if let Some(place) = place.map(Ok).or_else(|| op.parent_block(ir).is_none().then(|| self.end(ir))) {
+            ir.insert(op, place?)?;
+        }
+        let mut chosen = wanted;
+        while *self.symbols.entry(chosen).or_insert(op) != op {
+            let suffix = self.next_suffix.entry(wanted).or_default();
+            chosen = ir.intern([wanted.bytes(ir), format!("_{suffix}").as_bytes()].concat());
+            *suffix += 1;
+        }
+        ir.set_attr(op, NAME, chosen);
+        Ok(chosen)
+    }
+
+    fn end(&self, ir: &Ir) -> Result<Place> {
+        let block = self.table.regions(ir).first().and_then(|region| region.entry(ir));
+        let block = block.ok_or_else(|| error!("'{}' has no block for symbols", self.table.name(ir)))?;
+        Ok(block.terminator(ir).map_or(Place::End(block), Place::Before))
+    }
+
+    /// Forgets `op`, which stays where it is.
+    pub fn remove(&mut self, ir: &Ir, op: impl Into<Op>) {
+        let op: Op = op.into();
+        if let Some(name) = name(ir, op).filter(|&name| self.get(name) == Some(op)) {
+            self.symbols.remove(&name);
+            self.next_suffix.clear();
+        }
+    }
+
+    /// Forgets and erases `op`.
+    pub fn erase(&mut self, ir: &mut Ir, op: impl Into<Op>) -> Result<()> {
+        let op: Op = op.into();
+        ir.check(&[op])?;
+        self.remove(ir, op);
+        ir.erase(op)
+    }
+}
+
+/// Finds the symbol references in attributes, and remembers attributes that hold none.
+#[derive(Default, Debug)]
+pub struct References {
+    without: HashSet<Attr>,
+}
+
+impl References {
+    /// Calls `found` with each symbol reference in the attributes of `op`, nested ops aside.
+    pub fn of_op(&mut self, ir: &Ir, op: Op, found: &mut dyn FnMut(Attr)) {
+        let discardable = Some(op.discardable_attrs(ir)).filter(|dict| !dict.is_empty());
+        for attr in op.properties(ir).iter().flatten().copied().chain(discardable.map(Attr::from)) {
+            self.of_attr(ir, attr, found);
+        }
+    }
+
+    /// Calls `found` with each symbol reference in `attr`, and tells whether there is any.
+    pub fn of_attr(&mut self, cx: &Context, attr: Attr, found: &mut dyn FnMut(Attr)) -> bool {
+        match attr.kind(cx) {
+            AttrKind::Symbol { .. } => {
+                found(attr);
+                true
+            }
+            AttrKind::Array(_) | AttrKind::Dict(_) | AttrKind::Dialect { .. } | AttrKind::Distinct { .. } if !self.without.contains(&attr) => {
+                let mut any = false;
+                crate::limits::with_stack(|| for_each_part(cx, attr, |part| any |= self.of_attr(cx, part, found)));
+                if !any {
+                    self.without.insert(attr);
+                }
+                any
+            }
+            _ => false,
+        }
+    }
+}
+
+fn for_each_part(cx: &Context, attr: Attr, mut visit: impl FnMut(Attr)) {
+    match attr.kind(cx) {
+        AttrKind::Array(items) => items.iter().copied().for_each(visit),
+        AttrKind::Dict(entries) => entries.iter().for_each(|entry| visit(entry.value)),
+        AttrKind::Dialect { params, .. } => params.iter().flatten().copied().for_each(visit),
+        AttrKind::Distinct { value, .. } => visit(value),
+        _ => {}
+    }
+}
+
+/// The ops inside `scope` whose references resolve in the same table: nested tables themselves, but not their contents.
+pub fn ops_in_scope(ir: &Ir, scope: Op) -> impl Iterator<Item = Op> {
+    let mut walk = scope.walk(ir);
+    walk.next();
+    std::iter::from_fn(move || walk.next().inspect(|op| if op.has(ir, Traits::SYMBOL_TABLE) { walk.skip_regions() }))
+}
+
+/// Makes the references to `old` inside `scope` refer to `new`. The symbol itself keeps its name.
+pub fn rename_uses(ir: &mut Ir, scope: impl Into<Op>, old: Name, new: Name) {
+    rename_all_uses(ir, scope, |name| if name == old { new } else { name });
+}
+
+/// Like [`rename_uses`], for any number of symbols at once.
+pub fn rename_all_uses(ir: &mut Ir, scope: impl Into<Op>, rename: impl Fn(Name) -> Name) {
+    let mut replacer = crate::Replacer::new(|cx: &Context, attr: Attr| match attr.kind(cx) {
+        AttrKind::Symbol { root, nested } => Some(cx.intern_attr(AttrKind::Symbol { root: rename(root), nested })),
+        _ => None,
+    });
+    for op in ops_in_scope(ir, scope.into()).collect::<Vec<_>>() {
+        replacer.replace_in_op(ir, op);
+    }
+}

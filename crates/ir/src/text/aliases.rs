@@ -1,0 +1,278 @@
+//! Aliases such as `#loc3` and `#map`. A dry run of the printer collects what it meets; then they are sorted by
+//! depth, so that each is defined before its use, and numbered.
+
+use std::borrow::Cow;
+
+use hashbrown::{HashMap, HashSet};
+use smallvec::SmallVec;
+
+use super::print_value::TypeSuffix;
+use super::printer::Printer;
+use crate::def::{Form, ParamDef};
+use crate::{Attr, AttrKind, Context, Loc, LocKind, Type, TypeKind, limits};
+
+#[derive(Clone, Copy)]
+enum Item {
+    Type(Type),
+    Attr(Attr),
+}
+
+/// What is known of a type or attribute that the dry run met.
+#[derive(Clone, Copy, Default)]
+struct Visit {
+    is_met: bool,
+    /// Whether only the trailing locations of ops use it, so that its alias may follow the module.
+    is_deferred: bool,
+    /// Zero if neither it nor anything in it has an alias.
+    depth: u32,
+    /// One more than its index in [`Aliases::named`], or zero.
+    alias: u32,
+}
+
+struct Alias {
+    item: Item,
+    name: Cow<'static, str>,
+    /// Tells it from earlier aliases of that name; zero is not written.
+    number: u32,
+}
+
+#[derive(Default)]
+pub(super) struct Aliases {
+    is_collecting: bool,
+    types: Vec<Visit>,
+    attrs: Vec<Visit>,
+    named: Vec<Alias>,
+}
+
+type Children = SmallVec<[Item; 4]>;
+
+impl Aliases {
+    pub fn collecting() -> Self {
+        Self { is_collecting: true, ..Self::default() }
+    }
+
+    #[inline]
+    pub fn is_collecting(&self) -> bool {
+        self.is_collecting
+    }
+
+    #[inline]
+    fn get(&self, item: Item) -> Visit {
+        match item {
+            Item::Type(ty) => self.types.get(ty.index()),
+            Item::Attr(attr) => self.attrs.get(attr.index()),
+        }
+        .copied()
+        .unwrap_or_default()
+    }
+
+    fn entry(&mut self, item: Item) -> &mut Visit {
+        let (table, index) = match item {
+            Item::Type(ty) => (&mut self.types, ty.index()),
+            Item::Attr(attr) => (&mut self.attrs, attr.index()),
+        };
+        if index >= table.len() {
+            table.resize((index + 1).next_power_of_two(), Visit::default());
+        }
+        &mut table[index]
+    }
+
+    pub fn has_attr(&self, attr: Attr) -> bool {
+        self.get(Item::Attr(attr)).alias > 0
+    }
+
+    pub fn has_type(&self, ty: Type) -> bool {
+        self.get(Item::Type(ty)).alias > 0
+    }
+
+    #[inline]
+    pub fn visit_type(&mut self, cx: &Context, ty: Type) {
+        self.visit(cx, Item::Type(ty), false);
+    }
+
+    #[inline]
+    pub fn visit_attr(&mut self, cx: &Context, attr: Attr) {
+        self.visit(cx, Item::Attr(attr), false);
+    }
+
+    #[inline]
+    pub fn visit_trailing_loc(&mut self, cx: &Context, loc: Loc) {
+        self.visit(cx, Item::Attr(loc.into()), true);
+    }
+
+    /// Returns the item's depth.
+    #[inline]
+    fn visit(&mut self, cx: &Context, item: Item, is_deferred: bool) -> u32 {
+        let known = self.get(item);
+        if known.is_met && (is_deferred || !known.is_deferred) {
+            return known.depth;
+        }
+        limits::with_stack(|| self.explore(cx, item, is_deferred, known))
+    }
+
+    /// Visits an item that is new, or that turns out not to be deferred after all.
+    fn explore(&mut self, cx: &Context, item: Item, is_deferred: bool, known: Visit) -> u32 {
+        let mut alias = known.alias;
+        if let Some(name) = (!known.is_met).then(|| alias_name(cx, item)).flatten() {
+            self.named.push(Alias { item, name, number: 0 });
+            alias = self.named.len() as u32;
+        }
+        let deepest = children(cx, item).into_iter().map(|child| self.visit(cx, child, is_deferred)).max().unwrap_or(0);
+        let depth = if deepest > 0 { deepest + 1 } else { u32::from(alias > 0) };
+        *self.entry(item) = Visit { is_met: true, is_deferred, depth, alias };
+        depth
+    }
+
+    /// Ends the dry run.
+    pub fn finish(&mut self) {
+        self.is_collecting = false;
+        let mut named = std::mem::take(&mut self.named);
+        named.sort_by(|a, b| {
+            let rank = |alias: &Alias| (self.get(alias.item).depth, matches!(alias.item, Item::Attr(_)));
+            rank(a).cmp(&rank(b)).then_with(|| a.name.cmp(&b.name))
+        });
+        // Only a name that ends in a digit can equal another name with its number.
+        let may_clash = named.iter().any(|alias| ends_in_digit(&alias.name));
+        let (mut counts, mut taken) = (HashMap::<Cow<'static, str>, u32>::new(), HashSet::new());
+        for (index, alias) in (1..).zip(&mut named) {
+            let count = counts.entry(alias.name.clone()).or_default();
+            loop {
+                alias.number = std::mem::replace(count, *count + 1);
+                if !may_clash || taken.insert(alias.full_name()) {
+                    break;
+                }
+            }
+            self.entry(alias.item).alias = index;
+        }
+        self.named = named;
+    }
+}
+
+fn ends_in_digit(name: &str) -> bool {
+    name.ends_with(|last: char| last.is_ascii_digit())
+}
+
+impl Alias {
+    #[inline]
+    fn write(&self, out: &mut Vec<u8>) {
+        out.push(if matches!(self.item, Item::Type(_)) { b'!' } else { b'#' });
+        out.extend_from_slice(self.name.as_bytes());
+        if self.number > 0 {
+            if ends_in_digit(&self.name) {
+                out.push(b'_');
+            }
+            out.extend_from_slice(itoa::Buffer::new().format(self.number).as_bytes());
+        }
+    }
+
+    fn full_name(&self) -> Vec<u8> {
+        let mut name = Vec::new();
+        self.write(&mut name);
+        name
+    }
+}
+
+fn alias_name(cx: &Context, item: Item) -> Option<Cow<'static, str>> {
+    const LONGEST_PLAIN_TUPLE: usize = 16;
+    let from_hook = |def: &ParamDef, attr: Attr| {
+        let is_allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '$' | '_' | '-');
+        def.alias?(cx, attr).filter(|name| !name.is_empty()).map(|name| name.replace(|c| !is_allowed(c), "_").into())
+    };
+    match item {
+        Item::Type(ty) => match ty.kind(cx) {
+            TypeKind::Tuple(members) if members.len() > LONGEST_PLAIN_TUPLE => Some("tuple".into()),
+            TypeKind::Dialect { def, .. } if def.alias.is_some() => from_hook(def, cx.type_attr(ty)),
+            _ => None,
+        },
+        Item::Attr(attr) => match attr.kind(cx) {
+            AttrKind::Loc(_) => Some("loc".into()),
+            AttrKind::AffineMap(_) => Some("map".into()),
+            AttrKind::IntegerSet(_) => Some("set".into()),
+            AttrKind::Distinct { value, .. } if value != Attr::UNIT => Some("distinct".into()),
+            AttrKind::Dialect { def, .. } => from_hook(def, attr),
+            _ => None,
+        },
+    }
+}
+
+fn children(cx: &Context, item: Item) -> Children {
+    let types = |types: &[Type]| types.iter().copied().map(Item::Type).collect::<Children>();
+    let attrs_then = |attrs: [Option<Attr>; 2], ty: Type| attrs.into_iter().flatten().map(Item::Attr).chain([Item::Type(ty)]).collect();
+    let loc = |loc: Loc| Item::Attr(loc.into());
+    match item {
+        Item::Type(ty) => match ty.kind(cx) {
+            TypeKind::Tuple(members) => types(members),
+            TypeKind::Function { inputs, results } => types(inputs).into_iter().chain(types(results)).collect(),
+            TypeKind::Tensor { element, encoding, .. } => [Item::Type(element)].into_iter().chain(encoding.map(Item::Attr)).collect(),
+            TypeKind::MemRef { element, layout, space, .. } => attrs_then([layout, space], element),
+            TypeKind::UnrankedMemRef { element, space } => attrs_then([None, space], element),
+            TypeKind::Complex(element) | TypeKind::UnrankedTensor { element } | TypeKind::Vector { element, .. } => types(&[element]),
+            TypeKind::Dialect { def, params } => parameters(cx, def, params),
+            _ => Children::new(),
+        },
+        Item::Attr(attr) => match attr.kind(cx) {
+            AttrKind::Type(ty) => types(&[ty]),
+            AttrKind::Array(items) => items.iter().copied().map(Item::Attr).collect(),
+            AttrKind::Dict(entries) => entries.iter().map(|entry| Item::Attr(entry.value)).collect(),
+            AttrKind::Distinct { value, .. } => Children::from_slice(&[Item::Attr(value)]),
+            AttrKind::Loc(LocKind::Name { child, .. }) if child != Loc::UNKNOWN => Children::from_slice(&[loc(child)]),
+            AttrKind::Loc(LocKind::CallSite { callee, caller }) => Children::from_slice(&[loc(callee), loc(caller)]),
+            AttrKind::Loc(LocKind::Fused { locs, metadata }) => metadata.map(Item::Attr).into_iter().chain(locs.iter().copied().map(loc)).collect(),
+            AttrKind::Dialect { def, params } => parameters(cx, def, params),
+            _ => attr.ty(cx).map(Item::Type).into_iter().collect(),
+        },
+    }
+}
+
+/// The attributes that only wrap a parameter here do not exist in MLIR, so they add no depth.
+fn parameters(cx: &Context, def: &ParamDef, params: &[Option<Attr>]) -> Children {
+    let unwrapped = |form: Form, attr: Attr| attr.as_type(cx).filter(|_| form == Form::Type).map_or(Item::Attr(attr), Item::Type);
+    let mut items = Children::new();
+    for (slot, &value) in def.params.iter().zip(params).filter(|(slot, value)| !slot.is_implied(cx, **value)) {
+        match (slot.rule.form, value.and_then(|value| value.as_array(cx))) {
+            (Form::List(&form), Some(list)) => items.extend(list.iter().map(|&item| unwrapped(form, item))),
+            (form, _) => items.extend(value.map(|value| unwrapped(form, value))),
+        }
+    }
+    items
+}
+
+impl Printer<'_> {
+    #[inline]
+    fn alias(&mut self, item: Item) -> bool {
+        let index = self.aliases.get(item).alias as usize;
+        if index > 0 {
+            self.aliases.named[index - 1].write(&mut self.out);
+        }
+        index > 0
+    }
+
+    /// Writes the alias of `ty`, and tells whether it has one.
+    #[inline]
+    pub(super) fn type_alias(&mut self, ty: Type) -> bool {
+        self.alias(Item::Type(ty))
+    }
+
+    /// Writes the alias of `attr`, and tells whether it has one.
+    #[inline]
+    pub(super) fn attr_alias(&mut self, attr: Attr) -> bool {
+        self.alias(Item::Attr(attr))
+    }
+
+    /// Writes a line for each alias that goes after the module, or for each that goes before.
+    pub(super) fn alias_definitions(&mut self, deferred: bool) {
+        for index in 0..self.aliases.named.len() {
+            let item = self.aliases.named[index].item;
+            if self.aliases.get(item).is_deferred == deferred {
+                self.alias(item);
+                self.write(" = ");
+                match item {
+                    Item::Type(ty) => self.type_body(ty),
+                    Item::Attr(attr) => self.attr_body(attr, TypeSuffix::Always),
+                }
+                self.write("\n");
+                self.flush_if_full();
+            }
+        }
+    }
+}

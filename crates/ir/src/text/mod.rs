@@ -1,0 +1,35 @@
+//! MLIR's text, both ways, and what the syntax hooks of a dialect need.
+
+mod aliases;
+mod display;
+mod function;
+mod lexer;
+mod names;
+mod parse_builtin;
+mod parse_dialect;
+mod parse_file;
+mod parse_format;
+mod parse_op;
+mod parse_region;
+mod parse_value;
+mod parser;
+mod print_builtin;
+mod print_dialect;
+mod print_format;
+mod print_op;
+mod print_value;
+mod printer;
+mod scopes;
+
+pub use display::{DisplayOp, PrintOptions};
+pub use function::Signature;
+pub use lexer::Tok;
+pub use names::Namer;
+pub use parse_file::ParseOptions;
+pub use parse_format::ParseArgs;
+pub use parse_region::{Argument, LocRef};
+pub use parser::{Delimiter, Parser};
+pub use print_format::PrintArgs;
+pub use print_op::RegionStyle;
+pub use printer::Printer;
+pub use scopes::Operand;

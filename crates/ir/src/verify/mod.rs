@@ -1,0 +1,179 @@
+//! The verifier: checks ops against their definitions and against the rules that hold for all ops.
+
+mod constraints;
+mod structure;
+mod traits;
+
+use std::cell::{Cell, RefCell};
+use std::ops::Deref;
+
+use hashbrown::{HashMap, HashSet};
+
+use crate::def::{Traits, TypeRule, VerifyHook};
+use crate::dominance::Dominance;
+use crate::symbols::{self, SymbolTable};
+use crate::{Attr, Ir, Name, Op, Result, Type, Types};
+
+/// One run of the verifier, as hooks see it. It dereferences to the [`Ir`].
+pub struct Verifier<'a> {
+    ir: &'a Ir,
+    /// `None` when one op is checked, where indexing a table would cost more than searching it.
+    tables: Option<RefCell<HashMap<Op, SymbolTable>>>,
+    seen: RefCell<HashSet<[usize; 3]>>,
+    /// Constraints and types that went together lately.
+    accepted_types: Vec<Cell<(usize, usize)>>,
+    dominance: Dominance,
+}
+
+impl Deref for Verifier<'_> {
+    type Target = Ir;
+
+    #[inline]
+    fn deref(&self) -> &Ir {
+        self.ir
+    }
+}
+
+impl Ir {
+    /// Checks `op` and everything in it, and returns the first fault. This is free if nothing has changed since
+    /// it last passed.
+    pub fn verify(&self, op: impl Into<Op>) -> Result<()> {
+        let op: Op = op.into();
+        self.check(&[op])?;
+        if !self.is_verified(op) {
+            Verifier::for_many_ops(self).check_tree(op)?;
+            self.mark_verified(op);
+        }
+        Ok(())
+    }
+}
+
+/// The result types of an op that has none yet.
+pub(crate) fn infer_results(ir: &Ir, op: Op) -> Result<Types> {
+    let verifier = Verifier::for_one_op(ir);
+    verifier.check_inputs(op)?;
+    verifier.infer(op)
+}
+
+enum Step {
+    Enter(Op),
+    /// With the number of symbol users that were waiting when the op was entered.
+    Leave(Op, usize),
+}
+
+impl<'a> Verifier<'a> {
+    pub(crate) fn for_one_op(ir: &'a Ir) -> Self {
+        Self { ir, tables: None, seen: RefCell::default(), accepted_types: Vec::new(), dominance: Dominance::default() }
+    }
+
+    fn for_many_ops(ir: &'a Ir) -> Self {
+        Self { tables: Some(RefCell::default()), accepted_types: vec![Cell::default(); 512], ..Self::for_one_op(ir) }
+    }
+
+    /// The IR, for longer than this borrow of the verifier.
+    pub fn ir(&self) -> &'a Ir {
+        self.ir
+    }
+
+    fn lookup_in(&self, table: Op, name: Name) -> Option<Op> {
+        match &self.tables {
+            Some(tables) => tables.borrow_mut().entry(table).or_insert_with(|| SymbolTable::new(self.ir, table)).get(name),
+            None => symbols::lookup_in(self.ir, table, name),
+        }
+    }
+
+    /// The symbol of this name in the nearest table at or around `from`.
+    pub fn lookup(&self, from: impl Into<Op>, name: Name) -> Option<Op> {
+        self.lookup_in(symbols::nearest_table(self.ir, from)?, name)
+    }
+
+    /// The symbol that a reference such as `@outer::@inner` names, seen from `from`.
+    pub fn lookup_ref(&self, from: impl Into<Op>, reference: Attr) -> Option<Op> {
+        symbols::resolve(self.ir, from.into(), reference, |table, name| self.lookup_in(table, name))
+    }
+
+    /// True only the first time that this run meets `key`, so that a hook can skip what it has checked.
+    pub fn first_time(&self, key: [usize; 3]) -> bool {
+        self.seen.borrow_mut().insert(key)
+    }
+
+    #[inline]
+    fn accepts(&self, rule: &'static TypeRule, ty: Type) -> bool {
+        let key = (std::ptr::from_ref(rule).addr(), ty.index());
+        let place = self.accepted_types.get((key.0 / size_of::<TypeRule>() * 31 + key.1) % 512);
+        if place.is_some_and(|place| place.get() == key) {
+            return true;
+        }
+        let accepted = (rule.test)(self.ir, ty);
+        place.filter(|_| accepted).inspect(|place| place.set(key));
+        accepted
+    }
+
+    #[inline]
+    pub(crate) fn run(&self, hooks: &[VerifyHook], op: Op) -> Result<()> {
+        hooks.iter().try_for_each(|hook| hook(self, op))
+    }
+
+    /// The checks that come before those of nested ops.
+    #[inline]
+    pub(crate) fn enter(&self, op: Op) -> Result<()> {
+        let def = op.def(self);
+        if def.is_registered() {
+            self.check_inputs(op)?;
+            self.check_results(op)?;
+            self.check_traits(op)?;
+            self.run(def.verify, op)?;
+            if op.regions(self).is_empty() {
+                self.check_inferred(op)?;
+            }
+        }
+        self.check_dialect_attrs(op)
+    }
+
+    /// The checks that come after those of nested ops.
+    #[inline]
+    pub(crate) fn leave(&self, op: Op) -> Result<()> {
+        if !op.regions(self).is_empty() {
+            self.check_region_traits(op)?;
+            self.check_inferred(op)?;
+        }
+        self.run(op.def(self).verify_regions, op)
+    }
+
+    fn check_tree(&self, root: Op) -> Result<()> {
+        let ir = self.ir;
+        let blame = |op: Op| move |error| op.blame(ir, error);
+        let check_users = |users: &[Op]| users.iter().try_for_each(|&op| self.run(op.def(ir).verify_symbols, op).map_err(blame(op)));
+        let mut symbol_users = Vec::new();
+        let mut steps = vec![Step::Enter(root)];
+        while let Some(step) = steps.pop() {
+            match step {
+                Step::Enter(op) => {
+                    self.enter(op).and_then(|()| self.check_structure(op, root)).map_err(blame(op))?;
+                    if !op.def(ir).verify_symbols.is_empty() {
+                        symbol_users.push(op);
+                    }
+                    if op.regions(ir).is_empty() {
+                        self.leave(op).map_err(blame(op))?;
+                        continue;
+                    }
+                    // Functions come after their other siblings, such as the meshes that they name.
+                    steps.push(Step::Leave(op, symbol_users.len()));
+                    let first = steps.len();
+                    steps.extend(op.children(ir).rev().map(Step::Enter));
+                    if op.has(ir, Traits::SYMBOL_TABLE) {
+                        steps[first..].sort_by_key(|step| !matches!(step, Step::Enter(op) if op.has(ir, Traits::ISOLATED)));
+                    }
+                }
+                Step::Leave(op, waiting) => {
+                    self.leave(op).map_err(blame(op))?;
+                    if op.has(ir, Traits::SYMBOL_TABLE) {
+                        check_users(&symbol_users.split_off(waiting))?;
+                    }
+                }
+            }
+        }
+        // Outside any table, a reference has nothing to be checked against yet.
+        if symbols::nearest_table(ir, root).is_some() { check_users(&symbol_users) } else { Ok(()) }
+    }
+}
