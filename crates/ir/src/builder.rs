@@ -132,7 +132,8 @@ impl<'a> Builder<'a> {
         }
         let ir = &*self.ir;
         // An op with an empty region is one that the caller will fill; only the verifier can judge it.
-        let is_shell = op.regions(ir).iter().any(|region| region.ops(ir).next().is_none()) && !op.has(ir, Traits::FUNCTION);
+        let is_shell =
+            op.regions(ir).iter().any(|region| region.ops(ir).next().is_none()) && !op.has(ir, Traits::FUNCTION);
         let waits_for_parent = op.has(ir, Traits::TERMINATOR) && (self.is_in_unfinished_op || self.place.is_none());
         if !self.checks || is_shell || waits_for_parent {
             return Ok(());
@@ -142,7 +143,9 @@ impl<'a> Builder<'a> {
         if self.place.is_some() && op.parent_region(ir).is_some() {
             verifier.check_operands_available(op)?;
         }
-        for terminator in op.regions(ir).iter().flat_map(|region| region.blocks(ir)).filter_map(|block| block.terminator(ir)) {
+        for terminator in
+            op.regions(ir).iter().flat_map(|region| region.blocks(ir)).filter_map(|block| block.terminator(ir))
+        {
             verifier.enter(terminator).map_err(|error| terminator.blame(ir, error))?;
         }
         if op.regions(ir).iter().all(|region| region.blocks(ir).all(|block| block.terminator(ir).is_some())) {
@@ -151,7 +154,8 @@ impl<'a> Builder<'a> {
         let def = op.def(ir);
         // A symbol may be defined later, and is then checked with its module.
         let names_unknown_symbol = def.attrs.iter().zip(op.properties(ir)).any(|(slot, value)| {
-            matches!(slot.rule.form, Form::FlatSymbol | Form::Symbol) && value.is_some_and(|value| verifier.lookup_ref(op, value).is_none())
+            matches!(slot.rule.form, Form::FlatSymbol | Form::Symbol)
+                && value.is_some_and(|value| verifier.lookup_ref(op, value).is_none())
         });
         if def.verify_symbols.is_empty() || names_unknown_symbol || crate::symbols::nearest_table(ir, op).is_none() {
             return Ok(());
@@ -171,11 +175,19 @@ struct Unfinished<'b, 'a> {
 
 impl<'b, 'a> Unfinished<'b, 'a> {
     #[track_caller]
-    fn new(builder: &'b mut Builder<'a>, def: &'static OpDef, operands: &[&[Value]], attrs: &[(u8, Option<Attr>)], successors: &[&[Block]]) -> Self {
+    fn new(
+        builder: &'b mut Builder<'a>,
+        def: &'static OpDef,
+        operands: &[&[Value]],
+        attrs: &[(u8, Option<Attr>)],
+        successors: &[&[Block]],
+    ) -> Self {
         let mut state = OpState::new(def, builder.current_loc());
         operands.iter().for_each(|group| state.operands.extend_from_slice(group));
         successors.iter().for_each(|group| state.successors.extend_from_slice(group));
-        let sizes = def.operand_segments.map(|slot| (slot, Some(segment_sizes(builder, operands.iter().map(|group| group.len())))));
+        let sizes = def
+            .operand_segments
+            .map(|slot| (slot, Some(segment_sizes(builder, operands.iter().map(|group| group.len())))));
         for &(slot, value) in attrs.iter().chain(&sizes) {
             state.properties[usize::from(slot)] = value;
         }
@@ -183,7 +195,8 @@ impl<'b, 'a> Unfinished<'b, 'a> {
             state.fill_regions(builder);
             builder.start(state)
         });
-        let op = op.map_err(|error| error.about(format_args!("'{}'", def.name)).at(builder.current_loc().position(builder)));
+        let op =
+            op.map_err(|error| error.about(format_args!("'{}'", def.name)).at(builder.current_loc().position(builder)));
         Self { builder, op: Some(op), result_types: None, filled_regions: 0 }
     }
 
@@ -230,7 +243,12 @@ impl<'b, 'a, V: OpView> OpBuilder<'b, 'a, V> {
     #[doc(hidden)]
     #[inline]
     #[track_caller]
-    pub fn new(builder: &'b mut Builder<'a>, operands: &[&[Value]], attrs: &[(u8, Option<Attr>)], successors: &[&[Block]]) -> Self {
+    pub fn new(
+        builder: &'b mut Builder<'a>,
+        operands: &[&[Value]],
+        attrs: &[(u8, Option<Attr>)],
+        successors: &[&[Block]],
+    ) -> Self {
         Self(Unfinished::new(builder, V::def(), operands, attrs, successors), PhantomData)
     }
 
@@ -277,7 +295,11 @@ impl<'b, 'a, V: OpView> OpBuilder<'b, 'a, V> {
     }
 
     /// Fills the next region with a block that takes these arguments. `fill` builds its ops, the terminator too.
-    pub fn region(mut self, argument_types: &[Type], fill: impl FnOnce(&mut Builder<'_>, &[Value]) -> Result<()>) -> Self {
+    pub fn region(
+        mut self,
+        argument_types: &[Type],
+        fill: impl FnOnce(&mut Builder<'_>, &[Value]) -> Result<()>,
+    ) -> Self {
         let index = self.0.filled_regions;
         self.0.change(|builder, op| {
             let block = Unfinished::next_block(builder, op, index, argument_types);

@@ -138,7 +138,9 @@ impl Dominance {
     /// Whether `first` has finished on every path to `second`.
     pub fn comes_before(&self, ir: &Ir, first: Op, second: Op) -> bool {
         let is_unordered = || first.parent_region(ir).is_some_and(|region| !has_ordered_ops(ir, region));
-        first.parent_block(ir).is_some_and(|block| self.reaches(ir, block, second, |peer| first.is_before(ir, peer) || is_unordered()))
+        first
+            .parent_block(ir)
+            .is_some_and(|block| self.reaches(ir, block, second, |peer| first.is_before(ir, peer) || is_unordered()))
     }
 
     /// Whether every path to `op` leads through `block`. If `op` lies in that block, `within` decides.

@@ -147,7 +147,9 @@ impl References {
                 found(attr);
                 true
             }
-            AttrKind::Array(_) | AttrKind::Dict(_) | AttrKind::Dialect { .. } | AttrKind::Distinct { .. } if !self.without.contains(&attr) => {
+            AttrKind::Array(_) | AttrKind::Dict(_) | AttrKind::Dialect { .. } | AttrKind::Distinct { .. }
+                if !self.without.contains(&attr) =>
+            {
                 let mut any = false;
                 crate::limits::with_stack(|| for_each_part(cx, attr, |part| any |= self.of_attr(cx, part, found)));
                 if !any {
@@ -174,7 +176,13 @@ fn for_each_part(cx: &Context, attr: Attr, mut visit: impl FnMut(Attr)) {
 pub fn ops_in_scope(ir: &Ir, scope: Op) -> impl Iterator<Item = Op> {
     let mut walk = scope.walk(ir);
     walk.next();
-    std::iter::from_fn(move || walk.next().inspect(|op| if op.has(ir, Traits::SYMBOL_TABLE) { walk.skip_regions() }))
+    std::iter::from_fn(move || {
+        walk.next().inspect(|op| {
+            if op.has(ir, Traits::SYMBOL_TABLE) {
+                walk.skip_regions()
+            }
+        })
+    })
 }
 
 /// Makes the references to `old` inside `scope` refer to `new`. The symbol itself keeps its name.

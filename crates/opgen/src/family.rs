@@ -4,11 +4,34 @@ use crate::model::{Arity, Dialect, Expr, Item, Member, Role};
 use crate::{Result, fail};
 
 const TRAITS: &[&str] = &[
-    "Pure", "NoEffect", "Speculatable", "RecursiveEffects", "RecursivelySpeculatable", "Terminator", "ReturnLike",
-    "NoTerminator", "SingleBlock", "GraphRegions", "NoRegionArguments", "Isolated", "SymbolTable", "Symbol", "Function",
-    "ConstantLike", "Commutative", "Idempotent", "Involution", "Elementwise", "SameOperandsAndResultType",
-    "SameTypeOperands", "SameOperandsAndResultShape", "SameOperandsShape", "SameOperandsAndResultElementType",
-    "SameOperandsElementType", "SameVariadicOperandSize", "SameVariadicResultSize",
+    "Pure",
+    "NoEffect",
+    "Speculatable",
+    "RecursiveEffects",
+    "RecursivelySpeculatable",
+    "Terminator",
+    "ReturnLike",
+    "NoTerminator",
+    "SingleBlock",
+    "GraphRegions",
+    "NoRegionArguments",
+    "Isolated",
+    "SymbolTable",
+    "Symbol",
+    "Function",
+    "ConstantLike",
+    "Commutative",
+    "Idempotent",
+    "Involution",
+    "Elementwise",
+    "SameOperandsAndResultType",
+    "SameTypeOperands",
+    "SameOperandsAndResultShape",
+    "SameOperandsShape",
+    "SameOperandsAndResultElementType",
+    "SameOperandsElementType",
+    "SameVariadicOperandSize",
+    "SameVariadicResultSize",
 ];
 
 /// The bits of a format's mask.
@@ -26,7 +49,11 @@ pub fn merge(dialect: &mut Dialect) -> Result<()> {
     if let Some(pair) = dialect.ops.windows(2).find(|pair| pair[0].name == pair[1].name) {
         return fail(&pair[1].place, format!("{} is defined twice", pair[1].name));
     }
-    match [&dialect.ops, &dialect.attrs, &dialect.types].into_iter().flatten().find(|item| item.members.len() > MAX_MEMBERS) {
+    match [&dialect.ops, &dialect.attrs, &dialect.types]
+        .into_iter()
+        .flatten()
+        .find(|item| item.members.len() > MAX_MEMBERS)
+    {
         Some(item) => fail(&item.place, format!("{} has more than {MAX_MEMBERS} members", item.name)),
         None => Ok(()),
     }
@@ -63,10 +90,20 @@ fn absorb(op: &mut Item, source: &Item, families: &[Item]) -> Result<()> {
 }
 
 fn add_segment_sizes(op: &mut Item, role: Role, name: &str, equal_sizes: &str) {
-    if op.members_of(role).filter(|member| member.arity != Arity::One).count() < 2 || op.has(equal_sizes) || op.member(name).is_some() {
+    if op.members_of(role).filter(|member| member.arity != Arity::One).count() < 2
+        || op.has(equal_sizes)
+        || op.member(name).is_some()
+    {
         return;
     }
     let length = Expr::Name("len".to_owned(), vec![Expr::Number(op.members_of(role).count().to_string())]);
     let rule = Expr::All(vec![Expr::Name("I32Array".to_owned(), Vec::new()), length]);
-    op.members.push(Member { role: Role::Attr, name: name.to_owned(), doc: String::new(), rule, arity: Arity::One, default: None });
+    op.members.push(Member {
+        role: Role::Attr,
+        name: name.to_owned(),
+        doc: String::new(),
+        rule,
+        arity: Arity::One,
+        default: None,
+    });
 }

@@ -26,16 +26,31 @@ pub enum Arg {
 #[derive(Clone, Debug)]
 pub enum Element {
     Literal(String),
-    Arg { arg: Arg, qualified: bool },
+    Arg {
+        arg: Arg,
+        qualified: bool,
+    },
     FunctionType(Group, Group),
-    AttrDict { keyword: bool },
+    AttrDict {
+        keyword: bool,
+    },
     PropDict,
-    Optional { anchor: Vec<Arg>, then: Vec<Element>, otherwise: Vec<Element> },
-    Clauses { clauses: Vec<Vec<Element>>, separator: Option<String> },
+    Optional {
+        anchor: Vec<Arg>,
+        then: Vec<Element>,
+        otherwise: Vec<Element>,
+    },
+    Clauses {
+        clauses: Vec<Vec<Element>>,
+        separator: Option<String>,
+    },
     Params,
     Struct(Vec<Element>),
     /// Each argument, and whether it is a `ref`.
-    Custom { path: String, args: Vec<(Arg, bool)> },
+    Custom {
+        path: String,
+        args: Vec<(Arg, bool)>,
+    },
 }
 
 /// The parts of an op that `elements` read.
@@ -56,7 +71,10 @@ pub fn bound_args(elements: &[Element], item: &Item) -> Vec<Arg> {
 
 /// Every parameter but the type, which follows the attribute.
 pub fn all_params(item: &Item) -> impl Iterator<Item = Arg> {
-    item.members_of(Role::Attr).enumerate().filter(|(_, member)| member.name != "self_type").map(|(index, _)| Arg::Attr(index))
+    item.members_of(Role::Attr)
+        .enumerate()
+        .filter(|(_, member)| member.name != "self_type")
+        .map(|(index, _)| Arg::Attr(index))
 }
 
 pub fn parse(format: &str, item: &Item) -> Result<Vec<Element>> {
@@ -174,16 +192,21 @@ impl<'a> Reader<'a> {
                 _ => return self.fail("`functional-type` takes two arguments"),
             },
             "struct" => {
-                let params = || all_params(self.item).map(|arg| Element::Arg { arg, qualified: false }).collect::<Vec<_>>();
+                let params =
+                    || all_params(self.item).map(|arg| Element::Arg { arg, qualified: false }).collect::<Vec<_>>();
                 let params = params();
                 let fields = self.parenthesized(",", Self::element)?;
                 Element::Struct(if matches!(fields[..], [Element::Params]) { params } else { fields })
             }
             "oilist" => {
-                let separator = if self.rest.starts_with('<') { Some(self.enclosed('<', '>')?.replace('`', "")) } else { None };
+                let separator =
+                    if self.rest.starts_with('<') { Some(self.enclosed('<', '>')?.replace('`', "")) } else { None };
                 Element::Clauses { clauses: self.parenthesized("|", |reader| Ok(reader.elements()?.0))?, separator }
             }
-            "custom" => Element::Custom { path: self.enclosed('<', '>')?, args: self.parenthesized(",", Self::custom_args)?.concat() },
+            "custom" => Element::Custom {
+                path: self.enclosed('<', '>')?,
+                args: self.parenthesized(",", Self::custom_args)?.concat(),
+            },
             _ => {
                 self.rest = start;
                 Element::Arg { arg: self.arg()?, qualified: false }
@@ -236,7 +259,9 @@ impl<'a> Reader<'a> {
         match (self.eat("$"), self.word()) {
             (false, "operands") => Ok(Group::Operands),
             (false, "results") => Ok(Group::Results),
-            (true, name) => group_of(self.item, name).map_or_else(|| self.fail(&format!("`{name}` is no operand or result")), Ok),
+            (true, name) => {
+                group_of(self.item, name).map_or_else(|| self.fail(&format!("`{name}` is no operand or result")), Ok)
+            }
             _ => self.fail("expected an operand or a result"),
         }
     }

@@ -57,7 +57,9 @@ pub fn build(path: impl AsRef<Path>) {
     };
     let folder = PathBuf::from(std::env::var_os("OUT_DIR").unwrap_or_default());
     let target = folder.join(path.with_extension("rs").file_name().unwrap_or_default());
-    let write = |source: String| std::fs::write(&target, source).or_else(|error| fail(&target.display().to_string(), error.to_string()));
+    let write = |source: String| {
+        std::fs::write(&target, source).or_else(|error| fail(&target.display().to_string(), error.to_string()))
+    };
     if let Err(error) = load(path, &mut read).and_then(|dialect| generate(&dialect)).and_then(write) {
         println!("cargo::error={error}");
     }

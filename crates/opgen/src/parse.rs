@@ -12,12 +12,33 @@ use crate::{Result, fail};
 const MAX_DEPTH: usize = 32;
 
 const OP_CLAUSES: &[&str] = &[
-    "operand", "result", "attr", "region", "successor", "same", "derive", "syntax", "parse", "print", "infer", "compatible",
-    "verify", "verify_regions", "verify_symbols", "parent", "terminator", "default_dialect", "names", "argument_names",
-    "implements", "note", "builder",
+    "operand",
+    "result",
+    "attr",
+    "region",
+    "successor",
+    "same",
+    "derive",
+    "syntax",
+    "parse",
+    "print",
+    "infer",
+    "compatible",
+    "verify",
+    "verify_regions",
+    "verify_symbols",
+    "parent",
+    "terminator",
+    "default_dialect",
+    "names",
+    "argument_names",
+    "implements",
+    "note",
+    "builder",
 ];
 const PARAM_CLAUSES: &[&str] = &["param", "syntax", "verify", "validate", "alias", "also", "implements", "note"];
-const DIALECT_CLAUSES: &[&str] = &["verify_attr", "verify_argument_attr", "verify_result_attr", "compatible", "implements"];
+const DIALECT_CLAUSES: &[&str] =
+    &["verify_attr", "verify_argument_attr", "verify_result_attr", "compatible", "implements"];
 
 type Read<'a> = &'a mut dyn FnMut(&Path) -> std::io::Result<String>;
 
@@ -28,7 +49,11 @@ pub fn dialect(path: &Path, read: Read<'_>) -> Result<Dialect> {
         return fail(&path.display().to_string(), "there is no `dialect NAME`");
     }
     let prefix = format!("{}.", dialect.header.name);
-    match [&dialect.ops, &dialect.attrs, &dialect.types].into_iter().flatten().find(|item| !item.name.starts_with(&prefix)) {
+    let stray = [&dialect.ops, &dialect.attrs, &dialect.types]
+        .into_iter()
+        .flatten()
+        .find(|item| !item.name.starts_with(&prefix));
+    match stray {
         Some(item) => fail(&item.place, format!("the name {} must start with {prefix}", item.name)),
         None => Ok(dialect),
     }
@@ -135,7 +160,8 @@ impl Parser {
 
     fn item(&mut self, doc: String, suffix: &str, keywords: &[&str]) -> Result<Item> {
         let mut item = Item { name: self.word()?, doc, place: self.place(), ..Item::default() };
-        item.rust_name = if self.eat_word("as") { self.word()? } else { item.short_name().to_upper_camel_case() + suffix };
+        item.rust_name =
+            if self.eat_word("as") { self.word()? } else { item.short_name().to_upper_camel_case() + suffix };
         if self.eat_mark(':') {
             item.traits = self.separated(',', Self::word)?;
         }
@@ -149,7 +175,9 @@ impl Parser {
             }
             let keyword = self.word()?;
             let role = match keyword.as_str() {
-                other if !keywords.contains(&other) => return self.fail(format!("`{other}` is not one of {}", keywords.join(", "))),
+                other if !keywords.contains(&other) => {
+                    return self.fail(format!("`{other}` is not one of {}", keywords.join(", ")));
+                }
                 "operand" => Role::Operand,
                 "result" => Role::Result,
                 "attr" | "param" => Role::Attr,
@@ -189,7 +217,9 @@ impl Parser {
         while !matches!(self.peek(), Token::Break | Token::Mark('}')) {
             match (self.next(), clause.arguments.last_mut()) {
                 (Token::Mark(','), _) => {}
-                (Token::String(text), Some(last)) if clause.is_quoted && clause.keyword == "syntax" => *last += &format!(" {text}"),
+                (Token::String(text), Some(last)) if clause.is_quoted && clause.keyword == "syntax" => {
+                    *last += &format!(" {text}")
+                }
                 (Token::String(text), _) => (clause.is_quoted, _) = (true, clause.arguments.push(text)),
                 (Token::Word(word), _) => clause.arguments.push(word),
                 _ => return self.fail(format!("`{}` takes names and strings", clause.keyword)),
@@ -197,10 +227,14 @@ impl Parser {
         }
         let words: Vec<&str> = clause.arguments.iter().map(String::as_str).collect();
         match (clause.keyword.as_str(), &words[..]) {
-            ("derive", &[target, "from", source, "by", hook]) => clause.arguments = [target, source, hook].map(str::to_owned).into(),
+            ("derive", &[target, "from", source, "by", hook]) => {
+                clause.arguments = [target, source, hook].map(str::to_owned).into()
+            }
             ("derive", _) => return self.fail("expected `derive TARGET from SOURCE by HOOK`"),
             ("same", [_, _, ..]) | ("note", [_, _]) | ("parent" | "also" | "implements", [_, ..]) => {}
-            ("same" | "note", _) | (_, [] | [_, _, ..]) => return self.fail(format!("`{}` has the wrong number of arguments", clause.keyword)),
+            ("same" | "note", _) | (_, [] | [_, _, ..]) => {
+                return self.fail(format!("`{}` has the wrong number of arguments", clause.keyword));
+            }
             _ => {}
         }
         Ok(clause)
@@ -213,7 +247,9 @@ impl Parser {
     }
 
     fn expr(&mut self) -> Result<Expr> {
-        let only_or = |mut parts: Vec<Expr>, join: fn(Vec<Expr>) -> Expr| if parts.len() == 1 { parts.remove(0) } else { join(parts) };
+        let only_or = |mut parts: Vec<Expr>, join: fn(Vec<Expr>) -> Expr| {
+            if parts.len() == 1 { parts.remove(0) } else { join(parts) }
+        };
         let choices = self.separated('|', |parser| Ok(only_or(parser.separated('&', Self::factor)?, Expr::All)))?;
         Ok(only_or(choices, Expr::Any))
     }
@@ -244,7 +280,11 @@ impl Parser {
     fn enumeration(&mut self, doc: String, is_flags: bool) -> Result<Enum> {
         let name = self.word()?;
         let storage = if self.eat_mark(':') { self.word()? } else { "i32".to_owned() };
-        let separator = if is_flags && self.eat_word("separator") { Some(self.string()?) } else { is_flags.then(|| "|".to_owned()) };
+        let separator = if is_flags && self.eat_word("separator") {
+            Some(self.string()?)
+        } else {
+            is_flags.then(|| "|".to_owned())
+        };
         let mut cases: Vec<Case> = Vec::new();
         self.expect('{')?;
         loop {
@@ -260,7 +300,11 @@ impl Parser {
             if !rust_name.starts_with(|first: char| first.is_ascii_alphabetic()) {
                 return self.fail(format!("`{keyword}` needs a Rust name: add `as NAME`"));
             }
-            let value = if self.eat_mark('=') { self.integer()? } else { cases.last().map_or(0, |last| last.value.wrapping_add(1)) };
+            let value = if self.eat_mark('=') {
+                self.integer()?
+            } else {
+                cases.last().map_or(0, |last| last.value.wrapping_add(1))
+            };
             cases.push(Case { keyword, rust_name, value });
         }
     }

@@ -37,7 +37,9 @@ fn source(op: &Item, name: &str) -> Result<Source> {
 fn declared_classes(op: &Item) -> Result<Vec<Vec<Source>>> {
     let class = |names: &[String]| {
         let mut names: Vec<&String> = names.iter().collect();
-        names.sort_by_key(|name| op.member(name).map(|(member, _)| (member.arity != Arity::One, member.role != Role::Attr)));
+        names.sort_by_key(|name| {
+            op.member(name).map(|(member, _)| (member.arity != Arity::One, member.role != Role::Attr))
+        });
         names.into_iter().map(|name| source(op, name)).collect()
     };
     op.clauses_of("same").map(|clause| class(&clause.arguments)).collect()
@@ -45,7 +47,9 @@ fn declared_classes(op: &Item) -> Result<Vec<Vec<Source>>> {
 
 fn derivations(op: &Item) -> Result<Vec<Relation>> {
     let derivation = |arguments: &[String]| match source(op, &arguments[0])? {
-        Source::Group(target) => Ok(Relation { target, source: source(op, &arguments[1])?, map: Some(arguments[2].clone()) }),
+        Source::Group(target) => {
+            Ok(Relation { target, source: source(op, &arguments[1])?, map: Some(arguments[2].clone()) })
+        }
         _ => fail(&op.place, "`derive` gives the type of an operand or a result"),
     };
     op.clauses_of("derive").map(|clause| derivation(&clause.arguments)).collect()
@@ -68,21 +72,30 @@ pub fn checks(op: &Item) -> Result<Vec<Relation>> {
 }
 
 /// Steps that give as many of `wanted` as possible, each from `known` or an earlier step, and those that none gives.
-pub fn solve(op: &Item, known: &[Group], wanted: &[Group], fixed: impl Fn(&Member) -> Option<String>) -> Result<(Vec<Relation>, Vec<Group>)> {
+pub fn solve(
+    op: &Item,
+    known: &[Group],
+    wanted: &[Group],
+    fixed: impl Fn(&Member) -> Option<String>,
+) -> Result<(Vec<Relation>, Vec<Group>)> {
     let mut classes = declared_classes(op)?;
     let covers_results = op.has("SameOperandsAndResultType");
     if covers_results || op.has("SameTypeOperands") {
-        let mut members: Vec<_> = groups(op).filter(|(_, member)| covers_results || member.role == Role::Operand).collect();
+        let mut members: Vec<_> =
+            groups(op).filter(|(_, member)| covers_results || member.role == Role::Operand).collect();
         members.sort_by_key(|(_, member)| member.arity != Arity::One);
         let wholes = [Group::Operands].into_iter().chain(covers_results.then_some(Group::Results));
         classes.push(members.into_iter().map(|(group, _)| group).chain(wholes).map(Source::Group).collect());
     }
-    let constants = groups(op).filter_map(|(target, member)| Some(Relation { target, source: Source::Fixed(fixed(member)?), map: None }));
-    let candidates: Vec<Relation> = constants.chain(classes.iter().flat_map(|class| equalities(class, class))).chain(derivations(op)?).collect();
+    let constants = groups(op)
+        .filter_map(|(target, member)| Some(Relation { target, source: Source::Fixed(fixed(member)?), map: None }));
+    let candidates: Vec<Relation> =
+        constants.chain(classes.iter().flat_map(|class| equalities(class, class))).chain(derivations(op)?).collect();
 
     let (mut known, mut missing, mut steps) = (known.to_vec(), wanted.to_vec(), Vec::new());
     while let Some(step) = candidates.iter().find(|step| {
-        missing.contains(&step.target) && if let Source::Group(group) = step.source { known.contains(&group) } else { true }
+        missing.contains(&step.target)
+            && if let Source::Group(group) = step.source { known.contains(&group) } else { true }
     }) {
         missing.retain(|&group| group != step.target);
         known.push(step.target);

@@ -85,7 +85,8 @@ impl<'a> Dense<'a> {
     /// The bytes of each number. A splat repeats, so its length alone bounds this.
     fn numbers(self) -> impl Iterator<Item = &'a [u8]> + Clone {
         let size = self.scalar.size();
-        (0..self.count).flat_map(move |index| (0..self.parts).map(move |part| &self.stored(index)[part * size..][..size]))
+        (0..self.count)
+            .flat_map(move |index| (0..self.parts).map(move |part| &self.stored(index)[part * size..][..size]))
     }
 
     /// The elements, if they are integers of up to 64 bits, extended as in [`AttrKind::Integer`].

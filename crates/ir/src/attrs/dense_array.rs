@@ -9,9 +9,9 @@ impl Scalar {
     /// The scalar that `ty` is, if a dense array can hold it.
     pub(crate) fn of_array_element(cx: &Context, ty: Type) -> Result<Self> {
         let is_stored_whole = |scalar: &Self| scalar.width() == 1 || scalar.width().is_multiple_of(8);
-        Self::of(cx, ty).filter(|scalar| ty != Type::INDEX && is_stored_whole(scalar)).ok_or_else(|| {
-            error!("an array holds i1, or integers or floats of whole bytes, but not {}", ty.brief(cx))
-        })
+        Self::of(cx, ty)
+            .filter(|scalar| ty != Type::INDEX && is_stored_whole(scalar))
+            .ok_or_else(|| error!("an array holds i1, or integers or floats of whole bytes, but not {}", ty.brief(cx)))
     }
 }
 

@@ -10,12 +10,15 @@ impl Context {
     pub fn sparse(&self, ty: Type, indices: Attr, values: Attr) -> Result<Attr> {
         static_count(self, ty)?;
         let shape = ty.shape(self).unwrap_or_default();
-        let (AttrKind::Dense { ty: values_type, .. } | AttrKind::DenseStrings { ty: values_type, .. }) = values.kind(self)
+        let (AttrKind::Dense { ty: values_type, .. } | AttrKind::DenseStrings { ty: values_type, .. }) =
+            values.kind(self)
         else {
             bail!("the values of sparse elements must be dense");
         };
         ensure!(values_type.element(self) == ty.element(self), "the values are not elements of {}", ty.brief(self));
-        let Some(&[count]) = values_type.shape(self) else { bail!("the values of sparse elements must be a flat list") };
+        let Some(&[count]) = values_type.shape(self) else {
+            bail!("the values of sparse elements must be a flat list")
+        };
         let Some((dense, coordinates)) = indices.as_dense(self).and_then(|dense| Some((dense, dense.ints()?))) else {
             bail!("the indices of sparse elements must be dense integers");
         };

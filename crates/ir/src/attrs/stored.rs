@@ -7,34 +7,88 @@ use crate::{FileRange, Loc, LocKind, Type};
 
 pub(crate) enum StoredAttr {
     Unit,
-    Integer { ty: Type, value: i64 },
-    WideInteger { ty: Type, words: Box<[u64]> },
+    Integer {
+        ty: Type,
+        value: i64,
+    },
+    WideInteger {
+        ty: Type,
+        words: Box<[u64]>,
+    },
     /// Halves, because a `u128` would align every entry to 16 bytes.
-    Float { ty: Type, low: u64, high: u64 },
+    Float {
+        ty: Type,
+        low: u64,
+        high: u64,
+    },
     Text(Box<str>),
     /// A string that is not UTF-8, and its readable stand-in.
     Bytes(Box<(Box<[u8]>, Box<str>)>),
-    TypedString { text: Name, ty: Type },
+    TypedString {
+        text: Name,
+        ty: Type,
+    },
     Type(Type),
     Array(Box<[Attr]>),
     Dict(Box<[NamedAttr]>),
-    Symbol { root: Name, nested: Box<[Name]> },
-    DenseArray { element: Type, values: Box<[i64]> },
-    Dense { ty: Type, data: Box<[u8]> },
-    DenseStrings { ty: Type, strings: Box<[Name]> },
-    Sparse { ty: Type, indices: Attr, values: Attr },
-    Resource { ty: Type, name: Name },
+    Symbol {
+        root: Name,
+        nested: Box<[Name]>,
+    },
+    DenseArray {
+        element: Type,
+        values: Box<[i64]>,
+    },
+    Dense {
+        ty: Type,
+        data: Box<[u8]>,
+    },
+    DenseStrings {
+        ty: Type,
+        strings: Box<[Name]>,
+    },
+    Sparse {
+        ty: Type,
+        indices: Attr,
+        values: Attr,
+    },
+    Resource {
+        ty: Type,
+        name: Name,
+    },
     AffineMap(Box<AffineMap>),
     IntegerSet(Box<IntegerSet>),
-    Strided { offset: i64, strides: Box<[i64]> },
-    Distinct { id: u64, value: Attr },
+    Strided {
+        offset: i64,
+        strides: Box<[i64]>,
+    },
+    Distinct {
+        id: u64,
+        value: Attr,
+    },
     UnknownLoc,
     FileLoc(FileRange),
-    NameLoc { name: Name, child: Loc },
-    CallSiteLoc { callee: Loc, caller: Loc },
-    FusedLoc { locs: Box<[Loc]>, metadata: Option<Attr> },
-    Opaque { dialect: Name, text: Name, ty: Type },
-    Dialect { def: &'static ParamDef, params: Box<[Option<Attr>]> },
+    NameLoc {
+        name: Name,
+        child: Loc,
+    },
+    CallSiteLoc {
+        callee: Loc,
+        caller: Loc,
+    },
+    FusedLoc {
+        locs: Box<[Loc]>,
+        metadata: Option<Attr>,
+    },
+    Opaque {
+        dialect: Name,
+        text: Name,
+        ty: Type,
+    },
+    Dialect {
+        def: &'static ParamDef,
+        params: Box<[Option<Attr>]>,
+    },
 }
 
 const _: () = assert!(size_of::<StoredAttr>() <= 32);

@@ -114,10 +114,14 @@ impl Ir {
         while let Some(task) = tasks.pop() {
             let first_new = tasks.len();
             match task {
-                Task::Fill(from, to) => self.copy_shells(from, to, mapping, |op, copy| tasks.push(Task::Link(op, copy))),
+                Task::Fill(from, to) => {
+                    self.copy_shells(from, to, mapping, |op, copy| tasks.push(Task::Link(op, copy)))
+                }
                 Task::Link(op, copy) => {
                     self.copy_links(op, copy, mapping);
-                    tasks.extend(op.regions(self).iter().zip(copy.regions(self)).map(|(&from, &to)| Task::Fill(from, to)));
+                    tasks.extend(
+                        op.regions(self).iter().zip(copy.regions(self)).map(|(&from, &to)| Task::Fill(from, to)),
+                    );
                 }
             }
             tasks[first_new..].reverse();

@@ -140,9 +140,8 @@ impl OpState {
             return;
         }
         let properties = &mut self.properties;
-        self.attributes.retain(|entry| {
-            def.slot(entry.name.as_str(cx)).map(|slot| properties[slot] = Some(entry.value)).is_none()
-        });
+        self.attributes
+            .retain(|entry| def.slot(entry.name.as_str(cx)).map(|slot| properties[slot] = Some(entry.value)).is_none());
         for (slot, value) in def.attrs.iter().zip(properties) {
             if let (None, false, Some(default)) = (*value, slot.optional, slot.default) {
                 *value = Some(default(cx));

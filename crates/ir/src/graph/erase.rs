@@ -113,10 +113,18 @@ impl Ir {
         self.check(&[op])?;
         self.check(values)?;
         let count = op.results(self).len();
-        ensure!(count == values.len(), "'{}' has {count} results, but {} values replace them", op.name(self), values.len());
+        ensure!(
+            count == values.len(),
+            "'{}' has {count} results, but {} values replace them",
+            op.name(self),
+            values.len()
+        );
         let is_own = |value: &Value| match value.defining_op(self) {
             Some(owner) => owner == op || !op.regions(self).is_empty() && op.is_ancestor_of(self, owner),
-            None => value.parent_block(self).and_then(|block| block.parent_op(self)).is_some_and(|owner| op.is_ancestor_of(self, owner)),
+            None => value
+                .parent_block(self)
+                .and_then(|block| block.parent_op(self))
+                .is_some_and(|owner| op.is_ancestor_of(self, owner)),
         };
         ensure!(!values.iter().any(is_own), "'{}' cannot be replaced by values that it defines", op.name(self));
         for (index, &new) in values.iter().enumerate() {
@@ -145,7 +153,8 @@ impl Ir {
 
     /// Frees the chosen values, and renumbers and returns the others.
     fn free_chosen(&mut self, values: Vec<Value>, chosen: impl Fn(usize) -> bool) -> Result<Vec<Value>> {
-        let (doomed, kept): (Vec<Value>, Vec<Value>) = values.into_iter().partition(|value| chosen(value.position(self)));
+        let (doomed, kept): (Vec<Value>, Vec<Value>) =
+            values.into_iter().partition(|value| chosen(value.position(self)));
         if let Some(user) = doomed.iter().find_map(|value| value.users(self).next()) {
             return Err(still_used(self, user));
         }

@@ -232,7 +232,8 @@ impl Ir {
     /// Fails unless `order` is a permutation of the positions.
     pub fn shuffle_uses(&mut self, value: Value, order: &[usize]) -> Result<()> {
         self.check(&[value])?;
-        let slots = std::iter::successors(linked(value.data(self).first_use), |&slot| linked(self.links[slot as usize].next));
+        let slots =
+            std::iter::successors(linked(value.data(self).first_use), |&slot| linked(self.links[slot as usize].next));
         let count = slots.clone().count();
         ensure!(order.len() == count, "the value has {count} uses, but the order has {} entries", order.len());
         let mut sorted = vec![NIL; count];

@@ -197,16 +197,22 @@ fn alias_name(cx: &Context, item: Item) -> Option<Cow<'static, str>> {
 
 fn children(cx: &Context, item: Item) -> Children {
     let types = |types: &[Type]| types.iter().copied().map(Item::Type).collect::<Children>();
-    let attrs_then = |attrs: [Option<Attr>; 2], ty: Type| attrs.into_iter().flatten().map(Item::Attr).chain([Item::Type(ty)]).collect();
+    let attrs_then = |attrs: [Option<Attr>; 2], ty: Type| {
+        attrs.into_iter().flatten().map(Item::Attr).chain([Item::Type(ty)]).collect()
+    };
     let loc = |loc: Loc| Item::Attr(loc.into());
     match item {
         Item::Type(ty) => match ty.kind(cx) {
             TypeKind::Tuple(members) => types(members),
             TypeKind::Function { inputs, results } => types(inputs).into_iter().chain(types(results)).collect(),
-            TypeKind::Tensor { element, encoding, .. } => [Item::Type(element)].into_iter().chain(encoding.map(Item::Attr)).collect(),
+            TypeKind::Tensor { element, encoding, .. } => {
+                [Item::Type(element)].into_iter().chain(encoding.map(Item::Attr)).collect()
+            }
             TypeKind::MemRef { element, layout, space, .. } => attrs_then([layout, space], element),
             TypeKind::UnrankedMemRef { element, space } => attrs_then([None, space], element),
-            TypeKind::Complex(element) | TypeKind::UnrankedTensor { element } | TypeKind::Vector { element, .. } => types(&[element]),
+            TypeKind::Complex(element) | TypeKind::UnrankedTensor { element } | TypeKind::Vector { element, .. } => {
+                types(&[element])
+            }
             TypeKind::Dialect { def, params } => parameters(cx, def, params),
             _ => Children::new(),
         },
@@ -217,7 +223,9 @@ fn children(cx: &Context, item: Item) -> Children {
             AttrKind::Distinct { value, .. } => Children::from_slice(&[Item::Attr(value)]),
             AttrKind::Loc(LocKind::Name { child, .. }) if child != Loc::UNKNOWN => Children::from_slice(&[loc(child)]),
             AttrKind::Loc(LocKind::CallSite { callee, caller }) => Children::from_slice(&[loc(callee), loc(caller)]),
-            AttrKind::Loc(LocKind::Fused { locs, metadata }) => metadata.map(Item::Attr).into_iter().chain(locs.iter().copied().map(loc)).collect(),
+            AttrKind::Loc(LocKind::Fused { locs, metadata }) => {
+                metadata.map(Item::Attr).into_iter().chain(locs.iter().copied().map(loc)).collect()
+            }
             AttrKind::Dialect { def, params } => parameters(cx, def, params),
             _ => attr.ty(cx).map(Item::Type).into_iter().collect(),
         },
@@ -226,7 +234,8 @@ fn children(cx: &Context, item: Item) -> Children {
 
 /// The attributes that only wrap a parameter here do not exist in MLIR, so they add no depth.
 fn parameters(cx: &Context, def: &ParamDef, params: &[Option<Attr>]) -> Children {
-    let unwrapped = |form: Form, attr: Attr| attr.as_type(cx).filter(|_| form == Form::Type).map_or(Item::Attr(attr), Item::Type);
+    let unwrapped =
+        |form: Form, attr: Attr| attr.as_type(cx).filter(|_| form == Form::Type).map_or(Item::Attr(attr), Item::Type);
     let mut items = Children::new();
     for (slot, &value) in def.params.iter().zip(params).filter(|(slot, value)| !slot.is_implied(cx, **value)) {
         match (slot.rule.form, value.and_then(|value| value.as_array(cx))) {

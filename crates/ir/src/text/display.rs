@@ -132,6 +132,21 @@ impl Type {
     pub fn display(self, cx: &Context) -> impl fmt::Display + Copy {
         cx.display_with(move |printer| printer.ty(self))
     }
+
+    /// This type as text that is short enough for a message.
+    pub fn brief(self, cx: &Context) -> String {
+        brief(cx, |printer| printer.ty(self))
+    }
+}
+
+fn brief(cx: &Context, print: impl Fn(&mut Printer<'_>)) -> String {
+    const LONGEST: usize = 160;
+    let options = PrintOptions { elide_elements_above: Some(16), ..PrintOptions::default() };
+    let text = Standalone { cx, options, print }.to_string();
+    match text.char_indices().nth(LONGEST) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text,
+    }
 }
 
 impl Attr {
@@ -142,13 +157,7 @@ impl Attr {
 
     /// This attribute as text that is short enough for a message.
     pub fn brief(self, cx: &Context) -> String {
-        const LONGEST: usize = 160;
-        let options = PrintOptions { elide_elements_above: Some(16), ..PrintOptions::default() };
-        let text = Standalone { cx, options, print: |printer: &mut Printer<'_>| printer.attr(self) }.to_string();
-        match text.char_indices().nth(LONGEST) {
-            Some((end, _)) => format!("{}...", &text[..end]),
-            None => text,
-        }
+        brief(cx, |printer| printer.attr(self))
     }
 }
 

@@ -95,7 +95,9 @@ impl Parser<'_> {
         self.attr_dict_with_keyword(state)?;
         let mut names = state.attributes.iter().map(|entry| entry.name.as_str(self.cx));
         if let Some(name) = names.find(|name| [symbols::VISIBILITY, symbols::NAME, function::TYPE].contains(name)) {
-            return Err(self.error_at(start, format!("'{name}' follows from the signature, and cannot be an attribute too")));
+            return Err(
+                self.error_at(start, format!("'{name}' follows from the signature, and cannot be an attribute too"))
+            );
         }
         self.function_body(state, &signature.arguments)
     }
@@ -133,7 +135,9 @@ impl Printer<'_> {
             self.optional_arrow_types([only]);
         } else if !outputs.is_empty() {
             self.write(" -> (");
-            self.list(outputs.iter().enumerate(), |printer, (index, &ty)| printer.type_with_attrs(ty, function.result_attrs(ir, index)));
+            self.list(outputs.iter().enumerate(), |printer, (index, &ty)| {
+                printer.type_with_attrs(ty, function.result_attrs(ir, index))
+            });
             self.write(")");
         }
     }
@@ -153,7 +157,10 @@ impl Printer<'_> {
         }
         self.symbol_name(function.name(ir));
         self.signature(function, function.inputs(ir), false, function.outputs(ir));
-        self.attr_dict_with_keyword(op, &[symbols::NAME, symbols::VISIBILITY, function::TYPE, function::ARGUMENT_ATTRS, function::RESULT_ATTRS]);
+        self.attr_dict_with_keyword(
+            op,
+            &[symbols::NAME, symbols::VISIBILITY, function::TYPE, function::ARGUMENT_ATTRS, function::RESULT_ATTRS],
+        );
         self.function_body(function);
     }
 

@@ -55,9 +55,17 @@ impl Names {
     /// Names everything in `root`. The generic form asks no hooks and reuses no number.
     pub fn of(ir: &Ir, root: Op, is_generic: bool) -> Self {
         let names = Names { are_assigned: true, ..Names::default() };
-        let mut numbering = Numbering { ir, is_generic, names, next: Counters::default(), taken: HashSet::new(), taken_order: Vec::new() };
+        let mut numbering = Numbering {
+            ir,
+            is_generic,
+            names,
+            next: Counters::default(),
+            taken: HashSet::new(),
+            taken_order: Vec::new(),
+        };
         // A region is numbered whole before the regions in it, and the last of those comes first.
-        let mut pending: Vec<(Region, Counters, usize)> = root.regions(ir).iter().map(|&region| (region, Counters::default(), 0)).collect();
+        let mut pending: Vec<(Region, Counters, usize)> =
+            root.regions(ir).iter().map(|&region| (region, Counters::default(), 0)).collect();
         numbering.results(root);
         while let Some((region, counters, visible_names)) = pending.pop() {
             if !is_generic {
@@ -90,7 +98,9 @@ impl Names {
     /// Writes `%a, %b:2`.
     #[inline]
     pub fn write_definitions(&self, results: &[Value], out: &mut Vec<u8>) {
-        for (index, label) in results.iter().map(|&result| self.labels[result]).filter(|label| label.group_size > 0).enumerate() {
+        for (index, label) in
+            results.iter().map(|&result| self.labels[result]).filter(|label| label.group_size > 0).enumerate()
+        {
             if index > 0 {
                 out.extend_from_slice(b", ");
             }
@@ -113,7 +123,8 @@ impl Names {
                 push_number(&mut self.text, index as u32);
             }
             let (length, stem_length) = ((self.text.len() - start) as u32, stem.len() as u32 + 1);
-            self.labels[value] = Label { start, length, stem_length, group_size: if index == 0 { values.len() as u32 } else { 0 } };
+            self.labels[value] =
+                Label { start, length, stem_length, group_size: if index == 0 { values.len() as u32 } else { 0 } };
         }
     }
 }
@@ -187,7 +198,8 @@ impl Numbering<'_> {
             let mut namer = Namer::default();
             hook(ir, op, &mut namer);
             namer.suggestions.retain(|(value, _)| value.defining_op(ir) == Some(op));
-            let mut starts: SmallVec<[usize; 4]> = namer.suggestions.iter().map(|(value, _)| value.position(ir)).collect();
+            let mut starts: SmallVec<[usize; 4]> =
+                namer.suggestions.iter().map(|(value, _)| value.position(ir)).collect();
             starts.sort_unstable();
             for (value, name) in namer.suggestions {
                 let start = value.position(ir);

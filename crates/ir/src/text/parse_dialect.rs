@@ -52,16 +52,16 @@ impl<'a> Parser<'a> {
             && let Some(&attr) = self.values.attrs_by_text.get(text)
         {
             self.seek(start + text.len());
-            return self.optional_type_suffix(ty).map(|_| attr);
+            return self.type_after_symbol(ty).map(|_| attr);
         }
         let Some(dialect) = self.dialect_of_symbol()? else {
             let (dialect, text) = self.opaque_body()?;
-            let ty = self.optional_type_suffix(ty)?.unwrap_or(Type::NONE);
+            let ty = self.type_after_symbol(ty)?.unwrap_or(Type::NONE);
             return Ok(self.cx.intern_attr(AttrKind::Opaque { dialect, text, ty }));
         };
         let (def, mut params) = self.registered_body(dialect, false)?;
         let text = text.filter(|text| start + text.len() == self.previous_end && def.self_type().is_none());
-        if let (Some(ty), Some(slot)) = (self.optional_type_suffix(ty)?, def.self_type()) {
+        if let (Some(ty), Some(slot)) = (self.type_after_symbol(ty)?, def.self_type()) {
             params[slot] = Some(self.cx.type_attr(ty));
         }
         let attr = def.make_attr(self.cx, &mut params).map_err(|error| error.at(self.position(start)))?;
@@ -71,7 +71,7 @@ impl<'a> Parser<'a> {
         Ok(attr)
     }
 
-    fn optional_type_suffix(&mut self, known: Option<Type>) -> Result<Option<Type>> {
+    fn type_after_symbol(&mut self, known: Option<Type>) -> Result<Option<Type>> {
         if known.is_none() && self.eat(Tok::Colon) { self.ty().map(Some) } else { Ok(known) }
     }
 
@@ -101,7 +101,8 @@ impl<'a> Parser<'a> {
             None => self.expect(Tok::Less).and_then(|()| self.keyword())?,
         };
         let (def, noun) = if is_type { (dialect.ty(mnemonic), "type") } else { (dialect.attr(mnemonic), "attribute") };
-        let def = def.ok_or_else(|| self.error_at(start, format!("the {} dialect has no {noun} '{mnemonic}'", dialect.name)))?;
+        let def = def
+            .ok_or_else(|| self.error_at(start, format!("the {} dialect has no {noun} '{mnemonic}'", dialect.name)))?;
         let params = self.params(def)?;
         if after_dot.is_none() {
             self.expect(Tok::Greater)?;
@@ -150,7 +151,8 @@ impl<'a> Parser<'a> {
     fn params(&mut self, def: &'static ParamDef) -> Result<Params> {
         let (start, mut params): (usize, Params) = (self.offset(), smallvec![None; def.params.len()]);
         let mut slots = Slots { defs: def.params, values: &mut params };
-        let outcome = self.nested(|parser| def.syntax.iter().try_for_each(|element| parser.attr_element(element, &mut slots)));
+        let outcome =
+            self.nested(|parser| def.syntax.iter().try_for_each(|element| parser.attr_element(element, &mut slots)));
         outcome.map_err(|error| error.at(self.position(start)))?;
         Ok(params)
     }
@@ -224,7 +226,9 @@ impl<'a> Parser<'a> {
             Form::Ints if !self.at_form(Form::Int(Type::I64)) => cx.int_array(Type::I64, &[]),
             Form::Ints => cx.int_array(Type::I64, &self.collect::<_, Shape>(Delimiter::None, Self::integer)?),
             Form::List(&item) if !self.at_form(item) => Attr::EMPTY_ARRAY,
-            Form::List(&item) => cx.array(&self.collect::<_, SmallVec<[Attr; 8]>>(Delimiter::None, |parser| parser.form(item))?),
+            Form::List(&item) => {
+                cx.array(&self.collect::<_, SmallVec<[Attr; 8]>>(Delimiter::None, |parser| parser.form(item))?)
+            }
             _ => self.attr()?,
         };
         // Which attribute is wrong, and how, is the verifier's to say, except where the text cannot mean it.
@@ -257,13 +261,18 @@ impl<'a> Parser<'a> {
             Form::Type => next == Tok::Bang || self.at_builtin_type(),
             Form::Enum(def) => self.peek_enum(def).is_some(),
             Form::List(&item) => self.at_form(item),
-            Form::Attr(def) => next == Tok::Hash || self.at_elements(def.syntax, def.params).unwrap_or_else(|| !self.at_closer()),
+            Form::Attr(def) => {
+                next == Tok::Hash || self.at_elements(def.syntax, def.params).unwrap_or_else(|| !self.at_closer())
+            }
             _ => self.at_attr(),
         }
     }
 
     fn at_closer(&self) -> bool {
-        matches!(self.peek(), Tok::RParen | Tok::RSquare | Tok::RBrace | Tok::Greater | Tok::Colon | Tok::Comma | Tok::End)
+        matches!(
+            self.peek(),
+            Tok::RParen | Tok::RSquare | Tok::RBrace | Tok::Greater | Tok::Colon | Tok::Comma | Tok::End
+        )
     }
 
     /// Whether what `elements` describe is next; `None` if only their hook can tell.
@@ -294,7 +303,8 @@ impl<'a> Parser<'a> {
             None => {
                 // A leading hook is there if it reads anything.
                 let start = self.offset();
-                let hook = then.iter().position(|element| !matches!(element, Element::Space | Element::Newline)).unwrap_or(0);
+                let hook =
+                    then.iter().position(|element| !matches!(element, Element::Space | Element::Newline)).unwrap_or(0);
                 then.get(hook).map_or(Ok(()), |element| read(self, element))?;
                 (self.offset() != start, then.get(hook + 1..).unwrap_or_default())
             }
@@ -320,7 +330,9 @@ impl<'a> Parser<'a> {
                 slots.values[usize::from(slot)] = Some(value?);
             }
             Element::Optional { anchor, then, otherwise } => {
-                let is_there = self.optional_group((then, otherwise), slots.defs, |parser, element| parser.attr_element(element, slots))?;
+                let is_there = self.optional_group((then, otherwise), slots.defs, |parser, element| {
+                    parser.attr_element(element, slots)
+                })?;
                 set_flags(anchor, is_there, slots);
             }
             Element::Struct(fields) => self.struct_fields(fields, slots)?,
@@ -345,7 +357,9 @@ impl<'a> Parser<'a> {
         let mut seen = 0u64;
         loop {
             let Some(index) = fields.iter().position(|field| self.at_keyword(name(field))) else {
-                return Err(self.expected(format_args!("one of {}", fields.iter().map(name).collect::<Vec<_>>().join(", "))));
+                return Err(
+                    self.expected(format_args!("one of {}", fields.iter().map(name).collect::<Vec<_>>().join(", ")))
+                );
             };
             if seen & 1 << index != 0 {
                 return Err(self.error(format!("'{}' is given twice", name(&fields[index]))));

@@ -43,7 +43,9 @@ impl Ir {
         let module = parser.module();
         parser.discard_leftovers()?;
         let module = module?;
-        if options.verify && let Err(error) = self.verify(module) {
+        if options.verify
+            && let Err(error) = self.verify(module)
+        {
             self.erase(module)?;
             return Err(error);
         }
@@ -102,7 +104,11 @@ impl Parser<'_> {
     fn alias_definition(&mut self) -> Result<()> {
         let (is_type, spelling) = (self.peek() == Tok::Bang, self.spelling());
         let name = &spelling[1..];
-        let is_taken = if is_type { self.values.type_aliases.contains_key(name) } else { self.values.attr_aliases.get(name).is_some() };
+        let is_taken = if is_type {
+            self.values.type_aliases.contains_key(name)
+        } else {
+            self.values.attr_aliases.get(name).is_some()
+        };
         if is_taken {
             return Err(self.error(format!("the alias {} is defined twice", spelling.escape_ascii())));
         }
@@ -122,7 +128,7 @@ impl Parser<'_> {
     }
 
     /// Erases the regions and blocks that were made and that no op holds.
-    fn discard_leftovers(&mut self) -> Result<()> {
+    fn discard_leftovers(mut self) -> Result<()> {
         let ir = &mut *self.ir;
         let (regions, blocks) = (&mut self.scopes.made_regions, &mut self.scopes.made_blocks);
         regions.retain(|&region| ir.contains(region) && region.parent_op(ir).is_none());

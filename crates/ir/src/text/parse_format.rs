@@ -52,7 +52,11 @@ impl ParseArgs<'_> {
 
     /// The types that were read.
     pub fn types(&self, index: usize) -> Types {
-        if let Arg::Types(group) = self.args[index] { items_of(&self.parts.types, group).collect() } else { Types::new() }
+        if let Arg::Types(group) = self.args[index] {
+            items_of(&self.parts.types, group).collect()
+        } else {
+            Types::new()
+        }
     }
 
     /// Adds a type.
@@ -64,7 +68,11 @@ impl ParseArgs<'_> {
 
     /// The operands that were read.
     pub fn operands(&self, index: usize) -> SmallVec<[Operand; 4]> {
-        if let Arg::Operands(group) = self.args[index] { items_of(&self.parts.operands, group).collect() } else { SmallVec::new() }
+        if let Arg::Operands(group) = self.args[index] {
+            items_of(&self.parts.operands, group).collect()
+        } else {
+            SmallVec::new()
+        }
     }
 
     /// Adds an operand.
@@ -130,7 +138,9 @@ impl Parser<'_> {
         let def = state.name.def();
         match *element {
             Element::Space => Ok(()),
-            Element::Arg { arg, qualified } if !matches!(arg, Arg::Attr(_)) => self.op_part(arg, qualified, parts, state),
+            Element::Arg { arg, qualified } if !matches!(arg, Arg::Attr(_)) => {
+                self.op_part(arg, qualified, parts, state)
+            }
             Element::FunctionType(inputs, results) => {
                 let (input_types, result_types) = self.function_type_parts()?;
                 parts.types.extend(input_types.into_iter().map(|ty| (inputs, ty)));
@@ -141,7 +151,9 @@ impl Parser<'_> {
             Element::AttrDict { keyword: true } => self.attr_dict_with_keyword(state),
             Element::PropDict => self.prop_dict(state),
             Element::Optional { anchor, then, otherwise } => {
-                let is_there = self.optional_group((then, otherwise), def.attrs, |parser, element| parser.op_element(element, parts, state))?;
+                let is_there = self.optional_group((then, otherwise), def.attrs, |parser, element| {
+                    parser.op_element(element, parts, state)
+                })?;
                 set_flags(anchor, is_there, &mut Slots { defs: def.attrs, values: &mut state.properties });
                 Ok(())
             }
@@ -151,7 +163,13 @@ impl Parser<'_> {
         }
     }
 
-    fn clauses(&mut self, clauses: &'static [Clause], separator: Option<&'static Element>, parts: &mut Parts, state: &mut OpState) -> Result<()> {
+    fn clauses(
+        &mut self,
+        clauses: &'static [Clause],
+        separator: Option<&'static Element>,
+        parts: &mut Parts,
+        state: &mut OpState,
+    ) -> Result<()> {
         let defs = state.name.def().attrs;
         let mut seen = 0u64;
         loop {
@@ -161,7 +179,8 @@ impl Parser<'_> {
             {
                 return Ok(());
             }
-            let Some(index) = clauses.iter().position(|clause| self.at_elements(clause.elements, defs) == Some(true)) else {
+            let Some(index) = clauses.iter().position(|clause| self.at_elements(clause.elements, defs) == Some(true))
+            else {
                 if self.offset() != start {
                     self.seek(start);
                 }
@@ -178,7 +197,12 @@ impl Parser<'_> {
 
     /// Calls `item` as often as `arity` and the text allow. `first` is the token that starts an item, if one does.
     #[inline]
-    fn repeated(&mut self, arity: Arity, first: Option<Tok>, mut item: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+    fn repeated(
+        &mut self,
+        arity: Arity,
+        first: Option<Tok>,
+        mut item: impl FnMut(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         let is_there = |parser: &Self| match first {
             Some(first) => parser.peek() == first,
             None => parser.at_form(crate::def::Form::Type),
@@ -220,7 +244,9 @@ impl Parser<'_> {
             }
             Arg::Successors(which) => {
                 let arity = which.map_or(Arity::Many, |index| def.successors[usize::from(index)].arity);
-                self.repeated(arity, Some(Tok::Block), |parser| parser.successor().map(|block| parts.successors.push((which, block))))
+                self.repeated(arity, Some(Tok::Block), |parser| {
+                    parser.successor().map(|block| parts.successors.push((which, block)))
+                })
             }
             Arg::Attr(_) | Arg::Dict => Ok(()),
         }
@@ -239,7 +265,9 @@ impl Parser<'_> {
         let source = match relation.source {
             Source::Fixed(make) => Some(make(self.cx)),
             Source::Group(group) => items_of(&parts.types, group).next(),
-            Source::Attr(slot) => state.attr(self.cx, def.attrs[usize::from(slot)].name).and_then(|attr| attr.ty(self.cx)),
+            Source::Attr(slot) => {
+                state.attr(self.cx, def.attrs[usize::from(slot)].name).and_then(|attr| attr.ty(self.cx))
+            }
         };
         let name = value_def(def, relation.target).map_or("operands", |value| value.name);
         let source = source.ok_or_else(|| error!("nothing here gives the type of '{name}'"))?;
@@ -252,9 +280,15 @@ impl Parser<'_> {
     fn finish_operands(&mut self, parts: &Parts, state: &mut OpState) -> Result<()> {
         let def = state.name.def();
         let groups = || (0..def.operands.len() as u8).map(Group::Operand).chain([Group::Operands]);
-        let is_whole = parts.operands.iter().map(|item| item.0).chain(parts.types.iter().map(|item| item.0)).any(|group| group == Group::Operands);
+        let is_whole = parts
+            .operands
+            .iter()
+            .map(|item| item.0)
+            .chain(parts.types.iter().map(|item| item.0))
+            .any(|group| group == Group::Operands);
         if is_whole {
-            let operands: SmallVec<[Operand; 4]> = groups().flat_map(|group| items_of(&parts.operands, group)).collect();
+            let operands: SmallVec<[Operand; 4]> =
+                groups().flat_map(|group| items_of(&parts.operands, group)).collect();
             let types: Types = groups().flat_map(|group| items_of(&parts.types, group)).collect();
             self.resolve_all(&operands, &types, &mut state.operands)?;
         } else {
@@ -264,7 +298,8 @@ impl Parser<'_> {
                 self.resolve_all(&operands, &types, &mut state.operands)?;
             }
         }
-        if let Some(slot) = def.operand_segments.filter(|_| items_of(&parts.operands, Group::Operands).next().is_none()) {
+        if let Some(slot) = def.operand_segments.filter(|_| items_of(&parts.operands, Group::Operands).next().is_none())
+        {
             let sizes = groups().take(def.operands.len()).map(|group| items_of(&parts.operands, group).count());
             state.properties[usize::from(slot)] = Some(self.segment_sizes(sizes));
         }

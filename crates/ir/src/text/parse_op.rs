@@ -63,7 +63,9 @@ impl Parser<'_> {
     fn bind_results(&mut self, op: Op, names: &ResultNames, start: usize) -> Result<()> {
         let (named, actual) = (names.iter().map(|name| u64::from(name.1)).sum::<u64>(), op.results(self).len());
         if !names.is_empty() && named != actual as u64 {
-            return Err(self.error_at(start, format!("'{}' has {actual} results, but {named} are named", op.name(self))));
+            return Err(
+                self.error_at(start, format!("'{}' has {actual} results, but {named} are named", op.name(self)))
+            );
         }
         let mut first = 0;
         for &(name, count) in names {
@@ -91,7 +93,9 @@ impl Parser<'_> {
         }
         let name = match self.cx.op_def(&full) {
             Some(def) => OpName::Registered(def),
-            None => self.unregistered_name(&full, &written, is_quoted).map_err(|error| error.at(self.position(start)))?,
+            None => {
+                self.unregistered_name(&full, &written, is_quoted).map_err(|error| error.at(self.position(start)))?
+            }
         };
         self.scopes.op_names.insert(key, name);
         Ok(name)
@@ -165,7 +169,10 @@ impl Parser<'_> {
         let types_start = self.offset();
         let (inputs, results) = self.function_type_parts()?;
         if inputs.len() != operands.len() {
-            return Err(self.error_at(types_start, format!("there are {} operands but {} types for them", operands.len(), inputs.len())));
+            return Err(self.error_at(
+                types_start,
+                format!("there are {} operands but {} types for them", operands.len(), inputs.len()),
+            ));
         }
         state.result_types = results;
         self.resolve_all(&operands, &inputs, &mut state.operands)
@@ -184,7 +191,9 @@ impl Parser<'_> {
             self.dict_entries(&mut entries)?;
         } else {
             let dict = self.attr()?.as_dict(self.cx);
-            entries.extend_from_slice(dict.ok_or_else(|| self.error_at(start, "properties must be a dictionary"))?.entries(self.cx));
+            entries.extend_from_slice(
+                dict.ok_or_else(|| self.error_at(start, "properties must be a dictionary"))?.entries(self.cx),
+            );
         }
         // Like MLIR, this passes over names that the definition does not have.
         for entry in entries {

@@ -175,7 +175,9 @@ impl Parser<'_> {
         let (outer_blocks, outer_names) = (std::mem::take(&mut self.scopes.blocks), self.scopes.defined.len());
         parse(self)?;
         let blocks = std::mem::replace(&mut self.scopes.blocks, outer_blocks);
-        if let Some((name, entry)) = blocks.iter().filter(|(_, entry)| !entry.is_defined).min_by_key(|(_, entry)| entry.first_use) {
+        if let Some((name, entry)) =
+            blocks.iter().filter(|(_, entry)| !entry.is_defined).min_by_key(|(_, entry)| entry.first_use)
+        {
             return Err(self.error_at(entry.first_use, format!("the block {} is not defined", name.escape_ascii())));
         }
         for name in self.scopes.defined.drain(outer_names..) {
@@ -215,7 +217,9 @@ impl Parser<'_> {
         }
         self.ir.insert_block(block, region, None)?;
         if self.peek() == Tok::LParen {
-            self.list(Delimiter::Paren, |parser| parser.argument().and_then(|argument| parser.add_argument(block, &argument)))?;
+            self.list(Delimiter::Paren, |parser| {
+                parser.argument().and_then(|argument| parser.add_argument(block, &argument))
+            })?;
         }
         self.expect(Tok::Colon)?;
         Ok(block)

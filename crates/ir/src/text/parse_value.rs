@@ -28,7 +28,9 @@ impl<'a> AliasTable<'a> {
     #[inline]
     fn number(name: &[u8]) -> Option<usize> {
         let digits = name.strip_prefix(b"loc").filter(|digits| (1..=6).contains(&digits.len()) && digits[0] != b'0')?;
-        digits.iter().try_fold(0, |number, digit| digit.is_ascii_digit().then(|| number * 10 + usize::from(digit - b'0')))
+        digits
+            .iter()
+            .try_fold(0, |number, digit| digit.is_ascii_digit().then(|| number * 10 + usize::from(digit - b'0')))
     }
 
     #[inline]
@@ -81,7 +83,8 @@ impl<'a> Parser<'a> {
             return Ok(ty);
         }
         let start = self.offset();
-        let ty = self.nested(|parser| if parser.peek() == Tok::Bang { parser.extended_type() } else { parser.builtin_type() })?;
+        let ty = self
+            .nested(|parser| if parser.peek() == Tok::Bang { parser.extended_type() } else { parser.builtin_type() })?;
         if let Some(text) = text.filter(|text| start + text.len() == self.previous_end) {
             self.values.types_by_text.insert(text, ty);
         }
@@ -136,7 +139,9 @@ impl<'a> Parser<'a> {
 
     /// Reads an attribute. If `ty` is given, a number or elements have that type and no `: type` follows.
     pub fn attr_of_type(&mut self, ty: Option<Type>) -> Result<Attr> {
-        self.nested(|parser| if parser.peek() == Tok::Hash { parser.extended_attr(ty) } else { parser.builtin_attr(ty) })
+        self.nested(
+            |parser| if parser.peek() == Tok::Hash { parser.extended_attr(ty) } else { parser.builtin_attr(ty) },
+        )
     }
 
     /// Reads an attribute if one is next.
@@ -150,7 +155,10 @@ impl<'a> Parser<'a> {
     }
 
     /// Reads `{name = value, flag}` and adds its entries to `entries`. A name that is there already is an error.
-    pub fn dict_entries<A: smallvec::Array<Item = NamedAttr>>(&mut self, entries: &mut smallvec::SmallVec<A>) -> Result<()> {
+    pub fn dict_entries<A: smallvec::Array<Item = NamedAttr>>(
+        &mut self,
+        entries: &mut smallvec::SmallVec<A>,
+    ) -> Result<()> {
         const FEW: usize = 16;
         let mut many = hashbrown::HashSet::new();
         self.list(Delimiter::Brace, |parser| {
@@ -164,7 +172,9 @@ impl<'a> Parser<'a> {
                 many.extend(entries.iter().map(|entry| entry.name));
             }
             if if many.is_empty() { entries.iter().any(|entry| entry.name == name) } else { !many.insert(name) } {
-                return Err(parser.error_at(start, format!("'{}' appears twice in this dictionary", name.as_str(parser.cx))));
+                return Err(
+                    parser.error_at(start, format!("'{}' appears twice in this dictionary", name.as_str(parser.cx)))
+                );
             }
             let value = if parser.eat(Tok::Equal) { parser.attr()? } else { Attr::UNIT };
             entries.push(NamedAttr { name, value });

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::ops::Deref;
 
 use super::lexer::{Tok, Token, lex};
-use super::scopes::OpScopes;
 use super::parse_value::ValueState;
+use super::scopes::OpScopes;
 use crate::{Context, Error, Ir, Name, Position, Result, limits};
 
 /// What encloses a comma-separated list.
@@ -183,7 +183,10 @@ impl<'a> Parser<'a> {
         };
         let gap = self.source.get(self.previous_end..self.offset()).unwrap_or_default();
         let on_later_line = self.previous_end > 0 && gap.contains(&b'\n');
-        self.error_at(if on_later_line { self.previous_end } else { self.offset() }, format!("expected {what}, found {found}"))
+        self.error_at(
+            if on_later_line { self.previous_end } else { self.offset() },
+            format!("expected {what}, found {found}"),
+        )
     }
 
     /// Runs `parse` one level deeper, within the limit on nesting.

@@ -8,9 +8,11 @@ use crate::{Attr, AttrKind, Name, Type, TypeKind};
 
 /// Whether `#dialect.text` would lex as one piece; otherwise it is written `#dialect<text>`.
 fn fits_after_dot(text: &[u8]) -> bool {
-    let name_length = text.iter().take_while(|&&byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_')).count();
+    let name_length =
+        text.iter().take_while(|&&byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_')).count();
     let body = &text[name_length..];
-    text.first().is_some_and(u8::is_ascii_alphabetic) && (body.is_empty() || body.starts_with(b"<") && body.ends_with(b">"))
+    text.first().is_some_and(u8::is_ascii_alphabetic)
+        && (body.is_empty() || body.starts_with(b"<") && body.ends_with(b">"))
 }
 
 impl Printer<'_> {
@@ -89,7 +91,9 @@ impl Printer<'_> {
                 self.write("]");
             }
             (Form::DenseArray(_), AttrKind::DenseArray { values, .. }) => self.ints(values),
-            (Form::Ints, AttrKind::DenseArray { values, .. }) => self.list(values, |printer, &value| printer.int(value)),
+            (Form::Ints, AttrKind::DenseArray { values, .. }) => {
+                self.list(values, |printer, &value| printer.int(value))
+            }
             (Form::List(&form), AttrKind::Array(items)) => self.list(items, |printer, &item| printer.form(form, item)),
             _ => self.attr(attr),
         }
@@ -120,11 +124,13 @@ impl Printer<'_> {
                 let is_there = anchor.iter().any(|arg| matches!(*arg, Arg::Attr(slot) if is_shown(slot)));
                 self.attr_elements(if is_there { then } else { otherwise }, defs, values);
             }
-            Element::Struct(fields) => self.list(fields.iter().filter(|field| is_shown(field.slot)), |printer, field| {
-                printer.write(defs[usize::from(field.slot)].name);
-                printer.write(" = ");
-                printer.attr_element(&field.element, defs, values);
-            }),
+            Element::Struct(fields) => {
+                self.list(fields.iter().filter(|field| is_shown(field.slot)), |printer, field| {
+                    printer.write(defs[usize::from(field.slot)].name);
+                    printer.write(" = ");
+                    printer.attr_element(&field.element, defs, values);
+                })
+            }
             Element::CustomAttrs { slots, print, .. } => {
                 let chosen: SmallVec<[Option<Attr>; 8]> = slots.iter().map(|&slot| values[usize::from(slot)]).collect();
                 print(self, &chosen);

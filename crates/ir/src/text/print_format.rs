@@ -43,7 +43,11 @@ impl<'p> PrintArgs<'p> {
 
     /// The values of a group, whether the argument names them or their types.
     pub fn operands(&self, index: usize) -> &'p [Value] {
-        if let Arg::Operands(group) | Arg::Types(group) = self.args[index] { self.op.group(self.ir, group) } else { &[] }
+        if let Arg::Operands(group) | Arg::Types(group) = self.args[index] {
+            self.op.group(self.ir, group)
+        } else {
+            &[]
+        }
     }
 
     /// The types of a group.
@@ -71,10 +75,13 @@ impl Printer<'_> {
     fn op_elements(&mut self, op: Op, format: &Format, elements: &[Element]) {
         let ir = self.ir;
         let (def, properties) = (op.def(ir), op.properties(ir));
-        let is_unshown = |slot: usize| format.shown_attrs >> slot & 1 == 0 && !def.attrs[slot].is_implied(ir, properties[slot]);
+        let is_unshown =
+            |slot: usize| format.shown_attrs >> slot & 1 == 0 && !def.attrs[slot].is_implied(ir, properties[slot]);
         for element in elements {
             match *element {
-                Element::Arg { arg: Arg::Attr(slot), qualified: false } if matches!(def.attrs[usize::from(slot)].rule.form, Form::Attr(_)) => {
+                Element::Arg { arg: Arg::Attr(slot), qualified: false }
+                    if matches!(def.attrs[usize::from(slot)].rule.form, Form::Attr(_)) =>
+                {
                     // The body of an attribute may start with the space that sets it off from its mnemonic.
                     let start = self.out.len();
                     self.attr_element(element, def.attrs, properties);
@@ -114,7 +121,9 @@ impl Printer<'_> {
     fn is_any_present(&self, op: Op, anchor: &[Arg]) -> bool {
         let ir = self.ir;
         anchor.iter().any(|&arg| match arg {
-            Arg::Attr(slot) => !op.def(ir).attrs[usize::from(slot)].is_implied(ir, op.properties(ir)[usize::from(slot)]),
+            Arg::Attr(slot) => {
+                !op.def(ir).attrs[usize::from(slot)].is_implied(ir, op.properties(ir)[usize::from(slot)])
+            }
             Arg::Operands(group) | Arg::Types(group) => !op.group(ir, group).is_empty(),
             Arg::Regions(which) => regions(ir, op, which).iter().any(|region| !region.is_empty(ir)),
             Arg::Successors(which) => !successors(ir, op, which).is_empty(),
@@ -129,12 +138,18 @@ impl Printer<'_> {
             Arg::Operands(group) => self.values(op.group(ir, group)),
             Arg::Types(group) => {
                 let stripped = value_def(op.def(ir), group).filter(|value| !qualified && value.arity == Arity::One);
-                let print = if stripped.is_some_and(|value| value.rule.dialect_type.is_some()) { Self::stripped_type } else { Self::ty };
+                let print = if stripped.is_some_and(|value| value.rule.dialect_type.is_some()) {
+                    Self::stripped_type
+                } else {
+                    Self::ty
+                };
                 self.list(ir.types_of(op.group(ir, group)), print);
             }
             Arg::Regions(which) => self.list(regions(ir, op, which), |printer, &region| {
-                let is_plain = |last: Op| last.operands(ir).is_empty() && last.results(ir).is_empty() && last.attrs(ir).is_empty();
-                let is_implied = op.def(ir).terminator.is_some() && region.entry(ir).and_then(|block| block.terminator(ir)).is_some_and(is_plain);
+                let is_plain =
+                    |last: Op| last.operands(ir).is_empty() && last.results(ir).is_empty() && last.attrs(ir).is_empty();
+                let is_implied = op.def(ir).terminator.is_some()
+                    && region.entry(ir).and_then(|block| block.terminator(ir)).is_some_and(is_plain);
                 printer.region(region, RegionStyle { terminators: !is_implied, ..RegionStyle::WITH_ARGUMENTS });
             }),
             Arg::Successors(which) => self.list(successors(ir, op, which), |printer, &block| printer.successor(block)),

@@ -134,7 +134,13 @@ impl Printer<'_> {
 
     /// Writes the chosen inherent and discardable attributes of `op` as one sorted dictionary, if there are any.
     #[inline]
-    pub(super) fn op_dict(&mut self, op: Op, brackets: (&str, &str), inherent: impl Fn(usize) -> bool, discardable: impl Fn(&str) -> bool) {
+    pub(super) fn op_dict(
+        &mut self,
+        op: Op,
+        brackets: (&str, &str),
+        inherent: impl Fn(usize) -> bool,
+        discardable: impl Fn(&str) -> bool,
+    ) {
         let ir = self.ir;
         let (def, properties) = (op.def(ir), op.properties(ir));
         let mut entries = SmallVec::<[(&[u8], crate::Attr); 8]>::new();
@@ -245,11 +251,17 @@ impl Printer<'_> {
         self.write("{");
         for block in region.blocks(ir) {
             let is_entry = block.is_entry(ir);
-            if !is_entry || style.empty_block && block.is_empty(ir) || style.arguments && !block.arguments(ir).is_empty() {
+            if !is_entry
+                || style.empty_block && block.is_empty(ir)
+                || style.arguments && !block.arguments(ir).is_empty()
+            {
                 self.block_label(block, predecessors.get(&block).map_or(&[], |blocks| blocks));
             }
-            let hidden = block.last_op(ir).filter(|last| is_entry && !style.terminators && last.has(ir, Traits::TERMINATOR));
-            limits::with_stack(|| self.indented(|printer| printer.lines(block.ops(ir).filter(|&op| Some(op) != hidden))));
+            let hidden =
+                block.last_op(ir).filter(|last| is_entry && !style.terminators && last.has(ir, Traits::TERMINATOR));
+            limits::with_stack(|| {
+                self.indented(|printer| printer.lines(block.ops(ir).filter(|&op| Some(op) != hidden)))
+            });
         }
         self.newline();
         self.write("}");

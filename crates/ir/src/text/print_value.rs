@@ -131,7 +131,8 @@ impl Printer<'_> {
         if self.attr_alias(attr) {
             return;
         }
-        if !matches!(attr.kind(self.cx), AttrKind::Dialect { .. }) || suffix == TypeSuffix::Never || !self.caches_text() {
+        if !matches!(attr.kind(self.cx), AttrKind::Dialect { .. }) || suffix == TypeSuffix::Never || !self.caches_text()
+        {
             return self.attr_body(attr, suffix);
         }
         if let Some(&range) = self.cache.attrs.get(&attr) {

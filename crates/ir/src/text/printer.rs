@@ -3,12 +3,12 @@
 use std::fmt;
 use std::ops::Deref;
 
+use super::PrintOptions;
 use super::aliases::Aliases;
 use super::lexer::is_word;
 use super::names::Names;
 use super::print_builtin::BuiltinState;
 use super::print_value::TextCache;
-use super::PrintOptions;
 use crate::{Context, Ir, Name};
 
 /// Writes MLIR text. Syntax hooks use it for their part. It dereferences to the [`Ir`] that it prints.
@@ -95,7 +95,9 @@ impl<'a> Printer<'a> {
         const DIGITS: &[u8; 16] = b"0123456789ABCDEF";
         let mut rest = text.as_ref();
         self.out.push(b'"');
-        while let Some(plain) = rest.iter().position(|&byte| !matches!(byte, b' '..=b'~') || matches!(byte, b'"' | b'\\')) {
+        while let Some(plain) =
+            rest.iter().position(|&byte| !matches!(byte, b' '..=b'~') || matches!(byte, b'"' | b'\\'))
+        {
             self.out.extend_from_slice(&rest[..plain]);
             match rest[plain] {
                 b'\\' => self.write("\\\\"),

@@ -112,7 +112,10 @@ impl<'a> Parser<'a> {
             let message = format!("there are {} operands but {} types for them", operands.len(), types.len());
             return Err(self.error_at(operands.first().map_or(self.scopes.op_start, |first| first.start), message));
         }
-        operands.iter().zip(types).try_for_each(|(&operand, &ty)| self.resolve(operand, ty).map(|value| values.extend([value])))
+        operands
+            .iter()
+            .zip(types)
+            .try_for_each(|(&operand, &ty)| self.resolve(operand, ty).map(|value| values.extend([value])))
     }
 
     #[inline]
@@ -172,7 +175,9 @@ impl<'a> Parser<'a> {
     pub(super) fn check_all_defined(&self) -> Result<()> {
         match self.scopes.forward.iter().min_by_key(|(_, (_, used_at))| used_at) {
             Some(((name, 0), &(_, at))) => Err(self.error_at(at, format!("{} is not defined", name.escape_ascii()))),
-            Some(((name, number), &(_, at))) => Err(self.error_at(at, format!("{}#{number} is not defined", name.escape_ascii()))),
+            Some(((name, number), &(_, at))) => {
+                Err(self.error_at(at, format!("{}#{number} is not defined", name.escape_ascii())))
+            }
             None => Ok(()),
         }
     }

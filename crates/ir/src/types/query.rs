@@ -164,7 +164,8 @@ impl Type {
     pub fn has_compatible_shape(self, cx: &Context, other: Type) -> bool {
         match (self.shape(cx), other.shape(cx)) {
             (Some(left), Some(right)) => {
-                left.len() == right.len() && left.iter().zip(right).all(|(&a, &b)| a == b || a == DYNAMIC || b == DYNAMIC)
+                left.len() == right.len()
+                    && left.iter().zip(right).all(|(&a, &b)| a == b || a == DYNAMIC || b == DYNAMIC)
             }
             _ => self.is_shaped(cx) == other.is_shaped(cx),
         }

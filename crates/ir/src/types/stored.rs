@@ -8,11 +8,30 @@ pub(crate) enum StoredType {
     /// Any kind that borrows nothing.
     Plain(TypeKind<'static>),
     Tuple(Box<[Type]>),
-    Function { inputs: Box<[Type]>, results: Box<[Type]> },
-    Tensor { shape: Box<[i64]>, element: Type, encoding: Option<Attr> },
-    Vector { shape: Box<[i64]>, scalable: Box<[bool]>, element: Type },
-    MemRef { shape: Box<[i64]>, element: Type, layout: Option<Attr>, space: Option<Attr> },
-    Dialect { def: &'static ParamDef, params: Box<[Option<Attr>]> },
+    Function {
+        inputs: Box<[Type]>,
+        results: Box<[Type]>,
+    },
+    Tensor {
+        shape: Box<[i64]>,
+        element: Type,
+        encoding: Option<Attr>,
+    },
+    Vector {
+        shape: Box<[i64]>,
+        scalable: Box<[bool]>,
+        element: Type,
+    },
+    MemRef {
+        shape: Box<[i64]>,
+        element: Type,
+        layout: Option<Attr>,
+        space: Option<Attr>,
+    },
+    Dialect {
+        def: &'static ParamDef,
+        params: Box<[Option<Attr>]>,
+    },
 }
 
 impl StoredType {

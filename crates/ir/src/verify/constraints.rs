@@ -54,13 +54,25 @@ impl Verifier<'_> {
     fn check_values(&self, op: Op, groups: &'static [ValueDef], group: fn(u8) -> Group, noun: &str) -> Result<()> {
         let values = if group(0) == Group::Operand(0) { op.operands(self) } else { op.results(self) };
         if groups.len() == values.len() && groups.iter().all(|group| group.arity == Arity::One) {
-            return groups.iter().zip(values).enumerate().try_for_each(|(index, (group, &value))| self.check_type(group, value, noun, index));
+            return groups
+                .iter()
+                .zip(values)
+                .enumerate()
+                .try_for_each(|(index, (group, &value))| self.check_type(group, value, noun, index));
         }
         check_count(values.len(), groups.iter().map(|group| group.arity), noun)?;
-        let mismatch = || error!("its {} do not split into the groups of its definition: check {noun}SegmentSizes", counted(values.len(), noun));
+        let mismatch = || {
+            error!(
+                "its {} do not split into the groups of its definition: check {noun}SegmentSizes",
+                counted(values.len(), noun)
+            )
+        };
         let mut end = 0;
         for (index, wanted) in groups.iter().enumerate() {
-            let range = op.group_range(self, group(index as u8)).filter(|range| range.end <= values.len()).ok_or_else(mismatch)?;
+            let range = op
+                .group_range(self, group(index as u8))
+                .filter(|range| range.end <= values.len())
+                .ok_or_else(mismatch)?;
             let fits = match wanted.arity {
                 Arity::One => range.len() == 1,
                 Arity::Optional => range.len() <= 1,
@@ -76,7 +88,13 @@ impl Verifier<'_> {
     #[inline]
     fn check_type(&self, group: &ValueDef, value: Value, noun: &str, index: usize) -> Result<()> {
         let ty = value.ty(self);
-        ensure!(self.accepts(group.rule, ty), "{noun} #{index} ('{}') must be {}, but is {}", group.name, group.rule.summary, ty.display(self));
+        ensure!(
+            self.accepts(group.rule, ty),
+            "{noun} #{index} ('{}') must be {}, but is {}",
+            group.name,
+            group.rule.summary,
+            ty.display(self)
+        );
         Ok(())
     }
 
@@ -93,7 +111,9 @@ impl Verifier<'_> {
 
     fn check_relation(&self, op: Op, relation: &Relation) -> Result<()> {
         let targets = op.group(self, relation.target);
-        let Some(wanted) = self.related_type(op, relation, &[]).transpose().filter(|_| !targets.is_empty()).transpose()? else {
+        let Some(wanted) =
+            self.related_type(op, relation, &[]).transpose().filter(|_| !targets.is_empty()).transpose()?
+        else {
             return Ok(());
         };
         let Some(actual) = self.types_of(targets).find(|&ty| ty != wanted) else { return Ok(()) };
@@ -109,7 +129,12 @@ impl Verifier<'_> {
             Source::Attr(slot) => def.attrs[usize::from(slot)].name,
             Source::Fixed(_) => "its definition",
         };
-        bail!("to go with '{source}', '{}' must be {}, but is {}", name(relation.target), wanted.display(self), actual.display(self))
+        bail!(
+            "to go with '{source}', '{}' must be {}, but is {}",
+            name(relation.target),
+            wanted.display(self),
+            actual.display(self)
+        )
     }
 
     pub(super) fn infer(&self, op: Op) -> Result<Types> {
@@ -124,7 +149,10 @@ impl Verifier<'_> {
                 results[usize::from(index)] = self.related_type(op, step, &results)?;
             }
         }
-        results.into_iter().collect::<Option<Types>>().ok_or_else(|| error!("no operand or attribute gives its result type"))
+        results
+            .into_iter()
+            .collect::<Option<Types>>()
+            .ok_or_else(|| error!("no operand or attribute gives its result type"))
     }
 
     #[inline]
@@ -136,9 +164,15 @@ impl Verifier<'_> {
             return Ok(());
         }
         let actual: Types = op.result_types(self).collect();
-        let text = |types: &[Type]| self.display_with(|printer| printer.result_types(types.iter().copied())).to_string();
+        let text =
+            |types: &[Type]| self.display_with(|printer| printer.result_types(types.iter().copied())).to_string();
         let agrees = def.compatible.is_some_and(|compatible| compatible(self, &inferred, &actual));
-        ensure!(agrees, "its operands and attributes give the result type {}, but it has {}", text(&inferred), text(&actual));
+        ensure!(
+            agrees,
+            "its operands and attributes give the result type {}, but it has {}",
+            text(&inferred),
+            text(&actual)
+        );
         Ok(())
     }
 }

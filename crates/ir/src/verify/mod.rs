@@ -77,7 +77,9 @@ impl<'a> Verifier<'a> {
 
     fn lookup_in(&self, table: Op, name: Name) -> Option<Op> {
         match &self.tables {
-            Some(tables) => tables.borrow_mut().entry(table).or_insert_with(|| SymbolTable::new(self.ir, table)).get(name),
+            Some(tables) => {
+                tables.borrow_mut().entry(table).or_insert_with(|| SymbolTable::new(self.ir, table)).get(name)
+            }
             None => symbols::lookup_in(self.ir, table, name),
         }
     }
@@ -143,7 +145,8 @@ impl<'a> Verifier<'a> {
     fn check_tree(&self, root: Op) -> Result<()> {
         let ir = self.ir;
         let blame = |op: Op| move |error| op.blame(ir, error);
-        let check_users = |users: &[Op]| users.iter().try_for_each(|&op| self.run(op.def(ir).verify_symbols, op).map_err(blame(op)));
+        let check_users =
+            |users: &[Op]| users.iter().try_for_each(|&op| self.run(op.def(ir).verify_symbols, op).map_err(blame(op)));
         let mut symbol_users = Vec::new();
         let mut steps = vec![Step::Enter(root)];
         while let Some(step) = steps.pop() {
@@ -162,7 +165,8 @@ impl<'a> Verifier<'a> {
                     let first = steps.len();
                     steps.extend(op.children(ir).rev().map(Step::Enter));
                     if op.has(ir, Traits::SYMBOL_TABLE) {
-                        steps[first..].sort_by_key(|step| !matches!(step, Step::Enter(op) if op.has(ir, Traits::ISOLATED)));
+                        steps[first..]
+                            .sort_by_key(|step| !matches!(step, Step::Enter(op) if op.has(ir, Traits::ISOLATED)));
                     }
                 }
                 Step::Leave(op, waiting) => {

@@ -57,9 +57,13 @@ impl Verifier<'_> {
             None => error,
         };
         let home = operand.parent_region(self);
-        for inner in std::iter::once(op).chain(op.ancestors(self)).take_while(|inner| inner.parent_region(self) != home) {
+        for inner in std::iter::once(op).chain(op.ancestors(self)).take_while(|inner| inner.parent_region(self) != home)
+        {
             if let Some(owner) = inner.parent_op(self).filter(|owner| owner.has(self, Traits::ISOLATED)) {
-                return Err(with_definition(error!("operand #{index} comes from outside '{}', which is isolated", owner.name(self))));
+                return Err(with_definition(error!(
+                    "operand #{index} comes from outside '{}', which is isolated",
+                    owner.name(self)
+                )));
             }
         }
         // Order means nothing in a block that never runs.

@@ -30,7 +30,10 @@ impl Verifier<'_> {
         for (index, region) in op.regions(self).iter().enumerate() {
             let is_limited = has(Traits::SINGLE_BLOCK) || has(Traits::GRAPH_REGIONS) || def.terminator.is_some();
             ensure!(!is_limited || region.blocks(self).nth(1).is_none(), "region #{index} must have at most one block");
-            ensure!(!has(Traits::NO_REGION_ARGUMENTS) || region.arguments(self).is_empty(), "region #{index} must take no arguments");
+            ensure!(
+                !has(Traits::NO_REGION_ARGUMENTS) || region.arguments(self).is_empty(),
+                "region #{index} must take no arguments"
+            );
         }
         Ok(())
     }
@@ -44,16 +47,31 @@ impl Verifier<'_> {
             let is_same = all_equal(all.clone().map(element)) && self.have_one_shape(all.clone());
             let encodings = all.clone().filter(|ty| ty.rank(self).is_some()).map(|ty| ty.encoding(self));
             let kinds = all.clone().map(|ty| (ty.is_tensor(self), matches!(ty.kind(self), TypeKind::Vector { .. })));
-            ensure!(is_same && all_equal(encodings) && all_equal(kinds), "all operands and results must have the same type");
+            ensure!(
+                is_same && all_equal(encodings) && all_equal(kinds),
+                "all operands and results must have the same type"
+            );
         }
-        ensure!(!has(Traits::SAME_TYPE_OPERANDS) || all_equal(operands.clone()), "all operands must have the same type");
-        ensure!(!has(Traits::SAME_OPERANDS_AND_RESULT_SHAPE) || self.have_one_shape(all.clone()), "all operands and results must have the same shape");
-        ensure!(!has(Traits::SAME_OPERANDS_SHAPE) || self.have_one_shape(operands.clone()), "all operands must have the same shape");
+        ensure!(
+            !has(Traits::SAME_TYPE_OPERANDS) || all_equal(operands.clone()),
+            "all operands must have the same type"
+        );
+        ensure!(
+            !has(Traits::SAME_OPERANDS_AND_RESULT_SHAPE) || self.have_one_shape(all.clone()),
+            "all operands and results must have the same shape"
+        );
+        ensure!(
+            !has(Traits::SAME_OPERANDS_SHAPE) || self.have_one_shape(operands.clone()),
+            "all operands must have the same shape"
+        );
         ensure!(
             !has(Traits::SAME_OPERANDS_AND_RESULT_ELEMENT_TYPE) || all_equal(all.map(element)),
             "all operands and results must have the same element type"
         );
-        ensure!(!has(Traits::SAME_OPERANDS_ELEMENT_TYPE) || all_equal(operands.map(element)), "all operands must have the same element type");
+        ensure!(
+            !has(Traits::SAME_OPERANDS_ELEMENT_TYPE) || all_equal(operands.map(element)),
+            "all operands must have the same element type"
+        );
         if has(Traits::ELEMENTWISE) { self.check_elementwise(op) } else { Ok(()) }
     }
 
@@ -76,15 +94,20 @@ impl Verifier<'_> {
 
     fn check_elementwise(&self, op: Op) -> Result<()> {
         let is_container = |ty: &Type| ty.is_tensor(self) || matches!(ty.kind(self), TypeKind::Vector { .. });
-        let (operands, results) = (op.operand_types(self).filter(is_container), op.result_types(self).filter(is_container));
+        let (operands, results) =
+            (op.operand_types(self).filter(is_container), op.result_types(self).filter(is_container));
         let (operand_count, result_count) = (operands.clone().count(), results.clone().count());
         if operand_count + result_count == 0 {
             return Ok(());
         }
         ensure!(operand_count > 0, "its result is a vector or tensor, so an operand must be one too");
-        ensure!(result_count == op.results(self).len(), "an operand is a vector or tensor, so every result must be one too");
+        ensure!(
+            result_count == op.results(self).len(),
+            "an operand is a vector or tensor, so every result must be one too"
+        );
         let all = operands.chain(results);
-        let is_same = all_equal(all.clone().map(|ty| std::mem::discriminant(&ty.kind(self)))) && self.have_one_shape(all);
+        let is_same =
+            all_equal(all.clone().map(|ty| std::mem::discriminant(&ty.kind(self)))) && self.have_one_shape(all);
         ensure!(is_same, "its vectors or tensors must all be of one kind and shape");
         Ok(())
     }
@@ -100,9 +123,15 @@ impl Verifier<'_> {
         ensure!(is_valid, "'{}' must be \"public\", \"private\" or \"nested\"", symbols::VISIBILITY);
         let is_declaration = Function::of(self, op).is_some_and(|function| function.is_declaration(self));
         let may_be_public = op.def(self).note("public_declarations").is_some();
-        ensure!(!is_declaration || may_be_public || visibility != Some("public"), "a function without a body cannot be public");
+        ensure!(
+            !is_declaration || may_be_public || visibility != Some("public"),
+            "a function without a body cannot be public"
+        );
         let is_table = |parent: Op| parent.has(self, Traits::SYMBOL_TABLE) || !parent.def(self).is_registered();
-        ensure!(op.parent_op(self).is_none_or(is_table), "a symbol must be directly inside a symbol table, such as a module");
+        ensure!(
+            op.parent_op(self).is_none_or(is_table),
+            "a symbol must be directly inside a symbol table, such as a module"
+        );
         Ok(())
     }
 
@@ -119,12 +148,22 @@ impl Verifier<'_> {
         let fits = arguments.len() == inputs.len() || is_extensible && arguments.len() > inputs.len();
         ensure!(fits, "its type has {} arguments, but its body has {}", inputs.len(), arguments.len());
         for (index, (actual, &wanted)) in self.types_of(arguments).zip(inputs).enumerate() {
-            ensure!(actual == wanted, "argument #{index} is {} in its type, but {} in its body", wanted.display(self), actual.display(self));
+            ensure!(
+                actual == wanted,
+                "argument #{index} is {} in its type, but {} in its body",
+                wanted.display(self),
+                actual.display(self)
+            );
         }
         Ok(())
     }
 
-    fn check_signature_attrs(&self, op: Op, (list, count): (&str, usize), hook_of: fn(&Dialect) -> Option<SignatureAttrHook>) -> Result<()> {
+    fn check_signature_attrs(
+        &self,
+        op: Op,
+        (list, count): (&str, usize),
+        hook_of: fn(&Dialect) -> Option<SignatureAttrHook>,
+    ) -> Result<()> {
         let Some(dicts) = op.attr(self, list).and_then(|attr| attr.as_array(self)) else { return Ok(()) };
         ensure!(dicts.len() == count, "'{list}' must have {count} entries, but has {}", dicts.len());
         for (index, dict) in dicts.iter().enumerate() {
@@ -158,7 +197,10 @@ impl Verifier<'_> {
             }
         }
         if op.has(self, Traits::SYMBOL_TABLE) {
-            ensure!(matches!(op.regions(self), [only] if only.single_block(self).is_some()), "a symbol table must have one region of one block");
+            ensure!(
+                matches!(op.regions(self), [only] if only.single_block(self).is_some()),
+                "a symbol table must have one region of one block"
+            );
             let mut seen = HashMap::new();
             for (symbol, name) in op.children(self).filter_map(|child| Some((child, symbols::name(self, child)?))) {
                 if let Some(first) = seen.insert(name, symbol) {

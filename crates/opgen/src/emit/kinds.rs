@@ -83,7 +83,9 @@ impl<'a> Emitter<'a> {
         let inner = |expr| self.nested_kind(expr, place, depth + 1);
         let (name, arguments) = match expr {
             _ if depth > 64 => return fail(place, "a kind is defined by itself"),
-            Expr::All(parts) => return parts[1..].iter().try_fold(inner(&parts[0])?, |kind, part| refined(kind, part, place)),
+            Expr::All(parts) => {
+                return parts[1..].iter().try_fold(inner(&parts[0])?, |kind, part| refined(kind, part, place));
+            }
             Expr::Name(name, arguments) => (name.as_str(), &arguments[..]),
             _ => return fail(place, "a kind starts with a name; `Any & @hook` allows several"),
         };
@@ -114,7 +116,11 @@ impl<'a> Emitter<'a> {
         }
         if let Some(attr) = self.dialect.attrs.iter().find(|attr| attr.rust_name == name) {
             let enumeration = self.wrapped_enum(attr);
-            let kind = Kind::simple(name.to_owned(), enumeration.map_or(name, |enumeration| &enumeration.name), format!("a #{}", attr.name));
+            let kind = Kind::simple(
+                name.to_owned(),
+                enumeration.map_or(name, |enumeration| &enumeration.name),
+                format!("a #{}", attr.name),
+            );
             return Kind { form: format!("smalti_ir::def::Form::Attr(&{})", def_name(name)), enumeration, ..kind };
         }
         let projected = |member: &str| format!("<{name} as smalti_ir::kinds::Kind>::{member}<'_>");
@@ -131,7 +137,9 @@ impl<'a> Emitter<'a> {
     pub(super) fn default_attr(&self, kind: &Kind<'_>, default: &Expr, place: &str) -> Result<String> {
         let value = match default {
             Expr::Hook(path) => return Ok(format!("{path}(cx)")),
-            Expr::List(items) if items.is_empty() && kind.input == "smalti_ir::Attr" => "smalti_ir::Attr::EMPTY_ARRAY".to_owned(),
+            Expr::List(items) if items.is_empty() && kind.input == "smalti_ir::Attr" => {
+                "smalti_ir::Attr::EMPTY_ARRAY".to_owned()
+            }
             Expr::List(items) => format!("&[{}]", list(numbers(items))),
             Expr::Number(digits) if kind.input == "f64" => format!("{digits}f64"),
             Expr::Number(digits) => digits.clone(),
@@ -143,7 +151,10 @@ impl<'a> Emitter<'a> {
                     Some(case) => format!("{name}::{}", case.rust_name),
                     None => return fail(place, format!("{name} has no case `{keyword}`")),
                 },
-                None => format!("<{0}>::def().value({keyword:?}).and_then(<{0}>::from_value).expect(\"the default is a case\")", kind.input),
+                None => format!(
+                    "<{0}>::def().value({keyword:?}).and_then(<{0}>::from_value).expect(\"the default is a case\")",
+                    kind.input
+                ),
             },
             _ => return fail(place, "this is no default"),
         };
@@ -155,11 +166,16 @@ impl<'a> Emitter<'a> {
         let mut slots = Vec::new();
         for member in item.members_of(Role::Attr) {
             let kind = self.kind(&member.rule, &item.place)?;
-            let default = member.default.as_ref().map(|default| self.default_attr(&kind, default, &item.place)).transpose()?;
+            let default =
+                member.default.as_ref().map(|default| self.default_attr(&kind, default, &item.place)).transpose()?;
             let test = (!kind.tests.is_empty()).then(|| format!("|cx, attr| {}", kind.tests.join(" && ")));
-            let rule = self.rule("AttrRule", format!("summary: {:?}, form: {}, test: {}", kind.words, kind.form, option(test)));
-            let (name, optional, default) = (&member.name, member.arity == Arity::Optional, option(default.map(|attr| format!("|cx| {attr}"))));
-            slots.push(format!("smalti_ir::def::AttrSlot {{ name: {name:?}, rule: {rule}, optional: {optional}, default: {default} }}"));
+            let rule = self
+                .rule("AttrRule", format!("summary: {:?}, form: {}, test: {}", kind.words, kind.form, option(test)));
+            let (name, optional, default) =
+                (&member.name, member.arity == Arity::Optional, option(default.map(|attr| format!("|cx| {attr}"))));
+            slots.push(format!(
+                "smalti_ir::def::AttrSlot {{ name: {name:?}, rule: {rule}, optional: {optional}, default: {default} }}"
+            ));
         }
         Ok(format!("&[{}]", list(slots)))
     }
@@ -197,9 +213,15 @@ fn refined<'a>(mut kind: Kind<'a>, refinement: &Expr, place: &str) -> Result<Kin
     let (test, words) = match refinement {
         Expr::Hook(path) => (format!("{path}(cx, attr)"), hook_words(path)),
         Expr::Name(name, arguments) => match (name.as_str(), &numbers(arguments).collect::<Vec<_>>()[..]) {
-            ("min", [bound]) => (format!("attr.as_int(cx).is_some_and(|value| value >= {bound})"), format!("at least {bound}")),
-            ("max", [bound]) => (format!("attr.as_int(cx).is_some_and(|value| value <= {bound})"), format!("at most {bound}")),
-            ("len", [count]) => (format!("smalti_ir::rules::length(cx, attr) == Some({count})"), format!("of length {count}")),
+            ("min", [bound]) => {
+                (format!("attr.as_int(cx).is_some_and(|value| value >= {bound})"), format!("at least {bound}"))
+            }
+            ("max", [bound]) => {
+                (format!("attr.as_int(cx).is_some_and(|value| value <= {bound})"), format!("at most {bound}"))
+            }
+            ("len", [count]) => {
+                (format!("smalti_ir::rules::length(cx, attr) == Some({count})"), format!("of length {count}"))
+            }
             _ => return fail(place, format!("`{name}` does not refine a kind")),
         },
         _ => return fail(place, "expected `min`, `max`, `len` or a hook"),

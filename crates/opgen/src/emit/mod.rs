@@ -52,13 +52,20 @@ impl Emitter<'_> {
         let defs = |items: &[Item]| list(items.iter().map(|item| format!("&{}", def_name(&item.rust_name))));
         let mut fields = format!("name: {:?}, summary: {:?}, ops: &OPS, ", header.name, summary(&header.doc));
         fields += &format!("attrs: &[{}], types: &[{}], interfaces: {},", defs(attrs), defs(types), interfaces(header));
-        for (hook, arguments) in [("verify_attr", "v, op, attr"), ("verify_argument_attr", "v, op, index, attr"), ("verify_result_attr", "v, op, index, attr")] {
+        for (hook, arguments) in [
+            ("verify_attr", "v, op, attr"),
+            ("verify_argument_attr", "v, op, index, attr"),
+            ("verify_result_attr", "v, op, index, attr"),
+        ] {
             if let Some(path) = header.setting(hook) {
                 fields += &format!(" {hook}: Some(|{arguments}| {path}({arguments})),");
             }
         }
         emit!(self, "{} {QUIET}", doc(&header.doc, &header.name));
-        emit!(self, "pub static DIALECT: smalti_ir::def::Dialect = smalti_ir::def::Dialect {{ {fields} ..smalti_ir::def::Dialect::DEFAULT }};");
+        emit!(
+            self,
+            "pub static DIALECT: smalti_ir::def::Dialect = smalti_ir::def::Dialect {{ {fields} ..smalti_ir::def::Dialect::DEFAULT }};"
+        );
     }
 
     /// A reference to a static of this type and value, shared with all equal ones.
@@ -105,7 +112,8 @@ fn interfaces(item: &Item) -> String {
 }
 
 fn notes(item: &Item) -> String {
-    let notes: Vec<String> = item.clauses_of("note").map(|note| format!("({:?}, {:?})", note.arguments[0], note.arguments[1])).collect();
+    let notes: Vec<String> =
+        item.clauses_of("note").map(|note| format!("({:?}, {:?})", note.arguments[0], note.arguments[1])).collect();
     format!("&[{}]", list(notes.into_iter().rev()))
 }
 

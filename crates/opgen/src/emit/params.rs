@@ -9,13 +9,19 @@ use crate::{Result, fail};
 impl Emitter<'_> {
     pub(super) fn enumeration(&mut self, enumeration: &Enum) {
         let Enum { name, cases, separator, .. } = enumeration;
-        let (def, storage) = (def_name(name), builtin_type(&enumeration.storage).unwrap_or_else(|| enumeration.storage.clone()));
+        let (def, storage) =
+            (def_name(name), builtin_type(&enumeration.storage).unwrap_or_else(|| enumeration.storage.clone()));
         let table = list(cases.iter().map(|case| format!("({:?}, {})", case.keyword, case.value)));
         let fields = format!("name: {name:?}, storage: {storage}, cases: &[{table}], separator: {separator:?}");
         emit!(self, "static {def}: smalti_ir::def::EnumDef = smalti_ir::def::EnumDef {{ {fields} }};");
-        let cases: String = cases.iter().map(|case| format!("{} {:?} {}, ", case.rust_name, case.keyword, case.value)).collect();
+        let cases: String =
+            cases.iter().map(|case| format!("{} {:?} {}, ", case.rust_name, case.keyword, case.value)).collect();
         let define = if separator.is_some() { "flag_set" } else { "keyword_enum" };
-        emit!(self, "smalti_ir::{define}! {{ {} #[allow(clippy::all)] {name} = {def} {{ {cases} }} }}", doc(&enumeration.doc, name));
+        emit!(
+            self,
+            "smalti_ir::{define}! {{ {} #[allow(clippy::all)] {name} = {def} {{ {cases} }} }}",
+            doc(&enumeration.doc, name)
+        );
     }
 
     pub(super) fn parameterized(&mut self, item: &Item, is_type: bool) -> Result<()> {
@@ -29,7 +35,11 @@ impl Emitter<'_> {
         for (index, param) in item.members.iter().enumerate() {
             let (output, body) = self.accessor(param, &format!("self.params(cx)[{index}]"), &item.place)?;
             let accessor = identifier(&param.name, &["def", "cast", "params", "new"]);
-            emit!(self, "{} #[inline] pub fn {accessor}(self, cx: &smalti_ir::Context) -> {output} {{ {body} }}", doc(&param.doc, &param.name));
+            emit!(
+                self,
+                "{} #[inline] pub fn {accessor}(self, cx: &smalti_ir::Context) -> {output} {{ {body} }}",
+                doc(&param.doc, &param.name)
+            );
         }
         emit!(self, "}}");
         if !is_type {
@@ -44,7 +54,11 @@ impl Emitter<'_> {
         if all_params(item).any(|param| !bound.contains(&param)) {
             return fail(&item.place, format!("the syntax of {} must show every parameter", item.name));
         }
-        let view = format!("{}({})", item.rust_name, if is_type { "attr.as_type(cx).unwrap_or(smalti_ir::Type::NONE)" } else { "attr" });
+        let view = format!(
+            "{}({})",
+            item.rust_name,
+            if is_type { "attr.as_type(cx).unwrap_or(smalti_ir::Type::NONE)" } else { "attr" }
+        );
         let hook = |keyword: &str| {
             option(item.clause(keyword).map(|clause| match clause.is_quoted {
                 true => format!("|_, _| Some({:?}.to_owned())", clause.first()),
@@ -53,12 +67,21 @@ impl Emitter<'_> {
         };
         let also = quoted(item.clauses_of("also").flat_map(|clause| &clause.arguments));
         let fields = [
-            format!("mnemonic: {:?}, also: {also}, summary: {:?}, dialect: &DIALECT, is_type: {is_type}", item.short_name(), summary(&item.doc)),
+            format!(
+                "mnemonic: {:?}, also: {also}, summary: {:?}, dialect: &DIALECT, is_type: {is_type}",
+                item.short_name(),
+                summary(&item.doc)
+            ),
             format!("params: {}, syntax: {}", self.attr_slots(item)?, self.elements(&elements, item, false)?),
             format!("verify: {}, validate: {}, alias: {}", hook("verify"), hook("validate"), hook("alias")),
             format!("interfaces: {}, notes: {}", interfaces(item), notes(item)),
         ];
-        emit!(self, "{QUIET} static {}: smalti_ir::def::ParamDef = smalti_ir::def::ParamDef {{ {} }};", def_name(&item.rust_name), list(fields));
+        emit!(
+            self,
+            "{QUIET} static {}: smalti_ir::def::ParamDef = smalti_ir::def::ParamDef {{ {} }};",
+            def_name(&item.rust_name),
+            list(fields)
+        );
         Ok(())
     }
 
@@ -67,16 +90,29 @@ impl Emitter<'_> {
         for param in &item.members {
             let (kind, name) = (self.kind(&param.rule, &item.place)?, identifier(&param.name, &["cx"]));
             let is_optional = param.arity == Arity::Optional && param.default.is_none() && !kind.is_unit();
-            inputs += &if is_optional { format!(", {name}: Option<{}>", kind.input) } else { format!(", {name}: {}", kind.input) };
-            values.push(if is_optional { format!("{name}.and_then(|value| {})", kind.store("cx", "value")) } else { kind.store("cx", &name) });
+            inputs += &if is_optional {
+                format!(", {name}: Option<{}>", kind.input)
+            } else {
+                format!(", {name}: {}", kind.input)
+            };
+            values.push(if is_optional {
+                format!("{name}.and_then(|value| {})", kind.store("cx", "value"))
+            } else {
+                kind.store("cx", &name)
+            });
         }
         let (def, values) = (def_name(&item.rust_name), list(values));
         let (checked, unchecked) = match is_type {
-            true => ("|attr| Self(attr.as_type(cx).unwrap_or(smalti_ir::Type::NONE))", "intern_type(smalti_ir::TypeKind"),
+            true => {
+                ("|attr| Self(attr.as_type(cx).unwrap_or(smalti_ir::Type::NONE))", "intern_type(smalti_ir::TypeKind")
+            }
             false => ("Self", "intern_attr(smalti_ir::AttrKind"),
         };
         emit!(self, "/// Makes one, or refuses the parameters.");
-        emit!(self, "pub fn new(cx: &smalti_ir::Context{inputs}) -> smalti_ir::Result<Self> {{ {def}.make_valid(cx, &mut [{values}]).map({checked}) }}");
+        emit!(
+            self,
+            "pub fn new(cx: &smalti_ir::Context{inputs}) -> smalti_ir::Result<Self> {{ {def}.make_valid(cx, &mut [{values}]).map({checked}) }}"
+        );
         emit!(self, "/// Makes one without checking the parameters.");
         emit!(self, "pub fn new_unchecked(cx: &smalti_ir::Context{inputs}) -> Self {{");
         emit!(self, "Self(cx.{unchecked}::Dialect {{ def: &{def}, params: &[{values}] }})) }}");
@@ -92,9 +128,16 @@ impl Emitter<'_> {
             }
             None => ("Self", "value.0", "Self::cast(cx, attr)".to_owned()),
         };
-        emit!(self, "{QUIET} impl smalti_ir::kinds::Kind for {} {{ type In<'a> = {value}; type Out<'a> = {value};", item.rust_name);
+        emit!(
+            self,
+            "{QUIET} impl smalti_ir::kinds::Kind for {} {{ type In<'a> = {value}; type Out<'a> = {value};",
+            item.rust_name
+        );
         emit!(self, "const FORM: smalti_ir::def::Form = smalti_ir::def::Form::Attr(&{});", def_name(&item.rust_name));
         emit!(self, "#[inline] fn encode(cx: &smalti_ir::Context, value: {value}) -> smalti_ir::Attr {{ {encode} }}");
-        emit!(self, "#[inline] fn decode(cx: &smalti_ir::Context, attr: smalti_ir::Attr) -> Option<{value}> {{ {decode} }} }}");
+        emit!(
+            self,
+            "#[inline] fn decode(cx: &smalti_ir::Context, attr: smalti_ir::Attr) -> Option<{value}> {{ {decode} }} }}"
+        );
     }
 }

@@ -6,9 +6,25 @@ use crate::model::{Arity, Item, Role};
 use crate::{Result, fail};
 
 const PUNCTUATION: &[(&str, &str)] = &[
-    ("->", "Arrow"), (":", "Colon"), (",", "Comma"), ("...", "Ellipsis"), ("=", "Equal"), (">", "Greater"), ("<", "Less"),
-    ("{", "LBrace"), ("}", "RBrace"), ("(", "LParen"), (")", "RParen"), ("[", "LSquare"), ("]", "RSquare"), ("-", "Minus"),
-    ("+", "Plus"), ("?", "Question"), ("/", "Slash"), ("*", "Star"), ("|", "Bar"),
+    ("->", "Arrow"),
+    (":", "Colon"),
+    (",", "Comma"),
+    ("...", "Ellipsis"),
+    ("=", "Equal"),
+    (">", "Greater"),
+    ("<", "Less"),
+    ("{", "LBrace"),
+    ("}", "RBrace"),
+    ("(", "LParen"),
+    (")", "RParen"),
+    ("[", "LSquare"),
+    ("]", "RSquare"),
+    ("-", "Minus"),
+    ("+", "Plus"),
+    ("?", "Question"),
+    ("/", "Slash"),
+    ("*", "Star"),
+    ("|", "Bar"),
 ];
 
 const ELEMENT: &str = "smalti_ir::def::Element";
@@ -75,14 +91,18 @@ impl Writer<'_, '_> {
     fn token(&self, text: &str) -> Result<String> {
         match PUNCTUATION.iter().find(|mark| mark.0 == text) {
             Some((_, name)) => Ok(format!("{ELEMENT}::Punctuation(smalti_ir::text::Tok::{name}, {text:?})")),
-            None if text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') => Ok(format!("{ELEMENT}::Keyword({text:?})")),
+            None if text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') => {
+                Ok(format!("{ELEMENT}::Keyword({text:?})"))
+            }
             None => fail(&self.item.place, format!("`{text}` is neither a keyword nor punctuation")),
         }
     }
 
     fn literal(&mut self, text: &str, out: &mut Vec<String>) -> Result<()> {
         if matches!(text, "" | " " | "\\n") {
-            out.extend((!text.is_empty()).then(|| format!("{ELEMENT}::{}", if text == " " { "Space" } else { "Newline" })));
+            out.extend(
+                (!text.is_empty()).then(|| format!("{ELEMENT}::{}", if text == " " { "Space" } else { "Newline" })),
+            );
             self.spacing = Spacing { wants_space: false, after_punctuation: text != " " };
             return Ok(());
         }
@@ -92,7 +112,8 @@ impl Writer<'_, '_> {
         }
         out.push(self.token(text)?);
         let is_word = text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
-        self.spacing = Spacing { wants_space: !(text.len() == 1 && "<({[".contains(text)), after_punctuation: !is_word };
+        self.spacing =
+            Spacing { wants_space: !(text.len() == 1 && "<({[".contains(text)), after_punctuation: !is_word };
         Ok(())
     }
 
@@ -101,7 +122,10 @@ impl Writer<'_, '_> {
             Element::Literal(text) => self.literal(text, out)?,
             Element::Arg { arg: Arg::Attr(slot), .. } => self.attribute(element, *slot, out)?,
             Element::AttrDict { .. } | Element::PropDict => {
-                out.push(format!("{ELEMENT}::{element:?}"));
+                out.push(match element {
+                    Element::AttrDict { keyword } => format!("{ELEMENT}::AttrDict {{ keyword: {keyword} }}"),
+                    _ => format!("{ELEMENT}::PropDict"),
+                });
                 self.spacing.after_punctuation = false;
             }
             Element::Optional { anchor, then, otherwise } => {
@@ -116,10 +140,14 @@ impl Writer<'_, '_> {
             Element::Clauses { clauses, separator } => {
                 let clause = |elements: &Vec<Element>| {
                     let anchor = args_source(bound_args(elements, self.item));
-                    Ok(format!("smalti_ir::def::Clause {{ anchor: {anchor}, elements: {} }}", self.optional_sequence(elements)?))
+                    Ok(format!(
+                        "smalti_ir::def::Clause {{ anchor: {anchor}, elements: {} }}",
+                        self.optional_sequence(elements)?
+                    ))
                 };
                 let clauses = list(clauses.iter().map(clause).collect::<Result<Vec<_>>>()?);
-                let separator = separator.as_ref().map(|text| self.token(text)).transpose()?.map(|token| format!("&{token}"));
+                let separator =
+                    separator.as_ref().map(|text| self.token(text)).transpose()?.map(|token| format!("&{token}"));
                 out.push(format!("{ELEMENT}::Clauses {{ clauses: &[{clauses}], separator: {} }}", option(separator)));
             }
             Element::Params => {
@@ -145,7 +173,14 @@ impl Writer<'_, '_> {
             return Ok(());
         }
         if self.optional_depth == 0 && member.arity == Arity::Optional && member.default.is_none() {
-            return self.element(&Element::Optional { anchor: vec![Arg::Attr(slot)], then: vec![element.clone()], otherwise: Vec::new() }, out);
+            return self.element(
+                &Element::Optional {
+                    anchor: vec![Arg::Attr(slot)],
+                    then: vec![element.clone()],
+                    otherwise: Vec::new(),
+                },
+                out,
+            );
         }
         self.space_before_value(out);
         out.push(self.value(element)?);
@@ -154,11 +189,17 @@ impl Writer<'_, '_> {
 
     fn value(&self, element: &Element) -> Result<String> {
         Ok(match element {
-            Element::Arg { arg, qualified } => format!("{ELEMENT}::Arg {{ arg: {}, qualified: {qualified} }}", arg_source(*arg)),
-            Element::FunctionType(inputs, results) => format!("{ELEMENT}::FunctionType({}, {})", group_source(*inputs), group_source(*results)),
+            Element::Arg { arg, qualified } => {
+                format!("{ELEMENT}::Arg {{ arg: {}, qualified: {qualified} }}", arg_source(*arg))
+            }
+            Element::FunctionType(inputs, results) => {
+                format!("{ELEMENT}::FunctionType({}, {})", group_source(*inputs), group_source(*results))
+            }
             Element::Struct(fields) => {
                 let field = |field: &Element| match bound_args(std::slice::from_ref(field), self.item)[..] {
-                    [Arg::Attr(slot)] => Ok(format!("smalti_ir::def::Field {{ slot: {slot}, element: {} }}", self.value(field)?)),
+                    [Arg::Attr(slot)] => {
+                        Ok(format!("smalti_ir::def::Field {{ slot: {slot}, element: {} }}", self.value(field)?))
+                    }
                     _ => fail(&self.item.place, "a field of a `struct` is one parameter"),
                 };
                 format!("{ELEMENT}::Struct(&[{}])", list(fields.iter().map(field).collect::<Result<Vec<_>>>()?))
@@ -166,10 +207,13 @@ impl Writer<'_, '_> {
             Element::Custom { path, args } => {
                 let (module, name) = path.split_at(path.rfind("::").map_or(0, |at| at + 2));
                 let hooks = format!("parse: {module}parse_{name}, print: {module}print_{name}");
-                let slots = args.iter().map(|(arg, _)| if let Arg::Attr(slot) = arg { Some(slot.to_string()) } else { None });
+                let slots =
+                    args.iter().map(|(arg, _)| if let Arg::Attr(slot) = arg { Some(slot.to_string()) } else { None });
                 match slots.collect::<Option<Vec<_>>>() {
                     Some(slots) => format!("{ELEMENT}::CustomAttrs {{ slots: &[{}], {hooks} }}", list(slots)),
-                    None => format!("{ELEMENT}::Custom {{ args: {}, {hooks} }}", args_source(args.iter().map(|arg| arg.0))),
+                    None => {
+                        format!("{ELEMENT}::Custom {{ args: {}, {hooks} }}", args_source(args.iter().map(|arg| arg.0)))
+                    }
                 }
             }
             _ => return fail(&self.item.place, "a field of a `struct` is a parameter or a `custom`"),

@@ -67,18 +67,26 @@ impl<'a> Emitter<'a> {
         for named in &self.dialect.constraints {
             self.check_not_circular(&named.value, named, 0)?;
             let test = self.type_test(&named.value, &named.place)?;
-            emit!(self, "{QUIET} fn {}(cx: &smalti_ir::Context, ty: smalti_ir::Type) -> bool {{ {test} }}", test_name(&named.name));
+            emit!(
+                self,
+                "{QUIET} fn {}(cx: &smalti_ir::Context, ty: smalti_ir::Type) -> bool {{ {test} }}",
+                test_name(&named.name)
+            );
         }
         Ok(())
     }
 
     fn check_not_circular(&self, expr: &Expr, start: &Named, depth: usize) -> Result<()> {
         match expr {
-            _ if depth > self.dialect.constraints.len() => fail(&start.place, format!("`{}` is defined by itself", start.name)),
+            _ if depth > self.dialect.constraints.len() => {
+                fail(&start.place, format!("`{}` is defined by itself", start.name))
+            }
             Expr::Name(name, _) if self.constraint(name).is_some() => {
                 self.constraint(name).map_or(Ok(()), |named| self.check_not_circular(&named.value, start, depth + 1))
             }
-            Expr::Name(_, parts) | Expr::All(parts) | Expr::Any(parts) => parts.iter().try_for_each(|part| self.check_not_circular(part, start, depth)),
+            Expr::Name(_, parts) | Expr::All(parts) | Expr::Any(parts) => {
+                parts.iter().try_for_each(|part| self.check_not_circular(part, start, depth))
+            }
             Expr::Not(inner) => self.check_not_circular(inner, start, depth),
             _ => Ok(()),
         }
@@ -87,7 +95,10 @@ impl<'a> Emitter<'a> {
     /// A Rust condition on `cx` and `ty`.
     pub(super) fn type_test(&self, expr: &Expr, place: &str) -> Result<String> {
         let joined = |parts: &[Expr], operator: &str| {
-            Ok(format!("({})", parts.iter().map(|part| self.type_test(part, place)).collect::<Result<Vec<_>>>()?.join(operator)))
+            Ok(format!(
+                "({})",
+                parts.iter().map(|part| self.type_test(part, place)).collect::<Result<Vec<_>>>()?.join(operator)
+            ))
         };
         let (name, arguments) = match expr {
             Expr::Any(parts) => return joined(parts, " || "),
@@ -105,7 +116,9 @@ impl<'a> Emitter<'a> {
             (_, [element], _) if words(CONTAINERS, name).is_some() => {
                 format!("smalti_ir::rules::{name}(cx, ty, |cx, ty| {})", self.type_test(element, place)?)
             }
-            (_, [_, ..], _) if words(NUMERIC, name).is_some() => format!("smalti_ir::rules::{name}(cx, ty, &[{}])", list(numbers(arguments))),
+            (_, [_, ..], _) if words(NUMERIC, name).is_some() => {
+                format!("smalti_ir::rules::{name}(cx, ty, &[{}])", list(numbers(arguments)))
+            }
             (_, [], _) if self.constraint(name).is_some() => format!("{}(cx, ty)", test_name(name)),
             (_, [], _) if is_rust_type(name) => format!("{name}::cast(cx, ty).is_some()"),
             _ => return fail(place, format!("`{name}` with {} arguments is no type constraint", arguments.len())),
@@ -113,7 +126,8 @@ impl<'a> Emitter<'a> {
     }
 
     pub(super) fn type_words(&self, expr: &Expr) -> String {
-        let joined = |parts: &[Expr], word: &str| parts.iter().map(|part| self.type_words(part)).collect::<Vec<_>>().join(word);
+        let joined =
+            |parts: &[Expr], word: &str| parts.iter().map(|part| self.type_words(part)).collect::<Vec<_>>().join(word);
         let (name, arguments) = match expr {
             Expr::Any(parts) => return joined(parts, " or "),
             Expr::All(parts) => return joined(parts, ", "),
@@ -140,7 +154,9 @@ impl<'a> Emitter<'a> {
         'a: 'e,
     {
         match expr {
-            Expr::Name(name, arguments) if arguments.is_empty() => self.constraint(name).map_or(Some(name), |named| self.sole_name(&named.value)),
+            Expr::Name(name, arguments) if arguments.is_empty() => {
+                self.constraint(name).map_or(Some(name), |named| self.sole_name(&named.value))
+            }
             Expr::All(parts) => self.sole_name(parts.first()?),
             _ => None,
         }
@@ -149,7 +165,11 @@ impl<'a> Emitter<'a> {
     /// Rust that makes, from `cx`, the only type that meets `expr`.
     pub(super) fn fixed_type(&self, expr: &Expr) -> Option<String> {
         let name = self.sole_name(expr)?;
-        let is_complete = |ty: &&Item| ty.members.iter().all(|param| param.default.is_some() && ty.clause("note").is_some_and(|note| note.first() == "buildable"));
+        let is_complete = |ty: &&Item| {
+            ty.members.iter().all(|param| {
+                param.default.is_some() && ty.clause("note").is_some_and(|note| note.first() == "buildable")
+            })
+        };
         let own = self.own_type(name).filter(is_complete);
         builtin_type(name).or_else(|| own.map(|ty| format!("{}.default_type(cx)", def_name(&ty.rust_name))))
     }
@@ -157,7 +177,10 @@ impl<'a> Emitter<'a> {
     pub(super) fn type_rule(&mut self, expr: &Expr, place: &str) -> Result<String> {
         let dialect_type = self.sole_name(expr).filter(|name| is_rust_type(name)).map(|name| format!("{name}::def()"));
         let (summary, test) = (self.type_words(expr), self.type_test(expr, place)?);
-        Ok(self.rule("TypeRule", format!("summary: {summary:?}, test: |cx, ty| {test}, dialect_type: {}", option(dialect_type))))
+        Ok(self.rule(
+            "TypeRule",
+            format!("summary: {summary:?}, test: |cx, ty| {test}, dialect_type: {}", option(dialect_type)),
+        ))
     }
 }
 
@@ -171,5 +194,7 @@ pub(super) fn hook_words(path: &str) -> String {
 }
 
 pub(super) fn numbers(arguments: &[Expr]) -> impl Iterator<Item = &str> {
-    arguments.iter().filter_map(|argument| if let Expr::Number(digits) = argument { Some(digits.as_str()) } else { None })
+    arguments
+        .iter()
+        .filter_map(|argument| if let Expr::Number(digits) = argument { Some(digits.as_str()) } else { None })
 }

@@ -34,15 +34,33 @@ struct Parameters {
 impl Emitter<'_> {
     pub(super) fn op_view(&mut self, op: &Item, index: usize) -> Result<()> {
         let name = &op.rust_name;
-        emit!(self, "smalti_ir::op_view! {{ {} {name} = &OPS[{index}] }}", doc(&format!("`{}`: {}", op.name, op.doc), name));
+        emit!(
+            self,
+            "smalti_ir::op_view! {{ {} {name} = &OPS[{index}] }}",
+            doc(&format!("`{}`: {}", op.name, op.doc), name)
+        );
         emit!(self, "{QUIET} impl {name} {{");
-        op.members.iter().filter(|member| !is_segment_sizes(member)).try_for_each(|member| self.op_accessor(op, member))?;
+        op.members
+            .iter()
+            .filter(|member| !is_segment_sizes(member))
+            .try_for_each(|member| self.op_accessor(op, member))?;
         let parameters = self.parameters(op)?;
         let Parameters { declarations, operands, attrs, successors, .. } = &parameters;
-        emit!(self, "/// Starts one. Its optional attributes, regions and result types follow.\n#[inline] #[track_caller]");
-        emit!(self, "pub fn builder<'b, 'a>({BUILDER}: &'b mut smalti_ir::Builder<'a>{declarations}) -> smalti_ir::OpBuilder<'b, 'a, Self> {{");
+        emit!(
+            self,
+            "/// Starts one. Its optional attributes, regions and result types follow.\n#[inline] #[track_caller]"
+        );
+        emit!(
+            self,
+            "pub fn builder<'b, 'a>({BUILDER}: &'b mut smalti_ir::Builder<'a>{declarations}) -> smalti_ir::OpBuilder<'b, 'a, Self> {{"
+        );
         emit!(self, "let stored_attrs: [(u8, Option<smalti_ir::Attr>); {}] = [{}];", attrs.len(), list(attrs));
-        emit!(self, "smalti_ir::OpBuilder::new({BUILDER}, &[{}], &stored_attrs, &[{}]) }} }}", list(operands), list(successors));
+        emit!(
+            self,
+            "smalti_ir::OpBuilder::new({BUILDER}, &[{}], &stored_attrs, &[{}]) }} }}",
+            list(operands),
+            list(successors)
+        );
         self.builder_function(op, &parameters)
     }
 
@@ -59,7 +77,11 @@ impl Emitter<'_> {
         let (output, body) = match (member.role, member.arity) {
             (Role::Attr, _) => {
                 let key = format!("smalti_ir::kinds::Key<Self, {}>", self.kind(&member.rule, &op.place)?.marker);
-                emit!(self, "{documentation} pub const {}: {key} = smalti_ir::kinds::Key::new({index});", member.name.to_shouty_snake_case());
+                emit!(
+                    self,
+                    "{documentation} pub const {}: {key} = smalti_ir::kinds::Key::new({index});",
+                    member.name.to_shouty_snake_case()
+                );
                 let (output, body) = self.accessor(member, &format!("self.0.properties(ir)[{index}]"), &op.place)?;
                 (output, format!("let cx = ir.context(); {body}"))
             }
@@ -87,12 +109,17 @@ impl Emitter<'_> {
             let ty = match member.role {
                 Role::Operand | Role::Successor => {
                     let is_operand = member.role == Role::Operand;
-                    let (ty, slice) = group_parameter(if is_operand { "smalti_ir::Value" } else { "smalti_ir::Block" }, member.arity, &name);
+                    let (ty, slice) = group_parameter(
+                        if is_operand { "smalti_ir::Value" } else { "smalti_ir::Block" },
+                        member.arity,
+                        &name,
+                    );
                     if is_operand { &mut parameters.operands } else { &mut parameters.successors }.push(slice);
                     ty
                 }
                 Role::Attr if member.arity == Arity::One && member.default.is_none() => {
-                    let (kind, slot) = (self.kind(&member.rule, &op.place)?, op.member(&member.name).map_or(0, |(_, slot)| slot));
+                    let (kind, slot) =
+                        (self.kind(&member.rule, &op.place)?, op.member(&member.name).map_or(0, |(_, slot)| slot));
                     parameters.attrs.push(format!("({slot}, {})", kind.store(BUILDER, &name)));
                     kind.input
                 }
@@ -105,7 +132,8 @@ impl Emitter<'_> {
     }
 
     fn builder_function(&mut self, op: &Item, parameters: &Parameters) -> Result<()> {
-        if op.setting("builder") == Some("none") || op.members_of(Role::Region).any(|region| region.arity == Arity::One) {
+        if op.setting("builder") == Some("none") || op.members_of(Role::Region).any(|region| region.arity == Arity::One)
+        {
             return Ok(());
         }
         let function = op.setting("builder").map_or_else(|| identifier(op.short_name(), &[]), str::to_owned);
@@ -113,7 +141,10 @@ impl Emitter<'_> {
         let (mut type_declarations, mut groups) = (String::new(), Vec::new());
         if op.setting("infer").is_none() && self.result_plan(op)?.is_none() {
             for result in &results {
-                let name = identifier(&format!("{}_{}", result.name, if result.arity == Arity::Many { "types" } else { "type" }), &[]);
+                let name = identifier(
+                    &format!("{}_{}", result.name, if result.arity == Arity::Many { "types" } else { "type" }),
+                    &[],
+                );
                 let name = if op.member(&name).is_some() { name + "_" } else { name };
                 let (ty, slice) = group_parameter("smalti_ir::Type", result.arity, &name);
                 type_declarations += &format!(", {name}: {ty}");
@@ -127,7 +158,10 @@ impl Emitter<'_> {
         };
         let Parameters { declarations, names, .. } = parameters;
         emit!(self, "{} {QUIET} #[inline] #[track_caller]", doc(&format!("Builds `{}`: {}", op.name, op.doc), ""));
-        emit!(self, "pub fn {function}({BUILDER}: &mut smalti_ir::Builder<'_>{type_declarations}{declarations}) -> smalti_ir::Result<{output}> {{");
+        emit!(
+            self,
+            "pub fn {function}({BUILDER}: &mut smalti_ir::Builder<'_>{type_declarations}{declarations}) -> smalti_ir::Result<{output}> {{"
+        );
         emit!(self, "{}::builder({BUILDER}{names}){with_types}.{finish}() }}", op.rust_name);
         Ok(())
     }

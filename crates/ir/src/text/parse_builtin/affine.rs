@@ -20,7 +20,8 @@ impl<'a> Parser<'a> {
         let inputs = self.affine_inputs()?;
         self.expect(Tok::Arrow)?;
         let results: Vec<_> = self.collect(Delimiter::Paren, |parser| parser.affine_sum(&inputs))?;
-        AffineMap::new(inputs.dims, inputs.symbols, results).ok_or_else(|| error!("this map uses an input that it lacks"))
+        AffineMap::new(inputs.dims, inputs.symbols, results)
+            .ok_or_else(|| error!("this map uses an input that it lacks"))
     }
 
     /// Reads `(d0)[s0] : (d0 - s0 >= 0)`.
@@ -47,7 +48,8 @@ impl<'a> Parser<'a> {
             Ok(count)
         };
         let dims = declare(self, Delimiter::Paren, AffineExpr::Dim)?;
-        let symbols = if self.peek() == Tok::LSquare { declare(self, Delimiter::Square, AffineExpr::Symbol)? } else { 0 };
+        let symbols =
+            if self.peek() == Tok::LSquare { declare(self, Delimiter::Square, AffineExpr::Symbol)? } else { 0 };
         Ok(Inputs { by_name, dims, symbols })
     }
 
@@ -97,7 +99,9 @@ impl<'a> Parser<'a> {
     fn affine_factor(&mut self, inputs: &Inputs<'_>) -> Result<AffineExpr> {
         match self.peek() {
             Tok::Integer => self.integer().map(AffineExpr::Constant),
-            Tok::LParen => self.nested(|parser| parser.enclosed(Tok::LParen, |parser| parser.affine_sum(inputs), Tok::RParen)),
+            Tok::LParen => {
+                self.nested(|parser| parser.enclosed(Tok::LParen, |parser| parser.affine_sum(inputs), Tok::RParen))
+            }
             Tok::Minus => {
                 self.advance();
                 Ok(-self.nested(|parser| parser.affine_factor(inputs))?)

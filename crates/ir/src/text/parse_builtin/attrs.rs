@@ -62,7 +62,12 @@ impl Parser<'_> {
     }
 
     #[inline]
-    pub(super) fn enclosed<T>(&mut self, open: Tok, read: impl FnOnce(&mut Self) -> Result<T>, close: Tok) -> Result<T> {
+    pub(super) fn enclosed<T>(
+        &mut self,
+        open: Tok,
+        read: impl FnOnce(&mut Self) -> Result<T>,
+        close: Tok,
+    ) -> Result<T> {
         self.expect(open)?;
         let inside = read(self)?;
         self.expect(close)?;
@@ -95,7 +100,8 @@ impl Parser<'_> {
     }
 
     fn strided_layout(&mut self) -> Result<Attr> {
-        let integer_or_dynamic = |parser: &mut Self| if parser.eat(Tok::Question) { Ok(DYNAMIC) } else { parser.integer() };
+        let integer_or_dynamic =
+            |parser: &mut Self| if parser.eat(Tok::Question) { Ok(DYNAMIC) } else { parser.integer() };
         let strides: Shape = self.collect(Delimiter::Square, integer_or_dynamic)?;
         let mut offset = 0;
         if self.eat(Tok::Comma) {

@@ -25,7 +25,11 @@ impl<T> Nest<T> {
     /// Checks that the brackets fit `ty`, and that each element has `parts` items.
     fn check(&self, cx: &Context, ty: Type, parts: usize) -> Result<()> {
         let (shape, given) = (&self.shape[..], self.items.len());
-        ensure!(shape.is_empty() || ty.shape(cx) == Some(shape), "these elements have the shape {shape:?}, unlike {}", ty.brief(cx));
+        ensure!(
+            shape.is_empty() || ty.shape(cx) == Some(shape),
+            "these elements have the shape {shape:?}, unlike {}",
+            ty.brief(cx)
+        );
         let all = ty.element_count(cx).and_then(|count| usize::try_from(count).ok()?.checked_mul(parts));
         let is_splat = shape.is_empty() && given == parts;
         ensure!(is_splat || all == Some(given), "{given} values do not fill {}", ty.brief(cx));
@@ -95,7 +99,9 @@ impl<'a> Parser<'a> {
         }
         // Unlike elsewhere, an unsigned type takes a negative number here.
         let scalar = match scalar {
-            Scalar::Int { width, signedness: Signedness::Unsigned } => Scalar::Int { width, signedness: Signedness::Signless },
+            Scalar::Int { width, signedness: Signedness::Unsigned } => {
+                Scalar::Int { width, signedness: Signedness::Signless }
+            }
             _ => scalar,
         };
         self.cx.dense_array_from_bytes(element, &self.literal_bytes(&literals, scalar)?)

@@ -71,7 +71,10 @@ impl<'a> Literal<'a> {
         let may_fit = (digits.len() - 1) * 3 < scalar.width() as usize;
         let magnitude = may_fit.then(|| BigUint::parse_bytes(digits.as_bytes(), radix)).flatten().map(BigInt::from);
         let value = magnitude.map(|magnitude| if self.is_negative { -magnitude } else { magnitude });
-        ensure!(value.is_some_and(|value| scalar.write_exact(&value, out)), "this integer is out of range for its type");
+        ensure!(
+            value.is_some_and(|value| scalar.write_exact(&value, out)),
+            "this integer is out of range for its type"
+        );
         Ok(())
     }
 

@@ -45,7 +45,9 @@ impl Printer<'_> {
                 self.write("]");
             }
             AttrKind::Dict(entries) => self.dict_entries(entries),
-            AttrKind::Symbol { root, nested } => self.join("::", [root].iter().chain(nested).copied(), Self::symbol_name),
+            AttrKind::Symbol { root, nested } => {
+                self.join("::", [root].iter().chain(nested).copied(), Self::symbol_name)
+            }
             AttrKind::DenseArray { element, values } => self.dense_array(attr, element, values),
             AttrKind::Dense { .. } | AttrKind::DenseStrings { .. } | AttrKind::Sparse { .. } => self.elements(attr),
             AttrKind::Resource { name, .. } => self.resource_reference(name),

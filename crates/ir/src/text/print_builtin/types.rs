@@ -22,7 +22,9 @@ impl Printer<'_> {
             TypeKind::MxInt8 => self.write("mxi8"),
             TypeKind::Complex(part) => self.in_angles("complex", |printer| printer.ty(part)),
             TypeKind::Tuple(types) => self.in_angles("tuple", |printer| printer.types(types.iter().copied())),
-            TypeKind::Function { inputs, results } => self.function_type(inputs.iter().copied(), results.iter().copied()),
+            TypeKind::Function { inputs, results } => {
+                self.function_type(inputs.iter().copied(), results.iter().copied())
+            }
             TypeKind::Tensor { shape, element, encoding } => self.in_angles("tensor", |printer| {
                 printer.shape_and_element(Some(shape), element);
                 printer.trailing_attr(encoding, TypeSuffix::Always);
