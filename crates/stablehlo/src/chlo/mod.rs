@@ -1,0 +1,8 @@
+//! The `chlo` dialect: conveniences of the frameworks that XLA lowers to StableHLO.
+
+mod broadcasting;
+mod hooks;
+mod ragged;
+mod scan;
+
+include!(concat!(env!("OUT_DIR"), "/chlo.rs"));
