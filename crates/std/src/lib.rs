@@ -1,1 +1,3 @@
 //! MLIR's standard dialects for smalti.
+
+pub mod func;

@@ -1,0 +1,36 @@
+//! The `smalti` command: flags and rendering. The library does the work.
+
+mod input;
+mod opt;
+mod output;
+mod render;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Reads, checks, transforms and writes the MLIR of JAX, XLA and Triton.
+#[derive(Parser)]
+#[command(name = "smalti", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Verify a module, run passes on it and print it, as mlir-opt does
+    Opt(opt::Flags),
+}
+
+/// The command has failed, and has said why.
+struct Failed;
+
+fn main() -> ExitCode {
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    let pass_flags = opt::take_pass_flags(&mut arguments);
+    let outcome = match Cli::parse_from(arguments).command {
+        Command::Opt(flags) => opt::run(&flags, &pass_flags),
+    };
+    if outcome.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}

@@ -1,0 +1,135 @@
+//! `smalti opt`
+
+mod expectations;
+mod flags;
+
+use std::fmt::Write as _;
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+pub use flags::{Flags, PassFlag, take_pass_flags};
+use smalti::ir::ParseOptions;
+use smalti::passes::{PassManager, Pipeline, PrintIrAfterAll, Verification};
+use smalti::{Error, Ir, Op, Result};
+
+use crate::input::Input;
+use crate::{Failed, output, render};
+
+const SEPARATOR: &str = "// -----";
+
+pub fn run(flags: &Flags, pass_flags: &[PassFlag]) -> Result<(), Failed> {
+    let fail = |error: Error| render::fail(&error, None);
+    if flags.list_passes {
+        return output::print(&flags::pass_list()).map_err(fail);
+    }
+    let pipeline = flags.pipeline(pass_flags).map_err(fail)?;
+    let input = Input::read(&flags.input).map_err(fail)?;
+    let mut job = Job { flags, pipeline, input: &input, timings: Vec::new() };
+
+    let chunks = if flags.split_input_file { chunks(&input.bytes) } else { vec![Chunk { text: &input.bytes, first_line: 1 }] };
+    // Every chunk is tried, so that one run shows all their errors.
+    let outcomes: Vec<_> = chunks.iter().map(|chunk| job.process(chunk)).collect();
+    let modules = outcomes.into_iter().collect::<Result<Vec<_>, Failed>>()?;
+
+    let start = Instant::now();
+    output::write(&flags.output, |out| job.write(&modules, out)).map_err(fail)?;
+    job.timings.push(("output", start.elapsed()));
+    if flags.mlir_timing {
+        output::report(&timing_table(&job.timings));
+    }
+    // The process ends here, which frees them faster.
+    std::mem::forget(modules);
+    Ok(())
+}
+
+struct Chunk<'a> {
+    text: &'a [u8],
+    first_line: u32,
+}
+
+fn chunks(source: &[u8]) -> Vec<Chunk<'_>> {
+    let (mut chunks, mut start, mut first_line, mut offset) = (Vec::new(), 0, 1, 0);
+    for (line, number) in source.split_inclusive(|&byte| byte == b'\n').zip(1..) {
+        if line.trim_ascii() == SEPARATOR.as_bytes() {
+            chunks.push(Chunk { text: &source[start..offset], first_line });
+            (start, first_line) = (offset + line.len(), number + 1);
+        }
+        offset += line.len();
+    }
+    chunks.push(Chunk { text: &source[start..], first_line });
+    chunks
+}
+
+struct Job<'a> {
+    flags: &'a Flags,
+    pipeline: Pipeline,
+    input: &'a Input,
+    timings: Vec<(&'static str, Duration)>,
+}
+
+/// A finished module, or `None` where an error was expected.
+type Processed = Option<(Ir, Op)>;
+
+impl Job<'_> {
+    fn process(&mut self, chunk: &Chunk<'_>) -> Result<Processed, Failed> {
+        let cx = smalti::context();
+        cx.allow_unregistered_dialects(self.flags.allow_unregistered_dialect);
+        let (mut ir, mut warnings) = (Ir::new(&cx), Vec::new());
+        let module = self.transform(&mut ir, chunk, &mut warnings);
+        if self.flags.verify_diagnostics {
+            expectations::check(self.input, chunk, module.as_ref().err(), &warnings)?;
+            return Ok(module.ok().map(|module| (ir, module)));
+        }
+        warnings.iter().for_each(|warning| render::show("warning", warning, Some(self.input)));
+        module.map(|module| Some((ir, module))).map_err(|error| render::fail(&error, Some(self.input)))
+    }
+
+    fn timed<T>(&mut self, name: &'static str, step: impl FnOnce() -> T) -> T {
+        let start = Instant::now();
+        let value = step();
+        self.timings.push((name, start.elapsed()));
+        value
+    }
+
+    fn transform(&mut self, ir: &mut Ir, chunk: &Chunk<'_>, warnings: &mut Vec<Error>) -> Result<Op> {
+        let mut options = ParseOptions::file(&self.input.name);
+        (options.first_line, options.verify) = (chunk.first_line, false);
+        let module = self.timed("read", || ir.parse_with(chunk.text, &options))?;
+        self.timed("verify", || ir.verify(module))?;
+        if self.pipeline.is_empty() {
+            return Ok(module);
+        }
+        let verification = if self.flags.verify_each { Verification::AfterEachPass } else { Verification::AtEnd };
+        let mut manager = PassManager::new(self.pipeline.clone()).verifying(verification);
+        if self.flags.mlir_print_ir_after_all {
+            manager = manager.observed_by(PrintIrAfterAll(std::io::stderr(), self.flags.print_options()));
+        }
+        let report = manager.run(ir, module)?;
+        output::report(&report.output);
+        self.timings.extend(report.timings.iter().map(|timing| (timing.name, timing.time)));
+        *warnings = report.warnings;
+        Ok(module)
+    }
+
+    fn write(&self, modules: &[Processed], out: &mut dyn Write) -> std::io::Result<()> {
+        for (index, processed) in modules.iter().enumerate() {
+            if index > 0 {
+                writeln!(out, "{SEPARATOR}")?;
+            }
+            if let Some((ir, module)) = processed {
+                ir.display(*module).with(self.flags.print_options()).write_to(out)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn timing_table(timings: &[(&str, Duration)]) -> String {
+    let total: Duration = timings.iter().map(|timing| timing.1).sum();
+    let mut table = "   Wall ms   Share  Step\n".to_owned();
+    for (name, time) in timings.iter().chain([&("total", total)]) {
+        let share = 100.0 * time.div_duration_f64(total.max(Duration::from_nanos(1)));
+        let _ = writeln!(table, "{:10.2}  {share:5.1}%  {name}", 1e3 * time.as_secs_f64());
+    }
+    table
+}

@@ -1,0 +1,171 @@
+//! Running a pipeline.
+
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+use smalti_ir::{Error, Ir, Op, PrintOptions, Result, Traits, ensure, error, symbols};
+
+use crate::pass::Body;
+use crate::pipeline::{ANY, Step};
+use crate::{Options, PassDef, PassRegistry, PassRun, Pipeline};
+
+/// When the verifier runs. The input is always verified, because passes rely on that.
+#[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
+pub enum Verification {
+    /// After the last pass.
+    #[default]
+    AtEnd,
+    /// After every pass that changed something, which names the pass that broke the IR.
+    AfterEachPass,
+    /// Not after any pass.
+    Never,
+}
+
+/// Hears of each pass that runs.
+pub trait Observer {
+    /// Called before `pass` runs on `op`.
+    fn before(&mut self, _pass: &PassDef, _ir: &Ir, _op: Op) -> Result<()> {
+        Ok(())
+    }
+
+    /// Called after `pass` has run on `op`.
+    fn after(&mut self, _pass: &PassDef, _ir: &Ir, _op: Op) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Writes the IR after each pass.
+pub struct PrintIrAfterAll<W>(pub W, pub PrintOptions);
+
+impl<W: Write> Observer for PrintIrAfterAll<W> {
+    fn after(&mut self, pass: &PassDef, ir: &Ir, op: Op) -> Result<()> {
+        let mut options = self.1;
+        options.local_scope |= op.parent_block(ir).is_some();
+        let symbol = symbols::name(ir, op).map(|name| format!(" @{}", name.as_str(ir))).unwrap_or_default();
+        let header = format!("// -----// IR Dump After {} ('{}'{symbol}) //----- //", pass.name(), op.name(ir));
+        let text = ir.display(op).with(options).to_string();
+        writeln!(self.0, "{header}\n{}\n", text.trim_end()).map_err(|fault| error!("cannot write the IR: {fault}"))
+    }
+}
+
+/// The time that one step of a pipeline took, on all its ops together.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Timing {
+    /// The pass, or `verify`.
+    pub name: &'static str,
+    /// Wall time.
+    pub time: Duration,
+}
+
+/// What a pipeline had to say.
+#[derive(Clone, Default, Debug)]
+#[non_exhaustive]
+pub struct Report {
+    /// Things that did not stop it.
+    pub warnings: Vec<Error>,
+    /// Text that passes such as `print-op-stats` show.
+    pub output: String,
+    /// The time of each pass, in order.
+    pub timings: Vec<Timing>,
+}
+
+/// Runs a [`Pipeline`].
+pub struct PassManager<'a> {
+    pipeline: Pipeline,
+    verification: Verification,
+    observers: Vec<Box<dyn Observer + 'a>>,
+}
+
+impl<'a> PassManager<'a> {
+    /// A manager that runs `pipeline`, and verifies at the end.
+    pub fn new(pipeline: Pipeline) -> Self {
+        Self { pipeline, verification: Verification::default(), observers: Vec::new() }
+    }
+
+    /// Sets when the verifier runs.
+    #[must_use]
+    pub fn verifying(self, verification: Verification) -> Self {
+        Self { verification, ..self }
+    }
+
+    /// Adds an observer.
+    #[must_use]
+    pub fn observed_by(mut self, observer: impl Observer + 'a) -> Self {
+        self.observers.push(Box::new(observer));
+        self
+    }
+
+    /// Runs the pipeline on `op`. After an error the IR is as the failed pass left it.
+    pub fn run(&mut self, ir: &mut Ir, op: impl Into<Op>) -> Result<Report> {
+        let op: Op = op.into();
+        ir.verify(op)?;
+        let anchor = &self.pipeline.anchor;
+        ensure!(anchor == ANY || anchor == op.name(ir), "the pipeline is for '{anchor}', but the op is a '{}'", op.name(ir));
+        let mut report = Report::default();
+        let verifies_each = self.verification == Verification::AfterEachPass;
+        let (registry, observers) = (&self.pipeline.registry, &mut self.observers[..]);
+        Runner { ir, registry, observers, report: &mut report, verifies_each }.pipeline(&self.pipeline, &[op])?;
+        if self.verification == Verification::AtEnd {
+            let start = Instant::now();
+            ir.verify(op).map_err(|error| error.with_note(Error::new("the IR was valid before the passes ran")))?;
+            report.timings.push(Timing { name: "verify", time: start.elapsed() });
+        }
+        Ok(report)
+    }
+}
+
+pub(crate) fn run_inside(run: &mut PassRun<'_>, pipeline: &Pipeline, op: Op) -> Result<()> {
+    let timed = run.report.timings.len();
+    let mut runner = Runner { ir: run.ir, registry: run.registry, observers: &mut [], report: run.report, verifies_each: false };
+    let outcome = runner.pipeline(pipeline, &[op]);
+    run.report.timings.truncate(timed);
+    outcome
+}
+
+struct Runner<'r, 'a> {
+    ir: &'r mut Ir,
+    registry: &'r PassRegistry,
+    observers: &'r mut [Box<dyn Observer + 'a>],
+    report: &'r mut Report,
+    verifies_each: bool,
+}
+
+impl Runner<'_, '_> {
+    fn pipeline(&mut self, pipeline: &Pipeline, ops: &[Op]) -> Result<()> {
+        pipeline.steps.iter().try_for_each(|step| match step {
+            Step::Nested(nested) => {
+                let children: Vec<Op> = ops.iter().flat_map(|&op| self.children(op, &nested.anchor)).collect();
+                self.pipeline(nested, &children)
+            }
+            Step::Pass(pass, options) => self.pass(pass, options, ops),
+        })
+    }
+
+    fn children(&self, op: Op, anchor: &str) -> Vec<Op> {
+        let ir = &*self.ir;
+        op.children(ir).filter(|child| if anchor == ANY { child.has(ir, Traits::ISOLATED) } else { child.name(ir) == anchor }).collect()
+    }
+
+    fn pass(&mut self, pass: &'static PassDef, options: &Options, ops: &[Op]) -> Result<()> {
+        let Body::Run(run) = pass.body else { return Ok(()) };
+        let mut time = Duration::ZERO;
+        for &given in ops {
+            self.ir.check(&[given])?;
+            let other_anchor = pass.anchor().filter(|&anchor| anchor != given.name(self.ir));
+            for op in other_anchor.map_or_else(|| vec![given], |anchor| self.children(given, anchor)) {
+                self.observers.iter_mut().try_for_each(|observer| observer.before(pass, self.ir, op))?;
+                let (start, revision) = (Instant::now(), self.ir.revision());
+                run(&mut PassRun { ir: self.ir, options, registry: self.registry, report: self.report }, op)?;
+                time += start.elapsed();
+                self.ir.check(&[op])?;
+                if self.verifies_each && self.ir.revision() != revision {
+                    self.ir.verify(op).map_err(|error| error.with_note(error!("the IR was valid before '{}' ran", pass.name())))?;
+                }
+                self.observers.iter_mut().try_for_each(|observer| observer.after(pass, self.ir, op))?;
+            }
+        }
+        self.report.timings.push(Timing { name: pass.name(), time });
+        Ok(())
+    }
+}

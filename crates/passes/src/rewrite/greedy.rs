@@ -1,0 +1,218 @@
+//! The greedy driver. It visits ops in MLIR's order, so that the same patterns give the same IR.
+
+use smallvec::SmallVec;
+use smalti_ir::{Attr, Change, Ir, Op, Region, Result, SideTable, Value, effects};
+
+use super::fold::{fold, may_fold};
+use super::{Canonical, ConstantPool, FoldResult, Folded, Outcome, Pattern, Rewriter, constant_of, constant_value, materialize};
+
+/// How the driver works.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Config<'a> {
+    /// Patterns to try on every op.
+    pub patterns: &'a [Pattern],
+    /// Chooses, by label, which of each op's [`Canonical`] patterns are tried too.
+    pub canonical: Option<&'a dyn Fn(&str) -> bool>,
+    /// Whether to start at the first op, and not at the last.
+    pub top_down: bool,
+    /// Whether to fold ops, and to gather equal constants at the start of their function.
+    pub folds: bool,
+    /// How often to go over all ops, at most.
+    pub max_iterations: Option<u64>,
+    /// How many patterns may apply in one iteration.
+    pub max_rewrites: Option<u64>,
+    /// Runs on each outermost region after each iteration.
+    pub simplify_region: Option<&'a dyn Fn(&mut Ir, Region) -> Result<Outcome>>,
+    /// Whether it is an error to reach `max_iterations` while the IR still changes.
+    pub must_converge: bool,
+}
+
+impl Default for Config<'_> {
+    fn default() -> Self {
+        Self {
+            patterns: &[],
+            canonical: None,
+            top_down: false,
+            folds: true,
+            max_iterations: Some(10),
+            max_rewrites: None,
+            simplify_region: None,
+            must_converge: false,
+        }
+    }
+}
+
+/// Applies `patterns` to the ops inside `root`, folds ops and erases dead ones, until nothing changes.
+pub fn greedily(ir: &mut Ir, root: impl Into<Op>, patterns: &[Pattern]) -> Result<Outcome> {
+    greedily_with(ir, root, &Config { patterns, ..Config::default() })
+}
+
+/// Like [`greedily`], as `config` says.
+pub fn greedily_with(ir: &mut Ir, root: impl Into<Op>, config: &Config<'_>) -> Result<Outcome> {
+    let root: Op = root.into();
+    ir.check(&[root])?;
+    let (revision, outer_journal) = (ir.revision(), ir.replace_journal(Some(Vec::new())));
+    let outcome = root.regions(ir).to_vec().into_iter().try_for_each(|region| {
+        let mut driver = Driver { ir, config, region, worklist: Vec::new(), queued: SideTable::new(None), spare: Vec::new() };
+        let converged = driver.run()?;
+        if converged || !config.must_converge { Ok(()) } else { Err(root.error(ir, "rewriting did not come to an end")) }
+    });
+    ir.replace_journal(outer_journal);
+    outcome.map(|()| (ir.revision() != revision).into())
+}
+
+struct Driver<'d, 'c> {
+    ir: &'d mut Ir,
+    config: &'d Config<'c>,
+    region: Region,
+    /// The next op is the last. Ops that were erased meanwhile are skipped.
+    worklist: Vec<Op>,
+    /// The handle under which a slot is in the worklist.
+    queued: SideTable<Op, Option<Op>>,
+    spare: Vec<Change>,
+}
+
+impl Driver<'_, '_> {
+    /// Tells whether a fixed point was reached.
+    fn run(&mut self) -> Result<bool> {
+        for _ in 0..self.config.max_iterations.unwrap_or(u64::MAX) {
+            self.fill_worklist()?;
+            let mut changed = crate::transforms::erase_unreachable_blocks(self.ir, self.region)? == Outcome::Changed;
+            changed |= self.drain_worklist()?;
+            if let Some(simplify) = self.config.simplify_region {
+                changed |= simplify(self.ir, self.region)? == Outcome::Changed;
+            }
+            if !changed {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn fill_worklist(&mut self) -> Result<()> {
+        self.ir.replace_journal(Some(Vec::new()));
+        for op in self.worklist.drain(..) {
+            self.queued[op] = None;
+        }
+        let ir = &*self.ir;
+        let ops: Vec<Op> = match self.config.top_down {
+            true => self.region.walk(ir).collect(),
+            false => self.region.ops(ir).flat_map(|op| op.walk_post_order(ir)).collect(),
+        };
+        let mut constants = ConstantPool::default();
+        for op in ops {
+            if let Some(value) = constant_of(self.ir, op).filter(|_| self.config.folds) {
+                let is_kept = constants.adopt(self.ir, op, value)?;
+                self.follow_changes();
+                if !is_kept {
+                    continue;
+                }
+            }
+            if self.config.top_down { self.push(op) } else { self.push_with_ancestors(op) }
+        }
+        if self.config.top_down {
+            self.worklist.reverse();
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn push(&mut self, op: Op) {
+        if self.queued[op].replace(op) != Some(op) {
+            self.worklist.push(op);
+        }
+    }
+
+    /// An op's change may enable a pattern on any op around it.
+    fn push_with_ancestors(&mut self, op: Op) {
+        let mut chain = SmallVec::<[Op; 8]>::new();
+        let mut next = Some(op).filter(|&op| self.ir.contains(op));
+        while let Some(op) = next {
+            chain.push(op);
+            if op.parent_region(self.ir) == Some(self.region) {
+                return chain.into_iter().for_each(|op| self.push(op));
+            }
+            next = op.parent_op(self.ir);
+        }
+    }
+
+    fn follow_changes(&mut self) {
+        let spare = std::mem::take(&mut self.spare);
+        let mut changes = self.ir.replace_journal(Some(spare)).unwrap_or_default();
+        for change in changes.drain(..) {
+            match change {
+                Change::Inserted(op) | Change::Modified(op) => self.push_with_ancestors(op),
+                // Patterns often ask whether a value has no user, or only one.
+                Change::Released(value) if self.ir.contains(value) && has_at_most_one_user(self.ir, value) => {
+                    value.defining_op(self.ir).into_iter().for_each(|op| self.push_with_ancestors(op));
+                }
+                _ => {}
+            }
+        }
+        self.spare = changes;
+    }
+
+    fn drain_worklist(&mut self) -> Result<bool> {
+        let (mut changed, mut rewrites_left) = (false, self.config.max_rewrites.unwrap_or(u64::MAX));
+        while rewrites_left > 0
+            && let Some(op) = self.worklist.pop()
+        {
+            if !self.ir.contains(op) {
+                continue;
+            }
+            self.queued[op] = None;
+            if effects::is_trivially_dead(self.ir, op) {
+                self.ir.erase(op)?;
+            } else if self.config.folds && may_fold(self.ir, op) && self.fold(op)? {
+            } else if self.apply_patterns(op)? {
+                rewrites_left -= 1;
+            } else {
+                continue;
+            }
+            changed = true;
+            self.follow_changes();
+        }
+        Ok(changed)
+    }
+
+    fn fold(&mut self, op: Op) -> Result<bool> {
+        let ir = &mut *self.ir;
+        let constants: SmallVec<[Option<Attr>; 4]> = op.operands(ir).iter().map(|&operand| constant_value(ir, operand)).collect();
+        let results = match fold(ir, op, &constants) {
+            Folded::No => return Ok(false),
+            Folded::InPlace => return Ok(true),
+            Folded::Into(results) => results,
+        };
+        let (dialect, previous) = (op.def(ir).dialect, op.previous(ir));
+        let types: SmallVec<[_; 2]> = op.result_types(ir).collect();
+        let mut rewriter = Rewriter::new(ir);
+        let value = |(result, ty): (FoldResult, _)| match result {
+            FoldResult::Value(value) => Some(value),
+            FoldResult::Attr(attr) => materialize(&mut rewriter.before(op), dialect, attr, ty),
+        };
+        if let Some(values) = results.into_iter().zip(types).map(value).collect::<Option<SmallVec<[Value; 2]>>>() {
+            return ir.replace(op, &values).map(|()| true);
+        }
+        while let Some(unneeded) = op.previous(ir).filter(|&built| Some(built) != previous) {
+            ir.erase(unneeded)?;
+        }
+        Ok(false)
+    }
+
+    fn apply_patterns(&mut self, op: Op) -> Result<bool> {
+        let canonical = self.config.canonical.zip(op.interface::<Canonical>(self.ir));
+        let own = canonical.into_iter().flat_map(|(is_on, all)| all.0.iter().filter(move |pattern| is_on(pattern.label)));
+        for pattern in own.chain(self.config.patterns) {
+            if (pattern.rewrite)(&mut Rewriter::new(self.ir), op)? == Outcome::Changed {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+fn has_at_most_one_user(ir: &Ir, value: Value) -> bool {
+    let mut users = value.users(ir);
+    users.next().is_none_or(|first| users.all(|user| user == first))
+}

@@ -1,0 +1,25 @@
+//! Everything that this build knows.
+
+use smalti_ir::Context;
+use smalti_ir::def::Dialect;
+use smalti_passes::PassRegistry;
+
+static DIALECTS: &[&Dialect] = &[
+    &smalti_std::func::DIALECT,
+];
+
+/// A new context in which all dialects are registered.
+pub fn context() -> Context {
+    let cx = Context::new();
+    for dialect in DIALECTS {
+        cx.register(dialect).expect("our dialects have distinct names");
+    }
+    cx
+}
+
+/// All passes and pipelines.
+pub fn pass_registry() -> PassRegistry {
+    let mut registry = PassRegistry::new();
+    registry.register(smalti_passes::transforms::PASSES);
+    registry
+}
