@@ -16,7 +16,9 @@ pub fn write(path: &Path, produce: impl FnOnce(&mut dyn Write) -> io::Result<()>
         write_file(path, produce)
     };
     match outcome {
-        Err(fault) if fault.kind() != io::ErrorKind::BrokenPipe => Err(error!("cannot write {}: {fault}", path.display())),
+        Err(fault) if fault.kind() != io::ErrorKind::BrokenPipe => {
+            Err(error!("cannot write {}: {fault}", path.display()))
+        }
         _ => Ok(()),
     }
 }

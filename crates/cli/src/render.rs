@@ -20,7 +20,9 @@ pub fn fail(error: &Error, input: Option<&Input>) -> Failed {
 /// Shows an error or a warning, with its notes.
 pub fn show(level: &str, diagnostic: &Error, input: Option<&Input>) {
     let mut text = String::new();
-    for (level, part) in std::iter::once((level, diagnostic)).chain(diagnostic.notes().iter().map(|note| ("note", note))) {
+    for (level, part) in
+        std::iter::once((level, diagnostic)).chain(diagnostic.notes().iter().map(|note| ("note", note)))
+    {
         let place = part.position().map(|position| format!("{position}: ")).unwrap_or_default();
         let excerpt = part.position().zip(input).and_then(|(position, input)| excerpt(input, position));
         let _ = write!(text, "{place}{level}: {}\n{}", part.message(), excerpt.unwrap_or_default());
@@ -36,8 +38,10 @@ fn excerpt(input: &Input, position: &Position) -> Option<String> {
     }
     let (before, after) = line.split_at((position.column as usize).saturating_sub(1).min(line.len()));
     let printable = |bytes: &[u8]| String::from_utf8_lossy(bytes).replace(char::is_control, " ");
-    let (shown_before, shown_after) = (&before[before.len().saturating_sub(CONTEXT)..], &after[..after.len().min(2 * CONTEXT)]);
+    let (shown_before, shown_after) =
+        (&before[before.len().saturating_sub(CONTEXT)..], &after[..after.len().min(2 * CONTEXT)]);
     let head = format!("{}{}", if shown_before.len() < before.len() { "..." } else { "" }, printable(shown_before));
-    let tail = format!("{}{}", printable(shown_after).trim_end(), if shown_after.len() < after.len() { "..." } else { "" });
+    let tail =
+        format!("{}{}", printable(shown_after).trim_end(), if shown_after.len() < after.len() { "..." } else { "" });
     Some(format!("{head}{tail}\n{}^\n", " ".repeat(head.chars().count())))
 }

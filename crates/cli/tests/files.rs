@@ -18,7 +18,11 @@ fn mlir_files(folder: &Path) -> Vec<PathBuf> {
 
 /// Splits at spaces outside single quotes.
 fn words(line: &str) -> Vec<String> {
-    let protected: String = line.split('\'').enumerate().map(|(index, part)| if index % 2 == 1 { part.replace(' ', "\0") } else { part.to_owned() }).collect();
+    let protected: String = line
+        .split('\'')
+        .enumerate()
+        .map(|(index, part)| if index % 2 == 1 { part.replace(' ', "\0") } else { part.to_owned() })
+        .collect();
     protected.split_whitespace().map(|word| word.replace('\0', " ")).collect()
 }
 
@@ -28,7 +32,8 @@ fn code_lines(text: &str) -> Vec<&str> {
     let mut lines = Vec::new();
     for case in text.split("// -----") {
         let mut case: Vec<&str> = case.lines().map(str::trim).filter(is_code).collect();
-        if let Some(open) = case.iter().position(|line| !line.starts_with(['#', '!'])).filter(|&open| case[open] == "module {")
+        if let Some(open) =
+            case.iter().position(|line| !line.starts_with(['#', '!'])).filter(|&open| case[open] == "module {")
             && let Some(close) = case.iter().rposition(|line| *line == "}")
         {
             case.remove(close);
@@ -41,16 +46,31 @@ fn code_lines(text: &str) -> Vec<&str> {
 
 fn compare(wanted: &[&str], actual: &[&str]) -> Result<(), Failed> {
     match (0..wanted.len().max(actual.len())).find(|&index| wanted.get(index) != actual.get(index)) {
-        Some(index) => Err(format!("wanted: {}\nactual: {}", wanted.get(index).unwrap_or(&"(end)"), actual.get(index).unwrap_or(&"(end)")).into()),
+        Some(index) => Err(format!(
+            "wanted: {}\nactual: {}",
+            wanted.get(index).unwrap_or(&"(end)"),
+            actual.get(index).unwrap_or(&"(end)")
+        )
+        .into()),
         None => Ok(()),
     }
 }
 
 fn check(path: &Path) -> Result<(), Failed> {
     let source = String::from_utf8_lossy(&fs::read(path)?).into_owned();
-    let flags = words(source.lines().next().and_then(|line| line.strip_prefix("// RUN:")).ok_or("the first line must be `// RUN: FLAGS`")?);
+    let flags = words(
+        source
+            .lines()
+            .next()
+            .and_then(|line| line.strip_prefix("// RUN:"))
+            .ok_or("the first line must be `// RUN: FLAGS`")?,
+    );
     let mut command = Command::new(env!("CARGO_BIN_EXE_smalti"));
-    let run = command.args(["opt", "--split-input-file", "--verify-each"]).args(&flags).stdin(fs::File::open(path)?).output()?;
+    let run = command
+        .args(["opt", "--split-input-file", "--verify-each"])
+        .args(&flags)
+        .stdin(fs::File::open(path)?)
+        .output()?;
     if !run.status.success() {
         return Err(String::from_utf8_lossy(&run.stderr).into());
     }
@@ -69,6 +89,7 @@ fn check(path: &Path) -> Result<(), Failed> {
 
 fn main() -> std::process::ExitCode {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/ir");
-    let trial = |path: PathBuf| Trial::test(path.strip_prefix(&root).unwrap().display().to_string(), move || check(&path));
+    let trial =
+        |path: PathBuf| Trial::test(path.strip_prefix(&root).unwrap().display().to_string(), move || check(&path));
     libtest_mimic::run(&Arguments::from_args(), mlir_files(&root).into_iter().map(trial).collect()).exit_code()
 }

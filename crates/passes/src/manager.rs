@@ -101,7 +101,11 @@ impl<'a> PassManager<'a> {
         let op: Op = op.into();
         ir.verify(op)?;
         let anchor = &self.pipeline.anchor;
-        ensure!(anchor == ANY || anchor == op.name(ir), "the pipeline is for '{anchor}', but the op is a '{}'", op.name(ir));
+        ensure!(
+            anchor == ANY || anchor == op.name(ir),
+            "the pipeline is for '{anchor}', but the op is a '{}'",
+            op.name(ir)
+        );
         let mut report = Report::default();
         let verifies_each = self.verification == Verification::AfterEachPass;
         let (registry, observers) = (&self.pipeline.registry, &mut self.observers[..]);
@@ -117,7 +121,8 @@ impl<'a> PassManager<'a> {
 
 pub(crate) fn run_inside(run: &mut PassRun<'_>, pipeline: &Pipeline, op: Op) -> Result<()> {
     let timed = run.report.timings.len();
-    let mut runner = Runner { ir: run.ir, registry: run.registry, observers: &mut [], report: run.report, verifies_each: false };
+    let mut runner =
+        Runner { ir: run.ir, registry: run.registry, observers: &mut [], report: run.report, verifies_each: false };
     let outcome = runner.pipeline(pipeline, &[op]);
     run.report.timings.truncate(timed);
     outcome
@@ -144,7 +149,9 @@ impl Runner<'_, '_> {
 
     fn children(&self, op: Op, anchor: &str) -> Vec<Op> {
         let ir = &*self.ir;
-        op.children(ir).filter(|child| if anchor == ANY { child.has(ir, Traits::ISOLATED) } else { child.name(ir) == anchor }).collect()
+        op.children(ir)
+            .filter(|child| if anchor == ANY { child.has(ir, Traits::ISOLATED) } else { child.name(ir) == anchor })
+            .collect()
     }
 
     fn pass(&mut self, pass: &'static PassDef, options: &Options, ops: &[Op]) -> Result<()> {
@@ -160,7 +167,9 @@ impl Runner<'_, '_> {
                 time += start.elapsed();
                 self.ir.check(&[op])?;
                 if self.verifies_each && self.ir.revision() != revision {
-                    self.ir.verify(op).map_err(|error| error.with_note(error!("the IR was valid before '{}' ran", pass.name())))?;
+                    self.ir
+                        .verify(op)
+                        .map_err(|error| error.with_note(error!("the IR was valid before '{}' ran", pass.name())))?;
                 }
                 self.observers.iter_mut().try_for_each(|observer| observer.after(pass, self.ir, op))?;
             }

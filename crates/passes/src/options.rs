@@ -115,10 +115,14 @@ impl Options {
     pub(crate) fn parse(known: &'static [PassOption], text: &str) -> Result<Self> {
         let mut values: Vec<String> = known.iter().map(PassOption::default_text).collect();
         for setting in split_outside_brackets(text, char::is_whitespace)? {
-            let (name, value) = setting.split_once('=').map_or((setting, None), |(name, value)| (name, Some(unwrapped(value))));
+            let (name, value) =
+                setting.split_once('=').map_or((setting, None), |(name, value)| (name, Some(unwrapped(value))));
             let Some(index) = known.iter().position(|option| option.name == name) else {
                 ensure!(!known.is_empty(), "there is no option '{name}': it takes none");
-                bail!("there is no option '{name}': it takes {}", known.iter().map(PassOption::name).collect::<Vec<_>>().join(", "));
+                bail!(
+                    "there is no option '{name}': it takes {}",
+                    known.iter().map(PassOption::name).collect::<Vec<_>>().join(", ")
+                );
             };
             values[index] = known[index].read(value)?;
         }
@@ -151,7 +155,9 @@ impl Options {
 impl fmt::Display for Options {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let changed = self.known.iter().zip(&self.values).filter(|(option, value)| option.default_text() != **value);
-        let setting = |(option, value): (&PassOption, &String)| match value.contains(char::is_whitespace) || unwrapped(value) != value {
+        let setting = |(option, value): (&PassOption, &String)| match value.contains(char::is_whitespace)
+            || unwrapped(value) != value
+        {
             true => format!("{}={{{value}}}", option.name),
             false => format!("{}={value}", option.name),
         };

@@ -28,7 +28,11 @@ impl PassDef {
     }
 
     /// A name for the passes that `expand` adds.
-    pub const fn pipeline(name: &'static str, summary: &'static str, expand: fn(&Options, &mut Pipeline) -> Result<()>) -> Self {
+    pub const fn pipeline(
+        name: &'static str,
+        summary: &'static str,
+        expand: fn(&Options, &mut Pipeline) -> Result<()>,
+    ) -> Self {
         Self { name, summary, anchor: None, options: &[], body: Body::Expand(expand) }
     }
 

@@ -4,9 +4,7 @@ use smalti_ir::Context;
 use smalti_ir::def::Dialect;
 use smalti_passes::PassRegistry;
 
-static DIALECTS: &[&Dialect] = &[
-    &smalti_std::func::DIALECT,
-];
+static DIALECTS: &[&Dialect] = &[&smalti_std::func::DIALECT];
 
 /// A new context in which all dialects are registered.
 pub fn context() -> Context {

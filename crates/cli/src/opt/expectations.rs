@@ -19,7 +19,11 @@ struct Expectation<'a> {
 fn parts(line: &str) -> Option<(&str, &str, &str)> {
     let (head, rest) = line.split_once("expected-")?.1.split_once("{{")?;
     let (level, designator) = head.split_once('@').unwrap_or((head, ""));
-    ["error", "warning", "note"].contains(&level.trim()).then_some((level.trim(), designator.trim(), rest.rsplit_once("}}")?.0))
+    ["error", "warning", "note"].contains(&level.trim()).then_some((
+        level.trim(),
+        designator.trim(),
+        rest.rsplit_once("}}")?.0,
+    ))
 }
 
 fn expectations(text: &str, first_line: u32) -> Vec<Expectation<'_>> {
@@ -43,11 +47,15 @@ pub fn check(input: &Input, chunk: &Chunk<'_>, error: Option<&Error>, warnings: 
     let mut unmet = expectations(&text, chunk.first_line);
     let mut meets = |level: &str, actual: &Error| {
         let line = actual.position().map_or(0, |position| position.line.into());
-        let found = unmet.iter().position(|wanted| wanted.level == level && wanted.line == line && actual.message().contains(wanted.text));
+        let found = unmet
+            .iter()
+            .position(|wanted| wanted.level == level && wanted.line == line && actual.message().contains(wanted.text));
         found.map(|index| unmet.remove(index)).is_some()
     };
     let mut outcome = Ok(());
-    for (level, actual) in warnings.iter().map(|warning| ("warning", warning)).chain(error.map(|error| ("error", error))) {
+    for (level, actual) in
+        warnings.iter().map(|warning| ("warning", warning)).chain(error.map(|error| ("error", error)))
+    {
         actual.notes().iter().for_each(|note| _ = meets("note", note));
         if !meets(level, actual) {
             outcome = Err(render::fail(&actual.clone().about(format_args!("unexpected {level}")), Some(input)));

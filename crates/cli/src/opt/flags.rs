@@ -10,7 +10,9 @@ use smalti::ir::{PrintOptions, ensure};
 use smalti::passes::Pipeline;
 
 #[derive(Args)]
-#[command(after_help = "Each pass is also a flag: --symbol-dce, --canonicalize='top-down=false'. They run in the order given.")]
+#[command(
+    after_help = "Each pass is also a flag: --symbol-dce, --canonicalize='top-down=false'. They run in the order given."
+)]
 pub struct Flags {
     /// The module to read; - is standard input
     #[arg(default_value = "-", value_name = "FILE")]
@@ -87,7 +89,9 @@ pub fn take_pass_flags(arguments: &mut Vec<OsString>) -> Vec<PassFlag> {
     let mut are_flags_over = false;
     arguments.retain_mut(|argument| {
         are_flags_over |= argument == "--";
-        let Some(flag) = argument.to_str().and_then(|text| text.strip_prefix('-')).filter(|_| !are_flags_over) else { return true };
+        let Some(flag) = argument.to_str().and_then(|text| text.strip_prefix('-')).filter(|_| !are_flags_over) else {
+            return true;
+        };
         let flag = flag.strip_prefix('-').unwrap_or(flag);
         let (name, options) = flag.split_once('=').unwrap_or((flag, ""));
         if registry.get(name).is_some() {
@@ -104,8 +108,13 @@ pub fn take_pass_flags(arguments: &mut Vec<OsString>) -> Vec<PassFlag> {
 
 impl Flags {
     pub fn pipeline(&self, passes: &[PassFlag]) -> Result<Pipeline> {
-        ensure!(self.pass_pipeline.is_none() || passes.is_empty(), "give either --pass-pipeline or flags for passes, not both");
-        let from_flags = || passes.iter().map(|PassFlag { name, options }| format!("{name}{{{options}}}")).collect::<Vec<_>>().join(",");
+        ensure!(
+            self.pass_pipeline.is_none() || passes.is_empty(),
+            "give either --pass-pipeline or flags for passes, not both"
+        );
+        let from_flags = || {
+            passes.iter().map(|PassFlag { name, options }| format!("{name}{{{options}}}")).collect::<Vec<_>>().join(",")
+        };
         Pipeline::parse(&smalti::pass_registry(), &self.pass_pipeline.clone().unwrap_or_else(from_flags))
     }
 

@@ -26,7 +26,8 @@ pub fn run(flags: &Flags, pass_flags: &[PassFlag]) -> Result<(), Failed> {
     let input = Input::read(&flags.input).map_err(fail)?;
     let mut job = Job { flags, pipeline, input: &input, timings: Vec::new() };
 
-    let chunks = if flags.split_input_file { chunks(&input.bytes) } else { vec![Chunk { text: &input.bytes, first_line: 1 }] };
+    let chunks =
+        if flags.split_input_file { chunks(&input.bytes) } else { vec![Chunk { text: &input.bytes, first_line: 1 }] };
     // Every chunk is tried, so that one run shows all their errors.
     let outcomes: Vec<_> = chunks.iter().map(|chunk| job.process(chunk)).collect();
     let modules = outcomes.into_iter().collect::<Result<Vec<_>, Failed>>()?;

@@ -23,7 +23,7 @@ pub use block::{Blocks, Ops};
 pub use clone::Mapping;
 pub use create::{OpName, OpState};
 pub use layout::Place;
-pub use op::OpView;
+pub use op::{OpView, Subject};
 pub use side_table::SideTable;
 pub use uses::{Definition, Use, Uses};
 pub use walk::{PostOrder, PreOrder};

@@ -16,6 +16,26 @@ pub trait OpView: Copy + Into<Op> {
     fn wrap(op: Op) -> Self;
 }
 
+/// What a hook may take: any op, or the view of one kind.
+pub trait Subject: Sized {
+    /// `op` as this, if it is one.
+    fn select(ir: &Ir, op: Op) -> Option<Self>;
+}
+
+impl<V: OpView> Subject for V {
+    #[inline]
+    fn select(ir: &Ir, op: Op) -> Option<Self> {
+        op.cast(ir)
+    }
+}
+
+impl Subject for Op {
+    #[inline]
+    fn select(_: &Ir, op: Op) -> Option<Self> {
+        Some(op)
+    }
+}
+
 impl Op {
     /// The definition. Unregistered ops share an empty one.
     #[inline]

@@ -15,7 +15,8 @@ pub struct ConstantPool {
 
 /// The block where constants go that are used in `block`.
 fn home(ir: &Ir, block: Block) -> Option<Block> {
-    let is_outermost = |op: Op| op.has(ir, Traits::ISOLATED) || !op.def(ir).is_registered() || op.parent_block(ir).is_none();
+    let is_outermost =
+        |op: Op| op.has(ir, Traits::ISOLATED) || !op.def(ir).is_registered() || op.parent_block(ir).is_none();
     let keeps_constants = |op: Op| is_outermost(op) || op.def(ir).note("keeps_constants").is_some();
     let mut regions = std::iter::successors(block.parent_region(ir), |region| region.parent_region(ir));
     regions.find(|region| region.parent_op(ir).is_none_or(keeps_constants))?.entry(ir)
@@ -35,7 +36,9 @@ impl ConstantPool {
             return Ok(false);
         }
         *kept = op;
-        if op.parent_block(ir) != Some(home) || op.previous(ir).is_some_and(|previous| !self.members.contains(&previous)) {
+        if op.parent_block(ir) != Some(home)
+            || op.previous(ir).is_some_and(|previous| !self.members.contains(&previous))
+        {
             ir.insert(op, Place::Start(home))?;
             ir.set_loc(op, Loc::UNKNOWN);
         }
@@ -44,7 +47,14 @@ impl ConstantPool {
     }
 
     /// The constant `value` of type `ty` for use in `block`, built by `dialect` unless it is here.
-    pub fn get_or_build(&mut self, ir: &mut Ir, block: Block, dialect: &'static Dialect, value: Attr, ty: Type) -> Option<Value> {
+    pub fn get_or_build(
+        &mut self,
+        ir: &mut Ir,
+        block: Block,
+        dialect: &'static Dialect,
+        value: Attr,
+        ty: Type,
+    ) -> Option<Value> {
         let home = home(ir, block)?;
         let key = (home, dialect, value, ty);
         if let Some(op) = self.by_value.get(&key).filter(|&&op| ir.contains(op)) {
@@ -54,7 +64,12 @@ impl ConstantPool {
         let built = materialize(&mut builder, dialect, value, ty)?.defining_op(ir)?;
         // One dialect may build another's constant, which may be here already.
         let own_key = (home, built.def(ir).dialect, value, ty);
-        let op = self.by_value.get(&own_key).copied().filter(|&known| ir.contains(known) && ir.erase(built).is_ok()).unwrap_or(built);
+        let op = self
+            .by_value
+            .get(&own_key)
+            .copied()
+            .filter(|&known| ir.contains(known) && ir.erase(built).is_ok())
+            .unwrap_or(built);
         self.by_value.extend([(key, op), (own_key, op)]);
         self.members.insert(op);
         op.results(ir).first().copied()

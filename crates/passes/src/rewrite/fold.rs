@@ -71,7 +71,9 @@ pub fn materialize(builder: &mut Builder<'_>, dialect: &Dialect, attr: Attr, ty:
 pub fn fold(ir: &mut Ir, op: Op, operands: &[Option<Attr>]) -> Folded {
     let by_hook = op.interface::<Fold>(ir).map_or(Folded::No, |hook| hook.0(ir, op, operands));
     match by_hook {
-        Folded::Into(results) if results.iter().copied().eq(op.results(ir).iter().copied().map(FoldResult::Value)) => Folded::InPlace,
+        Folded::Into(results) if results.iter().copied().eq(op.results(ir).iter().copied().map(FoldResult::Value)) => {
+            Folded::InPlace
+        }
         Folded::No => fold_by_traits(ir, op, operands),
         folded => folded,
     }
@@ -80,7 +82,8 @@ pub fn fold(ir: &mut Ir, op: Op, operands: &[Option<Attr>]) -> Folded {
 /// Whether [`fold`] has anything to try on `op`.
 #[inline]
 pub(super) fn may_fold(ir: &Ir, op: Op) -> bool {
-    let has_trait = [Traits::COMMUTATIVE, Traits::IDEMPOTENT, Traits::INVOLUTION].into_iter().any(|traits| op.has(ir, traits));
+    let has_trait =
+        [Traits::COMMUTATIVE, Traits::IDEMPOTENT, Traits::INVOLUTION].into_iter().any(|traits| op.has(ir, traits));
     !op.has(ir, Traits::CONSTANT_LIKE) && (has_trait || op.interface::<Fold>(ir).is_some())
 }
 

@@ -4,7 +4,9 @@ use smallvec::SmallVec;
 use smalti_ir::{Attr, Change, Ir, Op, Region, Result, SideTable, Value, effects};
 
 use super::fold::{fold, may_fold};
-use super::{Canonical, ConstantPool, FoldResult, Folded, Outcome, Pattern, Rewriter, constant_of, constant_value, materialize};
+use super::{
+    Canonical, ConstantPool, FoldResult, Folded, Outcome, Pattern, Rewriter, constant_of, constant_value, materialize,
+};
 
 /// How the driver works.
 #[derive(Clone, Copy)]
@@ -54,9 +56,14 @@ pub fn greedily_with(ir: &mut Ir, root: impl Into<Op>, config: &Config<'_>) -> R
     ir.check(&[root])?;
     let (revision, outer_journal) = (ir.revision(), ir.replace_journal(Some(Vec::new())));
     let outcome = root.regions(ir).to_vec().into_iter().try_for_each(|region| {
-        let mut driver = Driver { ir, config, region, worklist: Vec::new(), queued: SideTable::new(None), spare: Vec::new() };
+        let mut driver =
+            Driver { ir, config, region, worklist: Vec::new(), queued: SideTable::new(None), spare: Vec::new() };
         let converged = driver.run()?;
-        if converged || !config.must_converge { Ok(()) } else { Err(root.error(ir, "rewriting did not come to an end")) }
+        if converged || !config.must_converge {
+            Ok(())
+        } else {
+            Err(root.error(ir, "rewriting did not come to an end"))
+        }
     });
     ir.replace_journal(outer_journal);
     outcome.map(|()| (ir.revision() != revision).into())
@@ -178,7 +185,8 @@ impl Driver<'_, '_> {
 
     fn fold(&mut self, op: Op) -> Result<bool> {
         let ir = &mut *self.ir;
-        let constants: SmallVec<[Option<Attr>; 4]> = op.operands(ir).iter().map(|&operand| constant_value(ir, operand)).collect();
+        let constants: SmallVec<[Option<Attr>; 4]> =
+            op.operands(ir).iter().map(|&operand| constant_value(ir, operand)).collect();
         let results = match fold(ir, op, &constants) {
             Folded::No => return Ok(false),
             Folded::InPlace => return Ok(true),
@@ -202,7 +210,8 @@ impl Driver<'_, '_> {
 
     fn apply_patterns(&mut self, op: Op) -> Result<bool> {
         let canonical = self.config.canonical.zip(op.interface::<Canonical>(self.ir));
-        let own = canonical.into_iter().flat_map(|(is_on, all)| all.0.iter().filter(move |pattern| is_on(pattern.label)));
+        let own =
+            canonical.into_iter().flat_map(|(is_on, all)| all.0.iter().filter(move |pattern| is_on(pattern.label)));
         for pattern in own.chain(self.config.patterns) {
             if (pattern.rewrite)(&mut Rewriter::new(self.ir), op)? == Outcome::Changed {
                 return Ok(true);

@@ -9,7 +9,7 @@ use std::ops::{Deref, DerefMut};
 pub use constants::ConstantPool;
 pub use fold::{Fold, FoldResult, Folded, Materialize, constant_of, constant_value, fold, materialize};
 pub use greedy::{Config, greedily, greedily_with};
-use smalti_ir::{Builder, Ir, Op, OpView, Place, Result};
+use smalti_ir::{Builder, Ir, Op, Place, Result, Subject};
 
 /// Whether something changed the IR.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -95,22 +95,11 @@ impl Pattern {
 /// Implemented by an op that has canonical forms: the patterns that `canonicalize` tries on it, in order.
 pub struct Canonical(pub &'static [Pattern]);
 
-/// What a pattern's function takes: any op, or the view of one kind.
-pub trait Subject: Sized {
-    /// `op` as this, if it is one.
-    fn select(ir: &Ir, op: Op) -> Option<Self>;
-}
-
-impl<V: OpView> Subject for V {
-    fn select(ir: &Ir, op: Op) -> Option<Self> {
-        op.cast(ir)
-    }
-}
-
-impl Subject for Op {
-    fn select(_: &Ir, op: Op) -> Option<Self> {
-        Some(op)
-    }
+/// `op` as what a pattern's function takes, if it is that.
+#[doc(hidden)]
+#[inline]
+pub fn select<S: Subject>(ir: &Ir, op: Op) -> Option<S> {
+    S::select(ir, op)
 }
 
 /// The [`Pattern`] of a function `fn(&mut Rewriter, View) -> Result<Outcome>`, which sees only ops of its view's
@@ -121,7 +110,7 @@ macro_rules! pattern {
         $crate::pattern!(stringify!($function), $function)
     };
     ($label:expr, $function:path) => {
-        $crate::rewrite::Pattern::new($label, |rewriter, op| match $crate::rewrite::Subject::select(rewriter, op) {
+        $crate::rewrite::Pattern::new($label, |rewriter, op| match $crate::rewrite::select(rewriter, op) {
             Some(subject) => $function(rewriter, subject),
             None => Ok($crate::rewrite::Outcome::Unchanged),
         })

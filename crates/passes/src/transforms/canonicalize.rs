@@ -6,16 +6,21 @@ use crate::rewrite::{Config, greedily_with};
 use crate::{PassDef, PassOption, PassRun};
 
 /// Folds ops, erases dead ones and applies each op's canonical patterns.
-pub static CANONICALIZE: PassDef = PassDef::new("canonicalize", "Fold ops and bring them to their canonical forms", run).with_options(&[
-    PassOption::flag("top-down", true, "Start at the first op"),
-    PassOption::choice("region-simplify", &["normal", "disabled", "aggressive"], "How far to simplify control flow"),
-    PassOption::int("max-iterations", 10, "How often to go over all ops; -1 for no limit"),
-    PassOption::int("max-num-rewrites", -1, "How many patterns may apply in one iteration; -1 for no limit"),
-    PassOption::flag("test-convergence", false, "Fail if the IR still changes at the last iteration"),
-    PassOption::text("disable-patterns", "", "Labels of patterns to leave out"),
-    PassOption::text("enable-patterns", "", "Labels of the only patterns to apply"),
-    PassOption::flag("cse-between-iterations", false, "Merge equal ops after each iteration"),
-]);
+pub static CANONICALIZE: PassDef =
+    PassDef::new("canonicalize", "Fold ops and bring them to their canonical forms", run).with_options(&[
+        PassOption::flag("top-down", true, "Start at the first op"),
+        PassOption::choice(
+            "region-simplify",
+            &["normal", "disabled", "aggressive"],
+            "How far to simplify control flow",
+        ),
+        PassOption::int("max-iterations", 10, "How often to go over all ops; -1 for no limit"),
+        PassOption::int("max-num-rewrites", -1, "How many patterns may apply in one iteration; -1 for no limit"),
+        PassOption::flag("test-convergence", false, "Fail if the IR still changes at the last iteration"),
+        PassOption::text("disable-patterns", "", "Labels of patterns to leave out"),
+        PassOption::text("enable-patterns", "", "Labels of the only patterns to apply"),
+        PassOption::flag("cse-between-iterations", false, "Merge equal ops after each iteration"),
+    ]);
 
 fn run(pass: &mut PassRun<'_>, root: Op) -> Result<()> {
     let options = pass.options();

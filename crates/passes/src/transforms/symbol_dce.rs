@@ -7,7 +7,10 @@ use smalti_ir::{Attr, AttrKind, Ir, Op, Result, Traits};
 use crate::PassDef;
 
 /// Erases private symbols that nothing live refers to.
-pub static SYMBOL_DCE: PassDef = PassDef::new("symbol-dce", "Erase private symbols that nothing refers to", |pass, root| erase_dead_symbols(pass, root));
+pub static SYMBOL_DCE: PassDef =
+    PassDef::new("symbol-dce", "Erase private symbols that nothing refers to", |pass, root| {
+        erase_dead_symbols(pass, root)
+    });
 
 /// Erases the symbols in the table `root`, and in the tables inside it, that nothing outside or live can refer to.
 pub fn erase_dead_symbols(ir: &mut Ir, root: Op) -> Result<()> {
@@ -15,7 +18,8 @@ pub fn erase_dead_symbols(ir: &mut Ir, root: Op) -> Result<()> {
         return Err(root.error(ir, "is no symbol table, so symbol-dce cannot run on it"));
     }
     let is_hidden = root.parent_op(ir).is_none() || !is_symbol(ir, root) || symbols::is_private(ir, root);
-    let mut liveness = Liveness { ir, live: HashSet::new(), pending: Vec::new(), tables: HashMap::new(), entered: Vec::new() };
+    let mut liveness =
+        Liveness { ir, live: HashSet::new(), pending: Vec::new(), tables: HashMap::new(), entered: Vec::new() };
     liveness.enter_table(root, is_hidden);
     liveness.propagate();
     let Liveness { live, entered, .. } = liveness;

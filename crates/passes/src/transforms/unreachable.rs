@@ -10,7 +10,8 @@ use crate::rewrite::Outcome;
 pub fn erase_unreachable_blocks(ir: &mut Ir, root: Region) -> Result<Outcome> {
     let (mut pending, mut dead) = (vec![root], Vec::new());
     while let Some(region) = pending.pop() {
-        let reachable: Option<HashSet<Block>> = region.single_block(ir).is_none().then(|| reverse_post_order(ir, region).into_iter().collect());
+        let reachable: Option<HashSet<Block>> =
+            region.single_block(ir).is_none().then(|| reverse_post_order(ir, region).into_iter().collect());
         for block in region.blocks(ir) {
             match reachable.as_ref().is_none_or(|reachable| reachable.contains(&block)) {
                 true => pending.extend(block.ops(ir).flat_map(|op| op.regions(ir))),

@@ -16,16 +16,28 @@ pub fn print_func(printer: &mut Printer<'_>, op: Op) {
 
 /// Checks that the op's `values`, which it calls `noun`s, have the types that a function wants.
 fn check_types(ir: &Ir, values: &[Value], wanted: &[Type], noun: &str, function: &str) -> Result<()> {
-    ensure!(values.len() == wanted.len(), "the number of {noun}s must be {} for {function}, but is {}", wanted.len(), values.len());
+    ensure!(
+        values.len() == wanted.len(),
+        "the number of {noun}s must be {} for {function}, but is {}",
+        wanted.len(),
+        values.len()
+    );
     for (index, (actual, &wanted)) in ir.types_of(values).zip(wanted).enumerate() {
-        ensure!(actual == wanted, "{noun} #{index} must be {} for {function}, but is {}", wanted.display(ir), actual.display(ir));
+        ensure!(
+            actual == wanted,
+            "{noun} #{index} must be {} for {function}, but is {}",
+            wanted.display(ir),
+            actual.display(ir)
+        );
     }
     Ok(())
 }
 
 fn function_named(verifier: &Verifier<'_>, from: Op, name: Name) -> Result<Function> {
     let symbol = verifier.lookup(from, name).filter(|symbol| symbol.is::<FuncOp>(verifier));
-    symbol.and_then(|symbol| Function::of(verifier, symbol)).ok_or_else(|| error!("there is no function @{}", name.as_str(verifier)))
+    symbol
+        .and_then(|symbol| Function::of(verifier, symbol))
+        .ok_or_else(|| error!("there is no function @{}", name.as_str(verifier)))
 }
 
 fn pointing_at(ir: &Ir, function: Function) -> impl Fn(Error) -> Error {
@@ -42,7 +54,8 @@ pub fn verify_call(verifier: &Verifier<'_>, call: CallOp) -> Result<()> {
 
 pub fn verify_return(ir: &Ir, op: ReturnOp) -> Result<()> {
     let Some(function) = op.parent_op(ir).and_then(|parent| Function::of(ir, parent)) else { return Ok(()) };
-    check_types(ir, op.operands(ir), function.outputs(ir), "operand", "this function").map_err(pointing_at(ir, function))
+    check_types(ir, op.operands(ir), function.outputs(ir), "operand", "this function")
+        .map_err(pointing_at(ir, function))
 }
 
 pub fn verify_constant(verifier: &Verifier<'_>, constant: ConstantOp) -> Result<()> {

@@ -14,7 +14,9 @@ pub fn define<const N: usize, R: AsRef<[Value]>>(
     inputs: [Type; N],
     body: impl FnOnce(&mut Builder<'_>, [Value; N]) -> Result<R>,
 ) -> Result<FuncOp> {
-    define_with(builder, name, &inputs, |builder, arguments| body(builder, std::array::from_fn(|index| arguments[index])))
+    define_with(builder, name, &inputs, |builder, arguments| {
+        body(builder, std::array::from_fn(|index| arguments[index]))
+    })
 }
 
 /// Like [`define`], for a number of arguments that is known only at run time.
@@ -25,7 +27,8 @@ pub fn define_with<R: AsRef<[Value]>>(
     inputs: &[Type],
     body: impl FnOnce(&mut Builder<'_>, &[Value]) -> Result<R>,
 ) -> Result<FuncOp> {
-    let (name, unfinished_type, loc) = (builder.intern(name), builder.function_type(inputs, &[]), builder.current_loc());
+    let (name, unfinished_type, loc) =
+        (builder.intern(name), builder.function_type(inputs, &[]), builder.current_loc());
     let fill = |builder: &mut Builder<'_>, arguments: &[Value]| {
         let results = body(builder, arguments)?;
         builder.use_loc(Some(loc));
