@@ -4,7 +4,12 @@ use smalti_ir::Context;
 use smalti_ir::def::Dialect;
 use smalti_passes::PassRegistry;
 
-static DIALECTS: &[&Dialect] = &[&smalti_std::func::DIALECT];
+static DIALECTS: &[&Dialect] = &[
+    &smalti_std::func::DIALECT,
+    &smalti_stablehlo::stablehlo::DIALECT,
+    &smalti_stablehlo::chlo::DIALECT,
+    &smalti_stablehlo::quant::DIALECT,
+];
 
 /// A new context in which all dialects are registered.
 pub fn context() -> Context {

@@ -1,6 +1,7 @@
 //! The `chlo` dialect: conveniences of the frameworks that XLA lowers to StableHLO.
 
 mod broadcasting;
+mod folds;
 mod hooks;
 mod ragged;
 mod scan;

@@ -10,6 +10,7 @@ mod control;
 mod convolution;
 mod effects;
 mod elementwise;
+mod folds;
 mod indexing;
 mod linalg;
 mod reductions;
