@@ -1,1 +1,28 @@
-//! Shardy's sdy dialect and its passes for smalti.
+//! Shardy for smalti: the sdy dialect, which says how tensors are spread over a mesh of devices, and the passes that
+//! work out the sharding of every tensor from the few that a program states.
+//!
+//! [`propagate`] does the whole job and tells where each axis came from. [`sharding_of`], [`result_sharding`],
+//! [`mesh_of`] and [`local_type`] read the outcome.
+
+mod calls;
+mod canonical;
+mod dataflow;
+mod dialect;
+mod edit;
+mod export;
+mod import;
+mod manual;
+mod model;
+mod passes;
+mod propagation;
+mod rules;
+mod shardings;
+mod unreduced;
+
+pub use calls::entry_functions;
+pub use dialect::*;
+pub use model::{Factor, FactorKind};
+pub use passes::{PASSES, propagate};
+pub use propagation::{Carrier, Hop, Origin, Propagation, Site, Tensor};
+pub use rules::RULE as SHARDING_RULE;
+pub use shardings::{SHARDING, local_type, mesh_of, result_sharding, set_result_sharding, set_sharding, sharding_of};

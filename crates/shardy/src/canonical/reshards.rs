@@ -1,0 +1,105 @@
+//! Avoids resharding the same data twice.
+
+use smalti_ir::{Ir, Mapping, Op, OpState, Place, Result, Type, Value};
+use smalti_passes::rewrite::{Outcome, Rewriter};
+use smalti_stablehlo::stablehlo::{ReshapeOp, TransposeOp};
+
+use crate::dialect::ReshardOp;
+use crate::edit;
+use crate::model::Layout;
+use crate::model::axis::{self, Axis};
+use crate::shardings::decode;
+
+pub(super) fn skip_inner_reshard(rw: &mut Rewriter<'_>, op: Op) -> Result<Outcome> {
+    let input = op.operands(rw)[0];
+    let inner = input.producer::<ReshardOp>(rw).filter(|_| input.single_use(rw).is_some());
+    let Some((inner, outer)) = inner.zip(op.cast::<ReshardOp>(rw)) else { return Ok(Outcome::Unchanged) };
+    let (source, attrs) = (inner.input(rw), [("sharding", outer.sharding(rw).into())]);
+    let loc = rw.fused_loc(&[op.loc(rw), inner.loc(rw)], None);
+    let direct = edit::replace_with::<ReshardOp>(rw, op, source, &attrs)?;
+    rw.set_loc(direct, loc);
+    Ok(Outcome::Changed)
+}
+
+/// Reshapes and transposes move no data between devices, so a reshard behind them can start from an earlier reshard of
+/// the same tensor that already puts each element on the right device.
+pub(super) fn reuse_earlier(rw: &mut Rewriter<'_>, op: Op) -> Result<Outcome> {
+    let Some(reshard) = op.cast::<ReshardOp>(rw) else { return Ok(Outcome::Unchanged) };
+    let view_of = |value: Value| value.defining_op(rw).filter(|op| op.is::<ReshapeOp>(rw) || op.is::<TransposeOp>(rw));
+    let views = std::iter::successors(view_of(reshard.input(rw)), |view| view_of(view.operands(rw)[0]));
+    let views: Vec<Op> = views.take(rw.op_count()).collect();
+    let root = views.last().unwrap_or(&op).operands(rw)[0];
+
+    let mut wanted = decode(rw, op, reshard.sharding(rw))?;
+    let keeps_rank = |view: &&Op| view.operands(rw)[0].ty(rw).rank(rw) == view.results(rw)[0].ty(rw).rank(rw);
+    for transpose in views.iter().take_while(keeps_rank).filter_map(|view| view.cast::<TransposeOp>(rw)) {
+        let mut dims: Vec<_> = transpose.permutation(rw).iter().zip(wanted.dims).collect();
+        dims.sort_by_key(|&(source, _)| source);
+        wanted.dims = dims.into_iter().map(|(_, dim)| dim).collect();
+    }
+    let Some(mut value) = find_earlier(rw, op, root, &wanted)? else { return Ok(Outcome::Unchanged) };
+
+    if value.ty(rw) != root.ty(rw) {
+        let mut state = OpState::of::<ReshapeOp>(op.loc(rw));
+        state.operands.push(value);
+        state.result_types.push(root.ty(rw));
+        let reshape = rw.create_op(state)?;
+        value = insert_after(rw, reshape, value)?;
+    }
+    for view in views.into_iter().rev() {
+        let mut mapping = Mapping::new();
+        mapping.map(view.operands(rw)[0], value);
+        let copy = rw.clone_op_with(view, &mut mapping);
+        value = insert_after(rw, copy, value)?;
+    }
+    rw.replace(op, &[value])?;
+    Ok(Outcome::Changed)
+}
+
+fn insert_after(ir: &mut Ir, op: Op, value: Value) -> Result<Value> {
+    ir.insert(op, Place::after_value(ir, value))?;
+    Ok(op.results(ir)[0])
+}
+
+/// Searches `root` and its reshapes for a reshard before `op` that places elements as `wanted` does.
+fn find_earlier(ir: &Ir, op: Op, root: Value, wanted: &Layout) -> Result<Option<Value>> {
+    let ty = op.results(ir)[0].ty(ir);
+    let (mut pending, mut seen) = (vec![root], hashbrown::HashSet::<Value>::from([root]));
+    while let Some(value) = pending.pop() {
+        for user in value.users(ir) {
+            pending.extend(user.cast::<ReshapeOp>(ir).map(|_| user.results(ir)[0]).filter(|&next| seen.insert(next)));
+            let Some(earlier) = user.cast::<ReshardOp>(ir).filter(|_| user.is_before(ir, op)) else { continue };
+            let (layout, result) = (decode(ir, op, earlier.sharding(ir))?, earlier.result(ir));
+            let comparable = layout.mesh == wanted.mesh && layout.replicated == wanted.replicated;
+            let alike = || strides(ir, &layout, result.ty(ir)).is_some_and(|own| Some(own) == strides(ir, wanted, ty));
+            if (layout == *wanted && result.ty(ir) == ty) || (comparable && alike()) {
+                return Ok(Some(result));
+            }
+        }
+    }
+    Ok(None)
+}
+
+/// For each axis, how many elements apart in row-major order the pieces of neighbouring devices begin.
+fn strides(ir: &Ir, layout: &Layout, ty: Type) -> Option<Vec<(i64, Axis)>> {
+    let shape = ty
+        .shape(ir)
+        .filter(|shape| ty.has_static_shape(ir) && ty.encoding(ir).is_none() && shape.len() == layout.dims.len())?;
+    let mut all = Vec::new();
+    let mut row = 1i64;
+    for (&size, dim) in shape.iter().zip(&layout.dims).rev() {
+        let mut stride =
+            row.checked_mul(size.unsigned_abs().div_ceil(axis::piece_count(&dim.axes).unsigned_abs()) as i64)?;
+        for &axis in dim.axes.iter().rev() {
+            all.push((stride, axis));
+            stride = stride.checked_mul(axis.size())?;
+        }
+        row = row.checked_mul(size)?;
+    }
+    all.sort_by_key(|&(stride, _)| stride);
+    all.dedup_by(|(stride, major), (minor_stride, minor)| {
+        let joined = major.joined(*minor).filter(|_| minor_stride.checked_mul(minor.size()) == Some(*stride));
+        joined.map(|joined| *minor = joined).is_some()
+    });
+    Some(all)
+}

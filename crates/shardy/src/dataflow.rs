@@ -1,0 +1,106 @@
+//! Ops that pass values along unchanged: loops, branches, barriers and computations with a body.
+//!
+//! Each passed value is an *edge*, from one or more source uses to one or more targets. All targets have one sharding,
+//! which is stored with the target that *owns* the edge, or in the `sdy.data_flow_edge` that follows that owner.
+
+use smallvec::SmallVec;
+use smalti_ir::{Definition, Ir, Op, Traits, Use, Value};
+use smalti_stablehlo::stablehlo::OpKind as Hlo;
+
+use crate::dialect::{DataFlowEdgeOp, OpKind};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Carrier {
+    /// A result also owns the arguments of both regions, and comes from an operand or from the body.
+    Loop,
+    /// A result comes from any region.
+    Branch,
+    /// A result is an operand.
+    Barrier,
+    /// An argument of the body is an operand, and a result comes from the body.
+    Body,
+}
+
+impl Carrier {
+    pub fn of(ir: &Ir, op: Op) -> Option<Self> {
+        match Hlo::of(ir, op) {
+            Some(Hlo::While) => Some(Self::Loop),
+            Some(Hlo::Case | Hlo::If) => Some(Self::Branch),
+            Some(Hlo::OptimizationBarrier) => Some(Self::Barrier),
+            Some(_) => None,
+            None => matches!(OpKind::of(ir, op)?, OpKind::ManualComputation | OpKind::NamedComputation)
+                .then_some(Self::Body),
+        }
+    }
+
+    /// The block arguments of `op` that own an edge. Its results all do.
+    pub fn owning_arguments(self, ir: &Ir, op: Op) -> &[Value] {
+        if self == Self::Body { body_arguments(ir, op) } else { &[] }
+    }
+}
+
+pub(crate) fn body_arguments(ir: &Ir, op: Op) -> &[Value] {
+    op.regions(ir).first().map_or(&[], |region| region.arguments(ir))
+}
+
+/// The op that ends the first region of `op`.
+pub(crate) fn body_terminator(ir: &Ir, op: Op) -> Option<Op> {
+    op.regions(ir).first()?.entry(ir)?.terminator(ir)
+}
+
+/// The op whose result or whose block's argument `value` is.
+pub(crate) fn owning_op(ir: &Ir, value: Value) -> Option<Op> {
+    match value.definition(ir) {
+        Definition::Result(op, _) => Some(op),
+        Definition::Argument(block, _) => block.parent_op(ir),
+    }
+}
+
+/// The owner of the edge that `value` is a target of.
+pub(crate) fn owner(ir: &Ir, value: Value) -> Option<Value> {
+    let op = owning_op(ir, value)?;
+    match Carrier::of(ir, op)? {
+        Carrier::Loop => op.results(ir).get(value.position(ir)).copied(),
+        _ => Some(value),
+    }
+}
+
+/// The op that holds the sharding of the edge that `value` is a target of.
+pub(crate) fn edge_op(ir: &Ir, value: Value) -> Option<DataFlowEdgeOp> {
+    owner(ir, value)?.single_use(ir)?.op.cast(ir)
+}
+
+/// The edge op that a change at `source` concerns.
+pub(crate) fn edge_op_fed_by(ir: &Ir, source: Use) -> Option<DataFlowEdgeOp> {
+    let returns = source.op.has(ir, Traits::TERMINATOR);
+    let op = if returns { source.op.parent_op(ir)? } else { source.op };
+    Carrier::of(ir, op).filter(|&carrier| returns || carrier != Carrier::Body)?;
+    edge_op(ir, *op.results(ir).get(source.index)?)
+}
+
+/// The uses that feed the edge of `owner`.
+pub(crate) fn sources(ir: &Ir, owner: Value) -> SmallVec<[Use; 2]> {
+    let Some(op) = owning_op(ir, owner) else { return SmallVec::new() };
+    let (from_operand, regions) = match Carrier::of(ir, op) {
+        None => (false, &[][..]),
+        Some(Carrier::Loop) => (true, op.regions(ir).get(1..).unwrap_or_default()),
+        Some(Carrier::Barrier) => (true, &[][..]),
+        Some(Carrier::Body) if owner.defining_op(ir).is_none() => (true, &[][..]),
+        Some(Carrier::Body | Carrier::Branch) => (false, op.regions(ir)),
+    };
+    let index = owner.position(ir);
+    let users =
+        from_operand.then_some(op).into_iter().chain(regions.iter().filter_map(|region| region.entry(ir)?.last_op(ir)));
+    users.filter(|user| index < user.operands(ir).len()).map(|op| Use { op, index }).collect()
+}
+
+/// The targets of the edge of `owner`, besides itself.
+pub(crate) fn other_targets(ir: &Ir, owner: Value) -> impl Iterator<Item = Value> {
+    let looping = owner.defining_op(ir).filter(|&op| Carrier::of(ir, op) == Some(Carrier::Loop));
+    let regions = looping.map_or(&[][..], |op| op.regions(ir));
+    regions.iter().filter_map(move |region| region.arguments(ir).get(owner.position(ir)).copied())
+}
+
+pub(crate) fn used_value(ir: &Ir, source: Use) -> Value {
+    source.op.operands(ir)[source.index]
+}

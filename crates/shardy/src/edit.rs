@@ -1,0 +1,70 @@
+//! The edits that many passes make.
+
+use smalti_ir::{Attr, Ir, Loc, Op, OpState, OpView, Place, Result, Type, Value};
+
+use crate::dialect::{ReshardOp, TensorShardingAttr};
+use crate::model::Layout;
+use crate::model::axis::Axis;
+
+/// Makes a `V` that takes `input` and gives a value of its type.
+pub(crate) fn unary<V: OpView>(
+    ir: &mut Ir,
+    place: Place,
+    loc: Loc,
+    input: Value,
+    attrs: &[(&str, Attr)],
+) -> Result<Op> {
+    let mut state = OpState::of::<V>(loc);
+    state.operands.push(input);
+    state.result_types.push(input.ty(ir));
+    for &(name, value) in attrs {
+        state.set_attr(ir, name, value);
+    }
+    let op = ir.create_op(state)?;
+    ir.insert(op, place)?;
+    Ok(op)
+}
+
+/// Like [`unary`], and all other users of `input` use the new op instead.
+pub(crate) fn interpose<V: OpView>(
+    ir: &mut Ir,
+    place: Place,
+    loc: Loc,
+    input: Value,
+    attrs: &[(&str, Attr)],
+) -> Result<Op> {
+    let op = unary::<V>(ir, place, loc, input, attrs)?;
+    ir.replace_all_uses_except(input, op.results(ir)[0], op);
+    Ok(op)
+}
+
+/// Like [`unary`], in place of `old`.
+pub(crate) fn replace_with<V: OpView>(ir: &mut Ir, old: Op, input: Value, attrs: &[(&str, Attr)]) -> Result<Op> {
+    let op = unary::<V>(ir, Place::Before(old), old.loc(ir), input, attrs)?;
+    ir.replace(old, &[op.results(ir)[0]])?;
+    Ok(op)
+}
+
+/// Reshards `value` for all its users.
+pub(crate) fn reshard_uses(ir: &mut Ir, place: Place, value: Value, sharding: TensorShardingAttr) -> Result<Op> {
+    interpose::<ReshardOp>(ir, place, value.loc(ir), value, &[("sharding", sharding.into())])
+}
+
+/// The attributes of an all-reduce along `axes` whose result has `layout`, by the reduction that it names.
+pub(crate) fn all_reduce_attrs(ir: &Ir, axes: &[Axis], layout: &Layout) -> [(&'static str, Attr); 3] {
+    [
+        ("reduction_axes", layout.mesh.list_attr(ir, axes).into()),
+        ("reduction_op", ir.wrapping_int(Type::I32, layout.reduction.value().into())),
+        ("out_sharding", layout.encode(ir).into()),
+    ]
+}
+
+/// Erases an op that gives back its first operand.
+pub(crate) fn bypass(ir: &mut Ir, op: Op) -> Result<()> {
+    ir.replace(op, &[op.operands(ir)[0]])
+}
+
+/// The ops of kind `V` in `root`, in the order of the text.
+pub(crate) fn all<V: OpView>(ir: &Ir, root: Op) -> Vec<V> {
+    root.walk(ir).filter_map(|op| op.cast(ir)).collect()
+}

@@ -1,0 +1,132 @@
+//! Reshards the operands and results of an op until they agree along its factors, and adds its all-reduce.
+
+use hashbrown::HashSet;
+use smallvec::SmallVec;
+use smalti_ir::{Context, Ir, Op, Place, Result, Use};
+use smalti_stablehlo::stablehlo::OpKind as Hlo;
+
+use super::uses::Converter;
+use super::{agreement, dot};
+use crate::dialect::{AllReduceOp, TensorShardingAttr};
+use crate::edit;
+use crate::model::axis::{self, Axes};
+use crate::model::{FactorKind, Layout, MeshRef, Projection};
+use crate::rules::{RuleId, Rules};
+use crate::shardings::{self, List, before_barriers, decode, layout_of, sharding_of};
+
+#[derive(Default)]
+pub(super) struct Operations {
+    rules: Rules,
+    /// Situations that are known to need nothing.
+    settled: HashSet<(RuleId, bool, SmallVec<[Option<TensorShardingAttr>; 4]>)>,
+}
+
+impl Operations {
+    pub fn reconcile(&mut self, ir: &mut Ir, op: Op, fully: bool) -> Result<()> {
+        let Some(rule_id) = self.rules.of(ir, op)?.filter(|&id| !self.rules.get(id).custom) else { return Ok(()) };
+        let values = op.operands(ir).iter().chain(op.results(ir));
+        let situation = (rule_id, fully, values.map(|&value| sharding_of(ir, before_barriers(ir, value))).collect());
+        if self.settled.contains(&situation) {
+            return Ok(());
+        }
+        let layouts = situation.2.iter().map(|sharding| sharding.map(|sharding| decode(ir, op, sharding)).transpose());
+        let layouts = layouts.collect::<Result<Vec<_>>>()?;
+        let layouts: Vec<_> = layouts.iter().map(Option::as_ref).collect();
+        let Some(mesh) = prevailing_mesh(ir, &layouts) else { return Ok(()) };
+
+        let revision = ir.revision();
+        let mut projection = Projection::new(self.rules.get(rule_id), &layouts, true);
+        if fully {
+            agree(ir, op, &mut projection, &layouts, mesh)?;
+        } else if matches!(Hlo::of(ir, op), Some(Hlo::Dot | Hlo::DotGeneral)) {
+            dot::expose_reduce_scatter(ir, op, &mut projection, mesh)?;
+        }
+        reduce_results(ir, op, &projection, mesh, fully)?;
+        if ir.revision() == revision {
+            self.settled.insert(situation);
+        }
+        Ok(())
+    }
+}
+
+/// The mesh that most sharded tensors are on, if all meshes differ at most in the order of their devices.
+fn prevailing_mesh(cx: &Context, layouts: &[Option<&Layout>]) -> Option<MeshRef> {
+    let meshes: Vec<MeshRef> =
+        layouts.iter().flatten().map(|layout| layout.mesh).filter(|mesh| !mesh.attr.is_empty(cx)).collect();
+    let &first = meshes.first().filter(|mesh| !mesh.attr.axes(cx).is_empty())?;
+    if !meshes.iter().all(|mesh| mesh.attr.axes(cx).iter().eq(first.attr.axes(cx))) {
+        return None;
+    }
+    let mut best = (0, meshes.iter().rfind(|mesh| mesh.attr.device_ids(cx).is_empty()).map_or(first, |&mesh| mesh));
+    let mut votes = hashbrown::HashMap::new();
+    for layout in layouts.iter().flatten().filter(|layout| !layout.is_unsharded()) {
+        let count = votes.entry(layout.mesh).or_insert(0);
+        *count += 1;
+        if *count > best.0 {
+            best = (*count, layout.mesh);
+        }
+    }
+    Some(best.1)
+}
+
+fn agree(
+    ir: &mut Ir,
+    op: Op,
+    projection: &mut Projection<'_>,
+    layouts: &[Option<&Layout>],
+    mesh: MeshRef,
+) -> Result<()> {
+    let sizes: Vec<i64> =
+        op.operand_types(ir).chain(op.result_types(ir)).map(|ty| ty.element_count(ir).unwrap_or(0)).collect();
+    let common =
+        if Hlo::of(ir, op) == Some(Hlo::Reshape) && projection.tensors().any(|tensor| projection.overflows(tensor)) {
+            agreement::across_uneven_reshape(projection, mesh)
+        } else {
+            agreement::common_axes(ir, projection, &sizes, mesh)
+        };
+    let mut results = List::Results(op).read(ir);
+    let mut last = op;
+    for tensor in projection.tensors() {
+        let reordered = layouts[tensor].is_some_and(|layout| !layout.is_unsharded() && layout.mesh.attr != mesh.attr);
+        if !projection.assign(tensor, &common) && !reordered {
+            continue;
+        }
+        let agreed = projection.layout(tensor, mesh).encode(ir);
+        match tensor.checked_sub(projection.rule.operand_count) {
+            None => Converter::new(Use { op, index: tensor }, Place::Before(op)).reshard(ir, agreed)?,
+            Some(index) => {
+                let wanted = results[index].replace(agreed).unwrap_or_else(|| agreed.blank(ir, agreed.rank(ir), true));
+                last = edit::reshard_uses(ir, Place::After(last), op.results(ir)[index], wanted)?;
+                List::Results(op).write(ir, &results)?;
+                results = List::Results(op).read(ir);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Sums over the axes of reduced factors, but for those that the results leave unreduced. By default that is left to
+/// the partitioner, unless it would have to tell the two kinds of axis apart.
+fn reduce_results(ir: &mut Ir, op: Op, projection: &Projection<'_>, mesh: MeshRef, fully: bool) -> Result<()> {
+    let pending = layout_of(ir, op, op.results(ir)[0])?.map(|layout| layout.unreduced).unwrap_or_default();
+    if !fully && pending.is_empty() {
+        return Ok(());
+    }
+    let mut summed = Axes::new();
+    for factor in projection.rule.factors_of_kind(FactorKind::Reduction) {
+        let Some(axes) = agreement::unanimous(projection, factor) else {
+            return Err(
+                op.error(ir, "the result is unreduced, so the operands must be sharded alike where they are reduced")
+            );
+        };
+        summed.extend_from_slice(axes);
+    }
+    let axes = axis::canonical_set(axis::difference(&summed, &pending));
+    let mut last = op;
+    for result in if axes.is_empty() { Vec::new() } else { op.results(ir).to_vec() } {
+        let replicated = || Layout::unsharded(mesh, shardings::rank(ir, result.ty(ir)), true);
+        let attrs = edit::all_reduce_attrs(ir, &axes, &layout_of(ir, op, result)?.unwrap_or_else(replicated));
+        last = edit::interpose::<AllReduceOp>(ir, Place::After(last), result.loc(ir), result, &attrs)?;
+    }
+    Ok(())
+}

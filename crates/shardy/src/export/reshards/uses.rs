@@ -1,0 +1,142 @@
+//! Brings the value at one use into the sharding that its user needs.
+
+use smalti_ir::{Attr, Ir, Op, OpView, Place, Result, Use};
+
+use crate::dataflow::used_value;
+use crate::dialect::{AllReduceOp, ReplicatedToUnreducedOp, ReshardOp, ShardedToUnreducedOp, TensorShardingAttr};
+use crate::edit;
+use crate::model::Layout;
+use crate::model::axis::{self, Axes};
+use crate::shardings::{self, decode, sharding_of};
+
+/// Builds a chain of ops between a value and one use of it.
+pub(super) struct Converter {
+    source: Use,
+    place: Place,
+}
+
+impl Converter {
+    pub fn new(source: Use, place: Place) -> Self {
+        Self { source, place }
+    }
+
+    pub fn at_definition(ir: &Ir, source: Use) -> Self {
+        Self::new(source, Place::after_value(ir, used_value(ir, source)))
+    }
+
+    fn sharding(&self, ir: &Ir) -> Option<TensorShardingAttr> {
+        sharding_of(ir, used_value(ir, self.source))
+    }
+
+    fn append<V: OpView>(&mut self, ir: &mut Ir, attrs: &[(&str, Attr)]) -> Result<()> {
+        let value = used_value(ir, self.source);
+        let op = edit::unary::<V>(ir, self.place, value.loc(ir), value, attrs)?;
+        ir.set_operand(self.source.op, self.source.index, op.results(ir)[0]);
+        self.place = Place::After(op);
+        Ok(())
+    }
+
+    pub fn reshard(&mut self, ir: &mut Ir, target: TensorShardingAttr) -> Result<()> {
+        self.append::<ReshardOp>(ir, &[("sharding", target.into())])
+    }
+
+    /// Makes the unreduced axes those of `target`, and if `fully`, all other axes too. No target means replicated.
+    pub fn convert(mut self, ir: &mut Ir, target: Option<TensorShardingAttr>, fully: bool) -> Result<()> {
+        self.reduce(ir, target)?;
+        self.unreduce(ir, target)?;
+        let current = self.sharding(ir);
+        if !fully || shardings::equivalent(ir, self.source.op, current, target)? {
+            return Ok(());
+        }
+        let target = target.or_else(|| current.map(|current| current.blank(ir, current.rank(ir), true)));
+        target.map_or(Ok(()), |target| self.reshard(ir, target))
+    }
+
+    /// The layouts of the value and of `target`, which must be comparable.
+    fn layouts(&self, ir: &Ir, current: TensorShardingAttr, target: TensorShardingAttr) -> Result<(Layout, Layout)> {
+        let op = self.source.op;
+        let (from, to) = (decode(ir, op, current)?, decode(ir, op, target)?);
+        if from.mesh.attr != to.mesh.attr {
+            return Err(
+                op.error(ir, format!("operand {} would change its mesh while it is unreduced", self.source.index))
+            );
+        }
+        Ok((from, to))
+    }
+
+    /// Finishes the reductions that `target` does not leave pending.
+    fn reduce(&mut self, ir: &mut Ir, target: Option<TensorShardingAttr>) -> Result<()> {
+        let Some(current) = self.sharding(ir).filter(|current| !current.unreduced_axes(ir).is_empty()) else {
+            return Ok(());
+        };
+        let (mut layout, to) = self.layouts(ir, current, target.unwrap_or_else(|| current.blank(ir, 0, true)))?;
+        let axes = axis::difference(&layout.unreduced, &to.unreduced);
+        if axes.is_empty() {
+            return Ok(());
+        }
+        layout.unreduced = axis::difference(&layout.unreduced, &axes);
+        self.append::<AllReduceOp>(ir, &edit::all_reduce_attrs(ir, &axes, &layout))
+    }
+
+    /// Makes the axes unreduced that are so in `target` only, and tells whether there were any.
+    fn unreduce(&mut self, ir: &mut Ir, target: Option<TensorShardingAttr>) -> Result<bool> {
+        let Some((current, target)) =
+            self.sharding(ir).zip(target.filter(|target| !target.unreduced_axes(ir).is_empty()))
+        else {
+            return Ok(false);
+        };
+        let (from, to) = self.layouts(ir, current, target)?;
+        let gained = axis::difference(&to.unreduced, &from.unreduced);
+        if gained.is_empty() {
+            return Ok(false);
+        }
+        if !axis::difference(&from.unreduced, &to.unreduced).is_empty() {
+            return Err(self
+                .source
+                .op
+                .error(ir, "one reshard cannot both finish a reduction and leave another pending"));
+        }
+        // A dimension whose surplus axes all become unreduced keeps them until the last op. Others are resharded first.
+        let mut staging = to.dims.clone();
+        let mut from_sharded = vec![Axes::new(); to.dims.len()];
+        for ((old, staged), moved) in from.dims.iter().zip(&mut staging).zip(&mut from_sharded) {
+            let surplus = axis::extends(&old.axes, &staged.axes).then(|| axis::remainder(&old.axes, &staged.axes));
+            if let Some(surplus) = surplus.filter(|surplus| axis::difference(surplus, &gained).is_empty()) {
+                (*staged, *moved) = (old.clone(), surplus);
+            }
+        }
+        if !from.dims.iter().map(|dim| &dim.axes).eq(staging.iter().map(|dim| &dim.axes)) {
+            self.reshard(ir, Layout { dims: staging.clone(), ..from.clone() }.encode(ir))?;
+        }
+        let from_replicated = axis::difference(&gained, &from_sharded.iter().flatten().copied().collect::<Axes>());
+        if !from_replicated.is_empty() {
+            let unreduced = axis::canonical_set(from.unreduced.iter().chain(&from_replicated).copied());
+            let layout = Layout { mesh: from.mesh, dims: staging, unreduced, ..to.clone() };
+            let attrs =
+                [("axes", to.mesh.list_attr(ir, &from_replicated).into()), ("out_sharding", layout.encode(ir).into())];
+            self.append::<ReplicatedToUnreducedOp>(ir, &attrs)?;
+        }
+        if from_sharded.iter().any(|axes| !axes.is_empty()) {
+            let attrs = [("axes", to.mesh.lists_attr(ir, &from_sharded).into()), ("out_sharding", target.into())];
+            self.append::<ShardedToUnreducedOp>(ir, &attrs)?;
+        }
+        Ok(true)
+    }
+}
+
+/// Replaces a reshard that makes axes unreduced by the collectives that do so, and tells whether it was one.
+pub(super) fn replace_unreducing_reshard(ir: &mut Ir, op: Op) -> Result<bool> {
+    let target = sharding_of(ir, op.results(ir)[0]);
+    let replaced = Converter::new(Use { op, index: 0 }, Place::Before(op)).unreduce(ir, target)?;
+    if replaced {
+        edit::bypass(ir, op)?;
+    }
+    Ok(replaced)
+}
+
+/// Finishes the reductions of operands that the results of `op` do not carry on.
+pub(super) fn reduce_operands(ir: &mut Ir, op: Op) -> Result<()> {
+    let target = op.results(ir).first().and_then(|&result| sharding_of(ir, result));
+    (0..op.operands(ir).len())
+        .try_for_each(|index| Converter::new(Use { op, index }, Place::Before(op)).reduce(ir, target))
+}

@@ -1,0 +1,169 @@
+//! Gives each use of a constant expression its own copy.
+//!
+//! Two ops that merely use the same constant have nothing to do with each other, and should not be sharded alike.
+
+use hashbrown::HashSet;
+use smalti_ir::{Ir, Mapping, Name, Op, OpView, Place, Result, SideTable, Traits, Value, effects};
+use smalti_stablehlo::stablehlo::{self as hlo, OpKind};
+use smalti_std::func::CallOp;
+
+use crate::calls::{self, Callees};
+use crate::dialect::{ConstantOp, NamedComputationOp, ShardingGroupOp};
+use crate::{edit, rules};
+
+pub(crate) fn split_constants(ir: &mut Ir, module: Op) -> Result<()> {
+    for op in edit::all::<hlo::ConstantOp>(ir, module) {
+        ir.rename_op(op, ConstantOp::def());
+    }
+    let callees = Callees::new(ir, module);
+    let functions = callees.bottom_up(ir)?;
+    let mut splitter = Splitter {
+        can_copy_calls: callees.check_flattening(ir, &functions).is_ok(),
+        callees,
+        roles: SideTable::new(Role::Other),
+        varying_functions: HashSet::new(),
+        varying_computations: HashSet::new(),
+        mapping: Mapping::new(),
+    };
+    for function in functions {
+        let computations = function.walk_post_order(ir).filter(|op| op.is::<NamedComputationOp>(ir));
+        for scope in computations.chain([function]).collect::<Vec<_>>() {
+            splitter.split_in(ir, scope, function)?;
+        }
+    }
+    Ok(())
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Constant,
+    /// A broadcast of a scalar that is not constant. It is as cheap to repeat.
+    Splat,
+    Other,
+}
+
+struct Splitter {
+    callees: Callees,
+    can_copy_calls: bool,
+    roles: SideTable<Op, Role>,
+    /// The names of the functions and computations that do more than a constant expression may.
+    varying_functions: HashSet<Option<Name>>,
+    varying_computations: HashSet<Name>,
+    mapping: Mapping,
+}
+
+fn is_scalar(ir: &Ir, value: Value) -> bool {
+    value.ty(ir).rank(ir) == Some(0)
+}
+
+impl Splitter {
+    fn split_in(&mut self, ir: &mut Ir, scope: Op, function: Op) -> Result<()> {
+        let (mut constants, mut splats) = (Vec::new(), Vec::new());
+        let mut varies = false;
+        for op in ops_in_scope(ir, scope) {
+            let is_source = op.is::<ConstantOp>(ir) || op.is::<hlo::IotaOp>(ir);
+            let keeps_constants = is_source || self.keeps_constants(ir, op)?;
+            varies |= !keeps_constants && !op.has(ir, Traits::TERMINATOR);
+            if keeps_constants && op.operands(ir).iter().all(|&operand| self.role(ir, operand) == Role::Constant) {
+                self.roles[op] = Role::Constant;
+                constants.push(op);
+            } else if op.is::<hlo::BroadcastInDimOp>(ir) && is_scalar(ir, op.operands(ir)[0]) {
+                self.roles[op] = Role::Splat;
+                splats.push(op);
+            } else {
+                self.split_operands(ir, op)?;
+            }
+        }
+        if varies {
+            self.varying_functions.insert(calls::original_name(ir, function));
+            self.varying_computations.extend(scope.cast::<NamedComputationOp>(ir).map(|scope| scope.name(ir)));
+        }
+        for op in splats.into_iter().chain(constants.into_iter().rev()) {
+            self.roles[op] = Role::Other;
+            if op.users(ir).all(|user| user.is::<ShardingGroupOp>(ir)) {
+                op.users(ir)
+                    .chain([op])
+                    .collect::<smallvec::SmallVec<[_; 2]>>()
+                    .into_iter()
+                    .try_for_each(|op| ir.erase(op))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn role(&self, ir: &Ir, value: Value) -> Role {
+        value.defining_op(ir).map_or(Role::Other, |op| self.roles[op])
+    }
+
+    /// Whether `op` gives a constant expression when its operands are.
+    fn keeps_constants(&self, ir: &Ir, op: Op) -> Result<bool> {
+        if let Some(call) = op.cast::<CallOp>(ir) {
+            let callee = self.callees.of(ir, call)?;
+            let varies = self.varying_functions.contains(&calls::original_name(ir, callee));
+            return Ok(self.can_copy_calls && calls::has_body(ir, callee) && !varies);
+        }
+        if let Some(computation) = op.cast::<NamedComputationOp>(ir) {
+            return Ok(!self.varying_computations.contains(&computation.name(ir)));
+        }
+        let rearranges = matches!(OpKind::of(ir, op), Some(OpKind::BroadcastInDim | OpKind::Reshape | OpKind::Slice));
+        Ok((rearranges || rules::is_elementwise(ir, op)) && effects::is_pure(ir, op))
+    }
+
+    fn split_operands(&mut self, ir: &mut Ir, user: Op) -> Result<()> {
+        for index in 0..user.operands(ir).len() {
+            let value = user.operands(ir)[index];
+            let Some(op) = value.defining_op(ir).filter(|&op| self.roles[op] != Role::Other) else { continue };
+            // A copy of the last use would only take the place of the original.
+            let is_leaf = OpKind::of(ir, op).is_some() || op.is::<ConstantOp>(ir);
+            let is_own = is_leaf
+                && value.single_use(ir).is_some()
+                && op.operands(ir).iter().all(|&operand| is_scalar(ir, operand));
+            if !is_own && !is_scalar(ir, value) {
+                let copy = self.copy_expression(ir, value)?;
+                ir.set_operand(user, index, copy);
+            }
+        }
+        Ok(())
+    }
+
+    /// Copies the ops behind `root`, each to just before its original. Scalars have no sharding, and stay shared.
+    fn copy_expression(&mut self, ir: &mut Ir, root: Value) -> Result<Value> {
+        self.mapping.clear();
+        let mut stack = vec![root];
+        while let Some(&value) = stack.last() {
+            let needs_copy = |&value: &Value| {
+                !is_scalar(ir, value) && self.mapping.get(value).is_none() && value.defining_op(ir).is_some()
+            };
+            let Some(op) = value.defining_op(ir).filter(|_| needs_copy(&value)) else {
+                stack.pop();
+                continue;
+            };
+            if let Some(operand) = op.operands(ir).iter().copied().find(needs_copy) {
+                stack.push(operand);
+                continue;
+            }
+            let groups: Vec<Op> = value.users(ir).filter(|user| user.is::<ShardingGroupOp>(ir)).collect();
+            for original in [op].into_iter().chain(groups) {
+                let copy = ir.clone_op_with(original, &mut self.mapping);
+                ir.insert(copy, Place::Before(op))?;
+                copy.cast(ir).map_or(Ok(()), |call| self.callees.specialize(ir, call))?;
+            }
+        }
+        Ok(self.mapping.value(root))
+    }
+}
+
+/// The ops inside `scope`, but for groups, which use nothing up, and the insides of named computations.
+fn ops_in_scope(ir: &Ir, scope: Op) -> Vec<Op> {
+    let (mut ops, mut walk) = (Vec::new(), scope.walk(ir));
+    walk.next();
+    while let Some(op) = walk.next() {
+        if op.is::<NamedComputationOp>(ir) {
+            walk.skip_regions();
+        }
+        if !op.is::<ShardingGroupOp>(ir) {
+            ops.push(op);
+        }
+    }
+    ops
+}

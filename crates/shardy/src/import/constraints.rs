@@ -1,0 +1,113 @@
+//! Applies closed constraints to their operands up front.
+//!
+//! Propagation only ever adds axes, so it could not by itself keep a constrained value from getting more of them.
+
+use smalti_ir::{Ir, Op, Place, Result, Use, Value};
+use smalti_std::func::ReturnOp;
+
+use crate::dataflow::{self, body_arguments};
+use crate::dialect::{DataFlowEdgeOp, ManualComputationOp, ShardingConstraintOp, TensorShardingAttr};
+use crate::edit;
+use crate::model::Layout;
+use crate::propagation::debug::{Recorder, Wanted};
+use crate::propagation::spread::Transfer;
+use crate::rules::Rules;
+use crate::shardings::{self, List, holder, set_sharding, sharding_of};
+
+/// Returns the values that got a sharding, each with the value that it was copied from.
+pub(crate) fn apply_constraints(ir: &mut Ir, module: Op, debug: Wanted) -> Result<Vec<(Value, Value)>> {
+    let mut pass = Pass { recorder: Recorder::start(ir, module, debug), rules: Rules::default(), copies: Vec::new() };
+    for op in module.walk_post_order(ir).filter(|&op| is_demanding(ir, op)).collect::<Vec<_>>() {
+        if let Some(constraint) = op.cast(ir) {
+            extend_chain(ir, constraint);
+        }
+        for index in 0..op.operands(ir).len() {
+            pass.apply(ir, Use { op, index })?;
+        }
+    }
+    pass.recorder.map_or(Ok(()), |recorder| recorder.finish(ir, module))?;
+    Ok(pass.copies)
+}
+
+fn is_demanding(ir: &Ir, op: Op) -> bool {
+    op.is::<ShardingConstraintOp>(ir) || op.is::<ManualComputationOp>(ir)
+}
+
+/// The sharding that a use asks of its value.
+fn demand(ir: &Ir, source: Use) -> Option<TensorShardingAttr> {
+    match source.op.cast::<ManualComputationOp>(ir) {
+        Some(manual) => manual.in_shardings(ir).shardings(ir).get(source.index),
+        None => Some(source.op.cast::<ShardingConstraintOp>(ir)?.sharding(ir)),
+    }
+}
+
+/// Several constraints in a row on an unannotated value spell out how to reshard it. Later uses get the outcome.
+fn extend_chain(ir: &mut Ir, head: ShardingConstraintOp) {
+    let input = head.input(ir);
+    let is_head = input.producer::<ShardingConstraintOp>(ir).is_none()
+        && sharding_of(ir, input).is_none()
+        && input.users(ir).all(|user| user == *head || !is_demanding(ir, user));
+    let next = |link: &ShardingConstraintOp| link.result(ir).single_use(ir)?.op.cast(ir).filter(|_| is_head);
+    let Some(tail) = std::iter::successors(next(&head), next).last() else { return };
+    if !tail.users(ir).any(|user| is_demanding(ir, user)) {
+        ir.replace_uses_if(input, tail.result(ir), |ir, source| {
+            tail.is_before(ir, source.op) && !source.op.is::<ReturnOp>(ir)
+        });
+    }
+}
+
+struct Pass {
+    recorder: Option<Recorder>,
+    rules: Rules,
+    copies: Vec<(Value, Value)>,
+}
+
+impl Pass {
+    fn apply(&mut self, ir: &mut Ir, source: Use) -> Result<()> {
+        let (op, input) = (source.op, dataflow::used_value(ir, source));
+        let Some(sharding) = demand(ir, source) else { return Ok(()) };
+        let applies = sharding.dim_shardings(ir).iter().all(|dim| dim.is_closed(ir))
+            && sharding_of(ir, input).is_none()
+            && List::holding(ir, holder(ir, input)).is_some()
+            && input.uses(ir).filter_map(|other| demand(ir, other)).all(|other| other == sharding);
+        if !applies {
+            return Ok(());
+        }
+        if input.producer::<DataFlowEdgeOp>(ir).is_some() || dataflow::edge_op(ir, input).is_some() {
+            return constrain_uses(ir, op, input, sharding);
+        }
+        set_sharding(ir, input, sharding)?;
+        let Some(constraint) = op.cast::<ShardingConstraintOp>(ir) else {
+            self.copies.extend(body_arguments(ir, op).get(source.index).map(|&argument| (input, argument)));
+            return Ok(());
+        };
+        self.copies.push((input, constraint.result(ir)));
+        let Some(rule) = self.rules.of(ir, op)? else { return Ok(()) };
+        self.rules.attach(ir, op, rule);
+        if let Some(recorder) = &mut self.recorder {
+            let layout = shardings::decode(ir, op, sharding)?;
+            let transfers: Vec<_> = layout.sharded_axes().map(|axis| Transfer { source: 1, target: 0, axis }).collect();
+            if sharding.rank(ir) > 0 {
+                recorder.record(ir, op, &[holder(ir, input), constraint.result(ir)], layout.mesh, &transfers);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The sharding of an edge belongs to all its targets, so only the uses of `input` are constrained.
+fn constrain_uses(ir: &mut Ir, op: Op, input: Value, sharding: TensorShardingAttr) -> Result<()> {
+    let place = Place::after_value(ir, input);
+    if let Some(constraint) = op.cast::<ShardingConstraintOp>(ir) {
+        ir.insert(op, place)?;
+        ir.replace_all_uses_except(input, constraint.result(ir), op);
+    } else {
+        edit::interpose::<ShardingConstraintOp>(ir, place, op.loc(ir), input, &[("sharding", sharding.into())])?;
+    }
+    if sharding.unreduced_axes(ir).is_empty() {
+        return Ok(());
+    }
+    // Unreduced axes do not propagate, and they hold for the whole edge.
+    let Layout { mesh, dims, unreduced, reduction, .. } = shardings::decode(ir, op, sharding)?;
+    set_sharding(ir, input, Layout { unreduced, reduction, ..Layout::unsharded(mesh, dims.len(), false) }.encode(ir))
+}

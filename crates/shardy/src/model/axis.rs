@@ -1,0 +1,297 @@
+//! Mesh axes, their parts, and lists of them.
+//!
+//! An axis of size 12 can be read as a number written in mixed radix, such as 2 x 3 x 2. A sub-axis is a run of those
+//! digits, so it is the interval `start..end` on a multiplicative scale: `"x":(2)3` is `2..6`. Everything here is
+//! interval arithmetic on that scale.
+
+use std::cmp::Ordering;
+
+use smallvec::SmallVec;
+
+/// A mesh axis or a part of one, resolved against its mesh.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Axis {
+    /// The position of the axis in its mesh.
+    pub index: u32,
+    start: i64,
+    end: i64,
+    whole: i64,
+}
+
+/// Axes from major to minor.
+pub(crate) type Axes = SmallVec<[Axis; 2]>;
+
+impl Axis {
+    pub fn whole(index: u32, size: i64) -> Self {
+        Self { index, start: 1, end: size, whole: size }
+    }
+
+    /// The part of this axis that has `size` and follows parts whose sizes multiply to `pre_size`. It need not fit.
+    pub fn checked_part(self, pre_size: i64, size: i64) -> Option<Self> {
+        let end = pre_size.checked_mul(size).filter(|_| pre_size >= 1 && size > 1)?;
+        Some(self.span(pre_size, end))
+    }
+
+    /// Whether this is a part of its axis, and less than all of it.
+    pub fn is_proper_part(self) -> bool {
+        self.whole % self.end == 0 && !self.is_whole()
+    }
+
+    fn span(self, start: i64, end: i64) -> Self {
+        Self { start, end, ..self }
+    }
+
+    pub fn size(self) -> i64 {
+        self.end / self.start
+    }
+
+    pub fn pre_size(self) -> i64 {
+        self.start
+    }
+
+    pub fn is_whole(self) -> bool {
+        self.start == 1 && self.end == self.whole
+    }
+
+    /// The major part of this axis that has `size`, a divisor of its own.
+    pub fn major(self, size: i64) -> Self {
+        self.span(self.start, self.start * size)
+    }
+
+    /// What [`major`](Self::major) leaves.
+    pub fn minor(self, major_size: i64) -> Option<Self> {
+        (major_size < self.size()).then(|| self.span(self.start * major_size, self.end))
+    }
+
+    pub fn contains(self, other: Self) -> bool {
+        self.index == other.index && self.start <= other.start && other.end <= self.end
+    }
+
+    pub fn starts_with(self, other: Self) -> bool {
+        self.contains(other) && self.start == other.start
+    }
+
+    pub fn ends_with(self, other: Self) -> bool {
+        self.contains(other) && self.end == other.end
+    }
+
+    pub fn overlaps(self, other: Self) -> bool {
+        // An axis of size 1 is an empty interval, yet it may be used only once.
+        self == other || (self.index == other.index && self.start < other.end && other.start < self.end)
+    }
+
+    /// Whether one factorisation of the axis has both parts as runs of digits.
+    fn aligns_with(self, other: Self) -> bool {
+        let mut cuts = [self.start, self.end, other.start, other.end];
+        cuts.sort_unstable();
+        self.index != other.index || cuts.windows(2).all(|pair| pair[1] % pair[0] == 0)
+    }
+
+    /// The part of this axis that is more major than `other`; all of it if they do not meet.
+    pub fn before(self, other: Self) -> Option<Self> {
+        self.cut(other, self.start, other.start)
+    }
+
+    /// The part of this axis that is more minor than `other`; all of it if they do not meet.
+    pub fn after(self, other: Self) -> Option<Self> {
+        self.cut(other, other.end, self.end)
+    }
+
+    fn cut(self, other: Self, start: i64, end: i64) -> Option<Self> {
+        if !self.aligns_with(other) {
+            None
+        } else if !self.overlaps(other) {
+            Some(self)
+        } else {
+            (start < end).then(|| self.span(start, end))
+        }
+    }
+
+    /// The largest major part of this axis that can be used beside all of `taken`.
+    pub fn avoiding(self, taken: impl IntoIterator<Item = Self>) -> Option<Self> {
+        taken.into_iter().try_fold(self, Self::before)
+    }
+
+    /// One axis for this one followed by `next`, if they are neighbouring parts.
+    pub fn joined(self, next: Self) -> Option<Self> {
+        (self.index == next.index && self.end == next.start && !self.is_whole())
+            .then(|| self.span(self.start, next.end))
+    }
+}
+
+/// The order of the mesh; parts of one axis go from major to minor.
+impl Ord for Axis {
+    fn cmp(&self, other: &Self) -> Ordering {
+        (self.index, self.start, self.end, self.whole).cmp(&(other.index, other.start, other.end, other.whole))
+    }
+}
+
+impl PartialOrd for Axis {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+/// Into how many pieces `axes` cut a dimension.
+pub(crate) fn piece_count(axes: &[Axis]) -> i64 {
+    axes.iter().fold(1, |count, axis| count.saturating_mul(axis.size()))
+}
+
+/// Appends `more`, joining neighbouring parts of an axis.
+pub(crate) fn append(axes: &mut Axes, more: impl IntoIterator<Item = Axis>) {
+    for axis in more {
+        match axes.last_mut().and_then(|last| Some((last.joined(axis)?, last))) {
+            Some((joined, last)) => *last = joined,
+            None => axes.push(axis),
+        }
+    }
+}
+
+/// The canonical form of a set of axes: in mesh order, with neighbouring parts joined.
+pub(crate) fn canonical_set(axes: impl IntoIterator<Item = Axis>) -> Axes {
+    let mut sorted: Axes = axes.into_iter().collect();
+    sorted.sort_unstable();
+    let mut set = Axes::new();
+    append(&mut set, sorted);
+    set
+}
+
+/// Whether `axes` begins with `prefix`, whose last axis may be a major part of its counterpart.
+pub(crate) fn starts_with(axes: &[Axis], prefix: &[Axis]) -> bool {
+    let Some((&last, leading)) = prefix.split_last() else { return true };
+    axes.starts_with(leading) && axes.get(leading.len()).is_some_and(|axis| axis.starts_with(last))
+}
+
+/// Whether `axes` begins with `prefix` and goes on.
+pub(crate) fn extends(axes: &[Axis], prefix: &[Axis]) -> bool {
+    axes != prefix && starts_with(axes, prefix)
+}
+
+/// The longest list that both begin with.
+pub(crate) fn common_prefix(first: &[Axis], second: &[Axis]) -> Axes {
+    let mut others = second.iter();
+    admitted_prefix(first, |axis, _| {
+        let &other = others.next()?;
+        let shorter = if axis.starts_with(other) { other } else { axis };
+        if shorter != other {
+            // The next axis of `first` would follow a part that `second` continues.
+            others = [].iter();
+        }
+        other.starts_with(shorter).then_some(shorter)
+    })
+}
+
+/// What follows `prefix` in `axes`, which begins with it.
+pub(crate) fn remainder(axes: &[Axis], prefix: &[Axis]) -> Axes {
+    let split = prefix.last().and_then(|&last| axes[prefix.len() - 1].after(last));
+    split.into_iter().chain(axes[prefix.len()..].iter().copied()).collect()
+}
+
+/// What precedes `suffix` in `axes`, if `axes` ends with it.
+pub(crate) fn strip_suffix(axes: &[Axis], suffix: &[Axis]) -> Option<Axes> {
+    let mut rest = Axes::from_slice(axes);
+    for &axis in suffix.iter().rev() {
+        let last = rest.pop().filter(|last| last.ends_with(axis))?;
+        rest.extend(last.before(axis));
+    }
+    Some(rest)
+}
+
+/// The longest prefix of `axes` that `admit` lets through. It gets each axis and the piece count of those before it,
+/// and answers with the major part that may stay; the prefix ends at the first axis that does not stay whole.
+pub(crate) fn admitted_prefix(axes: &[Axis], mut admit: impl FnMut(Axis, i64) -> Option<Axis>) -> Axes {
+    let mut prefix = Axes::new();
+    for &axis in axes {
+        let admitted = admit(axis, piece_count(&prefix));
+        prefix.extend(admitted);
+        if admitted != Some(axis) {
+            break;
+        }
+    }
+    prefix
+}
+
+/// The longest prefix of `axes` that can be used beside `taken`.
+pub(crate) fn prefix_avoiding(axes: &[Axis], taken: &[Axis]) -> Axes {
+    admitted_prefix(axes, |axis, _| axis.avoiding(taken.iter().copied()))
+}
+
+/// The parts of `axes` that no axis of `removed` covers, in the order of `axes`.
+pub(crate) fn difference(axes: &[Axis], removed: &[Axis]) -> Axes {
+    let mut left = Axes::new();
+    for &axis in axes {
+        let mut rest = Some(axis);
+        while let Some(part) = rest {
+            let hole = removed.iter().copied().filter(|other| other.overlaps(part)).min();
+            left.extend(hole.map_or(rest, |hole| part.before(hole)));
+            rest = hole.and_then(|hole| part.after(hole));
+        }
+    }
+    left
+}
+
+/// The parts of `axes` that `kept` covers, in the order of `axes`.
+pub(crate) fn intersection(axes: &[Axis], kept: &[Axis]) -> Axes {
+    difference(axes, &difference(axes, kept))
+}
+
+pub(crate) fn any_overlap(first: &[Axis], second: &[Axis]) -> bool {
+    first.iter().any(|a| second.iter().any(|&b| a.overlaps(b)))
+}
+
+pub(crate) fn gcd(mut a: i64, mut b: i64) -> i64 {
+    while b != 0 {
+        (a, b) = (b, a % b);
+    }
+    a
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn x(pre_size: i64, size: i64) -> Axis {
+        Axis::whole(0, 24).checked_part(pre_size, size).unwrap()
+    }
+
+    #[test]
+    fn a_part_must_divide_its_axis() {
+        let axis = Axis::whole(0, 24);
+        assert_eq!(axis.checked_part(2, 3).map(Axis::size), Some(3));
+        for (pre_size, size) in [(5, 2), (0, 2), (2, 1), (1, 24), (i64::MAX, 2), (-2, -2)] {
+            assert!(!axis.checked_part(pre_size, size).is_some_and(Axis::is_proper_part));
+        }
+    }
+
+    #[test]
+    fn parts_of_different_factorisations_exclude_each_other() {
+        assert_eq!(x(1, 2).before(x(3, 2)), None);
+        assert_eq!(x(1, 2).before(x(4, 2)), Some(x(1, 2)));
+        assert_eq!(x(1, 8).before(x(4, 2)), Some(x(1, 4)));
+    }
+
+    #[test]
+    fn neighbouring_parts_join_up_to_the_whole_axis() {
+        assert_eq!(canonical_set([x(4, 6), x(1, 2), x(2, 2)])[..], [Axis::whole(0, 24)]);
+    }
+
+    #[test]
+    fn difference_keeps_both_sides_of_a_hole() {
+        assert_eq!(difference(&[x(1, 24)], &[x(2, 2)])[..], [x(1, 2), x(4, 6)]);
+    }
+
+    #[test]
+    fn an_axis_of_size_one_overlaps_itself() {
+        let unit = Axis::whole(1, 1);
+        assert!(difference(&[unit], &[unit]).is_empty());
+    }
+
+    #[test]
+    fn a_prefix_may_end_inside_an_axis() {
+        let y = Axis::whole(1, 2);
+        assert!(extends(&[y, x(1, 4)], &[y, x(1, 2)]));
+        assert!(!starts_with(&[x(1, 4), y], &[x(1, 2), y]));
+        assert_eq!(remainder(&[x(1, 4), y], &[x(1, 2)])[..], [x(2, 2), y]);
+        assert_eq!(strip_suffix(&[x(1, 4), y], &[x(2, 2), y]).unwrap()[..], [x(1, 2)]);
+    }
+}

@@ -1,0 +1,196 @@
+//! The sharding rule of each op that has one.
+
+mod cache;
+mod custom_calls;
+mod indexing;
+mod linalg;
+mod reshape;
+mod shapes;
+mod windows;
+
+pub(crate) use cache::{RuleId, Rules, depends_on_neighbours};
+use shapes::{Shapes, indices, size_of};
+use smalti_ir::{Ir, Op, Value};
+use smalti_stablehlo::stablehlo::{self as hlo, OpKind};
+
+use crate::dialect::ShardingConstraintOp;
+use crate::model::{Factor, Rule};
+
+/// The attribute in which an op carries its rule.
+pub const RULE: &str = "sdy.sharding_rule";
+
+/// Works out the rule of `op`. A `conservative` rule keeps shardings out of dimensions that need halos or padding.
+fn derive(ir: &Ir, op: Op, conservative: bool) -> Option<Rule> {
+    let cx = ir.context();
+    let shape = |value: &Value| match value.ty(ir) {
+        ty if ty.is_shaped(cx) => ty.shape(cx).filter(|_| ty.has_static_shape(cx)),
+        _ => Some(&[][..]),
+    };
+    let all = op.operands(ir).iter().chain(op.results(ir)).map(shape).collect::<Option<_>>()?;
+    let shapes = Shapes { all, operand_count: op.operands(ir).len() };
+    if shapes.operand_count == 0 || op.results(ir).is_empty() {
+        return None;
+    }
+    let rule = match OpKind::of(ir, op) {
+        Some(kind) => stablehlo_rule(ir, op, kind, &shapes, conservative),
+        None => {
+            (op.is::<ShardingConstraintOp>(ir) && op.results(ir)[0].ty(ir).is_shaped(cx)).then(|| shapes.elementwise())
+        }
+    };
+    rule.map(Rule::completed)
+}
+
+fn stablehlo_rule(ir: &Ir, op: Op, kind: OpKind, shapes: &Shapes<'_>, conservative: bool) -> Option<Rule> {
+    Some(match kind {
+        OpKind::UniformQuantize | OpKind::UniformDequantize => return None,
+        _ if is_elementwise_by_definition(ir, op) => shapes.elementwise(),
+        OpKind::AllReduce | OpKind::CollectiveBroadcast | OpKind::CollectivePermute => shapes.elementwise(),
+        OpKind::CrossReplicaSum | OpKind::Map => shapes.elementwise(),
+        OpKind::AllGather => exchange(shapes, &[op.cast::<hlo::AllGatherOp>(ir)?.all_gather_dim(ir)]),
+        OpKind::ReduceScatter => exchange(shapes, &[op.cast::<hlo::ReduceScatterOp>(ir)?.scatter_dimension(ir)]),
+        OpKind::AllToAll => {
+            let op = op.cast::<hlo::AllToAllOp>(ir)?;
+            let mut dims = vec![op.split_dimension(ir), op.concat_dimension(ir)];
+            dims.dedup();
+            exchange(shapes, &dims)
+        }
+        OpKind::BitcastConvert => bitcast(shapes),
+        OpKind::BroadcastInDim => broadcast(shapes, op.cast::<hlo::BroadcastInDimOp>(ir)?.broadcast_dimensions(ir)),
+        OpKind::Transpose => transpose(shapes, op.cast::<hlo::TransposeOp>(ir)?.permutation(ir)),
+        OpKind::Reshape => reshape::reshape(shapes)?,
+        OpKind::Reverse => reverse(shapes, op.cast::<hlo::ReverseOp>(ir)?.dimensions(ir)),
+        OpKind::Reduce => reduce(shapes, op.cast::<hlo::ReduceOp>(ir)?.dimensions(ir)),
+        OpKind::Sort => sort(shapes, op.cast::<hlo::SortOp>(ir)?.dimension(ir)),
+        OpKind::RngBitGenerator => random_bits(shapes),
+        OpKind::Concatenate => indexing::concatenate(ir, op.cast(ir)?, shapes, conservative),
+        OpKind::Slice => shapes.resizing(|size| Factor::permutation(size).blocked_if(conservative)),
+        OpKind::Pad => indexing::pad(ir, op.cast(ir)?, shapes, conservative),
+        OpKind::DynamicSlice => shapes.resizing(|size| Factor::replicated(size).blocked_if(true)),
+        OpKind::DynamicUpdateSlice => indexing::update_slice(shapes),
+        OpKind::Gather => indexing::gather(ir, op.cast(ir)?, shapes),
+        OpKind::Scatter => indexing::scatter(ir, op.cast(ir)?, shapes),
+        OpKind::Dot => linalg::dot(shapes),
+        OpKind::DotGeneral => linalg::dot_general(ir, op.cast(ir)?, shapes),
+        OpKind::Cholesky => shapes.batched(2),
+        OpKind::TriangularSolve => linalg::triangular_solve(ir, op.cast(ir)?, shapes)?,
+        OpKind::Fft => linalg::fft(shapes, op.cast::<hlo::FftOp>(ir)?.fft_length(ir).len()),
+        OpKind::BatchNormInference => batch_norm(shapes, op.cast::<hlo::BatchNormInferenceOp>(ir)?.feature_index(ir)),
+        OpKind::Convolution => windows::convolution(ir, op.cast(ir)?, shapes, conservative),
+        OpKind::ReduceWindow => windows::reduce_window(ir, op.cast(ir)?, shapes, conservative),
+        OpKind::SelectAndScatter => windows::select_and_scatter(ir, op.cast(ir)?, shapes, conservative),
+        OpKind::CustomCall => custom_calls::rule(custom_call_target(ir, op)?, shapes)?,
+        _ => return None,
+    })
+}
+
+pub(crate) fn custom_call_target(ir: &Ir, op: Op) -> Option<&str> {
+    Some(op.cast::<hlo::CustomCallOp>(ir)?.call_target_name(ir).as_str(ir.context()))
+}
+
+fn is_elementwise_by_definition(ir: &Ir, op: Op) -> bool {
+    op.has(ir, smalti_ir::Traits::ELEMENTWISE) || op.def(ir).is_in("BroadcastingElementwise")
+}
+
+/// Whether each element of the result depends only on the elements at its own position.
+pub(crate) fn is_elementwise(ir: &Ir, op: Op) -> bool {
+    use crate::dialect::OpKind::{PropagationBarrier, Reshard, ShardingConstraint};
+    let rank = |values: &[Value]| values[0].ty(ir).rank(ir.context());
+    is_elementwise_by_definition(ir, op)
+        || matches!(crate::dialect::OpKind::of(ir, op), Some(PropagationBarrier | Reshard | ShardingConstraint))
+        || (op.is::<hlo::BitcastConvertOp>(ir) && rank(op.operands(ir)) == rank(op.results(ir)))
+}
+
+/// A StableHLO collective, which already moves data along `dims` and needs them whole on both sides.
+fn exchange(shapes: &Shapes<'_>, dims: &[i64]) -> Rule {
+    let mut rule = shapes.rule();
+    for dim in shapes::other_dims(shapes.operand(0).len(), [dims]) {
+        rule.add_everywhere(Factor::new(shapes.operand(0)[dim]), dim);
+    }
+    for dim in indices(dims) {
+        rule.add_across(Factor::replicated(size_of(shapes.operand(0), dim)), rule.operands(), dim);
+        rule.add_across(Factor::replicated(size_of(shapes.result(0), dim)), rule.results(), dim);
+    }
+    rule
+}
+
+/// The side with the narrower elements has one more dimension, which spans a single wide element.
+fn bitcast(shapes: &Shapes<'_>) -> Rule {
+    let (from, to) = (shapes.operand(0), shapes.result(0));
+    let longer = if from.len() < to.len() { to } else { from };
+    let shared = from.len().min(to.len());
+    shapes.aligned(longer, |dim, size| if dim < shared { Factor::new(size) } else { Factor::replicated(size) })
+}
+
+fn broadcast(shapes: &Shapes<'_>, kept_dims: &[i64]) -> Rule {
+    let mut rule = shapes.rule();
+    for (dim, &size) in shapes.result(0).iter().enumerate() {
+        let mut source = indices(kept_dims).position(|kept| kept == dim).map(|source| (0, source));
+        if let Some(stretched) = source.take_if(|&mut (_, source)| size_of(shapes.operand(0), source) != size) {
+            rule.add(Factor::new(1), [stretched]);
+        }
+        rule.add(Factor::new(size), source.into_iter().chain([(1, dim)]));
+    }
+    rule
+}
+
+fn transpose(shapes: &Shapes<'_>, permutation: &[i64]) -> Rule {
+    let mut rule = shapes.rule();
+    for (dim, source) in indices(permutation).enumerate() {
+        rule.add(Factor::new(size_of(shapes.result(0), dim)), [(0, source), (1, dim)]);
+    }
+    rule
+}
+
+fn reverse(shapes: &Shapes<'_>, dims: &[i64]) -> Rule {
+    let reversed = |dim| dims.contains(&(dim as i64));
+    shapes.aligned(
+        shapes.result(0),
+        |dim, size| if reversed(dim) { Factor::permutation(size) } else { Factor::new(size) },
+    )
+}
+
+fn reduce(shapes: &Shapes<'_>, dims: &[i64]) -> Rule {
+    let mut rule = shapes.rule();
+    let mut kept = 0;
+    for (dim, &size) in shapes.operand(0).iter().enumerate() {
+        if dims.contains(&(dim as i64)) {
+            rule.add_across(Factor::reduction(size), rule.operands(), dim);
+        } else {
+            let results = rule.results().map(|result| (result, kept));
+            rule.add(Factor::new(size), rule.operands().map(|operand| (operand, dim)).chain(results));
+            kept += 1;
+        }
+    }
+    rule
+}
+
+/// Axes on the sorted dimension are worth propagating only if another dimension can take them over for the sort.
+fn sort(shapes: &Shapes<'_>, sorted: i64) -> Rule {
+    let shape = shapes.operand(0);
+    let alone = shapes::other_dims(shape.len(), [&[sorted]]).all(|dim| shape[dim] == 1);
+    shapes.aligned(shape, |dim, size| match dim as i64 == sorted {
+        true => Factor::replicated(size).blocked_if(alone),
+        false => Factor::new(size),
+    })
+}
+
+fn random_bits(shapes: &Shapes<'_>) -> Rule {
+    let (old_state, new_state, bits) = (0, 1, 2);
+    let mut rule = shapes.rule();
+    for (dim, &size) in shapes.operand(0).iter().enumerate() {
+        rule.add_across(Factor::replicated(size).blocked_if(true), [old_state, new_state], dim);
+    }
+    for (dim, &size) in shapes.result(1).iter().enumerate() {
+        rule.add(Factor::new(size), [(bits, dim)]);
+    }
+    rule
+}
+
+fn batch_norm(shapes: &Shapes<'_>, feature: i64) -> Rule {
+    let mut rule = shapes.rule();
+    for (dim, &size) in shapes.operand(0).iter().enumerate() {
+        let statistics = (1..rule.operand_count).filter(|_| dim as i64 == feature).map(|operand| (operand, 0));
+        rule.add(Factor::new(size), statistics.chain([(0, dim), (rule.operand_count, dim)]));
+    }
+    rule
+}
