@@ -9,6 +9,7 @@ static DIALECTS: &[&Dialect] = &[
     &smalti_stablehlo::stablehlo::DIALECT,
     &smalti_stablehlo::chlo::DIALECT,
     &smalti_stablehlo::quant::DIALECT,
+    &smalti_shardy::DIALECT,
 ];
 
 /// A new context in which all dialects are registered.
@@ -24,5 +25,6 @@ pub fn context() -> Context {
 pub fn pass_registry() -> PassRegistry {
     let mut registry = PassRegistry::new();
     registry.register(smalti_passes::transforms::PASSES);
+    registry.register(smalti_shardy::PASSES);
     registry
 }
