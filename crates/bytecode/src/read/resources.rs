@@ -1,0 +1,45 @@
+//! Reading the resource sections.
+
+use smalti_ir::{Blob, Name, Result, ensure};
+
+use super::cursor::lookup;
+use super::tables::Tables;
+use super::{Cursor, Sections};
+use crate::format::{BLOB_RESOURCE, section};
+
+impl Tables<'_> {
+    /// Declares the resources of the builtin dialect, and returns their names. Those of other tools are skipped.
+    pub(super) fn read_resources(&self, sections: &Sections) -> Result<Vec<Name>> {
+        let Some(sizes) = sections.optional(section::RESOURCE_SIZES) else { return Ok(Vec::new()) };
+        let mut data = Cursor::new(self.file.bytes, sections.get(section::RESOURCE_DATA)?);
+        self.file.read_all(sizes, |sizes| {
+            let mut names = Vec::new();
+            let mut external_groups = sizes.count()?;
+            while sizes.remaining() > 0 {
+                let (owner, is_external) = (sizes.varint()?, external_groups > 0);
+                external_groups -= usize::from(is_external);
+                let is_builtin = !is_external && lookup(&self.dialects, owner, "dialect")?.is_builtin;
+                ensure!(is_external || is_builtin, "only the builtin dialect can have resources");
+                for _ in 0..sizes.count()? {
+                    let (key, range, kind) = (self.string(sizes.varint()?)?, data.skip(sizes.varint()?)?, sizes.byte()?);
+                    if is_external {
+                        continue;
+                    }
+                    ensure!(kind == BLOB_RESOURCE, "a builtin resource must be a blob");
+                    let name = self.cx.declare_resource(key.bytes(self.cx));
+                    if !range.is_empty() {
+                        self.cx.set_resource(name, self.file.read_all(range, read_blob)?);
+                    }
+                    names.push(name);
+                }
+            }
+            Ok(names)
+        })
+    }
+}
+
+fn read_blob(cursor: &mut Cursor<'_>) -> Result<Blob> {
+    let (alignment, length) = (cursor.varint()?, cursor.varint()?);
+    cursor.align(alignment)?;
+    Blob::new(cursor.take(length)?, alignment.try_into().unwrap_or(0))
+}

@@ -1,0 +1,73 @@
+//! Writing a file. One pass finds and numbers all that ops refer to; a second writes the sections.
+
+mod encoder;
+mod numbering;
+mod ops;
+mod output;
+mod tables;
+mod values;
+
+pub use encoder::Encoder;
+pub(crate) use output::Output;
+use smalti_ir::{Ir, Op, Result, ensure};
+
+use crate::format::{MAGIC, NEWEST_VERSION, section, since};
+use numbering::Numbering;
+use tables::TableWriter;
+use values::ValueNumbers;
+
+/// How to write bytecode.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct WriteOptions {
+    /// The version of the format, up to [`NEWEST_VERSION`].
+    pub version: u64,
+    /// The name of the writing tool, for the header.
+    pub producer: String,
+    /// Writes the small floats, affine maps and layouts as text, as MLIR 22 and older expect them.
+    pub for_older_readers: bool,
+}
+
+impl Default for WriteOptions {
+    fn default() -> Self {
+        let producer = concat!("smalti", env!("CARGO_PKG_VERSION")).to_owned();
+        Self { version: NEWEST_VERSION, producer, for_older_readers: false }
+    }
+}
+
+impl WriteOptions {
+    /// The default options, for this version of the format.
+    pub fn for_version(version: u64) -> Self {
+        Self { version, ..Self::default() }
+    }
+}
+
+/// The bytecode of `root` and everything in it. It must have no results and use no value from outside.
+pub fn write(ir: &Ir, root: impl Into<Op>, options: &WriteOptions) -> Result<Vec<u8>> {
+    let (root, version) = (root.into(), options.version);
+    ensure!(version <= NEWEST_VERSION, "bytecode has the versions 0 to {NEWEST_VERSION}, and no version {version}");
+    ensure!(!options.producer.contains('\0'), "the name of the producer cannot hold a NUL");
+    ir.check(&[root])?;
+    let mut values = ValueNumbers::new(ir, root)?;
+    let numbering = Numbering::new(ir, root, &mut values, options)?;
+    let mut tables = TableWriter::new(ir, &numbering, options);
+
+    let mut file = Output::default();
+    file.bytes(MAGIC);
+    file.varint(version);
+    file.nul_terminated(options.producer.as_bytes());
+    file.section(section::DIALECTS, &tables.dialects_and_op_names());
+    let (entry_sizes, entry_data) = tables.entries();
+    file.section(section::ENTRY_SIZES, &entry_sizes);
+    file.section(section::ENTRY_DATA, &entry_data);
+    let (ops, properties) = ops::write(ir, root, &numbering, &values, version)?;
+    file.section(section::IR, &ops);
+    let (resource_sizes, resource_data) = tables.resources()?;
+    file.section(section::RESOURCE_SIZES, &resource_sizes);
+    file.section(section::RESOURCE_DATA, &resource_data);
+    file.section(section::STRINGS, &tables.strings());
+    if version >= since::PROPERTIES {
+        file.section(section::PROPERTIES, &properties);
+    }
+    Ok(file.into_bytes())
+}
