@@ -89,7 +89,9 @@ impl Encoding {
             Wire::ImpliedInt(implied) => value.and_then(|value| value.as_int(cx)) == Some(implied),
             _ => true,
         };
-        (self.def)() == def && wires.iter().zip(params).all(is_implied) && self.applies.is_none_or(|test| test(cx, params))
+        (self.def)() == def
+            && wires.iter().zip(params).all(is_implied)
+            && self.applies.is_none_or(|test| test(cx, params))
     }
 }
 
@@ -101,7 +103,8 @@ fn with_slots(wires: &[Wire], def: &ParamDef) -> impl Iterator<Item = (Wire, &'s
 pub(crate) fn read(decoder: &mut Decoder<'_, '_>, encodings: &[Encoding]) -> Result<Attr> {
     let code = decoder.varint()?;
     let encoding = encodings.iter().find(|encoding| encoding.code == code);
-    let encoding = encoding.ok_or_else(|| error!("the code {code} is unknown; the file may come from a newer version"))?;
+    let encoding =
+        encoding.ok_or_else(|| error!("the code {code} is unknown; the file may come from a newer version"))?;
     let def = (encoding.def)();
     let mut params = match encoding.body {
         Body::Wires(wires) => with_slots(wires, def).map(|(wire, slot)| wire.read(decoder, slot)).collect(),

@@ -30,7 +30,9 @@ impl Layout {
     pub fn new(def: &OpDef, version: u64) -> Self {
         let mut fields: SmallVec<[_; 8]> = (def.attrs.iter().enumerate())
             .map(|(slot, attr)| match segment_slots(def).find(|segments| segments.0 == slot) {
-                Some((_, name, count)) if version >= since::NATIVE_SEGMENT_SIZES => ((true, name), slot, Storage::Sizes(count)),
+                Some((_, name, count)) if version >= since::NATIVE_SEGMENT_SIZES => {
+                    ((true, name), slot, Storage::Sizes(count))
+                }
                 Some((_, name, _)) => ((false, name), slot, Storage::Required),
                 None if attr.optional || attr.default.is_some() => ((false, attr.name), slot, Storage::Optional),
                 None => ((false, attr.name), slot, Storage::Required),
@@ -68,7 +70,9 @@ impl Layout {
             match storage {
                 Storage::Required => out.varint(number(value.ok_or_else(missing)?)),
                 Storage::Optional => out.flagged(value.map_or(0, &number), value.is_some()),
-                Storage::Sizes(_) => write_sizes(value.and_then(|sizes| sizes.as_int_array(cx, Type::I32)).ok_or_else(missing)?, out),
+                Storage::Sizes(_) => {
+                    write_sizes(value.and_then(|sizes| sizes.as_int_array(cx, Type::I32)).ok_or_else(missing)?, out)
+                }
             }
         }
         Ok(())

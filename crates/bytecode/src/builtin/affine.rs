@@ -45,7 +45,8 @@ pub(super) fn read_map(decoder: &mut Decoder<'_, '_>) -> Result<AffineMap> {
 pub(super) fn read_set(decoder: &mut Decoder<'_, '_>) -> Result<IntegerSet> {
     let (dims, symbols, exprs) = (small(decoder.varint()?)?, small(decoder.varint()?)?, read_exprs(decoder)?);
     let flags = decoder.take(exprs.len() as u64)?;
-    let constraints = exprs.into_iter().zip(flags).map(|(expr, &flag)| AffineConstraint { expr, is_equality: flag != 0 });
+    let constraints =
+        exprs.into_iter().zip(flags).map(|(expr, &flag)| AffineConstraint { expr, is_equality: flag != 0 });
     IntegerSet::new(dims, symbols, constraints).ok_or_else(|| error!("this integer set uses an input that it lacks"))
 }
 

@@ -52,7 +52,11 @@ pub(crate) fn read_attr(decoder: &mut Decoder<'_, '_>) -> Result<Attr> {
         Code::Unit => Attr::UNIT,
         Code::Integer | Code::Float => {
             let ty = decoder.ty()?;
-            ensure!(ty.as_float(cx).is_some() == (code == Code::Float), "this number cannot be of type {}", ty.brief(cx));
+            ensure!(
+                ty.as_float(cx).is_some() == (code == Code::Float),
+                "this number cannot be of type {}",
+                ty.brief(cx)
+            );
             decoder.number(ty)?
         }
         Code::UnknownLoc => Loc::UNKNOWN.into(),
@@ -139,10 +143,14 @@ pub(crate) fn write_attr(encoder: &mut Encoder<'_>, attr: Attr) -> Result<bool> 
             encoder.number(attr)?;
         }
         AttrKind::Distinct { value, .. } => Code::Distinct.write(encoder).attr(value),
-        AttrKind::AffineMap(map) if encoder.uses_recent_codes() && affine::is_small(map.dim_count(), map.symbol_count()) => {
+        AttrKind::AffineMap(map)
+            if encoder.uses_recent_codes() && affine::is_small(map.dim_count(), map.symbol_count()) =>
+        {
             affine::write_map(Code::AffineMap.write(encoder), map);
         }
-        AttrKind::IntegerSet(set) if encoder.uses_recent_codes() && affine::is_small(set.dim_count(), set.symbol_count()) => {
+        AttrKind::IntegerSet(set)
+            if encoder.uses_recent_codes() && affine::is_small(set.dim_count(), set.symbol_count()) =>
+        {
             affine::write_set(Code::IntegerSet.write(encoder), set);
         }
         AttrKind::Strided { offset, strides } if encoder.uses_recent_codes() => {

@@ -105,7 +105,10 @@ struct Sections {
 impl Sections {
     fn read(cursor: &mut Cursor<'_>) -> Result<Self> {
         let Header { version, producer } = Header::read_from(cursor)?;
-        ensure!(version <= NEWEST_VERSION, "'{producer}' wrote version {version}, but the newest known is {NEWEST_VERSION}");
+        ensure!(
+            version <= NEWEST_VERSION,
+            "'{producer}' wrote version {version}, but the newest known is {NEWEST_VERSION}"
+        );
         let mut ranges = [const { None }; section::COUNT];
         while cursor.remaining() > 0 {
             let (id, range) = cursor.section()?;

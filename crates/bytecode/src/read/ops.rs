@@ -52,7 +52,8 @@ pub(super) fn read_module(ir: &mut Ir, tables: &Tables<'_>, range: Range<usize>)
     let body = ir.add_block(state.regions[0], &[], Loc::UNKNOWN);
     let (wrapper, stand_ins) = (ir.create_op(state)?, ir.create_block());
 
-    let mut reader = Reader { ir, slots: Vec::new(), stand_ins, use_orders: UseOrders::default(), budget: range.len() as u64 };
+    let mut reader =
+        Reader { ir, slots: Vec::new(), stand_ins, use_orders: UseOrders::default(), budget: range.len() as u64 };
     let outcome = tables.decode(range, |decoder| {
         reader.block(decoder, body, &mut Scope { blocks: &[], undefined: 0..0, base: 0, depth: 0 })?;
         reader.use_orders.apply(reader.ir, wrapper)
@@ -73,7 +74,8 @@ pub(super) fn read_module(ir: &mut Ir, tables: &Tables<'_>, range: Range<usize>)
 impl Reader<'_> {
     /// Accounts for `count` things that take a byte each, so that memory stays in proportion to the file.
     fn spend(&mut self, count: u64) -> Result<usize> {
-        self.budget = self.budget.checked_sub(count).ok_or_else(|| error!("the file is too short for {count} more items"))?;
+        self.budget =
+            self.budget.checked_sub(count).ok_or_else(|| error!("the file is too short for {count} more items"))?;
         Ok(count as usize)
     }
 
@@ -84,7 +86,8 @@ impl Reader<'_> {
         }
         let (first, value_count) = (self.slots.len(), self.spend(decoder.varint()?)?);
         self.slots.resize(first + value_count, Slot::Empty);
-        let blocks: SmallVec<[Block; 2]> = (0..block_count).map(|_| self.ir.add_block(region, &[], Loc::UNKNOWN)).collect();
+        let blocks: SmallVec<[Block; 2]> =
+            (0..block_count).map(|_| self.ir.add_block(region, &[], Loc::UNKNOWN)).collect();
         let mut scope = Scope { blocks: &blocks, undefined: first..self.slots.len(), base, depth };
         blocks.iter().try_for_each(|&block| self.block(decoder, block, &mut scope))?;
         ensure!(scope.undefined.is_empty(), "the region lacks {} of its values", scope.undefined.len());
@@ -103,8 +106,11 @@ impl Reader<'_> {
     fn arguments(&mut self, decoder: &mut Decoder<'_, '_>, block: Block, scope: &mut Scope<'_>) -> Result<()> {
         let tables = decoder.tables;
         for _ in 0..decoder.count()? {
-            let (ty, has_loc) =
-                if tables.version >= since::OPTIONAL_ARGUMENT_LOCS { decoder.flagged()? } else { (decoder.varint()?, true) };
+            let (ty, has_loc) = if tables.version >= since::OPTIONAL_ARGUMENT_LOCS {
+                decoder.flagged()?
+            } else {
+                (decoder.varint()?, true)
+            };
             let loc = if has_loc { decoder.loc()? } else { Loc::UNKNOWN };
             let argument = self.ir.add_argument(block, tables.ty(ty)?, loc);
             self.define(argument, scope)?;

@@ -21,7 +21,8 @@ impl Tables<'_> {
                 let is_builtin = !is_external && lookup(&self.dialects, owner, "dialect")?.is_builtin;
                 ensure!(is_external || is_builtin, "only the builtin dialect can have resources");
                 for _ in 0..sizes.count()? {
-                    let (key, range, kind) = (self.string(sizes.varint()?)?, data.skip(sizes.varint()?)?, sizes.byte()?);
+                    let (key, range, kind) =
+                        (self.string(sizes.varint()?)?, data.skip(sizes.varint()?)?, sizes.byte()?);
                     if is_external {
                         continue;
                     }

@@ -128,7 +128,9 @@ impl<'a> Tables<'a> {
         let full_name = self.cx.intern(if parts[1].is_empty() { parts[0].to_vec() } else { parts.join(&b'.') });
         let text = full_name.as_str(self.cx);
         match dialect.registered {
-            Some(registered) => registered.op(text).map(OpName::Registered).ok_or_else(|| error!("unknown op '{text}'")),
+            Some(registered) => {
+                registered.op(text).map(OpName::Registered).ok_or_else(|| error!("unknown op '{text}'"))
+            }
             None if self.cx.allows_unregistered_dialects() => Ok(OpName::Unregistered(full_name)),
             None => Err(error!("unknown op '{text}': its dialect is not registered")),
         }
@@ -188,7 +190,7 @@ impl<'a> Tables<'a> {
                 (true, _) if dialect.is_builtin => T::builtin(decoder),
                 (true, Some(codec)) => T::dialect(decoder, codec),
                 (true, None) => Err(error!("the dialect '{}' has no known binary form", dialect.name.as_str(self.cx))),
-                (false, _) => T::parse(self.cx, &String::from_utf8_lossy(decoder.until_nul()?)),
+                (false, _) => T::parse(self.cx, decoder.until_nul()?),
             })
         })?;
         self.depth.set(depth);
@@ -217,7 +219,7 @@ fn read_strings<'a>(cursor: &mut Cursor<'a>) -> Result<Vec<(&'a [u8], Cell<Optio
 trait Decode: Copy {
     fn builtin(decoder: &mut Decoder<'_, '_>) -> Result<Self>;
     fn dialect(decoder: &mut Decoder<'_, '_>, codec: &Codec) -> Result<Self>;
-    fn parse(cx: &Context, text: &str) -> Result<Self>;
+    fn parse(cx: &Context, text: &[u8]) -> Result<Self>;
 }
 
 impl Decode for Attr {
@@ -229,7 +231,7 @@ impl Decode for Attr {
         codec::read(decoder, codec.attrs)
     }
 
-    fn parse(cx: &Context, text: &str) -> Result<Self> {
+    fn parse(cx: &Context, text: &[u8]) -> Result<Self> {
         cx.parse_attr(text).map_err(|error| error!("in the text of an attribute: {}", error.message()))
     }
 }
@@ -243,7 +245,7 @@ impl Decode for Type {
         codec::read(decoder, codec.types)?.as_type(decoder.cx()).ok_or_else(|| error!("this is not a type"))
     }
 
-    fn parse(cx: &Context, text: &str) -> Result<Self> {
+    fn parse(cx: &Context, text: &[u8]) -> Result<Self> {
         cx.parse_type(text).map_err(|error| error!("in the text of a type: {}", error.message()))
     }
 }

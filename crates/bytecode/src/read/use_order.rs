@@ -29,7 +29,8 @@ impl UseOrders {
         for _ in 0..if is_single { 1 } else { cursor.count()? } {
             let value = *lookup(values, if is_single { 0 } else { cursor.varint()? }, "value")?;
             let (count, is_pairs) = cursor.flagged()?;
-            let numbers = (0..count).map(|_| Ok(cursor.varint()?.try_into().unwrap_or(usize::MAX))).collect::<Result<_>>()?;
+            let numbers =
+                (0..count).map(|_| Ok(cursor.varint()?.try_into().unwrap_or(usize::MAX))).collect::<Result<_>>()?;
             self.custom.push(Order { value, is_pairs, numbers });
         }
         Ok(())

@@ -247,7 +247,9 @@ impl<'c> Numbering<'c> {
     #[inline]
     fn count_use(&mut self, piece: Piece) -> Result<()> {
         match piece {
-            Piece::Attr(attr) | Piece::PresentAttr(attr) if !self.attrs.count_use(attr.index()) => self.record_attr(attr),
+            Piece::Attr(attr) | Piece::PresentAttr(attr) if !self.attrs.count_use(attr.index()) => {
+                self.record_attr(attr)
+            }
             Piece::Type(ty) if !self.types.count_use(ty.index()) => self.record_type(ty),
             Piece::Resource(name) if !self.resource_numbers.contains_key(&name) => {
                 self.resource_numbers.insert(name, self.resources.len() as u32);
@@ -261,11 +263,14 @@ impl<'c> Numbering<'c> {
     fn record_attr(&mut self, attr: Attr) -> Result<()> {
         let (cx, start) = (self.cx, self.encoder.pieces.len());
         let (dialect, is_binary) = match attr.kind(cx) {
-            AttrKind::Dialect { def, params } => (def.dialect.name.as_bytes(), codec::write(&mut self.encoder, def, params)?),
+            AttrKind::Dialect { def, params } => {
+                (def.dialect.name.as_bytes(), codec::write(&mut self.encoder, def, params)?)
+            }
             AttrKind::Opaque { dialect, .. } => (dialect.bytes(cx), false),
             _ => (builtin::NAME.as_bytes(), builtin::write_attr(&mut self.encoder, attr)?),
         };
-        let (body, dialect) = (self.finish_body(start, is_binary, || attr.display(cx).to_string()), self.visit_dialect(dialect));
+        let (body, dialect) =
+            (self.finish_body(start, is_binary, || attr.display(cx).to_string()), self.visit_dialect(dialect));
         self.attrs.insert(attr.index(), body, dialect);
         Ok(())
     }
@@ -273,11 +278,14 @@ impl<'c> Numbering<'c> {
     fn record_type(&mut self, ty: Type) -> Result<()> {
         let (cx, start) = (self.cx, self.encoder.pieces.len());
         let (dialect, is_binary) = match ty.kind(cx) {
-            TypeKind::Dialect { def, params } => (def.dialect.name.as_bytes(), codec::write(&mut self.encoder, def, params)?),
+            TypeKind::Dialect { def, params } => {
+                (def.dialect.name.as_bytes(), codec::write(&mut self.encoder, def, params)?)
+            }
             TypeKind::Opaque { dialect, .. } => (dialect.bytes(cx), false),
             _ => (builtin::NAME.as_bytes(), builtin::write_type(&mut self.encoder, ty)),
         };
-        let (body, dialect) = (self.finish_body(start, is_binary, || ty.display(cx).to_string()), self.visit_dialect(dialect));
+        let (body, dialect) =
+            (self.finish_body(start, is_binary, || ty.display(cx).to_string()), self.visit_dialect(dialect));
         self.types.insert(ty.index(), body, dialect);
         Ok(())
     }

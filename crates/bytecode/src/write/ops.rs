@@ -30,7 +30,8 @@ pub(super) fn write(
     version: u64,
 ) -> Result<(Output, Output)> {
     let [out, properties, scratch, mut section] = Default::default();
-    let mut writer = Writer { ir, numbering, numbers, version, out, properties, property_numbers: HashMap::new(), scratch };
+    let mut writer =
+        Writer { ir, numbering, numbers, version, out, properties, property_numbers: HashMap::new(), scratch };
     // The file is one block that has one op and no arguments.
     writer.out.flagged(1, false);
     writer.op(root)?;
@@ -129,7 +130,11 @@ impl Writer<'_> {
         let may_omit_loc = self.version >= since::OPTIONAL_ARGUMENT_LOCS;
         for argument in arguments {
             let (ty, loc) = (self.numbering.ty(argument.ty(self.ir)), argument.loc(self.ir));
-            if may_omit_loc { self.out.flagged(ty, loc != Loc::UNKNOWN) } else { self.out.varint(ty) }
+            if may_omit_loc {
+                self.out.flagged(ty, loc != Loc::UNKNOWN)
+            } else {
+                self.out.varint(ty)
+            }
             if !may_omit_loc || loc != Loc::UNKNOWN {
                 self.out.varint(self.numbering.attr(loc));
             }

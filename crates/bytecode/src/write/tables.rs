@@ -63,7 +63,11 @@ impl<'w> TableWriter<'w> {
             out.count(names.len());
             for &(name, _) in names {
                 let number = self.string(self.cx.intern(split_op_name(self.cx, name).1));
-                if version >= since::PROPERTIES { out.flagged(number, name.def().is_registered()) } else { out.varint(number) }
+                if version >= since::PROPERTIES {
+                    out.flagged(number, name.def().is_registered())
+                } else {
+                    out.varint(number)
+                }
             }
         }
         out

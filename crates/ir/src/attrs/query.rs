@@ -127,6 +127,7 @@ impl Attr {
             | AttrKind::Resource { ty, .. }
             | AttrKind::Opaque { ty, .. } => Some(ty),
             AttrKind::String(_) => Some(Type::NONE),
+            AttrKind::Dialect { def, params } => params.get(def.self_type()?).copied()??.as_type(cx),
             _ => None,
         }
     }

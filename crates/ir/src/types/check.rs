@@ -4,6 +4,12 @@ use super::{DYNAMIC, MAX_INTEGER_WIDTH, Type, TypeKind};
 use crate::affine::AffineMap;
 use crate::{Attr, AttrKind, Context, Result, bail, ensure};
 
+/// Implemented by a dialect attribute that fits only some tensors as their encoding.
+pub struct TensorEncoding {
+    /// Checks the attribute against a tensor's shape and element type.
+    pub verify: fn(&Context, Attr, &[i64], Type) -> Result<()>,
+}
+
 impl Context {
     /// The type of this kind in its normal form, or an error if there can be no such type.
     ///
@@ -14,9 +20,10 @@ impl Context {
                 ensure!(*width <= MAX_INTEGER_WIDTH, "an integer type has at most {MAX_INTEGER_WIDTH} bits");
             }
             TypeKind::Complex(part) => self.check_element(*part, Container::Complex)?,
-            TypeKind::Tensor { shape, element, .. } => {
+            TypeKind::Tensor { shape, element, encoding } => {
                 check_shape(shape)?;
                 self.check_element(*element, Container::Tensor)?;
+                encoding.map_or(Ok(()), |encoding| self.check_encoding(encoding, shape, *element))?;
             }
             TypeKind::UnrankedTensor { element } => self.check_element(*element, Container::Tensor)?,
             TypeKind::Vector { shape, scalable, element } => {
@@ -61,6 +68,11 @@ impl Context {
         };
         ensure!(fits, "{} cannot be the element type of a {}", element.brief(self), container.noun());
         Ok(())
+    }
+
+    fn check_encoding(&self, encoding: Attr, shape: &[i64], element: Type) -> Result<()> {
+        let AttrKind::Dialect { def, .. } = encoding.kind(self) else { return Ok(()) };
+        def.interface::<TensorEncoding>().map_or(Ok(()), |rules| (rules.verify)(self, encoding, shape, element))
     }
 
     fn check_layout(&self, layout: Attr, rank: usize) -> Result<()> {

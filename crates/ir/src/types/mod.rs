@@ -7,6 +7,7 @@ mod stored;
 
 use std::num::NonZeroU32;
 
+pub use check::TensorEncoding;
 use smallvec::SmallVec;
 pub(crate) use stored::StoredType;
 
