@@ -10,7 +10,7 @@ module @program attributes {test.flag} {
   } : () -> () loc(fused<"why">["a.py":1:2 to :9, callsite("inner" at "b.py":3:4)])
   "test.function"() ({
   ^entry(%a: i32 loc("a"), %b: memref<?xf32, strided<[2]>, 1> loc(unknown)):
-    "test.branch"(%a)[^second, ^first] : (i32) -> ()
+    "test.branch"(%a)[^second, ^second] : (i32) -> ()
   ^first:
     "test.use"(%late#1, %a, %late#1) : (i8, i32, i8) -> ()
     "test.return"() : () -> ()
