@@ -1,11 +1,15 @@
 //! Reads, builds, checks, transforms and writes the MLIR of JAX, XLA and Triton.
 
+mod read;
 mod registry;
 
+pub use read::{read, read_verbatim};
 pub use registry::{context, pass_registry};
+pub use smalti_bytecode as bytecode;
 pub use smalti_ir as ir;
 pub use smalti_ir::{Attr, Block, Builder, Context, Error, Ir, Loc, Op, Region, Result, Type, Value, builtin};
 pub use smalti_passes as passes;
 pub use smalti_shardy as sdy;
 pub use smalti_stablehlo::{chlo, quant, stablehlo};
 pub use smalti_std::func;
+pub use smalti_vhlo as portable;

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 use smalti::Result;
+use smalti::bytecode::{self, WriteOptions};
+use smalti::portable::Version;
 use smalti::ir::{PrintOptions, ensure};
 use smalti::passes::Pipeline;
 
@@ -45,6 +47,22 @@ pub struct Flags {
     /// Leave out constants with more elements than this
     #[arg(long, value_name = "COUNT")]
     mlir_elide_elementsattrs_if_larger: Option<usize>,
+
+    /// Write MLIR bytecode
+    #[arg(long)]
+    emit_bytecode: bool,
+
+    /// Write this version of MLIR bytecode, from 0 to 6
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(..=bytecode::NEWEST_VERSION))]
+    emit_bytecode_version: Option<u64>,
+
+    /// Write a portable artifact for this version of StableHLO, from 0.9.0 to 1.25.3
+    #[arg(long, value_name = "VERSION", conflicts_with_all = ["emit_bytecode", "emit_bytecode_version"])]
+    pub serialize: Option<Version>,
+
+    /// Read a portable artifact as StableHLO, and not as the VHLO that it holds
+    #[arg(long)]
+    pub deserialize: bool,
 
     /// Let ops, types and attributes of unknown dialects pass unchecked
     #[arg(long)]
@@ -116,6 +134,11 @@ impl Flags {
             passes.iter().map(|PassFlag { name, options }| format!("{name}{{{options}}}")).collect::<Vec<_>>().join(",")
         };
         Pipeline::parse(&smalti::pass_registry(), &self.pass_pipeline.clone().unwrap_or_else(from_flags))
+    }
+
+    /// How to write bytecode, if that is asked for.
+    pub fn bytecode_options(&self) -> Option<WriteOptions> {
+        self.emit_bytecode_version.map(WriteOptions::for_version).or_else(|| self.emit_bytecode.then(WriteOptions::default))
     }
 
     pub fn print_options(&self) -> PrintOptions {

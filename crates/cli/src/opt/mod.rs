@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 pub use flags::{Flags, PassFlag, take_pass_flags};
 use smalti::ir::ParseOptions;
 use smalti::passes::{PassManager, Pipeline, PrintIrAfterAll, Verification};
-use smalti::{Error, Ir, Op, Result};
+use smalti::{Error, Ir, Op, Result, bytecode, portable};
 
 use crate::input::Input;
 use crate::{Failed, output, render};
@@ -27,7 +27,10 @@ pub fn run(flags: &Flags, pass_flags: &[PassFlag]) -> Result<(), Failed> {
     let mut job = Job { flags, pipeline, input: &input, timings: Vec::new() };
 
     let chunks =
-        if flags.split_input_file { chunks(&input.bytes) } else { vec![Chunk { text: &input.bytes, first_line: 1 }] };
+        if flags.split_input_file && !bytecode::is_bytecode(&input.bytes) { chunks(&input.bytes) } else { vec![Chunk { text: &input.bytes, first_line: 1 }] };
+    if chunks.len() > 1 && (flags.serialize.is_some() || flags.bytecode_options().is_some()) {
+        return Err(fail(Error::new("a bytecode file holds one module, but the input is split into several")));
+    }
     // Every chunk is tried, so that one run shows all their errors.
     let outcomes: Vec<_> = chunks.iter().map(|chunk| job.process(chunk)).collect();
     let modules = outcomes.into_iter().collect::<Result<Vec<_>, Failed>>()?;
@@ -68,15 +71,21 @@ struct Job<'a> {
     timings: Vec<(&'static str, Duration)>,
 }
 
-/// A finished module, or `None` where an error was expected.
-type Processed = Option<(Ir, Op)>;
+/// A finished module. Bytecode is made early, because that can fail; text is written as it is printed.
+enum Product {
+    Text(Op),
+    Bytecode(Vec<u8>),
+}
+
+/// The product of a chunk, or `None` where an error was expected.
+type Processed = Option<(Ir, Product)>;
 
 impl Job<'_> {
     fn process(&mut self, chunk: &Chunk<'_>) -> Result<Processed, Failed> {
         let cx = smalti::context();
         cx.allow_unregistered_dialects(self.flags.allow_unregistered_dialect);
         let (mut ir, mut warnings) = (Ir::new(&cx), Vec::new());
-        let module = self.transform(&mut ir, chunk, &mut warnings);
+        let module = self.transform(&mut ir, chunk, &mut warnings).and_then(|module| self.encode(&mut ir, module));
         if self.flags.verify_diagnostics {
             expectations::check(self.input, chunk, module.as_ref().err(), &warnings)?;
             return Ok(module.ok().map(|module| (ir, module)));
@@ -95,7 +104,11 @@ impl Job<'_> {
     fn transform(&mut self, ir: &mut Ir, chunk: &Chunk<'_>, warnings: &mut Vec<Error>) -> Result<Op> {
         let mut options = ParseOptions::file(&self.input.name);
         (options.first_line, options.verify) = (chunk.first_line, false);
-        let module = self.timed("read", || ir.parse_with(chunk.text, &options))?;
+        let read = if self.flags.deserialize { smalti::read } else { smalti::read_verbatim };
+        let module = self.timed("read", || read(ir, chunk.text, &options))?;
+        if self.flags.deserialize && portable::artifact_version(chunk.text).is_none() {
+            portable::from_vhlo(ir, module)?;
+        }
         self.timed("verify", || ir.verify(module))?;
         if self.pipeline.is_empty() {
             return Ok(module);
@@ -112,13 +125,24 @@ impl Job<'_> {
         Ok(module)
     }
 
+    fn encode(&mut self, ir: &mut Ir, module: Op) -> Result<Product> {
+        let bytes = match (self.flags.serialize, self.flags.bytecode_options()) {
+            (Some(target), _) => self.timed("serialize", || portable::serialize(ir, module, target)),
+            (None, Some(options)) => self.timed("encode", || bytecode::write(ir, module, &options)),
+            (None, None) => return Ok(Product::Text(module)),
+        };
+        bytes.map(Product::Bytecode)
+    }
+
     fn write(&self, modules: &[Processed], out: &mut dyn Write) -> std::io::Result<()> {
         for (index, processed) in modules.iter().enumerate() {
             if index > 0 {
                 writeln!(out, "{SEPARATOR}")?;
             }
-            if let Some((ir, module)) = processed {
-                ir.display(*module).with(self.flags.print_options()).write_to(out)?;
+            match processed {
+                Some((ir, Product::Text(module))) => ir.display(*module).with(self.flags.print_options()).write_to(out)?,
+                Some((_, Product::Bytecode(bytes))) => out.write_all(bytes)?,
+                None => {}
             }
         }
         Ok(())

@@ -2,6 +2,7 @@
 
 mod broadcasting;
 mod folds;
+mod codec;
 mod hooks;
 mod ragged;
 mod scan;

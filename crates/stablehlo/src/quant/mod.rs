@@ -1,5 +1,6 @@
 //! The types of the `quant` dialect, whose stored integers stand for real numbers.
 
+mod codec;
 mod syntax;
 
 use smalti_ir::{Context, FloatFormat, Result, Signedness, Type, bail, ensure};

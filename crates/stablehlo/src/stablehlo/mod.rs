@@ -3,6 +3,7 @@
 mod attrs;
 mod build;
 mod calls;
+mod codec;
 mod collectives;
 #[doc(hidden)]
 pub mod constant_hooks;

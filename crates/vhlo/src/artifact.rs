@@ -1,0 +1,38 @@
+//! Writing and reading portable artifacts.
+
+use smalti_bytecode::{Header, WriteOptions};
+use smalti_ir::{Ir, Op, Result};
+
+use crate::{Version, from_vhlo, to_vhlo, vhlo};
+
+/// What comes before the version in the name of an artifact's producer.
+const PRODUCER: &str = "StableHLO_v";
+
+/// The portable artifact of `module` for readers of version `target`. The module stays as it is.
+///
+/// Fails, naming the op, if the program needs something that `target` lacks.
+pub fn serialize(ir: &mut Ir, module: impl Into<Op>, target: Version) -> Result<Vec<u8>> {
+    let module = module.into();
+    ir.check(&[module])?;
+    ir.verify(module)?;
+    let mut options = WriteOptions::for_version(target.bytecode_version());
+    (options.producer, options.for_older_readers) = (format!("{PRODUCER}{target}"), true);
+    let copy = ir.clone_op(module);
+    let artifact = to_vhlo(ir, copy, target).and_then(|()| smalti_bytecode::write(ir, copy, &options));
+    ir.erase(copy).and(artifact)
+}
+
+/// The version of StableHLO that `bytes` were written for, if they are a portable artifact.
+pub fn artifact_version(bytes: &[u8]) -> Option<Version> {
+    Header::read(bytes).ok()?.producer.strip_prefix(PRODUCER)?.parse().ok()
+}
+
+/// Reads a portable artifact of any version into `ir`, as a verified module of today's StableHLO.
+///
+/// This registers the `vhlo` dialect. Any other that the artifact uses, such as `sdy`, must be registered already.
+pub fn deserialize(ir: &mut Ir, bytes: &[u8]) -> Result<Op> {
+    artifact_version(bytes).map_or(Ok(()), Version::check_readable)?;
+    ir.register(&vhlo::DIALECT)?;
+    let module = smalti_bytecode::read_unverified(ir, bytes)?;
+    from_vhlo(ir, module).and_then(|()| ir.verify(module)).map(|()| module).inspect_err(|_| _ = ir.erase(module))
+}

@@ -1,0 +1,11 @@
+//! The ops, attributes and types of the `vhlo` dialect.
+
+mod codec;
+mod syntax;
+
+use smalti_stablehlo::stablehlo::{
+    ComparisonDirection, ComparisonType, CustomCallApiVersion, FftType, Precision, ResultAccuracyMode, RngAlgorithm,
+    RngDistribution, Transpose,
+};
+
+include!(concat!(env!("OUT_DIR"), "/vhlo.rs"));
