@@ -7,8 +7,8 @@
 
 mod artifact;
 mod convert;
-pub mod vhlo;
 mod version;
+pub mod vhlo;
 
 pub use artifact::{artifact_version, deserialize, serialize};
 pub use convert::{from_vhlo, to_vhlo};

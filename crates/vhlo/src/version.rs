@@ -29,7 +29,10 @@ impl Version {
     /// Fails if artifacts of this version come from the future. A patch changes nothing in them.
     pub fn check_readable(self) -> Result<()> {
         let current = Self::CURRENT;
-        ensure!(self.0[..2] <= current.0[..2], "this artifact needs StableHLO {self}, but the newest known is {current}");
+        ensure!(
+            self.0[..2] <= current.0[..2],
+            "this artifact needs StableHLO {self}, but the newest known is {current}"
+        );
         Ok(())
     }
 

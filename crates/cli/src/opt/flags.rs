@@ -7,9 +7,9 @@ use std::path::PathBuf;
 use clap::Args;
 use smalti::Result;
 use smalti::bytecode::{self, WriteOptions};
-use smalti::portable::Version;
 use smalti::ir::{PrintOptions, ensure};
 use smalti::passes::Pipeline;
+use smalti::portable::Version;
 
 #[derive(Args)]
 #[command(
@@ -138,7 +138,9 @@ impl Flags {
 
     /// How to write bytecode, if that is asked for.
     pub fn bytecode_options(&self) -> Option<WriteOptions> {
-        self.emit_bytecode_version.map(WriteOptions::for_version).or_else(|| self.emit_bytecode.then(WriteOptions::default))
+        self.emit_bytecode_version
+            .map(WriteOptions::for_version)
+            .or_else(|| self.emit_bytecode.then(WriteOptions::default))
     }
 
     pub fn print_options(&self) -> PrintOptions {

@@ -26,8 +26,11 @@ pub fn run(flags: &Flags, pass_flags: &[PassFlag]) -> Result<(), Failed> {
     let input = Input::read(&flags.input).map_err(fail)?;
     let mut job = Job { flags, pipeline, input: &input, timings: Vec::new() };
 
-    let chunks =
-        if flags.split_input_file && !bytecode::is_bytecode(&input.bytes) { chunks(&input.bytes) } else { vec![Chunk { text: &input.bytes, first_line: 1 }] };
+    let chunks = if flags.split_input_file && !bytecode::is_bytecode(&input.bytes) {
+        chunks(&input.bytes)
+    } else {
+        vec![Chunk { text: &input.bytes, first_line: 1 }]
+    };
     if chunks.len() > 1 && (flags.serialize.is_some() || flags.bytecode_options().is_some()) {
         return Err(fail(Error::new("a bytecode file holds one module, but the input is split into several")));
     }
@@ -140,7 +143,9 @@ impl Job<'_> {
                 writeln!(out, "{SEPARATOR}")?;
             }
             match processed {
-                Some((ir, Product::Text(module))) => ir.display(*module).with(self.flags.print_options()).write_to(out)?,
+                Some((ir, Product::Text(module))) => {
+                    ir.display(*module).with(self.flags.print_options()).write_to(out)?
+                }
                 Some((_, Product::Bytecode(bytes))) => out.write_all(bytes)?,
                 None => {}
             }

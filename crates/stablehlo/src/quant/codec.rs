@@ -139,7 +139,8 @@ fn read_per_block(decoder: &mut Decoder<'_, '_>) -> Result<Params> {
     };
     let (scales, zero_points) = (read_table()?, read_table()?);
     params[SCALES_SHAPE] = scales.ty().shape(cx).map(|shape| cx.int_array(Type::I64, shape));
-    params[SCALES] = scales.floats().map(|scales| cx.array(&scales.map(|scale| cx.float(Type::F64, scale)).collect::<Vec<_>>()));
+    params[SCALES] =
+        scales.floats().map(|scales| cx.array(&scales.map(|scale| cx.float(Type::F64, scale)).collect::<Vec<_>>()));
     params[ZERO_POINTS] = zero_points.ints().map(|points| cx.int_array(Type::I64, &points.collect::<Vec<_>>()));
     Ok(params)
 }

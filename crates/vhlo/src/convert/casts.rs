@@ -6,7 +6,12 @@ use smalti_ir::{Ir, Loc, Op, OpState, Place, Result, SideTable, Type, Value};
 use super::{Freezer, is_vhlo};
 
 /// Gives each of `ops` operands of the types that it expects. `old_types` has those of the values that are now VHLO's.
-pub(super) fn insert(ir: &mut Ir, ops: &[Op], old_types: &SideTable<Value, Option<Type>>, freezer: &mut Freezer<'_>) -> Result<()> {
+pub(super) fn insert(
+    ir: &mut Ir,
+    ops: &[Op],
+    old_types: &SideTable<Value, Option<Type>>,
+    freezer: &mut Freezer<'_>,
+) -> Result<()> {
     let mut casts: SideTable<Value, Option<Value>> = SideTable::new(None);
     for &op in ops {
         let wants_vhlo = is_vhlo(op.def(ir));

@@ -15,7 +15,11 @@ pub(super) enum Absent {
     /// A tensor of no integers.
     NoInts,
     /// This many of one value for each dimension of the op's window.
-    Window { element: Type, value: i64, each: Option<i64> },
+    Window {
+        element: Type,
+        value: i64,
+        each: Option<i64>,
+    },
     /// The default precision for both operands.
     Precisions,
 }
@@ -30,7 +34,9 @@ impl Absent {
             "window_reversal" => return Some(Self::Window { element: Type::I1, value: 0, each: None }),
             "padding" => return Some(Self::Window { element: Type::I64, value: 0, each: Some(2) }),
             "precision_config" => return Some(Self::Precisions),
-            "known_expanding_dimensions" | "known_nonexpanding_dimensions" | "source_target_pairs" => return Some(Self::NoInts),
+            "known_expanding_dimensions" | "known_nonexpanding_dimensions" | "source_target_pairs" => {
+                return Some(Self::NoInts);
+            }
             "operand_batching_dims" | "start_indices_batching_dims" => return Some(Self::NoInts),
             "input_batching_dims" | "scatter_indices_batching_dims" => return Some(Self::NoInts),
 
@@ -47,7 +53,9 @@ impl Absent {
             "num_primitive_operations" | "allow_imprecise_accumulation" => no_type,
             "api_version" => |cx| cx.wrapping_int(Type::I32, CustomCallApiVersion::Original.value()),
             "compare_type" => |cx| ComparisonTypeAttr::new_unchecked(cx, ComparisonType::NoType).into(),
-            "result_accuracy" => |cx| ResultAccuracyAttr::new_unchecked(cx, 0.0, 0.0, 0, ResultAccuracyMode::Default).into(),
+            "result_accuracy" => {
+                |cx| ResultAccuracyAttr::new_unchecked(cx, 0.0, 0.0, 0, ResultAccuracyMode::Default).into()
+            }
             _ => return None,
         }))
     }
@@ -76,8 +84,12 @@ impl Absent {
                 let is_same_int = attr.as_int(cx).is_some() && attr.as_int(cx) == value.as_int(cx);
                 attr == value || is_same_int || attr == Attr::EMPTY_DICT && value.as_str(cx).is_some()
             }
-            Self::NoInts => dense.is_some_and(|dense| dense.is_empty()) || attr.as_int_array(cx, Type::I64) == Some(&[]),
-            Self::Precisions => attr.as_array(cx).is_some_and(|items| items.iter().all(|&item| item == default_precision(cx))),
+            Self::NoInts => {
+                dense.is_some_and(|dense| dense.is_empty()) || attr.as_int_array(cx, Type::I64) == Some(&[])
+            }
+            Self::Precisions => {
+                attr.as_array(cx).is_some_and(|items| items.iter().all(|&item| item == default_precision(cx)))
+            }
             Self::Window { value, .. } => {
                 dense.and_then(|dense| dense.splat_value(cx)).and_then(|splat| splat.as_int(cx)) == Some(value)
             }

@@ -8,7 +8,9 @@ use smalti_stablehlo::stablehlo::{self, CustomCallApiVersion};
 use smalti_std::func;
 
 use super::defaults::{Absent, is_default};
-use super::{Fields, Freezer, base_name, casts, defined_values, from_vhlo, is_vhlo, map_discardable, part_names, recast};
+use super::{
+    Fields, Freezer, base_name, casts, defined_values, from_vhlo, is_vhlo, map_discardable, part_names, recast,
+};
 use crate::{Version, vhlo};
 
 /// Rewrites the StableHLO, function and VHLO ops in `root`, which must be valid, as ops of version `target` of VHLO.
@@ -60,7 +62,9 @@ fn freeze(
     let properties = def.attrs.iter().map(|slot| {
         let value = match fields.get(slot.name) {
             Some(value) => value,
-            None => Absent::of(slot.name).ok_or_else(|| error!("needs '{}' to be portable", slot.name))?.value(ir, &fields)?,
+            None => Absent::of(slot.name)
+                .ok_or_else(|| error!("needs '{}' to be portable", slot.name))?
+                .value(ir, &fields)?,
         };
         match slot.name {
             "api_version" => vhlo::ApiVersionAttr::def().make_attr(ir, &mut [Some(value)]).map(Some),
@@ -78,7 +82,9 @@ fn freeze(
 
 fn take_apart(ir: &Ir, op: Op) -> Fields {
     let mut fields = Fields::default();
-    for (slot, value) in op.def(ir).attrs.iter().zip(op.properties(ir)).filter_map(|(slot, &value)| Some((slot, value?))) {
+    for (slot, value) in
+        op.def(ir).attrs.iter().zip(op.properties(ir)).filter_map(|(slot, &value)| Some((slot, value?)))
+    {
         match (part_names(slot), value.kind(ir)) {
             (Some(names), AttrKind::Dialect { params, .. }) => {
                 fields.0.extend(names.zip(params).filter_map(|(name, &param)| Some((name, param?))));
@@ -97,12 +103,15 @@ fn choose_version(
     lineage: &[(Version, &'static OpDef)],
     target: Version,
 ) -> Result<&'static OpDef> {
-    let &(first, _) = lineage.first().ok_or_else(|| error!("has no portable form, in StableHLO {target} or any other version"))?;
+    let &(first, _) =
+        lineage.first().ok_or_else(|| error!("has no portable form, in StableHLO {target} or any other version"))?;
     target.require(first, "this op")?;
     let (known, later) = lineage.split_at(lineage.partition_point(|&(since, _)| since <= target));
     let def = known[known.len() - 1].1;
     for &(since, newer) in later {
-        for &(name, value) in fields.0.iter().filter(|field| def.slot(field.0).is_none() && newer.slot(field.0).is_some()) {
+        for &(name, value) in
+            fields.0.iter().filter(|field| def.slot(field.0).is_none() && newer.slot(field.0).is_some())
+        {
             if !is_default(ir, name, value) {
                 target.require(since, format_args!("'{name}'"))?;
             }

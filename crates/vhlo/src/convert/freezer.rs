@@ -96,12 +96,14 @@ impl<'c> Freezer<'c> {
 
     fn quantized(&mut self, ty: quant::UniformType) -> Result<Type> {
         let cx = self.cx;
-        let (flags, storage, expressed) = (ty.signed(cx).into(), self.part(ty.storage(cx))?, self.part(ty.expressed(cx))?);
+        let (flags, storage, expressed) =
+            (ty.signed(cx).into(), self.part(ty.storage(cx))?, self.part(ty.expressed(cx))?);
         let (min, max, zero_points) = (ty.storage_min(cx), ty.storage_max(cx), ty.zero_points(cx));
         let scales: Vec<f64> = ty.scales(cx).iter().collect();
         Ok(match (ty.axis(cx), &scales[..], zero_points) {
             (Some(axis), ..) => {
-                vhlo::QuantPerAxisType::new(cx, flags, storage, expressed, axis as i64, min, max, &scales, zero_points)?.into()
+                vhlo::QuantPerAxisType::new(cx, flags, storage, expressed, axis as i64, min, max, &scales, zero_points)?
+                    .into()
             }
             (None, &[scale], &[zero_point]) if ty.is_per_tensor(cx) => {
                 vhlo::QuantType::new(cx, flags, storage, expressed, scale, zero_point, min, max)?.into()
@@ -124,7 +126,9 @@ impl<'c> Freezer<'c> {
         let cx = self.cx;
         let (def, param) = match attr.kind(cx) {
             AttrKind::Integer { ty: Type::I1, .. } => (vhlo::BoolAttr::def(), attr),
-            AttrKind::Integer { ty, .. } | AttrKind::WideInteger { ty, .. } => self.ty(ty).map(|_| (vhlo::IntegerAttr::def(), attr))?,
+            AttrKind::Integer { ty, .. } | AttrKind::WideInteger { ty, .. } => {
+                self.ty(ty).map(|_| (vhlo::IntegerAttr::def(), attr))?
+            }
             AttrKind::Float { ty, .. } => self.ty(ty).map(|_| (vhlo::FloatAttr::def(), attr))?,
             AttrKind::Dense { ty, .. } => self.ty(ty).map(|_| (vhlo::TensorAttr::def(), attr))?,
             AttrKind::DenseArray { element: element @ (Type::I64 | Type::I1), values } => {
@@ -151,7 +155,10 @@ impl<'c> Freezer<'c> {
     /// The attribute of VHLO that has the same name and parameters.
     fn twin(&mut self, def: &ParamDef, params: &[Option<Attr>]) -> Result<Attr> {
         let Some(twin) = vhlo::DIALECT.attr(&format!("{}_v1", def.mnemonic)) else {
-            bail!("{def} is portable only where its op defines it, in StableHLO {} as in any other version", self.target);
+            bail!(
+                "{def} is portable only where its op defines it, in StableHLO {} as in any other version",
+                self.target
+            );
         };
         self.check_version(twin, || format!("the attribute {def}"))?;
         let frozen = twin.params.iter().zip(params).map(|(slot, &param)| match slot.rule.form {

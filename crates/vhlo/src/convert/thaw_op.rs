@@ -31,7 +31,9 @@ fn counterpart(def: &OpDef) -> &'static OpDef {
     match base_name(def) {
         "func" => func::FuncOp::def(),
         "call" => func::CallOp::def(),
-        name => stablehlo::DIALECT.op(&format!("stablehlo.{name}")).expect("every other VHLO op has a StableHLO namesake"),
+        name => {
+            stablehlo::DIALECT.op(&format!("stablehlo.{name}")).expect("every other VHLO op has a StableHLO namesake")
+        }
     }
 }
 

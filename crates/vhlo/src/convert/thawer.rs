@@ -26,7 +26,9 @@ impl<'c> Thawer<'c> {
             return Ok(thawed);
         }
         let thawed = match ty.kind(self.cx) {
-            TypeKind::Dialect { def, .. } if def.dialect == &vhlo::DIALECT => limits::with_stack(|| self.new_type(ty, def))?,
+            TypeKind::Dialect { def, .. } if def.dialect == &vhlo::DIALECT => {
+                limits::with_stack(|| self.new_type(ty, def))?
+            }
             _ => ty,
         };
         self.types.insert(ty, thawed);
@@ -40,7 +42,8 @@ impl<'c> Thawer<'c> {
     fn new_type(&mut self, ty: Type, def: &ParamDef) -> Result<Type> {
         let cx = self.cx;
         if let Some(tensor) = vhlo::TensorType::cast(cx, ty) {
-            let (element, encoding) = (self.ty(tensor.element(cx))?, tensor.encoding(cx).map(|attr| self.attr(attr)).transpose()?);
+            let (element, encoding) =
+                (self.ty(tensor.element(cx))?, tensor.encoding(cx).map(|attr| self.attr(attr)).transpose()?);
             cx.checked_type(TypeKind::Tensor { shape: tensor.shape(cx), element, encoding })
         } else if let Some(tensor) = vhlo::UnrankedTensorType::cast(cx, ty) {
             cx.checked_type(TypeKind::UnrankedTensor { element: self.ty(tensor.element(cx))? })
@@ -61,7 +64,8 @@ impl<'c> Thawer<'c> {
         } else if let Some(quant) = vhlo::QuantPerAxisType::cast(cx, ty) {
             let storage = self.storage(quant.storage(cx), [quant.flags(cx), quant.min(cx), quant.max(cx)])?;
             let (expressed, scales) = (self.ty(quant.expressed(cx))?, Vec::from_iter(quant.scales(cx).iter()));
-            UniformType::per_axis(cx, storage, expressed, quant.axis(cx) as usize, &scales, quant.zero_points(cx)).map(Type::from)
+            UniformType::per_axis(cx, storage, expressed, quant.axis(cx) as usize, &scales, quant.zero_points(cx))
+                .map(Type::from)
         } else if def == vhlo::TokenType::def() {
             stablehlo::TokenType::def().make_type(cx, &mut [])
         } else {
@@ -78,7 +82,9 @@ impl<'c> Thawer<'c> {
             return Ok(thawed);
         }
         let thawed = match attr.kind(self.cx) {
-            AttrKind::Dialect { def, params } if def.dialect == &vhlo::DIALECT => limits::with_stack(|| self.new_attr(def, params))?,
+            AttrKind::Dialect { def, params } if def.dialect == &vhlo::DIALECT => {
+                limits::with_stack(|| self.new_attr(def, params))?
+            }
             _ => attr,
         };
         self.attrs.insert(attr, thawed);
@@ -110,7 +116,8 @@ impl<'c> Thawer<'c> {
 
 fn dict(cx: &Context, keys_and_values: &[Attr]) -> Result<Attr> {
     let entries = keys_and_values.chunks_exact(2).map(|pair| {
-        let name = pair[0].as_name(cx).ok_or_else(|| error!("{} cannot be a key in a dictionary", pair[0].brief(cx)))?;
+        let name =
+            pair[0].as_name(cx).ok_or_else(|| error!("{} cannot be a key in a dictionary", pair[0].brief(cx)))?;
         Ok(NamedAttr { name, value: pair[1] })
     });
     Ok(cx.dict(&entries.collect::<Result<Vec<_>>>()?).into())
@@ -129,7 +136,8 @@ pub(super) fn reshape(cx: &Context, attr: Attr, form: Form) -> Result<Attr> {
         (Form::Unit, _) if attr == Attr::TRUE => Attr::UNIT,
         (Form::DenseArray(element), AttrKind::Dense { .. }) => {
             let dense = attr.as_dense(cx).filter(|dense| !dense.is_splat() || dense.len() <= LONGEST_SPLAT_LIST);
-            let ints = dense.and_then(|dense| dense.ints()).filter(|_| attr.ty(cx).map(|ty| ty.element(cx)) == Some(element));
+            let ints =
+                dense.and_then(|dense| dense.ints()).filter(|_| attr.ty(cx).map(|ty| ty.element(cx)) == Some(element));
             let ints = ints.ok_or_else(|| error!("{} is not a list of {}", attr.brief(cx), element.brief(cx)))?;
             cx.int_array(element, &ints.collect::<smalti_ir::Shape>())
         }

@@ -115,7 +115,8 @@ fn read_elements(decoder: &mut Decoder<'_, '_>) -> Result<Params> {
 
 fn write_typed(encoder: &mut Encoder<'_>, params: &[Option<Attr>]) -> Result<()> {
     let cx = encoder.cx();
-    let (value, ty) = params[0].and_then(|value| Some((value, value.ty(cx)?))).ok_or_else(|| error!("a value lacks its type"))?;
+    let (value, ty) =
+        params[0].and_then(|value| Some((value, value.ty(cx)?))).ok_or_else(|| error!("a value lacks its type"))?;
     encoder.ty(Freezer::new(cx, Version::CURRENT).ty(ty)?);
     if value.is_elements(cx) { encoder.elements(value) } else { encoder.number(value) }
 }

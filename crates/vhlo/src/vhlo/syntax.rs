@@ -1,7 +1,9 @@
 //! The parts of the dialect's text that a format cannot describe.
 
 use smalti_ir::text::{Delimiter, Parser, Printer, RegionStyle, Tok};
-use smalti_ir::{Attr, AttrKind, Context, DYNAMIC, FloatFormat, Ir, Name, Op, OpState, Result, Shape, Type, Types, ensure};
+use smalti_ir::{
+    Attr, AttrKind, Context, DYNAMIC, FloatFormat, Ir, Name, Op, OpState, Result, Shape, Type, Types, ensure,
+};
 
 use super::{FunctionType, StringAttr, TypeAttr};
 use crate::Version;
@@ -62,7 +64,8 @@ pub(super) fn print_shaped(p: &mut Printer<'_>, slots: &[Option<Attr>]) {
 
 /// `[?, 16]`
 pub(super) fn parse_bounds(p: &mut Parser<'_>, slots: &mut [Option<Attr>]) -> Result<()> {
-    let bounds: Shape = p.collect(Delimiter::Square, |p| if p.eat(Tok::Question) { Ok(DYNAMIC) } else { p.integer() })?;
+    let bounds: Shape =
+        p.collect(Delimiter::Square, |p| if p.eat(Tok::Question) { Ok(DYNAMIC) } else { p.integer() })?;
     slots[0] = Some(p.int_array(Type::I64, &bounds));
     Ok(())
 }
