@@ -10,6 +10,7 @@ static DIALECTS: &[&Dialect] = &[
     &smalti_stablehlo::chlo::DIALECT,
     &smalti_stablehlo::quant::DIALECT,
     &smalti_shardy::DIALECT,
+    &smalti_vhlo::vhlo::DIALECT,
 ];
 
 /// A new context in which all dialects are registered.
