@@ -1,8 +1,8 @@
 //! The `chlo` dialect: conveniences of the frameworks that XLA lowers to StableHLO.
 
 mod broadcasting;
-mod folds;
 mod codec;
+mod folds;
 mod hooks;
 mod ragged;
 mod scan;
