@@ -227,7 +227,11 @@ impl Parser<'_> {
 
     fn block_body(&mut self, block: Block) -> Result<()> {
         while !matches!(self.peek(), Tok::Block | Tok::RBrace) {
-            self.op(block)?;
+            // The op around this block is not at fault, so its name stays out of the message.
+            self.op(block).map_err(|mut error| {
+                error.attribute();
+                error
+            })?;
         }
         Ok(())
     }
