@@ -17,6 +17,7 @@ mod error;
 pub mod float;
 pub mod function;
 mod graph;
+pub mod interfaces;
 mod intern;
 pub mod kinds;
 pub mod limits;
