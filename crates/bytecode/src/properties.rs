@@ -1,12 +1,28 @@
 //! How the inherent attributes of an op are stored, from version 5 on.
 
 use smallvec::{SmallVec, smallvec};
-use smalti_ir::def::OpDef;
+use smalti_ir::def::{AttrSlot, Dialect, OpDef};
 use smalti_ir::{Attr, Context, Result, Type, ensure, error};
 
 use crate::format::since;
 use crate::write::Output;
 use crate::{Cursor, Decoder};
+
+/// The attribute that modules and functions gained in version 1 of their dialects.
+const APPENDED: &str = "dlti";
+
+/// The version of `dialect` that its definitions describe.
+pub(crate) fn dialect_version(dialect: &Dialect) -> u64 {
+    dialect.ops.iter().any(|op| op.slot(APPENDED).is_some()).into()
+}
+
+/// Properties are stored in this order, and then by name.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Group {
+    Attributes,
+    Native,
+    Appended,
+}
 
 /// The names that segment sizes had when version 5 fixed their place.
 pub(crate) fn segment_slots(def: &OpDef) -> impl Iterator<Item = (usize, &'static str, usize)> {
@@ -27,19 +43,29 @@ pub(crate) enum Storage {
 pub(crate) struct Layout(SmallVec<[(usize, Storage); 4]>);
 
 impl Layout {
-    pub fn new(def: &OpDef, version: u64) -> Self {
-        let mut fields: SmallVec<[_; 8]> = (def.attrs.iter().enumerate())
-            .map(|(slot, attr)| match segment_slots(def).find(|segments| segments.0 == slot) {
-                Some((_, name, count)) if version >= since::NATIVE_SEGMENT_SIZES => {
-                    ((true, name), slot, Storage::Sizes(count))
-                }
-                Some((_, name, _)) => ((false, name), slot, Storage::Required),
-                None if attr.optional || attr.default.is_some() => ((false, attr.name), slot, Storage::Optional),
-                None => ((false, attr.name), slot, Storage::Required),
-            })
-            .collect();
+    /// The layout for a version of the format, and one of the op's dialect.
+    pub fn new(def: &OpDef, version: u64, dialect_version: u64) -> Self {
+        let is_native = version >= since::NATIVE_SEGMENT_SIZES;
+        let field = |(slot, attr): (usize, &AttrSlot)| match segment_slots(def).find(|segments| segments.0 == slot) {
+            Some((_, name, count)) if is_native => ((Group::Native, name), slot, Storage::Sizes(count)),
+            Some((_, name, _)) => ((Group::Attributes, name), slot, Storage::Required),
+            None if attr.name == APPENDED => ((Group::Appended, attr.name), slot, Storage::Optional),
+            None if attr.optional || attr.default.is_some() => {
+                ((Group::Attributes, attr.name), slot, Storage::Optional)
+            }
+            None => ((Group::Attributes, attr.name), slot, Storage::Required),
+        };
+        let mut fields: SmallVec<[_; 8]> = def.attrs.iter().enumerate().map(field).collect();
+        fields.retain(|((group, _), ..)| dialect_version > 0 || *group != Group::Appended);
         fields.sort_by_key(|field| field.0);
         Self(fields.into_iter().map(|(_, slot, storage)| (slot, storage)).collect())
+    }
+
+    /// Whether it has a place for each of `properties` that is present.
+    fn covers(&self, properties: &[Option<Attr>]) -> bool {
+        self.0.len() == properties.len()
+            || self.0.iter().filter(|field| properties[field.0].is_some()).count()
+                == properties.iter().flatten().count()
     }
 
     pub fn read(&self, decoder: &mut Decoder<'_, '_>, properties: &mut [Option<Attr>]) -> Result<()> {
@@ -65,6 +91,7 @@ impl Layout {
         number: impl Fn(Attr) -> u64,
         out: &mut Output,
     ) -> Result<()> {
+        ensure!(self.covers(properties), "older readers do not know '{APPENDED}'");
         for &(slot, storage) in &self.0 {
             let (value, missing) = (properties[slot], || error!("a required attribute is missing"));
             match storage {

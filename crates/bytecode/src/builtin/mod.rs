@@ -1,4 +1,6 @@
 //! The binary forms of the builtin attributes, locations and types.
+//!
+//! Version 1 of the dialect gave codes to affine maps, layouts and the small floats, which were text before.
 
 mod affine;
 mod attrs;
@@ -8,9 +10,6 @@ pub(crate) use attrs::{read_attr, write_attr};
 pub(crate) use types::{read_type, write_type};
 
 pub(crate) const NAME: &str = "builtin";
-
-/// The version of these forms. Version 1 gave codes to affine maps, layouts and the small floats, which were text.
-pub(crate) const VERSION: u64 = 1;
 
 /// Declares an enum of codes that can be read from and written to a file.
 macro_rules! codes {

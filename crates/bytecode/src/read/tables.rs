@@ -9,7 +9,7 @@ use smalti_ir::{Attr, Context, Name, OpName, Result, Type, ensure, error, limits
 use super::cursor::lookup;
 use super::{Cursor, Decoder, File, Sections};
 use crate::format::{section, since};
-use crate::properties::Layout;
+use crate::properties::{Layout, dialect_version};
 use crate::{Codec, builtin, codec};
 
 /// How deeply attributes and types may refer to each other. A call stack is a chain of locations, so this is generous.
@@ -18,6 +18,7 @@ const MOST_ENTRY_DEPTH: usize = 32 * limits::MAX_NESTING;
 pub(super) struct FileDialect {
     pub name: Name,
     pub is_builtin: bool,
+    version: u64,
     codec: Option<&'static Codec>,
     registered: Option<&'static Dialect>,
 }
@@ -101,7 +102,11 @@ impl<'a> Tables<'a> {
                 let (name, was_registered) =
                     if self.version >= since::PROPERTIES { cursor.flagged()? } else { (cursor.varint()?, false) };
                 let name = self.op_name(dialect, self.string(name)?)?;
-                self.ops.push(FileOp { name, layout: Layout::new(name.def(), self.version), was_registered });
+                self.ops.push(FileOp {
+                    name,
+                    layout: Layout::new(name.def(), self.version, dialect.version),
+                    was_registered,
+                });
             }
         }
         Ok(())
@@ -112,13 +117,19 @@ impl<'a> Tables<'a> {
             if self.version >= since::DIALECT_VERSIONS { cursor.flagged()? } else { (cursor.varint()?, false) };
         let name = self.string(name)?;
         let is_builtin = name.as_str(self.cx) == builtin::NAME;
-        if has_version {
-            let version = self.file.read_prefix(cursor.section_of(section::DIALECT_VERSION)?, Cursor::varint)?;
-            let newest = builtin::VERSION;
-            ensure!(!is_builtin || version <= newest, "the builtin dialect has version {version}; {newest} is known");
-        }
         let registered = self.cx.dialect(name.as_str(self.cx));
-        Ok(FileDialect { name, is_builtin, codec: registered.and_then(Dialect::interface), registered })
+        let mut version = 0;
+        if has_version {
+            version = self.file.read_prefix(cursor.section_of(section::DIALECT_VERSION)?, Cursor::varint)?;
+            // The versions of other dialects only add codes, which are refused one by one.
+            if let Some((dialect, newest @ 1..)) = registered.map(|dialect| (dialect.name, dialect_version(dialect))) {
+                ensure!(
+                    version <= newest,
+                    "the dialect '{dialect}' has version {version}, but the newest known is {newest}"
+                );
+            }
+        }
+        Ok(FileDialect { name, is_builtin, version, codec: registered.and_then(Dialect::interface), registered })
     }
 
     fn op_name(&self, dialect: &FileDialect, name: Name) -> Result<OpName> {

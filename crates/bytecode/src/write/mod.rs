@@ -9,6 +9,7 @@ mod values;
 
 pub use encoder::Encoder;
 pub(crate) use output::Output;
+use smalti_ir::def::Dialect;
 use smalti_ir::{Ir, Op, Result, ensure};
 
 use crate::format::{MAGIC, NEWEST_VERSION, section, since};
@@ -24,7 +25,8 @@ pub struct WriteOptions {
     pub version: u64,
     /// The name of the writing tool, for the header.
     pub producer: String,
-    /// Writes the small floats, affine maps and layouts as text, as MLIR 22 and older expect them.
+    /// Writes what MLIR 22 and older can read: no versions of dialects, and text for the small floats, affine maps
+    /// and layouts.
     pub for_older_readers: bool,
 }
 
@@ -39,6 +41,10 @@ impl WriteOptions {
     /// The default options, for this version of the format.
     pub fn for_version(version: u64) -> Self {
         Self { version, ..Self::default() }
+    }
+
+    fn dialect_version(&self, dialect: &Dialect) -> u64 {
+        if self.for_older_readers { 0 } else { crate::properties::dialect_version(dialect) }
     }
 }
 

@@ -101,7 +101,7 @@ impl Bodies {
 
 pub(super) struct Numbering<'c> {
     cx: &'c Context,
-    version: u64,
+    options: &'c WriteOptions,
     pub encoder: Encoder<'c>,
     pub dialects: Vec<&'c [u8]>,
     dialect_numbers: HashMap<&'c [u8], u32>,
@@ -128,10 +128,10 @@ pub(super) fn split_op_name(cx: &Context, name: OpName) -> (&[u8], &[u8]) {
 
 impl<'c> Numbering<'c> {
     /// Also numbers the blocks and values.
-    pub fn new(ir: &'c Ir, root: Op, values: &mut ValueNumbers, options: &WriteOptions) -> Result<Self> {
+    pub fn new(ir: &'c Ir, root: Op, values: &mut ValueNumbers, options: &'c WriteOptions) -> Result<Self> {
         let mut numbering = Self {
             cx: ir,
-            version: options.version,
+            options,
             encoder: Encoder::new(ir, !options.for_older_readers),
             dialects: Vec::new(),
             dialect_numbers: HashMap::new(),
@@ -192,7 +192,7 @@ impl<'c> Numbering<'c> {
     fn visit_op(&mut self, ir: &Ir, op: Op) -> Result<()> {
         let place = self.visit_op_name(op.op_name(ir));
         op.result_types(ir).try_for_each(|ty| self.visit(Piece::Type(ty)))?;
-        let (properties, has_own_section) = (op.properties(ir), self.version >= since::PROPERTIES);
+        let (properties, has_own_section) = (op.properties(ir), self.options.version >= since::PROPERTIES);
         let attributes = if has_own_section || properties.is_empty() { op.discardable_attrs(ir) } else { op.attrs(ir) };
         self.op_parts[op] = (place, attributes);
         if !attributes.is_empty() {
@@ -219,7 +219,8 @@ impl<'c> Numbering<'c> {
             return place;
         }
         let dialect = self.visit_dialect(split_op_name(self.cx, name).0);
-        let place = self.op_names.push((name, Layout::new(name.def(), self.version)), dialect);
+        let layout = Layout::new(name.def(), self.options.version, self.options.dialect_version(name.def().dialect));
+        let place = self.op_names.push((name, layout), dialect);
         self.op_name_places.insert(name, place);
         place
     }

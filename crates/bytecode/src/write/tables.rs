@@ -47,11 +47,12 @@ impl<'w> TableWriter<'w> {
                 out.varint(name);
                 continue;
             }
-            let has_version = dialect == builtin::NAME.as_bytes() && !self.options.for_older_readers;
-            out.flagged(name, has_version);
-            if has_version {
+            let registered = str::from_utf8(dialect).ok().and_then(|name| self.cx.dialect(name));
+            let dialect_version = registered.map_or(0, |dialect| self.options.dialect_version(dialect));
+            out.flagged(name, dialect_version > 0);
+            if dialect_version > 0 {
                 let start = out.len();
-                out.varint(builtin::VERSION);
+                out.varint(dialect_version);
                 out.wrap_in_section(section::DIALECT_VERSION, start);
             }
         }

@@ -2,6 +2,7 @@
 
 mod attrs;
 mod build;
+mod codec;
 mod queries;
 mod rule_syntax;
 mod syntax;
