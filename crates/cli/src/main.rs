@@ -4,6 +4,7 @@ mod input;
 mod opt;
 mod output;
 mod render;
+mod shard;
 
 use std::process::ExitCode;
 
@@ -19,6 +20,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Show how each argument and result of a JAX program is sharded, and its bytes per device
+    Shard(shard::Flags),
     /// Verify a module, run passes on it and print it, as mlir-opt does
     Opt(opt::Flags),
 }
@@ -30,6 +33,7 @@ fn main() -> ExitCode {
     let mut arguments: Vec<_> = std::env::args_os().collect();
     let pass_flags = opt::take_pass_flags(&mut arguments);
     let outcome = match Cli::parse_from(arguments).command {
+        Command::Shard(flags) => shard::run(&flags),
         Command::Opt(flags) => opt::run(&flags, &pass_flags),
     };
     if outcome.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }

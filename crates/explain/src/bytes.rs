@@ -1,0 +1,48 @@
+//! The size of a tensor in memory.
+
+use smalti_ir::{Context, Type};
+use smalti_stablehlo::quant;
+
+/// The bytes of a tensor of static shape. Elements of fewer than 8 bits are packed, but a boolean takes a byte, as in
+/// XLA. `None` if the size is unknown or does not fit.
+pub fn size_of(cx: &Context, ty: Type) -> Option<u64> {
+    let element = ty.element(cx);
+    let bits = match quant::storage_type(cx, element).unwrap_or(element).bit_width(cx)? {
+        1 => 8,
+        bits => bits.checked_next_power_of_two()?,
+    };
+    let count = u128::try_from(ty.element_count(cx)?).ok()?;
+    u64::try_from((count * u128::from(bits)).div_ceil(8)).ok()
+}
+
+/// `1.50 MiB`
+pub fn readable(bytes: u64) -> String {
+    const UNITS: [&str; 7] = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+    match bytes.checked_ilog(1024).unwrap_or(0) {
+        0 => format!("{bytes} B"),
+        power => format!("{:.2} {}", bytes as f64 / 1024f64.powi(power as i32), UNITS[power as usize]),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_follow_the_element_type() {
+        let cx = Context::new();
+        let size = |text: &str| size_of(&cx, cx.parse_type(text).unwrap());
+        assert_eq!(size("tensor<2x3xbf16>"), Some(12));
+        assert_eq!(size("tensor<5xi1>"), Some(5));
+        assert_eq!(size("tensor<5xi4>"), Some(3));
+        assert_eq!(size("tensor<2xcomplex<f64>>"), Some(32));
+        assert_eq!(size("tensor<f32>"), Some(4));
+        assert_eq!(size("tensor<?xf32>"), None);
+        assert_eq!(size("tensor<4611686018427387904xf64>"), None);
+    }
+
+    #[test]
+    fn units_are_powers_of_1024() {
+        assert_eq!([0, 1023, 1536, 3 << 30].map(readable), ["0 B", "1023 B", "1.50 KiB", "3.00 GiB"]);
+    }
+}
