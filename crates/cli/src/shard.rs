@@ -33,5 +33,9 @@ fn shard(flags: &Flags, input: &Input) -> Result<()> {
     if let Some(path) = &flags.output {
         output::write(path, |out| ir.display(module).with_locations().write_to(out))?;
     }
-    if flags.output.as_ref().is_some_and(|path| path.as_os_str() == "-") { Ok(()) } else { output::print(&report.to_string()) }
+    if flags.output.as_ref().is_some_and(|path| path.as_os_str() == "-") {
+        Ok(())
+    } else {
+        output::print(&report.to_string())
+    }
 }

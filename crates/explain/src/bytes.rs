@@ -1,13 +1,14 @@
 //! The size of a tensor in memory.
 
 use smalti_ir::{Context, Type};
-use smalti_stablehlo::quant;
+use smalti_stablehlo::quant::UniformType;
 
 /// The bytes of a tensor of static shape. Elements of fewer than 8 bits are packed, but a boolean takes a byte, as in
 /// XLA. `None` if the size is unknown or does not fit.
 pub fn size_of(cx: &Context, ty: Type) -> Option<u64> {
     let element = ty.element(cx);
-    let bits = match quant::storage_type(cx, element).unwrap_or(element).bit_width(cx)? {
+    let stored = UniformType::cast(cx, element).map_or(element, |quantized| quantized.storage(cx));
+    let bits = match stored.bit_width(cx)? {
         1 => 8,
         bits => bits.checked_next_power_of_two()?,
     };

@@ -95,12 +95,17 @@ pub fn shard(ir: &mut Ir, module: impl Into<Op>) -> Result<ShardReport> {
     if meshes.is_empty() {
         let advice = "give jax.jit arguments or out_shardings that have a NamedSharding, \
                       and save jax.jit(f).lower(...).as_text(debug_info=True)";
-        return Err(error!("the program has no sdy.mesh, so nothing in it is sharded").at(module.position(ir)).with_note(Error::new(advice)));
+        return Err(error!("the program has no sdy.mesh, so nothing in it is sharded")
+            .at(module.position(ir))
+            .with_note(Error::new(advice)));
     }
-    let meshes: Vec<MeshReport> = meshes.into_iter().map(|mesh| mesh_report(ir, mesh)).filter(|mesh| !mesh.axes.is_empty()).collect();
+    let meshes: Vec<MeshReport> =
+        meshes.into_iter().map(|mesh| mesh_report(ir, mesh)).filter(|mesh| !mesh.axes.is_empty()).collect();
     let entries = sdy::entry_functions(ir, module).into_iter().filter_map(|op| Function::of(ir, op));
     let functions = entries.filter(|function| !function.is_declaration(ir));
-    let functions = functions.map(|function| Gatherer { ir, function, names_meshes: meshes.len() > 1 }.function()).collect::<Result<Vec<_>>>()?;
+    let functions = functions
+        .map(|function| Gatherer { ir, function, names_meshes: meshes.len() > 1 }.function())
+        .collect::<Result<Vec<_>>>()?;
     ensure!(!functions.is_empty(), "the program has no public function to report on");
     Ok(ShardReport { meshes, functions })
 }
@@ -122,12 +127,17 @@ impl Gatherer<'_> {
     fn function(&self) -> Result<FunctionReport> {
         let Self { ir, function, .. } = *self;
         let argument = |(index, &value): (usize, &Value)| {
-            let name = self.jax_name(function.argument_attrs(ir, index), "jax.arg_info").or_else(|| self.located_name(value));
+            let name =
+                self.jax_name(function.argument_attrs(ir, index), "jax.arg_info").or_else(|| self.located_name(value));
             self.tensor(name.unwrap_or_else(|| format!("%arg{index}")), value.ty(ir), sdy::sharding_of(ir, value))
         };
         let result = |(index, &ty): (usize, &Type)| {
             let name = self.jax_name(function.result_attrs(ir, index), "jax.result_info");
-            self.tensor(name.unwrap_or_else(|| format!("result[{index}]")), ty, sdy::result_sharding(ir, function, index))
+            self.tensor(
+                name.unwrap_or_else(|| format!("result[{index}]")),
+                ty,
+                sdy::result_sharding(ir, function, index),
+            )
         };
         Ok(FunctionReport {
             name: function.name(ir).as_str(ir).to_owned(),
@@ -149,7 +159,19 @@ impl Gatherer<'_> {
     fn tensor(&self, name: String, ty: Type, sharding: Option<TensorShardingAttr>) -> Result<TensorReport> {
         let ir = self.ir;
         let local_type = sdy::local_type(ir, self.function, ty, sharding)?;
-        let cells = [crate::text::shape(ir, ty), crate::text::shape(ir, local_type), crate::text::sharding(ir, sharding, self.names_meshes)];
-        Ok(TensorReport { name, ty, local_type, sharding, bytes: bytes::size_of(ir, ty), bytes_per_device: bytes::size_of(ir, local_type), cells })
+        let cells = [
+            crate::text::shape(ir, ty),
+            crate::text::shape(ir, local_type),
+            crate::text::sharding(ir, sharding, self.names_meshes),
+        ];
+        Ok(TensorReport {
+            name,
+            ty,
+            local_type,
+            sharding,
+            bytes: bytes::size_of(ir, ty),
+            bytes_per_device: bytes::size_of(ir, local_type),
+            cells,
+        })
     }
 }

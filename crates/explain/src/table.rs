@@ -27,7 +27,8 @@ impl<const COLUMNS: usize> Table<COLUMNS> {
 impl<const COLUMNS: usize> fmt::Display for Table<COLUMNS> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let width = |cell: &String| cell.chars().count();
-        let widths: [usize; COLUMNS] = std::array::from_fn(|column| self.rows.iter().map(|row| width(&row[column])).max().unwrap_or(0));
+        let widths: [usize; COLUMNS] =
+            std::array::from_fn(|column| self.rows.iter().map(|row| width(&row[column])).max().unwrap_or(0));
         for row in &self.rows {
             let padded = row.iter().zip(widths).zip(self.aligns).map(|((cell, column_width), align)| {
                 let padding = " ".repeat(column_width - width(cell));

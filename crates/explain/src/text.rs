@@ -12,16 +12,22 @@ use crate::{MeshReport, ShardReport, TensorReport, Total};
 /// `f32[16,32]`, as JAX writes a shape.
 pub fn shape(cx: &Context, ty: Type) -> String {
     let Some(sizes) = ty.shape(cx) else { return ty.brief(cx) };
-    let sizes: Vec<String> = sizes.iter().map(|&size| if size == DYNAMIC { "?".to_owned() } else { size.to_string() }).collect();
+    let sizes: Vec<String> =
+        sizes.iter().map(|&size| if size == DYNAMIC { "?".to_owned() } else { size.to_string() }).collect();
     format!("{}[{}]", ty.element(cx).brief(cx), sizes.join(","))
 }
 
 /// `[{"data"}, {}]`, as sdy writes the dimensions.
 pub fn sharding(cx: &Context, sharding: Option<TensorShardingAttr>, names_mesh: bool) -> String {
     let Some(sharding) = sharding else { return "replicated".to_owned() };
-    let axes = |axes: &mut dyn Iterator<Item = AxisRefAttr>| format!("{{{}}}", axes.map(|axis| axis.text(cx)).collect::<Vec<_>>().join(", "));
+    let axes = |axes: &mut dyn Iterator<Item = AxisRefAttr>| {
+        format!("{{{}}}", axes.map(|axis| axis.text(cx)).collect::<Vec<_>>().join(", "))
+    };
     let mut text = match sharding.sharded_axes(cx).next() {
-        Some(_) => format!("[{}]", sharding.dim_shardings(cx).iter().map(|dim| axes(&mut dim.axes(cx).iter())).collect::<Vec<_>>().join(", ")),
+        Some(_) => format!(
+            "[{}]",
+            sharding.dim_shardings(cx).iter().map(|dim| axes(&mut dim.axes(cx).iter())).collect::<Vec<_>>().join(", ")
+        ),
         None => "replicated".to_owned(),
     };
     if !sharding.unreduced_axes(cx).is_empty() {
@@ -44,7 +50,13 @@ fn tensor_table(title: &str, tensors: &[TensorReport]) -> Table<5> {
     table.push([title, "Shape", "Sharding", "Per device", "Bytes per device"].map(str::to_owned));
     for tensor in tensors {
         let [whole, piece, sharding] = tensor.cells.clone();
-        table.push([tensor.name.clone(), whole, sharding, piece, tensor.bytes_per_device.map_or_else(|| "?".to_owned(), readable)]);
+        table.push([
+            tensor.name.clone(),
+            whole,
+            sharding,
+            piece,
+            tensor.bytes_per_device.map_or_else(|| "?".to_owned(), readable),
+        ]);
     }
     table
 }
@@ -53,7 +65,8 @@ fn totals_table(rows: [(&str, Total); 3]) -> Table<4> {
     let mut table = Table::new([Align::Left, Align::Right, Align::Right, Align::Left]);
     table.push(["Total", "Per device", "Unsharded", ""].map(str::to_owned));
     for (name, total) in rows {
-        let remark = if total.unknown > 0 { format!("without {} of unknown size", total.unknown) } else { String::new() };
+        let remark =
+            if total.unknown > 0 { format!("without {} of unknown size", total.unknown) } else { String::new() };
         table.push([name.to_owned(), readable(total.bytes_per_device), readable(total.bytes), remark]);
     }
     table
@@ -73,7 +86,11 @@ impl fmt::Display for ShardReport {
                 }
             }
             let both = Total::of(arguments.iter().chain(results));
-            write!(f, "\n{}", totals_table([("Arguments", Total::of(arguments)), ("Results", Total::of(results)), ("Both", both)]))?;
+            write!(
+                f,
+                "\n{}",
+                totals_table([("Arguments", Total::of(arguments)), ("Results", Total::of(results)), ("Both", both)])
+            )?;
         }
         Ok(())
     }

@@ -59,8 +59,8 @@ pub(crate) fn resolve(ir: &Ir, from: Op, reference: Attr, mut find: impl FnMut(O
 pub struct SymbolTable {
     table: Op,
     symbols: HashMap<Name, Op>,
-    /// Per name, the first number that may still be free.
-    next_suffix: HashMap<Name, u32>,
+    /// One counter for all names, as in MLIR.
+    next_suffix: u32,
 }
 
 impl SymbolTable {
@@ -68,7 +68,7 @@ impl SymbolTable {
     pub fn new(ir: &Ir, table: impl Into<Op>) -> Self {
         let table: Op = table.into();
         let symbols = table.children(ir).rev().filter_map(|op| Some((name(ir, op)?, op))).collect();
-        Self { table, symbols, next_suffix: HashMap::new() }
+        Self { table, symbols, next_suffix: 0 }
     }
 
     /// The op that holds the symbols.
@@ -82,8 +82,8 @@ impl SymbolTable {
         self.symbols.get(&name).copied()
     }
 
-    /// Adds `op`, at `place` or, if it is in no block yet, at the end. If its name is taken it becomes the first
-    /// free one of `name_0`, `name_1` and so on. Returns the name.
+    /// Adds `op`, at `place` or, if it is in no block yet, at the end. If its name is taken it gets a
+    /// number, as in `name_0`. Returns the name.
     pub fn insert(&mut self, ir: &mut Ir, op: impl Into<Op>, place: Option<Place>) -> Result<Name> {
         let op: Op = op.into();
         ir.check(&[op, self.table])?;
@@ -93,9 +93,8 @@ impl SymbolTable {
         }
         let mut chosen = wanted;
         while *self.symbols.entry(chosen).or_insert(op) != op {
-            let suffix = self.next_suffix.entry(wanted).or_default();
-            chosen = ir.intern([wanted.bytes(ir), format!("_{suffix}").as_bytes()].concat());
-            *suffix += 1;
+            chosen = ir.intern([wanted.bytes(ir), format!("_{}", self.next_suffix).as_bytes()].concat());
+            self.next_suffix += 1;
         }
         ir.set_attr(op, NAME, chosen);
         Ok(chosen)
@@ -112,7 +111,6 @@ impl SymbolTable {
         let op: Op = op.into();
         if let Some(name) = name(ir, op).filter(|&name| self.get(name) == Some(op)) {
             self.symbols.remove(&name);
-            self.next_suffix.clear();
         }
     }
 

@@ -3,6 +3,7 @@
 use hashbrown::HashSet;
 use smallvec::SmallVec;
 
+use crate::def::{Group, OpDef};
 use crate::{Block, Ir, Op, Region, SideTable, Value};
 
 type Text = SmallVec<[u8; 16]>;
@@ -129,6 +130,19 @@ impl Names {
     }
 }
 
+/// An op with several groups of results and no say in names has them named after its definition.
+#[inline]
+fn result_namer(def: &OpDef) -> Option<fn(&Ir, Op, &mut Namer)> {
+    fn by_definition(ir: &Ir, op: Op, namer: &mut Namer) {
+        for (index, group) in (0..).zip(op.def(ir).results) {
+            op.group(ir, Group::Result(index)).iter().take(1).for_each(|&first| namer.name(first, group.name));
+        }
+    }
+    let has_a_say =
+        || def.argument_names.is_some() || !def.default_dialect.is_empty() || def.note("numbered_results").is_some();
+    def.names.or((def.results.len() > 1 && !has_a_say()).then_some(by_definition))
+}
+
 #[inline]
 fn push_number(out: &mut impl Extend<u8>, number: u32) {
     out.extend(itoa::Buffer::new().format(number).bytes());
@@ -194,7 +208,7 @@ impl Numbering<'_> {
     fn results(&mut self, op: Op) {
         let (ir, results) = (self.ir, op.results(self.ir));
         let mut unnamed = results;
-        if let Some(hook) = op.def(ir).names.filter(|_| !self.is_generic && !results.is_empty()) {
+        if let Some(hook) = result_namer(op.def(ir)).filter(|_| !self.is_generic && !results.is_empty()) {
             let mut namer = Namer::default();
             hook(ir, op, &mut namer);
             namer.suggestions.retain(|(value, _)| value.defining_op(ir) == Some(op));

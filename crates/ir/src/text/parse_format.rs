@@ -147,8 +147,7 @@ impl Parser<'_> {
                 parts.types.extend(result_types.into_iter().map(|ty| (results, ty)));
                 Ok(())
             }
-            Element::AttrDict { keyword: false } => self.attr_dict(state),
-            Element::AttrDict { keyword: true } => self.attr_dict_with_keyword(state),
+            Element::AttrDict { keyword } => self.checked_attr_dict(keyword, state),
             Element::PropDict => self.prop_dict(state),
             Element::Optional { anchor, then, otherwise } => {
                 let is_there = self.optional_group((then, otherwise), def.attrs, |parser, element| {
@@ -161,6 +160,19 @@ impl Parser<'_> {
             Element::Custom { args, parse, .. } => parse(self, &mut ParseArgs { args, parts, state }),
             _ => self.attr_element(element, &mut Slots { defs: def.attrs, values: &mut state.properties }),
         }
+    }
+
+    /// Reads the dictionary, and checks the inherent attributes in it, so that an error points there.
+    #[inline]
+    fn checked_attr_dict(&mut self, has_keyword: bool, state: &mut OpState) -> Result<()> {
+        let (start, def) = (self.offset(), state.name.def());
+        if has_keyword { self.attr_dict_with_keyword(state) } else { self.attr_dict(state) }?;
+        state.attributes.iter().try_for_each(|entry| match def.slot(entry.name.as_str(self.cx)) {
+            Some(slot) => {
+                def.attrs[slot].check(self.cx, Some(entry.value)).map_err(|error| error.at(self.position(start)))
+            }
+            None => Ok(()),
+        })
     }
 
     fn clauses(
