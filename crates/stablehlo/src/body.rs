@@ -1,6 +1,6 @@
 //! Regions seen as functions, and what makes one fit to fold tensors with.
 
-use smalti_ir::{Context, Ir, Region, Result, Type, TypeKind, Types, bail, ensure};
+use smalti_ir::{Context, Ir, Op, Region, Result, Type, TypeKind, Types, bail, ensure};
 
 use crate::dim::sizes_agree;
 use crate::quantized;
@@ -106,6 +106,15 @@ impl<'a> Body<'a> {
     pub fn scalar_accumulator(&self, input: Type) -> Result<Type> {
         self.require_reducer(1)?;
         self.accumulator(0, input, (&[], input), &[])
+    }
+}
+
+/// Blames a region that returns anything but tensors on its op, before the terminator is checked.
+pub(crate) fn verify_returns_tensors(ir: &Ir, op: Op) -> Result<()> {
+    let ends = op.regions(ir).iter().filter_map(|region| region.entry(ir)?.terminator(ir));
+    match ends.flat_map(|end| end.operand_types(ir)).find(|ty| !ty.is_tensor(ir)) {
+        Some(ty) => bail!("its regions must return tensors, not {}", ty.display(ir)),
+        None => Ok(()),
     }
 }
 

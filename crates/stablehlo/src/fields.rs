@@ -43,7 +43,7 @@ pub(crate) fn parse(p: &mut Parser<'_>, def: &ParamDef, fields: &mut [Option<Att
     while p.peek() != Tok::Greater {
         let Some(index) = def.params.iter().position(|param| p.at_keyword(param.name)) else {
             let names: Vec<&str> = def.params.iter().map(|param| param.name).collect();
-            return Err(p.expected(format_args!("one of {}", names.join(", "))));
+            return Err(p.error(format!("expected one of {}", names.join(", "))));
         };
         if fields[index].is_some() {
             return Err(p.error(format!("{} is given twice", def.params[index].name)));
