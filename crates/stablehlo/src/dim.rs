@@ -124,7 +124,7 @@ pub(crate) fn axis(what: &str, dimension: i64, rank: usize) -> Result<usize> {
 
 /// Checks that the list `what` has an entry for each of `rank` dimensions.
 pub(crate) fn one_per_dimension(what: &str, count: usize, rank: usize) -> Result<()> {
-    ensure!(count == rank, "{what} needs one entry for each of {rank} dimensions, but has {count}");
+    ensure!(count == rank, "{what} must have length {rank}, one for each dimension, but has length {count}");
     Ok(())
 }
 

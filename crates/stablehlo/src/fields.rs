@@ -1,6 +1,6 @@
 //! The text of dimension numbers: `name = value` in any order, without zeros and empty lists.
 
-use smalti_ir::def::{Form, ParamDef};
+use smalti_ir::def::{AttrSlot, Form, ParamDef};
 use smalti_ir::text::{Delimiter, Parser, Printer, Tok};
 use smalti_ir::{Attr, DYNAMIC, Result, Shape, Type};
 
@@ -62,13 +62,18 @@ pub(crate) fn parse(p: &mut Parser<'_>, def: &ParamDef, fields: &mut [Option<Att
 }
 
 pub(crate) fn print(p: &mut Printer<'_>, def: &ParamDef, fields: &[Option<Attr>]) {
-    let mut separator = "";
-    for (param, &field) in def.params.iter().zip(fields) {
-        match (field.and_then(|field| field.as_int(p.cx())), list_in(p, field)) {
-            (Some(0), _) | (None, []) => continue,
-            (Some(value), _) => write!(p, "{separator}{} = {value}", param.name),
-            (None, values) => write!(p, "{separator}{} = {values:?}", param.name),
+    let cx = p.cx();
+    let is_default = |field: Attr| field.as_int(cx) == Some(0) || field.as_int_array(cx, Type::I64) == Some(&[]);
+    print_all(p, def.params.iter().zip(fields).filter(|(_, field)| !field.is_none_or(is_default)));
+}
+
+pub(crate) fn print_all<'f>(p: &mut Printer<'_>, fields: impl Iterator<Item = (&'f AttrSlot, &'f Option<Attr>)>) {
+    p.list(fields, |p, (param, &field)| {
+        p.write(param.name);
+        p.write(" = ");
+        match field.and_then(|field| field.as_int(p.cx())) {
+            Some(value) => p.int(value),
+            None => p.ints(list_in(p, field)),
         }
-        separator = ", ";
-    }
+    });
 }

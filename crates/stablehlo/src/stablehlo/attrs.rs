@@ -1,6 +1,6 @@
 //! The rules, tests and defaults of the dialect's attributes and types.
 
-use smalti_ir::{Attr, AttrKind, Context, DYNAMIC, FloatFormat, Result, Type, bail, ensure};
+use smalti_ir::{Attr, AttrKind, Context, DYNAMIC, FloatFormat, Result, TensorEncoding, Type, bail, ensure};
 
 use super::{
     AxisRefAttr, DotAlgorithmAttr, FutureType, MeshAttr, ReplicaGroupMeshAxesAttr, ResultAccuracyAttr,
@@ -52,8 +52,9 @@ pub(super) fn verify_future(cx: &Context, future: FutureType) -> Result<()> {
     Ok(())
 }
 
-#[expect(dead_code)]
-pub(super) fn verify_bounds(cx: &Context, encoding: Attr, shape: &[i64]) -> Result<()> {
+pub(super) static BOUNDS: TensorEncoding = TensorEncoding { verify: verify_bounds };
+
+fn verify_bounds(cx: &Context, encoding: Attr, shape: &[i64], _: Type) -> Result<()> {
     let Some(bounds) = TypeExtensionsAttr::cast(cx, encoding).map(|attr| attr.bounds(cx)) else { return Ok(()) };
     one_per_dimension("#stablehlo.bounds", bounds.len(), shape.len())?;
     match bounds.iter().zip(shape).position(|(&bound, &size)| bound != DYNAMIC && size != DYNAMIC) {

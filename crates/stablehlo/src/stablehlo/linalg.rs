@@ -126,14 +126,13 @@ fn batch_norm_types(
 ) -> Result<Types> {
     let operand = Tensor::common(ir, "batches", batches)?;
     let features = operand.dim(axis("feature_index", feature_index, operand.rank())?);
-    for (index, &vector) in per_feature.iter().enumerate() {
-        let own = Tensor::common(ir, "vectors", &per_feature[index..])?;
-        ensure!(
-            index > 0 || shapes_agree(own.shape, &[features.size()]),
-            "{} does not have an entry for each of {features} features",
-            Tensor::of(ir, vector)
-        );
-    }
+    // A dynamic size agrees with two different ones, so each vector is compared with all that follow it.
+    (1..per_feature.len()).try_for_each(|start| Tensor::common(ir, "vectors", &per_feature[start..]).map(drop))?;
+    let vector = Tensor::common(ir, "vectors", per_feature)?;
+    ensure!(
+        shapes_agree(vector.shape, &[features.size()]),
+        "{vector} does not have an entry for each of {features} features"
+    );
     let normalised = Inferred::new(ir, op).like(operand.ty, operand.element);
     (0..statistics).fold(normalised, |results, _| results.tensor(&[features], operand.element)).finish()
 }

@@ -70,7 +70,7 @@ pub(crate) fn print_conv_fields(p: &mut Printer<'_>, slots: &[Option<Attr>]) {
     });
     if layouts.iter().any(|layout| layout.verify("", layout.spatial.len() + 2).is_err()) {
         p.write("raw ");
-        return fields::print(p, ConvDimensionNumbersAttr::def(), slots);
+        return fields::print_all(p, ConvDimensionNumbersAttr::def().params.iter().zip(slots));
     }
     for (layout, (before, letters)) in layouts.into_iter().zip(LAYOUTS) {
         let mut roles = Shape::from_elem(0, layout.spatial.len() + 2);
