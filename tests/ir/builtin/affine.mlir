@@ -13,6 +13,9 @@ module {
   // A remainder that is spelled out
   "test.op"() {a = affine_map<(i)[n] -> (i - (i floordiv 4) * 4, i - (i floordiv n) * n)>} : () -> ()
 
+  // Division by itself
+  "test.op"() {a = affine_map<()[n] -> (n floordiv n, n ceildiv n, n mod n)>} : () -> ()
+
   // Subtraction
   "test.op"() {a = affine_map<(i, j) -> (-i, i - 2, i - j * 2, i - (j + 1), -(i + j))>} : () -> ()
 

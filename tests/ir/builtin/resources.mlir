@@ -8,7 +8,7 @@
     builtin: {
       "first one": "0x01000000AB",
       unused: "0x01000000",
-      second: "0x400000000102"
+      second: "0x080000000102"
     }
   }
 #-}

@@ -156,7 +156,7 @@ impl<'c> Encoder<'c> {
         let pack = |flags: &[u8]| flags.iter().rev().fold(0, |byte, &flag| byte << 1 | flag);
         match dense.bytes() {
             data if dense.scalar().width() != 1 || dense.is_complex() => self.blob(data),
-            [1] if dense.len() != 1 => self.blob(&[0xFF]),
+            [1] => self.blob(&[0xFF]),
             flags => self.blob(flags.chunks(8).map(pack).collect::<Vec<_>>()),
         }
         Ok(())

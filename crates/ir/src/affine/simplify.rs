@@ -12,6 +12,8 @@ impl AffineExpr {
             (_, Constant(left), Constant(right)) => op.apply(*left, *right).map(Constant),
             (AffineOp::Add, ..) => simplify_sum(&lhs, &rhs),
             (AffineOp::Mul, ..) => simplify_product(&lhs, &rhs),
+            (AffineOp::Mod, ..) if lhs == rhs => Some(Constant(0)),
+            (AffineOp::FloorDiv | AffineOp::CeilDiv, ..) if lhs == rhs => Some(Constant(1)),
             (AffineOp::Mod, _, Constant(modulus @ 1..)) => simplify_remainder(&lhs, *modulus),
             (AffineOp::FloorDiv | AffineOp::CeilDiv, _, Constant(divisor)) => simplify_quotient(op, &lhs, *divisor),
             _ => None,
