@@ -22,6 +22,8 @@ pub(super) enum Absent {
     },
     /// The default precision for both operands.
     Precisions,
+    /// An empty dictionary for a typed custom call, and an empty string for any other.
+    NoConfig,
 }
 
 impl Absent {
@@ -42,7 +44,8 @@ impl Absent {
 
             "use_global_device_ids" | "has_dynamic_root" | "has_side_effect" | "is_host_transfer" => |_| Attr::FALSE,
             "indices_are_sorted" | "unique_indices" | "is_stable" | "lower" => |_| Attr::FALSE,
-            "sym_visibility" | "backend_config" | "infeed_config" | "outfeed_config" => |cx| cx.string(""),
+            "backend_config" => return Some(Self::NoConfig),
+            "sym_visibility" | "infeed_config" | "outfeed_config" => |cx| cx.string(""),
             "arg_attrs" | "res_attrs" | "layout" | "called_computations" => |_| Attr::EMPTY_ARRAY,
             "operand_layouts" | "result_layouts" | "result_tilings" | "output_operand_aliases" => |_| Attr::EMPTY_ARRAY,
             "composite_attributes" => |_| Attr::EMPTY_DICT,
@@ -64,6 +67,7 @@ impl Absent {
     pub fn value(self, cx: &Context, fields: &Fields) -> Result<Attr> {
         match self {
             Self::Exactly(value) => Ok(value(cx)),
+            Self::NoConfig => Ok(if is_typed_call(cx, fields) { Attr::EMPTY_DICT } else { cx.string("") }),
             Self::NoInts => Ok(cx.int_array(Type::I64, &[])),
             Self::Precisions => Ok(cx.array(&[default_precision(cx); 2])),
             Self::Window { element, value, each } => {
@@ -82,8 +86,9 @@ impl Absent {
             Self::Exactly(value) => {
                 let value = value(cx);
                 let is_same_int = attr.as_int(cx).is_some() && attr.as_int(cx) == value.as_int(cx);
-                attr == value || is_same_int || attr == Attr::EMPTY_DICT && value.as_str(cx).is_some()
+                attr == value || is_same_int
             }
+            Self::NoConfig => attr == Attr::EMPTY_DICT || attr.as_str(cx) == Some(""),
             Self::NoInts => {
                 dense.is_some_and(|dense| dense.is_empty()) || attr.as_int_array(cx, Type::I64) == Some(&[])
             }
@@ -100,6 +105,10 @@ impl Absent {
 /// Whether `attr` is the default of the VHLO attribute `name`.
 pub(super) fn is_default(cx: &Context, name: &str, attr: Attr) -> bool {
     Absent::of(name).is_some_and(|absent| absent.covers(cx, attr))
+}
+
+pub(super) fn is_typed_call(cx: &Context, fields: &Fields) -> bool {
+    fields.get("api_version").and_then(|version| version.as_int(cx)) == Some(CustomCallApiVersion::TypedFfi.value())
 }
 
 fn no_type(cx: &Context) -> Attr {

@@ -4,10 +4,10 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 use smalti_ir::def::{Arity, Form, OpDef};
 use smalti_ir::{Attr, AttrKind, Ir, Op, Result, SideTable, Type, Value, error};
-use smalti_stablehlo::stablehlo::{self, CustomCallApiVersion};
+use smalti_stablehlo::stablehlo;
 use smalti_std::func;
 
-use super::defaults::{Absent, is_default};
+use super::defaults::{Absent, is_default, is_typed_call};
 use super::{
     Fields, Freezer, base_name, casts, defined_values, from_vhlo, is_vhlo, map_discardable, part_names, recast,
 };
@@ -135,8 +135,7 @@ fn check_later_uses(ir: &Ir, op: Op, def: &OpDef, fields: &Fields, target: Versi
     }
     if def.is_in("CustomCall") {
         let has_dict = fields.get("backend_config").is_some_and(|config| config.as_dict(ir).is_some());
-        let api_version = fields.get("api_version").and_then(|version| version.as_int(ir));
-        if has_dict || api_version == Some(CustomCallApiVersion::TypedFfi.value()) {
+        if has_dict || is_typed_call(ir, fields) {
             target.require(Version::new(1, 3, 0), "a typed custom call")?;
         }
         if op.operand_types(ir).any(|ty| stablehlo::FutureType::cast(ir, ty).is_some()) {
