@@ -69,6 +69,14 @@ func.func @reduce_7(%arg0: tensor<4xf32>, %arg1: tensor<f32>) {
 
 // -----
 
+func.func @reduce_8(%arg0: tensor<4xf32>, %arg1: tensor<f32>) {
+  // expected-error @+1 {{can only apply a commutative binary op of stablehlo}}
+  %0 = stablehlo.reduce(%arg0 init: %arg1) applies other.add across dimensions = [0] : (tensor<4xf32>, tensor<f32>) -> tensor<f32>
+  return
+}
+
+// -----
+
 func.func @reduce_window(%arg0: tensor<8xf32>, %arg1: tensor<f32>) {
   // expected-error @+1 {{a window cannot have the sizes [0]}}
   %0 = "stablehlo.reduce_window"(%arg0, %arg1) ({

@@ -41,9 +41,12 @@ pub(crate) fn parse_reduce(p: &mut Parser<'_>, state: &mut OpState) -> Result<()
     let start = p.offset();
     let init = |p: &mut Parser<'_>| p.expect_keyword("init").and_then(|()| p.expect(Tok::Colon));
     let operands = parse_pairs(p, |p| p.operand(), init, |p| p.eat(Tok::Comma))?;
-    let applied = p.eat_keyword("applies").then(|| p.custom_op_name()).transpose()?;
-    if applied.is_some_and(|name| !can_be_applied(name)) {
-        return Err(p.error_at(start, "can only apply a commutative binary op of stablehlo"));
+    let mut applied = None;
+    if p.eat_keyword("applies") {
+        applied = p.custom_op_name().ok().filter(|&name| can_be_applied(name));
+        if applied.is_none() {
+            return Err(p.error_at(start, "can only apply a commutative binary op of stablehlo"));
+        }
     }
     p.expect_keyword("across")?;
     expect_label(p, "dimensions")?;
