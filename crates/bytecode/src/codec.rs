@@ -130,7 +130,7 @@ pub(crate) fn write(encoder: &mut Encoder<'_>, def: &ParamDef, params: &[Option<
     Ok(true)
 }
 
-fn int_type(form: Form) -> Type {
+pub(crate) fn int_type(form: Form) -> Type {
     match form {
         Form::Int(ty) => ty,
         Form::Enum(def) => def.storage,

@@ -20,7 +20,8 @@ pub(crate) fn dialect_version(dialect: &Dialect) -> u64 {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Group {
     Attributes,
-    Native,
+    Numbers,
+    Sizes,
     Appended,
 }
 
@@ -37,6 +38,8 @@ pub(crate) enum Storage {
     Optional,
     /// This many segment sizes, as numbers.
     Sizes(usize),
+    /// An integer of this type, as a number.
+    Number(Type),
 }
 
 /// The slots of an op's properties, in the order of the file.
@@ -47,8 +50,11 @@ impl Layout {
     pub fn new(def: &OpDef, version: u64, dialect_version: u64) -> Self {
         let is_native = version >= since::NATIVE_SEGMENT_SIZES;
         let field = |(slot, attr): (usize, &AttrSlot)| match segment_slots(def).find(|segments| segments.0 == slot) {
-            Some((_, name, count)) if is_native => ((Group::Native, name), slot, Storage::Sizes(count)),
+            Some((_, name, count)) if is_native => ((Group::Sizes, name), slot, Storage::Sizes(count)),
             Some((_, name, _)) => ((Group::Attributes, name), slot, Storage::Required),
+            None if def.note("native") == Some(attr.name) => {
+                ((Group::Numbers, attr.name), slot, Storage::Number(crate::codec::int_type(attr.rule.form)))
+            }
             None if attr.name == APPENDED => ((Group::Appended, attr.name), slot, Storage::Optional),
             None if attr.optional || attr.default.is_some() => {
                 ((Group::Attributes, attr.name), slot, Storage::Optional)
@@ -73,6 +79,7 @@ impl Layout {
             properties[slot] = match storage {
                 Storage::Required => Some(decoder.attr()?),
                 Storage::Optional => decoder.optional_attr()?,
+                Storage::Number(ty) => Some(decoder.cx().int(ty, decoder.varint()?)?),
                 Storage::Sizes(count) => Some(decoder.cx().int_array(Type::I32, &read_sizes(decoder, count)?)),
             };
         }
@@ -81,7 +88,10 @@ impl Layout {
 
     /// The attributes that [`write`](Self::write) refers to, in order.
     pub fn references(&self, properties: &[Option<Attr>]) -> impl Iterator<Item = Attr> {
-        self.0.iter().filter(|field| !matches!(field.1, Storage::Sizes(_))).filter_map(|field| properties[field.0])
+        self.0
+            .iter()
+            .filter(|field| matches!(field.1, Storage::Required | Storage::Optional))
+            .filter_map(|field| properties[field.0])
     }
 
     pub fn write(
@@ -97,6 +107,7 @@ impl Layout {
             match storage {
                 Storage::Required => out.varint(number(value.ok_or_else(missing)?)),
                 Storage::Optional => out.flagged(value.map_or(0, &number), value.is_some()),
+                Storage::Number(_) => out.varint(value.and_then(|value| value.as_int(cx)).unwrap_or(0) as u64),
                 Storage::Sizes(_) => {
                     write_sizes(value.and_then(|sizes| sizes.as_int_array(cx, Type::I32)).ok_or_else(missing)?, out)
                 }

@@ -34,8 +34,10 @@ const TRAITS: &[&str] = &[
     "SameVariadicResultSize",
 ];
 
-/// The bits of a format's mask.
-const MAX_MEMBERS: usize = 64;
+/// A format has a bit for each member in a mask; elsewhere an index is a byte.
+fn max_members(item: &Item) -> usize {
+    if item.clause("syntax").is_some() { 64 } else { 255 }
+}
 
 pub fn merge(dialect: &mut Dialect) -> Result<()> {
     for op in &mut dialect.ops {
@@ -52,9 +54,9 @@ pub fn merge(dialect: &mut Dialect) -> Result<()> {
     match [&dialect.ops, &dialect.attrs, &dialect.types]
         .into_iter()
         .flatten()
-        .find(|item| item.members.len() > MAX_MEMBERS)
+        .find(|item| item.members.len() > max_members(item))
     {
-        Some(item) => fail(&item.place, format!("{} has more than {MAX_MEMBERS} members", item.name)),
+        Some(item) => fail(&item.place, format!("{} has more than {} members", item.name, max_members(item))),
         None => Ok(()),
     }
 }

@@ -30,6 +30,8 @@ pub enum Element {
         arg: Arg,
         qualified: bool,
     },
+    /// An attribute that wraps an enum, as its bare keyword.
+    Keyword(usize),
     FunctionType(Group, Group),
     AttrDict {
         keyword: bool,
@@ -58,6 +60,7 @@ pub fn bound_args(elements: &[Element], item: &Item) -> Vec<Arg> {
     let of_element = |element: &Element| match element {
         Element::Literal(_) | Element::PropDict => Vec::new(),
         Element::Arg { arg, .. } => vec![*arg],
+        Element::Keyword(slot) => vec![Arg::Attr(*slot)],
         Element::FunctionType(inputs, results) => vec![Arg::Types(*inputs), Arg::Types(*results)],
         Element::AttrDict { .. } => vec![Arg::Dict],
         Element::Optional { then, otherwise, .. } => [bound_args(then, item), bound_args(otherwise, item)].concat(),
@@ -187,6 +190,10 @@ impl<'a> Reader<'a> {
             "prop-dict" => Element::PropDict,
             "params" => Element::Params,
             "qualified" => Element::Arg { arg: self.inner_arg()?, qualified: true },
+            "enum" => match self.inner_arg()? {
+                Arg::Attr(slot) => Element::Keyword(slot),
+                _ => return self.fail("`enum` takes an attribute"),
+            },
             "functional-type" => match self.parenthesized(",", Self::group)?[..] {
                 [inputs, results] => Element::FunctionType(inputs, results),
                 _ => return self.fail("`functional-type` takes two arguments"),

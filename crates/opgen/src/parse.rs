@@ -74,17 +74,41 @@ fn file(path: &Path, read: Read<'_>, dialect: &mut Dialect, depth: usize) -> Res
         match parser.word()?.as_str() {
             "include" => file(&path.with_file_name(parser.string()?), read, dialect, depth + 1)?,
             "dialect" => dialect.header = parser.item(doc, "", DIALECT_CLAUSES)?,
-            "op" => dialect.ops.push(parser.item(doc, "Op", OP_CLAUSES)?),
+            "op" => dialect.ops.extend(parser.ops(doc)?),
             "family" => dialect.families.push(parser.item(doc, "", OP_CLAUSES)?),
             "attr" => dialect.attrs.push(parser.item(doc, "Attr", PARAM_CLAUSES)?),
             "type" => dialect.types.push(parser.item(doc, "Type", PARAM_CLAUSES)?),
             "types" => dialect.constraints.push(parser.named(doc)?),
             "kind" => dialect.kinds.push(parser.named(doc)?),
-            "enum" => dialect.enums.push(parser.enumeration(doc, false)?),
-            "flags" => dialect.enums.push(parser.enumeration(doc, true)?),
+            keyword @ ("enum" | "flags") => {
+                let (enumeration, attr_name) = parser.enumeration(doc, keyword == "flags")?;
+                dialect.attrs.extend(attr_name.map(|name| wrapper(&enumeration, name, parser.place())));
+                dialect.enums.push(enumeration);
+            }
             other => return parser.fail(format!("`{other}` starts no item")),
         }
     }
+}
+
+/// The attribute `#name<keyword>` that holds a value of `enumeration`.
+fn wrapper(enumeration: &Enum, name: String, place: String) -> Item {
+    let Enum { name: enum_name, doc, .. } = enumeration;
+    let rule = Expr::Name(enum_name.clone(), Vec::new());
+    let value = Member {
+        role: Role::Attr,
+        name: "value".to_owned(),
+        doc: String::new(),
+        rule,
+        arity: Arity::One,
+        default: None,
+    };
+    let syntax = Clause { keyword: "syntax".to_owned(), arguments: vec!["`<` $value `>`".to_owned()], is_quoted: true };
+    let (rust_name, doc) = (format!("{enum_name}Attr"), doc.clone());
+    Item { name, rust_name, doc, place, members: vec![value], clauses: vec![syntax], ..Item::default() }
+}
+
+fn default_rust_name(item: &Item, suffix: &str) -> String {
+    item.short_name().to_upper_camel_case() + suffix
 }
 
 struct Parser {
@@ -158,10 +182,33 @@ impl Parser {
         Ok(items)
     }
 
+    /// One op, or for `prefix[a, b][x, y]` one for each way to choose from the lists.
+    fn ops(&mut self, doc: String) -> Result<Vec<Item>> {
+        let mut names = vec![self.word()?];
+        while self.eat_mark('[') {
+            let endings = self.separated(',', |parser| {
+                parser.doc();
+                match parser.next() {
+                    Token::Word(text) | Token::Number(text) | Token::String(text) => Ok(text),
+                    _ => parser.fail("expected the rest of a name"),
+                }
+            })?;
+            self.expect(']')?;
+            names = names.iter().flat_map(|name| endings.iter().map(move |ending| format!("{name}{ending}"))).collect();
+        }
+        let first = self.item_named(names.remove(0), doc, "Op", OP_CLAUSES)?;
+        let others = names.into_iter().map(|name| Item { name, ..first.clone() });
+        let others: Vec<_> = others.map(|op| Item { rust_name: default_rust_name(&op, "Op"), ..op }).collect();
+        Ok([vec![first], others].concat())
+    }
+
     fn item(&mut self, doc: String, suffix: &str, keywords: &[&str]) -> Result<Item> {
-        let mut item = Item { name: self.word()?, doc, place: self.place(), ..Item::default() };
-        item.rust_name =
-            if self.eat_word("as") { self.word()? } else { item.short_name().to_upper_camel_case() + suffix };
+        self.word().and_then(|name| self.item_named(name, doc, suffix, keywords))
+    }
+
+    fn item_named(&mut self, name: String, doc: String, suffix: &str, keywords: &[&str]) -> Result<Item> {
+        let mut item = Item { name, doc, place: self.place(), ..Item::default() };
+        item.rust_name = if self.eat_word("as") { self.word()? } else { default_rust_name(&item, suffix) };
         if self.eat_mark(':') {
             item.traits = self.separated(',', Self::word)?;
         }
@@ -277,7 +324,8 @@ impl Parser {
         self.expect(close).map(|()| items)
     }
 
-    fn enumeration(&mut self, doc: String, is_flags: bool) -> Result<Enum> {
+    /// The enum, and the name of the attribute that wraps it, if it asks for one.
+    fn enumeration(&mut self, doc: String, is_flags: bool) -> Result<(Enum, Option<String>)> {
         let name = self.word()?;
         let storage = if self.eat_mark(':') { self.word()? } else { "i32".to_owned() };
         let separator = if is_flags && self.eat_word("separator") {
@@ -285,12 +333,13 @@ impl Parser {
         } else {
             is_flags.then(|| "|".to_owned())
         };
+        let attr_name = if self.eat_word("in") { Some(self.word()?) } else { None };
         let mut cases: Vec<Case> = Vec::new();
         self.expect('{')?;
         loop {
             self.doc();
             let keyword = match self.next() {
-                Token::Mark('}') => return Ok(Enum { name, doc, storage, separator, cases }),
+                Token::Mark('}') => return Ok((Enum { name, doc, storage, separator, cases }, attr_name)),
                 Token::Mark(',') => continue,
                 Token::Word(keyword) | Token::String(keyword) => keyword,
                 _ => return self.fail("expected a keyword"),

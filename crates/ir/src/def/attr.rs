@@ -52,6 +52,12 @@ pub enum Form {
 }
 
 impl Form {
+    /// The definitions of the attribute and of its enum, if this is an attribute that only wraps one.
+    pub(crate) fn wrapped_enum(self) -> Option<(&'static ParamDef, &'static EnumDef)> {
+        let Self::Attr(def @ ParamDef { params: [only], .. }) = self else { return None };
+        if let Self::Enum(values) = only.rule.form { Some((def, values)) } else { None }
+    }
+
     /// Whether `attr` has this form.
     pub fn accepts(self, cx: &Context, attr: Attr) -> bool {
         match (self, attr.kind(cx)) {

@@ -59,6 +59,8 @@ pub enum Element {
     Punctuation(Tok, &'static str),
     /// Part of the op. A dialect attribute or type keeps its prefix if `qualified`.
     Arg { arg: Arg, qualified: bool },
+    /// An attribute that wraps an enum, as its bare keyword.
+    Enum(u8),
     /// `(inputs) -> results`
     FunctionType(Group, Group),
     /// The attributes that are not shown elsewhere, after the word `attributes` if `keyword`.

@@ -204,6 +204,16 @@ impl<'a> Parser<'a> {
         }
     }
 
+    /// Reads an attribute of this form; one that wraps an enum may be its bare keyword.
+    pub fn bare_enum(&mut self, form: Form) -> Result<Attr> {
+        match form.wrapped_enum().filter(|_| !matches!(self.peek(), Tok::Less | Tok::Hash)) {
+            Some((def, values)) => {
+                def.make_attr(self.cx, &mut [Some(self.cx.wrapping_int(values.storage, self.enum_value(values)?))])
+            }
+            None => self.form(form),
+        }
+    }
+
     fn peek_enum(&self, def: &EnumDef) -> Option<i64> {
         matches!(self.peek(), Tok::Word | Tok::String).then(|| def.value(self.text().trim_matches('"')))?
     }
@@ -282,6 +292,7 @@ impl<'a> Parser<'a> {
             Element::Punctuation(kind, _) => self.peek() == kind,
             Element::Arg { arg: Arg::Attr(_), qualified: true } => self.at_attr(),
             Element::Arg { arg: Arg::Attr(slot), .. } => self.at_form(slots[usize::from(slot)].rule.form),
+            Element::Enum(slot) => self.peek_enum(slots[usize::from(slot)].rule.form.wrapped_enum()?.1).is_some(),
             Element::Arg { arg: Arg::Operands(_), .. } => self.peek() == Tok::Value,
             Element::Arg { arg: Arg::Types(_), .. } => self.at_form(Form::Type),
             Element::Arg { arg: Arg::Regions(_), .. } => self.peek() == Tok::LBrace,
@@ -334,6 +345,9 @@ impl<'a> Parser<'a> {
                     parser.attr_element(element, slots)
                 })?;
                 set_flags(anchor, is_there, slots);
+            }
+            Element::Enum(slot) => {
+                slots.values[usize::from(slot)] = Some(self.bare_enum(slots.defs[usize::from(slot)].rule.form)?);
             }
             Element::Struct(fields) => self.struct_fields(fields, slots)?,
             Element::CustomAttrs { slots: indices, parse, .. } => {

@@ -4,9 +4,9 @@ use smallvec::SmallVec;
 
 use super::lexer::Tok;
 use super::parse_dialect::{Slots, set_flags};
-use super::parser::Parser;
+use super::parser::{Delimiter, Parser};
 use super::scopes::Operand;
-use crate::def::{Arg, Arity, Clause, Element, Format, Group, OpDef, Relation, Source, Traits, ValueDef};
+use crate::def::{Arg, Arity, Clause, Element, Form, Format, Group, OpDef, Relation, Source, Traits, ValueDef};
 use crate::{Attr, Block, OpState, Region, Result, Type, Types, error};
 
 /// What the text has given so far, each item with the part of the op that it belongs to.
@@ -148,7 +148,7 @@ impl Parser<'_> {
                 Ok(())
             }
             Element::AttrDict { keyword } => self.checked_attr_dict(keyword, state),
-            Element::PropDict => self.prop_dict(state),
+            Element::PropDict => self.property_list(state),
             Element::Optional { anchor, then, otherwise } => {
                 let is_there = self.optional_group((then, otherwise), def.attrs, |parser, element| {
                     parser.op_element(element, parts, state)
@@ -160,6 +160,28 @@ impl Parser<'_> {
             Element::Custom { args, parse, .. } => parse(self, &mut ParseArgs { args, parts, state }),
             _ => self.attr_element(element, &mut Slots { defs: def.attrs, values: &mut state.properties }),
         }
+    }
+
+    /// Reads inherent attributes as `<name = value, flag>` or as `<{name = value : type, flag}>`, if they are next.
+    pub fn property_list(&mut self, state: &mut OpState) -> Result<()> {
+        if self.peek() != Tok::Less || matches!(self.peek_second(), Tok::LBrace | Tok::Hash) {
+            return self.prop_dict(state);
+        }
+        let def = state.name.def();
+        self.list(Delimiter::Angle, |parser| {
+            let (start, name) = (parser.offset(), parser.keyword()?);
+            let slot = def.slot(name).filter(|&slot| state.properties[slot].is_none());
+            let slot = slot.ok_or_else(|| {
+                parser.error_at(start, format!("'{name}' is no property of this op, or is given twice"))
+            })?;
+            state.properties[slot] = Some(match def.attrs[slot].rule.form {
+                Form::Unit if parser.eat(Tok::Equal) => parser.attr()?,
+                Form::Unit => Attr::UNIT,
+                Form::SymbolName => parser.expect(Tok::Equal).and_then(|()| parser.attr())?,
+                form => parser.expect(Tok::Equal).and_then(|()| parser.form(form))?,
+            });
+            Ok(())
+        })
     }
 
     /// Reads the dictionary, and checks the inherent attributes in it, so that an error points there.

@@ -77,6 +77,14 @@ impl Printer<'_> {
         if def.separator.is_some() { self.write(&text) } else { self.keyword_or_string(&*text) }
     }
 
+    /// Writes an attribute that wraps an enum as its bare keyword, and any other in full.
+    pub fn bare_enum(&mut self, attr: Attr) {
+        match attr.kind(self.cx) {
+            AttrKind::Dialect { def, params: &[Some(value)] } => self.form(def.params[0].rule.form, value),
+            _ => self.attr(attr),
+        }
+    }
+
     /// Writes an attribute as a format writes one of this form.
     pub fn form(&mut self, form: Form, attr: Attr) {
         match (form, attr.kind(self.cx)) {
@@ -118,6 +126,12 @@ impl Printer<'_> {
                 let def = &defs[usize::from(slot)];
                 if let Some(value) = values[usize::from(slot)].or_else(|| def.default.map(|default| default(cx))) {
                     if qualified { self.attr(value) } else { self.form(def.rule.form, value) }
+                }
+            }
+            Element::Enum(slot) => {
+                let def = &defs[usize::from(slot)];
+                if let Some(value) = values[usize::from(slot)].or_else(|| def.default.map(|default| default(cx))) {
+                    self.bare_enum(value);
                 }
             }
             Element::Optional { anchor, then, otherwise } => {

@@ -97,7 +97,7 @@ impl Printer<'_> {
                     let opening = if keyword { " attributes {" } else { " {" };
                     self.op_dict(op, (opening, "}"), |slot| !format.has_prop_dict && is_unshown(slot), |_| true);
                 }
-                Element::PropDict => self.op_dict(op, (" <{", "}>"), is_unshown, |_| false),
+                Element::PropDict => self.property_list(op, is_unshown),
                 Element::Optional { anchor, then, otherwise } => {
                     self.op_elements(op, format, if self.is_any_present(op, anchor) { then } else { otherwise });
                 }
@@ -116,6 +116,25 @@ impl Printer<'_> {
                 _ => self.attr_element(element, def.attrs, properties),
             }
         }
+    }
+
+    /// Writes ` <name = value, flag>` with the inherent attributes of `op` whose slots are `chosen`, if any are there.
+    pub fn property_list(&mut self, op: Op, chosen: impl Fn(usize) -> bool) {
+        let slots = op.def(self.ir).attrs.iter().zip(op.properties(self.ir)).enumerate();
+        let mut shown =
+            slots.filter_map(|(index, (slot, &value))| Some((slot, value.filter(|_| chosen(index))?))).peekable();
+        if shown.peek().is_none() {
+            return;
+        }
+        self.write(" <");
+        self.list(shown, |printer, (slot, value)| {
+            printer.write(slot.name);
+            if slot.rule.form != Form::Unit {
+                printer.write(" = ");
+                printer.form(if slot.rule.form == Form::SymbolName { Form::Str } else { slot.rule.form }, value);
+            }
+        });
+        self.write(">");
     }
 
     fn is_any_present(&self, op: Op, anchor: &[Arg]) -> bool {

@@ -120,7 +120,9 @@ impl Writer<'_, '_> {
     fn element(&mut self, element: &Element, out: &mut Vec<String>) -> Result<()> {
         match element {
             Element::Literal(text) => self.literal(text, out)?,
-            Element::Arg { arg: Arg::Attr(slot), .. } => self.attribute(element, *slot, out)?,
+            Element::Arg { arg: Arg::Attr(slot), .. } | Element::Keyword(slot) => {
+                self.attribute(element, *slot, out)?
+            }
             Element::AttrDict { .. } | Element::PropDict => {
                 out.push(match element {
                     Element::AttrDict { keyword } => format!("{ELEMENT}::AttrDict {{ keyword: {keyword} }}"),
@@ -192,6 +194,7 @@ impl Writer<'_, '_> {
             Element::Arg { arg, qualified } => {
                 format!("{ELEMENT}::Arg {{ arg: {}, qualified: {qualified} }}", arg_source(*arg))
             }
+            Element::Keyword(slot) => format!("{ELEMENT}::Enum({slot})"),
             Element::FunctionType(inputs, results) => {
                 format!("{ELEMENT}::FunctionType({}, {})", group_source(*inputs), group_source(*results))
             }
