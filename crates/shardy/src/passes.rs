@@ -78,7 +78,7 @@ plain_passes! {
     SINK_FUNC_DATA_FLOW_EDGES "sdy-sink-func-data-flow-edges" on FUNCTION export::sink_function_edges,
         "Moves the shardings of function edges to arguments and calls, and erases the edges";
     TO_FUNC_RESULTS "sdy-propagate-to-func-results" on MODULE export::copy_returned_shardings,
-        "Gives the results of called functions the shardings of what they return";
+        "Gives the results of functions the shardings of what they return";
     INSERT_CALL_RESHARDS "sdy-insert-func-call-reshards" on MODULE export::reshard_call_results,
         "Reshards the results of calls that disagree with their callee";
     CONSTANT_MERGER "sdy-constant-or-scalar-merger" on FUNCTION export::merge_constants,

@@ -7,7 +7,7 @@ use smalti_stablehlo::stablehlo::AsyncStartOp;
 
 use crate::dataflow;
 use crate::dialect::{
-    ManualComputationOp, MeshAttr, MeshOp, OpKind, PropagationBarrierOp, ShardingPerValueAttr, TensorShardingAttr,
+    ManualComputationOp, MeshAttr, MeshOp, OpKind,  ShardingPerValueAttr, TensorShardingAttr,
 };
 use crate::manual::ManualAxes;
 use crate::model::{Layout, MeshRef};
@@ -84,13 +84,7 @@ pub(crate) fn rank(ir: &Ir, ty: Type) -> usize {
     ty.rank(ir).unwrap_or(0)
 }
 
-/// The value that `value` is, once propagation barriers are removed.
-pub(crate) fn before_barriers(ir: &Ir, value: Value) -> Value {
-    let inputs =
-        std::iter::successors(Some(value), |value| Some(value.producer::<PropagationBarrierOp>(ir)?.input(ir)));
-    // A graph region may hold a cycle of barriers.
-    inputs.take(ir.op_count() + 1).last().unwrap_or(value)
-}
+
 
 /// The value whose stored sharding counts for `value`.
 pub(crate) fn holder(ir: &Ir, value: Value) -> Value {

@@ -31,7 +31,9 @@ pub(crate) fn sink_data_flow_edges(ir: &mut Ir, root: Op, debug: Wanted) -> Resu
                 [(debug.origins, debug::ORIGINS, all_origins), (debug.edges, debug::EDGES, all_edges)]
             {
                 if wanted {
-                    let attrs: Vec<Attr> = edges.iter().flatten().filter_map(|edge| edge.attr(ir, from)).collect();
+                    let blank = (from == debug::ORIGINS).then_some(Attr::EMPTY_DICT);
+                    let attrs: Vec<Attr> =
+                        edges.iter().flatten().filter_map(|edge| edge.attr(ir, from).or(blank)).collect();
                     ir.set_attr(op, to, ir.array(&attrs));
                 }
             }

@@ -5,18 +5,24 @@ use smalti_ir::{Ir, Op, Place, Result, symbols};
 use smalti_std::func::{CallOp, ReturnOp};
 
 use crate::calls::{self, Callees, ORIGINAL_NAME};
-use crate::shardings::{self, List, Shardings, sharding_of};
+use crate::shardings::{self, List, Shardings, result_sharding, sharding_of};
 use crate::{dataflow, edit};
 
 /// Tells apart copies of a function that were called under different manual axes.
 const MANUAL_AXES: &str = "sdy.func_manual_axes";
 
-/// Gives the results of each called function the shardings of the values that it returns.
+/// Gives the results of each function the shardings of the values that it returns. Entry functions keep those they have.
 pub(crate) fn copy_returned_shardings(ir: &mut Ir, module: Op) -> Result<()> {
     let entries = calls::entry_functions(ir, module);
-    for function in calls::functions(ir, module).filter(|function| !entries.contains(function)).collect::<Vec<_>>() {
+    for function in calls::functions(ir, module).collect::<Vec<_>>() {
         if let Some(exit) = dataflow::body_terminator(ir, function).filter(|op| op.is::<ReturnOp>(ir)) {
-            let returned: Shardings = exit.operands(ir).iter().map(|&value| sharding_of(ir, value)).collect();
+            let kept = |index| result_sharding(ir, function, index).filter(|_| entries.contains(&function));
+            let returned = exit
+                .operands(ir)
+                .iter()
+                .enumerate()
+                .map(|(index, &value)| kept(index).or_else(|| sharding_of(ir, value)));
+            let returned: Shardings = returned.collect();
             List::FunctionResults(function).write(ir, &returned)?;
         }
     }

@@ -8,7 +8,7 @@ use smalti_stablehlo::stablehlo::{self as hlo, OpKind};
 use smalti_std::func::CallOp;
 
 use crate::calls::{self, Callees};
-use crate::dialect::{ConstantOp, NamedComputationOp, ShardingGroupOp};
+use crate::dialect::{ConstantOp, ShardingGroupOp};
 use crate::{edit, rules};
 
 pub(crate) fn split_constants(ir: &mut Ir, module: Op) -> Result<()> {
@@ -22,16 +22,10 @@ pub(crate) fn split_constants(ir: &mut Ir, module: Op) -> Result<()> {
         callees,
         roles: SideTable::new(Role::Other),
         varying_functions: HashSet::new(),
-        varying_computations: HashSet::new(),
+
         mapping: Mapping::new(),
     };
-    for function in functions {
-        let computations = function.walk_post_order(ir).filter(|op| op.is::<NamedComputationOp>(ir));
-        for scope in computations.chain([function]).collect::<Vec<_>>() {
-            splitter.split_in(ir, scope, function)?;
-        }
-    }
-    Ok(())
+    functions.into_iter().try_for_each(|function| splitter.split_in(ir, function))
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -46,9 +40,9 @@ struct Splitter {
     callees: Callees,
     can_copy_calls: bool,
     roles: SideTable<Op, Role>,
-    /// The names of the functions and computations that do more than a constant expression may.
+    /// The names of the functions that do more than a constant expression may.
     varying_functions: HashSet<Option<Name>>,
-    varying_computations: HashSet<Name>,
+
     mapping: Mapping,
 }
 
@@ -57,10 +51,11 @@ fn is_scalar(ir: &Ir, value: Value) -> bool {
 }
 
 impl Splitter {
-    fn split_in(&mut self, ir: &mut Ir, scope: Op, function: Op) -> Result<()> {
+    fn split_in(&mut self, ir: &mut Ir, function: Op) -> Result<()> {
         let (mut constants, mut splats) = (Vec::new(), Vec::new());
         let mut varies = false;
-        for op in ops_in_scope(ir, scope) {
+        // A group uses nothing up: it is copied along with its value.
+        for op in function.walk(ir).skip(1).filter(|op| !op.is::<ShardingGroupOp>(ir)).collect::<Vec<_>>() {
             let is_source = op.is::<ConstantOp>(ir) || op.is::<hlo::IotaOp>(ir);
             let keeps_constants = is_source || self.keeps_constants(ir, op)?;
             varies |= !keeps_constants && !op.has(ir, Traits::TERMINATOR);
@@ -76,7 +71,6 @@ impl Splitter {
         }
         if varies {
             self.varying_functions.insert(calls::original_name(ir, function));
-            self.varying_computations.extend(scope.cast::<NamedComputationOp>(ir).map(|scope| scope.name(ir)));
         }
         for op in splats.into_iter().chain(constants.into_iter().rev()) {
             self.roles[op] = Role::Other;
@@ -102,9 +96,7 @@ impl Splitter {
             let varies = self.varying_functions.contains(&calls::original_name(ir, callee));
             return Ok(self.can_copy_calls && calls::has_body(ir, callee) && !varies);
         }
-        if let Some(computation) = op.cast::<NamedComputationOp>(ir) {
-            return Ok(!self.varying_computations.contains(&computation.name(ir)));
-        }
+
         let rearranges = matches!(OpKind::of(ir, op), Some(OpKind::BroadcastInDim | OpKind::Reshape | OpKind::Slice));
         Ok((rearranges || rules::is_elementwise(ir, op)) && effects::is_pure(ir, op))
     }
@@ -151,19 +143,4 @@ impl Splitter {
         }
         Ok(self.mapping.value(root))
     }
-}
-
-/// The ops inside `scope`, but for groups, which use nothing up, and the insides of named computations.
-fn ops_in_scope(ir: &Ir, scope: Op) -> Vec<Op> {
-    let (mut ops, mut walk) = (Vec::new(), scope.walk(ir));
-    walk.next();
-    while let Some(op) = walk.next() {
-        if op.is::<NamedComputationOp>(ir) {
-            walk.skip_regions();
-        }
-        if !op.is::<ShardingGroupOp>(ir) {
-            ops.push(op);
-        }
-    }
-    ops
 }

@@ -17,11 +17,11 @@ pub(super) fn rule(target: &str, shapes: &Shapes<'_>) -> Option<Rule> {
         }
         "Cholesky" if uniform => shapes.batched(2),
         "mhlo.topk" if uniform => shapes.resizing(|size| Factor::replicated(size).blocked_if(true)),
-        "ApproxTopK" | "PartialReduce" if uniform => approximate_top_k(shapes),
+        "ApproxTopK" if uniform => approximate_top_k(shapes),
         "Eigh" if rank >= 2 && operands.len() == 1 && results == matrix_and_vector => {
             factorization(shapes, |row, column| [vec![(0, row), (1, row)], vec![(0, column), (1, column), (2, row)]])
         }
-        "Qr" | "QrDecompositionBlock" if rank >= 2 && operands.len() == 1 && results == matrix_and_vector => {
+        "Qr" if rank >= 2 && operands.len() == 1 && results == matrix_and_vector => {
             factorization(shapes, |row, column| {
                 [vec![(0, row), (1, row)], vec![(0, column), (1, column)], vec![(2, row)]]
             })

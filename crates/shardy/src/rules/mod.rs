@@ -151,13 +151,13 @@ fn reverse(shapes: &Shapes<'_>, dims: &[i64]) -> Rule {
 
 fn reduce(shapes: &Shapes<'_>, dims: &[i64]) -> Rule {
     let mut rule = shapes.rule();
-    let mut kept = 0;
+    let (inputs, mut kept) = (0..rule.operand_count / 2, 0);
     for (dim, &size) in shapes.operand(0).iter().enumerate() {
         if dims.contains(&(dim as i64)) {
-            rule.add_across(Factor::reduction(size), rule.operands(), dim);
+            rule.add_across(Factor::reduction(size), inputs.clone(), dim);
         } else {
             let results = rule.results().map(|result| (result, kept));
-            rule.add(Factor::new(size), rule.operands().map(|operand| (operand, dim)).chain(results));
+            rule.add(Factor::new(size), inputs.clone().map(|input| (input, dim)).chain(results));
             kept += 1;
         }
     }

@@ -26,18 +26,12 @@ pub(super) fn convolution(ir: &Ir, op: ConvolutionOp, shapes: &Shapes<'_>, conse
         rule.add(Factor::new(batch_groups), [input_batch, kernel_out, out_feature]);
     }
     rule.add(Factor::new(size(out_batch)), [input_batch, out_batch]);
+    let extents = [op.window_strides(ir), op.lhs_dilation(ir), op.rhs_dilation(ir)];
+    let untouched = untouched(ir, &extents, op.padding(ir));
     let others = indices(dims.kernel_spatial_dimensions(cx)).zip(indices(dims.output_spatial_dimensions(cx)));
-    for (input, (kernel, out)) in indices(dims.input_spatial_dimensions(cx)).zip(others).filter(|_| !conservative) {
-        // The input is roughly windows times window size; the larger of the two gets the major place.
-        let (input, positions, taps) = ((INPUT, input), (OUT, out), (KERNEL, kernel));
-        let mut left = size(input);
-        for part in if size(positions) >= size(taps) { [positions, taps] } else { [taps, positions] } {
-            let fit = size(part).min(left);
-            if fit > 1 {
-                rule.add(if part == taps { Factor::reduction(fit) } else { Factor::permutation(fit) }, [input, part]);
-                left /= fit;
-            }
-        }
+    let spatial = indices(dims.input_spatial_dimensions(cx)).zip(others).enumerate().filter(|_| !conservative);
+    for (position, (input, (kernel, out))) in spatial {
+        add_spatial(&mut rule, shapes, [(INPUT, input), (KERNEL, kernel), (OUT, out)], untouched(position));
     }
     if feature_groups > 1 {
         rule.add(Factor::new(feature_groups), [input_feature, kernel_out, out_feature]);
@@ -50,8 +44,29 @@ pub(super) fn convolution(ir: &Ir, op: ConvolutionOp, shapes: &Shapes<'_>, conse
     rule
 }
 
-/// Tells for a dimension whether the window leaves it alone.
-fn untouched<'a>(ir: &Ir, extents: [Option<&'a [i64]>; 2], padding: Option<Attr>) -> impl Fn(usize) -> bool + use<'a> {
+/// The input is roughly the positions of the window times its taps. The larger of the two gets the major place, and
+/// one for which nothing of the input is left stands alone.
+fn add_spatial(rule: &mut Rule, shapes: &Shapes<'_>, [input, taps, positions]: [(usize, usize); 3], untouched: bool) {
+    let size = |(tensor, dim): (usize, usize)| size_of(shapes.all[tensor], dim);
+    let mut left = size(input);
+    for part in if size(positions) >= size(taps) { [positions, taps] } else { [taps, positions] } {
+        let fit = size(part).min(left);
+        if fit > 1 {
+            let factor = match () {
+                () if part == taps => Factor::reduction(fit),
+                () if untouched && size(taps) == 1 => Factor::new(fit),
+                () => Factor::permutation(fit),
+            };
+            rule.add(factor, [input, part]);
+            left /= fit;
+        } else if size(part) > 1 {
+            rule.add(Factor::permutation(size(part)), [part]);
+        }
+    }
+}
+
+/// Tells for a dimension whether the window leaves it alone: it has no padding, and each of `extents` is 1.
+fn untouched(ir: &Ir, extents: &[Option<&[i64]>], padding: Option<Attr>) -> impl Fn(usize) -> bool {
     let padding: Vec<i64> = padding.and_then(|padding| padding.as_dense(ir)?.ints()).into_iter().flatten().collect();
     move |dim| {
         extents.iter().flatten().all(|sizes| size_of(sizes, dim) == 1)
@@ -60,7 +75,9 @@ fn untouched<'a>(ir: &Ir, extents: [Option<&'a [i64]>; 2], padding: Option<Attr>
 }
 
 pub(super) fn reduce_window(ir: &Ir, op: ReduceWindowOp, shapes: &Shapes<'_>, conservative: bool) -> Rule {
-    let untouched = untouched(ir, [Some(op.window_dimensions(ir)), op.window_strides(ir)], op.padding(ir));
+    let extents =
+        [Some(op.window_dimensions(ir)), op.window_strides(ir), op.base_dilations(ir), op.window_dilations(ir)];
+    let untouched = untouched(ir, &extents, op.padding(ir));
     shapes.aligned(shapes.result(0), |dim, size| match untouched(dim) {
         true => Factor::new(size),
         false => Factor::permutation(size).blocked_if(conservative),
@@ -68,7 +85,8 @@ pub(super) fn reduce_window(ir: &Ir, op: ReduceWindowOp, shapes: &Shapes<'_>, co
 }
 
 pub(super) fn select_and_scatter(ir: &Ir, op: SelectAndScatterOp, shapes: &Shapes<'_>, conservative: bool) -> Rule {
-    let untouched = untouched(ir, [op.window_dimensions(ir), op.window_strides(ir)], op.padding(ir));
+    let extents = [op.window_dimensions(ir), op.window_strides(ir)];
+    let untouched = untouched(ir, &extents, op.padding(ir));
     let (source, result) = (1, 3);
     let mut rule = shapes.rule();
     for (dim, &size) in shapes.result(0).iter().enumerate() {

@@ -1,6 +1,6 @@
 //! Checks that each collective turns the sharding of its operand into the one that it declares.
 
-use smalti_ir::{Context, Op, Result, Verifier, bail, ensure, error};
+use smalti_ir::{Context, Ir, Op, Result, Verifier, bail, ensure, error};
 
 use super::annotations::check_sharding;
 use crate::dialect::{
@@ -9,21 +9,29 @@ use crate::dialect::{
 };
 use crate::model::Layout;
 use crate::model::axis::{self, Axes, Axis};
-use crate::shardings::{decode, layout_of, sharding_of};
+use crate::shardings::{layout_of, sharding_of};
 use crate::unreduced::{Allowed, check_transition};
 
-pub fn collective(v: &Verifier<'_>, op: Op) -> Result<()> {
-    let (Some(kind), Some(declared)) = (OpKind::of(v, op), sharding_of(v, op.results(v)[0])) else { return Ok(()) };
-    let from = layout_of(v, op, op.operands(v)[0])?;
-    let takes_unsharded = matches!(kind, OpKind::AllSlice | OpKind::AllReduce | OpKind::ReduceScatter);
-    ensure!(from.is_some() || takes_unsharded, "the operand has no sharding");
+pub fn collective_shardings(v: &Verifier<'_>, op: Op) -> Result<()> {
+    let Some(declared) = sharding_of(v, op.results(v)[0]) else { return Ok(()) };
+    let kind = OpKind::of(v, op);
+    let takes_unsharded = matches!(kind, Some(OpKind::AllSlice | OpKind::AllReduce | OpKind::ReduceScatter));
+    ensure!(takes_unsharded || sharding_of(v, op.operands(v)[0]).is_some(), "the operand has no sharding");
     check_sharding(v, op, declared, Some(op.results(v)[0].ty(v)))?;
-    let to = decode(v, op, declared)?;
-    let from = from.unwrap_or_else(|| Layout::unsharded(to.mesh, to.dims.len(), false));
-    ensure!(kind == OpKind::CollectivePermute || from.mesh.attr == to.mesh.attr, "the operand lies on another mesh");
-    ensure!(from.dims.len() == to.dims.len(), "the shardings of the operand and the result differ in rank");
+    // A fault in the operand's sharding is reported where that is written.
+    let Ok(Some(Change { from, to, .. })) = Change::of(v, op) else { return Ok(()) };
+    let may_move = kind == Some(OpKind::CollectivePermute)
+        || (kind == Some(OpKind::AllSlice) && Layout::equivalent(Some(&from), None));
+    ensure!(may_move || from.mesh.attr == to.mesh.attr, "the operand lies on another mesh");
+    Ok(())
+}
 
-    let change = Change { cx: v, from, to };
+pub fn collective(v: &Verifier<'_>, op: Op) -> Result<()> {
+    let Some(change) = Change::of(v, op)? else { return Ok(()) };
+    ensure!(
+        change.from.dims.len() == change.to.dims.len(),
+        "the shardings of the operand and the result differ in rank"
+    );
     if let Some(op) = op.cast::<AllGatherOp>(v) {
         change.gathers(&change.per_dim(op.gathering_axes(v))?)
     } else if let Some(op) = op.cast::<AllSliceOp>(v) {
@@ -53,7 +61,13 @@ struct Change<'a> {
     to: Layout,
 }
 
-impl Change<'_> {
+impl<'a> Change<'a> {
+    fn of(ir: &'a Ir, op: Op) -> Result<Option<Self>> {
+        let Some(to) = layout_of(ir, op, op.results(ir)[0])? else { return Ok(None) };
+        let from = layout_of(ir, op, op.operands(ir)[0])?;
+        Ok(Some(Self { cx: ir, from: from.unwrap_or_else(|| Layout::unsharded(to.mesh, to.dims.len(), false)), to }))
+    }
+
     fn text(&self, axes: &[Axis]) -> String {
         self.to.mesh.text(self.cx, axes)
     }
@@ -166,7 +180,8 @@ impl Change<'_> {
     }
 
     fn leaves_unreduced(&self, axes: impl IntoIterator<Item = Axis>) -> Result<()> {
-        ensure!(self.to.reduction == Reduction::Sum, "the result must be an unreduced sum");
+        let continues = self.from.unreduced.is_empty() || self.from.reduction == self.to.reduction;
+        ensure!(continues, "the operand is an unreduced {}, so the result must be too", self.from.reduction.keyword());
         let expected = axis::canonical_set(self.from.unreduced.iter().copied().chain(axes));
         ensure!(expected == self.to.unreduced, "the result should be unreduced along {}", self.text(&expected));
         Ok(())

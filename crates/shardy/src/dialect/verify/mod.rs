@@ -5,25 +5,23 @@ mod collectives;
 mod computations;
 
 pub(super) use annotations::{argument_attr, op_attr, result_attr};
-pub(super) use collectives::collective;
+pub(super) use collectives::{collective, collective_shardings};
 pub(super) use computations::{manual_computation, manual_nesting, named_computation, named_computation_results};
 use smalti_ir::{Function, Ir, Op, Result, Types, Verifier, ensure};
 use smalti_std::func::CallOp;
 
-use super::{
-    ConstantOp, DataFlowEdgeOp, FuncDataFlowEdgeOp, OpKind, PropagationBarrierOp, PropagationDirection, Reduction,
-};
+use super::{ConstantOp, DataFlowEdgeOp, FuncDataFlowEdgeOp, OpKind, PropagationBarrierOp, PropagationDirection};
 use crate::dataflow::{self, Carrier};
-use crate::shardings::{before_barriers, decode, sharding_of};
+use crate::shardings::{ decode, sharding_of};
 use crate::unreduced::{Allowed, check_transition};
 
 pub(super) fn resharding(v: &Verifier<'_>, op: Op) -> Result<()> {
-    let (input, result) = (before_barriers(v, op.operands(v)[0]), op.results(v)[0]);
+    let (input, result) = (op.operands(v)[0], op.results(v)[0]);
     let Some(to) = sharding_of(v, result) else { return Ok(()) };
     annotations::check_sharding(v, op, to, Some(result.ty(v)))?;
     match sharding_of(v, input) {
         Some(from) if !from.unreduced_axes(v).is_empty() || !to.unreduced_axes(v).is_empty() => {
-            let allowed = Allowed { gained: Some(Reduction::Sum), lost: Some(from.reduction_op(v)) };
+            let allowed = Allowed { gained: Some(to.reduction_op(v)), lost: Some(from.reduction_op(v)) };
             check_transition(v, &[decode(v, op, from)?], &[decode(v, op, to)?], allowed)
         }
         _ => Ok(()),

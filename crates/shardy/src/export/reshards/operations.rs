@@ -12,7 +12,7 @@ use crate::edit;
 use crate::model::axis::{self, Axes};
 use crate::model::{FactorKind, Layout, MeshRef, Projection};
 use crate::rules::{RuleId, Rules};
-use crate::shardings::{self, List, before_barriers, decode, layout_of, sharding_of};
+use crate::shardings::{self, List, decode, layout_of, sharding_of};
 
 #[derive(Default)]
 pub(super) struct Operations {
@@ -25,7 +25,7 @@ impl Operations {
     pub fn reconcile(&mut self, ir: &mut Ir, op: Op, fully: bool) -> Result<()> {
         let Some(rule_id) = self.rules.of(ir, op)?.filter(|&id| !self.rules.get(id).custom) else { return Ok(()) };
         let values = op.operands(ir).iter().chain(op.results(ir));
-        let situation = (rule_id, fully, values.map(|&value| sharding_of(ir, before_barriers(ir, value))).collect());
+        let situation = (rule_id, fully, values.map(|&value| sharding_of(ir, value)).collect());
         if self.settled.contains(&situation) {
             return Ok(());
         }
