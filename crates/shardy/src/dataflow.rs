@@ -65,6 +65,11 @@ pub(crate) fn owner(ir: &Ir, value: Value) -> Option<Value> {
     }
 }
 
+/// Whether `op` holds the sharding of an edge, within a function or between two.
+pub(crate) fn is_edge_op(ir: &Ir, op: Op) -> bool {
+    matches!(OpKind::of(ir, op), Some(OpKind::DataFlowEdge | OpKind::FuncDataFlowEdge))
+}
+
 /// The op that holds the sharding of the edge that `value` is a target of.
 pub(crate) fn edge_op(ir: &Ir, value: Value) -> Option<DataFlowEdgeOp> {
     owner(ir, value)?.single_use(ir)?.op.cast(ir)

@@ -6,9 +6,7 @@ use smalti_ir::{Attr, Definition, Dict, Function, Ir, Op, Result, Type, Value, e
 use smalti_stablehlo::stablehlo::AsyncStartOp;
 
 use crate::dataflow;
-use crate::dialect::{
-    ManualComputationOp, MeshAttr, MeshOp, OpKind,  ShardingPerValueAttr, TensorShardingAttr,
-};
+use crate::dialect::{ManualComputationOp, MeshAttr, MeshOp, OpKind, ShardingPerValueAttr, TensorShardingAttr};
 use crate::manual::ManualAxes;
 use crate::model::{Layout, MeshRef};
 
@@ -83,8 +81,6 @@ pub(crate) fn layout_of(ir: &Ir, op: Op, value: Value) -> Result<Option<Layout>>
 pub(crate) fn rank(ir: &Ir, ty: Type) -> usize {
     ty.rank(ir).unwrap_or(0)
 }
-
-
 
 /// The value whose stored sharding counts for `value`.
 pub(crate) fn holder(ir: &Ir, value: Value) -> Value {

@@ -10,6 +10,17 @@ func.func @main(%a: tensor<8x8xf32> {sdy.sharding = #sdy.sharding<@m, [{}, {}], 
 
 // -----
 
+// A program is imported once.
+sdy.mesh @m = <["x"=4, "y"=2]>
+func.func @main(%a: tensor<8x8xf32>) -> tensor<8x8xf32> {
+  %0 = stablehlo.optimization_barrier %a : tensor<8x8xf32>
+  // expected-error @+1 {{already has edge ops}}
+  %1 = sdy.data_flow_edge %0 : tensor<8x8xf32>
+  return %1 : tensor<8x8xf32>
+}
+
+// -----
+
 // Shapes must be static.
 sdy.mesh @m = <["x"=4, "y"=2]>
 func.func @main(%a: tensor<?xf32>) -> tensor<?xf32> {

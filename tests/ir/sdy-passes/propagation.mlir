@@ -136,8 +136,42 @@ func.func @main(%a: tensor<8x8xf32> {sdy.sharding = #sdy.sharding<@m, [{"x"}, {}
 
 // -----
 
+// Only a replicated tensor changes its mesh.
+sdy.mesh @m = <["x"=4, "y"=2]>
+sdy.mesh @other = <["p"=8]>
+func.func @main(%a: tensor<8x8xf32> {sdy.sharding = #sdy.sharding<@m, [{"x"}, {}]>}) -> tensor<8x8xf32> {
+  %0 = sdy.reshard %a <@other, [{}, {"p"}]> : tensor<8x8xf32>
+  return %0 : tensor<8x8xf32>
+}
+
+// -----
+
+// A constraint on the result of a call holds for its uses, and leaves the callee alone.
+sdy.mesh @m = <["x"=4, "y"=2]>
+func.func @main(%a: tensor<8x8xf32> {sdy.sharding = #sdy.sharding<@m, [{"x"}, {}]>}) -> (tensor<8x8xf32>, tensor<8x8xf32>) {
+  %0 = call @f(%a) : (tensor<8x8xf32>) -> tensor<8x8xf32>
+  %1 = sdy.sharding_constraint %0 <@m, [{}, {"y"}]> : tensor<8x8xf32>
+  %2 = stablehlo.abs %0 : tensor<8x8xf32>
+  return %1, %2 : tensor<8x8xf32>, tensor<8x8xf32>
+}
+func.func private @f(%a: tensor<8x8xf32>) -> tensor<8x8xf32> {
+  return %a : tensor<8x8xf32>
+}
+
+// -----
+
+// A constraint decides a value whose sharding is all open.
+sdy.mesh @m = <["x"=4, "y"=2]>
+func.func @main(%a: tensor<8x8xf32> {sdy.sharding = #sdy.sharding<@m, [{"x"}, {}]>}) -> tensor<8x8xf32> {
+  %0 = stablehlo.abs %a {sdy.sharding = #sdy.sharding_per_value<[<@m, [{?}, {?}]>]>} : tensor<8x8xf32>
+  %1 = sdy.sharding_constraint %0 <@m, [{}, {"y"}]> : tensor<8x8xf32>
+  return %1 : tensor<8x8xf32>
+}
+
+// -----
+
 // Inline meshes get names, and axes of size 1 go.
-func.func @main(%a: tensor<8x8xf32> {sdy.sharding = #sdy.sharding<mesh<["a"=1, "b"=2]>}, [{"a"}, {"b"}]>) -> tensor<8x8xf32> {
+func.func @main(%a: tensor<8x8xf32> {sdy.sharding = #sdy.sharding<mesh<["a"=1, "b"=2]>, [{"a"}, {"b"}]>}) -> tensor<8x8xf32> {
   %0 = stablehlo.abs %a : tensor<8x8xf32>
   return %0 : tensor<8x8xf32>
 }

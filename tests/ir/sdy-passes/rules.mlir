@@ -22,6 +22,19 @@ func.func @main(%a: tensor<8x8xf32>, %u: tensor<8x2xf32>, %z: tensor<f32>, %i: t
 
 // -----
 
+// An LU factorization, and a dilated window.
+sdy.mesh @m = <["x"=4, "y"=2]>
+func.func @main(%a: tensor<3x8x4xf32>, %z: tensor<f32>) {
+  %0:3 = stablehlo.custom_call @LuDecomposition(%a) : (tensor<3x8x4xf32>) -> (tensor<3x8x4xf32>, tensor<3x4xi32>, tensor<3x8xi32>)
+  %1 = "stablehlo.reduce_window"(%a, %z) <{base_dilations = array<i64: 1, 2, 1>, window_dimensions = array<i64: 1, 1, 2>}> ({
+  ^bb0(%x: tensor<f32>, %y: tensor<f32>):
+    stablehlo.return %x : tensor<f32>
+  }) : (tensor<3x8x4xf32>, tensor<f32>) -> tensor<3x15x3xf32>
+  return
+}
+
+// -----
+
 // An embedding lookup and its gradient.
 func.func @main(%table: tensor<8x8xf32>, %ids: tensor<5x1xi32>) {
   %0 = "stablehlo.gather"(%table, %ids) <{dimension_numbers = #stablehlo.gather<offset_dims = [1], collapsed_slice_dims = [0], start_index_map = [0], index_vector_dim = 1>, slice_sizes = array<i64: 1, 8>}> : (tensor<8x8xf32>, tensor<5x1xi32>) -> tensor<5x8xf32>

@@ -5,7 +5,7 @@ module {
   sdy.mesh @reversed = <["x"=4, "y"=2], device_ids=[7, 6, 5, 4, 3, 2, 1, 0]>
   sdy.mesh @one = <[], device_ids=[3]>
   sdy.mesh @undecided = <[]>
-  func.func @annotations(%arg0: tensor<8x8xf32> {sdy.sharding = #sdy.sharding<@m, [{"x":(1)2, ?}p1, {}], replicated={"y"}>}) -> (tensor<8x8xf32> {sdy.sharding = #sdy.sharding<mesh<["a"=8]>}, [{?}, {"a"}]>) {
+  func.func @annotations(%arg0: tensor<8x8xf32> {sdy.sharding = #sdy.sharding<@m, [{"x":(1)2, ?}p1, {}], replicated={"y"}>}) -> (tensor<8x8xf32> {sdy.sharding = #sdy.sharding<mesh<["a"=8]>, [{?}, {"a"}]>}) {
     %0 = sdy.constant dense<1.000000e+00> : tensor<8x8xf32>
     %1 = sdy.sharding_constraint %0 <@m, [{"x", "y"}, {?}]> : tensor<8x8xf32>
     %2 = sdy.reshard %1 <@one, []> : tensor<8x8xf32>

@@ -70,7 +70,7 @@ fn find_earlier(ir: &Ir, op: Op, root: Value, wanted: &Layout) -> Result<Option<
             pending.extend(user.cast::<ReshapeOp>(ir).map(|_| user.results(ir)[0]).filter(|&next| seen.insert(next)));
             let Some(earlier) = user.cast::<ReshardOp>(ir).filter(|_| user.is_before(ir, op)) else { continue };
             let (layout, result) = (decode(ir, op, earlier.sharding(ir))?, earlier.result(ir));
-            let comparable = layout.mesh == wanted.mesh && layout.replicated == wanted.replicated;
+            let comparable = Layout { dims: wanted.dims.clone(), ..layout.clone() } == *wanted;
             let alike = || strides(ir, &layout, result.ty(ir)).is_some_and(|own| Some(own) == strides(ir, wanted, ty));
             if (layout == *wanted && result.ty(ir) == ty) || (comparable && alike()) {
                 return Ok(Some(result));

@@ -17,11 +17,9 @@ pub(crate) fn copy_returned_shardings(ir: &mut Ir, module: Op) -> Result<()> {
     for function in calls::functions(ir, module).collect::<Vec<_>>() {
         if let Some(exit) = dataflow::body_terminator(ir, function).filter(|op| op.is::<ReturnOp>(ir)) {
             let kept = |index| result_sharding(ir, function, index).filter(|_| entries.contains(&function));
-            let returned = exit
-                .operands(ir)
-                .iter()
-                .enumerate()
-                .map(|(index, &value)| kept(index).or_else(|| sharding_of(ir, value)));
+            let own = |value| sharding_of(ir, value).filter(|&own| !shardings::is_single_device(ir, exit, own));
+            let returned =
+                exit.operands(ir).iter().enumerate().map(|(index, &value)| kept(index).or_else(|| own(value)));
             let returned: Shardings = returned.collect();
             List::FunctionResults(function).write(ir, &returned)?;
         }
@@ -74,10 +72,15 @@ pub(crate) fn reshard_call_results(ir: &mut Ir, module: Op) -> Result<()> {
         let wanted = List::Results(*call).read(ir);
         let replicated = || wanted.iter().map(|&old| old.map(|old| old.blank(ir, old.rank(ir), true))).collect();
         let given = shardings::signature(ir, List::FunctionResults(callees.of(ir, call)?));
-        let given: Shardings = given.map_or_else(replicated, |given| given.into_iter().map(Some).collect());
-        for (index, (&wanted, &given)) in wanted.iter().zip(&given).enumerate() {
-            let target = wanted.or_else(|| given.map(|given| given.blank(ir, given.rank(ir), true)));
-            if let (Some(target), false) = (target, shardings::equivalent(ir, *call, wanted, given)?) {
+        let mut given: Shardings = given.map_or_else(replicated, |given| given.into_iter().map(Some).collect());
+        for (index, (&wanted, given)) in wanted.iter().zip(&mut given).enumerate() {
+            let Some(target) = wanted.or_else(|| given.map(|given| given.blank(ir, given.rank(ir), true))) else {
+                continue;
+            };
+            // A reshard neither finishes a reduction nor leaves one pending, so the verifier gets to see the mismatch.
+            if given.is_some_and(|given| !given.unreduced_axes(ir).iter().eq(target.unreduced_axes(ir))) {
+                *given = Some(target);
+            } else if !shardings::equivalent(ir, *call, wanted, *given)? {
                 edit::reshard_uses(ir, Place::After(*call), call.results(ir)[index], target)?;
             }
         }

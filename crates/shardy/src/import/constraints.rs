@@ -6,7 +6,7 @@ use smalti_ir::{Ir, Op, Place, Result, Use, Value};
 use smalti_std::func::ReturnOp;
 
 use crate::dataflow::{self, body_arguments};
-use crate::dialect::{DataFlowEdgeOp, ManualComputationOp, ShardingConstraintOp, TensorShardingAttr};
+use crate::dialect::{ManualComputationOp, ShardingConstraintOp, TensorShardingAttr};
 use crate::edit;
 use crate::model::Layout;
 use crate::propagation::debug::{Recorder, Wanted};
@@ -33,6 +33,12 @@ fn is_demanding(ir: &Ir, op: Op) -> bool {
     op.is::<ShardingConstraintOp>(ir) || op.is::<ManualComputationOp>(ir)
 }
 
+/// Whether `value` has no sharding, or one that says nothing.
+fn is_undecided(ir: &Ir, value: Value) -> bool {
+    let rank = shardings::rank(ir, value.ty(ir));
+    sharding_of(ir, value).is_none_or(|sharding| sharding == sharding.blank(ir, rank, false))
+}
+
 /// The sharding that a use asks of its value.
 fn demand(ir: &Ir, source: Use) -> Option<TensorShardingAttr> {
     match source.op.cast::<ManualComputationOp>(ir) {
@@ -45,7 +51,7 @@ fn demand(ir: &Ir, source: Use) -> Option<TensorShardingAttr> {
 fn extend_chain(ir: &mut Ir, head: ShardingConstraintOp) {
     let input = head.input(ir);
     let is_head = input.producer::<ShardingConstraintOp>(ir).is_none()
-        && sharding_of(ir, input).is_none()
+        && is_undecided(ir, input)
         && input.users(ir).all(|user| user == *head || !is_demanding(ir, user));
     let next = |link: &ShardingConstraintOp| link.result(ir).single_use(ir)?.op.cast(ir).filter(|_| is_head);
     let Some(tail) = std::iter::successors(next(&head), next).last() else { return };
@@ -67,13 +73,14 @@ impl Pass {
         let (op, input) = (source.op, dataflow::used_value(ir, source));
         let Some(sharding) = demand(ir, source) else { return Ok(()) };
         let applies = sharding.dim_shardings(ir).iter().all(|dim| dim.is_closed(ir))
-            && sharding_of(ir, input).is_none()
+            && is_undecided(ir, input)
             && List::holding(ir, holder(ir, input)).is_some()
             && input.uses(ir).filter_map(|other| demand(ir, other)).all(|other| other == sharding);
         if !applies {
             return Ok(());
         }
-        if input.producer::<DataFlowEdgeOp>(ir).is_some() || dataflow::edge_op(ir, input).is_some() {
+        let follows_edge = input.defining_op(ir).is_some_and(|producer| dataflow::is_edge_op(ir, producer));
+        if follows_edge || dataflow::edge_op(ir, input).is_some() {
             return constrain_uses(ir, op, input, sharding);
         }
         set_sharding(ir, input, sharding)?;

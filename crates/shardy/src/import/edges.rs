@@ -1,6 +1,6 @@
 //! Adds the ops that hold a sharding for values which pass between regions or functions.
 
-use smalti_ir::{Attr, Ir, Loc, Op, Place, Result, Value};
+use smalti_ir::{Attr, Ir, Loc, Op, OpView, Place, Result, Value};
 use smalti_std::func::CallOp;
 
 use crate::dataflow::{Carrier, body_arguments};
@@ -12,11 +12,18 @@ fn shardable(ir: &Ir, values: &[Value]) -> Vec<Value> {
     values.iter().copied().filter(|value| value.ty(ir).has_static_shape(ir)).collect()
 }
 
+/// Refuses to give `value` a second edge op.
+fn check_has_none<Edge: OpView>(ir: &Ir, value: Value) -> Result<()> {
+    let existing = value.users(ir).find(|user| user.is::<Edge>(ir));
+    existing.map_or(Ok(()), |edge| Err(edge.error(ir, "the program already has edge ops, so it was imported before")))
+}
+
 pub(crate) fn add_data_flow_edges(ir: &mut Ir, module: Op) -> Result<()> {
     let carriers: Vec<_> = module.walk_post_order(ir).filter_map(|op| Some((op, Carrier::of(ir, op)?))).collect();
     for (op, carrier) in carriers {
         for owners in [shardable(ir, carrier.owning_arguments(ir, op)), shardable(ir, op.results(ir))] {
             for owner in owners.into_iter().rev() {
+                check_has_none::<DataFlowEdgeOp>(ir, owner)?;
                 let sharding = sharding_of(ir, owner).map(|sharding| ("sharding", Attr::from(sharding)));
                 edit::interpose::<DataFlowEdgeOp>(
                     ir,
@@ -45,6 +52,7 @@ pub(crate) fn add_function_edges(ir: &mut Ir, module: Op) -> Result<()> {
 fn add_edges(ir: &mut Ir, values: Vec<Value>, loc: Loc) -> Result<()> {
     let mut last = None;
     for value in values {
+        check_has_none::<FuncDataFlowEdgeOp>(ir, value)?;
         let place = last.map_or_else(|| Place::after_value(ir, value), Place::After);
         let edge = edit::interpose::<FuncDataFlowEdgeOp>(ir, place, loc, value, &[])?;
         List::Results(edge).write(ir, &[sharding_of(ir, value)])?;

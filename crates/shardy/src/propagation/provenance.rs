@@ -11,7 +11,7 @@ use smalti_ir::{Error, Ir, Loc, Op, OpName, Value};
 use super::graph::{Graph, Node, Tensor, TensorId};
 use super::steps::{LayoutId, Layouts, Step, StepId};
 use crate::dataflow::{self, body_terminator};
-use crate::dialect::{AxisRefAttr, OpKind};
+use crate::dialect::AxisRefAttr;
 use crate::model::axis::Axis;
 use crate::model::{Layout, MeshRef};
 use crate::shardings;
@@ -100,7 +100,7 @@ pub(super) struct History {
 
 /// An edge op stands for the value that it follows, which outlives it.
 fn without_edge(ir: &Ir, value: Value) -> Value {
-    let is_edge = |&op: &Op| matches!(OpKind::of(ir, op), Some(OpKind::DataFlowEdge | OpKind::FuncDataFlowEdge));
+    let is_edge = |&op: &Op| dataflow::is_edge_op(ir, op);
     value.defining_op(ir).filter(is_edge).map_or(value, |edge| edge.operands(ir)[0])
 }
 

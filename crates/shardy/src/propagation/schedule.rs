@@ -4,7 +4,8 @@ use smalti_ir::{Ir, Op};
 use smalti_stablehlo::stablehlo::OpKind as Hlo;
 
 use super::spread::Flow;
-use crate::dialect::{OpKind, PropagationBarrierOp, PropagationDirection};
+use crate::dataflow::is_edge_op;
+use crate::dialect::{PropagationBarrierOp, PropagationDirection};
 use crate::rules::custom_call_target;
 
 /// Each round allows all that the one before it does.
@@ -57,7 +58,7 @@ impl Class {
             }
             Some(Hlo::DynamicSlice | Hlo::DynamicUpdateSlice) => Self::DynamicSlice,
             Some(Hlo::BroadcastInDim) => Self::Broadcast,
-            None if matches!(OpKind::of(ir, op), Some(OpKind::DataFlowEdge | OpKind::FuncDataFlowEdge)) => Self::Edge,
+            None if is_edge_op(ir, op) => Self::Edge,
             _ => Self::Other,
         }
     }

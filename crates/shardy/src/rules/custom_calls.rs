@@ -26,6 +26,11 @@ pub(super) fn rule(target: &str, shapes: &Shapes<'_>) -> Option<Rule> {
                 [vec![(0, row), (1, row)], vec![(0, column), (1, column)], vec![(2, row)]]
             })
         }
+        "LuDecomposition" if rank >= 2 && operands.len() == 1 && results == [rank, rank - 1, rank - 1] => {
+            factorization(shapes, |row, column| {
+                [vec![(0, row), (1, row), (3, row)], vec![(0, column), (1, column)], vec![(2, row)]]
+            })
+        }
         "ProductOfElementaryHouseholderReflectors"
             if rank >= 2 && operands == matrix_and_vector && results == [rank] =>
         {

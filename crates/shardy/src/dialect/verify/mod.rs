@@ -12,7 +12,7 @@ use smalti_std::func::CallOp;
 
 use super::{ConstantOp, DataFlowEdgeOp, FuncDataFlowEdgeOp, OpKind, PropagationBarrierOp, PropagationDirection};
 use crate::dataflow::{self, Carrier};
-use crate::shardings::{ decode, sharding_of};
+use crate::shardings::{decode, sharding_of};
 use crate::unreduced::{Allowed, check_transition};
 
 pub(super) fn resharding(v: &Verifier<'_>, op: Op) -> Result<()> {

@@ -137,8 +137,10 @@ fn move_to_batch(rule: &Rule, chosen: &mut [Axes], mut evicted: Axes) {
     for factor in rule.factors_of_kind(FactorKind::PassThrough).filter(|&factor| rule.is_everywhere(factor)) {
         let (size, axes) = (rule.factors[factor].size, &mut chosen[factor]);
         while let Some(&axis) = evicted.last().filter(|_| size > 0 && size % axis::piece_count(axes) == 0) {
-            let fit = gcd(size / axis::piece_count(axes), axis.size());
-            if fit == 1 && axis.size() > 1 {
+            let room = size / axis::piece_count(axes);
+            let fit = gcd(room, axis.size());
+            // An axis is split only if that fills the factor.
+            if fit != axis.size() && (fit != room || room == 1) {
                 break;
             }
             axis::append(axes, [axis.major(fit)]);

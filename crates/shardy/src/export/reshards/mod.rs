@@ -32,7 +32,7 @@ pub(crate) fn insert_reshards(ir: &mut Ir, function: Op, full: bool) -> Result<(
     let is_relevant = |&op: &Op| match Hlo::of(ir, op) {
         _ if visit_all => op != function && !op.has(ir, Traits::TERMINATOR),
         Some(kind) => matches!(kind, Hlo::Concatenate | Hlo::Dot | Hlo::DotGeneral),
-        None => op.is::<CallOp>(ir),
+        None => op.is::<CallOp>(ir) || op.is::<ReshardOp>(ir),
     };
     let (mut callees, mut operations) = (None, Operations::default());
     for op in function.walk_post_order(ir).filter(is_relevant).collect::<Vec<_>>() {
@@ -41,7 +41,7 @@ pub(crate) fn insert_reshards(ir: &mut Ir, function: Op, full: bool) -> Result<(
         } else if let Some((call, module)) = op.cast::<CallOp>(ir).zip(function.parent_op(ir)) {
             let callee = callees.get_or_insert_with(|| Callees::new(ir, module)).of(ir, call)?;
             convert_arguments(ir, op, callee)?;
-        } else if !(op.is::<ReshardOp>(ir) && uses::replace_unreducing_reshard(ir, op)?) {
+        } else if !op.cast(ir).map_or(Ok(false), |reshard| uses::expand_reshard(ir, reshard))? {
             uses::reduce_operands(ir, op)?;
             if !single_device::isolate(ir, op)? {
                 operations.reconcile(ir, op, full || is_uneven_concatenation(ir, op))?;

@@ -7,7 +7,7 @@ use crate::dialect::{AllReduceOp, ReplicatedToUnreducedOp, ReshardOp, ShardedToU
 use crate::edit;
 use crate::model::Layout;
 use crate::model::axis::{self, Axes};
-use crate::shardings::{self, decode, sharding_of};
+use crate::shardings::{self, decode, is_single_device, sharding_of};
 
 /// Builds a chain of ops between a value and one use of it.
 pub(super) struct Converter {
@@ -42,14 +42,47 @@ impl Converter {
 
     /// Makes the unreduced axes those of `target`, and if `fully`, all other axes too. No target means replicated.
     pub fn convert(mut self, ir: &mut Ir, target: Option<TensorShardingAttr>, fully: bool) -> Result<()> {
-        self.reduce(ir, target)?;
+        if fully && self.leaves_mesh(ir, target)? {
+ self.reduce(ir, None)?;
+}
+if fully && self.leaves_mesh(ir, target)? && let Some(target) = target {
+  return self.change_mesh(ir, target);
+}
+self.reduce(ir, target)?;
         self.unreduce(ir, target)?;
         let current = self.sharding(ir);
-        if !fully || shardings::equivalent(ir, self.source.op, current, target)? {
+        let cannot_unreduce = current.is_none() && target.is_some_and(|target| !target.unreduced_axes(ir).is_empty());
+if !fully || cannot_unreduce || shardings::equivalent(ir, self.source.op, current, target)? {
             return Ok(());
         }
         let target = target.or_else(|| current.map(|current| current.blank(ir, current.rank(ir), true)));
         target.map_or(Ok(()), |target| self.reshard(ir, target))
+    }
+
+    /// Whether `target` is on a mesh with other axes, which only a replicated value can get to.
+    fn leaves_mesh(&self, ir: &Ir, target: Option<TensorShardingAttr>) -> Result<bool> {
+        let Some((current, target)) = self.sharding(ir).zip(target) else { return Ok(false) };
+        let op = self.source.op;
+        if current.mesh_or_ref(ir) == target.mesh_or_ref(ir)
+            || [current, target].iter().any(|&it| is_single_device(ir, op, it))
+        {
+            return Ok(false);
+        }
+        let (from, to) = (decode(ir, op, current)?, decode(ir, op, target)?);
+        Ok(!from.mesh.attr.axes(ir).iter().eq(to.mesh.attr.axes(ir)) && !Layout::equivalent(Some(&from), Some(&to)))
+    }
+
+    /// Gives every device all of the value, and takes it from there to `target` on another mesh.
+fn change_mesh(&mut self, ir: &mut Ir, target: TensorShardingAttr) -> Result<()> {
+  self.reduce(ir, None)?;
+  if let Some(current) = self.sharding(ir) && !decode(ir, self.source.op, current)?.is_unsharded() {
+    self.reshard(ir, current.blank(ir, current.rank(ir), true))?;
+  }
+  self.reshard(ir, target.blank(ir, target.rank(ir), true))?;
+        if !self.unreduce(ir, Some(target))? && !decode(ir, self.source.op, target)?.is_unsharded() {
+            self.reshard(ir, target)?;
+        }
+        Ok(())
     }
 
     /// The layouts of the value and of `target`, which must be comparable.
@@ -69,7 +102,8 @@ impl Converter {
         let Some(current) = self.sharding(ir).filter(|current| !current.unreduced_axes(ir).is_empty()) else {
             return Ok(());
         };
-        let (mut layout, to) = self.layouts(ir, current, target.unwrap_or_else(|| current.blank(ir, 0, true)))?;
+        let pending = target.filter(|target| !target.unreduced_axes(ir).is_empty());
+let (mut layout, to) = self.layouts(ir, current, pending.unwrap_or_else(|| current.blank(ir, 0, true)))?;
         let axes = axis::difference(&layout.unreduced, &to.unreduced);
         if axes.is_empty() {
             return Ok(());
@@ -124,10 +158,15 @@ impl Converter {
     }
 }
 
-/// Replaces a reshard that makes axes unreduced by the collectives that do so, and tells whether it was one.
-pub(super) fn replace_unreducing_reshard(ir: &mut Ir, op: Op) -> Result<bool> {
-    let target = sharding_of(ir, op.results(ir)[0]);
-    let replaced = Converter::new(Use { op, index: 0 }, Place::Before(op)).unreduce(ir, target)?;
+/// Replaces a reshard that changes the mesh or makes axes unreduced by the steps that do so, and tells whether it was one.
+pub(super) fn expand_reshard(ir: &mut Ir, reshard: ReshardOp) -> Result<bool> {
+    let (op, target) = (*reshard, reshard.sharding(ir));
+    let mut converter = Converter::new(Use { op, index: 0 }, Place::Before(op));
+    let leaves_mesh = converter.leaves_mesh(ir, Some(target))?;
+    if leaves_mesh {
+        converter.change_mesh(ir, target)?;
+    }
+    let replaced = leaves_mesh || converter.unreduce(ir, Some(target))?;
     if replaced {
         edit::bypass(ir, op)?;
     }
