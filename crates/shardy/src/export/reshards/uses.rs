@@ -43,16 +43,19 @@ impl Converter {
     /// Makes the unreduced axes those of `target`, and if `fully`, all other axes too. No target means replicated.
     pub fn convert(mut self, ir: &mut Ir, target: Option<TensorShardingAttr>, fully: bool) -> Result<()> {
         if fully && self.leaves_mesh(ir, target)? {
- self.reduce(ir, None)?;
-}
-if fully && self.leaves_mesh(ir, target)? && let Some(target) = target {
-  return self.change_mesh(ir, target);
-}
-self.reduce(ir, target)?;
+            self.reduce(ir, None)?;
+        }
+        if fully
+            && self.leaves_mesh(ir, target)?
+            && let Some(target) = target
+        {
+            return self.change_mesh(ir, target);
+        }
+        self.reduce(ir, target)?;
         self.unreduce(ir, target)?;
         let current = self.sharding(ir);
         let cannot_unreduce = current.is_none() && target.is_some_and(|target| !target.unreduced_axes(ir).is_empty());
-if !fully || cannot_unreduce || shardings::equivalent(ir, self.source.op, current, target)? {
+        if !fully || cannot_unreduce || shardings::equivalent(ir, self.source.op, current, target)? {
             return Ok(());
         }
         let target = target.or_else(|| current.map(|current| current.blank(ir, current.rank(ir), true)));
@@ -73,12 +76,14 @@ if !fully || cannot_unreduce || shardings::equivalent(ir, self.source.op, curren
     }
 
     /// Gives every device all of the value, and takes it from there to `target` on another mesh.
-fn change_mesh(&mut self, ir: &mut Ir, target: TensorShardingAttr) -> Result<()> {
-  self.reduce(ir, None)?;
-  if let Some(current) = self.sharding(ir) && !decode(ir, self.source.op, current)?.is_unsharded() {
-    self.reshard(ir, current.blank(ir, current.rank(ir), true))?;
-  }
-  self.reshard(ir, target.blank(ir, target.rank(ir), true))?;
+    fn change_mesh(&mut self, ir: &mut Ir, target: TensorShardingAttr) -> Result<()> {
+        self.reduce(ir, None)?;
+        if let Some(current) = self.sharding(ir)
+            && !decode(ir, self.source.op, current)?.is_unsharded()
+        {
+            self.reshard(ir, current.blank(ir, current.rank(ir), true))?;
+        }
+        self.reshard(ir, target.blank(ir, target.rank(ir), true))?;
         if !self.unreduce(ir, Some(target))? && !decode(ir, self.source.op, target)?.is_unsharded() {
             self.reshard(ir, target)?;
         }
@@ -103,7 +108,7 @@ fn change_mesh(&mut self, ir: &mut Ir, target: TensorShardingAttr) -> Result<()>
             return Ok(());
         };
         let pending = target.filter(|target| !target.unreduced_axes(ir).is_empty());
-let (mut layout, to) = self.layouts(ir, current, pending.unwrap_or_else(|| current.blank(ir, 0, true)))?;
+        let (mut layout, to) = self.layouts(ir, current, pending.unwrap_or_else(|| current.blank(ir, 0, true)))?;
         let axes = axis::difference(&layout.unreduced, &to.unreduced);
         if axes.is_empty() {
             return Ok(());
