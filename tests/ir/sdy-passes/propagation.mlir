@@ -170,6 +170,19 @@ func.func @main(%a: tensor<8x8xf32> {sdy.sharding = #sdy.sharding<@m, [{"x"}, {}
 
 // -----
 
+// A group with the result of a manual computation gets the free axes that come out of it.
+sdy.mesh @m = <["x"=4, "y"=2]>
+func.func @main(%a: tensor<8x8xf32>, %b: tensor<8x8xf32>) -> (tensor<8x8xf32>, tensor<8x8xf32>) {
+  %0 = sdy.manual_computation(%a) in_shardings=[<@m, [{"x"}, {"y"}]>] out_shardings=[<@m, [{"x"}, {?}]>] manual_axes={"x"} (%c: tensor<2x8xf32>) {
+    sdy.return %c : tensor<2x8xf32>
+  } : (tensor<8x8xf32>) -> tensor<8x8xf32>
+  sdy.sharding_group %0 group_id=0 : tensor<8x8xf32>
+  sdy.sharding_group %b group_id=0 : tensor<8x8xf32>
+  return %0, %b : tensor<8x8xf32>, tensor<8x8xf32>
+}
+
+// -----
+
 // Inline meshes get names, and axes of size 1 go.
 func.func @main(%a: tensor<8x8xf32> {sdy.sharding = #sdy.sharding<mesh<["a"=1, "b"=2]>, [{"a"}, {"b"}]>}) -> tensor<8x8xf32> {
   %0 = stablehlo.abs %a : tensor<8x8xf32>

@@ -124,12 +124,14 @@ impl<'a> Engine<'a> {
 
         let event = self.history.add_event(self.ir, node, step);
         for index in 0..self.steps.all[step as usize].updates.len() {
-            let (position, mut layout) = self.steps.all[step as usize].updates[index];
-            if let Some(crossing) = crossing.filter(|_| position + 1 == slots.len()) {
-                layout = self.layouts.intern(crossing.to_target(&self.layouts[layout]));
-            }
+            let (position, layout) = self.steps.all[step as usize].updates[index];
+            // As in jaxlib, only the target gets its manual axes back, and not the rest of its group.
+            let own = match crossing.filter(|_| position + 1 == slots.len()) {
+                Some(crossing) => self.layouts.intern(crossing.to_target(&self.layouts[layout])),
+                None => layout,
+            };
             let tensor = slots[position];
-            self.change(node, tensor, layout, Cause::Step { event, position: position as u32 });
+            self.change(node, tensor, own, Cause::Step { event, position: position as u32 });
             for member in self.groups.others(self.graph, tensor) {
                 self.change(node, member, layout, Cause::Group { member: tensor });
             }
