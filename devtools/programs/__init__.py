@@ -1,0 +1,1 @@
+"""Sharded JAX programs, lowered to text for the tests and the benchmarks."""
