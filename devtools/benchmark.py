@@ -107,17 +107,14 @@ def beside_jaxlib(text: Path, runs: int) -> None:
 
 
 def growth(layers: int, runs: int) -> None:
-    print(
-        "\n| Layers | File, MB | `smalti shard`, ms | With propagation and printing, ms | Its peak, MB |\n|--:|--:|--:|--:|--:|"
-    )
+    print("\n| Layers | File, MB | `smalti shard`, ms | Propagating and printing, ms | Its peak, MB |")
+    print("|--:|--:|--:|--:|--:|")
     for count in (layers // 4, layers, layers * 4):
         path = train_step(count)
         commands: list[list[str | Path]] = [["shard", path], ["opt", LOCATIONS, PROPAGATE, path]]
         shard, opt = (1e3 * min(run_smalti(command).seconds for _ in range(runs)) for command in commands)
-        print(
-            f"| {count} | {path.stat().st_size / 1e6:.1f} | {shard:.0f} | {opt:.0f} | {peak_megabytes(commands[1]):.0f} |",
-            flush=True,
-        )
+        size, peak = path.stat().st_size / 1e6, peak_megabytes(commands[1])
+        print(f"| {count} | {size:.1f} | {shard:.0f} | {opt:.0f} | {peak:.0f} |", flush=True)
 
 
 def main() -> None:

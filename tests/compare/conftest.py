@@ -28,7 +28,7 @@ def smalti():
 @pytest.fixture(scope="session")
 def programs():
     """The folder of sample JAX programs, lowered once for each state of their sources."""
-    sources = sorted((ROOT / "devtools").glob("programs/*.py")) + [ROOT / "devtools" / "requirements.txt"]
+    sources = [*sorted((ROOT / "devtools").glob("programs/*.py")), ROOT / "devtools" / "requirements.txt"]
     folder = TARGET / "programs" / hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
     folder.mkdir(parents=True, exist_ok=True)
     with open(folder / "lock", "w") as lock:
