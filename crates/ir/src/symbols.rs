@@ -123,40 +123,45 @@ impl SymbolTable {
     }
 }
 
-/// Finds the symbol references in attributes, and remembers attributes that hold none.
+/// Finds the symbol references in attributes. It reports each one every time, but looks inside an attribute only once.
 #[derive(Default, Debug)]
 pub struct References {
-    without: HashSet<Attr>,
+    /// By the index of an attribute: its part of `found`, once it is known.
+    spans: Vec<Option<(u32, u32)>>,
+    found: Vec<Attr>,
 }
 
 impl References {
-    /// Calls `found` with each symbol reference in the attributes of `op`, nested ops aside.
+    /// Calls `found` with the symbol references in the attributes of `op`, nested ops aside.
+    #[inline]
     pub fn of_op(&mut self, ir: &Ir, op: Op, found: &mut dyn FnMut(Attr)) {
-        let discardable = Some(op.discardable_attrs(ir)).filter(|dict| !dict.is_empty());
-        for attr in op.properties(ir).iter().flatten().copied().chain(discardable.map(Attr::from)) {
-            self.of_attr(ir, attr, found);
+        for &attr in op.properties(ir).iter().flatten() {
+            self.of_attr(ir, attr).iter().for_each(|&reference| found(reference));
         }
+        self.of_attr(ir, op.discardable_attrs(ir).into()).iter().for_each(|&reference| found(reference));
     }
 
-    /// Calls `found` with each symbol reference in `attr`, and tells whether there is any.
-    pub fn of_attr(&mut self, cx: &Context, attr: Attr, found: &mut dyn FnMut(Attr)) -> bool {
-        match attr.kind(cx) {
-            AttrKind::Symbol { .. } => {
-                found(attr);
-                true
-            }
-            AttrKind::Array(_) | AttrKind::Dict(_) | AttrKind::Dialect { .. } | AttrKind::Distinct { .. }
-                if !self.without.contains(&attr) =>
-            {
-                let mut any = false;
-                crate::limits::with_stack(|| for_each_part(cx, attr, |part| any |= self.of_attr(cx, part, found)));
-                if !any {
-                    self.without.insert(attr);
-                }
-                any
-            }
-            _ => false,
+    /// The distinct symbol references in `attr`.
+    #[inline]
+    pub fn of_attr(&mut self, cx: &Context, attr: Attr) -> &[Attr] {
+        let (start, end) = self.spans.get(attr.index()).copied().flatten().unwrap_or_else(|| self.explore(cx, attr));
+        &self.found[start as usize..end as usize]
+    }
+
+    fn explore(&mut self, cx: &Context, attr: Attr) -> (u32, u32) {
+        let (mut inside, mut seen) = (Vec::new(), HashSet::new());
+        if let AttrKind::Symbol { .. } = attr.kind(cx) {
+            inside.push(attr);
         }
+        let visit = |part| inside.extend(self.of_attr(cx, part).iter().filter(|&&reference| seen.insert(reference)));
+        crate::limits::with_stack(|| for_each_part(cx, attr, visit));
+        let span = (self.found.len() as u32, (self.found.len() + inside.len()) as u32);
+        self.found.extend(inside);
+        if self.spans.len() <= attr.index() {
+            self.spans.resize((attr.index() + 1).next_power_of_two(), None);
+        }
+        self.spans[attr.index()] = Some(span);
+        span
     }
 }
 

@@ -1,5 +1,7 @@
 //! The pass manager, the rewriter, and the transforms that need no particular dialect.
 
+mod equivalence;
+mod flow;
 mod manager;
 mod options;
 mod pass;

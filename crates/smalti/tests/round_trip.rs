@@ -96,8 +96,9 @@ fn random_module(ir: &mut Ir, seed: u64) -> Result<Op> {
     })
 }
 
-/// Compares two ops without the printer, which is what is being tested.
-fn assert_same(ir: &Ir, left: Op, right: Op) {
+/// Compares two ops without the printer, which is what is being tested. Some custom forms have no room for the
+/// locations of arguments.
+fn assert_same(ir: &Ir, left: Op, right: Op, is_generic: bool) {
     let definitions = |root: Op| -> Vec<Value> {
         let arguments = |op: Op| op.regions(ir).iter().flat_map(|region| region.blocks(ir)).flat_map(|block| block.arguments(ir));
         root.walk(ir).flat_map(|op| op.results(ir).iter().chain(arguments(op))).copied().collect()
@@ -108,7 +109,7 @@ fn assert_same(ir: &Ir, left: Op, right: Op) {
         let targets = |op: Op| op.successors(ir).iter().map(|block| number(&block.arguments(ir)[0])).collect::<Vec<_>>();
         let operands = |op: Op| op.operands(ir).iter().map(number).collect::<Vec<_>>();
         let ops: Vec<_> = root.walk(ir).map(|op| (op.op_name(ir), op.loc(ir), op.attrs(ir), operands(op), targets(op))).collect();
-        (ops, values.iter().map(|value| (value.ty(ir), value.loc(ir))).collect::<Vec<_>>())
+        (ops, values.iter().map(|value| (value.ty(ir), is_generic.then(|| value.loc(ir)))).collect::<Vec<_>>())
     };
     assert!(describe(left) == describe(right), "{}\n{}", ir.display(left).generic().with_locations(), ir.display(right).generic().with_locations());
 }
@@ -119,9 +120,10 @@ fn printing_then_parsing_changes_nothing() {
         let mut ir = Ir::new(&smalti::context());
         ir.allow_unregistered_dialects(true);
         let module = random_module(&mut ir, seed).unwrap();
-        for text in [ir.display(module).with_locations(), ir.display(module).with_locations().generic()].map(|form| form.to_string()) {
+        let custom = ir.display(module).with_locations();
+        for (text, is_generic) in [(custom.to_string(), false), (custom.generic().to_string(), true)] {
             let parsed = ir.parse(&text).unwrap_or_else(|error| panic!("seed {seed}: {error}\n{text}"));
-            assert_same(&ir, module, parsed);
+            assert_same(&ir, module, parsed, is_generic);
         }
     }
 }

@@ -1,8 +1,11 @@
 //! The builtin dialect's ops.
 
+use crate::interfaces::Inlinable;
 use crate::{Block, Builder, Ir, Op, Place, Result, ensure};
 
 include!(concat!(env!("OUT_DIR"), "/builtin.rs"));
+
+static INLINABLE: Inlinable = Inlinable::ALWAYS;
 
 fn verify_module(ir: &Ir, module: Op) -> Result<()> {
     for name in module.discardable_attrs(ir).entries(ir).iter().map(|entry| entry.name.as_str(ir)) {

@@ -180,6 +180,7 @@ impl Ir {
     #[inline]
     pub(super) fn alloc_op(&mut self, name: OpName, loc: Loc, properties: &[Option<Attr>], attributes: Dict) -> u32 {
         self.revision += 1;
+        self.note_kind(name.def());
         let properties = self.properties.alloc(properties);
         self.ops.alloc(OpData {
             def: name.def(),

@@ -113,6 +113,24 @@ impl Ir {
         Ok(())
     }
 
+    /// Erases the operands for whose position `chosen` is true, and keeps the segment sizes right.
+    pub fn erase_operands(&mut self, op: impl Into<Op>, chosen: impl Fn(usize) -> bool) -> Result<()> {
+        let op: Op = op.into();
+        self.check(&[op])?;
+        let all = op.operands(self);
+        let kept: Vec<Value> = (0..all.len()).filter(|&index| !chosen(index)).map(|index| all[index]).collect();
+        if kept.len() == all.len() {
+            return Ok(());
+        }
+        if let Some(slot) = op.def(self).operand_segments {
+            let groups = (0..op.def(self).operands.len() as u8).filter_map(|index| op.group_range(self, Group::Operand(index)));
+            let sizes = crate::builder::segment_sizes(self, groups.map(|range| range.filter(|&index| !chosen(index)).count()));
+            self.set_property(op, slot.into(), Some(sizes));
+        }
+        self.set_operands(op, &kept);
+        Ok(())
+    }
+
     /// Turns `op` into another kind of op in place, so that handles to it and its results stay good.
     /// Attributes keep their names, and become inherent or discardable as the new definition has it.
     #[track_caller]
@@ -125,6 +143,7 @@ impl Ir {
         state.attributes.extend_from_slice(op.discardable_attrs(self).entries(self));
         state.sort_attributes(self);
 
+        self.note_kind(state.name.def());
         self.properties.free(self.ops[op.index].properties);
         let (properties, attributes) = (self.properties.alloc(&state.properties), self.dict(&state.attributes));
         let data = self.modify(op);

@@ -28,7 +28,7 @@ pub use side_table::SideTable;
 pub use uses::{Definition, Use, Uses};
 pub use walk::{PostOrder, PreOrder};
 
-use crate::def::OpDef;
+use crate::def::{Dialect, OpDef};
 use crate::{Attr, Context, Dict, Loc, Name, Result, Type, error};
 
 /// Any number of modules and detached ops. It dereferences to its [`Context`].
@@ -49,6 +49,8 @@ pub struct Ir {
     properties: Pool<Option<Attr>>,
     region_lists: Pool<Region>,
     successors: Pool<Block>,
+    /// Which ops of each dialect were ever made, by their index in it.
+    kinds_made: Vec<(&'static Dialect, Vec<bool>)>,
     /// Counts changes.
     revision: u64,
     /// The op that last passed the verifier, and the revision at which it did.
@@ -242,6 +244,7 @@ impl Ir {
             properties: Pool::new(),
             region_lists: Pool::new(),
             successors: Pool::new(),
+            kinds_made: Vec::new(),
             revision: 0,
             verified: Mutex::new(None),
             journal: None,
@@ -272,6 +275,20 @@ impl Ir {
     /// The number of living ops, in all modules.
     pub fn op_count(&self) -> usize {
         self.ops.live_count()
+    }
+
+    /// False if no op of this kind was ever made here, so that a pass need not look for one.
+    pub fn may_contain(&self, def: &OpDef) -> bool {
+        self.kinds_made.iter().any(|(dialect, made)| *dialect == def.dialect && made[usize::from(def.index)])
+    }
+
+    #[inline]
+    fn note_kind(&mut self, def: &'static OpDef) {
+        let known = self.kinds_made.iter().position(|(dialect, _)| *dialect == def.dialect).unwrap_or_else(|| {
+            self.kinds_made.push((def.dialect, vec![false; def.dialect.ops.len().max(1)]));
+            self.kinds_made.len() - 1
+        });
+        self.kinds_made[known].1[usize::from(def.index)] = true;
     }
 
     /// A bound on [`Op::index`].

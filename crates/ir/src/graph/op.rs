@@ -248,12 +248,15 @@ impl Op {
         self.results(ir).iter().flat_map(|result| result.users(ir))
     }
 
-    /// Where the op stood in the text that it was parsed from, or else where its location points.
+    /// Where the op stood in the text that it was parsed from.
+    pub fn text_position(self, ir: &Ir) -> Option<Position> {
+        let Origin { file, line, column } = self.data(ir).origin?;
+        Some(Position { file: file.as_str(ir).to_owned(), line, column })
+    }
+
+    /// Its [`text_position`](Self::text_position), or else where its location points.
     pub fn position(self, ir: &Ir) -> Option<Position> {
-        match self.data(ir).origin {
-            Some(Origin { file, line, column }) => Some(Position { file: file.as_str(ir).to_owned(), line, column }),
-            None => self.loc(ir).position(ir),
-        }
+        self.text_position(ir).or_else(|| self.loc(ir).position(ir))
     }
 
     /// An error about this op, with its name and place.

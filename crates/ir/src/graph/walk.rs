@@ -1,20 +1,17 @@
 //! Visiting nested ops. The walks follow the links, so they need no stack and nesting has no limit.
 
-use super::{Block, Ir, Op, Region};
+use super::{Block, Ir, NIL, Op, Region};
 
 /// The first op in `block` or the blocks after it.
-#[inline]
 fn first_from(ir: &Ir, block: Option<Block>) -> Option<Op> {
     std::iter::successors(block, |block| block.next(ir)).find_map(|block| block.first_op(ir))
 }
 
-#[inline]
 fn first_in(ir: &Ir, regions: &[Region]) -> Option<Op> {
     regions.iter().find_map(|region| first_from(ir, region.entry(ir)))
 }
 
 /// The next op that has the same parent op.
-#[inline]
 fn next_sibling(ir: &Ir, op: Op) -> Option<Op> {
     op.next(ir).or_else(|| {
         let block = op.parent_block(ir)?;
@@ -26,7 +23,6 @@ fn next_sibling(ir: &Ir, op: Op) -> Option<Op> {
     })
 }
 
-#[inline]
 fn innermost_first(ir: &Ir, mut op: Op) -> Op {
     while let Some(child) = first_in(ir, op.regions(ir)) {
         op = child;
@@ -48,6 +44,15 @@ impl PreOrder<'_> {
     pub fn skip_regions(&mut self) {
         self.enters_last = false;
     }
+
+    /// The op after `last`, where that is not simply its neighbour.
+    fn across_regions(&self, last: Op) -> Option<Op> {
+        let ir = self.ir;
+        self.enters_last.then(|| first_in(ir, last.regions(ir))).flatten().or_else(|| {
+            let outward = std::iter::successors(Some(last), |op| op.parent_op(ir));
+            outward.take_while(|&op| op != self.root).find_map(|op| next_sibling(ir, op))
+        })
+    }
 }
 
 impl Iterator for PreOrder<'_> {
@@ -55,13 +60,10 @@ impl Iterator for PreOrder<'_> {
 
     #[inline]
     fn next(&mut self) -> Option<Op> {
-        let ir = self.ir;
-        let next = match self.last {
+        let next = match self.last.map(|last| (last, last.data(self.ir))) {
             None => self.root,
-            Some(last) => self.enters_last.then(|| first_in(ir, last.regions(ir))).flatten().or_else(|| {
-                let outward = std::iter::successors(Some(last), |op| op.parent_op(ir));
-                outward.take_while(|&op| op != self.root).find_map(|op| next_sibling(ir, op))
-            })?,
+            Some((last, data)) if data.regions.len == 0 && data.next != NIL && last != self.root => self.ir.op_at(data.next),
+            Some((last, _)) => self.across_regions(last)?,
         };
         (self.last, self.enters_last) = (Some(next), true);
         Some(next)
@@ -82,9 +84,11 @@ impl Iterator for PostOrder<'_> {
     #[inline]
     fn next(&mut self) -> Option<Op> {
         let (ir, op) = (self.ir, self.next.take()?);
-        if op != self.root {
-            self.next = next_sibling(ir, op).map(|next| innermost_first(ir, next)).or_else(|| op.parent_op(ir));
-        }
+        self.next = match op.next(ir) {
+            _ if op == self.root => None,
+            Some(next) if next.data(ir).regions.len == 0 => Some(next),
+            _ => next_sibling(ir, op).map(|next| innermost_first(ir, next)).or_else(|| op.parent_op(ir)),
+        };
         Some(op)
     }
 }

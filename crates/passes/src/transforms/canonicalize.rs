@@ -1,8 +1,9 @@
 //! `canonicalize`
 
-use smalti_ir::{Op, Result};
+use smalti_ir::{Ir, Op, Region, Result};
 
-use crate::rewrite::{Config, greedily_with};
+use super::{merge_equal_ops, simplify_regions};
+use crate::rewrite::{Config, Outcome, greedily_with};
 use crate::{PassDef, PassOption, PassRun};
 
 /// Folds ops, erases dead ones and applies each op's canonical patterns.
@@ -26,7 +27,14 @@ fn run(pass: &mut PassRun<'_>, root: Op) -> Result<()> {
     let options = pass.options();
     let (enabled, disabled) = (options.list("enable-patterns"), options.list("disable-patterns"));
     let is_on = |label: &str| (enabled.is_empty() || enabled.contains(&label)) && !disabled.contains(&label);
+    let (level, merges_ops) = (options.text("region-simplify"), options.flag("cse-between-iterations"));
+    let simplify = |ir: &mut Ir, region: Region| {
+        let simplified = level != "disabled" && simplify_regions(ir, region, level == "aggressive")? == Outcome::Changed;
+        let merged = merges_ops && merge_equal_ops(ir, region)? == Outcome::Changed;
+        Ok((simplified || merged).into())
+    };
     let config = Config {
+        simplify_region: Some(&simplify),
         canonical: Some(&is_on),
         top_down: options.flag("top-down"),
         max_iterations: u64::try_from(options.int("max-iterations")).ok(),

@@ -65,12 +65,14 @@ impl Liveness<'_> {
     fn propagate(&mut self) {
         let ir = self.ir;
         let (mut references, mut followed) = (References::default(), HashSet::new());
+        let mut last_followed = None;
         while let Some((owner, is_hidden)) = self.pending.pop() {
             let Some(table) = owner.parent_op(ir) else { continue };
             let mut walk = owner.walk(ir);
             while let Some(op) = walk.next() {
                 references.of_op(ir, op, &mut |reference| {
-                    if followed.insert((table, reference)) {
+                    let key = (table, reference);
+                    if last_followed.replace(key) != Some(key) && followed.insert(key) {
                         self.follow(table, reference, is_hidden);
                     }
                 });
