@@ -5,7 +5,10 @@ use smalti_ir::def::Dialect;
 use smalti_passes::PassRegistry;
 
 static DIALECTS: &[&Dialect] = &[
+    &smalti_std::arith::DIALECT,
     &smalti_std::func::DIALECT,
+    &smalti_std::math::DIALECT,
+    &smalti_std::ub::DIALECT,
     &smalti_stablehlo::stablehlo::DIALECT,
     &smalti_stablehlo::chlo::DIALECT,
     &smalti_stablehlo::quant::DIALECT,

@@ -12,3 +12,7 @@ mod dim;
 mod fields;
 mod quantized;
 mod tensor;
+
+use smalti_ir::interfaces::Inlinable;
+
+static INLINABLE: Inlinable = Inlinable::ALWAYS;

@@ -1,0 +1,5 @@
+//! The math dialect: mathematical functions of floats and integers.
+
+use crate::arith::{FastMathAttr, RoundingMode};
+
+include!(concat!(env!("OUT_DIR"), "/math.rs"));
