@@ -1,6 +1,6 @@
 //! The context: interned types and attributes, and the dialects that parsers may use.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, PoisonError, RwLock};
 
 use crate::attrs::{self, StoredAttr};
@@ -21,6 +21,8 @@ pub(crate) struct Shared {
     pub attrs: Interner<StoredAttr>,
     pub resources: Resources,
     dialects: RwLock<Vec<&'static Dialect>>,
+    /// How many multi-threaded executions are under way. It grows only under the lock of `dialects`.
+    executions: AtomicUsize,
     allows_unregistered: AtomicBool,
 }
 
@@ -32,6 +34,7 @@ impl Context {
             attrs: Interner::new(),
             resources: Resources::default(),
             dialects: RwLock::new(vec![&crate::builtin::DIALECT]),
+            executions: AtomicUsize::new(0),
             allows_unregistered: AtomicBool::new(false),
         }));
         types::intern_constants(&cx);
@@ -41,16 +44,27 @@ impl Context {
 
     /// Lets text and bytecode use `dialect`. Builders need no registration.
     ///
-    /// Fails if another dialect has that name.
+    /// Fails if another dialect has that name, or during a [`MultiThreadedExecution`].
     pub fn register(&self, dialect: &'static Dialect) -> Result<()> {
         let mut dialects = self.0.dialects.write().unwrap_or_else(PoisonError::into_inner);
         match dialects.iter().find(|known| known.name == dialect.name) {
             Some(&known) => {
                 ensure!(known == dialect, "another dialect is registered as '{}'", dialect.name);
             }
-            None => dialects.push(dialect),
+            None => {
+                let is_quiet = self.0.executions.load(Ordering::Relaxed) == 0;
+                ensure!(is_quiet, "the dialect '{}' cannot be registered during multi-threaded execution", dialect.name);
+                dialects.push(dialect);
+            }
         }
         Ok(())
+    }
+
+    /// Fixes the set of dialects until the returned value is dropped, so that all threads read text alike.
+    pub fn enter_multi_threaded_execution(&self) -> MultiThreadedExecution {
+        let _no_registration = self.0.dialects.read().unwrap_or_else(PoisonError::into_inner);
+        self.0.executions.fetch_add(1, Ordering::Relaxed);
+        MultiThreadedExecution(self.clone())
     }
 
     /// The registered dialects, in order of registration.
@@ -77,6 +91,18 @@ impl Context {
     /// Whether unknown dialects pass through.
     pub fn allows_unregistered_dialects(&self) -> bool {
         self.0.allows_unregistered.load(Ordering::Relaxed)
+    }
+}
+
+/// A time in which threads share a context, each with its own [`Ir`](crate::Ir), and no dialect may be added.
+/// Sharing is safe without it; it makes a late registration an error and not a matter of timing.
+#[derive(Debug)]
+#[must_use = "the execution ends when this is dropped"]
+pub struct MultiThreadedExecution(Context);
+
+impl Drop for MultiThreadedExecution {
+    fn drop(&mut self) {
+        self.0.0.executions.fetch_sub(1, Ordering::Relaxed);
     }
 }
 

@@ -34,7 +34,7 @@ mod views;
 
 pub use attrs::*;
 pub use builder::{Builder, OpBuilder};
-pub use context::Context;
+pub use context::{Context, MultiThreadedExecution};
 pub use def::Traits;
 pub use error::{Error, Position, Result};
 pub use float::FloatFormat;

@@ -1,10 +1,11 @@
 //! Reads, builds, checks, transforms and writes the MLIR of JAX, XLA and Triton.
 
+pub mod jax_ext;
 mod read;
 mod registry;
 
 pub use read::{read, read_verbatim};
-pub use registry::{context, pass_registry};
+pub use registry::{Registry, context, pass_registry};
 pub use smalti_bytecode as bytecode;
 pub use smalti_explain as explain;
 pub use smalti_explain::shard;

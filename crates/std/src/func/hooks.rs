@@ -1,10 +1,16 @@
 //! What the definitions of the func dialect cannot say as data.
 
+use smalti_ir::interfaces::{Call, Inlinable, ReturnAsBranch};
 use smalti_ir::text::{ParseArgs, Parser, PrintArgs, Printer};
 use smalti_ir::{Error, Function, Ir, Name, Op, OpState, Result, Type, Types, Value, Verifier, bail, ensure, error};
 use smalti_passes::rewrite::{Canonical, Outcome, Rewriter, pattern};
 
 use super::{CallIndirectOp, CallOp, ConstantOp, FuncOp, ReturnOp};
+
+pub static INLINABLE: Inlinable = Inlinable(|ir, op| op.attr(ir, "no_inline").is_none());
+pub static CALL: Call = Call { callee: |ir, op| op.get(ir, CallOp::CALLEE), arguments: 0 };
+pub static INDIRECT_CALL: Call = Call { callee: |_, _| None, arguments: 1 };
+pub static RETURN_AS_BRANCH: ReturnAsBranch = ReturnAsBranch(|builder, block, values| crate::cf::br(builder, values, block).map(drop));
 
 pub fn parse_func(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
     parser.function(state)
