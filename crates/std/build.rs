@@ -1,6 +1,8 @@
 fn main() {
     smalti_opgen::build("src/arith/arith.ops");
+    smalti_opgen::build("src/cf/cf.ops");
     smalti_opgen::build("src/func/func.ops");
     smalti_opgen::build("src/math/math.ops");
+    smalti_opgen::build("src/scf/scf.ops");
     smalti_opgen::build("src/ub/ub.ops");
 }

@@ -53,7 +53,11 @@ impl Context {
             }
             None => {
                 let is_quiet = self.0.executions.load(Ordering::Relaxed) == 0;
-                ensure!(is_quiet, "the dialect '{}' cannot be registered during multi-threaded execution", dialect.name);
+                ensure!(
+                    is_quiet,
+                    "the dialect '{}' cannot be registered during multi-threaded execution",
+                    dialect.name
+                );
                 dialects.push(dialect);
             }
         }

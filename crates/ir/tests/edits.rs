@@ -16,7 +16,13 @@ struct Editor {
 
 impl Editor {
     fn new(seed: u64) -> Self {
-        let mut editor = Self { rng: Rng::with_seed(seed), ir: Ir::new(&Context::new()), ops: Vec::new(), blocks: Vec::new(), values: Vec::new() };
+        let mut editor = Self {
+            rng: Rng::with_seed(seed),
+            ir: Ir::new(&Context::new()),
+            ops: Vec::new(),
+            blocks: Vec::new(),
+            values: Vec::new(),
+        };
         let block = editor.ir.create_block();
         editor.blocks.push(block);
         editor
@@ -122,7 +128,10 @@ impl Editor {
                 let arguments = self.some_values(block.arguments(&self.ir).len());
                 self.ir.inline_block(block, place, &arguments).ok()
             }
-            16 => self.block().zip(self.region()).and_then(|(block, region)| self.ir.insert_block(block, region, None).ok()),
+            16 => self
+                .block()
+                .zip(self.region())
+                .and_then(|(block, region)| self.ir.insert_block(block, region, None).ok()),
             17 => {
                 let block = self.block()?;
                 self.values.push(self.ir.insert_argument(block, 0, Type::I1, Loc::UNKNOWN));

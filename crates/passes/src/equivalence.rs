@@ -12,7 +12,9 @@ pub(crate) fn hash(ir: &Ir, op: Op, state: &impl BuildHasher) -> u64 {
     (op.op_name(ir), op.properties(ir), op.discardable_attrs(ir)).hash(&mut hasher);
     op.result_types(ir).for_each(|ty| ty.hash(&mut hasher));
     match op.has(ir, Traits::COMMUTATIVE) {
-        true => op.operands(ir).iter().map(|operand| state.hash_one(operand)).fold(0, u64::wrapping_add).hash(&mut hasher),
+        true => {
+            op.operands(ir).iter().map(|operand| state.hash_one(operand)).fold(0, u64::wrapping_add).hash(&mut hasher)
+        }
         false => op.operands(ir).hash(&mut hasher),
     }
     hasher.finish()
@@ -33,12 +35,14 @@ impl Correspondence {
         }
         // Uses may come before definitions, so all values are paired before any operand is compared.
         let pairs = || first.walk(ir).zip(second.walk(ir));
-        pairs().all(|(a, b)| self.shells(ir, a, b) && self.results(ir, a, b)) && pairs().all(|(a, b)| self.links(ir, a, b))
+        pairs().all(|(a, b)| self.shells(ir, a, b) && self.results(ir, a, b))
+            && pairs().all(|(a, b)| self.links(ir, a, b))
     }
 
     /// Whether the blocks take the same arguments and hold ops that are alike.
     pub fn blocks(&mut self, ir: &Ir, first: Block, second: Block) -> bool {
-        self.labels(ir, first, second) && first.ops(ir).zip(second.ops(ir)).all(|(a, b)| self.ops(ir, a, b) && self.results(ir, a, b))
+        self.labels(ir, first, second)
+            && first.ops(ir).zip(second.ops(ir)).all(|(a, b)| self.ops(ir, a, b) && self.results(ir, a, b))
     }
 
     fn results(&mut self, ir: &Ir, first: Op, second: Op) -> bool {
@@ -58,13 +62,15 @@ impl Correspondence {
         head(first) == head(second)
             && first.result_types(ir).eq(second.result_types(ir))
             && first.regions(ir).iter().zip(second.regions(ir)).all(|(a, b)| {
-                a.blocks(ir).count() == b.blocks(ir).count() && a.blocks(ir).zip(b.blocks(ir)).all(|(a, b)| self.labels(ir, a, b))
+                a.blocks(ir).count() == b.blocks(ir).count()
+                    && a.blocks(ir).zip(b.blocks(ir)).all(|(a, b)| self.labels(ir, a, b))
             })
     }
 
     fn links(&self, ir: &Ir, first: Op, second: Op) -> bool {
         let targets = first.successors(ir).iter().map(|block| self.blocks.get(block).unwrap_or(block));
-        let mut left: SmallVec<[Value; 4]> = first.operands(ir).iter().map(|value| *self.values.get(value).unwrap_or(value)).collect();
+        let mut left: SmallVec<[Value; 4]> =
+            first.operands(ir).iter().map(|value| *self.values.get(value).unwrap_or(value)).collect();
         let mut right: SmallVec<[Value; 4]> = second.operands(ir).into();
         if first.has(ir, Traits::COMMUTATIVE) {
             left.sort_unstable_by_key(|value| value.index());

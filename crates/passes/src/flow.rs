@@ -29,7 +29,13 @@ pub(crate) fn region_links(ir: &Ir, owner: Op) -> Vec<(Use, Value)> {
     let mut links = Vec::new();
     for op in std::iter::once(owner).chain(exits(ir, owner)) {
         for transfer in transfers(ir, owner, op, None).unwrap_or_default() {
-            links.extend(transfer.operands.clone().map(|index| Use { op, index }).zip(inputs(ir, owner, &transfer).iter().copied()));
+            links.extend(
+                transfer
+                    .operands
+                    .clone()
+                    .map(|index| Use { op, index })
+                    .zip(inputs(ir, owner, &transfer).iter().copied()),
+            );
         }
     }
     links
@@ -98,7 +104,9 @@ impl Calls {
 
 /// The positions of the operands that are the arguments of the call `op`.
 pub(crate) fn call_arguments(ir: &Ir, op: Op) -> std::ops::Range<usize> {
-    op.interface::<Call>(ir).and_then(|call| op.group_range(ir, smalti_ir::def::Group::Operand(call.arguments))).unwrap_or(0..0)
+    op.interface::<Call>(ir)
+        .and_then(|call| op.group_range(ir, smalti_ir::def::Group::Operand(call.arguments)))
+        .unwrap_or(0..0)
 }
 
 /// The ops that return from `function`.

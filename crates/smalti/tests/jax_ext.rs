@@ -17,7 +17,8 @@ fn inline(text: &str, arguments: &[usize], call_loc: &str) -> Result<Vec<String>
     let ops: Vec<Op> = module.children(&ir).collect();
     let (callee, body) = (ops[0], ops[ops.len() - 1].regions(&ir)[0]);
     let arguments: Vec<_> = arguments.iter().map(|&index| body.arguments(&ir)[index]).collect();
-    let (end, loc) = (body.ops(&ir).next().unwrap(), ir.parse_attr(format!("loc({call_loc})")).unwrap().as_loc(&ir).unwrap());
+    let (end, loc) =
+        (body.ops(&ir).next().unwrap(), ir.parse_attr(format!("loc({call_loc})")).unwrap().as_loc(&ir).unwrap());
     let count = ir.op_count();
     let outcome = inlined_call(&mut Builder::at(&mut ir, Place::Before(end)).with_loc(loc), callee, &arguments);
     assert!(outcome.is_ok() || ir.op_count() == count, "an error leaves nothing behind");
@@ -27,7 +28,9 @@ fn inline(text: &str, arguments: &[usize], call_loc: &str) -> Result<Vec<String>
 }
 
 fn negation(loc: &str) -> String {
-    format!("func.func @f(%a: tensor<f32>) -> tensor<f32> {{ %0 = stablehlo.negate %a : tensor<f32> loc({loc}) return %0 : tensor<f32> }}")
+    format!(
+        "func.func @f(%a: tensor<f32>) -> tensor<f32> {{ %0 = stablehlo.negate %a : tensor<f32> loc({loc}) return %0 : tensor<f32> }}"
+    )
 }
 
 #[test]
@@ -42,7 +45,10 @@ fn names_join_and_tracebacks_chain() {
 
 #[test]
 fn no_name_location_is_empty() {
-    assert_eq!(inline(&negation(r#""a.py":1:2"#), &[0], r#""m.py":3:4"#).unwrap(), [r#"loc(callsite("a.py":1:2 at "m.py":3:4))"#]);
+    assert_eq!(
+        inline(&negation(r#""a.py":1:2"#), &[0], r#""m.py":3:4"#).unwrap(),
+        [r#"loc(callsite("a.py":1:2 at "m.py":3:4))"#]
+    );
     assert_eq!(inline(&negation("unknown"), &[0], "unknown").unwrap(), ["loc(unknown)"]);
 }
 
@@ -61,7 +67,8 @@ fn manual_computations_keep_their_inner_locations() {
 
 #[test]
 fn wrong_calls_are_refused() {
-    let message = |callee: &str, arguments: &[usize]| inline(callee, arguments, "unknown").unwrap_err().message().to_owned();
+    let message =
+        |callee: &str, arguments: &[usize]| inline(callee, arguments, "unknown").unwrap_err().message().to_owned();
     assert_eq!(message(&negation("unknown"), &[0, 0]), "'func.func': takes 1 arguments, but 2 are given");
     assert_eq!(message(&negation("unknown"), &[1]), "'func.func': argument #0 must be tensor<f32>, but is tensor<i32>");
     assert_eq!(message(r#"sdy.mesh @m = <["x"=2]>"#, &[]), "'sdy.mesh': is not a 'func.func', so it cannot be called");
@@ -77,8 +84,10 @@ fn tracebacks_are_filtered_limited_and_cached() {
         counter.fetch_add(1, Ordering::Relaxed);
         file.strip_prefix("/home/").map(str::to_owned)
     });
-    let frame = |function: &str, file: &str| Frame { function: function.into(), file: file.into(), start: (1, 2), end: (1, 9) };
-    let stack = [frame("bind", "/lib/jax.py"), frame("f", "/home/a.py"), frame("g", "/home/a.py"), frame("main", "/home/b.py")];
+    let frame =
+        |function: &str, file: &str| Frame { function: function.into(), file: file.into(), start: (1, 2), end: (1, 9) };
+    let stack =
+        [frame("bind", "/lib/jax.py"), frame("f", "/home/a.py"), frame("g", "/home/a.py"), frame("main", "/home/b.py")];
 
     let loc = cache.get(&stack);
     assert_eq!(loc.display(&cx).to_string(), r#"loc(callsite("f"("a.py":1:2 to :9) at "g"("a.py":1:2 to :9)))"#);
@@ -100,7 +109,9 @@ fn build_and_simplify(cx: &Context, size: i64) -> Result<String> {
     let mut ir = Ir::new(cx);
     let module = ir.module(|b| {
         b.use_loc(Some(smalti::Loc::UNKNOWN));
-        func::define(b, "main", [cx.tensor(&[size], Type::F32)], |b, [x]| Ok([stablehlo::tanh(b, x)?, stablehlo::tanh(b, x)?]))
+        func::define(b, "main", [cx.tensor(&[size], Type::F32)], |b, [x]| {
+            Ok([stablehlo::tanh(b, x)?, stablehlo::tanh(b, x)?])
+        })
     })?;
     PassManager::new(Pipeline::parse(&smalti::pass_registry(), "cse")?).run(&mut ir, module)?;
     let reread = ir.parse(ir.display(module).to_string())?;

@@ -32,9 +32,12 @@ fn root() -> PathBuf {
 }
 
 fn columns(op: &OpDef) -> [String; 3] {
-    let has_rules = op.infer.is_some() || [op.verify, op.verify_regions, op.verify_symbols].iter().any(|hooks| !hooks.is_empty());
-    let folds = op.interface::<Fold>().is_some() || [Traits::IDEMPOTENT, Traits::INVOLUTION].into_iter().any(|traits| op.traits.contains(traits));
-    let folded: Vec<&str> = [folds.then_some("folder"), op.interface::<Canonical>().map(|_| "patterns")].into_iter().flatten().collect();
+    let has_rules =
+        op.infer.is_some() || [op.verify, op.verify_regions, op.verify_symbols].iter().any(|hooks| !hooks.is_empty());
+    let folds = op.interface::<Fold>().is_some()
+        || [Traits::IDEMPOTENT, Traits::INVOLUTION].into_iter().any(|traits| op.traits.contains(traits));
+    let folded: Vec<&str> =
+        [folds.then_some("folder"), op.interface::<Canonical>().map(|_| "patterns")].into_iter().flatten().collect();
     let parsed = if matches!(op.syntax, Syntax::Generic) { "generic" } else { "custom" };
     [parsed.to_owned(), if has_rules { "rules" } else { "constraints" }.to_owned(), folded.join(", ")]
 }
@@ -44,18 +47,26 @@ fn page(dialect: &Dialect) -> String {
     let mut page = format!("# {}\n\n{} The [index](README.md) explains the columns.\n", dialect.name, dialect.summary);
     if !dialect.ops.is_empty() {
         page += "\n| Op | Parsed | Verified | Folded | |\n|---|---|---|---|---|\n";
-        page.extend(dialect.ops.iter().map(|op| format!("| `{}` | {} | {} |\n", op.name, columns(op).join(" | "), cell(op.summary))));
+        page.extend(
+            dialect
+                .ops
+                .iter()
+                .map(|op| format!("| `{}` | {} | {} |\n", op.name, columns(op).join(" | "), cell(op.summary))),
+        );
     }
     if !(dialect.types.is_empty() && dialect.attrs.is_empty()) {
         page += "\n| Type or attribute | |\n|---|---|\n";
-        page.extend(dialect.types.iter().chain(dialect.attrs).map(|def| format!("| `{def}` | {} |\n", cell(def.summary))));
+        page.extend(
+            dialect.types.iter().chain(dialect.attrs).map(|def| format!("| `{def}` | {} |\n", cell(def.summary))),
+        );
     }
     page
 }
 
 fn index_row(dialect: &Dialect) -> String {
     let count = |column: usize, plain: &str| dialect.ops.iter().filter(|op| columns(op)[column] != plain).count();
-    let (name, counts) = (dialect.name, [dialect.ops.len(), count(0, "generic"), count(1, "constraints"), count(2, "")]);
+    let (name, counts) =
+        (dialect.name, [dialect.ops.len(), count(0, "generic"), count(1, "constraints"), count(2, "")]);
     format!("| [{name}]({name}.md) | {} | {} |\n", counts.map(|count| count.to_string()).join(" | "), dialect.summary)
 }
 
@@ -63,13 +74,17 @@ fn index_row(dialect: &Dialect) -> String {
 fn pages_are_current() {
     let mut dialects = smalti::context().dialects();
     dialects.sort_by_key(|dialect| dialect.name);
-    let index = ("README", INTRODUCTION.to_owned() + &dialects.iter().map(|dialect| index_row(dialect)).collect::<String>());
+    let index =
+        ("README", INTRODUCTION.to_owned() + &dialects.iter().map(|dialect| index_row(dialect)).collect::<String>());
     for (name, text) in dialects.iter().map(|dialect| (dialect.name, page(dialect))).chain([index]) {
         let path = root().join(format!("docs/ops/{name}.md"));
         if std::env::var_os("SMALTI_BLESS").is_some() {
             fs::write(&path, &text).unwrap();
         }
-        assert!(fs::read_to_string(&path).is_ok_and(|page| page == text), "docs/ops/{name}.md is out of date: run with SMALTI_BLESS=1");
+        assert!(
+            fs::read_to_string(&path).is_ok_and(|page| page == text),
+            "docs/ops/{name}.md is out of date: run with SMALTI_BLESS=1"
+        );
     }
 }
 
@@ -81,10 +96,16 @@ fn test_files_use_nearly_every_op() {
     let dialects = ir.dialects().into_iter().filter(|dialect| dialect.name != "vhlo");
     let mut unused: BTreeSet<&str> = dialects.flat_map(|dialect| dialect.ops).map(|op| op.name).collect();
     let total = unused.len();
-    for file in fs::read_dir(root().join("tests/ir")).unwrap().flat_map(|area| fs::read_dir(area.unwrap().path()).unwrap()) {
+    for file in
+        fs::read_dir(root().join("tests/ir")).unwrap().flat_map(|area| fs::read_dir(area.unwrap().path()).unwrap())
+    {
         let text = String::from_utf8_lossy(&fs::read(file.unwrap().path()).unwrap()).into_owned();
         let flags = text.lines().next().and_then(|line| line.strip_prefix("// RUN:"));
-        if flags.is_some_and(|flags| flags.split_whitespace().all(|flag| ["--allow-unregistered-dialect", "--mlir-print-debuginfo"].contains(&flag))) {
+        if flags.is_some_and(|flags| {
+            flags
+                .split_whitespace()
+                .all(|flag| ["--allow-unregistered-dialect", "--mlir-print-debuginfo"].contains(&flag))
+        }) {
             for case in text.split("// -----\n").filter(|case| !case.contains("// jaxlib: ")) {
                 let module = ir.parse_with(case.as_bytes(), &ParseOptions::default()).unwrap();
                 module.walk(&ir).for_each(|op| _ = unused.remove(op.def(&ir).name));

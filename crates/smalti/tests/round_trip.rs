@@ -60,7 +60,9 @@ impl Generator {
                 stablehlo::broadcast_in_dim(b, sums, &[4, 4], &[0])
             }
             7 => {
-                let step = |b: &mut Builder<'_>, carried: [Value; 2]| Ok([self.ops(b, &[reach, &carried].concat(), depth + 1)?, carried[0]]);
+                let step = |b: &mut Builder<'_>, carried: [Value; 2]| {
+                    Ok([self.ops(b, &[reach, &carried].concat(), depth + 1)?, carried[0]])
+                };
                 Ok(stablehlo::while_(b, [x, y], |b, _| stablehlo::scalar(b, true), step)?[1])
             }
             _ => self.unregistered_op_with_blocks(b, reach, depth),
@@ -100,18 +102,26 @@ fn random_module(ir: &mut Ir, seed: u64) -> Result<Op> {
 /// locations of arguments.
 fn assert_same(ir: &Ir, left: Op, right: Op, is_generic: bool) {
     let definitions = |root: Op| -> Vec<Value> {
-        let arguments = |op: Op| op.regions(ir).iter().flat_map(|region| region.blocks(ir)).flat_map(|block| block.arguments(ir));
+        let arguments =
+            |op: Op| op.regions(ir).iter().flat_map(|region| region.blocks(ir)).flat_map(|block| block.arguments(ir));
         root.walk(ir).flat_map(|op| op.results(ir).iter().chain(arguments(op))).copied().collect()
     };
     let describe = |root: Op| {
         let values = definitions(root);
         let number = |value: &Value| values.iter().position(|known| known == value);
-        let targets = |op: Op| op.successors(ir).iter().map(|block| number(&block.arguments(ir)[0])).collect::<Vec<_>>();
+        let targets =
+            |op: Op| op.successors(ir).iter().map(|block| number(&block.arguments(ir)[0])).collect::<Vec<_>>();
         let operands = |op: Op| op.operands(ir).iter().map(number).collect::<Vec<_>>();
-        let ops: Vec<_> = root.walk(ir).map(|op| (op.op_name(ir), op.loc(ir), op.attrs(ir), operands(op), targets(op))).collect();
+        let ops: Vec<_> =
+            root.walk(ir).map(|op| (op.op_name(ir), op.loc(ir), op.attrs(ir), operands(op), targets(op))).collect();
         (ops, values.iter().map(|value| (value.ty(ir), is_generic.then(|| value.loc(ir)))).collect::<Vec<_>>())
     };
-    assert!(describe(left) == describe(right), "{}\n{}", ir.display(left).generic().with_locations(), ir.display(right).generic().with_locations());
+    assert!(
+        describe(left) == describe(right),
+        "{}\n{}",
+        ir.display(left).generic().with_locations(),
+        ir.display(right).generic().with_locations()
+    );
 }
 
 #[test]

@@ -30,10 +30,17 @@ fn transforms_keep_the_values_of_random_programs() {
 
         for (pipeline, changed) in PIPELINES.iter().zip(&mut changed) {
             let module = ir.clone_op(original);
-            let mut manager = PassManager::new(Pipeline::parse(&registry, pipeline).unwrap()).verifying(Verification::AfterEachPass);
+            let mut manager =
+                PassManager::new(Pipeline::parse(&registry, pipeline).unwrap()).verifying(Verification::AfterEachPass);
             manager.run(&mut ir, module).unwrap_or_else(|error| panic!("seed {seed}, {pipeline}: {error}\n{text}"));
             let actual: Vec<_> = inputs.iter().map(|inputs| evaluate(&ir, module, inputs)).collect();
-            assert_eq!(actual, wanted, "seed {seed}, {pipeline}, inputs {inputs:?}:\n{}\nbecame\n{}", ir.display(original), ir.display(module));
+            assert_eq!(
+                actual,
+                wanted,
+                "seed {seed}, {pipeline}, inputs {inputs:?}:\n{}\nbecame\n{}",
+                ir.display(original),
+                ir.display(module)
+            );
             *changed += u64::from(module.walk(&ir).count() != original.walk(&ir).count());
         }
     }

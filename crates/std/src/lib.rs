@@ -1,8 +1,11 @@
 //! MLIR's standard dialects for smalti.
 
 pub mod arith;
+pub mod cf;
+mod check;
 pub mod func;
 pub mod math;
+pub mod scf;
 pub mod ub;
 
 use smalti_ir::interfaces::Inlinable;

@@ -1,7 +1,7 @@
 //! A pass that turns the demo dialect into StableHLO.
 
-use smalti::passes::rewrite::{self, Outcome, Rewriter, pattern};
 use smalti::passes::PassDef;
+use smalti::passes::rewrite::{self, Outcome, Rewriter, pattern};
 use smalti::{Result, stablehlo};
 
 use crate::demo::RepeatOp;

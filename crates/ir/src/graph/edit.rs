@@ -123,8 +123,10 @@ impl Ir {
             return Ok(());
         }
         if let Some(slot) = op.def(self).operand_segments {
-            let groups = (0..op.def(self).operands.len() as u8).filter_map(|index| op.group_range(self, Group::Operand(index)));
-            let sizes = crate::builder::segment_sizes(self, groups.map(|range| range.filter(|&index| !chosen(index)).count()));
+            let groups =
+                (0..op.def(self).operands.len() as u8).filter_map(|index| op.group_range(self, Group::Operand(index)));
+            let sizes =
+                crate::builder::segment_sizes(self, groups.map(|range| range.filter(|&index| !chosen(index)).count()));
             self.set_property(op, slot.into(), Some(sizes));
         }
         self.set_operands(op, &kept);

@@ -62,7 +62,9 @@ impl Iterator for PreOrder<'_> {
     fn next(&mut self) -> Option<Op> {
         let next = match self.last.map(|last| (last, last.data(self.ir))) {
             None => self.root,
-            Some((last, data)) if data.regions.len == 0 && data.next != NIL && last != self.root => self.ir.op_at(data.next),
+            Some((last, data)) if data.regions.len == 0 && data.next != NIL && last != self.root => {
+                self.ir.op_at(data.next)
+            }
             Some((last, _)) => self.across_regions(last)?,
         };
         (self.last, self.enters_last) = (Some(next), true);

@@ -22,7 +22,9 @@ fn value_at(ir: &Ir, source: Use) -> Value {
 impl Inputs {
     fn of(ir: &Ir, op: Op) -> Self {
         let mut sources: HashMap<Value, Vec<Use>> = HashMap::new();
-        flow::region_links(ir, op).into_iter().for_each(|(source, input)| sources.entry(input).or_default().push(source));
+        flow::region_links(ir, op)
+            .into_iter()
+            .for_each(|(source, input)| sources.entry(input).or_default().push(source));
         let all = op.regions(ir).iter().flat_map(|region| region.arguments(ir)).chain(op.results(ir));
         Self { order: all.copied().filter(|input| sources.contains_key(input)).collect(), sources }
     }
@@ -32,7 +34,8 @@ impl Inputs {
         let (mut pending, mut seen, mut origin) = (vec![input], HashSet::<Value>::from([input]), None);
         while let Some(value) = pending.pop() {
             match self.sources.get(&value) {
-                Some(sources) => pending.extend(sources.iter().map(|&source| value_at(ir, source)).filter(|&given| seen.insert(given))),
+                Some(sources) => pending
+                    .extend(sources.iter().map(|&source| value_at(ir, source)).filter(|&given| seen.insert(given))),
                 None if origin.replace(value).is_some() => return None,
                 None => {}
             }
@@ -58,7 +61,8 @@ pub fn replace_repeated_inputs(rewriter: &mut Rewriter<'_>, op: Op) -> Result<Ou
     let (inputs, revision) = (Inputs::of(rewriter, op), rewriter.revision());
     let mut first_with = HashMap::new();
     for &input in &inputs.order {
-        let given: Vec<(Op, Value)> = inputs.sources[&input].iter().map(|&source| (source.op, value_at(rewriter, source))).collect();
+        let given: Vec<(Op, Value)> =
+            inputs.sources[&input].iter().map(|&source| (source.op, value_at(rewriter, source))).collect();
         let first = *first_with.entry((input.parent_block(rewriter), given)).or_insert(input);
         rewriter.replace_all_uses(input, first);
     }
@@ -74,7 +78,8 @@ pub fn erase_unused_inputs(rewriter: &mut Rewriter<'_>, op: Op) -> Result<Outcom
         sources.entry(input).or_default().push(source);
     }
     let is_really_used = |input: &Value| input.uses(rewriter).any(|used| !targets.contains_key(&used));
-    let (mut pending, mut needed): (Vec<Value>, _) = (sources.keys().copied().filter(is_really_used).collect(), HashSet::new());
+    let (mut pending, mut needed): (Vec<Value>, _) =
+        (sources.keys().copied().filter(is_really_used).collect(), HashSet::new());
     while let Some(value) = pending.pop() {
         for source in sources.remove(&value).into_iter().flatten().filter(|&source| needed.insert(source)) {
             pending.extend(targets[&source].iter().copied().chain([value_at(rewriter, source)]));
@@ -85,7 +90,9 @@ pub fn erase_unused_inputs(rewriter: &mut Rewriter<'_>, op: Op) -> Result<Outcom
         return Ok(Outcome::Unchanged);
     }
     for op in std::iter::once(op).chain(flow::exits(rewriter, op)).collect::<Vec<_>>() {
-        erase_operands(rewriter, op, |index| targets.contains_key(&Use { op, index }) && !needed.contains(&Use { op, index }))?;
+        erase_operands(rewriter, op, |index| {
+            targets.contains_key(&Use { op, index }) && !needed.contains(&Use { op, index })
+        })?;
     }
     erase_values(rewriter, &unused)?;
     Ok(Outcome::Changed)
@@ -95,7 +102,8 @@ pub fn erase_unused_inputs(rewriter: &mut Rewriter<'_>, op: Op) -> Result<Outcom
 fn only_path(ir: &Ir, op: Op) -> Option<Vec<(Op, Transfer)>> {
     let (mut path, mut from, mut entered) = (Vec::new(), op, Vec::<Region>::new());
     loop {
-        let constants: Vec<Option<Attr>> = from.operands(ir).iter().map(|&operand| constant_value(ir, operand)).collect();
+        let constants: Vec<Option<Attr>> =
+            from.operands(ir).iter().map(|&operand| constant_value(ir, operand)).collect();
         let [transfer] = &flow::transfers(ir, op, from, Some(&constants))?[..] else { return None };
         path.push((from, transfer.clone()));
         let Some(region) = transfer.target else { return Some(path) };
@@ -114,7 +122,9 @@ pub fn inline_only_path(rewriter: &mut Rewriter<'_>, op: Op, leading: &[Value]) 
             rewriter.erase(from)?;
         }
         match transfer.target.and_then(|region| region.entry(rewriter)) {
-            Some(block) => rewriter.inline_block(block, Place::Before(op), &[&leading[..transfer.first_input], &given].concat())?,
+            Some(block) => {
+                rewriter.inline_block(block, Place::Before(op), &[&leading[..transfer.first_input], &given].concat())?
+            }
             None => rewriter.replace(op, &given)?,
         }
     }

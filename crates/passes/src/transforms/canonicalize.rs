@@ -29,7 +29,8 @@ fn run(pass: &mut PassRun<'_>, root: Op) -> Result<()> {
     let is_on = |label: &str| (enabled.is_empty() || enabled.contains(&label)) && !disabled.contains(&label);
     let (level, merges_ops) = (options.text("region-simplify"), options.flag("cse-between-iterations"));
     let simplify = |ir: &mut Ir, region: Region| {
-        let simplified = level != "disabled" && simplify_regions(ir, region, level == "aggressive")? == Outcome::Changed;
+        let simplified =
+            level != "disabled" && simplify_regions(ir, region, level == "aggressive")? == Outcome::Changed;
         let merged = merges_ops && merge_equal_ops(ir, region)? == Outcome::Changed;
         Ok((simplified || merged).into())
     };

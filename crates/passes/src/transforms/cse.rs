@@ -16,7 +16,14 @@ pub static CSE: PassDef = PassDef::new("cse", "Merge ops that compute the same",
 
 /// Does what `cse` does, in one region.
 pub fn merge_equal_ops(ir: &mut Ir, region: Region) -> Result<Outcome> {
-    let mut merger = Merger { ir, hasher: DefaultHashBuilder::default(), known: HashTable::new(), scope: Vec::new(), doomed: Vec::new(), epochs: 0 };
+    let mut merger = Merger {
+        ir,
+        hasher: DefaultHashBuilder::default(),
+        known: HashTable::new(),
+        scope: Vec::new(),
+        doomed: Vec::new(),
+        epochs: 0,
+    };
     merger.region(region);
     let doomed = merger.doomed;
     doomed.iter().try_for_each(|&op| if ir.contains(op) && op.is_unused(ir) { ir.erase(op) } else { Ok(()) })?;
@@ -56,7 +63,10 @@ impl Merger<'_> {
         let mut children: HashMap<Block, Vec<Block>> = HashMap::new();
         if entry.next(self.ir).is_some() {
             let tree = DominatorTree::new(self.ir, region);
-            tree.blocks().iter().filter_map(|&block| Some((tree.parent(block)?, block))).for_each(|(parent, block)| children.entry(parent).or_default().push(block));
+            tree.blocks()
+                .iter()
+                .filter_map(|&block| Some((tree.parent(block)?, block)))
+                .for_each(|(parent, block)| children.entry(parent).or_default().push(block));
         }
         let (outer, is_ordered) = (self.scope.len(), has_ordered_ops(self.ir, region));
         let mut pending = vec![(entry, outer)];
@@ -111,7 +121,9 @@ impl Merger<'_> {
     fn merge(&mut self, op: Op, epoch: u64, is_ordered: bool) {
         let ir = &mut *self.ir;
         let hash = equivalence::hash(ir, op, &self.hasher).wrapping_add(epoch.wrapping_mul(0x9E37_79B9_7F4A_7C15));
-        let is_equal = |known: &Known| known.hash == hash && known.epoch == epoch && Correspondence::default().ops(ir, known.op, op);
+        let is_equal = |known: &Known| {
+            known.hash == hash && known.epoch == epoch && Correspondence::default().ops(ir, known.op, op)
+        };
         let Some(&Known { op: kept, .. }) = self.known.find(hash, is_equal) else {
             self.known.insert_unique(hash, Known { op, hash, epoch }, |known| known.hash);
             return self.scope.push(Known { op, hash, epoch });

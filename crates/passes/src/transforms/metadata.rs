@@ -20,7 +20,10 @@ pub static STRIP_DEBUGINFO: PassDef = PassDef::new("strip-debuginfo", "Make ever
 /// Makes the symbols directly in a table private.
 pub static SYMBOL_PRIVATIZE: PassDef = PassDef::new("symbol-privatize", "Make symbols private", |pass, root| {
     let excluded = pass.options().list("exclude");
-    let is_chosen = |op: &Op| op.has(pass, smalti_ir::Traits::SYMBOL) && symbols::name(pass, *op).is_some_and(|name| !excluded.contains(&name.as_str(pass)));
+    let is_chosen = |op: &Op| {
+        op.has(pass, smalti_ir::Traits::SYMBOL)
+            && symbols::name(pass, *op).is_some_and(|name| !excluded.contains(&name.as_str(pass)))
+    };
     let (chosen, private): (Vec<Op>, _) = (root.children(pass).filter(is_chosen).collect(), pass.string("private"));
     chosen.into_iter().for_each(|op| pass.set_attr(op, symbols::VISIBILITY, private));
     Ok(())
@@ -29,13 +32,14 @@ pub static SYMBOL_PRIVATIZE: PassDef = PassDef::new("symbol-privatize", "Make sy
 
 /// Writes the IR to a file, and gives each op the location of its line there.
 pub static SNAPSHOT_OP_LOCATIONS: PassDef =
-    PassDef::new("snapshot-op-locations", "Write the IR to a file and point each op's location there", snapshot).with_options(&[
-        PassOption::text("filename", "", "The file to write; a new temporary one by default"),
-        PassOption::text("tag", "", "Keep the old locations, and add the new ones under this name"),
-        PassOption::flag("print-debuginfo", false, "Write locations to the file"),
-        PassOption::flag("print-op-generic", false, "Write the generic form"),
-        PassOption::flag("print-local-scope", false, "Write no aliases"),
-    ]);
+    PassDef::new("snapshot-op-locations", "Write the IR to a file and point each op's location there", snapshot)
+        .with_options(&[
+            PassOption::text("filename", "", "The file to write; a new temporary one by default"),
+            PassOption::text("tag", "", "Keep the old locations, and add the new ones under this name"),
+            PassOption::flag("print-debuginfo", false, "Write locations to the file"),
+            PassOption::flag("print-op-generic", false, "Write the generic form"),
+            PassOption::flag("print-local-scope", false, "Write no aliases"),
+        ]);
 
 fn write_snapshot(name: &str, text: &str) -> std::io::Result<String> {
     if !name.is_empty() {
@@ -56,10 +60,12 @@ fn snapshot(pass: &mut PassRun<'_>, root: Op) -> Result<()> {
     parse_options.verify = false;
     let module = scratch.parse_with(text.as_bytes(), &parse_options)?;
     let copies = module.walk(&scratch).skip(usize::from(module.name(&scratch) != root.name(pass)));
-    let lines: Vec<(Op, u32)> = root.walk(pass).zip(copies).filter_map(|(op, copy)| Some((op, copy.text_position(&scratch)?.line))).collect();
+    let lines: Vec<(Op, u32)> =
+        root.walk(pass).zip(copies).filter_map(|(op, copy)| Some((op, copy.text_position(&scratch)?.line))).collect();
 
     let name = pass.text("filename");
-    let file = pass.intern(write_snapshot(name, &text).map_err(|fault| error!("cannot write the snapshot '{name}': {fault}"))?);
+    let file = pass
+        .intern(write_snapshot(name, &text).map_err(|fault| error!("cannot write the snapshot '{name}': {fault}"))?);
     let indents: Vec<usize> = text.lines().map(|line| line.len() - line.trim_start().len()).collect();
     let tag = Some(pass.text("tag")).filter(|tag| !tag.is_empty()).map(|tag| pass.intern(tag));
     for (op, line) in lines {

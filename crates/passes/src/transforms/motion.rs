@@ -11,17 +11,23 @@ use smalti_ir::{Block, Ir, Op, Place, Region, Result, Traits, Value, effects};
 use crate::PassDef;
 
 /// Moves pure ops whose operands come from outside a loop to before it.
-pub static LOOP_INVARIANT_CODE_MOTION: PassDef =
-    PassDef::new("loop-invariant-code-motion", "Move ops that give the same in every iteration out of loops", |pass, root| {
-        let loops: Vec<Op> = root.walk_post_order(pass).filter(|&op| op != root && op.interface::<Loop>(pass).is_some()).collect();
+pub static LOOP_INVARIANT_CODE_MOTION: PassDef = PassDef::new(
+    "loop-invariant-code-motion",
+    "Move ops that give the same in every iteration out of loops",
+    |pass, root| {
+        let loops: Vec<Op> =
+            root.walk_post_order(pass).filter(|&op| op != root && op.interface::<Loop>(pass).is_some()).collect();
         loops.into_iter().try_for_each(|op| hoist_invariants(pass, op))
-    });
+    },
+);
 
 /// Moves ops without effects into the only branch that uses them.
 pub static CONTROL_FLOW_SINK: PassDef =
     PassDef::new("control-flow-sink", "Move ops into the conditional region that alone uses them", |pass, root| {
-        let runs_regions_once = |op: &Op| op.interface::<RegionFlow>(pass).is_some() && op.interface::<Loop>(pass).is_none();
-        let regions: Vec<Region> = root.walk_post_order(pass).filter(runs_regions_once).flat_map(|op| op.regions(pass)).copied().collect();
+        let runs_regions_once =
+            |op: &Op| op.interface::<RegionFlow>(pass).is_some() && op.interface::<Loop>(pass).is_none();
+        let regions: Vec<Region> =
+            root.walk_post_order(pass).filter(runs_regions_once).flat_map(|op| op.regions(pass)).copied().collect();
         regions.into_iter().try_for_each(|region| sink_into(pass, region))
     });
 
@@ -29,7 +35,8 @@ pub static CONTROL_FLOW_SINK: PassDef =
 pub static TOPOLOGICAL_SORT: PassDef =
     PassDef::new("topological-sort", "Order the ops of graph regions so that definitions come first", |pass, root| {
         let graphs = root.walk(pass).filter(|op| op.def(pass).is_registered()).flat_map(|op| op.regions(pass));
-        let blocks: Vec<Block> = graphs.filter(|&&region| !has_ordered_ops(pass, region)).filter_map(|region| region.entry(pass)).collect();
+        let blocks: Vec<Block> =
+            graphs.filter(|&&region| !has_ordered_ops(pass, region)).filter_map(|region| region.entry(pass)).collect();
         blocks.into_iter().try_for_each(|block| sort_topologically(pass, block))
     });
 
@@ -48,7 +55,9 @@ pub fn hoist_invariants(ir: &mut Ir, op: Op) -> Result<()> {
     for region in op.interface::<Loop>(ir).map(|body| body.0(ir, op).to_vec()).unwrap_or_default() {
         let mut pending: VecDeque<Op> = region.ops(ir).collect();
         while let Some(inner) = pending.pop_front() {
-            let may_move = inner.parent_region(ir) == Some(region) && !inner.has(ir, Traits::TERMINATOR) && effects::is_pure(ir, inner);
+            let may_move = inner.parent_region(ir) == Some(region)
+                && !inner.has(ir, Traits::TERMINATOR)
+                && effects::is_pure(ir, inner);
             if may_move && free_values(ir, inner).all(|value| !is_defined_in(ir, value, op)) {
                 ir.insert(inner, Place::Before(op))?;
                 pending.extend(inner.users(ir).filter(|user| user.parent_region(ir) == Some(region)));
@@ -82,12 +91,16 @@ pub fn sort_topologically(ir: &mut Ir, block: Block) -> Result<()> {
     let positions: HashMap<Op, usize> = ops.iter().copied().zip(0..).collect();
     let (mut waiting_for, mut users) = (vec![0usize; ops.len()], vec![Vec::new(); ops.len()]);
     for (user, &op) in ops.iter().enumerate() {
-        for &producer in free_values(ir, op).filter_map(|value| positions.get(&value.defining_op(ir)?)).filter(|&&producer| producer != user) {
+        for &producer in free_values(ir, op)
+            .filter_map(|value| positions.get(&value.defining_op(ir)?))
+            .filter(|&&producer| producer != user)
+        {
             waiting_for[user] += 1;
             users[producer].push(user);
         }
     }
-    let mut ready: BinaryHeap<_> = (0..ops.len()).filter(|&op| waiting_for[op] == 0).map(|op| Reverse((0usize, op))).collect();
+    let mut ready: BinaryHeap<_> =
+        (0..ops.len()).filter(|&op| waiting_for[op] == 0).map(|op| Reverse((0usize, op))).collect();
     let (mut is_placed, mut first_left) = (vec![false; ops.len()], 0);
     while let Some(left) = (first_left..ops.len()).find(|&op| !is_placed[op]) {
         first_left = left;

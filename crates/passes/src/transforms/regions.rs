@@ -16,7 +16,11 @@ fn regions_with_branches(ir: &Ir, root: Region) -> Vec<Region> {
     std::iter::once(root).chain(nested).filter(|region| region.blocks(ir).nth(1).is_some()).collect()
 }
 
-fn for_each_with_branches(ir: &mut Ir, root: Region, change: fn(&mut Ir, Region) -> Result<Outcome>) -> Result<Outcome> {
+fn for_each_with_branches(
+    ir: &mut Ir,
+    root: Region,
+    change: fn(&mut Ir, Region) -> Result<Outcome>,
+) -> Result<Outcome> {
     let mut changed = false;
     for region in regions_with_branches(ir, root) {
         changed |= ir.contains(region) && change(ir, region)? == Outcome::Changed;
@@ -62,15 +66,20 @@ fn merge_equal_blocks(ir: &mut Ir, region: Region) -> Result<Outcome> {
     };
     let (mut kept, mut replacements) = (HashMap::<_, Vec<Block>>::new(), HashMap::new());
     for block in region.blocks(ir).skip(1).filter(is_self_contained) {
-        let alike = kept.entry((block.successors(ir), block.ops(ir).map(|op| op.op_name(ir)).collect::<Vec<_>>())).or_default();
+        let alike =
+            kept.entry((block.successors(ir), block.ops(ir).map(|op| op.op_name(ir)).collect::<Vec<_>>())).or_default();
         match alike.iter().find(|&&earlier| Correspondence::default().blocks(ir, earlier, block)) {
             Some(&earlier) => _ = replacements.insert(block, earlier),
             None => alike.push(block),
         }
     }
     drop(kept);
-    for end in ends(ir, region).filter(|end| end.successors(ir).iter().any(|block| replacements.contains_key(block))).collect::<Vec<_>>() {
-        let successors: Vec<Block> = end.successors(ir).iter().map(|block| *replacements.get(block).unwrap_or(block)).collect();
+    for end in ends(ir, region)
+        .filter(|end| end.successors(ir).iter().any(|block| replacements.contains_key(block)))
+        .collect::<Vec<_>>()
+    {
+        let successors: Vec<Block> =
+            end.successors(ir).iter().map(|block| *replacements.get(block).unwrap_or(block)).collect();
         ir.set_successors(end, &successors);
     }
     let merged: Vec<Block> = region.blocks(ir).filter(|block| replacements.contains_key(block)).collect();
@@ -84,7 +93,9 @@ fn replace_redundant_arguments(ir: &mut Ir, region: Region) -> Result<Outcome> {
     }
     let mut sources: HashMap<Value, Vec<Use>> = HashMap::new();
     for end in ends(ir, region) {
-        (0..end.successors(ir).len()).flat_map(|index| branch_links(ir, end, index)).for_each(|(source, argument)| sources.entry(argument).or_default().push(source));
+        (0..end.successors(ir).len())
+            .flat_map(|index| branch_links(ir, end, index))
+            .for_each(|(source, argument)| sources.entry(argument).or_default().push(source));
     }
     let revision = ir.revision();
     for argument in region.blocks(ir).flat_map(|block| block.arguments(ir)).copied().collect::<Vec<_>>() {

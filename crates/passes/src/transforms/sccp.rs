@@ -12,10 +12,11 @@ use crate::rewrite::{ConstantPool, FoldResult, Folded, constant_of, fold};
 
 /// Finds values that are constant on every path that can run, through branches, loops and calls of private
 /// functions, and replaces them.
-pub static SCCP: PassDef = PassDef::new("sccp", "Replace values that are constant on every path that can run", |pass, root| {
-    let facts = Solver::solve(pass, root);
-    rewrite(pass, root, &facts)
-});
+pub static SCCP: PassDef =
+    PassDef::new("sccp", "Replace values that are constant on every path that can run", |pass, root| {
+        let facts = Solver::solve(pass, root);
+        rewrite(pass, root, &facts)
+    });
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Fact {
@@ -50,7 +51,8 @@ struct Solver<'a> {
 impl<'a> Solver<'a> {
     fn solve(ir: &'a mut Ir, root: Op) -> SideTable<Value, Fact> {
         let (calls, facts) = (Calls::of(ir, root), SideTable::new(Fact::Unreached));
-        let mut solver = Self { ir, root, calls, facts, reached: HashSet::new(), watchers: HashMap::new(), pending: Vec::new() };
+        let mut solver =
+            Self { ir, root, calls, facts, reached: HashSet::new(), watchers: HashMap::new(), pending: Vec::new() };
         solver.enter_blindly(root);
         while let Some(op) = solver.pending.pop() {
             if op.parent_block(solver.ir).is_some_and(|block| solver.reached.contains(&block)) {
@@ -118,9 +120,11 @@ impl<'a> Solver<'a> {
     fn call(&mut self, call: Op, callee: Function) {
         let ir = &*self.ir;
         let arguments = call.operands(ir)[flow::call_arguments(ir, call)].iter().zip(callee.arguments(ir));
-        let reached_returns = flow::returns(ir, callee).filter(|end| end.parent_block(ir).is_some_and(|block| self.reached.contains(&block)));
+        let reached_returns = flow::returns(ir, callee)
+            .filter(|end| end.parent_block(ir).is_some_and(|block| self.reached.contains(&block)));
         let results = reached_returns.flat_map(|end| end.operands(ir).iter().zip(call.results(ir)));
-        let (pairs, entry) = (arguments.chain(results).map(|(&source, &target)| (source, target)).collect(), callee.body(ir).entry(ir));
+        let (pairs, entry) =
+            (arguments.chain(results).map(|(&source, &target)| (source, target)).collect(), callee.body(ir).entry(ir));
         self.hand_on(pairs);
         self.reach(entry);
     }
@@ -131,7 +135,9 @@ impl<'a> Solver<'a> {
         self.all_vary(op.results(self.ir).to_vec());
         for index in (0..op.successors(self.ir).len()).filter(|&index| chosen.is_none_or(|chosen| chosen == index)) {
             let (ir, target) = (&*self.ir, op.successors(self.ir)[index]);
-            let pairs: Vec<_> = flow::branch_links(ir, op, index).map(|(source, argument)| (op.operands(ir)[source.index], argument)).collect();
+            let pairs: Vec<_> = flow::branch_links(ir, op, index)
+                .map(|(source, argument)| (op.operands(ir)[source.index], argument))
+                .collect();
             self.all_vary(target.arguments(ir)[pairs.len()..].to_vec());
             self.hand_on(pairs);
             self.reach(Some(target));
@@ -140,12 +146,18 @@ impl<'a> Solver<'a> {
 
     /// Follows control from `from` within `owner`, and tells whether `owner` says how.
     fn transfer(&mut self, owner: Op, from: Op, constants: &[Option<Attr>]) -> bool {
-        let Some(transfers) = flow::transfers(self.ir, owner, from, Some(constants)).filter(|_| owner != self.root) else { return false };
+        let Some(transfers) = flow::transfers(self.ir, owner, from, Some(constants)).filter(|_| owner != self.root)
+        else {
+            return false;
+        };
         for transfer in transfers {
             let ir = &*self.ir;
             let inputs = flow::inputs(ir, owner, &transfer);
             let all = transfer.target.map_or(owner.results(ir), |region| region.arguments(ir));
-            let others = all.iter().enumerate().filter(|(index, _)| !(transfer.first_input..transfer.first_input + inputs.len()).contains(index));
+            let others = all
+                .iter()
+                .enumerate()
+                .filter(|(index, _)| !(transfer.first_input..transfer.first_input + inputs.len()).contains(index));
             let others = others.map(|(_, &value)| value).collect();
             self.hand_on(from.operands(ir)[transfer.operands].iter().copied().zip(inputs.iter().copied()).collect());
             self.all_vary(others);
@@ -187,14 +199,21 @@ fn fold_on_trial(ir: &mut Ir, op: Op, constants: &[Option<Attr>]) -> Folded {
 }
 
 fn rewrite(ir: &mut Ir, root: Op, facts: &SideTable<Value, Fact>) -> Result<()> {
-    let blocks_of = |ir: &Ir, regions: &[Region]| regions.iter().flat_map(|region| region.blocks(ir).rev()).collect::<Vec<_>>();
+    let blocks_of =
+        |ir: &Ir, regions: &[Region]| regions.iter().flat_map(|region| region.blocks(ir).rev()).collect::<Vec<_>>();
     // New values may take the slots of erased ones, so facts are read before anything changes.
-    let defined = root.walk(ir).flat_map(|op| op.results(ir).iter().chain(blocks_of(ir, op.regions(ir)).into_iter().flat_map(|block| block.arguments(ir))));
-    let known: HashMap<Value, Fact> = defined.map(|&value| (value, facts[value])).filter(|(_, fact)| matches!(fact, Fact::Constant(..))).collect();
+    let defined = root.walk(ir).flat_map(|op| {
+        op.results(ir).iter().chain(blocks_of(ir, op.regions(ir)).into_iter().flat_map(|block| block.arguments(ir)))
+    });
+    let known: HashMap<Value, Fact> =
+        defined.map(|&value| (value, facts[value])).filter(|(_, fact)| matches!(fact, Fact::Constant(..))).collect();
     let mut constants = ConstantPool::default();
     let mut replace = |ir: &mut Ir, block: Block, value: Value| {
         let Some(&Fact::Constant(attr, dialect)) = known.get(&value) else { return false };
-        constants.get_or_build(ir, block, dialect, attr, value.ty(ir)).map(|constant| ir.replace_all_uses(value, constant)).is_some()
+        constants
+            .get_or_build(ir, block, dialect, attr, value.ty(ir))
+            .map(|constant| ir.replace_all_uses(value, constant))
+            .is_some()
     };
     let mut pending = blocks_of(ir, root.regions(ir));
     while let Some(block) = pending.pop() {

@@ -33,7 +33,9 @@ fn until_stable(ir: &mut Ir, root: Op, change: fn(&mut Ir, Op, &StackSlot) -> Re
 
 /// What each user does with `pointer`, if that is known for all.
 fn accesses(ir: &Ir, pointer: Value) -> Option<Vec<(Op, Access)>> {
-    let access = |user: Op| (user.interface::<SlotUse>(ir)?.access)(ir, user, pointer).filter(|access| access.stored != Some(pointer));
+    let access = |user: Op| {
+        (user.interface::<SlotUse>(ir)?.access)(ir, user, pointer).filter(|access| access.stored != Some(pointer))
+    };
     pointer.users(ir).map(|user| Some((user, access(user)?))).collect()
 }
 
@@ -43,9 +45,13 @@ fn builder_at(ir: &mut Ir, place: Place, like: Op) -> Builder<'_> {
 }
 
 fn split(ir: &mut Ir, op: Op, slot: &StackSlot) -> Result<bool> {
-    let Some(accesses) = accesses(ir, op.results(ir)[0]).filter(|accesses| !accesses.is_empty()) else { return Ok(false) };
-    let stays_inside = |(user, access): &(Op, Access)| !access.is_address || self::accesses(ir, user.results(ir)[0]).is_some();
-    let mut elements: BTreeMap<&[i64], Option<Value>> = accesses.iter().map(|(_, access)| (&access.path[..], None)).collect();
+    let Some(accesses) = accesses(ir, op.results(ir)[0]).filter(|accesses| !accesses.is_empty()) else {
+        return Ok(false);
+    };
+    let stays_inside =
+        |(user, access): &(Op, Access)| !access.is_address || self::accesses(ir, user.results(ir)[0]).is_some();
+    let mut elements: BTreeMap<&[i64], Option<Value>> =
+        accesses.iter().map(|(_, access)| (&access.path[..], None)).collect();
     let overlaps = elements.keys().zip(elements.keys().skip(1)).any(|(outer, inner)| inner.starts_with(outer));
     if overlaps || elements.contains_key(&[][..]) || !accesses.iter().all(stays_inside) {
         return Ok(false);
@@ -54,7 +60,8 @@ fn split(ir: &mut Ir, op: Op, slot: &StackSlot) -> Result<bool> {
     let mut builder = builder_at(ir, Place::After(op), op);
     elements.iter_mut().for_each(|(path, element)| *element = (slot.element)(&mut builder, op, path));
     if elements.values().any(Option::is_none) {
-        let built: Vec<Op> = std::iter::successors(op.next(ir), |op| op.next(ir)).take_while(|&built| Some(built) != next).collect();
+        let built: Vec<Op> =
+            std::iter::successors(op.next(ir), |op| op.next(ir)).take_while(|&built| Some(built) != next).collect();
         return ir.erase_all(&built, &[]).map(|()| false);
     }
     for (user, access) in &accesses {
@@ -79,15 +86,21 @@ fn mem2reg(pass: &mut PassRun<'_>, root: Op) -> Result<()> {
 }
 
 fn promote(ir: &mut Ir, op: Op, slot: &StackSlot) -> Result<bool> {
-    let (Some(ty), Some(region), Some(accesses)) = ((slot.scalar)(ir, op), op.parent_region(ir), accesses(ir, op.results(ir)[0])) else {
+    let (Some(ty), Some(region), Some(accesses)) =
+        ((slot.scalar)(ir, op), op.parent_region(ir), accesses(ir, op.results(ir)[0]))
+    else {
         return Ok(false);
     };
     let is_simple = |(user, access): &(Op, Access)| {
         let value = access.stored.or(user.results(ir).first().copied());
-        let is_whole = !access.is_address && access.path.iter().all(|&index| index == 0) && value.is_some_and(|value| value.ty(ir) == ty);
+        let is_whole = !access.is_address
+            && access.path.iter().all(|&index| index == 0)
+            && value.is_some_and(|value| value.ty(ir) == ty);
         is_whole && (access.stored.is_none() || user.parent_region(ir) == Some(region))
     };
-    let is_plain_end = |block: Block| block.last_op(ir).is_some_and(|end| end.successors(ir).is_empty() || end.interface::<Branch>(ir).is_some());
+    let is_plain_end = |block: Block| {
+        block.last_op(ir).is_some_and(|end| end.successors(ir).is_empty() || end.interface::<Branch>(ir).is_some())
+    };
     if !accesses.iter().all(is_simple) || !has_ordered_ops(ir, region) || !region.blocks(ir).all(is_plain_end) {
         return Ok(false);
     }
@@ -118,19 +131,27 @@ impl Promotion<'_> {
         // Each access, with the op of this region that is it or holds it.
         let mut by_block: HashMap<Block, Vec<(Op, Op)>> = HashMap::new();
         for &(user, _) in accesses {
-            let outer = std::iter::once(user).chain(user.ancestors(ir)).find(|op| op.parent_region(ir) == Some(region)).unwrap_or(user);
+            let outer = std::iter::once(user)
+                .chain(user.ancestors(ir))
+                .find(|op| op.parent_region(ir) == Some(region))
+                .unwrap_or(user);
             if let Some(block) = outer.parent_block(ir) {
                 by_block.entry(block).or_default().push((outer, user));
             }
         }
         let tree = DominatorTree::new(ir, region);
-        let written = accesses.iter().filter(|(_, access)| access.stored.is_some()).filter_map(|(user, _)| user.parent_block(ir));
+        let written =
+            accesses.iter().filter(|(_, access)| access.stored.is_some()).filter_map(|(user, _)| user.parent_block(ir));
         let merges = merge_points(ir, &tree, written.collect());
         let unreachable = region.blocks(ir).filter(|&block| !tree.is_reachable(block));
         let blocks: Vec<Block> = tree.blocks().iter().copied().chain(unreachable).collect();
         for &block in &blocks {
             let inherited = tree.parent(block).and_then(|parent| self.exit_values[&parent]);
-            let mut current = if merges.contains(&block) { Some(ir.add_argument(block, self.ty, self.op.loc(ir))) } else { inherited };
+            let mut current = if merges.contains(&block) {
+                Some(ir.add_argument(block, self.ty, self.op.loc(ir)))
+            } else {
+                inherited
+            };
             let mut users = by_block.remove(&block).unwrap_or_default();
             users.sort_by(|a, b| b.0.is_before(ir, a.0).cmp(&a.0.is_before(ir, b.0)));
             for (_, user) in users {
@@ -142,9 +163,16 @@ impl Promotion<'_> {
     }
 
     /// Erases one load or store, and returns what the slot holds after it.
-    fn replace_access(&mut self, ir: &mut Ir, user: Op, current: Option<Value>, region: Region) -> Result<Option<Value>> {
+    fn replace_access(
+        &mut self,
+        ir: &mut Ir,
+        user: Op,
+        current: Option<Value>,
+        region: Region,
+    ) -> Result<Option<Value>> {
         // Asked again, since what a store writes may be a load that has been replaced meanwhile.
-        let access = user.interface::<SlotUse>(ir).and_then(|slot_use| (slot_use.access)(ir, user, self.op.results(ir)[0]));
+        let access =
+            user.interface::<SlotUse>(ir).and_then(|slot_use| (slot_use.access)(ir, user, self.op.results(ir)[0]));
         if let Some(stored) = access.and_then(|access| access.stored) {
             return ir.erase(user).map(|()| Some(stored));
         }
@@ -153,7 +181,9 @@ impl Promotion<'_> {
     }
 
     fn feed_merges(&mut self, ir: &mut Ir, block: Block, merges: &HashSet<Block>, region: Region) -> Result<()> {
-        let Some((end, branch)) = block.last_op(ir).and_then(|end| Some((end, end.interface::<Branch>(ir)?))) else { return Ok(()) };
+        let Some((end, branch)) = block.last_op(ir).and_then(|end| Some((end, end.interface::<Branch>(ir)?))) else {
+            return Ok(());
+        };
         for index in 0..end.successors(ir).len() {
             if merges.contains(&end.successors(ir)[index]) {
                 let mut operands = end.operands(ir)[(branch.operands)(ir, end, index)].to_vec();
@@ -171,7 +201,9 @@ fn merge_points(ir: &Ir, tree: &DominatorTree, mut pending: Vec<Block>) -> HashS
     for &from in tree.blocks() {
         for &to in from.successors(ir) {
             let climb = std::iter::successors(Some(from), |&block| tree.parent(block));
-            climb.take_while(|&block| Some(block) != tree.parent(to)).for_each(|block| frontiers.entry(block).or_default().push(to));
+            climb
+                .take_while(|&block| Some(block) != tree.parent(to))
+                .for_each(|block| frontiers.entry(block).or_default().push(to));
         }
     }
     let mut merges = HashSet::new();

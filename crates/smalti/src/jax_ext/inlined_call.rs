@@ -20,7 +20,8 @@ impl JaxLoc {
             && !matches!(child.kind(cx), LocKind::File(_))
         {
             let text = name.bytes(cx);
-            *if text.ends_with(b":") { &mut parts.op_type } else { &mut parts.op_name } = (!text.is_empty()).then_some(name);
+            *if text.ends_with(b":") { &mut parts.op_type } else { &mut parts.op_name } =
+                (!text.is_empty()).then_some(name);
             parts.traceback = child;
         }
         parts
@@ -50,7 +51,8 @@ pub fn inlined_call(builder: &mut Builder<'_>, callee: impl Into<Op>, arguments:
     let callee: Op = callee.into();
     builder.check(&[callee])?;
     builder.check(arguments)?;
-    let (end, mut mapping) = (checked_return(builder, callee, arguments).map_err(|error| callee.blame(builder, error))?, Mapping::new());
+    let (end, mut mapping) =
+        (checked_return(builder, callee, arguments).map_err(|error| callee.blame(builder, error))?, Mapping::new());
     let Some(place) = builder.place() else { bail!("an inlined call needs a builder that has a place") };
     let host = place.resolve(builder)?.0.parent_op(builder);
     ensure!(!host.is_some_and(|host| callee.is_ancestor_of(builder, host)), "a function cannot be inlined into itself");

@@ -46,7 +46,14 @@ impl<F: StackFrame> TracebackCache<F> {
     /// A cache that keeps the innermost `frame_limit` frames that pass `filter`. The filter is asked once for each
     /// file, and returns the name to show, or `None` to leave out the file's frames.
     pub fn new(cx: &Context, frame_limit: usize, filter: impl FnMut(&str) -> Option<String> + Send + 'static) -> Self {
-        Self { cx: cx.clone(), frame_limit, filter: Box::new(filter), files: HashMap::new(), frames: HashMap::new(), stacks: HashMap::new() }
+        Self {
+            cx: cx.clone(),
+            frame_limit,
+            filter: Box::new(filter),
+            files: HashMap::new(),
+            frames: HashMap::new(),
+            stacks: HashMap::new(),
+        }
     }
 
     /// The location of `stack`, whose innermost frame comes first. It is unknown if no frame is left.
@@ -56,7 +63,11 @@ impl<F: StackFrame> TracebackCache<F> {
         }
         let limit = self.frame_limit;
         let shown: Vec<Loc> = stack.iter().filter_map(|frame| self.frame_loc(frame)).take(limit).collect();
-        let loc = shown.into_iter().rev().reduce(|caller, callee| self.cx.call_site_loc(callee, caller)).unwrap_or(Loc::UNKNOWN);
+        let loc = shown
+            .into_iter()
+            .rev()
+            .reduce(|caller, callee| self.cx.call_site_loc(callee, caller))
+            .unwrap_or(Loc::UNKNOWN);
         self.stacks.insert(stack.to_vec(), loc);
         loc
     }
@@ -65,9 +76,12 @@ impl<F: StackFrame> TracebackCache<F> {
         if let Some(&known) = self.frames.get(frame) {
             return known;
         }
-        let (cx, Frame { function, file, start: (line, column), end: (end_line, end_column) }) = (&self.cx, frame.describe());
+        let (cx, Frame { function, file, start: (line, column), end: (end_line, end_column) }) =
+            (&self.cx, frame.describe());
         let file = *self.files.entry(file).or_insert_with_key(|file| (self.filter)(file).map(|shown| cx.intern(shown)));
-        let loc = file.map(|file| cx.name_loc(cx.intern(function), cx.range_loc(FileRange { file, line, column, end_line, end_column })));
+        let loc = file.map(|file| {
+            cx.name_loc(cx.intern(function), cx.range_loc(FileRange { file, line, column, end_line, end_column }))
+        });
         self.frames.insert(frame.clone(), loc);
         loc
     }

@@ -94,7 +94,12 @@ impl Generator<'_> {
     fn arithmetic(&mut self) {
         let (ty, any) = (self.pick(&INTEGERS), self.pick(&TYPES));
         let (result, name, operands, suffix) = match self.rng.u8(..12) {
-            0..=2 => (ty, self.pick(&["addi", "subi", "muli", "minsi", "maxsi", "minui", "maxui"]), self.values(&[ty, ty]), ty.to_owned()),
+            0..=2 => (
+                ty,
+                self.pick(&["addi", "subi", "muli", "minsi", "maxsi", "minui", "maxui"]),
+                self.values(&[ty, ty]),
+                ty.to_owned(),
+            ),
             3 | 4 => {
                 let ty = self.pick(&TYPES[..4]);
                 (ty, self.pick(&["andi", "ori", "xori"]), self.values(&[ty, ty]), ty.to_owned())
@@ -103,7 +108,12 @@ impl Generator<'_> {
                 let name = self.pick(&["divsi", "divui", "remsi", "remui", "ceildivsi", "ceildivui", "floordivsi"]);
                 (ty, name, format!("{}, {}", self.value(ty), self.small(ty, 1)), ty.to_owned())
             }
-            6 => (ty, self.pick(&["shli", "shrsi", "shrui"]), format!("{}, {}", self.value(ty), self.small(ty, 0)), ty.to_owned()),
+            6 => (
+                ty,
+                self.pick(&["shli", "shrsi", "shrui"]),
+                format!("{}, {}", self.value(ty), self.small(ty, 0)),
+                ty.to_owned(),
+            ),
             7 => {
                 let predicate = self.pick(&["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"]);
                 ("i1", "cmpi", format!("{predicate}, {}", self.values(&[ty, ty])), ty.to_owned())
@@ -112,10 +122,20 @@ impl Generator<'_> {
             9 => {
                 let narrow = self.rng.usize(..3);
                 let (narrow, wide) = (TYPES[narrow], TYPES[self.rng.usize(narrow + 1..4)]);
-                let (name, from, to) = self.pick(&[("extsi", narrow, wide), ("extui", narrow, wide), ("trunci", wide, narrow), ("sitofp", wide, "f32")]);
+                let (name, from, to) = self.pick(&[
+                    ("extsi", narrow, wide),
+                    ("extui", narrow, wide),
+                    ("trunci", wide, narrow),
+                    ("sitofp", wide, "f32"),
+                ]);
                 (to, name, self.value(from), format!("{from} to {to}"))
             }
-            10 => ("f32", self.pick(&["addf", "subf", "mulf", "divf", "maximumf", "minimumf"]), self.values(&["f32", "f32"]), "f32".to_owned()),
+            10 => (
+                "f32",
+                self.pick(&["addf", "subf", "mulf", "divf", "maximumf", "minimumf"]),
+                self.values(&["f32", "f32"]),
+                "f32".to_owned(),
+            ),
             _ => {
                 let predicate = self.pick(&["oeq", "olt", "oge", "une", "ugt", "ule", "ord"]);
                 ("i1", "cmpf", format!("{predicate}, {}", self.values(&["f32", "f32"])), "f32".to_owned())
@@ -151,14 +171,24 @@ impl Generator<'_> {
     fn carried(&mut self, types: &[&'static str]) -> (String, usize) {
         let initial: Vec<String> = types.iter().map(|ty| self.value(ty)).collect();
         let outer = self.reach.len();
-        (types.iter().zip(initial).map(|(ty, initial)| format!("{} = {initial}", self.define(ty))).collect::<Vec<_>>().join(", "), outer)
+        (
+            types
+                .iter()
+                .zip(initial)
+                .map(|(ty, initial)| format!("{} = {initial}", self.define(ty)))
+                .collect::<Vec<_>>()
+                .join(", "),
+            outer,
+        )
     }
 
     fn for_loop(&mut self, results: &str, types: &[&'static str], depth: u8) {
         let [lower, upper, step] = [0, 1, 1].map(|least| self.small("i32", least));
         let ((carried, outer), counter) = (self.carried(types), self.define("i32"));
         let (count, list) = (types.len(), types.join(", "));
-        self.text += &format!("{results}:{count} = scf.for {counter} = {lower} to {upper} step {step} iter_args({carried}) -> ({list}) : i32 {{\n");
+        self.text += &format!(
+            "{results}:{count} = scf.for {counter} = {lower} to {upper} step {step} iter_args({carried}) -> ({list}) : i32 {{\n"
+        );
         self.block("scf.yield", types, depth);
         self.reach.truncate(outer);
     }
@@ -167,11 +197,16 @@ impl Generator<'_> {
     fn while_loop(&mut self, results: &str, types: &[&'static str], depth: u8) {
         let (start, zero, one) = (self.small("i32", 0), self.constant("i32", 0), self.constant("i32", 1));
         let ((carried, outer), list, left) = (self.carried(types), types.join(", "), format!("{results}_left"));
-        self.text += &format!("{results}:{} = scf.while ({carried}, {left} = {start}) : ({list}, i32) -> ({list}, i32) {{\n", types.len() + 1);
+        self.text += &format!(
+            "{results}:{} = scf.while ({carried}, {left} = {start}) : ({list}, i32) -> ({list}, i32) {{\n",
+            types.len() + 1
+        );
         let (goes_on, values) = (self.emit("i1", format!("cmpi sgt, {left}, {zero} : i32")), self.values(types));
         self.reach.truncate(outer);
         let arguments = types.iter().map(|ty| format!("{}: {ty}", self.define(ty))).collect::<Vec<_>>().join(", ");
-        self.text += &format!("scf.condition({goes_on}) {values}, {left} : {list}, i32\n}} do {{\n^bb0({arguments}, {left}: i32):\n");
+        self.text += &format!(
+            "scf.condition({goes_on}) {values}, {left} : {list}, i32\n}} do {{\n^bb0({arguments}, {left}: i32):\n"
+        );
         (0..self.rng.u8(..4 - depth)).for_each(|_| self.arithmetic());
         let (values, next) = (self.values(types), self.emit("i32", format!("subi {left}, {one} : i32")));
         self.text += &format!("scf.yield {values}, {next} : {list}, i32\n}}\n");

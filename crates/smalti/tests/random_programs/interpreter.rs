@@ -29,7 +29,10 @@ impl Interpreter<'_> {
             }
             for (&result, bits) in op.results(ir).iter().zip(self.op(op, &operands)) {
                 let is_nan = result.ty(ir) == Type::F32 && f32::from_bits(bits as u32).is_nan();
-                self.values.insert(result, if is_nan { f32::NAN.to_bits().into() } else { bits & u64::MAX >> (64 - self.width(result)) });
+                self.values.insert(
+                    result,
+                    if is_nan { f32::NAN.to_bits().into() } else { bits & u64::MAX >> (64 - self.width(result)) },
+                );
             }
         }
         Vec::new()
@@ -42,11 +45,14 @@ impl Interpreter<'_> {
     fn op(&mut self, op: Op, operands: &[u64]) -> Vec<u64> {
         let (ir, regions) = (self.ir, op.regions(self.ir));
         match op.name(ir) {
-            "func.call" => self.region(symbols::lookup_ref(ir, op, op.attr(ir, "callee").unwrap()).unwrap().regions(ir)[0], operands),
+            "func.call" => self
+                .region(symbols::lookup_ref(ir, op, op.attr(ir, "callee").unwrap()).unwrap().regions(ir)[0], operands),
             "scf.if" => self.region(regions[1 - operands[0] as usize], &[]),
             "scf.for" => (operands[0]..operands[1])
                 .step_by(operands[2] as usize)
-                .fold(operands[3..].to_vec(), |carried, counter| self.region(regions[0], &[&[counter], &carried[..]].concat())),
+                .fold(operands[3..].to_vec(), |carried, counter| {
+                    self.region(regions[0], &[&[counter], &carried[..]].concat())
+                }),
             "scf.while" => {
                 let mut tested = self.region(regions[0], operands);
                 while tested[0] == 1 {
@@ -64,7 +70,8 @@ impl Interpreter<'_> {
             name => {
                 let name = name.strip_prefix("arith.").unwrap_or(name);
                 let (left, right) = (operands[0], operands.get(1).copied().unwrap_or(0));
-                let predicate = op.attr(ir, "predicate").and_then(|predicate| predicate.as_int(ir)).unwrap_or(0) as usize;
+                let predicate =
+                    op.attr(ir, "predicate").and_then(|predicate| predicate.as_int(ir)).unwrap_or(0) as usize;
                 vec![match op.operands(ir)[0].ty(ir) {
                     Type::F32 => float(name, predicate, f32::from_bits(left as u32), f32::from_bits(right as u32)),
                     _ => integer(name, predicate, left, right, self.width(op.operands(ir)[0])),

@@ -1,7 +1,7 @@
 //! Canonical forms of branches.
 
 use smalti_ir::interfaces::Branch;
-use smalti_ir::{Attr, Block, Definition, Ir, Op, Place, Result, Value};
+use smalti_ir::{Attr, Block, Definition, Ir, Op, Place, Result, Use, Value};
 use smalti_passes::rewrite::{Canonical, Outcome, Rewriter, constant_value, pattern};
 
 use super::{AssertOp, BranchOp, CondBranchOp, SwitchOp};
@@ -16,7 +16,8 @@ pub static CONDITIONAL_BRANCH: Canonical = Canonical(&[
     pattern!(repeat_predecessors_choice),
     pattern!(propagate_truth),
 ]);
-pub static SWITCH: Canonical = Canonical(&[pattern!(take_known_branch), pattern!(drop_default_cases), pattern!(skip_forwarding_blocks)]);
+pub static SWITCH: Canonical =
+    Canonical(&[pattern!(take_known_branch), pattern!(drop_default_cases), pattern!(skip_forwarding_blocks)]);
 
 fn operands_for(ir: &Ir, op: Op, successor: usize) -> &[Value] {
     op.interface::<Branch>(ir).map_or(&[], |branch| &op.operands(ir)[(branch.operands)(ir, op, successor)])
@@ -45,7 +46,8 @@ fn is_argument_of(ir: &Ir, value: Value, block: Block) -> bool {
 
 fn merge_only_successor(rewriter: &mut Rewriter<'_>, op: BranchOp) -> Result<Outcome> {
     let (target, operands) = (op.dest(rewriter), op.dest_operands(rewriter).to_vec());
-    let Some(block) = op.parent_block(rewriter).filter(|&block| block != target && target.branch_count(rewriter) == 1) else {
+    let Some(block) = op.parent_block(rewriter).filter(|&block| block != target && target.branch_count(rewriter) == 1)
+    else {
         return Ok(Outcome::Unchanged);
     };
     if operands.iter().any(|&operand| is_argument_of(rewriter, operand, target)) {
@@ -63,15 +65,21 @@ fn forwarding_branch(ir: &Ir, block: Block) -> Option<BranchOp> {
 
 /// Makes `op` go past successors that do nothing but branch on.
 fn skip_forwarding_blocks(rewriter: &mut Rewriter<'_>, op: Op) -> Result<Outcome> {
-    let (Some(branch), revision) = (op.interface::<Branch>(rewriter), rewriter.revision()) else { return Ok(Outcome::Unchanged) };
+    let (Some(branch), revision) = (op.interface::<Branch>(rewriter), rewriter.revision()) else {
+        return Ok(Outcome::Unchanged);
+    };
     for index in 0..op.successors(rewriter).len() {
         let (ir, mut successors) = (&**rewriter, op.successors(rewriter).to_vec());
         let block = successors[index];
         let mut seen = std::collections::HashSet::new();
-        let mut chain = std::iter::successors(Some(block), |&block| forwarding_branch(ir, block).map(|next| next.dest(ir)));
-        let Some(next) = forwarding_branch(ir, block).filter(|_| chain.all(|block| seen.insert(block))) else { continue };
+        let mut chain =
+            std::iter::successors(Some(block), |&block| forwarding_branch(ir, block).map(|next| next.dest(ir)));
+        let Some(next) = forwarding_branch(ir, block).filter(|_| chain.all(|block| seen.insert(block))) else {
+            continue;
+        };
         let given = operands_for(ir, op, index);
-        let passed_on = |&value: &Value| if is_argument_of(ir, value, block) { given[value.position(ir)] } else { value };
+        let passed_on =
+            |&value: &Value| if is_argument_of(ir, value, block) { given[value.position(ir)] } else { value };
         let operands: Vec<Value> = next.dest_operands(ir).iter().map(passed_on).collect();
         successors[index] = next.dest(ir);
         (branch.set_operands)(rewriter, op, index, &operands)?;
@@ -81,7 +89,8 @@ fn skip_forwarding_blocks(rewriter: &mut Rewriter<'_>, op: Op) -> Result<Outcome
 }
 
 fn take_known_branch(rewriter: &mut Rewriter<'_>, op: Op) -> Result<Outcome> {
-    let constants: Vec<Option<Attr>> = op.operands(rewriter).iter().map(|&operand| constant_value(rewriter, operand)).collect();
+    let constants: Vec<Option<Attr>> =
+        op.operands(rewriter).iter().map(|&operand| constant_value(rewriter, operand)).collect();
     match op.interface::<Branch>(rewriter).and_then(|branch| (branch.choose)(rewriter, op, &constants)) {
         Some(index) => take_successor(rewriter, op, index),
         None => Ok(Outcome::Unchanged),
@@ -96,7 +105,9 @@ fn select_operands(rewriter: &mut Rewriter<'_>, op: CondBranchOp) -> Result<Outc
         return Ok(Outcome::Unchanged);
     }
     let mut builder = rewriter.before(op);
-    let select = |(first, second)| if first == second { Ok(first) } else { arith::select(&mut builder, condition, first, second) };
+    let select = |(first, second)| {
+        if first == second { Ok(first) } else { arith::select(&mut builder, condition, first, second) }
+    };
     let operands = on_true.into_iter().zip(on_false).map(select).collect::<Result<Vec<Value>>>()?;
     replace_by_branch(rewriter, *op, &operands, target)
 }
@@ -104,8 +115,12 @@ fn select_operands(rewriter: &mut Rewriter<'_>, op: CondBranchOp) -> Result<Outc
 fn repeat_predecessors_choice(rewriter: &mut Rewriter<'_>, op: CondBranchOp) -> Result<Outcome> {
     let ir = &**rewriter;
     let block = op.parent_block(ir).filter(|block| block.branch_count(ir) == 1);
-    let mut earlier = op.condition(ir).users(ir).filter_map(|user| user.cast::<CondBranchOp>(ir)).filter(|earlier| earlier.condition(ir) == op.condition(ir));
-    match earlier.find_map(|earlier| earlier.successors(ir).iter().position(|&target| Some(target) == block)) {
+    let way_here = |earlier: Use| {
+        let branches_on_it = earlier.index == 0 && earlier.op.is::<CondBranchOp>(ir);
+        earlier.op.successors(ir).iter().position(|&target| branches_on_it && Some(target) == block)
+    };
+    let taken = op.condition(ir).uses(ir).find_map(way_here);
+    match taken {
         Some(index) => take_successor(rewriter, *op, index),
         None => Ok(Outcome::Unchanged),
     }
@@ -125,7 +140,8 @@ fn propagate_truth(rewriter: &mut Rewriter<'_>, op: CondBranchOp) -> Result<Outc
 }
 
 fn drop_default_cases(rewriter: &mut Rewriter<'_>, op: SwitchOp) -> Result<Outcome> {
-    let (flag, default, operands) = (op.flag(rewriter), op.default_destination(rewriter), op.default_operands(rewriter).to_vec());
+    let (flag, default, operands) =
+        (op.flag(rewriter), op.default_destination(rewriter), op.default_operands(rewriter).to_vec());
     let mut cases = op.cases(rewriter);
     cases.retain(|case| case.destination != default || case.operands != operands);
     if cases.len() == op.case_destinations(rewriter).len() {

@@ -2,10 +2,9 @@
 
 use smalti_ir::def::Group;
 use smalti_ir::effects::{Effect, EffectKind, Effects};
-use smalti_ir::interfaces::{Branch, Inlinable};
+use smalti_ir::interfaces::Branch;
 use smalti_ir::{Attr, Context, Ir, Op, Result, Type, ensure};
 
-pub static INLINABLE: Inlinable = Inlinable::ALWAYS;
 pub static WRITES: Effects = Effects(|_, _, effects| effects.push(Effect { kind: EffectKind::Write, on: None }));
 
 pub static BRANCH: Branch = Branch {
@@ -28,7 +27,11 @@ pub fn verify_branch(ir: &Ir, op: Op) -> Result<()> {
     let Some(branch) = op.interface::<Branch>(ir) else { return Ok(()) };
     for (index, target) in op.successors(ir).iter().enumerate() {
         let given = &op.operands(ir)[(branch.operands)(ir, op, index)];
-        crate::check::types_match(ir, (&format!("its operands for successor #{index}"), given), ("that block's arguments", target.arguments(ir)))?;
+        crate::check::types_match(
+            ir,
+            (&format!("its operands for successor #{index}"), given),
+            ("that block's arguments", target.arguments(ir)),
+        )?;
     }
     let weights = op.attr(ir, "branch_weights").and_then(|weights| weights.as_int_array(ir, Type::I32));
     ensure!(weights != Some(&[0, 0]), "its weights cannot both be zero");

@@ -21,17 +21,28 @@ pub struct Case {
 }
 
 fn case_values(cx: &Context, flag_type: Type, values: &[Attr]) -> Result<Option<Attr>> {
-    (!values.is_empty()).then(|| cx.dense_from_attrs(cx.vector(&[values.len() as i64], flag_type), values).map(Attr::from)).transpose()
+    (!values.is_empty())
+        .then(|| cx.dense_from_attrs(cx.vector(&[values.len() as i64], flag_type), values).map(Attr::from))
+        .transpose()
 }
 
 /// Builds `cf.switch`.
 #[track_caller]
-pub fn switch(builder: &mut Builder<'_>, flag: Value, default: Block, default_operands: &[Value], cases: &[Case]) -> Result<SwitchOp> {
+pub fn switch(
+    builder: &mut Builder<'_>,
+    flag: Value,
+    default: Block,
+    default_operands: &[Value],
+    cases: &[Case],
+) -> Result<SwitchOp> {
     builder.check(&[flag])?;
     let values = case_values(builder, flag.ty(builder), &cases.iter().map(|case| case.value).collect::<Vec<_>>())?;
     let operands: Vec<Value> = cases.iter().flat_map(|case| case.operands.iter().copied()).collect();
-    let (sizes, destinations): (Vec<i64>, Vec<Block>) = cases.iter().map(|case| (case.operands.len() as i64, case.destination)).unzip();
-    SwitchOp::builder(builder, flag, default_operands, &operands, &sizes, default, &destinations).with_raw(SwitchOp::CASE_VALUES, values).build()
+    let (sizes, destinations): (Vec<i64>, Vec<Block>) =
+        cases.iter().map(|case| (case.operands.len() as i64, case.destination)).unzip();
+    SwitchOp::builder(builder, flag, default_operands, &operands, &sizes, default, &destinations)
+        .with_raw(SwitchOp::CASE_VALUES, values)
+        .build()
 }
 
 impl SwitchOp {
@@ -40,7 +51,11 @@ impl SwitchOp {
         let values = self.case_values(ir).and_then(|values| values.as_dense(ir));
         let mut rest = self.case_operands(ir);
         let case = |(index, (&destination, &size)): (usize, (&Block, &i64))| {
-            Some(Case { value: values?.get(index)?, destination, operands: rest.split_off(..size as usize)?.to_vec() })
+            Some(Case {
+                value: values?.get(ir, index as u64)?,
+                destination,
+                operands: rest.split_off(..size as usize)?.to_vec(),
+            })
         };
         self.case_destinations(ir).iter().zip(self.case_operand_segments(ir)).enumerate().map_while(case).collect()
     }
@@ -69,22 +84,35 @@ fn choose(ir: &Ir, op: Op, constants: &[Option<Attr>]) -> Option<usize> {
     let cases = SwitchOp::wrap(op).cases(ir);
     let is_integer = |flag: &Attr| flag.ty(ir) == Some(op.operands(ir)[0].ty(ir));
     let flag = constants[0].filter(is_integer);
-    (flag.is_some() || cases.is_empty()).then(|| cases.iter().position(|case| Some(case.value) == flag).map_or(0, |case| case + 1))
+    (flag.is_some() || cases.is_empty())
+        .then(|| cases.iter().position(|case| Some(case.value) == flag).map_or(0, |case| case + 1))
 }
 
 pub static BRANCH: Branch = Branch { operands: positions, set_operands, choose };
 
 pub fn verify(ir: &Ir, op: SwitchOp) -> Result<()> {
     let (sizes, count) = (op.case_operand_segments(ir), op.case_destinations(ir).len());
-    let is_split = sizes.iter().all(|&size| size >= 0) && sizes.iter().sum::<i64>() == op.case_operands(ir).len() as i64;
-    ensure!(is_split && sizes.len() == count, "'case_operand_segments' must split the case operands among the {count} cases");
+    let is_split =
+        sizes.iter().all(|&size| size >= 0) && sizes.iter().sum::<i64>() == op.case_operands(ir).len() as i64;
+    ensure!(
+        is_split && sizes.len() == count,
+        "'case_operand_segments' must split the case operands among the {count} cases"
+    );
     let Some(values) = op.case_values(ir) else {
         ensure!(count == 0, "its cases need 'case_values'");
         return Ok(());
     };
-    let (ty, flag_type) = (values.ty(ir).filter(|_| values.as_dense(ir).is_some()).unwrap_or(Type::NONE), op.flag(ir).ty(ir));
-    ensure!(ty.element(ir) == flag_type, "its case values must be dense elements of the flag's type {}", flag_type.display(ir));
-    ensure!(ty.element_count(ir) == Some(count as i64), "it must have as many case values as its {count} case destinations");
+    let (ty, flag_type) =
+        (values.ty(ir).filter(|_| values.as_dense(ir).is_some()).unwrap_or(Type::NONE), op.flag(ir).ty(ir));
+    ensure!(
+        ty.element(ir) == flag_type,
+        "its case values must be dense elements of the flag's type {}",
+        flag_type.display(ir)
+    );
+    ensure!(
+        ty.element_count(ir) == Some(count as i64),
+        "it must have as many case values as its {count} case destinations"
+    );
     Ok(())
 }
 

@@ -10,7 +10,8 @@ use super::{CallIndirectOp, CallOp, ConstantOp, FuncOp, ReturnOp};
 pub static INLINABLE: Inlinable = Inlinable(|ir, op| op.attr(ir, "no_inline").is_none());
 pub static CALL: Call = Call { callee: |ir, op| op.get(ir, CallOp::CALLEE), arguments: 0 };
 pub static INDIRECT_CALL: Call = Call { callee: |_, _| None, arguments: 1 };
-pub static RETURN_AS_BRANCH: ReturnAsBranch = ReturnAsBranch(|builder, block, values| crate::cf::br(builder, values, block).map(drop));
+pub static RETURN_AS_BRANCH: ReturnAsBranch =
+    ReturnAsBranch(|builder, block, values| crate::cf::br(builder, values, block).map(drop));
 
 pub fn parse_func(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
     parser.function(state)

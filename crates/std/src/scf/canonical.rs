@@ -2,8 +2,8 @@
 
 use smalti_ir::{Attr, Block, Ir, Op, OpState, OpView, Place, Region, Result, Type, Value};
 use smalti_passes::rewrite::{
-    Canonical, Fold, Folded, Outcome, Pattern, Rewriter, constant_value, erase_unused_inputs, inline_only_path, pattern,
-    replace_repeated_inputs, replace_unchanging_inputs,
+    Canonical, Fold, Folded, Outcome, Pattern, Rewriter, constant_value, erase_unused_inputs, inline_only_path,
+    pattern, replace_repeated_inputs, replace_unchanging_inputs,
 };
 
 use super::{ConditionOp, ExecuteRegionOp, ForOp, IfOp, WhileOp, boolean, end_of, yielded};
@@ -62,9 +62,12 @@ fn inline_known_path(rewriter: &mut Rewriter<'_>, op: Op) -> Result<Outcome> {
 
 /// Splices the blocks of the region into a function's body, or that of another such op.
 fn inline_blocks(rewriter: &mut Rewriter<'_>, op: ExecuteRegionOp) -> Result<Outcome> {
-    let takes_blocks = |parent: Op| parent.has(rewriter, smalti_ir::Traits::FUNCTION) || parent.is::<ExecuteRegionOp>(rewriter);
+    let takes_blocks =
+        |parent: Op| parent.has(rewriter, smalti_ir::Traits::FUNCTION) || parent.is::<ExecuteRegionOp>(rewriter);
     let blocks: Vec<Block> = op.region(rewriter).blocks(rewriter).collect();
-    let (Some(before), Some(outer), true) = (op.parent_block(rewriter), op.parent_region(rewriter), op.parent_op(rewriter).is_some_and(takes_blocks)) else {
+    let (Some(before), Some(outer), true) =
+        (op.parent_block(rewriter), op.parent_region(rewriter), op.parent_op(rewriter).is_some_and(takes_blocks))
+    else {
         return Ok(Outcome::Unchanged);
     };
     if op.no_inline(rewriter) || blocks.len() == 1 {
@@ -88,7 +91,11 @@ fn inline_blocks(rewriter: &mut Rewriter<'_>, op: ExecuteRegionOp) -> Result<Out
 fn condition_holds_in_body(rewriter: &mut Rewriter<'_>, op: WhileOp) -> Result<Outcome> {
     let ir = &**rewriter;
     let Some(test) = end_of(ir, op.before(ir)).map(ConditionOp::wrap) else { return Ok(Outcome::Unchanged) };
-    let copies = test.args(ir).iter().zip(op.after(ir).arguments(ir)).filter(|(given, argument)| **given == test.condition(ir) && !argument.is_unused(ir));
+    let copies = test
+        .args(ir)
+        .iter()
+        .zip(op.after(ir).arguments(ir))
+        .filter(|(given, argument)| **given == test.condition(ir) && !argument.is_unused(ir));
     let copies: Vec<Value> = copies.map(|(_, &argument)| argument).collect();
     for &argument in &copies {
         let known = boolean(&mut rewriter.before(op), true)?;
@@ -105,7 +112,9 @@ fn condition_is_known_inside(rewriter: &mut Rewriter<'_>, op: IfOp) -> Result<Ou
     let (condition, revision) = (op.condition(rewriter), rewriter.revision());
     for (region, truth) in [(op.then_region(rewriter), true), (op.else_region(rewriter), false)] {
         let is_there = |ir: &Ir, user: Op| is_inside(ir, region, user.parent_region(ir));
-        if constant_value(rewriter, condition).is_none() && condition.users(rewriter).any(|user| is_there(rewriter, user)) {
+        if constant_value(rewriter, condition).is_none()
+            && condition.users(rewriter).any(|user| is_there(rewriter, user))
+        {
             let known = boolean(&mut rewriter.before(op), truth)?;
             rewriter.replace_uses_if(condition, known, |ir, used| is_there(ir, used.op));
         }
@@ -116,15 +125,25 @@ fn condition_is_known_inside(rewriter: &mut Rewriter<'_>, op: IfOp) -> Result<Ou
 /// Each used result, with what the two branches yield for it.
 fn choices(ir: &Ir, op: IfOp) -> Vec<[Value; 3]> {
     let pairs = yielded(ir, op.then_region(ir)).iter().zip(yielded(ir, op.else_region(ir)));
-    op.results(ir).iter().zip(pairs).filter(|(result, _)| !result.is_unused(ir)).map(|(&result, (&first, &second))| [result, first, second]).collect()
+    op.results(ir)
+        .iter()
+        .zip(pairs)
+        .filter(|(result, _)| !result.is_unused(ir))
+        .map(|(&result, (&first, &second))| [result, first, second])
+        .collect()
 }
 
 fn select_outer_values(rewriter: &mut Rewriter<'_>, op: IfOp) -> Result<Outcome> {
     let (condition, revision) = (op.condition(rewriter), rewriter.revision());
     for [result, first, second] in choices(rewriter, op) {
-        let is_inner = |value: Value| value.parent_region(rewriter).and_then(|region| region.parent_op(rewriter)) == Some(*op);
+        let is_inner =
+            |value: Value| value.parent_region(rewriter).and_then(|region| region.parent_op(rewriter)) == Some(*op);
         if !is_inner(first) && !is_inner(second) {
-            let chosen = if first == second { first } else { arith::select(&mut rewriter.before(op), condition, first, second)? };
+            let chosen = if first == second {
+                first
+            } else {
+                arith::select(&mut rewriter.before(op), condition, first, second)?
+            };
             rewriter.replace_all_uses(result, chosen);
         }
     }
@@ -136,7 +155,8 @@ fn yield_of_condition(rewriter: &mut Rewriter<'_>, op: IfOp) -> Result<Outcome> 
     for [result, first, second] in choices(rewriter, op) {
         let value = match (is_true(rewriter, first), is_true(rewriter, second)) {
             (Some(true), Some(false)) => condition,
-            (Some(false), Some(true)) => boolean(&mut rewriter.before(op), true).and_then(|one| arith::xori(&mut rewriter.before(op), condition, one))?,
+            (Some(false), Some(true)) => boolean(&mut rewriter.before(op), true)
+                .and_then(|one| arith::xori(&mut rewriter.before(op), condition, one))?,
             _ => continue,
         };
         rewriter.replace_all_uses(result, value);
@@ -157,7 +177,13 @@ fn drop_empty_else(rewriter: &mut Rewriter<'_>, op: IfOp) -> Result<Outcome> {
 }
 
 /// Makes an `scf.if` before `at` whose branches are the given regions, one after the other, and yield all they do.
-fn build_joined(rewriter: &mut Rewriter<'_>, at: IfOp, condition: Value, types: &[Type], branches: [&[Region]; 2]) -> Result<Op> {
+fn build_joined(
+    rewriter: &mut Rewriter<'_>,
+    at: IfOp,
+    condition: Value,
+    types: &[Type],
+    branches: [&[Region]; 2],
+) -> Result<Op> {
     let mut state = OpState::of::<IfOp>(at.loc(rewriter));
     (state.operands, state.result_types) = ([condition][..].into(), types.into());
     let joined = rewriter.before(at).create(state)?;
@@ -187,7 +213,8 @@ fn join_with_previous(rewriter: &mut Rewriter<'_>, second: IfOp) -> Result<Outco
         return Ok(Outcome::Unchanged);
     }
     let branches = [0, 1].map(|index| [first.regions(ir)[index], second.regions(ir)[index ^ usize::from(is_negated)]]);
-    let (results, types) = (first.results(ir).to_vec(), first.result_types(ir).chain(second.result_types(ir)).collect::<Vec<Type>>());
+    let (results, types) =
+        (first.results(ir).to_vec(), first.result_types(ir).chain(second.result_types(ir)).collect::<Vec<Type>>());
     for [earlier, later] in branches {
         for (&result, value) in results.iter().zip(yielded(rewriter, earlier).to_vec()) {
             rewriter.replace_uses_if(result, value, |ir, used| is_inside(ir, later, used.op.parent_region(ir)));
@@ -217,10 +244,20 @@ fn join_with_nested(rewriter: &mut Rewriter<'_>, outer: IfOp) -> Result<Outcome>
             return Ok(Outcome::Unchanged);
         }
     }
-    let (conditions, body, types) = ([outer, inner].map(|op| op.condition(ir)), inner.then_region(ir), outer.result_types(ir).collect::<Vec<Type>>());
+    let (conditions, body, types) = (
+        [outer, inner].map(|op| op.condition(ir)),
+        inner.then_region(ir),
+        outer.result_types(ir).collect::<Vec<Type>>(),
+    );
     end_of(ir, body).into_iter().for_each(|end| rewriter.set_operands(end, &values));
     let both = arith::andi(&mut rewriter.before(outer), conditions[0], conditions[1])?;
-    let joined = build_joined(rewriter, outer, both, &types, [&[body], if types.is_empty() { &[] } else { std::slice::from_ref(&otherwise) }])?;
+    let joined = build_joined(
+        rewriter,
+        outer,
+        both,
+        &types,
+        [&[body], if types.is_empty() { &[] } else { std::slice::from_ref(&otherwise) }],
+    )?;
     let mut results = joined.results(rewriter).to_vec();
     for (index, first, second) in selected {
         results[index] = arith::select(&mut rewriter.before(joined), conditions[0], first, second)?;

@@ -1,13 +1,12 @@
 //! Where control goes in the sequential ops.
 
 use smalti_ir::effects::Speculation;
-use smalti_ir::interfaces::{Inlinable, Loop, RegionFlow, Transfer, Transfers};
+use smalti_ir::interfaces::{Loop, RegionFlow, Transfer, Transfers};
 use smalti_ir::{Attr, Ir, Op, OpView, Region, Signedness};
 use smalti_passes::rewrite::constant_value;
 
 use super::{ForOp, IndexSwitchOp};
 
-pub static INLINABLE: Inlinable = Inlinable::ALWAYS;
 pub static LOOP: Loop = Loop(|ir, op| op.regions(ir));
 
 /// Hands on the operands of `from`, but for the first `skipped`.
@@ -21,7 +20,13 @@ fn run_one(ir: &Ir, op: Op, from: Op, chosen: Option<usize>) -> Transfers {
         return Transfers::from_iter([hand_on(ir, from, 0, None)]);
     }
     let regions = op.regions(ir).iter().enumerate().filter(|(index, _)| chosen.is_none_or(|chosen| chosen == *index));
-    regions.map(|(_, &region)| Transfer { target: Some(region).filter(|region| !region.is_empty(ir)), operands: 0..0, first_input: 0 }).collect()
+    regions
+        .map(|(_, &region)| Transfer {
+            target: Some(region).filter(|region| !region.is_empty(ir)),
+            operands: 0..0,
+            first_input: 0,
+        })
+        .collect()
 }
 
 fn first(constants: &[Option<Attr>]) -> Option<Attr> {
@@ -30,11 +35,13 @@ fn first(constants: &[Option<Attr>]) -> Option<Attr> {
 
 pub static EXECUTE_REGION: RegionFlow = RegionFlow(|ir, op, from, _| run_one(ir, op, from, None));
 
-pub static IF: RegionFlow =
-    RegionFlow(|ir, op, from, constants| run_one(ir, op, from, first(constants).and_then(Attr::as_bool).map(|holds| usize::from(!holds))));
+pub static IF: RegionFlow = RegionFlow(|ir, op, from, constants| {
+    run_one(ir, op, from, first(constants).and_then(Attr::as_bool).map(|holds| usize::from(!holds)))
+});
 
 pub static INDEX_SWITCH: RegionFlow = RegionFlow(|ir, op, from, constants| {
-    let region_of = |value| IndexSwitchOp::wrap(op).cases(ir).iter().position(|&case| case == value).map_or(0, |case| case + 1);
+    let region_of =
+        |value| IndexSwitchOp::wrap(op).cases(ir).iter().position(|&case| case == value).map_or(0, |case| case + 1);
     run_one(ir, op, from, first(constants).and_then(|value| value.as_int(ir)).map(region_of))
 });
 
@@ -44,7 +51,8 @@ pub static WHILE: RegionFlow = RegionFlow(|ir, op, from, constants| {
         return Transfers::from_iter([hand_on(ir, from, 0, Some(before))]);
     }
     let goes_on = first(constants).and_then(Attr::as_bool);
-    let ways = [(true, Some(after)), (false, None)].into_iter().filter(|way| goes_on.is_none_or(|known| known == way.0));
+    let ways =
+        [(true, Some(after)), (false, None)].into_iter().filter(|way| goes_on.is_none_or(|known| known == way.0));
     ways.map(|(_, target)| hand_on(ir, from, 1, target)).collect()
 });
 
@@ -62,7 +70,8 @@ pub static FOR: RegionFlow = RegionFlow(|ir, op, from, _| {
 /// With a step of one the loop always ends.
 pub static FOR_ENDS: Speculation = Speculation(|ir, op| {
     let step = constant_value(ir, ForOp::wrap(op).step(ir)).and_then(|step| step.as_int(ir));
-    step == Some(1) && op.children(ir).all(|inner| smalti_ir::limits::with_stack(|| smalti_ir::effects::is_speculatable(ir, inner)))
+    step == Some(1)
+        && op.children(ir).all(|inner| smalti_ir::limits::with_stack(|| smalti_ir::effects::is_speculatable(ir, inner)))
 });
 
 /// How often the body runs, if constants decide it.

@@ -41,7 +41,9 @@ pub fn for_<R: AsRef<[Value]>>(
     body: impl FnOnce(&mut Builder<'_>, Value, &[Value]) -> Result<R>,
 ) -> Result<ForOp> {
     let arguments = types_of(builder, &[&[lower], inits].concat())?;
-    let fill = |builder: &mut Builder<'_>, values: &[Value]| body(builder, values[0], &values[1..]).and_then(|next| yield_all(builder, next));
+    let fill = |builder: &mut Builder<'_>, values: &[Value]| {
+        body(builder, values[0], &values[1..]).and_then(|next| yield_all(builder, next))
+    };
     ForOp::builder(builder, lower, upper, step, inits).result_types(&arguments[1..]).region(&arguments, fill).build()
 }
 
@@ -61,8 +63,14 @@ pub fn if_<R: AsRef<[Value]>>(
 
 /// Builds `scf.if` with no results and no second branch.
 #[track_caller]
-pub fn when(builder: &mut Builder<'_>, condition: Value, then: impl FnOnce(&mut Builder<'_>) -> Result<()>) -> Result<IfOp> {
-    IfOp::builder(builder, condition).region(&[], |builder, _| then(builder).and_then(|()| yield_all(builder, []))).build()
+pub fn when(
+    builder: &mut Builder<'_>,
+    condition: Value,
+    then: impl FnOnce(&mut Builder<'_>) -> Result<()>,
+) -> Result<IfOp> {
+    IfOp::builder(builder, condition)
+        .region(&[], |builder, _| then(builder).and_then(|()| yield_all(builder, [])))
+        .build()
 }
 
 /// Builds `scf.while`, which runs `body` on the carried values for as long as `test` returns true for them.
@@ -75,7 +83,9 @@ pub fn while_<R: AsRef<[Value]>>(
 ) -> Result<WhileOp> {
     let types = types_of(builder, inits)?;
     let op = WhileOp::builder(builder, inits).result_types(&types);
-    let op = op.region(&types, |builder, values| test(builder, values).and_then(|goes_on| condition(builder, goes_on, values)).map(drop));
+    let op = op.region(&types, |builder, values| {
+        test(builder, values).and_then(|goes_on| condition(builder, goes_on, values)).map(drop)
+    });
     op.region(&types, |builder, values| body(builder, values).and_then(|next| yield_all(builder, next))).build()
 }
 

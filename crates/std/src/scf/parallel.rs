@@ -24,8 +24,15 @@ fn parse_ranges<T>(parser: &mut Parser<'_>, mut list: impl FnMut(&mut Parser<'_>
 }
 
 /// Resolves the three groups of indices and the values that have the result types.
-fn resolve_groups(parser: &mut Parser<'_>, state: &mut OpState, indices: [&[Operand]; 3], inits: &[Operand]) -> Result<()> {
-    indices.iter().try_for_each(|group| parser.resolve_all(group, &vec![Type::INDEX; group.len()], &mut state.operands))?;
+fn resolve_groups(
+    parser: &mut Parser<'_>,
+    state: &mut OpState,
+    indices: [&[Operand]; 3],
+    inits: &[Operand],
+) -> Result<()> {
+    indices
+        .iter()
+        .try_for_each(|group| parser.resolve_all(group, &vec![Type::INDEX; group.len()], &mut state.operands))?;
     parser.resolve_all(inits, &state.result_types, &mut state.operands)?;
     state.set_attr(parser, SEGMENTS, parser.segment_sizes(indices.iter().chain([&inits]).map(|group| group.len())));
     Ok(())
@@ -63,29 +70,46 @@ pub fn print_parallel(printer: &mut Printer<'_>, op: ParallelOp) {
 }
 
 fn check_counters(ir: &Ir, counters: &[Value], rank: usize) -> Result<()> {
-    ensure!(counters.len() == rank && ir.types_of(counters).all(|ty| ty == Type::INDEX), "its body must take {rank} counters of type index");
+    ensure!(
+        counters.len() == rank && ir.types_of(counters).all(|ty| ty == Type::INDEX),
+        "its body must take {rank} counters of type index"
+    );
     Ok(())
 }
 
 pub fn verify_parallel(ir: &Ir, op: ParallelOp) -> Result<()> {
     let rank = op.step(ir).len();
     ensure!(rank > 0, "needs at least one loop");
-    ensure!(op.lower_bound(ir).len() == rank && op.upper_bound(ir).len() == rank, "needs as many lower and upper bounds as steps");
-    let is_backward = |&step: &Value| constant_value(ir, step).and_then(|step| step.as_int(ir)).is_some_and(|step| step <= 0);
+    ensure!(
+        op.lower_bound(ir).len() == rank && op.upper_bound(ir).len() == rank,
+        "needs as many lower and upper bounds as steps"
+    );
+    let is_backward =
+        |&step: &Value| constant_value(ir, step).and_then(|step| step.as_int(ir)).is_some_and(|step| step <= 0);
     ensure!(!op.step(ir).iter().any(is_backward), "its steps must be positive");
     check_counters(ir, op.region(ir).arguments(ir), rank)?;
-    let Some(reduce) = end_of(ir, op.region(ir)).filter(|end| end.is::<ReduceOp>(ir)) else { bail!("its body must end with 'scf.reduce'") };
+    let Some(reduce) = end_of(ir, op.region(ir)).filter(|end| end.is::<ReduceOp>(ir)) else {
+        bail!("its body must end with 'scf.reduce'")
+    };
     let (results, reductions) = (op.results(ir), reduce.regions(ir).len());
     ensure!(reductions == results.len(), "has {} results but {reductions} reductions", results.len());
     types_match(ir, ("its initial values", op.init_vals(ir)), ("its results", results))?;
-    types_match(ir, ("its operands", reduce.operands(ir)), ("the loop's results", results)).map_err(|error| reduce.blame(ir, error))
+    types_match(ir, ("its operands", reduce.operands(ir)), ("the loop's results", results))
+        .map_err(|error| reduce.blame(ir, error))
 }
 
 pub fn verify_reduce(ir: &Ir, op: ReduceOp) -> Result<()> {
     ensure!(op.reductions(ir).len() == op.operands(ir).len(), "needs one region for each operand");
     for (index, (&region, &operand)) in op.reductions(ir).iter().zip(op.operands(ir)).enumerate() {
-        types_match(ir, (&format!("the arguments of region #{index}"), region.arguments(ir)), ("two such operands", &[operand; 2]))?;
-        ensure!(end_of(ir, region).is_some_and(|end| end.is::<ReduceReturnOp>(ir)), "region #{index} must end with 'scf.reduce.return'");
+        types_match(
+            ir,
+            (&format!("the arguments of region #{index}"), region.arguments(ir)),
+            ("two such operands", &[operand; 2]),
+        )?;
+        ensure!(
+            end_of(ir, region).is_some_and(|end| end.is::<ReduceReturnOp>(ir)),
+            "region #{index} must end with 'scf.reduce.return'"
+        );
     }
     Ok(())
 }
@@ -100,7 +124,9 @@ pub static DROP_EMPTY: Canonical = Canonical(&[pattern!(drop_empty_loop)]);
 fn drop_empty_loop(rewriter: &mut Rewriter<'_>, op: ParallelOp) -> Result<Outcome> {
     let ir = &**rewriter;
     let number = |value| constant_value(ir, value)?.as_int(ir).filter(|&bound| bound >= 0 || !op.unsigned_cmp(ir));
-    let is_empty = |(&lower, &upper): (&Value, &Value)| lower == upper || number(lower).zip(number(upper)).is_some_and(|(lower, upper)| lower >= upper);
+    let is_empty = |(&lower, &upper): (&Value, &Value)| {
+        lower == upper || number(lower).zip(number(upper)).is_some_and(|(lower, upper)| lower >= upper)
+    };
     if !op.lower_bound(ir).iter().zip(op.upper_bound(ir)).any(is_empty) {
         return Ok(Outcome::Unchanged);
     }
@@ -130,7 +156,10 @@ fn print_mixed(printer: &mut Printer<'_>, opening: &str, (numbers, operands): (&
 
 impl ForallOp {
     fn ranges(self, ir: &Ir) -> [(&[i64], &[Value]); 3] {
-        let (lower, upper) = ((self.static_lower_bound(ir), self.dynamic_lower_bound(ir)), (self.static_upper_bound(ir), self.dynamic_upper_bound(ir)));
+        let (lower, upper) = (
+            (self.static_lower_bound(ir), self.dynamic_lower_bound(ir)),
+            (self.static_upper_bound(ir), self.dynamic_upper_bound(ir)),
+        );
         [lower, upper, (self.static_step(ir), self.dynamic_step(ir))]
     }
 }
@@ -139,14 +168,21 @@ pub fn parse_forall(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> 
     let mut arguments = parse_counters(parser)?;
     let rank = arguments.len();
     let all = |number| (vec![number; rank], Vec::new());
-    let ranges = if parser.eat_keyword("in") { [all(0), parse_mixed(parser)?, all(1)] } else { parse_ranges(parser, parse_mixed)? };
+    let ranges = if parser.eat_keyword("in") {
+        [all(0), parse_mixed(parser)?, all(1)]
+    } else {
+        parse_ranges(parser, parse_mixed)?
+    };
     let (mut shared, mut outputs) = Default::default();
     if parser.eat_keyword("shared_outs") {
         (shared, outputs) = parse_assignments(parser)?;
         state.result_types = parser.optional_arrow_types()?;
     }
     resolve_groups(parser, state, ranges.each_ref().map(|range| &range.1[..]), &outputs)?;
-    STATIC_LISTS.iter().zip(&ranges).for_each(|(name, range)| state.set_attr(parser, name, parser.int_array(Type::I64, &range.0)));
+    STATIC_LISTS
+        .iter()
+        .zip(&ranges)
+        .for_each(|(name, range)| state.set_attr(parser, name, parser.int_array(Type::I64, &range.0)));
     arguments.extend::<Vec<Argument>>(shared);
     let types = std::iter::repeat_n(Type::INDEX, rank).chain(state.result_types.clone());
     parse_body(parser, state, &mut arguments, types)?;
@@ -168,7 +204,9 @@ pub fn print_forall(printer: &mut Printer<'_>, op: ForallOp) {
     if lower.0.iter().all(|&bound| bound == 0) && step.0.iter().all(|&step| step == 1) {
         print_mixed(printer, " in (", upper);
     } else {
-        [(" = (", lower), (" to (", upper), (" step (", step)].into_iter().for_each(|(opening, list)| print_mixed(printer, opening, list));
+        [(" = (", lower), (" to (", upper), (" step (", step)]
+            .into_iter()
+            .for_each(|(opening, list)| print_mixed(printer, opening, list));
     }
     print_assignments(printer, " shared_outs(", shared, op.outputs(ir));
     print_result_list(printer, op.results(ir));
@@ -180,7 +218,10 @@ pub fn verify_forall(ir: &Ir, op: ForallOp) -> Result<()> {
     let (rank, arguments) = (op.static_lower_bound(ir).len(), op.region(ir).arguments(ir));
     for ((numbers, operands), name) in op.ranges(ir).into_iter().zip(STATIC_LISTS) {
         ensure!(numbers.len() == rank, "'{name}' must have {rank} entries");
-        ensure!(numbers.iter().filter(|&&number| number == DYNAMIC).count() == operands.len(), "'{name}' must have a placeholder for each of its operands");
+        ensure!(
+            numbers.iter().filter(|&&number| number == DYNAMIC).count() == operands.len(),
+            "'{name}' must have a placeholder for each of its operands"
+        );
     }
     ensure!(op.static_step(ir).iter().all(|&step| step > 0 || step == DYNAMIC), "its steps must be positive");
     let (counters, shared) = arguments.split_at(rank.min(arguments.len()));
@@ -190,14 +231,21 @@ pub fn verify_forall(ir: &Ir, op: ForallOp) -> Result<()> {
     let is_mask = |entry: &&smalti_ir::Attr| matches!(entry.kind(ir), smalti_ir::AttrKind::Dialect { def, .. } if def.mnemonic == "mask");
     let mapped = op.mapping(ir).unwrap_or_default().iter().filter(|entry| !is_mask(entry)).count();
     ensure!(mapped == 0 || mapped == rank, "its mapping must have an entry for each of its {rank} loops");
-    ensure!(end_of(ir, op.region(ir)).is_some_and(|end| end.is::<InParallelOp>(ir)), "its body must end with 'scf.forall.in_parallel'");
+    ensure!(
+        end_of(ir, op.region(ir)).is_some_and(|end| end.is::<InParallelOp>(ir)),
+        "its body must end with 'scf.forall.in_parallel'"
+    );
     Ok(())
 }
 
 pub fn verify_in_parallel(ir: &Ir, op: InParallelOp) -> Result<()> {
     let is_shared = |value: &Value| matches!(value.definition(ir), Definition::Argument(block, _) if Some(block) == op.parent_block(ir));
     for inner in op.region(ir).ops(ir) {
-        ensure!(inner.name(ir) == "tensor.parallel_insert_slice", "may hold only 'tensor.parallel_insert_slice', not '{}'", inner.name(ir));
+        ensure!(
+            inner.name(ir) == "tensor.parallel_insert_slice",
+            "may hold only 'tensor.parallel_insert_slice', not '{}'",
+            inner.name(ir)
+        );
         if !inner.operands(ir).get(1).is_none_or(is_shared) {
             return Err(inner.error(ir, "may only insert into a shared output of the loop"));
         }

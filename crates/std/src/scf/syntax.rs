@@ -14,7 +14,9 @@ pub fn parse_flag(parser: &mut Parser<'_>, state: &mut OpState, keyword: &str, n
 
 /// Reads `(%argument = %value, ...)`.
 pub fn parse_assignments(parser: &mut Parser<'_>) -> Result<(Vec<Argument>, Vec<Operand>)> {
-    parser.collect(Delimiter::Paren, |parser| Ok((parser.untyped_argument()?, parser.expect(Tok::Equal).and_then(|()| parser.operand())?)))
+    parser.collect(Delimiter::Paren, |parser| {
+        Ok((parser.untyped_argument()?, parser.expect(Tok::Equal).and_then(|()| parser.operand())?))
+    })
 }
 
 pub fn print_assignments(printer: &mut Printer<'_>, opening: &str, arguments: &[Value], values: &[Value]) {
@@ -30,7 +32,12 @@ pub fn print_assignments(printer: &mut Printer<'_>, opening: &str, arguments: &[
 }
 
 /// Reads a region whose arguments have these types, and whose terminator may be left out.
-pub fn parse_body(parser: &mut Parser<'_>, state: &mut OpState, arguments: &mut [Argument], types: impl IntoIterator<Item = Type>) -> Result<()> {
+pub fn parse_body(
+    parser: &mut Parser<'_>,
+    state: &mut OpState,
+    arguments: &mut [Argument],
+    types: impl IntoIterator<Item = Type>,
+) -> Result<()> {
     arguments.iter_mut().zip(types).for_each(|(argument, ty)| argument.ty = ty);
     let region = parser.region(arguments)?;
     state.regions.push(region);
@@ -123,7 +130,8 @@ pub fn print_index_switch(printer: &mut Printer<'_>, op: IndexSwitchOp) {
         print_body(printer, &format!("case {case} "), region, true);
     }
     printer.newline();
-    let is_plain = super::end_of(ir, op.default_region(ir)).is_some_and(|end| end.operands(ir).is_empty() && end.attrs(ir).is_empty());
+    let is_plain = super::end_of(ir, op.default_region(ir))
+        .is_some_and(|end| end.operands(ir).is_empty() && end.attrs(ir).is_empty());
     print_body(printer, "default ", op.default_region(ir), !is_plain);
 }
 
@@ -138,7 +146,12 @@ pub fn parse_for(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
         (arguments, operands) = parse_assignments(parser)?;
         state.result_types = parser.expect(Tok::Arrow).and_then(|()| parser.result_types())?;
     }
-    ensure!(arguments.len() == state.result_types.len(), "carries {} values, but has {} result types", arguments.len(), state.result_types.len());
+    ensure!(
+        arguments.len() == state.result_types.len(),
+        "carries {} values, but has {} result types",
+        arguments.len(),
+        state.result_types.len()
+    );
     let counter_type = if parser.eat(Tok::Colon) { parser.ty()? } else { Type::INDEX };
     let types = [&[counter_type; 3], &state.result_types[..]].concat();
     arguments.insert(0, counter);
@@ -150,7 +163,9 @@ pub fn parse_for(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
 pub fn print_for(printer: &mut Printer<'_>, op: ForOp) {
     let ir = printer.ir();
     let (counter, opening) = (op.induction_variable(ir), if op.unsigned_cmp(ir) { " unsigned " } else { " " });
-    for (text, value) in [(opening, counter), (" = ", op.lower_bound(ir)), (" to ", op.upper_bound(ir)), (" step ", op.step(ir))] {
+    for (text, value) in
+        [(opening, counter), (" = ", op.lower_bound(ir)), (" to ", op.upper_bound(ir)), (" step ", op.step(ir))]
+    {
         printer.write(text);
         printer.value(value);
     }
@@ -165,7 +180,8 @@ pub fn print_for(printer: &mut Printer<'_>, op: ForOp) {
 }
 
 pub fn parse_while(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
-    let (mut arguments, operands) = if parser.peek() == Tok::LParen { parse_assignments(parser)? } else { Default::default() };
+    let (mut arguments, operands) =
+        if parser.peek() == Tok::LParen { parse_assignments(parser)? } else { Default::default() };
     let (inputs, results) = parser.expect(Tok::Colon).and_then(|()| parser.function_type_parts())?;
     parser.resolve_all(&operands, &inputs, &mut state.operands)?;
     state.result_types = results;

@@ -10,7 +10,8 @@ use crate::check::types_match;
 pub fn yields_results(ir: &Ir, op: Op) -> Result<()> {
     let blocks = op.regions(ir).iter().flat_map(|region| region.blocks(ir));
     blocks.filter_map(|block| block.last_op(ir)).filter(|end| end.is::<YieldOp>(ir)).try_for_each(|end| {
-        types_match(ir, ("the yielded values", end.operands(ir)), ("its results", op.results(ir))).map_err(|error| error.with_note(end.note(ir, "they are yielded here")))
+        types_match(ir, ("the yielded values", end.operands(ir)), ("its results", op.results(ir)))
+            .map_err(|error| error.with_note(end.note(ir, "they are yielded here")))
     })
 }
 
@@ -32,13 +33,21 @@ pub fn index_switch(ir: &Ir, op: IndexSwitchOp) -> Result<()> {
 pub fn for_(ir: &Ir, op: ForOp) -> Result<()> {
     types_match(ir, ("its initial values", op.init_args(ir)), ("its results", op.results(ir)))?;
     let wanted = [&[op.lower_bound(ir)], op.init_args(ir)].concat();
-    types_match(ir, ("the arguments of its body", op.region(ir).arguments(ir)), ("its counter and initial values", &wanted))
+    types_match(
+        ir,
+        ("the arguments of its body", op.region(ir).arguments(ir)),
+        ("its counter and initial values", &wanted),
+    )
 }
 
 pub fn while_(ir: &Ir, op: WhileOp) -> Result<()> {
     let (before, after) = (op.before(ir), op.after(ir));
-    let Some(test) = end_of(ir, before).and_then(|end| end.cast::<ConditionOp>(ir)) else { bail!("its first region must end with 'scf.condition'") };
-    let Some(next) = end_of(ir, after).filter(|end| end.is::<YieldOp>(ir)) else { bail!("its second region must end with 'scf.yield'") };
+    let Some(test) = end_of(ir, before).and_then(|end| end.cast::<ConditionOp>(ir)) else {
+        bail!("its first region must end with 'scf.condition'")
+    };
+    let Some(next) = end_of(ir, after).filter(|end| end.is::<YieldOp>(ir)) else {
+        bail!("its second region must end with 'scf.yield'")
+    };
     let carried = ("the arguments of its first region", before.arguments(ir));
     types_match(ir, ("its initial values", op.inits(ir)), carried)?;
     types_match(ir, ("the yielded values", next.operands(ir)), carried)?;
