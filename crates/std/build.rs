@@ -5,4 +5,5 @@ fn main() {
     smalti_opgen::build("src/math/math.ops");
     smalti_opgen::build("src/scf/scf.ops");
     smalti_opgen::build("src/ub/ub.ops");
+    smalti_opgen::build("src/memref/memref.ops");
 }

@@ -14,5 +14,5 @@ pub use smalti_ir::{Attr, Block, Builder, Context, Error, Ir, Loc, Op, Region, R
 pub use smalti_passes as passes;
 pub use smalti_shardy as sdy;
 pub use smalti_stablehlo::{chlo, quant, stablehlo};
-pub use smalti_std::{arith, cf, func, math, scf, ub};
+pub use smalti_std::{arith, cf, func, math, memref, scf, ub};
 pub use smalti_vhlo as portable;

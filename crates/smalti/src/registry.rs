@@ -11,6 +11,7 @@ static DIALECTS: &[&Dialect] = &[
     &smalti_std::func::DIALECT,
     &smalti_std::math::DIALECT,
     &smalti_std::ub::DIALECT,
+    &smalti_std::memref::DIALECT,
     &smalti_stablehlo::stablehlo::DIALECT,
     &smalti_stablehlo::chlo::DIALECT,
     &smalti_stablehlo::quant::DIALECT,

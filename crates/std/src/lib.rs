@@ -11,3 +11,5 @@ pub mod ub;
 use smalti_ir::interfaces::Inlinable;
 
 static INLINABLE: Inlinable = Inlinable::ALWAYS;
+pub mod memref;
+pub mod slices;
