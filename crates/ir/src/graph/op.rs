@@ -170,6 +170,7 @@ impl Op {
     }
 
     /// The positions of one group among the operands or results, if the op's counts fit the definition.
+    #[inline]
     pub fn group_range(self, ir: &Ir, group: Group) -> Option<Range<usize>> {
         let data = self.data(ir);
         let (groups, segments, count, index) = match group {
@@ -179,6 +180,22 @@ impl Op {
             Group::Result(index) => (data.def.results, data.def.result_segments, data.results.len, index),
         };
         let index = usize::from(index);
+        if index < count as usize
+            && groups.get(..=index)?.iter().all(|group| group.arity == Arity::One)
+            && segments.is_none()
+        {
+            return Some(index..index + 1);
+        }
+        self.variable_group_range(ir, (groups, segments), count, index)
+    }
+
+    fn variable_group_range(
+        self,
+        ir: &Ir,
+        (groups, segments): (&[ValueDef], Option<u8>),
+        count: u32,
+        index: usize,
+    ) -> Option<Range<usize>> {
         let Some(slot) = segments else { return equal_share(groups, count as usize, index) };
         let sizes = self.properties(ir)[usize::from(slot)]?.as_int_array(ir, Type::I32)?;
         let start = usize::try_from(sizes.get(..index)?.iter().sum::<i64>()).ok()?;

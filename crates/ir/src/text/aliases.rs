@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::print_value::TypeSuffix;
 use super::printer::Printer;
 use crate::def::{Form, ParamDef};
-use crate::{Attr, AttrKind, Context, Loc, LocKind, Type, TypeKind, limits};
+use crate::{Attr, AttrKind, Context, Ir, Loc, LocKind, Op, Type, TypeKind, limits};
 
 #[derive(Clone, Copy)]
 enum Item {
@@ -23,6 +23,8 @@ struct Visit {
     is_met: bool,
     /// Whether only the trailing locations of ops use it, so that its alias may follow the module.
     is_deferred: bool,
+    /// Whether it or anything in it can have an alias, once that was asked.
+    holds_alias: Option<bool>,
     /// Zero if neither it nor anything in it has an alias.
     depth: u32,
     /// One more than its index in [`Aliases::named`], or zero.
@@ -100,6 +102,28 @@ impl Aliases {
         self.visit(cx, Item::Attr(loc.into()), true);
     }
 
+    /// Whether nothing in `op` can have an alias, so that the dry run may pass over it.
+    #[inline]
+    pub fn is_plain_op(&mut self, ir: &Ir, op: Op) -> bool {
+        let mut is_plain = |item| !self.holds_alias(ir, item);
+        op.regions(ir).is_empty()
+            && op.operand_types(ir).all(|ty| is_plain(Item::Type(ty)))
+            && op.result_types(ir).all(|ty| is_plain(Item::Type(ty)))
+            && op.properties(ir).iter().flatten().all(|&attr| is_plain(Item::Attr(attr)))
+            && is_plain(Item::Attr(op.discardable_attrs(ir).into()))
+    }
+
+    #[inline]
+    fn holds_alias(&mut self, cx: &Context, item: Item) -> bool {
+        self.get(item).holds_alias.unwrap_or_else(|| self.search_for_alias(cx, item))
+    }
+
+    fn search_for_alias(&mut self, cx: &Context, item: Item) -> bool {
+        let found = alias_name(cx, item).is_some()
+            || limits::with_stack(|| children(cx, item).into_iter().any(|child| self.holds_alias(cx, child)));
+        *self.entry(item).holds_alias.insert(found)
+    }
+
     /// Returns the item's depth.
     #[inline]
     fn visit(&mut self, cx: &Context, item: Item, is_deferred: bool) -> u32 {
@@ -119,7 +143,7 @@ impl Aliases {
         }
         let deepest = children(cx, item).into_iter().map(|child| self.visit(cx, child, is_deferred)).max().unwrap_or(0);
         let depth = if deepest > 0 { deepest + 1 } else { u32::from(alias > 0) };
-        *self.entry(item) = Visit { is_met: true, is_deferred, depth, alias };
+        *self.entry(item) = Visit { is_met: true, is_deferred, holds_alias: Some(depth > 0), depth, alias };
         depth
     }
 

@@ -163,6 +163,8 @@ pub(crate) fn is_word(text: &[u8]) -> bool {
 
 /// The first token at or after `start`.
 pub(crate) fn lex(source: &[u8], mut start: usize) -> Token {
+    // Most tokens follow one space, or none.
+    start += usize::from(source.get(start) == Some(&b' '));
     loop {
         let Some(&byte) = source.get(start) else {
             return Token { kind: Tok::End, start: source.len(), end: source.len() };

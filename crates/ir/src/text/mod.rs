@@ -4,6 +4,7 @@ mod aliases;
 mod display;
 mod function;
 mod lexer;
+mod name_table;
 mod names;
 mod parse_builtin;
 mod parse_dialect;

@@ -314,22 +314,24 @@ impl Parser<'_> {
     fn finish_operands(&mut self, parts: &Parts, state: &mut OpState) -> Result<()> {
         let def = state.name.def();
         let groups = || (0..def.operands.len() as u8).map(Group::Operand).chain([Group::Operands]);
-        let is_whole = parts
-            .operands
-            .iter()
-            .map(|item| item.0)
-            .chain(parts.types.iter().map(|item| item.0))
-            .any(|group| group == Group::Operands);
+        let is_whole = parts.operands.iter().any(|item| item.0 == Group::Operands)
+            || parts.types.iter().any(|item| item.0 == Group::Operands);
         if is_whole {
             let operands: SmallVec<[Operand; 4]> =
                 groups().flat_map(|group| items_of(&parts.operands, group)).collect();
             let types: Types = groups().flat_map(|group| items_of(&parts.types, group)).collect();
             self.resolve_all(&operands, &types, &mut state.operands)?;
         } else {
-            for group in groups() {
-                let operands: SmallVec<[Operand; 4]> = items_of(&parts.operands, group).collect();
-                let types: Types = items_of(&parts.types, group).collect();
-                self.resolve_all(&operands, &types, &mut state.operands)?;
+            for (index, wanted) in def.operands.iter().enumerate() {
+                let group = Group::Operand(index as u8);
+                let (mut operands, mut types) = (items_of(&parts.operands, group), items_of(&parts.types, group));
+                loop {
+                    match (operands.next(), types.next()) {
+                        (Some(operand), Some(ty)) => state.operands.push(self.resolve(operand, ty)?),
+                        (None, None) => break,
+                        _ => return Err(error!("'{}' must have as many types as operands", wanted.name)),
+                    }
+                }
             }
         }
         if let Some(slot) = def.operand_segments.filter(|_| items_of(&parts.operands, Group::Operands).next().is_none())

@@ -71,9 +71,19 @@ impl Parser<'_> {
     /// Reads `loc(...)` if it is next.
     #[inline]
     pub fn optional_loc(&mut self) -> Result<Option<LocRef>> {
-        if !self.eat_keyword("loc") {
+        if !self.at_keyword("loc") {
             return Ok(None);
         }
+        // JAX ends every op with `loc(#loc123)`, which is worth reading in one step.
+        if let Some(rest) = self.source[self.token.end..].strip_prefix(b"(#") {
+            let length = rest.iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
+            if length > 0 && rest.get(length) == Some(&b')') {
+                let start = self.token.end + 1;
+                self.seek(start + length + 2);
+                return Ok(Some(LocRef(Written::Alias(start, length as u32 + 1))));
+            }
+        }
+        self.advance();
         self.expect(Tok::LParen)?;
         let spelling = self.spelling();
         let written = if self.peek() == Tok::Hash && !spelling.contains(&b'.') {
@@ -181,7 +191,7 @@ impl Parser<'_> {
             return Err(self.error_at(entry.first_use, format!("the block {} is not defined", name.escape_ascii())));
         }
         for name in self.scopes.defined.drain(outer_names..) {
-            self.scopes.values.remove(name);
+            self.scopes.values.0.remove(name);
         }
         Ok(())
     }

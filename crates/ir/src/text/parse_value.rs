@@ -3,13 +3,13 @@
 use hashbrown::HashMap;
 
 use super::lexer::Tok;
+use super::name_table::NameTable;
 use super::parse_builtin::BuiltinState;
 use super::parser::{Delimiter, Parser};
 use crate::{Attr, Loc, NamedAttr, Result, Type, Types};
 
-#[derive(Default)]
 pub(super) struct ValueState<'a> {
-    pub attr_aliases: AliasTable<'a>,
+    pub attr_aliases: NameTable<'a, Attr>,
     pub type_aliases: HashMap<&'a [u8], Type>,
     /// Real programs repeat a few hundred types and attributes, so their text is looked up before it is parsed.
     types_by_text: HashMap<&'a [u8], Type>,
@@ -17,37 +17,14 @@ pub(super) struct ValueState<'a> {
     pub builtin: BuiltinState,
 }
 
-/// Attribute aliases. Nearly all are `#locN`, which need no hashing.
-#[derive(Default)]
-pub(super) struct AliasTable<'a> {
-    numbered: Vec<Option<Attr>>,
-    named: HashMap<&'a [u8], Attr>,
-}
-
-impl<'a> AliasTable<'a> {
-    #[inline]
-    fn number(name: &[u8]) -> Option<usize> {
-        let digits = name.strip_prefix(b"loc").filter(|digits| (1..=6).contains(&digits.len()) && digits[0] != b'0')?;
-        digits
-            .iter()
-            .try_fold(0, |number, digit| digit.is_ascii_digit().then(|| number * 10 + usize::from(digit - b'0')))
-    }
-
-    #[inline]
-    pub fn get(&self, name: &[u8]) -> Option<Attr> {
-        match Self::number(name) {
-            Some(number) => *self.numbered.get(number)?,
-            None => self.named.get(name).copied(),
-        }
-    }
-
-    pub fn insert(&mut self, name: &'a [u8], value: Attr) {
-        match Self::number(name) {
-            Some(number) => {
-                self.numbered.resize(self.numbered.len().max(number + 1), None);
-                self.numbered[number] = Some(value);
-            }
-            None => _ = self.named.insert(name, value),
+impl Default for ValueState<'_> {
+    fn default() -> Self {
+        Self {
+            attr_aliases: NameTable::new(b"loc"),
+            type_aliases: HashMap::new(),
+            types_by_text: HashMap::new(),
+            attrs_by_text: HashMap::new(),
+            builtin: BuiltinState::default(),
         }
     }
 }

@@ -79,6 +79,8 @@ impl Printer<'_> {
             |slot: usize| format.shown_attrs >> slot & 1 == 0 && !def.attrs[slot].is_implied(ir, properties[slot]);
         for element in elements {
             match *element {
+                Element::Space => self.write(" "),
+                Element::Keyword(text) | Element::Punctuation(_, text) => self.write(text),
                 Element::Arg { arg: Arg::Attr(slot), qualified: false }
                     if matches!(def.attrs[usize::from(slot)].rule.form, Form::Attr(_)) =>
                 {

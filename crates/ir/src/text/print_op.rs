@@ -143,6 +143,11 @@ impl Printer<'_> {
     ) {
         let ir = self.ir;
         let (def, properties) = (op.def(ir), op.properties(ir));
+        if op.discardable_attrs(ir).is_empty()
+            && !(0..def.attrs.len()).any(|slot| properties[slot].is_some() && inherent(slot))
+        {
+            return;
+        }
         let mut entries = SmallVec::<[(&[u8], crate::Attr); 8]>::new();
         for slot in def.attrs_by_name.iter().map(|&slot| usize::from(slot)) {
             if let Some(value) = properties[slot].filter(|_| inherent(slot)) {
@@ -169,6 +174,9 @@ impl Printer<'_> {
         let is_collecting = self.aliases.is_collecting();
         if is_collecting && self.options.locations {
             self.aliases.visit_trailing_loc(self.cx, op.loc(ir));
+        }
+        if is_collecting && self.aliases.is_plain_op(ir, op) {
+            return;
         }
         if !is_collecting && !op.results(ir).is_empty() {
             self.names.write_definitions(op.results(ir), &mut self.out);

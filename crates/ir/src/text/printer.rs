@@ -70,7 +70,10 @@ impl<'a> Printer<'a> {
     /// Writes `text` as it is.
     #[inline]
     pub fn write(&mut self, text: &str) {
-        self.out.extend_from_slice(text.as_bytes());
+        match *text.as_bytes() {
+            [byte] => self.out.push(byte),
+            _ => self.out.extend_from_slice(text.as_bytes()),
+        }
     }
 
     /// What `write!` calls.
@@ -95,9 +98,10 @@ impl<'a> Printer<'a> {
         const DIGITS: &[u8; 16] = b"0123456789ABCDEF";
         let mut rest = text.as_ref();
         self.out.push(b'"');
-        while let Some(plain) =
-            rest.iter().position(|&byte| !matches!(byte, b' '..=b'~') || matches!(byte, b'"' | b'\\'))
-        {
+        let needs_escape = |byte: &u8| !matches!(byte, b' '..=b'~') | (*byte == b'"') | (*byte == b'\\');
+        // Without an early exit this first look is vectorized, and nearly all strings pass it.
+        let is_plain = !rest.iter().fold(false, |found, byte| found | needs_escape(byte));
+        while !is_plain && let Some(plain) = rest.iter().position(needs_escape) {
             self.out.extend_from_slice(&rest[..plain]);
             match rest[plain] {
                 b'\\' => self.write("\\\\"),

@@ -4,6 +4,7 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 use super::lexer::Tok;
+use super::name_table::NameTable;
 use super::parse_region::LocRef;
 use super::parser::{Delimiter, Parser};
 use crate::{Block, Error, Loc, Op, OpName, Region, Result, Type, Value};
@@ -36,10 +37,18 @@ pub(super) struct BlockName {
     pub first_use: usize,
 }
 
+pub(super) struct ValueNames<'a>(pub NameTable<'a, (Binding, usize)>);
+
+impl Default for ValueNames<'_> {
+    fn default() -> Self {
+        Self(NameTable::new(b"%"))
+    }
+}
+
 #[derive(Default)]
 pub(super) struct OpScopes<'a> {
     /// Each name, and where it was defined.
-    pub values: HashMap<&'a [u8], (Binding, usize)>,
+    pub values: ValueNames<'a>,
     /// The keys of `values` in order of definition, so that the end of a region can drop its own.
     pub defined: Vec<&'a [u8]>,
     /// Stand-ins for values that were used and are not yet defined, and their first uses.
@@ -96,8 +105,8 @@ impl<'a> Parser<'a> {
     #[inline]
     pub fn resolve(&mut self, operand: Operand, ty: Type) -> Result<Value> {
         let name = self.name_of(operand);
-        let (value, first_seen) = match self.scopes.values.get(name) {
-            Some(&(binding, defined_at)) => (self.member(binding, operand)?, defined_at),
+        let (value, first_seen) = match self.scopes.values.0.get(name) {
+            Some((binding, defined_at)) => (self.member(binding, operand)?, defined_at),
             None => self.stand_in(operand, ty),
         };
         if value.ty(self) != ty {
@@ -150,7 +159,7 @@ impl<'a> Parser<'a> {
     #[inline]
     pub(super) fn define(&mut self, name: Operand, binding: Binding) -> Result<()> {
         let text = self.name_of(name);
-        if let Some((_, earlier)) = self.scopes.values.insert(text, (binding, name.start)) {
+        if let Some((_, earlier)) = self.scopes.values.0.insert(text, (binding, name.start)) {
             let error = self.error_at(name.start, format!("{} is defined twice", text.escape_ascii()));
             return Err(error.with_note(self.error_at(earlier, "it was first defined here")));
         }
