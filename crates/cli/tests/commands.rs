@@ -1,0 +1,139 @@
+//! The command as a user meets it: output, messages, exit codes and files.
+
+use std::fs;
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+struct Run {
+    code: Option<i32>,
+    stdout: String,
+    stderr: String,
+}
+
+fn smalti(arguments: &[&str], input: &str) -> Run {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_smalti"));
+    let mut child = command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    // A command that refuses its flags never reads.
+    let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
+    let output = child.wait_with_output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Run { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+}
+
+const SHARDED: &str = r#"
+sdy.mesh @mesh = <["data"=4]>
+func.func @main(%x: tensor<8x256xf32> {sdy.sharding = #sdy.sharding<@mesh, [{"data"}, {}]>} loc("x"), %n: tensor<?xi32>)
+    -> (tensor<8x256xf32> {jax.result_info = "result['y']"}) {
+  %0 = stablehlo.tanh %x : tensor<8x256xf32>
+  return %0 : tensor<8x256xf32>
+}"#;
+
+const FUNCTION: &str = "func.func @f(%a: i32) -> i32 {\n  %0 = arith.muli %a, %a : i32\n  return %0 : i32\n}\n";
+
+#[test]
+fn shard_prints_a_table() {
+    let table = r#"Mesh @mesh: data=4 (4 devices)
+
+Argument  Shape       Sharding        Per device  Bytes per device
+x         f32[8,256]  [{"data"}, {}]  f32[2,256]          2.00 KiB
+%arg1     i32[?]      replicated      i32[?]                     ?
+
+Result       Shape       Sharding        Per device  Bytes per device
+result['y']  f32[8,256]  [{"data"}, {}]  f32[2,256]          2.00 KiB
+
+Total      Per device  Unsharded
+Arguments    2.00 KiB   8.00 KiB  without 1 of unknown size
+Results      2.00 KiB   8.00 KiB
+Both         4.00 KiB  16.00 KiB  without 1 of unknown size
+"#;
+    assert_eq!(smalti(&["shard", "-"], SHARDED).stdout, table);
+}
+
+#[test]
+fn shard_writes_the_propagated_program() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("out.mlir");
+    assert!(smalti(&["shard", "-", "-o", path.to_str().unwrap()], SHARDED).stdout.starts_with("Mesh"));
+    let written = fs::read_to_string(path).unwrap();
+    assert!(written.contains("stablehlo.tanh %arg0 {sdy.sharding = ") && written.contains(r#"loc("x")"#));
+    assert_eq!(smalti(&["shard", "-", "-o", "-"], SHARDED).stdout, written);
+}
+
+#[test]
+fn shard_says_what_is_missing() {
+    let run = smalti(&["shard", "-"], FUNCTION);
+    assert_eq!(run.code, Some(1));
+    assert!(run.stderr.contains("has no sdy.mesh") && run.stderr.contains("NamedSharding"), "{}", run.stderr);
+}
+
+#[test]
+fn an_error_shows_its_place_its_line_and_the_python_source() {
+    let run = smalti(&["opt"], "func.func @f(%a: i32) -> i64 {\n  return %a : i32 loc(\"model.py\":7:3)\n}");
+    let message = "-:2:3: error: 'func.return': operand #0 must be i64 for this function, but is i32
+  return %a : i32 loc(\"model.py\":7:3)
+  ^
+";
+    assert_eq!((run.code, run.stdout.as_str()), (Some(1), ""));
+    assert!(run.stderr.starts_with(message), "{}", run.stderr);
+    assert!(run.stderr.ends_with("model.py:7:3: note: the op was made here\n"), "{}", run.stderr);
+}
+
+#[test]
+fn a_failed_run_leaves_the_output_file_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("out.mlir");
+    fs::write(&path, "precious").unwrap();
+    let half_valid = format!("{FUNCTION}// -----\nnonsense");
+    assert_eq!(smalti(&["opt", "--split-input-file", "-o", path.to_str().unwrap()], &half_valid).code, Some(1));
+    assert_eq!(fs::read_to_string(&path).unwrap(), "precious");
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+}
+
+#[test]
+fn wrong_pipelines_are_named() {
+    for (flag, message) in [
+        ("--pass-pipeline=builtin.module(nothing)", "unknown pass 'nothing'"),
+        ("--pass-pipeline=builtin.module(cse", "a ) is missing"),
+        ("--pass-pipeline=func.func(cse)", "the pipeline is for 'func.func'"),
+        ("--canonicalize=depth=1", "canonicalize: there is no option 'depth'"),
+        ("--canonicalize=max-iterations=many", "must be an integer, not 'many'"),
+    ] {
+        let run = smalti(&["opt", flag], FUNCTION);
+        assert!(run.code == Some(1) && run.stderr.contains(message), "{flag}: {}", run.stderr);
+    }
+}
+
+#[test]
+fn passes_can_be_listed_timed_and_watched() {
+    assert!(smalti(&["opt", "--list-passes"], "").stdout.contains("sdy-propagation-pipeline"));
+    let log = smalti(&["opt", "-p", "builtin.module(func.func(cse),symbol-dce)", "-mlir-timing", "--mlir-print-ir-after-all"], FUNCTION).stderr;
+    assert!(log.contains("IR Dump After cse ('func.func' @f)") && log.contains("IR Dump After symbol-dce ('builtin.module')"), "{log}");
+    let steps: Vec<&str> = log.lines().filter_map(|line| line.split_once("%  ")).map(|(_, step)| step).collect();
+    assert_eq!(steps, ["read", "verify", "cse", "symbol-dce", "verify", "output", "total"]);
+}
+
+#[test]
+fn unmet_expectations_fail() {
+    let run = smalti(&["opt", "--verify-diagnostics"], &format!("// expected-error @+1 {{{{broken}}}}\n{FUNCTION}"));
+    assert!(run.code == Some(1) && run.stderr.contains("the expected error \"broken\" did not occur"), "{}", run.stderr);
+}
+
+#[test]
+fn reporting_passes_write_to_standard_error() {
+    let shown = |flag| smalti(&["opt", flag], FUNCTION).stderr;
+    assert!(shown("--print-op-stats").contains("    arith.muli   , 1\n"));
+    assert!(shown("--print-op-stats=json").contains("  \"arith.muli\" : 1,\n"));
+    assert!(shown("--print-ir=label=here").starts_with("// -----// IR Dump here //----- //\nmodule {"));
+    let graph = shown("--view-op-graph");
+    assert!(graph.starts_with("digraph G {") && graph.matches("v2 -> v3").count() == 2 && graph.contains("v3 -> v4"), "{graph}");
+}
+
+#[test]
+fn a_snapshot_points_locations_at_its_lines() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("snapshot.mlir").display().to_string();
+    let flag = format!("--snapshot-op-locations=filename={path}");
+    let text = smalti(&["opt", &flag, "--mlir-print-debuginfo", "--mlir-print-local-scope"], FUNCTION).stdout;
+    assert!(text.contains(&format!("arith.muli %arg0, %arg0 : i32 loc(\"{path}\":3:4)")), "{text}");
+    assert!(fs::read_to_string(path).unwrap().lines().nth(2).unwrap().contains("arith.muli"));
+}
