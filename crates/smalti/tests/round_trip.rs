@@ -116,12 +116,11 @@ fn assert_same(ir: &Ir, left: Op, right: Op, is_generic: bool) {
             root.walk(ir).map(|op| (op.op_name(ir), op.loc(ir), op.attrs(ir), operands(op), targets(op))).collect();
         (ops, values.iter().map(|value| (value.ty(ir), is_generic.then(|| value.loc(ir)))).collect::<Vec<_>>())
     };
-    assert!(
-        describe(left) == describe(right),
-        "{}\n{}",
-        ir.display(left).generic().with_locations(),
-        ir.display(right).generic().with_locations()
-    );
+    let ((left_ops, left_values), (right_ops, right_values)) = (describe(left), describe(right));
+    for ((op, built), parsed) in left.walk(ir).zip(&left_ops).zip(&right_ops) {
+        assert_eq!(built, parsed, "{}", ir.display(op).generic().with_locations());
+    }
+    assert_eq!((left_ops.len(), left_values), (right_ops.len(), right_values));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 func.func private @declared(i32 {test.flag}, f32) -> (i1 {test.name = "x"}, i1)
 func.func nested @returns_function() -> ((i32) -> i32)
-func.func public @identity(%arg0: i32) -> i32 attributes {no_inline, test.note = 1 : i64} {
+func.func public @identity(%arg0: i32) -> i32 attributes {test.note = 1 : i64, no_inline} {
   return %arg0 : i32
 }
 func.func @"needs quotes"(%arg0: i32 {test.flag}, %arg1: f32) -> f32 {

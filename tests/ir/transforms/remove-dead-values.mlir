@@ -1,5 +1,6 @@
 // RUN: --remove-dead-values
 
+// jaxlib: leaves an unused ub.poison for each value that the loop no longer carries.
 func.func private @pair(%used: i32 {test.kept}, %unused: i32) -> (i32, i32) {
   %0 = arith.muli %used, %used : i32
   %1 = arith.muli %unused, %unused : i32

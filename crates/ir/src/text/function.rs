@@ -157,11 +157,24 @@ impl Printer<'_> {
         }
         self.symbol_name(function.name(ir));
         self.signature(function, function.inputs(ir), false, function.outputs(ir));
-        self.attr_dict_with_keyword(
+        self.function_attrs(
             op,
             &[symbols::NAME, symbols::VISIBILITY, function::TYPE, function::ARGUMENT_ATTRS, function::RESULT_ATTRS],
         );
         self.function_body(function);
+    }
+
+    /// Writes ` attributes {...}` without those in `elided`. For functions, MLIR puts the inherent ones last.
+    pub fn function_attrs(&mut self, op: Op, elided: &[&str]) {
+        let ir = self.ir;
+        let discardable = op.discardable_attrs(ir).entries(ir).iter().map(|entry| (entry.name.bytes(ir), entry.value));
+        let inherent = op.def(ir).attrs.iter().zip(op.properties(ir)).filter_map(|(slot, &value)| Some((slot.name.as_bytes(), value?)));
+        let mut entries = discardable.chain(inherent).filter(|entry| !elided.iter().any(|name| name.as_bytes() == entry.0)).peekable();
+        if entries.peek().is_some() {
+            self.write(" attributes {");
+            self.list(entries, |printer, (name, value)| printer.dict_entry(name, value));
+            self.write("}");
+        }
     }
 
     /// Writes the body of a function, if it has one.

@@ -4,7 +4,7 @@ use hashbrown::{HashMap, HashSet};
 use smalti_ir::def::{RegionDef, RegionRule};
 use smalti_ir::interfaces::{Inlinable, ReturnAsBranch};
 use smalti_ir::symbols::{self, References};
-use smalti_ir::{Block, Builder, Function, Ir, Mapping, Op, Place, Result, Traits, Value, ensure};
+use smalti_ir::{Block, Builder, Context, Function, Ir, Loc, LocKind, Mapping, Op, Place, Result, Traits, Value, ensure};
 
 use crate::flow::{self, Calls, Resolver};
 use crate::{PassDef, PassOption, PassRun, Pipeline};
@@ -141,6 +141,16 @@ fn can_inline_at(ir: &Ir, call: Op, callee: Function) -> bool {
         && (is_one_block || can_branch)
 }
 
+/// `loc` with `caller` added at the outer end of its chain of call sites.
+fn called_from(cx: &Context, mut loc: Loc, caller: Loc) -> Loc {
+    let mut frames = Vec::new();
+    while let LocKind::CallSite { callee, caller } = loc.kind(cx) {
+        frames.push(callee);
+        loc = caller;
+    }
+    frames.into_iter().chain([loc]).rfold(caller, |outer, frame| cx.call_site_loc(frame, outer))
+}
+
 /// Replaces `call` by a copy of the body of `callee`, whose locations become call sites.
 fn inline_call(ir: &mut Ir, call: Op, callee: Function) -> Result<()> {
     let (copy, call_loc) = (ir.create_region(), call.loc(ir));
@@ -149,8 +159,8 @@ fn inline_call(ir: &mut Ir, call: Op, callee: Function) -> Result<()> {
     let nested_blocks = ops.iter().flat_map(|op| op.regions(ir)).flat_map(|region| region.blocks(ir));
     let arguments: Vec<Value> =
         copy.blocks(ir).chain(nested_blocks).flat_map(|block| block.arguments(ir)).copied().collect();
-    ops.iter().for_each(|&op| ir.set_loc(op, ir.call_site_loc(op.loc(ir), call_loc)));
-    arguments.into_iter().for_each(|argument| ir.set_value_loc(argument, ir.call_site_loc(argument.loc(ir), call_loc)));
+    ops.iter().for_each(|&op| ir.set_loc(op, called_from(ir, op.loc(ir), call_loc)));
+    arguments.into_iter().for_each(|argument| ir.set_value_loc(argument, called_from(ir, argument.loc(ir), call_loc)));
 
     let blocks: Vec<Block> = copy.blocks(ir).collect();
     let operands = call.operands(ir)[flow::call_arguments(ir, call)].to_vec();
