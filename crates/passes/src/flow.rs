@@ -1,7 +1,6 @@
 //! How values are handed on by branches, by ops with regions, and by calls.
 
 use hashbrown::{HashMap, HashSet};
-use smallvec::SmallVec;
 use smalti_ir::interfaces::{Branch, Call, RegionFlow, Transfer, Transfers};
 use smalti_ir::symbols::{self, References, SymbolTable};
 use smalti_ir::{Attr, AttrKind, Function, Ir, Op, Traits, Use, Value};
@@ -14,8 +13,7 @@ pub(crate) fn exits(ir: &Ir, op: Op) -> impl Iterator<Item = Op> {
 
 /// Where control may go from `from`, which is `owner` or one of its [`exits`]. Without `constants`, every way counts.
 pub(crate) fn transfers(ir: &Ir, owner: Op, from: Op, constants: Option<&[Option<Attr>]>) -> Option<Transfers> {
-    let unknown: SmallVec<[_; 8]> = smallvec::smallvec![None; from.operands(ir).len()];
-    owner.interface::<RegionFlow>(ir).map(|flow| flow.0(ir, owner, from, constants.unwrap_or(&unknown)))
+    owner.interface::<RegionFlow>(ir).map(|flow| flow.0(ir, owner, from, constants))
 }
 
 /// The arguments or results that get the operands of a transfer in `owner`.

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use smalti::ir::{OpName, OpState, Place};
 use smalti::stablehlo::{self, ComparisonDirection};
-use smalti::{Attr, Builder, Context, Ir, Loc, Op, Result, Type, Value, func, sdy};
+use smalti::{Builder, Context, Ir, Loc, Op, Result, Type, Value, func, sdy};
 
 struct Generator {
     rng: Rng,
@@ -21,7 +21,7 @@ fn random_loc(rng: &mut Rng, cx: &Context, depth: u8) -> Loc {
         1 => cx.file_loc(cx.intern(random_text(rng)), rng.u32(..99), rng.u32(..99)),
         2 => cx.name_loc(cx.intern(random_text(rng)), inner(rng)),
         3 => cx.call_site_loc(inner(rng), inner(rng)),
-        _ => cx.fused_loc(&[inner(rng), inner(rng)], rng.bool().then_some(Attr::TRUE)),
+        _ => cx.fused_loc(&[inner(rng), inner(rng)], rng.bool().then(|| cx.i64_attr(depth.into()))),
     }
 }
 

@@ -87,3 +87,14 @@ func.func @blocks(%c: i1, %a: i32) -> i32 {
   }
   return %r : i32
 }
+
+// The body of a loop that runs once never hands values back to itself, but they must still fit.
+func.func @once_with_unused_result(%a: i32) -> i32 {
+  %c2 = arith.constant 2 : index
+  %c3 = arith.constant 3 : index
+  %r:2 = scf.for %i = %c2 to %c3 step %c3 iter_args(%x = %a, %unused = %a) -> (i32, i32) {
+    %y = func.call @make() : () -> i32
+    scf.yield %y, %x : i32, i32
+  }
+  return %r#0 : i32
+}

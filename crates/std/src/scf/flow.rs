@@ -29,8 +29,8 @@ fn run_one(ir: &Ir, op: Op, from: Op, chosen: Option<usize>) -> Transfers {
         .collect()
 }
 
-fn first(constants: &[Option<Attr>]) -> Option<Attr> {
-    *constants.first()?
+fn first(constants: Option<&[Option<Attr>]>) -> Option<Attr> {
+    *constants?.first()?
 }
 
 pub static EXECUTE_REGION: RegionFlow = RegionFlow(|ir, op, from, _| run_one(ir, op, from, None));
@@ -56,8 +56,8 @@ pub static WHILE: RegionFlow = RegionFlow(|ir, op, from, constants| {
     ways.map(|(_, target)| hand_on(ir, from, 1, target)).collect()
 });
 
-pub static FOR: RegionFlow = RegionFlow(|ir, op, from, _| {
-    let (runs, skipped) = (trip_count(ir, ForOp::wrap(op)), if from == op { 3 } else { 0 });
+pub static FOR: RegionFlow = RegionFlow(|ir, op, from, constants| {
+    let (runs, skipped) = (constants.and_then(|_| trip_count(ir, ForOp::wrap(op))), if from == op { 3 } else { 0 });
     let (may_enter, may_leave) = match (runs, from == op) {
         (Some(0), true) | (Some(1), false) => (false, true),
         (Some(_), true) => (true, false),
