@@ -15,6 +15,7 @@ static DIALECTS: &[&Dialect] = &[
     &smalti_stablehlo::stablehlo::DIALECT,
     &smalti_stablehlo::chlo::DIALECT,
     &smalti_stablehlo::quant::DIALECT,
+    &smalti_gpu::gpu::DIALECT,
     &smalti_shardy::DIALECT,
     &smalti_vhlo::vhlo::DIALECT,
 ];

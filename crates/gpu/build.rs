@@ -1,0 +1,3 @@
+fn main() {
+    smalti_opgen::build("src/gpu/gpu.ops");
+}

@@ -1,0 +1,3 @@
+//! MLIR's dialects for LLVM and NVIDIA GPUs.
+
+pub mod gpu;
