@@ -4,10 +4,10 @@
 //! which is stored with the target that *owns* the edge, or in the `sdy.data_flow_edge` that follows that owner.
 
 use smallvec::SmallVec;
-use smalti_ir::{Definition, Ir, Op, Traits, Use, Value};
-use smalti_stablehlo::stablehlo::OpKind as Hlo;
+use smalti_ir::{Definition, Ir, Op, OpView, Traits, Use, Value};
+use smalti_stablehlo::stablehlo::{self as hlo, OpKind as Hlo};
 
-use crate::dialect::{DataFlowEdgeOp, OpKind};
+use crate::dialect::{DataFlowEdgeOp, ManualComputationOp, NamedComputationOp, OpKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Carrier {
@@ -31,6 +31,13 @@ impl Carrier {
             None => matches!(OpKind::of(ir, op)?, OpKind::ManualComputation | OpKind::NamedComputation)
                 .then_some(Self::Body),
         }
+    }
+
+    /// False if there is no need to look for such ops.
+    pub fn may_be_in(ir: &Ir) -> bool {
+        let computations = [ManualComputationOp::def(), NamedComputationOp::def()];
+        let control = [hlo::WhileOp::def(), hlo::CaseOp::def(), hlo::IfOp::def(), hlo::OptimizationBarrierOp::def()];
+        control.into_iter().chain(computations).any(|def| ir.may_contain(def))
     }
 
     /// The block arguments of `op` that own an edge. Its results all do.

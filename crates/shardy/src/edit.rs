@@ -66,5 +66,5 @@ pub(crate) fn bypass(ir: &mut Ir, op: Op) -> Result<()> {
 
 /// The ops of kind `V` in `root`, in the order of the text.
 pub(crate) fn all<V: OpView>(ir: &Ir, root: Op) -> Vec<V> {
-    root.walk(ir).filter_map(|op| op.cast(ir)).collect()
+    if ir.may_contain(V::def()) { root.walk(ir).filter_map(|op| op.cast(ir)).collect() } else { Vec::new() }
 }

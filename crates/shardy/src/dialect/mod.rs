@@ -10,6 +10,10 @@ mod verify;
 
 pub use build::{Mesh, RuleBuilder, ShardingBuilder, mesh};
 
+use smalti_ir::interfaces::Inlinable;
+
 use crate::canonical;
 
 include!(concat!(env!("OUT_DIR"), "/sdy.rs"));
+
+static INLINABLE: Inlinable = Inlinable::ALWAYS;

@@ -1,6 +1,6 @@
 //! Moves the shardings of edge ops to the values that they follow, and erases the ops.
 
-use smalti_ir::{Attr, Ir, Op, Result, Value};
+use smalti_ir::{Attr, Ir, Op, OpView, Result, Value};
 
 use crate::dataflow::{self, Carrier};
 use crate::dialect::{DataFlowEdgeOp, FuncDataFlowEdgeOp};
@@ -9,6 +9,9 @@ use crate::propagation::debug::{self, Wanted};
 use crate::shardings::{Batch, List, Shardings, sharding_of};
 
 pub(crate) fn sink_data_flow_edges(ir: &mut Ir, root: Op, debug: Wanted) -> Result<()> {
+    if !Carrier::may_be_in(ir) && !ir.may_contain(DataFlowEdgeOp::def()) {
+        return Ok(());
+    }
     let concerned = |&op: &Op| op.is::<DataFlowEdgeOp>(ir) || Carrier::of(ir, op).is_some();
     for op in root.walk(ir).filter(concerned).collect::<Vec<_>>() {
         let Some(carrier) = Carrier::of(ir, op) else {

@@ -19,6 +19,9 @@ fn check_has_none<Edge: OpView>(ir: &Ir, value: Value) -> Result<()> {
 }
 
 pub(crate) fn add_data_flow_edges(ir: &mut Ir, module: Op) -> Result<()> {
+    if !Carrier::may_be_in(ir) {
+        return Ok(());
+    }
     let carriers: Vec<_> = module.walk_post_order(ir).filter_map(|op| Some((op, Carrier::of(ir, op)?))).collect();
     for (op, carrier) in carriers {
         for owners in [shardable(ir, carrier.owning_arguments(ir, op)), shardable(ir, op.results(ir))] {

@@ -43,7 +43,8 @@ pub(crate) fn lift_meshes(ir: &mut Ir, module: Op, single_device_names: bool) ->
             Ok(lifter.names.get(&sharding.mesh_or_ref(ir)).map_or(sharding, |&name| on_mesh(ir, sharding, name)))
         })?;
     }
-    for op in module.walk(ir).filter(|op| op.def(ir).is_in("Grouped")).collect::<Vec<_>>() {
+    let has_groups = hlo::DIALECT.ops.iter().any(|def| ir.may_contain(def) && def.is_in("Grouped"));
+    for op in module.walk(ir).take_while(|_| has_groups).filter(|op| op.def(ir).is_in("Grouped")).collect::<Vec<_>>() {
         let Some(groups) = op.attr(ir, "replica_groups").and_then(|attr| ReplicaGroupMeshAxesAttr::cast(ir, attr))
         else {
             continue;
