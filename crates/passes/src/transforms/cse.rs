@@ -16,6 +16,7 @@ pub static CSE: PassDef = PassDef::new("cse", "Merge ops that compute the same",
 
 /// Does what `cse` does, in one region.
 pub fn merge_equal_ops(ir: &mut Ir, region: Region) -> Result<Outcome> {
+    let revision = ir.revision();
     let mut merger = Merger {
         ir,
         hasher: DefaultHashBuilder::default(),
@@ -27,7 +28,7 @@ pub fn merge_equal_ops(ir: &mut Ir, region: Region) -> Result<Outcome> {
     merger.region(region);
     let doomed = merger.doomed;
     doomed.iter().try_for_each(|&op| if ir.contains(op) && op.is_unused(ir) { ir.erase(op) } else { Ok(()) })?;
-    Ok((!doomed.is_empty()).into())
+    Ok((ir.revision() != revision).into())
 }
 
 #[derive(Clone, Copy)]
@@ -136,6 +137,9 @@ impl Merger<'_> {
         if kept.loc(ir) == Loc::UNKNOWN {
             ir.set_loc(kept, op.loc(ir));
         }
-        self.doomed.push(op);
+        // At once, so that the region around it can be found equal to another.
+        if ir.erase(op).is_err() {
+            self.doomed.push(op);
+        }
     }
 }

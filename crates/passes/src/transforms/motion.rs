@@ -70,7 +70,7 @@ pub fn hoist_invariants(ir: &mut Ir, op: Op) -> Result<()> {
 fn sink_into(ir: &mut Ir, region: Region) -> Result<()> {
     let Some(entry) = region.entry(ir) else { return Ok(()) };
     let is_inside = |ir: &Ir, op: Op| op.parent_region(ir).is_some_and(|own| region.is_ancestor_of(ir, own));
-    let mut pending: Vec<Op> = region.ops(ir).collect();
+    let mut pending: Vec<Op> = region.ops(ir).flat_map(|op| op.walk_post_order(ir)).collect();
     while let Some(user) = pending.pop() {
         for operand in user.operands(ir).to_vec() {
             let Some(op) = operand.defining_op(ir).filter(|&op| !is_inside(ir, op)) else { continue };
