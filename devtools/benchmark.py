@@ -103,7 +103,7 @@ def beside_jaxlib(text: Path, runs: int) -> None:
     whole("Parse, verify and print with locations", [LOCATIONS])
     whole("The same with `sdy-propagation-pipeline`", [LOCATIONS, PROPAGATE])
     part("Read and verify bytecode", ["read", "verify"], writing=False)
-    part("Write bytecode", ["output"], writing=True)
+    part("Write bytecode", ["encode", "output"], writing=True)
 
 
 def growth(layers: int, runs: int) -> None:

@@ -12,7 +12,8 @@ struct Run {
 
 fn smalti(arguments: &[&str], input: &str) -> Run {
     let mut command = Command::new(env!("CARGO_BIN_EXE_smalti"));
-    let mut child = command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child =
+        command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     // A command that refuses its flags never reads.
     let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
     let output = child.wait_with_output().unwrap();
@@ -106,8 +107,16 @@ fn wrong_pipelines_are_named() {
 #[test]
 fn passes_can_be_listed_timed_and_watched() {
     assert!(smalti(&["opt", "--list-passes"], "").stdout.contains("sdy-propagation-pipeline"));
-    let log = smalti(&["opt", "-p", "builtin.module(func.func(cse),symbol-dce)", "-mlir-timing", "--mlir-print-ir-after-all"], FUNCTION).stderr;
-    assert!(log.contains("IR Dump After cse ('func.func' @f)") && log.contains("IR Dump After symbol-dce ('builtin.module')"), "{log}");
+    let log = smalti(
+        &["opt", "-p", "builtin.module(func.func(cse),symbol-dce)", "-mlir-timing", "--mlir-print-ir-after-all"],
+        FUNCTION,
+    )
+    .stderr;
+    assert!(
+        log.contains("IR Dump After cse ('func.func' @f)")
+            && log.contains("IR Dump After symbol-dce ('builtin.module')"),
+        "{log}"
+    );
     let steps: Vec<&str> = log.lines().filter_map(|line| line.split_once("%  ")).map(|(_, step)| step).collect();
     assert_eq!(steps, ["read", "verify", "cse", "symbol-dce", "verify", "output", "total"]);
 }
@@ -115,7 +124,11 @@ fn passes_can_be_listed_timed_and_watched() {
 #[test]
 fn unmet_expectations_fail() {
     let run = smalti(&["opt", "--verify-diagnostics"], &format!("// expected-error @+1 {{{{broken}}}}\n{FUNCTION}"));
-    assert!(run.code == Some(1) && run.stderr.contains("the expected error \"broken\" did not occur"), "{}", run.stderr);
+    assert!(
+        run.code == Some(1) && run.stderr.contains("the expected error \"broken\" did not occur"),
+        "{}",
+        run.stderr
+    );
 }
 
 #[test]
@@ -125,7 +138,10 @@ fn reporting_passes_write_to_standard_error() {
     assert!(shown("--print-op-stats=json").contains("  \"arith.muli\" : 1,\n"));
     assert!(shown("--print-ir=label=here").starts_with("// -----// IR Dump here //----- //\nmodule {"));
     let graph = shown("--view-op-graph");
-    assert!(graph.starts_with("digraph G {") && graph.matches("v2 -> v3").count() == 2 && graph.contains("v3 -> v4"), "{graph}");
+    assert!(
+        graph.starts_with("digraph G {") && graph.matches("v2 -> v3").count() == 2 && graph.contains("v3 -> v4"),
+        "{graph}"
+    );
 }
 
 #[test]

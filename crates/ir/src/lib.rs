@@ -45,4 +45,4 @@ pub use replace::Replacer;
 pub use resources::*;
 pub use text::{ParseOptions, PrintOptions};
 pub use types::*;
-pub use verify::Verifier;
+pub use verify::{ChecksAreLocal, Verifier};

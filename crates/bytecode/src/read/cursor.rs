@@ -19,6 +19,11 @@ fn ends_early() -> Error {
     error!("the data ends too early")
 }
 
+#[cold]
+fn too_many(count: u64, remaining: usize) -> Error {
+    error!("{count} items cannot fit in the {remaining} bytes left")
+}
+
 impl<'a> Cursor<'a> {
     #[inline]
     pub(super) fn new(file: &'a [u8], range: Range<usize>) -> Self {
@@ -60,8 +65,16 @@ impl<'a> Cursor<'a> {
     }
 
     /// Reads an unsigned number. The zeros at the low end of its first byte count the bytes that follow.
-    #[inline]
+    #[inline(always)]
     pub fn varint(&mut self) -> Result<u64> {
+        if let Some(&byte) = self.bytes.get(self.offset).filter(|&byte| byte & 1 == 1) {
+            self.offset += 1;
+            return Ok(u64::from(byte >> 1));
+        }
+        self.long_varint()
+    }
+
+    fn long_varint(&mut self) -> Result<u64> {
         match self.bytes[self.offset..].first_chunk() {
             Some(&word @ [1..=255, _, _, _, _, _, _, _]) => {
                 let length = word[0].trailing_zeros() + 1;
@@ -95,8 +108,7 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn count(&mut self) -> Result<usize> {
         let count = self.varint()?;
-        ensure!(count <= self.remaining() as u64, "{count} items cannot fit in the {} bytes left", self.remaining());
-        Ok(count as usize)
+        if count <= self.remaining() as u64 { Ok(count as usize) } else { Err(too_many(count, self.remaining())) }
     }
 
     /// Reads a length, and that many bytes.

@@ -140,7 +140,7 @@ impl Reader<'_> {
         for _ in 0..count_if(decoder, parts & has::SUCCESSORS)? {
             state.successors.push(*lookup(scope.blocks, decoder.varint()?, "block")?);
         }
-        let op = self.ir.create_op(state)?;
+        let op = self.ir.create_op_from(&mut state)?;
         self.ir.insert(op, Place::End(block))?;
         for index in 0..op.results(self.ir).len() {
             self.define(op.results(self.ir)[index], scope)?;

@@ -205,8 +205,9 @@ impl<'c> Numbering<'c> {
             }
             [_, ..] if has_own_section => {
                 let layout = &self.op_names.found[place as usize].item.1;
-                let references: smallvec::SmallVec<[Attr; 8]> = layout.references(properties).collect();
-                references.into_iter().try_for_each(|attr| self.visit(Piece::Attr(attr)))?;
+                let mut references = smallvec::SmallVec::<[Attr; 8]>::new();
+                layout.references(properties).for_each(|attr| references.push(attr));
+                references.iter().try_for_each(|&attr| self.visit(Piece::Attr(attr)))?;
             }
             _ => {}
         }
@@ -226,6 +227,10 @@ impl<'c> Numbering<'c> {
     }
 
     fn visit_dialect(&mut self, name: &'c [u8]) -> u32 {
+        // Nearly always builtin, which the module brings first.
+        if self.dialects.first() == Some(&name) {
+            return 0;
+        }
         *self.dialect_numbers.entry(name).or_insert_with(|| {
             self.dialects.push(name);
             self.dialects.len() as u32 - 1
@@ -233,32 +238,45 @@ impl<'c> Numbering<'c> {
     }
 
     /// Counts a use of what `piece` refers to, and then, depth first, of all that is new inside it.
-    #[inline]
+    #[inline(always)]
     fn visit(&mut self, piece: Piece) -> Result<()> {
-        self.count_use(piece)?;
+        if self.count_known(piece) { Ok(()) } else { self.visit_new(piece) }
+    }
+
+    fn visit_new(&mut self, piece: Piece) -> Result<()> {
+        self.record(piece)?;
         while let Some(pieces) = self.pending.last_mut() {
             match pieces.next() {
-                Some(index) => self.count_use(self.encoder.pieces[index])?,
+                Some(index) if self.count_known(self.encoder.pieces[index]) => {}
+                Some(index) => self.record(self.encoder.pieces[index])?,
                 None => _ = self.pending.pop(),
             }
         }
         Ok(())
     }
 
-    #[inline]
-    fn count_use(&mut self, piece: Piece) -> Result<()> {
+    /// Counts a use, and tells whether nothing else is to do: `piece` was met before, or refers to nothing.
+    #[inline(always)]
+    fn count_known(&mut self, piece: Piece) -> bool {
         match piece {
-            Piece::Attr(attr) | Piece::PresentAttr(attr) if !self.attrs.count_use(attr.index()) => {
-                self.record_attr(attr)
-            }
-            Piece::Type(ty) if !self.types.count_use(ty.index()) => self.record_type(ty),
-            Piece::Resource(name) if !self.resource_numbers.contains_key(&name) => {
+            Piece::Attr(attr) | Piece::PresentAttr(attr) => self.attrs.count_use(attr.index()),
+            Piece::Type(ty) => self.types.count_use(ty.index()),
+            Piece::Resource(name) => self.resource_numbers.contains_key(&name),
+            _ => true,
+        }
+    }
+
+    fn record(&mut self, piece: Piece) -> Result<()> {
+        match piece {
+            Piece::Attr(attr) | Piece::PresentAttr(attr) => return self.record_attr(attr),
+            Piece::Type(ty) => return self.record_type(ty),
+            Piece::Resource(name) => {
                 self.resource_numbers.insert(name, self.resources.len() as u32);
                 self.resources.push(name);
-                Ok(())
             }
-            _ => Ok(()),
+            _ => {}
         }
+        Ok(())
     }
 
     fn record_attr(&mut self, attr: Attr) -> Result<()> {

@@ -156,7 +156,9 @@ impl Writer<'_> {
     /// Writes the order of each value whose uses are not in the default one, and returns the part's bit if any is not.
     #[inline]
     fn use_orders(&mut self, values: &[Value]) -> u8 {
-        let is_shuffled = |value: &Value| !value.uses(self.ir).is_sorted_by_key(|used| self.default_rank(used));
+        let is_shuffled = |value: &Value| {
+            value.single_use(self.ir).is_none() && !value.uses(self.ir).is_sorted_by_key(|used| self.default_rank(used))
+        };
         if self.version < since::USE_ORDERS || !values.iter().any(is_shuffled) {
             return 0;
         }

@@ -53,11 +53,12 @@ impl Output {
         self.bytes(bytes);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn varint(&mut self, value: u64) {
-        if value < 1 << 7 {
-            return self.byte((value << 1 | 1) as u8);
-        }
+        if value < 1 << 7 { self.byte((value << 1 | 1) as u8) } else { self.long_varint(value) }
+    }
+
+    fn long_varint(&mut self, value: u64) {
         let length = (value.ilog2() / 7 + 1) as usize;
         if length > 8 {
             self.byte(0);

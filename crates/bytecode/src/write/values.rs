@@ -37,6 +37,10 @@ impl ValueNumbers {
         self.op_count += 1;
         let mut outermost = CLOSED;
         for operand in op.operands(ir) {
+            if depth > 0 && operand.defining_op(ir).is_some_and(|producer| producer.is_before(ir, op)) {
+                outermost = outermost.min(depth);
+                continue;
+            }
             match operand.parent_region(ir).map_or(CLOSED, |region| depths[region]) {
                 CLOSED => return Err(op.error(ir, "uses a value from a region that is not around it in the file")),
                 defined_at => outermost = outermost.min(defined_at),

@@ -111,7 +111,7 @@ impl<T: Copy> Pool<T> {
         Self { items: Vec::new(), free: Vec::new() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn alloc(&mut self, items: &[T]) -> Span {
         let Some(&filler) = items.first() else { return Span::default() };
         let (room, class) = room_and_class(items.len());
@@ -123,8 +123,12 @@ impl<T: Copy> Pool<T> {
         }
         let start = self.items.len();
         assert!(start + room < NIL as usize, "an Ir holds fewer than 2^32 operands, results and properties");
-        self.items.extend_from_slice(items);
-        self.items.resize(start + room, filler);
+        if let [only] = *items {
+            self.items.push(only);
+        } else {
+            self.items.extend_from_slice(items);
+            self.items.resize(start + room, filler);
+        }
         Span { start: start as u32, len }
     }
 

@@ -74,6 +74,11 @@ pub struct OpState {
     pub successors: SmallVec<[Block; 2]>,
 }
 
+#[inline]
+fn empty_properties(count: usize) -> SmallVec<[Option<Attr>; 8]> {
+    if count <= 8 { SmallVec::from_buf_and_len([None; 8], count) } else { smallvec![None; count] }
+}
+
 impl OpState {
     /// An op with nothing but a kind and a location.
     #[inline]
@@ -84,7 +89,7 @@ impl OpState {
             loc,
             operands: SmallVec::new(),
             result_types: SmallVec::new(),
-            properties: smallvec![None; name.def().attrs.len()],
+            properties: empty_properties(name.def().attrs.len()),
             attributes: SmallVec::new(),
             regions: SmallVec::new(),
             successors: SmallVec::new(),
@@ -152,7 +157,13 @@ impl OpState {
 
 impl Ir {
     /// Makes an op that is in no block yet.
+    #[inline]
     pub fn create_op(&mut self, mut state: OpState) -> Result<Op> {
+        self.create_op_from(&mut state)
+    }
+
+    /// Like [`create_op`](Self::create_op), without moving `state`, which is large.
+    pub fn create_op_from(&mut self, state: &mut OpState) -> Result<Op> {
         self.check(&state.operands)?;
         self.check(&state.successors)?;
         self.check(&state.regions)?;
@@ -172,8 +183,10 @@ impl Ir {
         let op = self.alloc_op(state.name, state.loc, &state.properties, self.dict(&state.attributes));
         self.attach_operands(op, &state.operands);
         self.attach_results(op, &state.result_types);
-        self.attach_regions(op, &state.regions);
-        self.attach_successors(op, &state.successors);
+        if !(state.regions.is_empty() && state.successors.is_empty()) {
+            self.attach_regions(op, &state.regions);
+            self.attach_successors(op, &state.successors);
+        }
         Ok(self.op_at(op))
     }
 
@@ -210,6 +223,11 @@ impl Ir {
     #[inline]
     pub(super) fn attach_results(&mut self, op: u32, types: &[Type]) {
         let old = self.ops[op].results;
+        if let (0, &[only]) = (old.len, types) {
+            let result = self.alloc_value(only, op, 0, None);
+            self.ops[op].results = self.results.alloc(&[result]);
+            return;
+        }
         let mut results: SmallVec<[Value; 4]> = self.results[old].into();
         for &ty in types {
             results.push(self.alloc_value(ty, op, results.len(), None));

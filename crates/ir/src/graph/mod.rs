@@ -284,11 +284,19 @@ impl Ir {
 
     #[inline]
     fn note_kind(&mut self, def: &'static OpDef) {
-        let known = self.kinds_made.iter().position(|(dialect, _)| *dialect == def.dialect).unwrap_or_else(|| {
-            self.kinds_made.push((def.dialect, vec![false; def.dialect.ops.len().max(1)]));
+        // The dialect in use stays in front.
+        if self.kinds_made.first().is_none_or(|(dialect, _)| *dialect != def.dialect) {
+            self.bring_to_front(def.dialect);
+        }
+        self.kinds_made[0].1[usize::from(def.index)] = true;
+    }
+
+    fn bring_to_front(&mut self, wanted: &'static Dialect) {
+        let known = self.kinds_made.iter().position(|(dialect, _)| *dialect == wanted).unwrap_or_else(|| {
+            self.kinds_made.push((wanted, vec![false; wanted.ops.len().max(1)]));
             self.kinds_made.len() - 1
         });
-        self.kinds_made[known].1[usize::from(def.index)] = true;
+        self.kinds_made.swap(0, known);
     }
 
     /// A bound on [`Op::index`].

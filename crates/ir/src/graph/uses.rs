@@ -163,7 +163,9 @@ impl Ir {
     #[inline]
     pub(super) fn attach_operands(&mut self, op: u32, operands: &[Value]) {
         let span = self.operands.alloc(operands);
-        self.links.resize(self.operands.items.len(), UseLink { op: NIL, prev: NIL, next: NIL });
+        if self.links.len() < self.operands.items.len() {
+            self.links.resize(self.operands.items.len() + 1024, UseLink { op: NIL, prev: NIL, next: NIL });
+        }
         self.ops[op].operands = span;
         for slot in span.range() {
             self.link_use(slot as u32, op);

@@ -168,8 +168,16 @@ impl Printer<'_> {
     pub fn function_attrs(&mut self, op: Op, elided: &[&str]) {
         let ir = self.ir;
         let discardable = op.discardable_attrs(ir).entries(ir).iter().map(|entry| (entry.name.bytes(ir), entry.value));
-        let inherent = op.def(ir).attrs.iter().zip(op.properties(ir)).filter_map(|(slot, &value)| Some((slot.name.as_bytes(), value?)));
-        let mut entries = discardable.chain(inherent).filter(|entry| !elided.iter().any(|name| name.as_bytes() == entry.0)).peekable();
+        let inherent = op
+            .def(ir)
+            .attrs
+            .iter()
+            .zip(op.properties(ir))
+            .filter_map(|(slot, &value)| Some((slot.name.as_bytes(), value?)));
+        let mut entries = discardable
+            .chain(inherent)
+            .filter(|entry| !elided.iter().any(|name| name.as_bytes() == entry.0))
+            .peekable();
         if entries.peek().is_some() {
             self.write(" attributes {");
             self.list(entries, |printer, (name, value)| printer.dict_entry(name, value));

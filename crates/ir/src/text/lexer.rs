@@ -161,10 +161,32 @@ pub(crate) fn is_word(text: &[u8]) -> bool {
     text.first().is_some_and(|&first| starts_word(first)) && skip(text, 1, WORD) == text.len()
 }
 
-/// The first token at or after `start`.
-pub(crate) fn lex(source: &[u8], mut start: usize) -> Token {
-    // Most tokens follow one space, or none.
-    start += usize::from(source.get(start) == Some(&b' '));
+/// The token that each byte is by itself, where no other starts with it.
+static SINGLES: [Option<Tok>; 256] = {
+    use Tok::{
+        Bar, Colon, Comma, Equal, Greater, LParen, LSquare, Less, Plus, Question, RBrace, RParen, RSquare, Star,
+    };
+    let (bytes, mut singles, mut index) = (b":,=><}()[]+?*|", [None; 256], 0);
+    let kinds =
+        [Colon, Comma, Equal, Greater, Less, RBrace, LParen, RParen, LSquare, RSquare, Plus, Question, Star, Bar];
+    while index < bytes.len() {
+        singles[bytes[index] as usize] = Some(kinds[index]);
+        index += 1;
+    }
+    singles
+};
+
+/// The first token at or after `start`. Half of all are punctuation after one space or none, and need no call.
+#[inline(always)]
+pub(crate) fn lex(source: &[u8], start: usize) -> Token {
+    let start = start + usize::from(source.get(start) == Some(&b' '));
+    match source.get(start).and_then(|&byte| SINGLES[usize::from(byte)]) {
+        Some(kind) => Token { kind, start, end: start + 1 },
+        None => lex_any(source, start),
+    }
+}
+
+fn lex_any(source: &[u8], mut start: usize) -> Token {
     loop {
         let Some(&byte) = source.get(start) else {
             return Token { kind: Tok::End, start: source.len(), end: source.len() };
@@ -196,24 +218,10 @@ pub(crate) fn lex(source: &[u8], mut start: usize) -> Token {
             b'{' if rest.starts_with(b"-#") => (Tok::MetadataBegin, next + 2),
             b'-' if rest.starts_with(b">") => (Tok::Arrow, next + 1),
             b'.' if rest.starts_with(b"..") => (Tok::Ellipsis, next + 2),
-            b':' => (Tok::Colon, next),
-            b',' => (Tok::Comma, next),
-            b'=' => (Tok::Equal, next),
-            b'>' => (Tok::Greater, next),
-            b'<' => (Tok::Less, next),
             b'{' => (Tok::LBrace, next),
-            b'}' => (Tok::RBrace, next),
-            b'(' => (Tok::LParen, next),
-            b')' => (Tok::RParen, next),
-            b'[' => (Tok::LSquare, next),
-            b']' => (Tok::RSquare, next),
             b'-' => (Tok::Minus, next),
-            b'+' => (Tok::Plus, next),
-            b'?' => (Tok::Question, next),
             b'/' => (Tok::Slash, next),
-            b'*' => (Tok::Star, next),
-            b'|' => (Tok::Bar, next),
-            _ => (Tok::Invalid, next),
+            _ => (SINGLES[usize::from(byte)].unwrap_or(Tok::Invalid), next),
         };
         return Token { kind, start, end };
     }

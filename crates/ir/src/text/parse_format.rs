@@ -120,6 +120,9 @@ impl Parser<'_> {
             self.finish_results(&parts, state)?;
         }
         let def = state.name.def();
+        if def.regions.is_empty() && def.successors.is_empty() {
+            return Ok(());
+        }
         for index in 0..def.regions.len() as u8 {
             let before = state.regions.len();
             state.regions.extend(items_of(&parts.regions, Some(index)));
@@ -143,8 +146,8 @@ impl Parser<'_> {
             }
             Element::FunctionType(inputs, results) => {
                 let (input_types, result_types) = self.function_type_parts()?;
-                parts.types.extend(input_types.into_iter().map(|ty| (inputs, ty)));
-                parts.types.extend(result_types.into_iter().map(|ty| (results, ty)));
+                input_types.iter().for_each(|&ty| parts.types.push((inputs, ty)));
+                result_types.iter().for_each(|&ty| parts.types.push((results, ty)));
                 Ok(())
             }
             Element::AttrDict { keyword } => self.checked_attr_dict(keyword, state),
@@ -348,10 +351,10 @@ impl Parser<'_> {
         let mut sizes = SmallVec::<[usize; 4]>::new();
         let whole = items_of(&parts.types, Group::Results);
         let is_whole = whole.clone().next().is_some();
-        state.result_types.extend(whole);
+        whole.for_each(|ty| state.result_types.push(ty));
         for (index, result) in def.results.iter().enumerate().filter(|_| !is_whole) {
             let before = state.result_types.len();
-            state.result_types.extend(items_of(&parts.types, Group::Result(index as u8)));
+            items_of(&parts.types, Group::Result(index as u8)).for_each(|ty| state.result_types.push(ty));
             let count = state.result_types.len() - before;
             if count > 1 && result.arity != Arity::Many {
                 return Err(error!("'{}' is one result, but there are {count} types for it", result.name));

@@ -21,15 +21,17 @@ impl Parser<'_> {
         let (line, column) = self.line_and_column(name_start);
 
         let outer_start = std::mem::replace(&mut self.scopes.op_start, name_start);
-        let (state, infers_results) = match self.peek() {
-            Tok::String => self.generic_op().map(|state| (state, false)),
-            Tok::Word => self.custom_op(),
-            _ => Err(self.expected("an op")),
+        let is_generic = self.peek() == Tok::String;
+        if !is_generic && self.peek() != Tok::Word {
+            return Err(self.expected("an op"));
         }
-        .map_err(|error| error.at(self.position(name_start)))?;
+        let mut state = OpState::new(self.op_name()?, Loc::UNKNOWN);
+        let read =
+            if is_generic { self.generic_op_body(&mut state).map(|()| false) } else { self.custom_op(&mut state) };
+        let infers_results = read.map_err(|error| error.at(self.position(name_start)))?;
         self.scopes.op_start = outer_start;
 
-        let op = self.ir.create_op(state).map_err(|error| error.at(self.position(name_start)))?;
+        let op = self.ir.create_op_from(&mut state).map_err(|error| error.at(self.position(name_start)))?;
         self.ir.set_origin(op, Origin { file: self.file, line, column });
         self.ir.insert(op, Place::End(block))?;
         match self.optional_loc()? {
@@ -49,11 +51,15 @@ impl Parser<'_> {
         if self.peek() != Tok::Value {
             return Ok(ResultNames::new());
         }
-        let names = self.collect(Delimiter::None, |parser| {
+        let mut names = ResultNames::new();
+        self.list(Delimiter::None, |parser| {
             let name = parser.value_name()?;
             let count = if parser.eat(Tok::Colon) { parser.integer()? } else { 1 };
             let count = u32::try_from(count).ok().filter(|&count| count > 0);
-            Ok((name, count.ok_or_else(|| parser.error_at(name.start, "a name must stand for at least one result"))?))
+            let count =
+                count.ok_or_else(|| parser.error_at(name.start, "a name must stand for at least one result"))?;
+            names.push((name, count));
+            Ok(())
         })?;
         self.expect(Tok::Equal)?;
         Ok(names)
@@ -123,35 +129,26 @@ impl Parser<'_> {
         if self.peek() == Tok::Word { self.op_name() } else { Err(self.expected("the name of an op")) }
     }
 
-    /// The op, and whether its result types are still to be inferred.
+    /// Reads what follows the name, and tells whether the result types are still to be inferred.
     #[inline]
-    fn custom_op(&mut self) -> Result<(OpState, bool)> {
-        let name = self.op_name()?;
-        let def = name.def();
-        let mut state = OpState::new(name, Loc::UNKNOWN);
+    fn custom_op(&mut self, state: &mut OpState) -> Result<bool> {
+        let def = state.name.def();
         let outer_dialect = std::mem::replace(&mut self.scopes.default_dialect, def.default_dialect);
         match def.syntax {
-            Syntax::Format(format) => self.formatted_op(format, &mut state),
+            Syntax::Format(format) => self.formatted_op(format, state),
             Syntax::Hooks { parse, .. } => {
                 state.loc = self.loc_at(self.scopes.op_start);
-                parse(self, &mut state)
+                parse(self, state)
             }
             Syntax::Generic => Err(error!("has no custom form: write it in the generic form, with its name in quotes")),
         }
         .map_err(|mut error| if error.attribute() { error } else { error.about(format_args!("'{}'", def.name)) })?;
         self.scopes.default_dialect = outer_dialect;
         state.fill_regions(self.ir);
-        let infers_results = match def.syntax {
+        Ok(match def.syntax {
             Syntax::Format(format) => format.infers_results,
             _ => state.result_types.is_empty() && def.infers_results(),
-        };
-        Ok((state, infers_results))
-    }
-
-    fn generic_op(&mut self) -> Result<OpState> {
-        let mut state = OpState::new(self.op_name()?, Loc::UNKNOWN);
-        self.generic_op_body(&mut state)?;
-        Ok(state)
+        })
     }
 
     /// Reads what follows the name in the generic form.

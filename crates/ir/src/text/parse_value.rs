@@ -52,11 +52,19 @@ impl<'a> Parser<'a> {
 
     /// Reads a type.
     pub fn ty(&mut self) -> Result<Type> {
-        let text = self.bracketed_text();
-        if let Some(text) = text
-            && let Some(&ty) = self.values.types_by_text.get(text)
+        // Most types end at the first '>', which is quick to find.
+        let ahead = &self.source[self.offset()..];
+        let short = || memchr::memchr(b'>', &ahead[..ahead.len().min(64)]).map(|end| &ahead[..=end]);
+        let mut text = None;
+        let known = |text: &'a [u8]| Some((text.len(), *self.values.types_by_text.get(text)?));
+        let is_bracketed = self.source.get(self.token.end) == Some(&b'<');
+        if is_bracketed
+            && let Some((length, ty)) = short().and_then(known).or_else(|| {
+                text = self.bracketed_text();
+                text.and_then(known)
+            })
         {
-            self.seek(self.offset() + text.len());
+            self.seek(self.offset() + length);
             return Ok(ty);
         }
         let start = self.offset();
@@ -104,7 +112,8 @@ impl<'a> Parser<'a> {
             let parts = self.ty()?.as_function(self.cx).map(|(inputs, results)| (inputs.into(), results.into()));
             return parts.ok_or_else(|| self.error_at(start, "expected a function type, such as (i32) -> f32"));
         }
-        let inputs = self.collect(Delimiter::Paren, Self::ty)?;
+        let mut inputs = Types::new();
+        self.list(Delimiter::Paren, |parser| parser.ty().map(|ty| inputs.push(ty)))?;
         self.expect(Tok::Arrow)?;
         Ok((inputs, self.result_types()?))
     }

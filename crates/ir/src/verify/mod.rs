@@ -1,6 +1,7 @@
 //! The verifier: checks ops against their definitions and against the rules that hold for all ops.
 
 mod constraints;
+mod memo;
 mod structure;
 mod traits;
 
@@ -8,6 +9,8 @@ use std::cell::{Cell, RefCell};
 use std::ops::Deref;
 
 use hashbrown::{HashMap, HashSet};
+pub use memo::ChecksAreLocal;
+use memo::{Passed, Signature};
 
 use crate::def::{Traits, TypeRule, VerifyHook};
 use crate::dominance::Dominance;
@@ -22,6 +25,9 @@ pub struct Verifier<'a> {
     seen: RefCell<HashSet<[usize; 3]>>,
     /// Constraints and types that went together lately.
     accepted_types: Vec<Cell<(usize, usize)>>,
+    passed: Passed,
+    /// Changes whenever the nearest symbol table does.
+    scope: Cell<u32>,
     dominance: Dominance,
 }
 
@@ -63,11 +69,20 @@ enum Step {
 
 impl<'a> Verifier<'a> {
     pub(crate) fn for_one_op(ir: &'a Ir) -> Self {
-        Self { ir, tables: None, seen: RefCell::default(), accepted_types: Vec::new(), dominance: Dominance::default() }
+        Self {
+            ir,
+            tables: None,
+            seen: RefCell::default(),
+            accepted_types: Vec::new(),
+            passed: Passed::default(),
+            scope: Cell::new(0),
+            dominance: Dominance::default(),
+        }
     }
 
     fn for_many_ops(ir: &'a Ir) -> Self {
-        Self { tables: Some(RefCell::default()), accepted_types: vec![Cell::default(); 512], ..Self::for_one_op(ir) }
+        let (accepted_types, passed) = (vec![Cell::default(); 512], Passed::with_room());
+        Self { tables: Some(RefCell::default()), accepted_types, passed, ..Self::for_one_op(ir) }
     }
 
     /// The IR, for longer than this borrow of the verifier.
@@ -119,17 +134,25 @@ impl<'a> Verifier<'a> {
     /// The checks that come before those of nested ops.
     #[inline]
     pub(crate) fn enter(&self, op: Op) -> Result<()> {
-        let def = op.def(self);
-        if def.is_registered() {
-            self.check_inputs(op)?;
-            self.check_results(op)?;
-            self.check_traits(op)?;
-            self.run(def.verify, op)?;
-            if op.regions(self).is_empty() {
-                self.check_inferred(op)?;
+        let signature = self.tables.as_ref().and_then(|_| Signature::of(self.ir, op, self.scope.get()));
+        let place = signature.as_ref().and_then(|signature| Some((self.passed.place(signature)?, signature)));
+        if place.is_none_or(|(place, signature)| place.get() != *signature) && op.def(self).is_registered() {
+            self.check_definition(op)?;
+            if let Some((place, signature)) =
+                place.filter(|_| op.def(self).dialect.interface::<ChecksAreLocal>().is_some())
+            {
+                place.set(*signature);
             }
         }
         self.check_dialect_attrs(op)
+    }
+
+    fn check_definition(&self, op: Op) -> Result<()> {
+        self.check_inputs(op)?;
+        self.check_results(op)?;
+        self.check_traits(op)?;
+        self.run(op.def(self).verify, op)?;
+        if op.regions(self).is_empty() { self.check_inferred(op) } else { Ok(()) }
     }
 
     /// The checks that come after those of nested ops.
@@ -165,6 +188,7 @@ impl<'a> Verifier<'a> {
                     let first = steps.len();
                     steps.extend(op.children(ir).rev().map(Step::Enter));
                     if op.has(ir, Traits::SYMBOL_TABLE) {
+                        self.scope.set(self.scope.get() + 1);
                         steps[first..]
                             .sort_by_key(|step| !matches!(step, Step::Enter(op) if op.has(ir, Traits::ISOLATED)));
                     }
@@ -172,6 +196,7 @@ impl<'a> Verifier<'a> {
                 Step::Leave(op, waiting) => {
                     self.leave(op).map_err(blame(op))?;
                     if op.has(ir, Traits::SYMBOL_TABLE) {
+                        self.scope.set(self.scope.get() + 1);
                         check_users(&symbol_users.split_off(waiting))?;
                     }
                 }

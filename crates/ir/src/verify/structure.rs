@@ -38,11 +38,10 @@ impl Verifier<'_> {
 
     #[inline]
     pub(crate) fn check_operands_available(&self, op: Op) -> Result<()> {
-        let block = op.parent_block(self);
         for (index, &operand) in op.operands(self).iter().enumerate() {
             let is_plainly_available = match operand.definition(self) {
                 Definition::Result(producer, _) => producer.is_before(self, op),
-                Definition::Argument(owner, _) => Some(owner) == block,
+                Definition::Argument(owner, _) => Some(owner) == op.parent_block(self),
             };
             if !is_plainly_available {
                 self.check_distant_operand(op, index, operand)?;

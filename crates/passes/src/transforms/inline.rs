@@ -4,7 +4,9 @@ use hashbrown::{HashMap, HashSet};
 use smalti_ir::def::{RegionDef, RegionRule};
 use smalti_ir::interfaces::{Inlinable, ReturnAsBranch};
 use smalti_ir::symbols::{self, References};
-use smalti_ir::{Block, Builder, Context, Function, Ir, Loc, LocKind, Mapping, Op, Place, Result, Traits, Value, ensure};
+use smalti_ir::{
+    Block, Builder, Context, Function, Ir, Loc, LocKind, Mapping, Op, Place, Result, Traits, Value, ensure,
+};
 
 use crate::flow::{self, Calls, Resolver};
 use crate::{PassDef, PassOption, PassRun, Pipeline};
