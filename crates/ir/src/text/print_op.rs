@@ -182,6 +182,16 @@ impl Printer<'_> {
             self.names.write_definitions(op.results(ir), &mut self.out);
             self.write(" = ");
         }
+        self.op_without_results(op);
+        if !is_collecting && self.options.locations {
+            self.trailing_loc(op.loc(ir));
+        }
+    }
+
+    /// Writes an op without the names of its results and without its location.
+    #[inline]
+    pub fn op_without_results(&mut self, op: Op) {
+        let ir = self.ir;
         match op.def(ir).syntax {
             Syntax::Format(format) if !self.options.generic => {
                 self.custom_op_name(op.name(ir));
@@ -195,9 +205,6 @@ impl Printer<'_> {
                 self.string(op.op_name(ir).bytes(ir));
                 self.generic_op_body(op);
             }
-        }
-        if !is_collecting && self.options.locations {
-            self.trailing_loc(op.loc(ir));
         }
     }
 
