@@ -54,7 +54,7 @@ pub(crate) fn reshard_uses(ir: &mut Ir, place: Place, value: Value, sharding: Te
 pub(crate) fn all_reduce_attrs(ir: &Ir, axes: &[Axis], layout: &Layout) -> [(&'static str, Attr); 3] {
     [
         ("reduction_axes", layout.mesh.list_attr(ir, axes).into()),
-        ("reduction_op", ir.wrapping_int(Type::I32, layout.reduction.value().into())),
+        ("reduction_op", ir.wrapping_int(Type::I32, layout.reduction.value())),
         ("out_sharding", layout.encode(ir).into()),
     ]
 }

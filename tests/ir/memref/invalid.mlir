@@ -140,8 +140,16 @@ func.func @f(%i: index, %bytes: memref<64xi8>) {
 // -----
 
 func.func @f(%v: memref<8xi32>) {
-  // expected-error @+1 {{offset #0 is 0 in the result type, but not in the op}}
+  // expected-error @+1 {{each offset must be the same in the op and in the result type, or dynamic in both}}
   %0 = memref.reinterpret_cast %v to offset: [1], sizes: [4], strides: [1] : memref<8xi32> to memref<4xi32>
+  return
+}
+
+// -----
+
+func.func @f(%v: memref<8xi32>) {
+  // expected-error @+1 {{each size must be the same in the op and in the result type, or dynamic in both}}
+  %0 = memref.reinterpret_cast %v to offset: [0], sizes: [4], strides: [1] : memref<8xi32> to memref<?xi32>
   return
 }
 

@@ -44,18 +44,19 @@ func.func @queries(%m: memref<4x?xf32>, %i: index, %v: memref<8xi32>, %u: memref
 
 // -----
 
-func.func @views(%m: memref<4x?xf32>, %s: memref<8x1x6xf32, strided<[12, 6, 1], offset: 3>>, %i: index, %v: memref<8xi32>, %n: memref<2xindex>, %bytes: memref<64xi8>, %mapped: memref<4x4xf32, affine_map<(d0, d1)[s0] -> (d0 * 8 + d1 + s0)>>) {
-  %0 = memref.cast %m : memref<4x?xf32> to memref<?x?xf32, strided<[?, 1], offset: ?>>
-  %1 = memref.memory_space_cast %m : memref<4x?xf32> to memref<4x?xf32, 1>
-  %2 = memref.reshape %m(%n) : (memref<4x?xf32>, memref<2xindex>) -> memref<?x?xf32>
-  %3 = memref.transpose %m (i, j) -> (j, i) : memref<4x?xf32> to memref<?x4xf32, strided<[1, ?]>>
-  %4 = memref.view %bytes[%i][%i] : memref<64xi8> to memref<?xf32>
-  %5 = memref.reinterpret_cast %v to offset: [0], sizes: [%i], strides: [1] : memref<8xi32> to memref<?xi32>
-  %6 = memref.subview %s[1, 0, %i] [2, 1, 3] [2, 1, 1] : memref<8x1x6xf32, strided<[12, 6, 1], offset: 3>> to memref<2x3xf32, strided<[24, 1], offset: ?>>
-  %7 = memref.subview %mapped[1, 0] [1, 4] [1, 1] : memref<4x4xf32, affine_map<(d0, d1)[s0] -> (d0 * 8 + d1 + s0)>> to memref<4xf32, strided<[1], offset: ?>>
-  %8 = memref.expand_shape %m [[0], [1, 2]] output_shape [4, %i, 2] : memref<4x?xf32> into memref<4x?x2xf32>
-  %9 = memref.expand_shape %s [[0, 1], [2], [3]] output_shape [2, 4, 1, 6] : memref<8x1x6xf32, strided<[12, 6, 1], offset: 3>> into memref<2x4x1x6xf32, strided<[48, 12, 6, 1], offset: 3>>
-  %10 = memref.collapse_shape %s [[0, 1], [2]] : memref<8x1x6xf32, strided<[12, 6, 1], offset: 3>> into memref<8x6xf32, strided<[12, 1], offset: 3>>
+func.func @views(%row: memref<8xi32, strided<[1]>>, %m: memref<4x?xf32>, %s: memref<8x1x6xf32, strided<[12, 6, 1], offset: 3>>, %i: index, %v: memref<8xi32>, %n: memref<2xindex>, %bytes: memref<64xi8>, %mapped: memref<4x4xf32, affine_map<(d0, d1)[s0] -> (d0 * 8 + d1 + s0)>>) {
+  %0 = memref.expand_shape %row [[0, 1]] output_shape [2, 4] : memref<8xi32, strided<[1]>> into memref<2x4xi32>
+  %1 = memref.cast %m : memref<4x?xf32> to memref<?x?xf32, strided<[?, 1], offset: ?>>
+  %2 = memref.memory_space_cast %m : memref<4x?xf32> to memref<4x?xf32, 1>
+  %3 = memref.reshape %m(%n) : (memref<4x?xf32>, memref<2xindex>) -> memref<?x?xf32>
+  %4 = memref.transpose %m (i, j) -> (j, i) : memref<4x?xf32> to memref<?x4xf32, strided<[1, ?]>>
+  %5 = memref.view %bytes[%i][%i] : memref<64xi8> to memref<?xf32>
+  %6 = memref.reinterpret_cast %v to offset: [0], sizes: [%i], strides: [1] : memref<8xi32> to memref<?xi32>
+  %7 = memref.subview %s[1, 0, %i] [2, 1, 3] [2, 1, 1] : memref<8x1x6xf32, strided<[12, 6, 1], offset: 3>> to memref<2x3xf32, strided<[24, 1], offset: ?>>
+  %8 = memref.subview %mapped[1, 0] [1, 4] [1, 1] : memref<4x4xf32, affine_map<(d0, d1)[s0] -> (d0 * 8 + d1 + s0)>> to memref<4xf32, strided<[1], offset: ?>>
+  %9 = memref.expand_shape %m [[0], [1, 2]] output_shape [4, %i, 2] : memref<4x?xf32> into memref<4x?x2xf32>
+  %10 = memref.expand_shape %s [[0, 1], [2], [3]] output_shape [2, 4, 1, 6] : memref<8x1x6xf32, strided<[12, 6, 1], offset: 3>> into memref<2x4x1x6xf32, strided<[48, 12, 6, 1], offset: 3>>
+  %11 = memref.collapse_shape %s [[0, 1], [2]] : memref<8x1x6xf32, strided<[12, 6, 1], offset: 3>> into memref<8x6xf32, strided<[12, 1], offset: 3>>
   return
 }
 

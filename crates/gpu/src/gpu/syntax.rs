@@ -69,13 +69,13 @@ pub fn parse_code(parser: &mut Parser<'_>, attrs: &mut [Option<Attr>]) -> Result
         parser.advance();
         parser.expect(Tok::Equal)?;
     }
-    attrs[0] = Some(parser.wrapping_int(Type::I32, format.value().into()));
+    attrs[0] = Some(parser.wrapping_int(Type::I32, format.value()));
     attrs[1] = Some(parser.name()?.into());
     Ok(())
 }
 
 pub fn print_code(printer: &mut Printer<'_>, attrs: &[Option<Attr>]) {
-    let format = attrs[0].and_then(|format| ObjectFormat::from_value(format.as_int(printer)?.try_into().ok()?));
+    let format = attrs[0].and_then(|format| ObjectFormat::from_value(format.as_int(printer)?));
     if let Some(format) = format.filter(|&format| format != ObjectFormat::Fatbin) {
         write!(printer, "{} = ", format.keyword());
     }

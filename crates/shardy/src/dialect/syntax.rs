@@ -163,7 +163,7 @@ pub(super) fn parse_sharding(p: &mut Parser<'_>, params: &mut Params) -> Result<
         *list = Some(parse_some(p, [Tok::LBrace, Tok::RBrace], AxisRefAttr::def())?);
     }
     let [replicated, unreduced] = [replicated, unreduced].map(|list| list.or(Some(Attr::EMPTY_ARRAY)));
-    params.copy_from_slice(&[Some(mesh), Some(dims), replicated, unreduced, enum_attr(p, reduction.value().into())]);
+    params.copy_from_slice(&[Some(mesh), Some(dims), replicated, unreduced, enum_attr(p, reduction.value())]);
     Ok(())
 }
 
@@ -227,7 +227,7 @@ pub(super) fn parse_edge_end(p: &mut Parser<'_>, params: &mut Params) -> Result<
     let side =
         p.peek_keyword().and_then(EdgeNodeType::from_keyword).ok_or_else(|| p.expected("'operand' or 'result'"))?;
     let (_, index) = parse_numbered(p)?;
-    params.copy_from_slice(&[enum_attr(p, side.value().into()), Some(p.i64_attr(index))]);
+    params.copy_from_slice(&[enum_attr(p, side.value()), Some(p.i64_attr(index))]);
     Ok(())
 }
 

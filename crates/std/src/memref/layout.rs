@@ -32,9 +32,9 @@ impl<'a> Buffer<'a> {
         }
     }
 
-    /// Whether the elements lie in row-major order with no gaps and no offset, by the kind of the layout alone.
+    /// Whether the layout is the default, or `strided<[1]>`, which MLIR takes for it.
     pub fn has_identity_layout(self) -> bool {
-        self.layout.is_none_or(|layout| matches!(layout.kind(self.cx), AttrKind::Strided { offset: 0, strides: [] }))
+        self.layout.is_none_or(|layout| matches!(layout.kind(self.cx), AttrKind::Strided { offset: 0, strides: [1] }))
     }
 
     /// The layout as strides, if it is linear.

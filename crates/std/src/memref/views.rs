@@ -116,9 +116,7 @@ pub fn verify_reinterpret_cast(ir: &Ir, op: ReinterpretCastOp) -> Result<()> {
     for (noun, stated, given) in
         [("size", result.shape, sizes), ("offset", &[layout.offset], offsets), ("stride", &layout.steps, strides)]
     {
-        if let Some(dim) = stated.iter().zip(given).position(|(&stated, &given)| stated != DYNAMIC && stated != given) {
-            bail!("{noun} #{dim} is {} in the result type, but not in the op", stated[dim]);
-        }
+        ensure!(stated == given, "each {noun} must be the same in the op and in the result type, or dynamic in both");
     }
     Ok(())
 }
@@ -225,7 +223,13 @@ pub fn verify_transpose(ir: &Ir, op: TransposeOp) -> Result<()> {
     let layout = strides_of(source)?;
     let wanted =
         Strides { steps: permuted(&layout.steps), ..layout }.memref(ir, &permuted(source.shape), op.in_(ir).ty(ir))?;
-    check_result(ir, *op, wanted, are_alike(ir, wanted, op.result(ir).ty(ir)))
+    let given = op.result(ir).ty(ir);
+    check_result(
+        ir,
+        *op,
+        wanted,
+        if Buffer::of(ir, wanted).has_identity_layout() { wanted == given } else { are_alike(ir, wanted, given) },
+    )
 }
 
 pub fn verify_view(ir: &Ir, op: ViewOp) -> Result<()> {

@@ -1,24 +1,23 @@
 //! Reshards the operands and results of an op until they agree along its factors, and adds its all-reduce.
 
 use hashbrown::HashSet;
-use smallvec::SmallVec;
 use smalti_ir::{Context, Ir, Op, Place, Result, Use};
 use smalti_stablehlo::stablehlo::OpKind as Hlo;
 
 use super::uses::Converter;
 use super::{agreement, dot};
-use crate::dialect::{AllReduceOp, TensorShardingAttr};
+use crate::dialect::AllReduceOp;
 use crate::edit;
 use crate::model::axis::{self, Axes};
 use crate::model::{FactorKind, Layout, MeshRef, Projection};
 use crate::rules::{RuleId, Rules};
-use crate::shardings::{self, List, decode, layout_of, sharding_of};
+use crate::shardings::{self, List, Shardings, decode, layout_of, sharding_of};
 
 #[derive(Default)]
 pub(super) struct Operations {
     rules: Rules,
     /// Situations that are known to need nothing.
-    settled: HashSet<(RuleId, bool, SmallVec<[Option<TensorShardingAttr>; 4]>)>,
+    settled: HashSet<(RuleId, bool, Shardings)>,
 }
 
 impl Operations {
