@@ -6,6 +6,7 @@ mod check;
 pub mod func;
 pub mod math;
 pub mod scf;
+mod rewrite;
 pub mod ub;
 
 use smalti_ir::interfaces::Inlinable;

@@ -13,7 +13,7 @@ pub fn no_overflow(cx: &Context) -> Attr {
 }
 
 fn divisor(ir: &Ir, op: Op) -> Option<Int> {
-    Int::of_splat(ir, constant_value(ir, *op.operands(ir).get(1)?)?)
+    Int::of_value(ir, *op.operands(ir).get(1)?)
 }
 
 pub static IF_DIVISOR_NONZERO: Speculation = Speculation(|ir, op| divisor(ir, op).is_some_and(|by| !by.is_zero()));

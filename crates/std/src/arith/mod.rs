@@ -1,6 +1,13 @@
 //! The arith dialect: arithmetic on integers and floats.
 
+mod canonical;
+mod canonical_cast;
 mod constants;
+pub(crate) mod float;
+pub(crate) mod fold;
+mod fold_cast;
+mod fold_float;
+mod fold_int;
 mod hooks;
 pub(crate) mod int;
 
