@@ -5,8 +5,8 @@ pub mod cf;
 mod check;
 pub mod func;
 pub mod math;
-pub mod scf;
 mod rewrite;
+pub mod scf;
 pub mod ub;
 
 use smalti_ir::interfaces::Inlinable;

@@ -213,10 +213,12 @@ fn compare_as_integers(b: &mut Builder<'_>, op: Op) -> Option<Value> {
         return None;
     }
     let holds = |order| predicate.holds(Some(order));
-    let [least, greatest] = [false, true].map(|is_greatest| Int::extreme(width, is_signed, is_greatest).read(is_signed));
+    let [least, greatest] =
+        [false, true].map(|is_greatest| Int::extreme(width, is_signed, is_greatest).read(is_signed));
     let whole = float::to_integer(bound);
     let rest = bound.partial_cmp(&bound.round_to_integral(rustc_apfloat::Round::TowardZero).value)?;
-    let Some(whole) = whole.filter(|whole| ((&least, Ordering::Equal)..=(&greatest, Ordering::Equal)).contains(&(whole, rest)))
+    let Some(whole) =
+        whole.filter(|whole| ((&least, Ordering::Equal)..=(&greatest, Ordering::Equal)).contains(&(whole, rest)))
     else {
         return number(b, Type::I1, holds(if bound.is_negative() { Ordering::Greater } else { Ordering::Less }));
     };
