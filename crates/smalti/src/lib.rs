@@ -15,5 +15,5 @@ pub use smalti_gpu::gpu;
 pub use smalti_passes as passes;
 pub use smalti_shardy as sdy;
 pub use smalti_stablehlo::{chlo, quant, stablehlo};
-pub use smalti_std::{arith, cf, func, math, memref, scf, ub};
+pub use smalti_std::{arith, cf, func, math, memref, complex, scf, shape, tensor, ub, vector};
 pub use smalti_vhlo as portable;

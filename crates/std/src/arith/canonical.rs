@@ -31,7 +31,7 @@ pub(super) fn build(b: &mut Builder<'_>, kind: OpKind, operands: &[Value], ty: T
 }
 
 /// Builds an op with those of these attributes that are present.
-pub(super) fn build_with(
+pub(crate) fn build_with(
     b: &mut Builder<'_>,
     kind: OpKind,
     operands: &[Value],

@@ -23,7 +23,8 @@ fn widen_bits(format: FloatFormat, bits: u128) -> Quad {
 /// The bits of `value` in `format`, if that loses nothing.
 pub(crate) fn narrow_exactly(format: FloatFormat, value: Quad) -> Option<BigInt> {
     let bits = FloatFormat::F128.convert(value.to_bits(), format);
-    widen_bits(format, bits).bitwise_eq(value).then(|| bits.into())
+    let keeps_payload = !value.is_nan() || format.has_infinity();
+    (keeps_payload && widen_bits(format, bits).bitwise_eq(value)).then(|| bits.into())
 }
 
 /// The bits that `value` rounds to, unless the format has nothing to stand for it.

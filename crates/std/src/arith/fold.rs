@@ -165,8 +165,7 @@ fn compare_ints(f: Folding<'_>, predicate: IntPredicate) -> Option<Folded> {
         }
     }
     let is_signed = predicate.is_signed();
-    f.constants[0]?;
-    f.map(&|x| Some(predicate.holds(x[0].read(is_signed).cmp(&x[1].read(is_signed))).into()))
+    f.map_numbers(&|x| Some(predicate.holds(x[0].read(is_signed).cmp(&x[1].read(is_signed))).into()))
 }
 
 pub(super) static CMPF: Fold = Fold(|ir, op, constants| compare_floats(Folding { ir, op, constants }).into());

@@ -65,6 +65,7 @@ fn compute(f: Folding<'_>, kind: OpKind) -> Option<Folded> {
     let (from, to) = (f.format(), f.ty().element(ir).as_float(ir));
     let is_signed = matches!(kind, Extsi | IndexCast | Sitofp | Fptosi);
     match kind {
+        Bitcast if f.ty().is_shaped(ir) => f.map_numbers(&|x| Some(x[0].read(false))),
         Extui | Extsi | Trunci | IndexCast | IndexCastui | Bitcast => f.map(&|x| Some(x[0].read(is_signed))),
         Uitofp | Sitofp => f.map(&|x| float::from_integer(to?, &x[0].read(is_signed))),
         Fptoui | Fptosi => f.map(&|x| {

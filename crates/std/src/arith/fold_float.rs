@@ -35,9 +35,11 @@ fn binary(f: Folding<'_>) -> Option<Folded> {
     if chooses && f.operand(0) == f.operand(1) {
         return Some(f.operand(0).into());
     }
+    let (flags, mut gives_zero) = (fastmath(f.ir, f.op), false);
     if let Some(rhs) = f.number(1).map(|rhs| widen(format, &rhs)) {
         let rounds_down = mode == RoundingMode::Downward;
         let is_neutral = match kind {
+            Addf | Subf if flags.contains(FastMath::NSZ) => rhs.is_zero(),
             Addf => rhs.is_zero() && rhs.is_negative() != rounds_down,
             Subf => rhs.is_zero() && rhs.is_negative() == rounds_down,
             Mulf | Divf => rhs == Quad::from_u128(1).value,
@@ -48,11 +50,10 @@ fn binary(f: Folding<'_>) -> Option<Folded> {
         if is_neutral {
             return Some(f.operand(0).into());
         }
-        if kind == Mulf && rhs.is_zero() && fastmath(f.ir, f.op).contains(FastMath::NNAN | FastMath::NSZ) {
-            return Some(f.operand(1).into());
-        }
+        gives_zero = kind == Mulf && rhs.is_zero() && flags.contains(FastMath::NNAN | FastMath::NSZ);
     }
     f.map(&|x| if chooses { choose(kind, format, &x[0], &x[1]) } else { compute(kind, format, mode, &x[0], &x[1]) })
+        .or_else(|| gives_zero.then(|| f.operand(1).into()))
 }
 
 fn compute(kind: OpKind, format: FloatFormat, mode: RoundingMode, lhs: &Int, rhs: &Int) -> Option<BigInt> {

@@ -13,7 +13,10 @@ use super::{OpKind, Overflow, OverflowAttr};
 pub(super) static BINARY: Fold = Fold(|ir, op, constants| {
     let (f, Some(kind)) = (Folding { ir, op, constants }, OpKind::of(ir, op)) else { return Folded::No };
     let by_constant = f.number(1).and_then(|rhs| by_right_constant(f, kind, &rhs));
-    by_constant.or_else(|| by_shape(f, kind)).or_else(|| f.map(&|x| compute(kind, &x[0], &x[1]))).into()
+    let simplified = by_constant.or_else(|| by_left_constant(f, kind)).or_else(|| by_shape(f, kind));
+    let compute = |x: &[Int]| compute(kind, &x[0], &x[1]);
+    let is_shift = matches!(kind, OpKind::Shli | OpKind::Shrui | OpKind::Shrsi);
+    simplified.or_else(|| if is_shift { f.map_numbers(&compute) } else { f.map(&compute) }).into()
 });
 
 pub(super) fn overflow(ir: &Ir, op: Op) -> Overflow {
@@ -72,6 +75,18 @@ fn by_right_constant(f: Folding<'_>, kind: OpKind, rhs: &Int) -> Option<Folded> 
     (is_neutral || decides).then(|| f.operand(decides.into()).into())
 }
 
+/// Dividing or shifting zero leaves it as it is, and so does shifting the sign into all ones.
+fn by_left_constant(f: Folding<'_>, kind: OpKind) -> Option<Folded> {
+    use OpKind::*;
+    let lhs = f.number(0)?;
+    let stays = match kind {
+        Divui | Divsi | Ceildivui | Ceildivsi | Floordivsi | Remui | Remsi | Shli | Shrui => lhs.is_zero(),
+        Shrsi => lhs.is_zero() || lhs.is_all_ones(),
+        _ => false,
+    };
+    stays.then(|| f.operand(0).into())
+}
+
 /// The other member of a pair that holds `known`.
 fn other([first, second]: [Value; 2], known: Value) -> Option<Value> {
     if second == known { Some(first) } else { (first == known).then_some(second) }
@@ -91,7 +106,8 @@ fn by_shape(f: Folding<'_>, kind: OpKind) -> Option<Folded> {
         other(parts(ir, lhs, Muli)?, rhs)
     };
     let value = match kind {
-        Subi | Xori if lhs == rhs => return f.splat(0),
+        Subi | Xori | Remui | Remsi | Shrui | Shrsi if lhs == rhs => return f.splat(0),
+        Divui | Divsi | Ceildivui | Ceildivsi | Floordivsi if lhs == rhs => return f.splat(1),
         Maxsi | Maxui | Minsi | Minui if lhs == rhs => lhs,
         Addi => either_way(&|x, y| parts(ir, x, Subi).and_then(|[a, b]| (b == y).then_some(a)))?,
         Subi => parts(ir, lhs, Addi)

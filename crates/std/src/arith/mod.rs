@@ -1,6 +1,6 @@
 //! The arith dialect: arithmetic on integers and floats.
 
-mod canonical;
+pub(crate) mod canonical;
 mod canonical_cast;
 mod constants;
 pub(crate) mod float;

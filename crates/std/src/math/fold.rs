@@ -32,7 +32,7 @@ fn on_ints(kind: OpKind, x: &[Int]) -> Option<BigInt> {
                 true if bits.is_zero() => return None,
                 true if !x[0].signed().abs().is_one() => BigInt::ZERO,
                 // The time that this takes grows with the cube of the width.
-                _ if width > 1024 => return None,
+                _ if width == 1 || width > 1024 => return None,
                 _ => bits.modpow(&exponent.abs(), &(BigInt::one() << width)),
             }
         }
@@ -57,6 +57,9 @@ fn on_floats(f: Folding<'_>) -> Option<Folded> {
         Copysign => f.map(&|x| with_sign(&x[0], format.is_negative(x[1].float_bits()))),
         Ceil => whole(Round::TowardPositive),
         Floor => whole(Round::TowardNegative),
+        Trunc | OpKind::Round | Roundeven if !matches!(format, FloatFormat::F32 | FloatFormat::F64) => {
+            f.map(&|_| None)
+        }
         Trunc => whole(Round::TowardZero),
         OpKind::Round => whole(Round::NearestTiesToAway),
         Roundeven => whole(Round::NearestTiesToEven),
@@ -82,6 +85,7 @@ fn approximate(kind: OpKind, format: FloatFormat, operands: &[Int]) -> Option<Bi
     match kind {
         Log | Log2 | Log10 | Sqrt | Rsqrt if x.is_sign_negative() => return None,
         Log1p if x < -1.0 => return None,
+        Atanh if x.abs() > 1.0 => return Some(format.from_f64(-f64::NAN).into()),
         Atan2 if x == 0.0 && y == 0.0 => return Some(format.from_f64(f64::NAN).into()),
         _ => {}
     }
