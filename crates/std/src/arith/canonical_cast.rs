@@ -118,7 +118,10 @@ fn simplify_extended(rw: &mut Rewriter<'_>, op: Op) -> Result<Outcome> {
             _ => Muli,
         };
         build(b, plain, &[lhs, rhs], ty).map(|low| [low, lhs])
-    } else if kind == MulsiExtended && ty.element(b) != Type::INDEX && Int::of_value(b, rhs).is_some_and(|rhs| rhs.signed() == 1.into()) {
+    } else if kind == MulsiExtended
+        && ty.element(b) != Type::INDEX
+        && Int::of_value(b, rhs).is_some_and(|rhs| rhs.signed() == 1.into())
+    {
         let is_negative = number(b, ty, 0).and_then(|zero| super::cmpi(b, IntPredicate::Slt, lhs, zero).ok());
         is_negative.and_then(|is_negative| build(b, Extsi, &[is_negative], ty)).map(|high| [lhs, high])
     } else {

@@ -60,9 +60,12 @@ pub static FOLD: Fold = Fold(|ir, op, constants| fold(ir, op, constants).into())
 fn fold(ir: &Ir, op: Op, constants: &[Option<Attr>]) -> Option<Folded> {
     use OpKind::*;
     let (kind, lhs, rhs) = (OpKind::of(ir, op)?, op.operands(ir)[0], *op.operands(ir).last()?);
-    let made = |value: Value, kind| Some(value.defining_op(ir).filter(|&op| OpKind::of(ir, op) == Some(kind))?.operands(ir));
+    let made =
+        |value: Value, kind| Some(value.defining_op(ir).filter(|&op| OpKind::of(ir, op) == Some(kind))?.operands(ir));
     let parts = |index: usize| constants[index]?.as_array(ir);
-    let rhs_is = |real: f64| parts(1).is_some_and(|parts| parts.iter().map(|part| part.as_float(ir)).eq([Some(real), Some(0.0)]));
+    let rhs_is = |real: f64| {
+        parts(1).is_some_and(|parts| parts.iter().map(|part| part.as_float(ir)).eq([Some(real), Some(0.0)]))
+    };
     let undo = |sum, term, kind| made(sum, kind).filter(|terms| terms[1] == term).map(|terms| terms[0]);
     let value = match kind {
         Re | Im => {

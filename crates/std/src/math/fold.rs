@@ -57,9 +57,7 @@ fn on_floats(f: Folding<'_>) -> Option<Folded> {
         Copysign => f.map(&|x| with_sign(&x[0], format.is_negative(x[1].float_bits()))),
         Ceil => whole(Round::TowardPositive),
         Floor => whole(Round::TowardNegative),
-        Trunc | OpKind::Round | Roundeven if !matches!(format, FloatFormat::F32 | FloatFormat::F64) => {
-            f.map(&|_| None)
-        }
+        Trunc | OpKind::Round | Roundeven if !matches!(format, FloatFormat::F32 | FloatFormat::F64) => f.map(&|_| None),
         Trunc => whole(Round::TowardZero),
         OpKind::Round => whole(Round::NearestTiesToAway),
         Roundeven => whole(Round::NearestTiesToEven),

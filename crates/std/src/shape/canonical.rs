@@ -62,7 +62,9 @@ fn use_static_rank(b: &mut Builder<'_>, op: ConstShapeOp) -> Option<Value> {
 fn skip_tensor_cast(b: &mut Builder<'_>, op: ShapeOfOp) -> Option<Value> {
     let source = op.arg(b).producer::<tensor::CastOp>(b)?.source(b);
     let rank = source.ty(b).rank(b).map(|rank| rank as i64);
-    rank.zip(static_rank(b, result_type(b, *op))).is_none_or(|(a, b)| a == b).then(|| with_operands(b, *op, &[source]))?
+    rank.zip(static_rank(b, result_type(b, *op)))
+        .is_none_or(|(a, b)| a == b)
+        .then(|| with_operands(b, *op, &[source]))?
 }
 
 fn shape_of_reshape(b: &mut Builder<'_>, op: ShapeOfOp) -> Option<Value> {
@@ -147,7 +149,8 @@ fn drop_scalar_shapes(b: &mut Builder<'_>, op: Op) -> Option<Value> {
 }
 
 fn flatten_checks(b: &mut Builder<'_>, op: Op) -> Option<Value> {
-    let parts = |witness: &Value| witness.producer::<AssumingAllOp>(b).map_or(vec![*witness], |all| all.operands(b).to_vec());
+    let parts =
+        |witness: &Value| witness.producer::<AssumingAllOp>(b).map_or(vec![*witness], |all| all.operands(b).to_vec());
     let operands: Vec<Value> = op.operands(b).iter().flat_map(parts).collect();
     with_operands(b, op, &operands)
 }

@@ -38,7 +38,8 @@ pub fn are_compatible(cx: &Context, first: &[Type], second: &[Type]) -> bool {
 }
 
 pub fn verify_error_fits(ir: &Ir, op: Op) -> Result<()> {
-    let fits = op.result_types(ir).all(|ty| may_be_error(ir, ty)) || !op.operand_types(ir).any(|ty| may_be_error(ir, ty));
+    let fits =
+        op.result_types(ir).all(|ty| may_be_error(ir, ty)) || !op.operand_types(ir).any(|ty| may_be_error(ir, ty));
     ensure!(fits, "an operand may be an error, so the result must be !shape.shape or !shape.size");
     Ok(())
 }

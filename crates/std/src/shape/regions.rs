@@ -81,7 +81,8 @@ fn drop_unused_results(rw: &mut Rewriter<'_>, op: AssumingOp) -> Result<Outcome>
     let Some(end) = op.do_region(rw).ops(rw).next_back().filter(|_| is_unused.contains(&true)) else {
         return Ok(Outcome::Unchanged);
     };
-    let kept: Vec<_> = end.operands(rw).iter().zip(&is_unused).filter(|(_, gone)| !**gone).map(|(&kept, _)| kept).collect();
+    let kept: Vec<_> =
+        end.operands(rw).iter().zip(&is_unused).filter(|(_, gone)| !**gone).map(|(&kept, _)| kept).collect();
     rw.set_operands(end, &kept);
     rw.erase_results(op, |index| is_unused[index])?;
     Ok(Outcome::Changed)

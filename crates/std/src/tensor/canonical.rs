@@ -48,7 +48,11 @@ fn merge_casts(b: &mut Builder<'_>, op: CastOp) -> Option<Value> {
         (Some(from), Some(to)) => Some(join_shapes(from, to)),
         (from, to) => from.or(to).map(Shape::from),
     };
-    let adds_nothing = op.source(b).ty(b).shape(b).is_none_or(|middle| known.is_some_and(|known| join_shapes(&known, middle) == known));
+    let adds_nothing = op
+        .source(b)
+        .ty(b)
+        .shape(b)
+        .is_none_or(|middle| known.is_some_and(|known| join_shapes(&known, middle) == known));
     (adds_nothing && source.ty(b).has_compatible_shape(b, to)).then(|| cast(b, to, source).ok())?
 }
 
@@ -156,9 +160,11 @@ fn use_known_shape(b: &mut Builder<'_>, op: ConcatOp) -> Option<Value> {
 /// Two regroupings are one, where one can do what both do.
 fn merge_regroupings(b: &mut Builder<'_>, op: Op) -> Option<Value> {
     let (middle, result) = (op.operands(b)[0], op.results(b)[0]);
-    let inner = middle.defining_op(b).filter(|&inner| OpKind::of(b, inner).is_some() && inner.def(b).is_in("Regrouping"))?;
+    let inner =
+        middle.defining_op(b).filter(|&inner| OpKind::of(b, inner).is_some() && inner.def(b).is_in("Regrouping"))?;
     let (source, ty) = (inner.operands(b)[0], result.ty(b));
-    let (first, second) = ((grouping(b, inner).ok()?, shape_of(b, source)), (grouping(b, op).ok()?, shape_of(b, result)));
+    let (first, second) =
+        ((grouping(b, inner).ok()?, shape_of(b, source)), (grouping(b, op).ok()?, shape_of(b, result)));
     let expands = first.1.len() < second.1.len();
     let sizes: MixedList = match op.cast::<ExpandShapeOp>(b) {
         _ if first.1.len() == second.1.len() => return None,

@@ -57,9 +57,8 @@ pub static FROM_ELEMENTS: Fold = Fold(|ir, op, constants| {
     elements.and_then(|elements| ir.dense_from_attrs(result_type(ir, op), &elements).ok()).into()
 });
 
-pub static RANK: Fold = Fold(|ir, op, _| {
-    op.operands(ir)[0].ty(ir).rank(ir).map(|rank| ir.wrapping_int(Type::INDEX, rank as i64)).into()
-});
+pub static RANK: Fold =
+    Fold(|ir, op, _| op.operands(ir)[0].ty(ir).rank(ir).map(|rank| ir.wrapping_int(Type::INDEX, rank as i64)).into());
 
 /// The dimension that `op` asks for, if it is a constant that the source is known to have.
 pub fn known_dim(ir: &Ir, op: DimOp) -> Option<usize> {
@@ -140,7 +139,8 @@ pub static REGROUP: Fold = Fold(|ir, op, constants| {
 
 /// What `inner` regrouped, if `op` undoes that.
 fn undone(ir: &Ir, op: Op, inner: Op) -> Option<Value> {
-    let original = *inner.operands(ir).first().filter(|_| inner.def(ir).is_in("Regrouping") && inner.def(ir) != op.def(ir))?;
+    let original =
+        *inner.operands(ir).first().filter(|_| inner.def(ir).is_in("Regrouping") && inner.def(ir) != op.def(ir))?;
     let (shape, groups) = (shape_of(ir, original), grouping(ir, op).ok()?);
     let is_decided = dynamic_count(shape) < 2
         || groups == grouping(ir, inner).ok()?

@@ -5,8 +5,8 @@ mod fold;
 mod slicing;
 mod verify;
 
-use smalti_ir::{Builder, Ir, Result, Shape, Type, Value};
 pub use slicing::{extract_slice, insert_slice, parallel_insert_slice};
+use smalti_ir::{Builder, Ir, Result, Shape, Type, Value};
 
 use crate::slices::{self, Grouping, Mixed};
 

@@ -90,7 +90,8 @@ pub static FOLD_INSERT: Fold = Fold(|ir, op, _| {
     if covers_all(ir, op) {
         return block.into();
     }
-    let earlier = dest.producer::<InsertSliceOp>(ir).filter(|earlier| **earlier != op && is_same_block(ir, op, **earlier));
+    let earlier =
+        dest.producer::<InsertSliceOp>(ir).filter(|earlier| **earlier != op && is_same_block(ir, op, **earlier));
     if let Some(earlier) = earlier {
         let before = earlier.dest(ir);
         ir.set_operand(op, 1, before);
@@ -110,7 +111,9 @@ fn rebuild(rw: &mut Rewriter<'_>, op: Op, whole: Value, block: Value, lists: &[M
     let Some(dropped) = dropped(rw, op) else { return Ok(Outcome::Unchanged) };
     let shape: Shape = sizes.iter().zip(dropped).filter(|(_, dropped)| !dropped).map(|(&size, _)| size).collect();
     let ty = part(rw, op).ty(rw).with_shape(rw, &shape);
-    if out_of_bounds(shape_of(rw, whole), &offsets, &sizes, &strides).is_some() || !ty.has_compatible_shape(rw, block.ty(rw)) {
+    if out_of_bounds(shape_of(rw, whole), &offsets, &sizes, &strides).is_some()
+        || !ty.has_compatible_shape(rw, block.ty(rw))
+    {
         return Ok(Outcome::Unchanged);
     }
     let window = lists.each_ref().map(|list| &list[..]);
@@ -140,7 +143,9 @@ fn use_constants(rw: &mut Rewriter<'_>, op: Op) -> Result<Outcome> {
 fn with_known_sizes(ir: &Ir, op: Op, shape: &[i64]) -> [MixedList; 3] {
     let (mut lists, dropped) = (window(ir, op), dropped(ir, op).unwrap_or_default());
     let kept = lists[1].iter_mut().zip(dropped).filter(|(_, dropped)| !dropped);
-    kept.zip(shape).filter(|(_, known)| **known != DYNAMIC).for_each(|((size, _), &known)| *size = Mixed::Static(known));
+    kept.zip(shape)
+        .filter(|(_, known)| **known != DYNAMIC)
+        .for_each(|((size, _), &known)| *size = Mixed::Static(known));
     lists
 }
 
@@ -148,7 +153,8 @@ fn skip_casts(rw: &mut Rewriter<'_>, op: Op) -> Result<Outcome> {
     let (old_whole, old_part) = (whole(rw, op), part(rw, op));
     let new_whole = more_static(rw, old_whole).unwrap_or(old_whole);
     let new_part = more_static(rw, old_part).unwrap_or(old_part);
-    let has_constant = op.operands(rw).iter().any(|&value| value.ty(rw) == Type::INDEX && constant_value(rw, value).is_some());
+    let has_constant =
+        op.operands(rw).iter().any(|&value| value.ty(rw) == Type::INDEX && constant_value(rw, value).is_some());
     if (new_whole, new_part) == (old_whole, old_part) || has_constant {
         return Ok(Outcome::Unchanged);
     }

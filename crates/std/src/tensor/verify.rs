@@ -21,7 +21,12 @@ fn ends(ir: &Ir, op: Op) -> (Type, Type) {
 }
 
 fn check_same_element(ir: &Ir, from: Type, to: Type) -> Result<()> {
-    ensure!(from.element(ir) == to.element(ir), "{} and {} must have one element type", from.display(ir), to.display(ir));
+    ensure!(
+        from.element(ir) == to.element(ir),
+        "{} and {} must have one element type",
+        from.display(ir),
+        to.display(ir)
+    );
     Ok(())
 }
 
@@ -34,7 +39,12 @@ pub fn verify_cast(ir: &Ir, op: Op) -> Result<()> {
 pub fn verify_bitcast(ir: &Ir, op: Op) -> Result<()> {
     let (from, to) = ends(ir, op);
     let fits = from.element(ir).bit_width(ir) == to.element(ir).bit_width(ir) && from.has_compatible_shape(ir, to);
-    ensure!(fits, "{} and {} must agree in their shape and the width of their elements", from.display(ir), to.display(ir));
+    ensure!(
+        fits,
+        "{} and {} must agree in their shape and the width of their elements",
+        from.display(ir),
+        to.display(ir)
+    );
     Ok(())
 }
 

@@ -15,7 +15,8 @@ pub fn verify_kind(ir: &Ir, op: Op) -> Result<()> {
     use CombiningKind::*;
     let Some(kind) = op.attr(ir, "kind").and_then(|kind| CombiningKindAttr::cast(ir, kind)) else { return Ok(()) };
     let (kind, element) = (kind.value(ir), element_of(ir, op.results(ir)[0]));
-    let (is_float, is_int) = (element.as_float(ir).is_some(), element.as_integer(ir).is_some() || element == Type::INDEX);
+    let (is_float, is_int) =
+        (element.as_float(ir).is_some(), element.as_integer(ir).is_some() || element == Type::INDEX);
     let fits = match kind {
         Add | Mul => is_float || is_int,
         Minui | Minsi | Maxui | Maxsi | And | Or | Xor => is_int,

@@ -100,7 +100,8 @@ fn transpose_elements(b: &mut Builder<'_>, op: TransposeOp) -> Option<Value> {
 fn transpose_broadcast(b: &mut Builder<'_>, op: TransposeOp) -> Option<Value> {
     let source = op.vector(b).producer::<BroadcastOp>(b)?.source(b);
     let mut moves = (0..).zip(op.permutation(b)).collect::<Vec<(i64, _)>>().into_iter().rev();
-    let stays = dims_of(b, source).iter().rev().zip(&mut moves).all(|(&dim, (to, &from))| dim == Dim::UNIT || to == from);
+    let stays =
+        dims_of(b, source).iter().rev().zip(&mut moves).all(|(&dim, (to, &from))| dim == Dim::UNIT || to == from);
     stays.then(|| broadcast_like(b, op, source))?
 }
 
@@ -159,16 +160,23 @@ fn inserts_as_elements(b: &mut Builder<'_>, op: InsertOp) -> Option<Value> {
     loop {
         let (part, start) = (next.value_to_store(b), linear_index(ty.shape(b)?, &known_position(b, *next)?)? as usize);
         let length = part.ty(b).element_count(b).unwrap_or(1) as usize;
-        missing -= is_set.get_mut(start..start + length)?.iter_mut().fold(0, |new, set| new + usize::from(!std::mem::replace(set, true)));
+        missing -= is_set
+            .get_mut(start..start + length)?
+            .iter_mut()
+            .fold(0, |new, set| new + usize::from(!std::mem::replace(set, true)));
         chain.push((part, start));
         if missing == 0 {
             break;
         }
-        next = next.dest(b).producer::<InsertOp>(b).filter(|&earlier| earlier != op && earlier.result(b).single_use(b).is_some())?;
+        next = next
+            .dest(b)
+            .producer::<InsertOp>(b)
+            .filter(|&earlier| earlier != op && earlier.result(b).single_use(b).is_some())?;
     }
     let mut elements = vec![result; count];
     for (part, start) in chain.into_iter().rev() {
-        let scalars = if is_vector(b, part.ty(b)) { to_elements(b, part).ok()?.results(b).to_vec() } else { vec![part] };
+        let scalars =
+            if is_vector(b, part.ty(b)) { to_elements(b, part).ok()?.results(b).to_vec() } else { vec![part] };
         elements[start..][..scalars.len()].copy_from_slice(&scalars);
     }
     from_elements(b, ty, &elements).ok()
@@ -219,7 +227,8 @@ fn slice_as_extract(b: &mut Builder<'_>, op: ExtractStridedSliceOp) -> Option<Va
 fn merge_slices(b: &mut Builder<'_>, op: ExtractStridedSliceOp) -> Option<Value> {
     let inner = op.source(b).producer::<ExtractStridedSliceOp>(b)?;
     let count = integers(op.sizes(b)).len().max(integers(inner.sizes(b)).len());
-    let (offsets, sizes) = (shifted(&slice_offsets(b, op), &slice_offsets(b, inner)), Shape::from(result_type(b, op).shape(b)?));
+    let (offsets, sizes) =
+        (shifted(&slice_offsets(b, op), &slice_offsets(b, inner)), Shape::from(result_type(b, op).shape(b)?));
     let source = inner.source(b);
     slice_at(b, source, &offsets[..count], &sizes[..count])
 }
@@ -242,7 +251,8 @@ fn elements_as_shape_cast(b: &mut Builder<'_>, op: FromElementsOp) -> Option<Val
         let taken = element.producer::<ExtractOp>(b).filter(|taken| taken.source(b) == source);
         taken.and_then(|taken| linear_index(shape, &known_position(b, *taken)?)) == Some(index)
     });
-    let part = is_in_order.then(|| if leading == 0 { Some(source) } else { extract(b, source, &at[..leading]).ok() })??;
+    let part =
+        is_in_order.then(|| if leading == 0 { Some(source) } else { extract(b, source, &at[..leading]).ok() })??;
     reshape_like(b, op, part)
 }
 

@@ -61,7 +61,8 @@ fn loops(ir: &Ir, op: ContractOp) -> Result<(Vec<Option<Dim>>, Vec<Vec<u32>>)> {
     let (maps, count) = (op.indexing_maps(ir).attrs(), op.iterator_types(ir).attrs().len());
     ensure!(maps.len() == 3, "the number of indexing maps must be 3, but is {}", maps.len());
     let (mut extents, mut indexed_by) = (vec![None; count], Vec::new());
-    for (index, (map, &operand)) in maps.iter().filter_map(|map| map.as_affine_map(ir)).zip(op.operands(ir)).enumerate() {
+    for (index, (map, &operand)) in maps.iter().filter_map(|map| map.as_affine_map(ir)).zip(op.operands(ir)).enumerate()
+    {
         let is_plain = map.dim_count() as usize == count && map.is_projected_permutation(false);
         let Some(loops) = map.dim_positions().filter(|_| is_plain && map.symbol_count() == 0) else {
             bail!("indexing map #{index} must choose distinct ones of the {count} loops");

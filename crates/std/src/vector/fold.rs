@@ -196,7 +196,9 @@ pub static INSERT_SLICE: Fold = Fold(|ir, op, constants| {
     let is_put_back = taken.is_some_and(|taken| taken.source(ir) == dest && slice_offsets(ir, taken) == offsets);
     match constants {
         _ if part.ty(ir) == dest.ty(ir) => part.into(),
-        _ if is_put_back || splat_source(ir, part).is_some_and(|all| splat_source(ir, dest) == Some(all)) => dest.into(),
+        _ if is_put_back || splat_source(ir, part).is_some_and(|all| splat_source(ir, dest) == Some(all)) => {
+            dest.into()
+        }
         &[Some(part), Some(whole)] => overwritten(ir, dest, [part, whole], &offsets).into(),
         _ => Folded::No,
     }

@@ -81,7 +81,10 @@ fn trace(ir: &Ir, op: Op, source: Value, ty: Type) -> Option<(Value, MixedList)>
         let (inner, at) = (dims_of(ir, repeated), position(ir, op));
         let indexed = inner.strip_suffix(&part[..])?;
         let kept = indexed.iter().zip(&at[at.len() - indexed.len()..]);
-        return Some((repeated, kept.map(|(&dim, &at)| if dim == Dim::UNIT { Mixed::Static(0) } else { at }).collect()));
+        return Some((
+            repeated,
+            kept.map(|(&dim, &at)| if dim == Dim::UNIT { Mixed::Static(0) } else { at }).collect(),
+        ));
     }
     let (at, operands) = (known_position(ir, op)?, maker.operands(ir));
     let (whole, at): (Value, Shape) = match OpKind::of(ir, maker)? {
@@ -102,7 +105,8 @@ fn trace(ir: &Ir, op: Op, source: Value, ty: Type) -> Option<(Value, MixedList)>
             (operands[0], before)
         }
         OpKind::Shuffle if source.ty(ir).rank(ir) == Some(1) => {
-            let (index, first) = (ShuffleOp::wrap(maker).mask(ir)[at[0] as usize], dims_of(ir, operands[0]).first()?.size);
+            let (index, first) =
+                (ShuffleOp::wrap(maker).mask(ir)[at[0] as usize], dims_of(ir, operands[0]).first()?.size);
             if index < first { (operands[0], [index][..].into()) } else { (operands[1], [index - first][..].into()) }
         }
         OpKind::ShapeCast => {
@@ -144,7 +148,9 @@ pub static INSERT: Fold = Fold(|ir, op, constants| {
     if let Some(earlier) = dest.producer::<InsertOp>(ir).filter(|earlier| position(ir, **earlier) == at) {
         return if *earlier == op { Folded::No } else { redirect(ir, op, earlier.dest(ir), &at) };
     }
-    let (Some(new), Some(whole)): (Option<Attr>, Option<Attr>) = (constants[0], constants[1]) else { return Folded::No };
+    let (Some(new), Some(whole)): (Option<Attr>, Option<Attr>) = (constants[0], constants[1]) else {
+        return Folded::No;
+    };
     let mut offsets = Mixed::split(&at).0;
     if offsets.contains(&DYNAMIC) || is_poison(ir, new) {
         return Folded::No;

@@ -40,7 +40,8 @@ pub fn verify_constant_mask(ir: &Ir, op: ConstantMaskOp) -> Result<()> {
 /// The value of all elements of a mask, if they are known to be equal.
 pub fn uniform_mask(ir: &Ir, mask: Value) -> Option<bool> {
     if let Some(made) = mask.producer::<ConstantMaskOp>(ir) {
-        let is_full = made.mask_dim_sizes(ir).iter().zip(bounded_dims(ir, *made)).all(|(&bound, dim)| bound == dim.size);
+        let is_full =
+            made.mask_dim_sizes(ir).iter().zip(bounded_dims(ir, *made)).all(|(&bound, dim)| bound == dim.size);
         return (is_full || made.mask_dim_sizes(ir).contains(&0)).then_some(is_full);
     }
     if let Some(made) = mask.producer::<CreateMaskOp>(ir) {

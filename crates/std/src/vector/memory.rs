@@ -55,7 +55,8 @@ fn check_element(ir: &Ir, stored: Type, vector: Type) -> Result<()> {
 
 pub fn verify_block(ir: &Ir, op: Op) -> Result<()> {
     let Access { base, vector, indices, .. } = Access::of(ir, op);
-    let (stored, is_single) = (base.ty(ir).element(ir), vector.element_count(ir) == Some(1) && !is_scalable(ir, vector));
+    let (stored, is_single) =
+        (base.ty(ir).element(ir), vector.element_count(ir) == Some(1) && !is_scalable(ir, vector));
     let strides = Buffer::of(ir, base.ty(ir)).strides();
     let is_contiguous = strides.is_some_and(|layout| layout.steps.last().is_none_or(|&stride| stride == 1));
     ensure!(is_single || is_contiguous, "the last dimension of the memref must have stride 1");
@@ -81,7 +82,10 @@ pub fn verify_masked(ir: &Ir, op: Op) -> Result<()> {
 
 pub fn verify_scattered(ir: &Ir, op: Op) -> Result<()> {
     let Access { base, vector, indices, .. } = Access::of(ir, op);
-    let fits = dims_of(ir, op.operands(ir)[indices.len() + 1]).iter().map(|dim| dim.size).eq(dims(ir, vector).iter().map(|dim| dim.size));
+    let fits = dims_of(ir, op.operands(ir)[indices.len() + 1])
+        .iter()
+        .map(|dim| dim.size)
+        .eq(dims(ir, vector).iter().map(|dim| dim.size));
     ensure!(fits, "the indices must have the shape of the vector");
     ensure!(!base.ty(ir).is_tensor(ir) || op.attr(ir, "alignment").is_none(), "a tensor has no alignment");
     Ok(())

@@ -144,8 +144,12 @@ pub fn verify_transfer(ir: &Ir, op: Op) -> Result<()> {
     Ok(())
 }
 
-pub static TRANSFER: Canonical =
-    Canonical(&[pattern!(prove_in_bounds), pattern!(drop_full_mask), pattern!(forward_written), pattern!(skip_overwritten)]);
+pub static TRANSFER: Canonical = Canonical(&[
+    pattern!(prove_in_bounds),
+    pattern!(drop_full_mask),
+    pattern!(forward_written),
+    pattern!(skip_overwritten),
+]);
 
 fn prove_in_bounds(rw: &mut Rewriter<'_>, op: Op) -> Result<Outcome> {
     let (access, map, old) = (Access::of(rw, op), map_of(rw, op)?, in_bounds_of(rw, op));
@@ -156,7 +160,8 @@ fn prove_in_bounds(rw: &mut Rewriter<'_>, op: Op) -> Result<Outcome> {
         Some(!dim.is_scalable && start >= 0 && start.checked_add(dim.size)? <= shape[at])
     };
     let spans = map.results().iter().zip(dims(rw, access.vector)).zip(old);
-    let known: Vec<bool> = spans.map(|((at, dim), &old)| old == Attr::TRUE || is_inside(at, dim) == Some(true)).collect();
+    let known: Vec<bool> =
+        spans.map(|((at, dim), &old)| old == Attr::TRUE || is_inside(at, dim) == Some(true)).collect();
     // A repeated dimension is in bounds if all others are.
     let all_known = map.results().iter().zip(&known).all(|(at, &known)| known || at.as_dim().is_none());
     let new: Vec<Attr> = known.into_iter().map(|known| (known || all_known).into()).collect();
