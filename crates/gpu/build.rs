@@ -1,3 +1,5 @@
 fn main() {
     smalti_opgen::build("src/gpu/gpu.ops");
+    smalti_opgen::build("src/llvm/llvm.ops");
+    smalti_opgen::build("src/nvvm/nvvm.ops");
 }

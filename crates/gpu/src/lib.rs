@@ -1,3 +1,5 @@
 //! MLIR's dialects for LLVM and NVIDIA GPUs.
 
 pub mod gpu;
+pub mod llvm;
+pub mod nvvm;

@@ -126,10 +126,10 @@ macro_rules! bail {
 /// Returns an [`Error`] made from a format string unless the condition holds.
 #[macro_export]
 macro_rules! ensure {
-    ($condition:expr, $($format:tt)*) => {
+    ($condition:expr, $($format:tt)*) => {{
         let holds: bool = $condition;
         if !holds {
             $crate::bail!($($format)*);
         }
-    };
+    }};
 }

@@ -23,6 +23,9 @@ impl Inlinable {
     pub const ALWAYS: Self = Self(|_, _| true);
 }
 
+/// Implemented by a dialect that lets ops which it does not define pass in the generic form.
+pub struct UnknownOps;
+
 /// Implemented by a return that inlining can turn into a branch: builds the branch to a block, with these values.
 pub struct ReturnAsBranch(pub fn(&mut Builder<'_>, crate::Block, &[Value]) -> Result<()>);
 

@@ -87,6 +87,8 @@ kinds! {
     Str: &'a str, Form::Str, |cx, it| cx.string(it), it.as_str(cx);
     /// A string, interned.
     Name: crate::Name, Form::Str, |_cx, it| it.into(), it.as_name(_cx);
+    /// A string that is written without quotes.
+    Keyword: &'a str, Form::Keyword, |cx, it| cx.string(it), it.as_str(cx);
     /// The name of a symbol, where it is defined.
     SymbolName: crate::Name, Form::SymbolName, |_cx, it| it.into(), it.as_name(_cx);
     /// A reference to a symbol, with no nested part.

@@ -10,6 +10,7 @@ pub use smalti_bytecode as bytecode;
 pub use smalti_explain as explain;
 pub use smalti_explain::shard;
 pub use smalti_gpu::gpu;
+pub use smalti_gpu::{llvm, nvvm};
 pub use smalti_ir as ir;
 pub use smalti_ir::{Attr, Block, Builder, Context, Error, Ir, Loc, Op, Region, Result, Type, Value, builtin};
 pub use smalti_passes as passes;

@@ -16,6 +16,8 @@ static DIALECTS: &[&Dialect] = &[
     &smalti_std::ub::DIALECT,
     &smalti_std::vector::DIALECT,
     &smalti_std::memref::DIALECT,
+    &smalti_gpu::llvm::DIALECT,
+    &smalti_gpu::nvvm::DIALECT,
     &smalti_stablehlo::stablehlo::DIALECT,
     &smalti_stablehlo::chlo::DIALECT,
     &smalti_stablehlo::quant::DIALECT,

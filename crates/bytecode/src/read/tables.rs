@@ -139,9 +139,13 @@ impl<'a> Tables<'a> {
         let full_name = self.cx.intern(if parts[1].is_empty() { parts[0].to_vec() } else { parts.join(&b'.') });
         let text = full_name.as_str(self.cx);
         match dialect.registered {
-            Some(registered) => {
-                registered.op(text).map(OpName::Registered).ok_or_else(|| error!("unknown op '{text}'"))
-            }
+            Some(registered) => match registered.op(text) {
+                Some(def) => Ok(OpName::Registered(def)),
+                None if registered.interface::<smalti_ir::interfaces::UnknownOps>().is_some() => {
+                    Ok(OpName::Unregistered(full_name))
+                }
+                None => Err(error!("unknown op '{text}'")),
+            },
             None if self.cx.allows_unregistered_dialects() => Ok(OpName::Unregistered(full_name)),
             None => Err(error!("unknown op '{text}': its dialect is not registered")),
         }

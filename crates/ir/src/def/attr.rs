@@ -25,6 +25,8 @@ pub enum Form {
     Str,
     /// A string that is written `@text`.
     SymbolName,
+    /// A string, written without quotes.
+    Keyword,
     /// A reference to a symbol, with no nested part.
     FlatSymbol,
     /// A reference to a symbol.
@@ -63,7 +65,7 @@ impl Form {
         match (self, attr.kind(cx)) {
             (Self::Any, _)
             | (Self::Unit, AttrKind::Unit)
-            | (Self::Str | Self::SymbolName, AttrKind::String(_) | AttrKind::TypedString { .. })
+            | (Self::Str | Self::SymbolName | Self::Keyword, AttrKind::String(_) | AttrKind::TypedString { .. })
             | (Self::FlatSymbol, AttrKind::Symbol { nested: [], .. })
             | (Self::Symbol, AttrKind::Symbol { .. })
             | (Self::Type, AttrKind::Type(_))

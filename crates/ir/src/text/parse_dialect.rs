@@ -174,10 +174,12 @@ impl<'a> Parser<'a> {
 
     /// Reads a type of `def`: without its prefix, or in full.
     pub fn stripped_type(&mut self, def: &'static ParamDef) -> Result<Type> {
+        if self.peek() == Tok::Bang || def.syntax.is_empty() { self.ty() } else { self.type_body(def) }
+    }
+
+    /// Reads what follows the mnemonic in a type of `def`.
+    pub fn type_body(&mut self, def: &'static ParamDef) -> Result<Type> {
         let start = self.offset();
-        if self.peek() == Tok::Bang || def.syntax.is_empty() {
-            return self.ty();
-        }
         let mut params = self.params(def)?;
         def.make_type(self.cx, &mut params).map_err(|error| error.at(self.position(start)))
     }
@@ -186,6 +188,13 @@ impl<'a> Parser<'a> {
     pub fn enum_value(&mut self, def: &'static EnumDef) -> Result<i64> {
         let separator = def.separator.map(|text| if text.contains('|') { Tok::Bar } else { Tok::Comma });
         let mut value = 0;
+        if separator == Some(Tok::Bar) && self.peek() == Tok::String {
+            let mut keywords = self.text().trim_matches('"').split('|');
+            if let Some(value) = keywords.try_fold(0, |value, keyword| Some(value | def.value(keyword.trim())?)) {
+                self.advance();
+                return Ok(value);
+            }
+        }
         loop {
             let Some(case) = self.peek_enum(def) else {
                 let keywords: Vec<&str> = def.cases.iter().map(|case| case.0).collect();
@@ -226,6 +235,7 @@ impl<'a> Parser<'a> {
             Form::Attr(def) => return self.stripped(def),
             Form::Enum(def) => cx.wrapping_int(def.storage, self.enum_value(def)?),
             Form::SymbolName => self.symbol_name()?.into(),
+            Form::Keyword => cx.string(self.keyword_or_string()?),
             Form::Type => cx.type_attr(self.ty()?),
             Form::Int(ty) | Form::Float(ty) => self.attr_of_type(Some(ty))?,
             Form::Str => self.attr_of_type(Some(Type::NONE))?,
@@ -265,6 +275,7 @@ impl<'a> Parser<'a> {
             Form::Int(_) | Form::Ints => matches!(next, Tok::Integer | Tok::Minus),
             Form::Float(_) => matches!(next, Tok::Float | Tok::Integer | Tok::Minus),
             Form::Str => next == Tok::String,
+            Form::Keyword => matches!(next, Tok::Word | Tok::String),
             Form::SymbolName | Form::FlatSymbol | Form::Symbol => next == Tok::Symbol,
             Form::Array(_) | Form::DenseArray(_) => next == Tok::LSquare,
             Form::Dict => next == Tok::LBrace,

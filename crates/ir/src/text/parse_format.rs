@@ -294,6 +294,7 @@ impl Parser<'_> {
         let def = state.name.def();
         let count = match relation.target {
             Group::Result(_) | Group::Results => 1,
+            group if value_def(def, group).is_some_and(|value| value.arity == Arity::One) => 1,
             group => items_of(&parts.operands, group).count(),
         };
         if count == 0 {

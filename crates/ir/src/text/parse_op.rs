@@ -5,8 +5,9 @@ use smallvec::SmallVec;
 use super::lexer::Tok;
 use super::parser::{Delimiter, Parser};
 use super::scopes::{Binding, Operand};
-use crate::def::Syntax;
+use crate::def::{Dialect, Syntax};
 use crate::graph::Origin;
+use crate::interfaces::UnknownOps;
 use crate::{Attr, Block, Error, Loc, NamedAttr, Op, OpName, OpState, Place, Result, error};
 
 /// A name before `=`, and how many results it stands for.
@@ -113,7 +114,8 @@ impl Parser<'_> {
         }
         let dialect = full.split('.').next().unwrap_or_default();
         let is_known = self.cx.dialect(dialect).is_some();
-        if is_quoted && !is_known && self.cx.allows_unregistered_dialects() {
+        let is_open = |known: &Dialect| known.interface::<UnknownOps>().is_some();
+        if is_quoted && self.cx.dialect(dialect).map_or(self.cx.allows_unregistered_dialects(), is_open) {
             return Ok(OpName::Unregistered(self.cx.intern(written)));
         }
         let written = String::from_utf8_lossy(written);

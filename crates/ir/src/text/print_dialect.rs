@@ -65,7 +65,7 @@ impl Printer<'_> {
     }
 
     /// Writes what follows a mnemonic, and tells whether that is anything.
-    fn bare_params(&mut self, def: &'static ParamDef, params: &[Option<Attr>]) -> bool {
+    pub fn bare_params(&mut self, def: &'static ParamDef, params: &[Option<Attr>]) -> bool {
         let start = self.out.len();
         crate::limits::with_stack(|| self.attr_elements(def.syntax, def.params, params));
         self.out.len() > start
@@ -91,7 +91,10 @@ impl Printer<'_> {
             (Form::Unit, _) => {}
             (Form::Attr(_), _) => self.stripped(attr),
             (Form::Enum(def), AttrKind::Integer { value, .. }) => self.enum_value(def, value),
-            (Form::SymbolName, AttrKind::String(_)) => self.symbol_name(Name(attr)),
+            (Form::SymbolName, _) if attr.as_name(self.cx).is_some() => {
+                attr.as_name(self.cx).into_iter().for_each(|name| self.symbol_name(name));
+            }
+            (Form::Keyword, AttrKind::String(_)) => self.keyword_or_string(Name(attr).bytes(self.cx)),
             (Form::Int(_) | Form::Float(_) | Form::Str, _) => self.attr_without_type(attr),
             (Form::DenseArray(Type::I1), AttrKind::DenseArray { values, .. }) => {
                 self.write("[");
@@ -142,7 +145,15 @@ impl Printer<'_> {
                 self.list(fields.iter().filter(|field| is_shown(field.slot)), |printer, field| {
                     printer.write(defs[usize::from(field.slot)].name);
                     printer.write(" = ");
+                    let start = printer.out.len();
                     printer.attr_element(&field.element, defs, values);
+                    // Here MLIR quotes several flags as one string.
+                    if matches!(defs[usize::from(field.slot)].rule.form, Form::Enum(_))
+                        && printer.out[start..].contains(&b'|')
+                    {
+                        printer.out.insert(start, b'"');
+                        printer.write("\"");
+                    }
                 })
             }
             Element::CustomAttrs { slots, print, .. } => {

@@ -30,6 +30,7 @@ const BUILTIN: &[(&str, &str, &str)] = &[
     ("Str", "&str", "a string"),
     ("Name", "smalti_ir::Name", "a string"),
     ("SymbolName", "smalti_ir::Name", "a string"),
+    ("Keyword", "&str", "a keyword"),
     ("FlatSymbol", "smalti_ir::Name", "a flat symbol reference"),
     ("Type", "smalti_ir::Type", "a type"),
     ("Dict", "smalti_ir::Dict", "a dictionary"),

@@ -231,6 +231,7 @@ impl Emitter<'_> {
         };
         let (mut wanted, results) = (unknown(Role::Operand, Group::Operands), unknown(Role::Result, Group::Results));
         if bound.contains(&Arg::Operands(Group::Operands))
+            && (op.has("SameOperandsAndResultType") || op.has("SameTypeOperands"))
             && !wanted.is_empty()
             && wanted.len() == op.members_of(Role::Operand).count()
         {

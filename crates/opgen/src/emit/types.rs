@@ -121,6 +121,7 @@ impl<'a> Emitter<'a> {
             }
             (_, [], _) if self.constraint(name).is_some() => format!("{}(cx, ty)", test_name(name)),
             (_, [], _) if is_rust_type(name) => format!("{name}::cast(cx, ty).is_some()"),
+            _ if is_rust_type(name) => format!("ty == {}", dialect_type(name, arguments)),
             _ => return fail(place, format!("`{name}` with {} arguments is no type constraint", arguments.len())),
         })
     }
@@ -148,14 +149,14 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    /// The name that `expr` comes down to, if it allows only one kind of type.
-    fn sole_name<'e>(&self, expr: &'e Expr) -> Option<&'e str>
+    /// The name and arguments that `expr` comes down to, if it allows only one kind of type.
+    fn sole_name<'e>(&self, expr: &'e Expr) -> Option<(&'e str, &'e [Expr])>
     where
         'a: 'e,
     {
         match expr {
-            Expr::Name(name, arguments) if arguments.is_empty() => {
-                self.constraint(name).map_or(Some(name), |named| self.sole_name(&named.value))
+            Expr::Name(name, arguments) if arguments.is_empty() || is_rust_type(name) => {
+                self.constraint(name).map_or(Some((name, arguments)), |named| self.sole_name(&named.value))
             }
             Expr::All(parts) => self.sole_name(parts.first()?),
             _ => None,
@@ -164,7 +165,10 @@ impl<'a> Emitter<'a> {
 
     /// Rust that makes, from `cx`, the only type that meets `expr`.
     pub(super) fn fixed_type(&self, expr: &Expr) -> Option<String> {
-        let name = self.sole_name(expr)?;
+        let (name, arguments) = self.sole_name(expr)?;
+        if !arguments.is_empty() {
+            return Some(dialect_type(name, arguments));
+        }
         let is_complete = |ty: &&Item| {
             ty.members.iter().all(|param| {
                 param.default.is_some() && ty.clause("note").is_some_and(|note| note.first() == "buildable")
@@ -175,13 +179,19 @@ impl<'a> Emitter<'a> {
     }
 
     pub(super) fn type_rule(&mut self, expr: &Expr, place: &str) -> Result<String> {
-        let dialect_type = self.sole_name(expr).filter(|name| is_rust_type(name)).map(|name| format!("{name}::def()"));
+        let dialect_type =
+            self.sole_name(expr).filter(|sole| is_rust_type(sole.0)).map(|(name, _)| format!("{name}::def()"));
         let (summary, test) = (self.type_words(expr), self.type_test(expr, place)?);
         Ok(self.rule(
             "TypeRule",
             format!("summary: {summary:?}, test: |cx, ty| {test}, dialect_type: {}", option(dialect_type)),
         ))
     }
+}
+
+/// Rust that makes the dialect type with these numbers as parameters from `cx`.
+fn dialect_type(name: &str, arguments: &[Expr]) -> String {
+    format!("smalti_ir::Type::from({name}::new_unchecked(cx, {}))", list(numbers(arguments)))
 }
 
 pub(super) fn is_rust_type(name: &str) -> bool {

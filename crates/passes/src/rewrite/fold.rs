@@ -50,10 +50,14 @@ pub struct Fold(pub fn(&mut Ir, Op, &[Option<Attr>]) -> Folded);
 /// Implemented by a dialect whose ops fold to constants: builds the op for a constant of this type, if it has one.
 pub struct Materialize(pub fn(&mut Builder<'_>, Attr, Type) -> Option<Value>);
 
+/// Implemented by a constant op that has no attribute, since its name says it all: the constant that it yields.
+pub struct FixedConstant(pub fn(&smalti_ir::Context) -> Attr);
+
 /// The constant that `op` yields: the first inherent attribute of an op with the `ConstantLike` trait.
 #[inline]
 pub fn constant_of(ir: &Ir, op: Op) -> Option<Attr> {
-    op.has(ir, Traits::CONSTANT_LIKE).then(|| op.properties(ir).iter().flatten().next().copied())?
+    let fixed = || op.interface::<FixedConstant>(ir).map(|constant| constant.0(ir));
+    op.has(ir, Traits::CONSTANT_LIKE).then(|| op.properties(ir).iter().flatten().next().copied().or_else(fixed))?
 }
 
 /// The constant that `value` is, if an op with the `ConstantLike` trait defines it.

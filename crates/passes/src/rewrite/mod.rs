@@ -8,7 +8,7 @@ mod region_flow;
 use std::ops::{Deref, DerefMut};
 
 pub use constants::ConstantPool;
-pub use fold::{Fold, FoldResult, Folded, Materialize, constant_of, constant_value, fold, materialize};
+pub use fold::{FixedConstant, Fold, FoldResult, Folded, Materialize, constant_of, constant_value, fold, materialize};
 pub use greedy::{Config, greedily, greedily_with};
 pub use region_flow::{erase_unused_inputs, inline_only_path, replace_repeated_inputs, replace_unchanging_inputs};
 use smalti_ir::{Builder, Ir, Op, Place, Result, Subject};
