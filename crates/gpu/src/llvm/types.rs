@@ -104,7 +104,8 @@ fn parse_inner(parser: &mut Parser<'_>) -> Result<Attr> {
 fn print_inner(printer: &mut Printer<'_>, attr: Attr) {
     let cx = printer.cx();
     match attr.as_type(cx).map(|ty| ty.kind(cx)) {
-        Some(TypeKind::Dialect { def, params }) if *def.dialect == DIALECT => {
+        // MLIR keeps the prefix of this one type.
+        Some(TypeKind::Dialect { def, params }) if *def.dialect == DIALECT && def != super::PpcFp128Type::def() => {
             printer.write(def.mnemonic);
             printer.bare_params(def, params);
         }

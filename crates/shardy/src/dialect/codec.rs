@@ -2,7 +2,7 @@
 
 use smalti_bytecode::Wire::{Implied, ImpliedInt, Natural, Signed};
 use smalti_bytecode::{Codec, Decoder, Encoder, Encoding, Params};
-use smalti_ir::{Attr, Context, Result, error};
+use smalti_ir::{Attr, Context, Result};
 
 use super::{
     AllToAllParamAttr, AllToAllParamListAttr, AxisRefAttr, AxisRefListAttr, DimMappingAttr, DimensionShardingAttr,
@@ -15,7 +15,8 @@ const SUM: i64 = Reduction::Sum as i64;
 /// A sharding takes the oldest form that can express it, so that older readers take most programs.
 pub(super) static CODEC: Codec = Codec {
     attrs: &[
-        Encoding::new(0, ManualAxesAttr::def).custom(read_manual_axes, write_manual_axes),
+        Encoding::new(0, ManualAxesAttr::def).custom(read_manual_axes, write_manual_axes).only_if(has_whole_axes),
+        Encoding::new(18, ManualAxesAttr::def),
         Encoding::new(1, MeshAxisAttr::def),
         Encoding::new(2, MeshAttr::def),
         Encoding::new(3, SubAxisInfoAttr::def),
@@ -52,7 +53,12 @@ fn has_no_unreduced_axes(cx: &Context, params: &[Option<Attr>]) -> bool {
     shardings.all(|sharding| sharding.unreduced_axes(cx).is_empty())
 }
 
-/// Manual axes are whole, so the file has only their names.
+fn has_whole_axes(cx: &Context, params: &[Option<Attr>]) -> bool {
+    let mut axes = only_list(cx, params).iter().filter_map(|&axis| AxisRefAttr::cast(cx, axis));
+    axes.all(|axis| axis.sub_axis_info(cx).is_none())
+}
+
+/// Of whole axes, the file has only the names.
 fn read_manual_axes(decoder: &mut Decoder<'_, '_>) -> Result<Params> {
     let cx = decoder.cx();
     let axes: Vec<Attr> =
@@ -62,10 +68,7 @@ fn read_manual_axes(decoder: &mut Decoder<'_, '_>) -> Result<Params> {
 
 fn write_manual_axes(encoder: &mut Encoder<'_>, params: &[Option<Attr>]) -> Result<()> {
     let cx = encoder.cx();
-    let whole_axes = only_list(cx, params).iter().map(|&axis| {
-        let whole = AxisRefAttr::cast(cx, axis).filter(|axis| axis.sub_axis_info(cx).is_none());
-        whole.map(|axis| axis.name(cx)).ok_or_else(|| error!("a manual axis must be a whole axis"))
-    });
-    encoder.list(whole_axes.collect::<Result<Vec<_>>>()?, Encoder::attr);
+    let names = only_list(cx, params).iter().filter_map(|&axis| Some(AxisRefAttr::cast(cx, axis)?.name(cx)));
+    encoder.list(names.collect::<Vec<_>>(), Encoder::attr);
     Ok(())
 }
