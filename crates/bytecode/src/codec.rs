@@ -25,9 +25,10 @@ pub struct Encoding {
     code: u64,
     def: fn() -> &'static ParamDef,
     body: Body,
-    applies: Option<fn(&Context, &[Option<Attr>]) -> bool>,
+    applies: Option<Applies>,
 }
 
+type Applies = fn(&Context, &[Option<Attr>]) -> bool;
 type ReadParams = fn(&mut Decoder<'_, '_>) -> Result<Params>;
 type WriteParams = fn(&mut Encoder<'_>, &[Option<Attr>]) -> Result<()>;
 

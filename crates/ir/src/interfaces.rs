@@ -56,7 +56,10 @@ pub type Transfers = SmallVec<[Transfer; 2]>;
 /// Implemented by an op whose regions are plain control flow, such as a loop. The function gets the op, the op that
 /// control comes from (the op itself, or a terminator in it), and the constants among that one's operands. Without
 /// those it gives every way that the op's form allows, even one that can never be taken.
-pub struct RegionFlow(pub fn(&Ir, Op, Op, Option<&[Option<Attr>]>) -> Transfers);
+pub struct RegionFlow(pub fn(&Ir, Op, Op, Option<&OperandConstants>) -> Transfers);
+
+/// For each operand of an op, its value if that is known.
+pub type OperandConstants = [Option<Attr>];
 
 /// Implemented by a loop: the regions that run again and again.
 pub struct Loop(pub fn(&Ir, Op) -> &[Region]);

@@ -220,8 +220,11 @@ impl<'a> Tables<'a> {
     }
 }
 
+/// A string of the table, and its name once it was interned.
+type LazyString<'a> = (&'a [u8], Cell<Option<Name>>);
+
 /// The lengths come first, the last string's first. Each counts a NUL at the end.
-fn read_strings<'a>(cursor: &mut Cursor<'a>) -> Result<Vec<(&'a [u8], Cell<Option<Name>>)>> {
+fn read_strings<'a>(cursor: &mut Cursor<'a>) -> Result<Vec<LazyString<'a>>> {
     let lengths = (0..cursor.count()?).map(|_| cursor.varint()).collect::<Result<Vec<_>>>()?;
     let strings = lengths.into_iter().rev().map(|length| {
         let (_, text) = cursor.take(length)?.split_last().ok_or_else(|| error!("a string lacks its end"))?;

@@ -29,8 +29,8 @@ fn parts(line: &str) -> Option<(&str, &str, &str)> {
 fn expectations(text: &str, first_line: u32) -> Vec<Expectation<'_>> {
     let lines: Vec<_> = (first_line..).zip(text.lines().map(parts)).collect();
     let is_plain = |line: &&(u32, Option<_>)| line.1.is_none();
-    let expectation = |(index, &(written_at, parts)): (usize, &(u32, _))| {
-        let (level, designator, text): (_, &str, _) = Option::from(parts)?;
+    let expectation = |(index, &(written_at, parts)): (usize, &(u32, Option<_>))| {
+        let (level, designator, text): (_, &str, _) = parts?;
         let line = match designator {
             "below" => lines[index..].iter().find(is_plain).map_or(0, |line| line.0.into()),
             "above" => lines[..index].iter().rfind(is_plain).map_or(0, |line| line.0.into()),

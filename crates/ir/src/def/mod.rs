@@ -35,6 +35,9 @@ fn find_note(notes: &[(&str, &'static str)], key: &str) -> Option<&'static str> 
     notes.iter().find(|note| note.0 == key).map(|note| note.1)
 }
 
+/// Checks a discardable attribute of an op.
+pub type OpAttrHook = fn(&Verifier<'_>, Op, NamedAttr) -> Result<()>;
+
 /// A namespace of ops, attributes and types.
 pub struct Dialect {
     /// The prefix of all its names.
@@ -48,7 +51,7 @@ pub struct Dialect {
     /// Its types.
     pub types: &'static [&'static ParamDef],
     /// Checks one of its discardable attributes on any op.
-    pub verify_attr: Option<fn(&Verifier<'_>, Op, NamedAttr) -> Result<()>>,
+    pub verify_attr: Option<OpAttrHook>,
     /// Checks one of its attributes on a function's argument.
     pub verify_argument_attr: Option<SignatureAttrHook>,
     /// Checks one of its attributes on a function's result.

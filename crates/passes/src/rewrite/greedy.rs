@@ -8,6 +8,8 @@ use super::{
     Canonical, ConstantPool, FoldResult, Folded, Outcome, Pattern, Rewriter, constant_of, constant_value, materialize,
 };
 
+type RegionSimplifier<'a> = &'a dyn Fn(&mut Ir, Region) -> Result<Outcome>;
+
 /// How the driver works.
 #[derive(Clone, Copy)]
 #[non_exhaustive]
@@ -25,7 +27,7 @@ pub struct Config<'a> {
     /// How many patterns may apply in one iteration.
     pub max_rewrites: Option<u64>,
     /// Runs on each outermost region after each iteration.
-    pub simplify_region: Option<&'a dyn Fn(&mut Ir, Region) -> Result<Outcome>>,
+    pub simplify_region: Option<RegionSimplifier<'a>>,
     /// Whether it is an error to reach `max_iterations` while the IR still changes.
     pub must_converge: bool,
 }

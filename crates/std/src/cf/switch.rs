@@ -21,9 +21,7 @@ pub struct Case {
 }
 
 fn case_values(cx: &Context, flag_type: Type, values: &[Attr]) -> Result<Option<Attr>> {
-    (!values.is_empty())
-        .then(|| cx.dense_from_attrs(cx.vector(&[values.len() as i64], flag_type), values).map(Attr::from))
-        .transpose()
+    (!values.is_empty()).then(|| cx.dense_from_attrs(cx.vector(&[values.len() as i64], flag_type), values)).transpose()
 }
 
 /// Builds `cf.switch`.

@@ -56,8 +56,10 @@ pub fn print_contract(p: &mut Printer<'_>, op: Op) {
     p.types(op.result_types(ir));
 }
 
+type LoopsOfOperands = Vec<Vec<u32>>;
+
 /// The extent of each loop, and for each operand the loops that index it.
-fn loops(ir: &Ir, op: ContractOp) -> Result<(Vec<Option<Dim>>, Vec<Vec<u32>>)> {
+fn loops(ir: &Ir, op: ContractOp) -> Result<(Vec<Option<Dim>>, LoopsOfOperands)> {
     let (maps, count) = (op.indexing_maps(ir).attrs(), op.iterator_types(ir).attrs().len());
     ensure!(maps.len() == 3, "the number of indexing maps must be 3, but is {}", maps.len());
     let (mut extents, mut indexed_by) = (vec![None; count], Vec::new());
