@@ -2,4 +2,5 @@
 
 pub mod gpu;
 pub mod llvm;
+pub mod nvgpu;
 pub mod nvvm;

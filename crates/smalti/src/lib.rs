@@ -9,7 +9,7 @@ pub use registry::{Registry, context, pass_registry};
 pub use smalti_bytecode as bytecode;
 pub use smalti_explain as explain;
 pub use smalti_explain::shard;
-pub use smalti_gpu::{gpu, llvm, nvvm};
+pub use smalti_gpu::{gpu, llvm, nvgpu, nvvm};
 pub use smalti_ir as ir;
 pub use smalti_ir::{Attr, Block, Builder, Context, Error, Ir, Loc, Op, Region, Result, Type, Value, builtin};
 pub use smalti_passes as passes;

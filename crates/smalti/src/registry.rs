@@ -17,6 +17,7 @@ static DIALECTS: &[&Dialect] = &[
     &smalti_std::vector::DIALECT,
     &smalti_std::memref::DIALECT,
     &smalti_gpu::llvm::DIALECT,
+    &smalti_gpu::nvgpu::DIALECT,
     &smalti_gpu::nvvm::DIALECT,
     &smalti_stablehlo::stablehlo::DIALECT,
     &smalti_stablehlo::chlo::DIALECT,

@@ -137,3 +137,10 @@ module attributes {gpu.container_module} {
 
 module attributes {a.mappings = [#gpu.block<x>, #gpu.warpgroup<y>, #gpu.warp<z>, #gpu.thread<linear_dim_9>, #gpu.lane<linear_dim_0>, #gpu.mask<3>, #gpu.memory_space<workgroup>, #gpu.kernel_table<>, #gpu.loop_dim_map<processor = block_x, map = (d0) -> (d0), bound = (d0) -> (d0 * 2)>]} {
 }
+
+// -----
+
+gpu.module @kernels [#nvvm.target] {
+}
+gpu.binary @chosen <#gpu.select_object<0>> [#gpu.object<#nvvm.target, properties = {a}, kernels = #gpu.kernel_table<[#gpu.kernel_metadata<"k", () -> (), arg_attrs = [], metadata = {b}>]>, assembly = "x">]
+gpu.binary "private" @plain [#gpu.object<#nvvm.target, "\00\FF">]

@@ -9,6 +9,7 @@ use smalti_ir::effects::{Effect, EffectKind, Effects, Speculation};
 use smalti_ir::interfaces::Inlinable;
 use smalti_ir::{Attr, Builder, Context, Ir, Op, Result, Type, Value};
 use smalti_std::memref::{self, memory};
+pub(crate) use verify::check_rows;
 
 include!(concat!(env!("OUT_DIR"), "/gpu.rs"));
 
