@@ -57,19 +57,33 @@ pub(super) fn view<const N: usize>(ir: &Ir, op: Op) -> Option<(OpKind, [Value; N
     Some((OpKind::of(ir, op)?, op.operands(ir).try_into().ok()?, op.results(ir)[0].ty(ir)))
 }
 
-/// The overflow flags that both ops have.
-fn shared_flags(ir: &Ir, first: Op, second: Op) -> [(&'static str, Option<Attr>); 1] {
-    let shared = Overflow::from_value(overflow(ir, first).value() & overflow(ir, second).value());
-    let attr = shared.filter(|_| first.attr(ir, "overflowFlags").is_some());
-    [("overflowFlags", attr.map(|flags| OverflowAttr::new_unchecked(ir, flags).into()))]
+/// The overflow flags that both ops have, less those that the exact value of a merged constant breaks. `exact` gives
+/// that value for the signed and for the unsigned reading.
+pub(super) fn shared_flags(
+    ir: &Ir,
+    [first, second]: [Op; 2],
+    exact: &dyn Fn(bool) -> BigInt,
+) -> [(&'static str, Option<Attr>); 1] {
+    let width = element_width(ir, first.results(ir)[0].ty(ir));
+    let is_kept = |&(flag, is_signed): &(Overflow, bool)| {
+        let fits = Int::wrapping(exact(is_signed), width).read(is_signed) == exact(is_signed);
+        fits && overflow(ir, first).contains(flag) && overflow(ir, second).contains(flag)
+    };
+    let kept = [(Overflow::NSW, true), (Overflow::NUW, false)].into_iter().filter(is_kept);
+    let flags = kept.fold(Overflow::NONE, |flags, (flag, _)| flags | flag);
+    [("overflowFlags", first.attr(ir, "overflowFlags").map(|_| OverflowAttr::new_unchecked(ir, flags).into()))]
 }
 
-/// A sum or difference with a constant, as `±variable + constant`.
+/// The constant that `value` is, if it is a scalar one.
+fn scalar(ir: &Ir, value: Value) -> Option<Int> {
+    Int::of_value(ir, value).filter(|_| !value.ty(ir).is_shaped(ir))
+}
+
+/// A sum or difference of a variable and a constant.
 struct Linear {
     variable: Value,
-    is_negated: bool,
-    constant: BigInt,
-    /// Whether it is written `variable - constant`.
+    constant: Int,
+    subtracts_variable: bool,
     subtracts_constant: bool,
 }
 
@@ -77,18 +91,20 @@ impl Linear {
     fn of(ir: &Ir, op: Op) -> Option<Self> {
         let (kind @ (Addi | Subi), [lhs, rhs], _) = view(ir, op)? else { return None };
         let subtracts = kind == Subi;
-        Some(match Int::of_value(ir, rhs).map(|rhs| rhs.signed()) {
-            Some(constant) => Self {
-                variable: lhs,
-                is_negated: false,
-                constant: if subtracts { -constant } else { constant },
-                subtracts_constant: subtracts,
-            },
+        Some(match scalar(ir, rhs) {
+            Some(constant) => {
+                Self { variable: lhs, constant, subtracts_variable: false, subtracts_constant: subtracts }
+            }
             None => {
-                let constant = Int::of_value(ir, lhs).filter(|_| subtracts)?.signed();
-                Self { variable: rhs, is_negated: true, constant, subtracts_constant: false }
+                let constant = scalar(ir, lhs).filter(|_| subtracts)?;
+                Self { variable: rhs, constant, subtracts_variable: true, subtracts_constant: false }
             }
         })
+    }
+
+    /// What it adds to the variable.
+    fn term(&self, is_signed: bool) -> BigInt {
+        self.constant.read(is_signed) * if self.subtracts_constant { -1 } else { 1 }
     }
 }
 
@@ -96,11 +112,14 @@ impl Linear {
 fn merge_constant_terms(b: &mut Builder<'_>, op: Op) -> Option<Value> {
     let (outer, ty) = (Linear::of(b, op)?, op.results(b)[0].ty(b));
     let source = outer.variable.defining_op(b)?;
-    let (inner, flags) = (Linear::of(b, source)?, shared_flags(b, op, source));
-    let sum = if outer.is_negated { outer.constant - inner.constant } else { outer.constant + inner.constant };
+    let inner = Linear::of(b, source)?;
     let subtracts = outer.subtracts_constant && inner.subtracts_constant;
-    let constant = number(b, ty, if subtracts { -sum } else { sum })?;
-    match outer.is_negated != inner.is_negated {
+    let exact = |is_signed| {
+        let sum: BigInt = outer.term(is_signed) + inner.term(is_signed) * if outer.subtracts_variable { -1 } else { 1 };
+        if subtracts { -sum } else { sum }
+    };
+    let (flags, constant) = (shared_flags(b, [op, source], &exact), number(b, ty, exact(true))?);
+    match outer.subtracts_variable != inner.subtracts_variable {
         true => build_with(b, Subi, &[constant, inner.variable], ty, &flags),
         false => build_with(b, if subtracts { Subi } else { Addi }, &[inner.variable, constant], ty, &flags),
     }
@@ -120,7 +139,7 @@ fn subtract_negated(b: &mut Builder<'_>, op: Op) -> Option<Value> {
 fn cancel_minuend(b: &mut Builder<'_>, op: Op) -> Option<Value> {
     let (Subi, [lhs, rhs], ty) = view(b, op)? else { return None };
     let [_, subtrahend] = parts(b, lhs, Subi).filter(|&[minuend, _]| minuend == rhs)?;
-    let flags = shared_flags(b, op, lhs.defining_op(b)?);
+    let flags = shared_flags(b, [op, lhs.defining_op(b)?], &|_| BigInt::ZERO);
     let zero = number(b, ty, 0)?;
     build_with(b, Subi, &[zero, subtrahend], ty, &flags)
 }
@@ -129,8 +148,9 @@ fn cancel_minuend(b: &mut Builder<'_>, op: Op) -> Option<Value> {
 fn merge_constant_operands(b: &mut Builder<'_>, op: Op) -> Option<Value> {
     let (kind, [lhs, outer], ty) = view(b, op)?;
     let [variable, inner] = parts(b, lhs, kind)?;
-    let merged = compute(kind, &Int::of_value(b, inner)?, &Int::of_value(b, outer)?)?;
-    let flags = shared_flags(b, op, lhs.defining_op(b)?);
+    let (inner, outer) = (scalar(b, inner)?, scalar(b, outer)?);
+    let merged = compute(kind, &inner, &outer)?;
+    let flags = shared_flags(b, [op, lhs.defining_op(b)?], &|is_signed| inner.read(is_signed) * outer.read(is_signed));
     let merged = number(b, ty, merged)?;
     build_with(b, kind, &[variable, merged], ty, &flags)
 }
@@ -193,7 +213,7 @@ fn negate_instead(b: &mut Builder<'_>, op: Op) -> Option<Value> {
 fn cancel_negations(b: &mut Builder<'_>, op: Op) -> Option<Value> {
     let (kind, [lhs, rhs], ty) = view(b, op)?;
     let ([lhs], [rhs], attrs) = (parts(b, lhs, Negf)?, parts(b, rhs, Negf)?, float_attrs(b, op));
-    build_with(b, kind, &[lhs, rhs], ty, &attrs)
+    attrs[1].1.is_none().then(|| build_with(b, kind, &[lhs, rhs], ty, &attrs))?
 }
 
 /// An integer that was converted to a float is compared with a constant as an integer.

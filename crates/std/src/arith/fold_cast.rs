@@ -31,12 +31,15 @@ fn keep_shared_flags(ir: &mut Ir, op: Op, kind: OpKind) {
     if kind == OpKind::Extui {
         let slot = super::ExtuiOp::NON_NEG.slot();
         ir.set_property(op, slot, inner.properties(ir)[slot]);
+    } else if kind == OpKind::Trunci {
+        let [(_, flags)] = super::canonical::shared_flags(ir, [op, inner], &|_| 0.into());
+        ir.set_property(op, super::TrunciOp::OVERFLOW_FLAGS.slot(), flags);
     }
 }
 
-/// Whether every value of `narrow` is one of `wide`.
+/// Whether widening keeps every value of `narrow`. It makes a signalling NaN quiet, in the formats that have one.
 fn holds(wide: FloatFormat, narrow: FloatFormat) -> bool {
-    wide.exponent_bits() >= narrow.exponent_bits() && wide.precision() >= narrow.precision()
+    !narrow.has_infinity() && wide.exponent_bits() >= narrow.exponent_bits() && wide.precision() >= narrow.precision()
 }
 
 /// The value that `op` could cast directly, where its operand is a cast too.
@@ -53,7 +56,10 @@ fn skip_inner_cast(ir: &Ir, op: Op, kind: OpKind) -> Option<Value> {
         (Extui | Extsi, Trunci) => width(from) >= width(to),
         (IndexCast, IndexCast) | (IndexCastui, IndexCastui) => from == to && width(middle) >= width(from),
         (Truncf, Extf) => from == to && may_contract(op) && may_contract(inner),
-        (Extf, Truncf) => holds(format(middle)?, format(from)?) && (from == to || width(from) > width(to)),
+        (Extf, Truncf) => {
+            holds(format(middle)?, format(from)?)
+                && (from == to || width(from) > width(to) && op.attr(ir, "roundingmode").is_none())
+        }
         _ => false,
     };
     can_skip.then_some(source)

@@ -37,11 +37,10 @@ fn binary(f: Folding<'_>) -> Option<Folded> {
     }
     let (flags, mut gives_zero) = (fastmath(f.ir, f.op), false);
     if let Some(rhs) = f.number(1).map(|rhs| widen(format, &rhs)) {
-        let rounds_down = mode == RoundingMode::Downward;
         let is_neutral = match kind {
             Addf | Subf if flags.contains(FastMath::NSZ) => rhs.is_zero(),
-            Addf => rhs.is_zero() && rhs.is_negative() != rounds_down,
-            Subf => rhs.is_zero() && rhs.is_negative() == rounds_down,
+            Addf => rhs.is_neg_zero(),
+            Subf => rhs.is_pos_zero(),
             Mulf | Divf => rhs == Quad::from_u128(1).value,
             Maximumf => rhs == -Quad::INFINITY,
             Minimumf => rhs == Quad::INFINITY,

@@ -13,7 +13,7 @@ use super::{OpKind, Overflow, OverflowAttr};
 pub(super) static BINARY: Fold = Fold(|ir, op, constants| {
     let (f, Some(kind)) = (Folding { ir, op, constants }, OpKind::of(ir, op)) else { return Folded::No };
     let by_constant = f.number(1).and_then(|rhs| by_right_constant(f, kind, &rhs));
-    let simplified = by_constant.or_else(|| by_left_constant(f, kind)).or_else(|| by_shape(f, kind));
+    let simplified = by_constant.or_else(|| by_shape(f, kind)).or_else(|| by_left_constant(f, kind));
     let compute = |x: &[Int]| compute(kind, &x[0], &x[1]);
     let is_shift = matches!(kind, OpKind::Shli | OpKind::Shrui | OpKind::Shrsi);
     simplified.or_else(|| if is_shift { f.map_numbers(&compute) } else { f.map(&compute) }).into()
@@ -101,13 +101,16 @@ fn by_shape(f: Folding<'_>, kind: OpKind) -> Option<Folded> {
         let [inverted, mask] = parts(ir, x, Xori)?;
         (inverted == y && Int::of_value(ir, mask)?.is_all_ones()).then_some(mask)
     };
+    let absorbs = |x, y| other(parts(ir, x, kind)?, y).map(|_| x);
     let exact_factor = |flag| {
         made_by(ir, lhs, Muli).filter(|&product| overflow(ir, product).contains(flag))?;
         other(parts(ir, lhs, Muli)?, rhs)
     };
     let value = match kind {
         Subi | Xori | Remui | Remsi | Shrui | Shrsi if lhs == rhs => return f.splat(0),
-        Divui | Divsi | Ceildivui | Ceildivsi | Floordivsi if lhs == rhs => return f.splat(1),
+        Divui | Divsi | Ceildivui | Ceildivsi | Floordivsi if lhs == rhs => {
+            return by_left_constant(f, kind).or_else(|| f.splat(1));
+        }
         Maxsi | Maxui | Minsi | Minui if lhs == rhs => lhs,
         Addi => either_way(&|x, y| parts(ir, x, Subi).and_then(|[a, b]| (b == y).then_some(a)))?,
         Subi => parts(ir, lhs, Addi)
@@ -116,8 +119,8 @@ fn by_shape(f: Folding<'_>, kind: OpKind) -> Option<Folded> {
         Divui => exact_factor(Overflow::NUW)?,
         Divsi => exact_factor(Overflow::NSW)?,
         Andi if either_way(&complement).is_some() => return f.splat(0),
-        Andi => either_way(&|x, y| other(parts(ir, x, Andi)?, y).map(|_| x))?,
-        Ori => either_way(&complement)?,
+        Andi => either_way(&absorbs)?,
+        Ori => either_way(&complement).or_else(|| either_way(&absorbs))?,
         Xori => either_way(&|x, y| other(parts(ir, x, Xori)?, y))?,
         _ => return None,
     };

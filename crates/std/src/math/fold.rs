@@ -51,13 +51,13 @@ fn on_floats(f: Folding<'_>) -> Option<Folded> {
         let bits = number.float_bits();
         Some(if format.is_negative(bits) == is_negative { bits } else { format.negate(bits) }.into())
     };
-    let test = |holds: &dyn Fn(Quad, &Int) -> bool| f.map_numbers(&|x| Some(holds(widen(format, &x[0]), &x[0]).into()));
+    let test = |holds: &dyn Fn(Quad, &Int) -> bool| f.number(0).and_then(|x| f.splat(holds(widen(format, &x), &x)));
     match kind {
         Absf => f.map(&|x| with_sign(&x[0], false)),
         Copysign => f.map(&|x| with_sign(&x[0], format.is_negative(x[1].float_bits()))),
         Ceil => whole(Round::TowardPositive),
         Floor => whole(Round::TowardNegative),
-        Trunc | OpKind::Round | Roundeven if !matches!(format, FloatFormat::F32 | FloatFormat::F64) => f.map(&|_| None),
+        Trunc | OpKind::Round if !matches!(format, FloatFormat::F32 | FloatFormat::F64) => f.map(&|_| None),
         Trunc => whole(Round::TowardZero),
         OpKind::Round => whole(Round::NearestTiesToAway),
         Roundeven => whole(Round::NearestTiesToEven),
@@ -83,7 +83,6 @@ fn approximate(kind: OpKind, format: FloatFormat, operands: &[Int]) -> Option<Bi
     match kind {
         Log | Log2 | Log10 | Sqrt | Rsqrt if x.is_sign_negative() => return None,
         Log1p if x < -1.0 => return None,
-        Atanh if x.abs() > 1.0 => return Some(format.from_f64(-f64::NAN).into()),
         Atan2 if x == 0.0 && y == 0.0 => return Some(format.from_f64(f64::NAN).into()),
         _ => {}
     }
@@ -101,11 +100,12 @@ fn approximate(kind: OpKind, format: FloatFormat, operands: &[Int]) -> Option<Bi
                 Sinh => x.sinh(),
                 Cosh => x.cosh(),
                 Tanh => x.tanh(),
-                Asinh => libm::Libm::<$float>::asinh(x),
-                Acosh => libm::Libm::<$float>::acosh(x),
-                Atanh => libm::Libm::<$float>::atanh(x),
-                Erf => libm::Libm::<$float>::erf(x),
-                Erfc => libm::Libm::<$float>::erfc(x),
+                Atanh if x.abs() > 1.0 => -<$float>::NAN,
+                Asinh => libm::asinh(x.into()) as $float,
+                Acosh => libm::acosh(x.into()) as $float,
+                Atanh => libm::atanh(x.into()) as $float,
+                Erf => libm::erf(x.into()) as $float,
+                Erfc => libm::erfc(x.into()) as $float,
                 Exp => x.exp(),
                 Exp2 => x.exp2(),
                 Expm1 => x.exp_m1(),

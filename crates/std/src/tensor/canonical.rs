@@ -18,6 +18,7 @@ canonical! {
     PAD: drop_zero_padding, use_known_padding;
     DIM: skip_cast, dim_of_destination;
     EXTRACT: skip_cast, extract_generated;
+    INSERT: insert_before_cast;
     CONCAT: use_known_shape;
     REGROUP: merge_regroupings, regroup_elements, collapse_before_cast;
 }
@@ -117,6 +118,14 @@ fn skip_cast(b: &mut Builder<'_>, op: Op) -> Option<Value> {
     let source = op.operands(b)[0].producer::<CastOp>(b)?.source(b);
     let rank = source.ty(b).rank(b);
     (if op.is::<DimOp>(b) { rank != Some(0) } else { rank.is_some() }).then(|| with_source(b, op, source))?
+}
+
+fn insert_before_cast(b: &mut Builder<'_>, op: InsertOp) -> Option<Value> {
+    let (dest, mut operands) = (more_static(b, op.dest(b))?, op.operands(b).to_vec());
+    operands[1] = dest;
+    let ty = dest.ty(b);
+    let new = retyped(b, *op, &operands, ty)?;
+    in_place_of(b, op, new)
 }
 
 /// Replacing elements keeps the shape.

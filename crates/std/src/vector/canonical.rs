@@ -2,7 +2,7 @@
 
 use smalti_ir::{Builder, Ir, Op, Shape, Type, Value};
 
-use super::fold::{broadcast_source, keeps_order, shifted, slice_offsets, splat_source};
+use super::fold::{broadcast_source, shifted, slice_offsets, splat_source};
 use super::fold_position::known_position;
 use super::masks::is_masked;
 use super::shapes::{Dim, broadcasts_to, dims, dims_of, integers, is_scalable, is_vector};
@@ -10,12 +10,13 @@ use super::*;
 use crate::arith::{self, FastMathAttr};
 use crate::elements::{linear_index, position_of};
 use crate::rewrite::canonical;
+use crate::ub;
 
 canonical! {
     BROADCAST: broadcast_directly, broadcast_as_shape_cast;
     SHAPE_CAST: reshape_broadcast, reshape_elements;
-    TRANSPOSE: merge_transposes, keep_splat, transpose_elements, transpose_broadcast, transpose_as_shape_cast;
-    SHUFFLE: keep_splat, shuffle_as_interleave, shuffle_as_broadcast;
+    TRANSPOSE: merge_transposes, keep_splat, transpose_elements, transpose_broadcast;
+    SHUFFLE: keep_splat, shuffle_as_interleave, shuffle_as_broadcast, drop_unpicked_operand;
     EXTRACT: extract_from_broadcast, extract_elements, extract_as_shape_cast;
     INSERT: insert_as_broadcast, insert_into_splat, inserts_as_elements;
     EXTRACT_SLICE: slice_constant_mask, keep_splat, slice_broadcast, slice_as_extract, merge_slices;
@@ -105,11 +106,6 @@ fn transpose_broadcast(b: &mut Builder<'_>, op: TransposeOp) -> Option<Value> {
     stays.then(|| broadcast_like(b, op, source))?
 }
 
-fn transpose_as_shape_cast(b: &mut Builder<'_>, op: TransposeOp) -> Option<Value> {
-    let source = op.vector(b);
-    keeps_order(b, op).then(|| reshape_like(b, op, source))?
-}
-
 fn shuffle_as_interleave(b: &mut Builder<'_>, op: ShuffleOp) -> Option<Value> {
     let (first, second) = (op.v1(b), op.v2(b));
     let &[length] = first.ty(b).shape(b).filter(|_| first.ty(b) == second.ty(b))? else { return None };
@@ -121,6 +117,17 @@ fn shuffle_as_broadcast(b: &mut Builder<'_>, op: ShuffleOp) -> Option<Value> {
     let (&[index], true) = (op.mask(b), dims_of(b, op.v1(b)).is_empty()) else { return None };
     let source = op.operands(b)[usize::from(index != 0)];
     broadcast_like(b, op, source)
+}
+
+/// An operand from which nothing is picked may as well be poison.
+fn drop_unpicked_operand(b: &mut Builder<'_>, op: ShuffleOp) -> Option<Value> {
+    let (mask, mut operands) = (Shape::from(op.mask(b)), [op.v1(b), op.v2(b)]);
+    let first = dims_of(b, operands[0]).first().map_or(1, |dim| dim.size);
+    let is_picked = |side: usize| mask.iter().any(|&index| index >= 0 && usize::from(index >= first) == side);
+    let unpicked = (0..2).find(|&side| !is_picked(side) && operands[side].producer::<ub::PoisonOp>(b).is_none())?;
+    let ty = operands[unpicked].ty(b);
+    operands[unpicked] = ub::poison(b, ty).ok()?;
+    shuffle(b, operands[0], operands[1], &mask).ok()
 }
 
 fn extract_from_broadcast(b: &mut Builder<'_>, op: ExtractOp) -> Option<Value> {
@@ -300,5 +307,5 @@ fn reduce_unit_dims(b: &mut Builder<'_>, op: MultiReductionOp) -> Option<Value> 
         return None;
     }
     let squeezed = reshape_like(b, op, source).or_else(|| extract(b, source, &vec![0; dims.len()]).ok())?;
-    combine(b, *op, kind, [acc, squeezed])
+    combine(b, *op, kind, [squeezed, acc])
 }
