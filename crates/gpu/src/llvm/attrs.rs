@@ -3,7 +3,7 @@
 use smalti_ir::text::{Delimiter, Parser, Printer, Tok};
 use smalti_ir::{Attr, Context, Result, Type, error};
 
-use super::DiExpressionAttr;
+use super::{DiExpressionAttr, DwarfEncoding, DwarfOp};
 
 pub fn is_integer(cx: &Context, attr: Attr) -> bool {
     attr.as_big_int(cx).is_some()
@@ -33,25 +33,32 @@ pub fn print_range(printer: &mut Printer<'_>, params: &[Option<Attr>]) {
     });
 }
 
-/// The numbers and DWARF names after an opcode, if there are any.
-pub fn parse_arguments(parser: &mut Parser<'_>, params: &mut [Option<Attr>]) -> Result<()> {
-    let argument = |parser: &mut Parser<'_>| match parser.optional_keyword() {
-        Some(name) => Ok(parser.cx().string(name)),
-        None => parser.attr_of_type(Some(Type::UI64)),
-    };
-    let arguments: Vec<Attr> =
-        if parser.peek() == Tok::LParen { parser.collect(Delimiter::Paren, argument)? } else { Vec::new() };
-    params[0] = Some(parser.array(&arguments));
+/// `DW_OP_deref`, or `DW_OP_plus_uconst(4)`.
+pub fn parse_step(parser: &mut Parser<'_>, params: &mut [Option<Attr>]) -> Result<()> {
+    let opcode = parser.enum_value(DwarfOp::def())?;
+    params[0] = Some(parser.i64_attr(opcode));
+    if parser.peek() == Tok::LParen {
+        let arguments: Vec<i64> = parser.collect(Delimiter::Paren, |parser| match parser.peek() {
+            Tok::Word => parser.enum_value(DwarfEncoding::def()),
+            _ => parser.attr_of_type(Some(Type::I64))?.as_int(parser).ok_or_else(|| error!("expected an integer")),
+        })?;
+        params[1] = Some(parser.int_array(Type::I64, &arguments));
+    }
     Ok(())
 }
 
-pub fn print_arguments(printer: &mut Printer<'_>, params: &[Option<Attr>]) {
+pub fn print_step(printer: &mut Printer<'_>, params: &[Option<Attr>]) {
     let cx = printer.cx();
-    let Some(arguments @ [_, ..]) = params[0].and_then(|list| list.as_array(cx)) else { return };
+    let opcode = params[0].and_then(|opcode| opcode.as_int(cx)).unwrap_or_default();
+    printer.enum_value(DwarfOp::def(), opcode);
+    let Some(arguments @ [_, ..]) = params[1].and_then(|list| list.as_int_array(cx, Type::I64)) else { return };
     printer.write("(");
-    printer.list(arguments, |printer, &argument| match argument.as_str(cx) {
-        Some(name) => printer.write(name),
-        None => printer.attr_without_type(argument),
+    printer.list(arguments.iter().enumerate(), |printer, (index, &argument)| {
+        let is_encoding = opcode == DwarfOp::DwOpLlvmConvert.value() && index == 1 && argument != 0;
+        match DwarfEncoding::from_value(argument).filter(|_| is_encoding) {
+            Some(encoding) => printer.write(encoding.keyword()),
+            None => printer.int(argument as u64),
+        }
     });
     printer.write(")");
 }

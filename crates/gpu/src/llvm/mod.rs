@@ -2,6 +2,7 @@
 
 mod attrs;
 mod calls;
+mod codec;
 mod control;
 mod fold;
 mod hooks;
