@@ -35,10 +35,6 @@ pub fn is_compatible(cx: &Context, ty: Type) -> bool {
     }
 }
 
-pub fn is_value(cx: &Context, ty: Type) -> bool {
-    is_compatible(cx, ty) && is_input(cx, ty)
-}
-
 fn is_input(cx: &Context, ty: Type) -> bool {
     VoidType::cast(cx, ty).is_none() && FunctionType::cast(cx, ty).is_none()
 }

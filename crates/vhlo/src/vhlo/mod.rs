@@ -9,3 +9,7 @@ use smalti_stablehlo::stablehlo::{
 };
 
 include!(concat!(env!("OUT_DIR"), "/vhlo.rs"));
+
+fn is_accuracy_mode(cx: &smalti_ir::Context, attr: smalti_ir::Attr) -> bool {
+    ResultAccuracyModeAttr::cast(cx, attr).is_some()
+}
