@@ -63,13 +63,14 @@ module {
     llvm.intr.assume %arg2 : i1
     llvm.intr.assume %arg2 ["align"(%arg0, %arg1 : !llvm.ptr, i32)] : i1
     %2 = "llvm.intr.not.defined.here"(%arg1) : (i32) -> i32
-    %3 = llvm.mlir.zero : !llvm.ptr
+    %3 = llvm.inline_asm has_side_effects "nop;", ""  : () -> !llvm.void
+    %4 = llvm.mlir.zero : !llvm.ptr
     llvm.invoke @start() to ^bb1(%arg1 : i32) unwind ^bb2 : () -> ()
-  ^bb1(%4: i32):  // pred: ^bb0
-    llvm.return %4 : i32
+  ^bb1(%5: i32):  // pred: ^bb0
+    llvm.return %5 : i32
   ^bb2:  // pred: ^bb0
-    %5 = llvm.landingpad cleanup (catch %3 : !llvm.ptr) : !llvm.struct<(ptr, i32)>
-    llvm.resume %5 : !llvm.struct<(ptr, i32)>
+    %6 = llvm.landingpad cleanup (catch %4 : !llvm.ptr) : !llvm.struct<(ptr, i32)>
+    llvm.resume %6 : !llvm.struct<(ptr, i32)>
   }
   llvm.func @branches(%arg0: i32, %arg1: i1) {
     %0 = llvm.blockaddress <function = @branches, tag = <id = 1>> : !llvm.ptr
