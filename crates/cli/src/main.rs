@@ -1,6 +1,7 @@
 //! The `smalti` command: flags and rendering. The library does the work.
 
 mod input;
+mod layout;
 mod opt;
 mod output;
 mod render;
@@ -24,6 +25,8 @@ enum Command {
     Shard(shard::Flags),
     /// Verify a module, run passes on it and print it, as mlir-opt does
     Opt(opt::Flags),
+    /// Draw which thread and register, or which byte of shared memory, holds each element of an array
+    Layout(layout::Flags),
 }
 
 /// The command has failed, and has said why.
@@ -35,6 +38,7 @@ fn main() -> ExitCode {
     let outcome = match Cli::parse_from(arguments).command {
         Command::Shard(flags) => shard::run(&flags),
         Command::Opt(flags) => opt::run(&flags, &pass_flags),
+        Command::Layout(flags) => layout::run(&flags),
     };
     if outcome.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -153,3 +153,21 @@ fn a_snapshot_points_locations_at_its_lines() {
     assert!(text.contains(&format!("arith.muli %arg0, %arg0 : i32 loc(\"{path}\":3:4)")), "{text}");
     assert!(fs::read_to_string(path).unwrap().lines().nth(2).unwrap().contains("arith.muli"));
 }
+
+#[test]
+fn layout_draws_a_swizzle() {
+    let run = smalti(&["layout", "[#mosaic_gpu.swizzle<32 : i32>]", "--shape", "8x2", "--type", "i128", "--json"], "");
+    let offsets = "[0, 16, 32, 48, 64, 80, 96, 112, 144, 128, 176, 160, 208, 192, 240, 224]";
+    assert_eq!(run.stdout, format!("{{\n  \"shape\": [8, 2],\n  \"byte_offset\": {offsets}\n}}\n"));
+}
+
+#[test]
+fn layout_counts_bank_conflicts() {
+    let wgmma = "#mosaic_gpu.TiledLayout<[[64, 8], [16, 8], [8, 8], [2]], warp_dims = [-7], lane_dims = [-3, -2], vector_dim = -1>";
+    let against = |transforms| smalti(&["layout", wgmma, "--shape", "64x64", "--against", transforms], "").stdout;
+    assert!(against("[]").contains("at worst 8-way"));
+    assert!(against("[#mosaic_gpu.tile<[8, 64]>, #mosaic_gpu.swizzle<128 : i32>]").contains("at worst 1-way"));
+
+    let misfit = smalti(&["layout", wgmma, "--shape", "60x8"], "");
+    assert!(misfit.code == Some(1) && misfit.stderr.contains("dimension 0"), "{}", misfit.stderr);
+}

@@ -23,6 +23,7 @@ static DIALECTS: &[&Dialect] = &[
     &smalti_stablehlo::chlo::DIALECT,
     &smalti_stablehlo::quant::DIALECT,
     &smalti_gpu::gpu::DIALECT,
+    &smalti_mosaic::DIALECT,
     &smalti_shardy::DIALECT,
     &smalti_vhlo::vhlo::DIALECT,
 ];
@@ -93,6 +94,7 @@ pub fn context() -> Context {
 pub fn pass_registry() -> PassRegistry {
     let mut registry = PassRegistry::new();
     registry.register(smalti_passes::transforms::PASSES);
+    registry.register(smalti_mosaic::PASSES);
     registry.register(smalti_shardy::PASSES);
     registry
 }

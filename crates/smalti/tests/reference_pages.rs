@@ -35,6 +35,7 @@ fn columns(op: &OpDef) -> [String; 3] {
     let has_rules =
         op.infer.is_some() || [op.verify, op.verify_regions, op.verify_symbols].iter().any(|hooks| !hooks.is_empty());
     let folds = op.interface::<Fold>().is_some()
+        || op.name == "builtin.unrealized_conversion_cast"
         || [Traits::IDEMPOTENT, Traits::INVOLUTION].into_iter().any(|traits| op.traits.contains(traits));
     let folded: Vec<&str> =
         [folds.then_some("folder"), op.interface::<Canonical>().map(|_| "patterns")].into_iter().flatten().collect();

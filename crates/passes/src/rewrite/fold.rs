@@ -1,6 +1,7 @@
 //! Folding: finding that an op's results are constants, or values that exist already.
 
 use smallvec::{SmallVec, smallvec};
+use smalti_ir::builtin::UnrealizedConversionCastOp;
 use smalti_ir::def::Dialect;
 use smalti_ir::{Attr, Builder, Ir, Op, Traits, Type, Value};
 
@@ -71,9 +72,25 @@ pub fn materialize(builder: &mut Builder<'_>, dialect: &Dialect, attr: Attr, ty:
     dialect.interface::<Materialize>()?.0(builder, attr, ty)
 }
 
+/// The builtin dialect is defined below this crate, so it cannot name its own folder.
+#[inline]
+fn folder(ir: &Ir, op: Op) -> Option<&'static Fold> {
+    op.interface(ir).or_else(|| op.is::<UnrealizedConversionCastOp>(ir).then_some(&UNREALIZED_CAST))
+}
+
+/// A cast that changes nothing, or that undoes the one before it.
+static UNREALIZED_CAST: Fold = Fold(|ir, op, _| {
+    let operands = op.operands(ir);
+    let earlier = operands.first().and_then(|first| first.producer::<UnrealizedConversionCastOp>(ir));
+    let undone = earlier.map(Op::from).filter(|cast| cast.results(ir) == operands).map(|cast| cast.operands(ir));
+    let mut candidates = std::iter::once(operands).chain(undone);
+    let same = candidates.find(|values| !values.is_empty() && ir.types_of(values).eq(op.result_types(ir)));
+    same.map_or(Folded::No, |values| Folded::Into(values.iter().copied().map(FoldResult::Value).collect()))
+});
+
 /// Folds `op` by its folder, and then by its traits, given the constants among its operands.
 pub fn fold(ir: &mut Ir, op: Op, operands: &[Option<Attr>]) -> Folded {
-    let by_hook = op.interface::<Fold>(ir).map_or(Folded::No, |hook| hook.0(ir, op, operands));
+    let by_hook = folder(ir, op).map_or(Folded::No, |hook| hook.0(ir, op, operands));
     match by_hook {
         Folded::Into(results) if results.iter().copied().eq(op.results(ir).iter().copied().map(FoldResult::Value)) => {
             Folded::InPlace
@@ -88,7 +105,7 @@ pub fn fold(ir: &mut Ir, op: Op, operands: &[Option<Attr>]) -> Folded {
 pub(super) fn may_fold(ir: &Ir, op: Op) -> bool {
     let has_trait =
         [Traits::COMMUTATIVE, Traits::IDEMPOTENT, Traits::INVOLUTION].into_iter().any(|traits| op.has(ir, traits));
-    !op.has(ir, Traits::CONSTANT_LIKE) && (has_trait || op.interface::<Fold>(ir).is_some())
+    !op.has(ir, Traits::CONSTANT_LIKE) && (has_trait || folder(ir, op).is_some())
 }
 
 fn fold_by_traits(ir: &mut Ir, op: Op, constants: &[Option<Attr>]) -> Folded {

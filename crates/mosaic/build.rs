@@ -1,0 +1,3 @@
+fn main() {
+    smalti_opgen::build("src/dialect/mosaic_gpu.ops");
+}

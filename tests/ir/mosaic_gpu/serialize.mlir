@@ -1,0 +1,17 @@
+// RUN: --verify-diagnostics --allow-unregistered-dialect '--pass-pipeline=builtin.module(mosaic_gpu-serde{serialize=true target-version=2})'
+
+func.func @kernel(%one: index, %map: !llvm.ptr, %tile: !llvm.ptr<3>, %i: i32) {
+  gpu.launch blocks(%a, %b, %c) in (%d = %one, %e = %one, %f = %one) threads(%g, %h, %j) in (%k = %one, %l = %one, %m = %one) {
+    nvvm.cp.async.bulk.tensor.global.shared.cta %map, %tile, box[%i] : !llvm.ptr, !llvm.ptr<3>
+    gpu.terminator
+  }
+  return
+}
+
+// -----
+
+func.func @kernel(%map: !llvm.ptr, %tile: !llvm.ptr<3>, %i: i32, %hint: i64) {
+  // expected-error @+1 {{has the operand 'l2CacheHint', which needs version 3, not 2}}
+  nvvm.cp.async.bulk.tensor.global.shared.cta %map, %tile, box[%i] l2_cache_hint = %hint : !llvm.ptr, !llvm.ptr<3>
+  return
+}

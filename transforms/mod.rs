@@ -1,0 +1,35 @@
+//! Passes that work through traits and interfaces, and so on any dialect.
+
+mod canonicalize;
+mod cse;
+mod dead_code;
+mod inline;
+pub(crate) mod liveness;
+mod metadata;
+mod motion;
+mod regions;
+mod reports;
+mod sccp;
+mod slots;
+mod symbol_dce;
+
+pub use canonicalize::CANONICALIZE;
+pub use cse::{CSE, merge_equal_ops};
+pub use dead_code::{REMOVE_DEAD_VALUES, TRIVIAL_DCE};
+pub use inline::INLINE;
+pub use metadata::{SNAPSHOT_OP_LOCATIONS, STRIP_DEBUGINFO, SYMBOL_PRIVATIZE};
+pub use motion::{CONTROL_FLOW_SINK, LOOP_INVARIANT_CODE_MOTION, TOPOLOGICAL_SORT, hoist_invariants, sort_topologically};
+pub use regions::{erase_unreachable_blocks, simplify_regions};
+pub use reports::{PRINT_IR, PRINT_OP_STATS, VIEW_OP_GRAPH};
+pub use sccp::SCCP;
+pub use slots::{MEM2REG, SROA};
+pub use symbol_dce::{SYMBOL_DCE, erase_dead_symbols};
+
+use crate::PassDef;
+
+/// All of them.
+pub static PASSES: &[&PassDef] = &[
+    &CANONICALIZE, &CONTROL_FLOW_SINK, &CSE, &INLINE, &LOOP_INVARIANT_CODE_MOTION, &MEM2REG, &PRINT_IR, &PRINT_OP_STATS,
+    &REMOVE_DEAD_VALUES, &SCCP, &SNAPSHOT_OP_LOCATIONS, &SROA, &STRIP_DEBUGINFO, &SYMBOL_DCE, &SYMBOL_PRIVATIZE,
+    &TOPOLOGICAL_SORT, &TRIVIAL_DCE, &VIEW_OP_GRAPH,
+];
