@@ -2,7 +2,7 @@
 
 use smalti_ir::{Builder, Ir, Op, Shape, Type, Value};
 
-use super::fold::{broadcast_source, shifted, slice_offsets, splat_source};
+use super::fold::{broadcast_source, keeps_order, shifted, slice_offsets, splat_source};
 use super::fold_position::known_position;
 use super::masks::is_masked;
 use super::shapes::{Dim, broadcasts_to, dims, dims_of, integers, is_scalable, is_vector};
@@ -15,7 +15,7 @@ use crate::ub;
 canonical! {
     BROADCAST: broadcast_directly, broadcast_as_shape_cast;
     SHAPE_CAST: reshape_broadcast, reshape_elements;
-    TRANSPOSE: merge_transposes, keep_splat, transpose_elements, transpose_broadcast;
+    TRANSPOSE: merge_transposes, keep_splat, transpose_elements, transpose_broadcast, transpose_shape_cast;
     SHUFFLE: keep_splat, shuffle_as_interleave, shuffle_as_broadcast, drop_unpicked_operand;
     EXTRACT: extract_from_broadcast, extract_elements, extract_as_shape_cast;
     INSERT: insert_as_broadcast, insert_into_splat, inserts_as_elements;
@@ -104,6 +104,12 @@ fn transpose_broadcast(b: &mut Builder<'_>, op: TransposeOp) -> Option<Value> {
     let stays =
         dims_of(b, source).iter().rev().zip(&mut moves).all(|(&dim, (to, &from))| dim == Dim::UNIT || to == from);
     stays.then(|| broadcast_like(b, op, source))?
+}
+
+/// A transpose that moves no element joins the cast before it.
+fn transpose_shape_cast(b: &mut Builder<'_>, op: TransposeOp) -> Option<Value> {
+    let source = op.vector(b).producer::<ShapeCastOp>(b)?.source(b);
+    keeps_order(b, op).then(|| reshape_like(b, op, source))?
 }
 
 fn shuffle_as_interleave(b: &mut Builder<'_>, op: ShuffleOp) -> Option<Value> {

@@ -107,7 +107,21 @@ pub static TRANSPOSE: Fold = Fold(|ir, op, constants| {
     }
 });
 
-pub static SHUFFLE: Fold = Fold(|ir, op, constants| shuffle(ir, ShuffleOp::wrap(op), constants).into());
+pub static SHUFFLE: Fold = Fold(|ir, op, constants| {
+    let op = ShuffleOp::wrap(op);
+    if let Some(folded) = shuffle(ir, op, constants) {
+        return folded;
+    }
+    // An index into a poison operand is the poison index.
+    let first = dims_of(ir, op.v1(ir)).first().map_or(1, |dim| dim.size);
+    let picks_poison = |index: i64| constants[usize::from(index >= first)].is_some_and(|side| is_poison(ir, side));
+    let mask = integers(op.mask(ir).iter().map(|&index| if picks_poison(index) { POISON_INDEX } else { index }));
+    if mask[..] == *op.mask(ir) {
+        return Folded::No;
+    }
+    op.set(ir, ShuffleOp::MASK, &mask);
+    Folded::InPlace
+});
 
 fn shuffle(ir: &Ir, op: ShuffleOp, constants: &[Option<Attr>]) -> Option<Folded> {
     let (mask, ty) = (op.mask(ir), op.vector(ir).ty(ir));
@@ -151,8 +165,8 @@ pub static EXTRACT_SLICE: Fold = Fold(|ir, op, constants| {
         slice.set(ir, ExtractStridedSliceOp::OFFSETS, &inner_offsets[..count]);
         return set_source(ir, op, inserted);
     }
-    let copy = || gathered(ir, ty, &|position| (constants[0].unwrap_or(Attr::UNIT), shifted(&position, &offsets)));
-    uniform(ir, constants[0], ty).or_else(|| constants[0]?.as_dense(ir).and_then(|_| copy())).into()
+    let Some(whole) = constants[0].filter(|constant| constant.as_dense(ir).is_some()) else { return Folded::No };
+    uniform(ir, Some(whole), ty).or_else(|| gathered(ir, ty, &|position| (whole, shifted(&position, &offsets)))).into()
 });
 
 /// The block that was inserted into `vector` and holds all of the part at `offsets`, and the part's offsets in it.
