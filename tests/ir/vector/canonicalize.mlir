@@ -78,6 +78,22 @@ func.func @transpose_unit_dim(%v14: vector<1x4xf32>) -> (vector<4x1xf32>) {
 
 // -----
 
+func.func @transpose_reshaped(%v: vector<4xf32>) -> (vector<4x1xf32>) {
+  %0 = vector.shape_cast %v : vector<4xf32> to vector<1x4xf32>
+  %1 = vector.transpose %0, [1, 0] : vector<1x4xf32> to vector<4x1xf32>
+  return %1 : vector<4x1xf32>
+}
+
+// -----
+
+func.func @shuffle_picks_poison(%v: vector<4xf32>) -> (vector<2xf32>) {
+  %0 = ub.poison : vector<4xf32>
+  %1 = vector.shuffle %v, %0 [5, 0] : vector<4xf32>, vector<4xf32>
+  return %1 : vector<2xf32>
+}
+
+// -----
+
 func.func @shuffle_takes_one(%v: vector<4xf32>, %v2: vector<2xf32>) -> (vector<2xf32>) {
   %0 = vector.shuffle %v, %v2 [4, 5] : vector<4xf32>, vector<2xf32>
   return %0 : vector<2xf32>
