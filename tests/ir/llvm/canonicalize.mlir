@@ -30,3 +30,9 @@ llvm.func @numbers_and_addresses(%p: !llvm.ptr, %i: i32) {
   llvm.call @use(%joined, %same, %back, %pair, %base, %part) vararg(!llvm.func<void (...)>) : (i32, i1, i32, vector<2xi16>, !llvm.ptr, !llvm.ptr) -> ()
   llvm.return
 }
+
+llvm.func @casts_there_and_back(%p: !llvm.ptr) -> !llvm.ptr {
+  %there = builtin.unrealized_conversion_cast %p : !llvm.ptr to memref<f32>
+  %back = builtin.unrealized_conversion_cast %there : memref<f32> to !llvm.ptr
+  llvm.return %back : !llvm.ptr
+}

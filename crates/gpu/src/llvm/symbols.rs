@@ -99,6 +99,8 @@ pub fn parse_func(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
     }
     parse_comdat(parser, state)?;
     parser.attr_dict_with_keyword(state)?;
+    // MLIR drops features that are given as LLVM's own string.
+    state.attributes.retain(|entry| entry.name.as_str(cx) != "target_features" || entry.value.as_name(cx).is_none());
     parser.function_body(state, &signature.arguments)
 }
 

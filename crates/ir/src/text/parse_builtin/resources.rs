@@ -35,11 +35,12 @@ impl Parser<'_> {
     fn metadata_section(&mut self) -> Result<()> {
         let is_external = self.eat_keyword("external_resources");
         if !is_external && !self.eat_keyword("dialect_resources") {
-            return Err(self.expected("'dialect_resources' or 'external_resources'"));
+            return Err(self.error("expected 'dialect_resources' or 'external_resources'"));
         }
         self.expect(Tok::Colon)?;
         self.list(Delimiter::Brace, |parser| {
-            let (start, owner) = (parser.offset(), parser.keyword()?);
+            let start = parser.offset();
+            let owner = parser.optional_keyword().ok_or_else(|| parser.error("expected the owner of resources"))?;
             if !is_external && owner != "builtin" {
                 return Err(parser.error_at(start, format!("the dialect '{owner}' has no resources")));
             }
