@@ -47,6 +47,9 @@ def make_context() -> ir.Context:
     for dialect in (stablehlo, chlo, sdy, mosaic_gpu):
         dialect.register_dialect(context)
     mosaic_gpu.register_inliner_extensions(context)
+    # jaxlib loads the quant dialect only for a pass that needs it.
+    with context, ir.Location.unknown():
+        run_passes(ir.Module.create(), None, ["vhlo-legalize-to-stablehlo"])
     return context
 
 

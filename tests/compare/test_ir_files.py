@@ -54,7 +54,7 @@ def is_plain(name):
 @pytest.mark.parametrize("name", list(filter(is_plain, FILES.args[1])))
 def test_generic_form_and_bytecode_agree(smalti, name):
     flags, cases = flags_and_cases(name)
-    generic = [*flags, "--mlir-print-op-generic", "--mlir-print-debuginfo"]
+    generic = sorted({*flags, "--mlir-print-op-generic", "--mlir-print-debuginfo"})
     for case in (case for case in cases if not DIFFERS.search(case)):
         assert lines(smalti.opt(case, *generic)) == lines(reference.run(case, generic).output)
 

@@ -51,7 +51,12 @@ pub fn serialize(ir: &mut Ir, module: impl Into<Op>, version: i64) -> Result<()>
     let older_sizes: Vec<_> = ops.iter().map(|&op| history::older_segments(ir, op, version)).collect::<Result<_>>()?;
     for (op, sizes) in ops.into_iter().zip(older_sizes) {
         let name = ir.intern(format!("{PREFIX}{}", op.name(ir)));
+        // jaxlib leaves out the promises that llvm ops keep as plain numbers, such as `nsw`.
+        let promises = op.def(ir).note("native");
         ir.rename_op(op, OpName::Unregistered(name));
+        if let Some(promises) = promises {
+            ir.remove_attr(op, promises);
+        }
         if let Some(sizes) = sizes {
             history::set_segments(ir, op, &sizes);
         }

@@ -24,7 +24,7 @@ fn home(ir: &Ir, block: Block) -> Option<Block> {
 
 impl ConstantPool {
     /// Takes in an op that yields the constant `value`. If an equal one is here, `op` is replaced by it and the answer
-    /// is false. An op that moves or stands for several loses its location, which would mislead.
+    /// is false. An op that leaves its block or stands for several loses its location, which would mislead.
     pub fn adopt(&mut self, ir: &mut Ir, op: Op, value: Attr) -> Result<bool> {
         let (Some(home), &[result]) = (op.parent_block(ir).and_then(|block| home(ir, block)), op.results(ir)) else {
             return Ok(true);
@@ -36,11 +36,11 @@ impl ConstantPool {
             return Ok(false);
         }
         *kept = op;
-        if op.parent_block(ir) != Some(home)
-            || op.previous(ir).is_some_and(|previous| !self.members.contains(&previous))
-        {
+        if op.parent_block(ir) != Some(home) {
             ir.insert(op, Place::Start(home))?;
             ir.set_loc(op, Loc::UNKNOWN);
+        } else if op.previous(ir).is_some_and(|previous| !self.members.contains(&previous)) {
+            ir.insert(op, Place::Start(home))?;
         }
         self.members.insert(op);
         Ok(true)
