@@ -7,7 +7,7 @@ use smalti_passes::Observer;
 fn options(text: &str, variables: &[(&str, &str)]) -> (Ir, Op, DumpOptions) {
     let mut ir = Ir::new(&Context::new());
     ir.allow_unregistered_dialects(true);
-    let module: Op = ir.parse(text).unwrap().into();
+    let module = ir.parse(text).unwrap();
     let variable = |name: &str| variables.iter().find(|entry| entry.0 == name).map(|entry| entry.1.into());
     let options = DumpOptions::from_variables(&mut ir, module, variable);
     (ir, module, options)
