@@ -1,6 +1,6 @@
 """Measures smalti beside jaxlib on unrolled transformer train steps, and prints the tables of docs/performance.md.
 
-All times are CPU time, the best of several runs that alternate between the two.
+Each time is the best of several runs that alternate between the two.
 """
 
 import argparse
