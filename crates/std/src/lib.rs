@@ -11,6 +11,7 @@ pub mod memref;
 mod names;
 mod rewrite;
 pub mod scf;
+mod scope;
 pub mod shape;
 pub mod slices;
 pub mod tensor;

@@ -24,17 +24,8 @@ pub fn parse_alloca_scope(parser: &mut Parser<'_>, state: &mut OpState) -> Resul
 }
 
 pub fn print_alloca_scope(printer: &mut Printer<'_>, op: Op) {
-    let ir = printer.ir();
-    let has_results = !op.results(ir).is_empty();
     printer.write(" ");
-    if has_results {
-        printer.write(" -> (");
-        printer.types(op.result_types(ir));
-        printer.write(")");
-    }
-    printer.write(" ");
-    printer.region(op.regions(ir)[0], RegionStyle { terminators: has_results, ..RegionStyle::BODY });
-    printer.attr_dict(op, &[]);
+    crate::scope::print_results_and_body(printer, op);
 }
 
 pub fn parse_global_value(parser: &mut Parser<'_>, attrs: &mut [Option<Attr>]) -> Result<()> {

@@ -24,17 +24,9 @@ pub fn parse_assuming(p: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
 }
 
 pub fn print_assuming(p: &mut Printer<'_>, op: Op) {
-    let (ir, has_results) = (p.ir(), !op.results(p.ir()).is_empty());
     p.write(" ");
-    p.values(op.operands(ir));
-    if has_results {
-        p.write(" -> (");
-        p.types(op.result_types(ir));
-        p.write(")");
-    }
-    p.write(" ");
-    p.region(op.regions(ir)[0], RegionStyle { terminators: has_results, ..RegionStyle::BODY });
-    p.attr_dict(op, &[]);
+    p.values(op.operands(p.ir()));
+    crate::scope::print_results_and_body(p, op);
 }
 
 pub fn parse_reduce(p: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
