@@ -1,44 +1,7 @@
-//! The `smalti` command: flags and rendering. The library does the work.
-
-mod input;
-mod layout;
-mod opt;
-mod output;
-mod render;
-mod shard;
+//! The `smalti` binary. The Python package calls the same entry point.
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
-
-/// Reads, checks, transforms and writes the MLIR of JAX, XLA and Triton.
-#[derive(Parser)]
-#[command(name = "smalti", version)]
-struct Cli {
-    #[command(subcommand)]
-    command: Command,
-}
-
-#[derive(Subcommand)]
-enum Command {
-    /// Show how each argument and result of a JAX program is sharded, and its bytes per device
-    Shard(shard::Flags),
-    /// Verify a module, run passes on it and print it, as mlir-opt does
-    Opt(opt::Flags),
-    /// Draw which thread and register, or which byte of shared memory, holds each element of an array
-    Layout(layout::Flags),
-}
-
-/// The command has failed, and has said why.
-struct Failed;
-
 fn main() -> ExitCode {
-    let mut arguments: Vec<_> = std::env::args_os().collect();
-    let pass_flags = opt::take_pass_flags(&mut arguments);
-    let outcome = match Cli::parse_from(arguments).command {
-        Command::Shard(flags) => shard::run(&flags),
-        Command::Opt(flags) => opt::run(&flags, &pass_flags),
-        Command::Layout(flags) => layout::run(&flags),
-    };
-    if outcome.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    ExitCode::from(smalti_cli::run(std::env::args_os().collect()))
 }

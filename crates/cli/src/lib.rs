@@ -1,0 +1,44 @@
+//! The `smalti` command: flags and rendering. The library does the work.
+
+mod input;
+mod layout;
+mod opt;
+mod output;
+mod render;
+mod shard;
+
+use std::ffi::OsString;
+
+use clap::{Parser, Subcommand};
+
+/// Reads, checks, transforms and writes the MLIR of JAX, XLA and Triton.
+#[derive(Parser)]
+#[command(name = "smalti", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Show how each argument and result of a JAX program is sharded, and its bytes per device
+    Shard(shard::Flags),
+    /// Verify a module, run passes on it and print it, as mlir-opt does
+    Opt(opt::Flags),
+    /// Draw which thread and register, or which byte of shared memory, holds each element of an array
+    Layout(layout::Flags),
+}
+
+/// The command has failed, and has said why.
+struct Failed;
+
+/// Runs the command with `arguments`, of which the first is its own name, and returns the exit status.
+pub fn run(mut arguments: Vec<OsString>) -> u8 {
+    let pass_flags = opt::take_pass_flags(&mut arguments);
+    let outcome = match Cli::parse_from(arguments).command {
+        Command::Shard(flags) => shard::run(&flags),
+        Command::Opt(flags) => opt::run(&flags, &pass_flags),
+        Command::Layout(flags) => layout::run(&flags),
+    };
+    u8::from(outcome.is_err())
+}
