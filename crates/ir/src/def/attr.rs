@@ -55,7 +55,7 @@ pub enum Form {
 
 impl Form {
     /// The definitions of the attribute and of its enum, if this is an attribute that only wraps one.
-    pub(crate) fn wrapped_enum(self) -> Option<(&'static ParamDef, &'static EnumDef)> {
+    pub fn wrapped_enum(self) -> Option<(&'static ParamDef, &'static EnumDef)> {
         let Self::Attr(def @ ParamDef { params: [only], .. }) = self else { return None };
         if let Self::Enum(values) = only.rule.form { Some((def, values)) } else { None }
     }
@@ -142,6 +142,8 @@ impl AttrSlot {
 pub struct EnumDef {
     /// The Rust name.
     pub name: &'static str,
+    /// One line of documentation.
+    pub summary: &'static str,
     /// The integer type that stores a value.
     pub storage: Type,
     /// Each keyword and its value.
@@ -193,6 +195,8 @@ pub type ParamHook<T> = fn(&Context, Attr) -> T;
 
 /// The definition of a dialect attribute or type.
 pub struct ParamDef {
+    /// The Rust name.
+    pub name: &'static str,
     /// Its name after the dialect's.
     pub mnemonic: &'static str,
     /// Other names under which it is read.
@@ -222,6 +226,7 @@ pub struct ParamDef {
 impl ParamDef {
     /// The values of the fields that a definition does not mention.
     pub const DEFAULT: ParamDef = ParamDef {
+        name: "",
         mnemonic: "",
         also: &[],
         summary: "",

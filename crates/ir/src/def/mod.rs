@@ -50,6 +50,8 @@ pub struct Dialect {
     pub attrs: &'static [&'static ParamDef],
     /// Its types.
     pub types: &'static [&'static ParamDef],
+    /// Its enums and sets of flags.
+    pub enums: &'static [&'static EnumDef],
     /// Checks one of its discardable attributes on any op.
     pub verify_attr: Option<OpAttrHook>,
     /// Checks one of its attributes on a function's argument.
@@ -68,6 +70,7 @@ impl Dialect {
         ops: &[],
         attrs: &[],
         types: &[],
+        enums: &[],
         verify_attr: None,
         verify_argument_attr: None,
         verify_result_attr: None,

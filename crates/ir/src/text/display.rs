@@ -7,7 +7,7 @@ use super::names::Names;
 use super::print_op::Sink;
 use super::printer::Printer;
 use crate::def::Traits;
-use crate::{Attr, Context, Ir, Loc, Op, Type};
+use crate::{Attr, Block, Context, Ir, Loc, Op, Type, Value};
 
 /// How to write ops.
 #[derive(Clone, Copy, Default, Debug)]
@@ -21,6 +21,14 @@ pub struct PrintOptions {
     pub local_scope: bool,
     /// Leaves out constants of more elements than this. Such text cannot give their values back.
     pub elide_elements_above: Option<usize>,
+    /// Leaves out the data of resources whose text is longer than this.
+    pub elide_resources_above: Option<usize>,
+    /// Writes `{...}` for each region. Such text cannot be read.
+    pub skip_regions: bool,
+    /// Writes locations without `loc(...)` and quotes. Such text cannot be read.
+    pub pretty_locations: bool,
+    /// Names each value after the name in its location, if there is one.
+    pub names_from_locations: bool,
 }
 
 /// An op as text, by [`Display`](fmt::Display) or [`write_to`](Self::write_to).
@@ -66,16 +74,39 @@ impl<'a> DisplayOp<'a> {
         printer.sink.map_or(Ok(()), |sink| sink.outcome)
     }
 
-    fn print<'p>(self, sink: Option<Sink<'p>>) -> Printer<'p>
-    where
-        'a: 'p,
-    {
+    /// What the text calls `value`, such as `%0`. The value lies in or around the op.
+    pub fn value_name(self, value: Value) -> String {
+        self.part(|printer| printer.value(value))
+    }
+
+    /// The text of `block`, which lies in the op, with its label.
+    pub fn block(self, block: Block) -> String {
+        self.part(|printer| printer.lone_block(block))
+    }
+
+    fn part(self, print: impl FnOnce(&mut Printer<'_>)) -> String {
+        let (root, options) = self.scope();
+        let mut printer = Printer::new(self.ir, options);
+        printer.names = Names::of(self.ir, root, options);
+        print(&mut printer);
+        String::from_utf8_lossy(&printer.out).trim_start().to_owned()
+    }
+
+    /// The op from which values are numbered, and the options that its validity allows.
+    fn scope(self) -> (Op, PrintOptions) {
         let Self { ir, op, mut options } = self;
         let outward = || std::iter::once(op).chain(op.ancestors(ir));
         let local_root = outward().find(|op| options.local_scope && op.has(ir, Traits::ISOLATED));
         let root = local_root.or_else(|| outward().last()).unwrap_or(op);
         options.generic = options.generic || ir.verify(root).is_err();
+        (root, options)
+    }
 
+    fn print<'p>(self, sink: Option<Sink<'p>>) -> Printer<'p>
+    where
+        'a: 'p,
+    {
+        let (Self { ir, op, .. }, (root, options)) = (self, self.scope());
         let mut printer = Printer::new(ir, options);
         printer.sink = sink;
         let is_file = op.parent_block(ir).is_none() && !options.local_scope;
@@ -85,7 +116,7 @@ impl<'a> DisplayOp<'a> {
             printer.flush();
             printer.aliases.finish();
         }
-        printer.names = Names::of(ir, root, options.generic);
+        printer.names = Names::of(ir, root, options);
         printer.alias_definitions(false);
         printer.op(op);
         if is_file {

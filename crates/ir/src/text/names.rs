@@ -4,7 +4,7 @@ use hashbrown::HashSet;
 use smallvec::SmallVec;
 
 use crate::def::{Group, OpDef};
-use crate::{Block, Ir, Op, Region, SideTable, Value};
+use crate::{Block, Ir, LocKind, Op, PrintOptions, Region, SideTable, Value};
 
 type Text = SmallVec<[u8; 16]>;
 
@@ -18,6 +18,10 @@ impl Namer {
     /// Suggests `name`, which is made valid and unique. An empty name asks for a number. A result that is not
     /// named joins the one before it, as in `%name#1`.
     pub fn name(&mut self, value: Value, name: &str) {
+        self.suggestions.push((value, Self::valid(name)));
+    }
+
+    fn valid(name: &str) -> Text {
         let mut text = Text::new();
         if name.starts_with(|first: char| first.is_ascii_digit()) {
             text.push(b'_');
@@ -30,7 +34,7 @@ impl Namer {
                 _ => text.extend(format!("{byte:X}").bytes()),
             }
         }
-        self.suggestions.push((value, text));
+        text
     }
 }
 
@@ -54,11 +58,13 @@ pub(super) struct Names {
 
 impl Names {
     /// Names everything in `root`. The generic form asks no hooks and reuses no number.
-    pub fn of(ir: &Ir, root: Op, is_generic: bool) -> Self {
+    pub fn of(ir: &Ir, root: Op, options: PrintOptions) -> Self {
+        let is_generic = options.generic;
         let names = Names { are_assigned: true, ..Names::default() };
         let mut numbering = Numbering {
             ir,
             is_generic,
+            uses_locations: options.names_from_locations,
             names,
             next: Counters::default(),
             taken: HashSet::new(),
@@ -143,6 +149,21 @@ fn result_namer(def: &OpDef) -> Option<fn(&Ir, Op, &mut Namer)> {
     def.names.or((def.results.len() > 1 && !has_a_say()).then_some(by_definition))
 }
 
+/// The first name in the location of `value`.
+fn name_in_location(ir: &Ir, value: Value) -> Option<&str> {
+    let (mut pending, mut seen) = (vec![value.loc(ir)], HashSet::new());
+    while let Some(loc) = pending.pop() {
+        match loc.kind(ir) {
+            _ if !seen.insert(loc) => {}
+            LocKind::Name { name, .. } => return Some(name.as_str(ir)),
+            LocKind::CallSite { callee, caller } => pending.extend([caller, callee]),
+            LocKind::Fused { locs, .. } => pending.extend(locs.iter().rev()),
+            _ => {}
+        }
+    }
+    None
+}
+
 #[inline]
 fn push_number(out: &mut impl Extend<u8>, number: u32) {
     out.extend(itoa::Buffer::new().format(number).bytes());
@@ -162,6 +183,7 @@ fn take(counter: &mut u32) -> u32 {
 struct Numbering<'a> {
     ir: &'a Ir,
     is_generic: bool,
+    uses_locations: bool,
     names: Names,
     next: Counters,
     /// The names in the regions around the current one.
@@ -229,11 +251,16 @@ impl Numbering<'_> {
 
     #[inline]
     fn group(&mut self, values: &[Value], mut name: Text) {
+        if self.uses_locations
+            && let Some(found) = values.first().and_then(|&first| name_in_location(self.ir, first))
+        {
+            name = Namer::valid(found);
+        }
         if name.is_empty() {
             return self.names.label_group(values, itoa::Buffer::new().format(take(&mut self.next.value)).as_bytes());
         }
         let stem_length = name.len();
-        while !self.is_generic && !self.taken.insert(name.clone()) {
+        while (!self.is_generic || self.uses_locations) && !self.taken.insert(name.clone()) {
             name.truncate(stem_length);
             name.push(b'_');
             push_number(&mut name, take(&mut self.next.conflict));

@@ -92,6 +92,7 @@ impl Printer<'_> {
         let loc = argument.loc(self.ir);
         match (self.options.locations, self.aliases.is_collecting()) {
             (true, true) => self.attr(loc),
+            (true, false) if self.options.pretty_locations => self.trailing_loc(loc),
             (true, false) => {
                 self.write(" loc(");
                 self.builtin_loc(loc);
@@ -112,6 +113,10 @@ impl Printer<'_> {
 
     #[inline]
     fn trailing_loc(&mut self, loc: Loc) {
+        if self.options.pretty_locations {
+            self.write(" ");
+            return self.builtin_loc(loc);
+        }
         self.write(" loc(");
         self.loc_body(loc);
         self.write(")");
@@ -256,6 +261,9 @@ impl Printer<'_> {
 
     /// Writes `{ ... }`.
     pub fn region(&mut self, region: Region, style: RegionStyle) {
+        if self.options.skip_regions {
+            return self.write("{...}");
+        }
         let ir = self.ir;
         let inner_dialect = region.parent_op(ir).map_or("", |op| op.def(ir).default_dialect);
         let outer_dialect = std::mem::replace(&mut self.default_dialect, inner_dialect);
@@ -281,6 +289,14 @@ impl Printer<'_> {
         self.newline();
         self.write("}");
         self.default_dialect = outer_dialect;
+    }
+
+    /// Writes a block outside its region.
+    pub(super) fn lone_block(&mut self, block: Block) {
+        let ir = self.ir;
+        self.block_label(block, &block.predecessors(ir).collect::<Vec<_>>());
+        self.indented(|printer| printer.lines(block.ops(ir)));
+        self.newline();
     }
 
     fn lines(&mut self, ops: impl Iterator<Item = Op>) {

@@ -157,6 +157,7 @@ impl Printer<'_> {
                 self.opaque_symbol("#", dialect, text);
                 self.type_suffix(ty, suffix);
             }
+            AttrKind::Loc(_) if self.options.pretty_locations => self.builtin_loc(Loc(attr)),
             AttrKind::Loc(_) => {
                 self.write("loc(");
                 self.builtin_loc(Loc(attr));

@@ -19,6 +19,18 @@ fn check_count(actual: usize, arities: impl Iterator<Item = Arity> + Clone, noun
     bail!("needs {}{}, but has {actual}", if is_open { "at least " } else { "" }, counted(fixed, noun))
 }
 
+impl crate::Ir {
+    /// The result types of an op that has none yet. It checks only what inference relies on: the op may still be
+    /// invalid, and unless it has an `infer` hook its regions may be empty.
+    pub fn infer_results(&self, op: impl Into<Op>) -> Result<Types> {
+        let op: Op = op.into();
+        self.check(&[op])?;
+        let verifier = Verifier::for_one_op(self);
+        let checked = if op.def(self).infer.is_some() { verifier.check_inputs(op) } else { Ok(()) };
+        checked.and_then(|()| verifier.infer(op)).map_err(|error| op.blame(self, error))
+    }
+}
+
 impl Verifier<'_> {
     /// Checks all that `infer` hooks rely on.
     #[inline]

@@ -48,10 +48,11 @@ pub fn dialect(dialect: &Dialect) -> Result<String> {
 
 impl Emitter<'_> {
     fn header(&mut self) {
-        let Dialect { header, attrs, types, .. } = self.dialect;
+        let Dialect { header, attrs, types, enums, .. } = self.dialect;
         let defs = |items: &[Item]| list(items.iter().map(|item| format!("&{}", def_name(&item.rust_name))));
         let mut fields = format!("name: {:?}, summary: {:?}, ops: &OPS, ", header.name, summary(&header.doc));
         fields += &format!("attrs: &[{}], types: &[{}], interfaces: {},", defs(attrs), defs(types), interfaces(header));
+        fields += &format!(" enums: &[{}],", list(enums.iter().map(|item| format!("&{}", def_name(&item.name)))));
         for (hook, arguments) in [
             ("verify_attr", "v, op, attr"),
             ("verify_argument_attr", "v, op, index, attr"),

@@ -12,7 +12,10 @@ impl Emitter<'_> {
         let (def, storage) =
             (def_name(name), builtin_type(&enumeration.storage).unwrap_or_else(|| enumeration.storage.clone()));
         let table = list(cases.iter().map(|case| format!("({:?}, {})", case.keyword, case.value)));
-        let fields = format!("name: {name:?}, storage: {storage}, cases: &[{table}], separator: {separator:?}");
+        let fields = format!(
+            "name: {name:?}, summary: {:?}, storage: {storage}, cases: &[{table}], separator: {separator:?}",
+            summary(&enumeration.doc)
+        );
         emit!(self, "static {def}: smalti_ir::def::EnumDef = smalti_ir::def::EnumDef {{ {fields} }};");
         let cases: String =
             cases.iter().map(|case| format!("{} {:?} {}, ", case.rust_name, case.keyword, case.value)).collect();
@@ -67,6 +70,7 @@ impl Emitter<'_> {
         };
         let also = quoted(item.clauses_of("also").flat_map(|clause| &clause.arguments));
         let fields = [
+            format!("name: {:?}", item.rust_name),
             format!(
                 "mnemonic: {:?}, also: {also}, summary: {:?}, dialect: &DIALECT, is_type: {is_type}",
                 item.short_name(),

@@ -5,7 +5,9 @@ use crate::{FileRange, Loc, LocKind};
 
 impl Printer<'_> {
     pub(in crate::text) fn builtin_loc(&mut self, loc: Loc) {
+        let is_pretty = self.options.pretty_locations;
         match loc.kind(self.cx) {
+            LocKind::Unknown if is_pretty => self.write("[unknown]"),
             LocKind::Unknown => self.write("unknown"),
             LocKind::File(range) => self.file_range(range),
             LocKind::Name { name, child } => {
@@ -16,15 +18,21 @@ impl Printer<'_> {
                     self.write(")");
                 }
             }
+            LocKind::CallSite { callee, caller } if is_pretty => {
+                let kinds = (callee.kind(self.cx), caller.kind(self.cx));
+                let is_one_frame = matches!(kinds, (LocKind::Name { .. }, LocKind::File(_)));
+                self.join(if is_one_frame { " at " } else { "\n at " }, [callee, caller], Self::loc_body);
+            }
             LocKind::CallSite { callee, caller } => {
                 self.write("callsite(");
                 self.join(" at ", [callee, caller], Self::loc_body);
                 self.write(")");
             }
             LocKind::Fused { locs, metadata } => {
+                let word = if is_pretty { "" } else { "fused" };
                 match metadata {
-                    Some(metadata) => self.in_angles("fused", |printer| printer.attr(metadata)),
-                    None => self.write("fused"),
+                    Some(metadata) => self.in_angles(word, |printer| printer.attr(metadata)),
+                    None => self.write(word),
                 }
                 self.write("[");
                 self.list(locs.iter().copied(), Self::loc_body);
@@ -34,7 +42,11 @@ impl Printer<'_> {
     }
 
     fn file_range(&mut self, FileRange { file, line, column, end_line, end_column }: FileRange) {
-        self.name(file);
+        if self.options.pretty_locations {
+            self.write(file.as_str(self.cx))
+        } else {
+            self.name(file)
+        }
         self.write(":");
         self.join(":", [line, column], Self::int);
         if (end_line, end_column) != (line, column) {

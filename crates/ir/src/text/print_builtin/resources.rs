@@ -13,6 +13,9 @@ impl Printer<'_> {
     pub(in crate::text) fn file_metadata(&mut self) {
         let used = self.builtin.resources.iter();
         let mut blobs: Vec<_> = used.filter_map(|(&name, &rank)| Some((rank, name, self.cx.resource(name)?))).collect();
+        // Two digits for each byte and for those of the alignment, `0x`, and the quotes.
+        let longest = self.options.elide_resources_above.unwrap_or(usize::MAX);
+        blobs.retain(|(_, _, blob)| 2 * (blob.data().len() + 4) + 4 <= longest);
         if blobs.is_empty() {
             return;
         }
