@@ -71,6 +71,10 @@ impl<'a> Cursor<'a> {
             self.offset += 1;
             return Ok(u64::from(byte >> 1));
         }
+        if let Some(&pair) = self.bytes[self.offset..].first_chunk().filter(|pair: &&[u8; 2]| pair[0] & 3 == 2) {
+            self.offset += 2;
+            return Ok(u64::from(u16::from_le_bytes(pair) >> 2));
+        }
         self.long_varint()
     }
 

@@ -66,7 +66,7 @@ impl<'r, 'a> Decoder<'r, 'a> {
     /// Reads a reference to a location.
     #[inline]
     pub fn loc(&mut self) -> Result<Loc> {
-        self.attr_as("a location", Attr::as_loc)
+        self.tables.loc(self.varint()?)
     }
 
     /// Reads a reference to a string attribute.

@@ -41,6 +41,8 @@ struct Reader<'i> {
     /// Its arguments stand in for values that are not defined yet.
     stand_ins: Block,
     use_orders: UseOrders,
+    /// By its number: the kind of op that a set of properties was last read for, and what it gave.
+    known_properties: Vec<(u64, SmallVec<[Option<Attr>; 4]>)>,
     /// How many more regions, blocks and values the file has bytes for.
     budget: u64,
 }
@@ -52,8 +54,9 @@ pub(super) fn read_module(ir: &mut Ir, tables: &Tables<'_>, range: Range<usize>)
     let body = ir.add_block(state.regions[0], &[], Loc::UNKNOWN);
     let (wrapper, stand_ins) = (ir.create_op(state)?, ir.create_block());
 
+    let (known_properties, budget) = (Vec::new(), range.len() as u64);
     let mut reader =
-        Reader { ir, slots: Vec::new(), stand_ins, use_orders: UseOrders::default(), budget: range.len() as u64 };
+        Reader { ir, slots: Vec::new(), stand_ins, use_orders: UseOrders::default(), known_properties, budget };
     let outcome = tables.decode(range, |decoder| {
         reader.block(decoder, body, &mut Scope { blocks: &[], undefined: 0..0, base: 0, depth: 0 })?;
         reader.use_orders.apply(reader.ir, wrapper)
@@ -122,14 +125,26 @@ impl Reader<'_> {
     }
 
     fn op(&mut self, decoder: &mut Decoder<'_, '_>, block: Block, scope: &mut Scope<'_>) -> Result<()> {
-        let kind = lookup(&decoder.tables.ops, decoder.varint()?, "op name")?;
+        let kind_number = decoder.varint()?;
+        let kind = lookup(&decoder.tables.ops, kind_number, "op name")?;
         let parts = decoder.byte()?;
         let mut state = OpState::new(kind.name, decoder.loc()?);
         if parts & has::ATTRIBUTES != 0 {
             read_attributes(decoder, &mut state)?;
         }
         if parts & has::PROPERTIES != 0 {
-            read_properties(decoder, kind, &mut state)?;
+            let number = decoder.varint()?;
+            let is_plain = kind.was_registered && parts & has::ATTRIBUTES == 0;
+            match self.known_properties.get(number as usize).filter(|known| is_plain && known.0 == kind_number) {
+                Some((_, known)) => state.properties.copy_from_slice(known),
+                None => {
+                    read_properties(decoder.tables, number, kind, &mut state)?;
+                    if is_plain {
+                        self.known_properties.resize(decoder.tables.properties.len(), (u64::MAX, SmallVec::new()));
+                        self.known_properties[number as usize] = (kind_number, SmallVec::from_slice(&state.properties));
+                    }
+                }
+            }
         }
         for _ in 0..count_if(decoder, parts & has::RESULTS)? {
             state.result_types.push(decoder.ty()?);
@@ -211,9 +226,9 @@ fn read_attributes(decoder: &mut Decoder<'_, '_>, state: &mut OpState) -> Result
     Ok(())
 }
 
-fn read_properties(decoder: &mut Decoder<'_, '_>, kind: &FileOp, state: &mut OpState) -> Result<()> {
-    let (cx, tables) = (decoder.cx(), decoder.tables);
-    let range = lookup(&tables.properties, decoder.varint()?, "set of properties")?.clone();
+fn read_properties(tables: &Tables<'_>, number: u64, kind: &FileOp, state: &mut OpState) -> Result<()> {
+    let cx = tables.cx;
+    let range = lookup(&tables.properties, number, "set of properties")?.clone();
     let outcome = tables.decode(range, |decoder| match (kind.was_registered, kind.name.def().is_registered()) {
         (true, true) => kind.layout.read(decoder, &mut state.properties),
         (true, false) => bail!("only its dialect can read them, and that is not registered"),

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ops::Range;
 
 use smalti_ir::def::Dialect;
-use smalti_ir::{Attr, Context, Name, OpName, Result, Type, ensure, error, limits};
+use smalti_ir::{Attr, Context, Loc, Name, OpName, Result, Type, ensure, error, limits};
 
 use super::cursor::lookup;
 use super::{Cursor, Decoder, File, Sections};
@@ -53,6 +53,8 @@ pub(super) struct Tables<'a> {
     pub dialects: Vec<FileDialect>,
     pub ops: Vec<FileOp>,
     attrs: Vec<Entry<Attr>>,
+    /// The attributes that were read as locations, apart so that they take little cache.
+    locs: Vec<Cell<Option<Loc>>>,
     types: Vec<Entry<Type>>,
     pub properties: Vec<Range<usize>>,
     pub resources: Vec<Name>,
@@ -69,6 +71,7 @@ impl<'a> Tables<'a> {
             dialects: Vec::new(),
             ops: Vec::new(),
             attrs: Vec::new(),
+            locs: Vec::new(),
             types: Vec::new(),
             properties: Vec::new(),
             resources: Vec::new(),
@@ -79,6 +82,7 @@ impl<'a> Tables<'a> {
         file.read_all(sections.get(section::ENTRY_SIZES)?, |cursor| {
             let (attr_count, type_count) = (cursor.count()?, cursor.count()?);
             tables.attrs = tables.read_entries(cursor, attr_count, &mut data)?;
+            tables.locs = vec![Cell::new(None); attr_count];
             tables.types = tables.read_entries(cursor, type_count, &mut data)?;
             Ok(())
         })?;
@@ -178,6 +182,17 @@ impl<'a> Tables<'a> {
     #[inline]
     pub fn attr(&self, number: u64) -> Result<Attr> {
         self.resolve(lookup(&self.attrs, number, "attribute")?)
+    }
+
+    #[inline]
+    pub fn loc(&self, number: u64) -> Result<Loc> {
+        let known = lookup(&self.locs, number, "attribute")?;
+        if let Some(loc) = known.get() {
+            return Ok(loc);
+        }
+        let attr = self.attr(number)?;
+        known.set(attr.as_loc(self.cx));
+        known.get().ok_or_else(|| error!("expected a location, found {}", attr.brief(self.cx)))
     }
 
     #[inline]

@@ -4,10 +4,12 @@ use std::borrow::Cow;
 
 use smalti_ir::{Attr, AttrKind, Context, Name, Result, Type, bail, error};
 
+use super::Output;
+
 #[derive(Clone, Copy)]
 pub(super) enum Piece {
     Byte(u8),
-    Number(u64),
+    Number(u32),
     Attr(Attr),
     /// An optional attribute that is there.
     PresentAttr(Attr),
@@ -15,7 +17,7 @@ pub(super) enum Piece {
     String(Name),
     Resource(Name),
     /// An index into [`Encoder::runs`].
-    Run(usize),
+    Run(u32),
 }
 
 /// Writes the body of one attribute or type.
@@ -51,7 +53,16 @@ impl<'c> Encoder<'c> {
     /// Writes an unsigned number.
     #[inline]
     pub fn varint(&mut self, value: u64) {
-        self.pieces.push(Piece::Number(value));
+        match u32::try_from(value) {
+            Ok(small) => self.pieces.push(Piece::Number(small)),
+            Err(_) => self.long_varint(value),
+        }
+    }
+
+    fn long_varint(&mut self, value: u64) {
+        let mut bytes = Output::default();
+        bytes.varint(value);
+        self.bytes(bytes.into_bytes());
     }
 
     /// Writes a signed number.
@@ -93,7 +104,7 @@ impl<'c> Encoder<'c> {
     }
 
     pub(super) fn bytes(&mut self, bytes: impl Into<Cow<'c, [u8]>>) {
-        self.pieces.push(Piece::Run(self.runs.len()));
+        self.pieces.push(Piece::Run(self.runs.len() as u32));
         self.runs.push(bytes.into());
     }
 

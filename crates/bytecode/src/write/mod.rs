@@ -1,11 +1,12 @@
 //! Writing a file. One pass finds and numbers all that ops refer to; a second writes the sections.
 
 mod encoder;
+mod listing;
 mod numbering;
 mod ops;
 mod output;
 mod tables;
-mod values;
+mod use_order;
 
 pub use encoder::Encoder;
 pub(crate) use output::Output;
@@ -13,9 +14,9 @@ use smalti_ir::def::Dialect;
 use smalti_ir::{Ir, Op, Result, ensure};
 
 use crate::format::{MAGIC, NEWEST_VERSION, section, since};
+use listing::Listing;
 use numbering::Numbering;
 use tables::TableWriter;
-use values::ValueNumbers;
 
 /// How to write bytecode.
 #[derive(Clone, Debug)]
@@ -54,8 +55,9 @@ pub fn write(ir: &Ir, root: impl Into<Op>, options: &WriteOptions) -> Result<Vec
     ensure!(version <= NEWEST_VERSION, "bytecode has the versions 0 to {NEWEST_VERSION}, and no version {version}");
     ensure!(!options.producer.contains('\0'), "the name of the producer cannot hold a NUL");
     ir.check(&[root])?;
-    let mut values = ValueNumbers::new(ir, root)?;
-    let numbering = Numbering::new(ir, root, &mut values, options)?;
+    let mut numbering = Numbering::new(ir, options);
+    let listing = Listing::new(ir, root, &mut numbering)?;
+    numbering.assign_numbers();
     let mut tables = TableWriter::new(ir, &numbering, options);
 
     let mut file = Output::default();
@@ -66,12 +68,13 @@ pub fn write(ir: &Ir, root: impl Into<Op>, options: &WriteOptions) -> Result<Vec
     let (entry_sizes, entry_data) = tables.entries();
     file.section(section::ENTRY_SIZES, &entry_sizes);
     file.section(section::ENTRY_DATA, &entry_data);
-    let (ops, properties) = ops::write(ir, root, &numbering, &values, version)?;
+    let (ops, properties) = ops::write(ir, &listing, &numbering, version)?;
+    drop(listing);
     file.section(section::IR, &ops);
     let (resource_sizes, resource_data) = tables.resources()?;
     file.section(section::RESOURCE_SIZES, &resource_sizes);
     file.section(section::RESOURCE_DATA, &resource_data);
-    file.section(section::STRINGS, &tables.strings());
+    tables.write_strings(&mut file);
     if version >= since::PROPERTIES {
         file.section(section::PROPERTIES, &properties);
     }

@@ -1,14 +1,13 @@
 //! Finds the dialects, op names, attributes and types of a file, and numbers them as MLIR does:
 //! the most used first, so that they get the shortest numbers.
 
-use std::cmp::Reverse;
 use std::ops::Range;
 
 use hashbrown::HashMap;
-use smalti_ir::{Attr, AttrKind, Context, Dict, Ir, Name, Op, OpName, Region, Result, SideTable, Type, TypeKind};
+use smalti_ir::{Attr, AttrKind, Context, Dict, Ir, Loc, Name, Op, OpName, Result, Type, TypeKind};
 
+use super::WriteOptions;
 use super::encoder::{Encoder, Piece};
-use super::{ValueNumbers, WriteOptions};
 use crate::format::since;
 use crate::properties::Layout;
 use crate::{builtin, codec};
@@ -17,40 +16,56 @@ use crate::{builtin, codec};
 pub(super) struct Entry<T> {
     pub item: T,
     pub dialect: u32,
-    uses: u32,
-    number: u32,
+    /// Where its table keeps its tally.
+    index: u32,
 }
 
 /// Entries in the order in which they were found, and in the order of the file.
 pub(super) struct Table<T> {
     found: Vec<Entry<T>>,
     sorted: Vec<u32>,
+    /// By the index of the entry: how often it is used, and after `assign_numbers` its number.
+    tallies: Vec<u32>,
 }
 
 impl<T> Table<T> {
     fn new() -> Self {
-        Self { found: Vec::new(), sorted: Vec::new() }
+        Self { found: Vec::new(), sorted: Vec::new(), tallies: Vec::new() }
     }
 
-    fn push(&mut self, item: T, dialect: u32) -> u32 {
-        self.found.push(Entry { item, dialect, uses: 1, number: 0 });
-        self.found.len() as u32 - 1
+    /// Counts `uses` more, and tells whether there was one before.
+    #[inline]
+    fn count(&mut self, index: usize, uses: u32) -> bool {
+        self.tallies.get_mut(index).filter(|tally| **tally > 0).map(|tally| *tally += uses).is_some()
+    }
+
+    fn insert(&mut self, index: usize, item: T, dialect: u32) {
+        if index >= self.tallies.len() {
+            self.tallies.resize((index + 1).next_power_of_two(), 0);
+        }
+        self.tallies[index] = 1;
+        self.found.push(Entry { item, dialect, index: index as u32 });
     }
 
     /// Among numbers of one length in bytes, entries of one dialect come together, which makes their runs long.
     fn assign_numbers(&mut self) {
-        let found = &mut self.found;
+        let (found, tallies) = (&self.found, &mut self.tallies);
         self.sorted = (0..found.len() as u32).collect();
-        self.sorted.sort_by_key(|&index| Reverse(found[index as usize].uses));
+        sort_by_small_key(&mut self.sorted, |place| !tallies[found[place as usize].index as usize]);
         let (mut rest, mut size, mut first_dialect) = (&mut self.sorted[..], 0u64, 0);
         for bytes in 1..=8 {
             size = (1 << (7 * bytes)) - size;
             let (group, later) = rest.split_at_mut(size.min(rest.len() as u64) as usize);
-            let dialect = |index: &u32| found[*index as usize].dialect;
-            group.sort_by_key(|index| (dialect(index) != first_dialect, dialect(index)));
-            (first_dialect, rest) = (group.last().map_or(0, dialect), later);
+            let dialect = |place: u32| found[place as usize].dialect;
+            sort_by_small_key(group, |place| if dialect(place) == first_dialect { 0 } else { dialect(place) + 1 });
+            (first_dialect, rest) = (group.last().copied().map_or(0, dialect), later);
         }
-        (0..).zip(&self.sorted).for_each(|(number, &index)| found[index as usize].number = number);
+        (0..).zip(&self.sorted).for_each(|(number, &place)| tallies[found[place as usize].index as usize] = number);
+    }
+
+    #[inline]
+    fn number(&self, index: usize) -> u64 {
+        self.tallies[index].into()
     }
 
     pub fn len(&self) -> usize {
@@ -65,38 +80,19 @@ impl<T> Table<T> {
     }
 }
 
+/// A stable sort that is quick when `items` have few distinct keys.
+fn sort_by_small_key(items: &mut [u32], key: impl Fn(u32) -> u32) {
+    let mut buckets = HashMap::<u32, Vec<u32>>::new();
+    items.iter().for_each(|&item| buckets.entry(key(item)).or_default().push(item));
+    let mut buckets: Vec<_> = buckets.into_iter().collect();
+    buckets.sort_unstable_by_key(|bucket| bucket.0);
+    items.iter_mut().zip(buckets.into_iter().flat_map(|bucket| bucket.1)).for_each(|(item, sorted)| *item = sorted);
+}
+
 /// The recorded form of an attribute or type.
 pub(super) struct Body {
-    pub pieces: Range<usize>,
+    pub pieces: Range<u32>,
     pub is_binary: bool,
-}
-
-/// The attributes or the types of the file.
-pub(super) struct Bodies {
-    pub table: Table<Body>,
-    /// By the context's index: one more than the place in `table`, or 0.
-    places: Vec<u32>,
-}
-
-impl Bodies {
-    /// Counts a use, and tells whether there was one before.
-    #[inline]
-    fn count_use(&mut self, index: usize) -> bool {
-        let place = self.places.get(index).and_then(|place| place.checked_sub(1));
-        place.map(|place| self.table.found[place as usize].uses += 1).is_some()
-    }
-
-    fn insert(&mut self, index: usize, body: Body, dialect: u32) {
-        if index >= self.places.len() {
-            self.places.resize((index + 1).next_power_of_two(), 0);
-        }
-        self.places[index] = self.table.push(body, dialect) + 1;
-    }
-
-    #[inline]
-    fn number(&self, index: usize) -> u64 {
-        self.table.found[self.places[index] as usize - 1].number.into()
-    }
 }
 
 pub(super) struct Numbering<'c> {
@@ -106,15 +102,13 @@ pub(super) struct Numbering<'c> {
     pub dialects: Vec<&'c [u8]>,
     dialect_numbers: HashMap<&'c [u8], u32>,
     pub op_names: Table<(OpName, Layout)>,
-    op_name_places: HashMap<OpName, u32>,
-    /// The place of each op's name, and the attributes that go into its dictionary.
-    op_parts: SideTable<Op, (u32, Dict)>,
-    pub attrs: Bodies,
-    pub types: Bodies,
+    op_name_places: HashMap<OpName, usize>,
+    pub attrs: Table<Body>,
+    pub types: Table<Body>,
     pub resources: Vec<Name>,
     resource_numbers: HashMap<Name, u32>,
     /// The pieces that have yet to be searched for references, innermost last.
-    pending: Vec<Range<usize>>,
+    pending: Vec<Range<u32>>,
 }
 
 /// The dialect's part of an op's name, and the rest.
@@ -127,102 +121,80 @@ pub(super) fn split_op_name(cx: &Context, name: OpName) -> (&[u8], &[u8]) {
 }
 
 impl<'c> Numbering<'c> {
-    /// Also numbers the blocks and values.
-    pub fn new(ir: &'c Ir, root: Op, values: &mut ValueNumbers, options: &'c WriteOptions) -> Result<Self> {
-        let mut numbering = Self {
-            cx: ir,
+    pub fn new(cx: &'c Context, options: &'c WriteOptions) -> Self {
+        Self {
+            cx,
             options,
-            encoder: Encoder::new(ir, !options.for_older_readers),
+            encoder: Encoder::new(cx, !options.for_older_readers),
             dialects: Vec::new(),
             dialect_numbers: HashMap::new(),
             op_names: Table::new(),
             op_name_places: HashMap::new(),
-            op_parts: SideTable::default(),
-            attrs: Bodies { table: Table::new(), places: Vec::new() },
-            types: Bodies { table: Table::new(), places: Vec::new() },
+            attrs: Table::new(),
+            types: Table::new(),
             resources: Vec::new(),
             resource_numbers: HashMap::new(),
             pending: Vec::new(),
-        };
-        numbering.visit_op(ir, root)?;
-        let mut regions: Vec<_> = root.regions(ir).iter().map(|&region| (region, 0)).collect();
-        while let Some((region, first_value)) = regions.pop() {
-            numbering.visit_region(ir, region, first_value, values, &mut regions)?;
         }
-        numbering.op_names.assign_numbers();
-        numbering.attrs.table.assign_numbers();
-        numbering.types.table.assign_numbers();
-        Ok(numbering)
     }
 
-    /// Adds the regions directly inside to `nested`, each with the number of its first value.
-    fn visit_region(
-        &mut self,
-        ir: &Ir,
-        region: Region,
-        first_value: u32,
-        numbers: &mut ValueNumbers,
-        nested: &mut Vec<(Region, u32)>,
-    ) -> Result<()> {
-        let mut next_value = first_value;
-        let mut parents = Vec::new();
-        for (block, place) in region.blocks(ir).zip(0..) {
-            numbers.blocks[block] = place;
-            for &argument in block.arguments(ir) {
-                (numbers.values[argument], next_value) = (next_value, next_value + 1);
-                self.visit(Piece::Attr(argument.loc(ir).into()))?;
-                self.visit(Piece::Type(argument.ty(ir)))?;
-            }
-            for op in block.ops(ir) {
-                for &result in op.results(ir) {
-                    (numbers.values[result], next_value) = (next_value, next_value + 1);
-                }
-                self.visit_op(ir, op).map_err(|error| op.blame(ir, error))?;
-                parents.extend((!op.regions(ir).is_empty()).then_some(op));
-            }
-        }
-        numbers.value_counts[region] = next_value - first_value;
-        for op in parents {
-            let first_value = if numbers.is_isolated[op] { 0 } else { next_value };
-            nested.extend(op.regions(ir).iter().map(|&region| (region, first_value)));
-        }
-        Ok(())
+    /// Ends the counting.
+    pub fn assign_numbers(&mut self) {
+        self.op_names.assign_numbers();
+        self.attrs.assign_numbers();
+        self.types.assign_numbers();
     }
 
-    fn visit_op(&mut self, ir: &Ir, op: Op) -> Result<()> {
-        let place = self.visit_op_name(op.op_name(ir));
-        op.result_types(ir).try_for_each(|ty| self.visit(Piece::Type(ty)))?;
+    #[inline]
+    pub fn count_loc(&mut self, loc: Loc) -> Result<()> {
+        self.visit(Piece::Attr(loc.into()), 1)
+    }
+
+    pub fn count_type(&mut self, ty: Type) -> Result<()> {
+        self.visit(Piece::Type(ty), 1)
+    }
+
+    /// Counts the name, result types and attributes of `op`, `uses` times. The first count of an op must be of 1.
+    pub fn count_form(&mut self, ir: &Ir, op: Op, uses: u32) -> Result<()> {
+        let place = self.visit_op_name(op.op_name(ir), uses);
+        op.result_types(ir).try_for_each(|ty| self.visit(Piece::Type(ty), uses))?;
         let (properties, has_own_section) = (op.properties(ir), self.options.version >= since::PROPERTIES);
-        let attributes = if has_own_section || properties.is_empty() { op.discardable_attrs(ir) } else { op.attrs(ir) };
-        self.op_parts[op] = (place, attributes);
+        let attributes = self.dictionary(ir, op);
         if !attributes.is_empty() {
-            self.visit(Piece::Attr(attributes.into()))?;
+            self.visit(Piece::Attr(attributes.into()), uses)?;
         }
         match properties {
             [Some(attr)] if !op.def(ir).is_registered() => {
                 smalti_ir::ensure!(has_own_section, "its properties need version {} of bytecode", since::PROPERTIES);
-                self.visit(Piece::Attr(*attr))?;
+                self.visit(Piece::Attr(*attr), uses)
             }
             [_, ..] if has_own_section => {
-                let layout = &self.op_names.found[place as usize].item.1;
-                let mut references = smallvec::SmallVec::<[Attr; 8]>::new();
-                layout.references(properties).for_each(|attr| references.push(attr));
-                references.iter().try_for_each(|&attr| self.visit(Piece::Attr(attr)))?;
+                let layout = &self.op_names.found[place].item.1;
+                let references: smallvec::SmallVec<[Attr; 8]> = layout.references(properties).collect();
+                references.iter().try_for_each(|&attr| self.visit(Piece::Attr(attr), uses))
             }
-            _ => {}
+            _ => Ok(()),
         }
-        self.visit(Piece::Attr(op.loc(ir).into()))
     }
 
-    fn visit_op_name(&mut self, name: OpName) -> u32 {
-        if let Some(&place) = self.op_name_places.get(&name) {
-            self.op_names.found[place as usize].uses += 1;
-            return place;
+    /// The attributes that go into the dictionary of `op`.
+    pub fn dictionary(&self, ir: &Ir, op: Op) -> Dict {
+        let holds_properties = self.options.version < since::PROPERTIES && !op.properties(ir).is_empty();
+        if holds_properties { op.attrs(ir) } else { op.discardable_attrs(ir) }
+    }
+
+    fn visit_op_name(&mut self, name: OpName, uses: u32) -> usize {
+        let next = self.op_names.len();
+        let place = *self.op_name_places.entry(name).or_insert(next);
+        if !self.op_names.count(place, uses) {
+            let dialect = self.visit_dialect(split_op_name(self.cx, name).0);
+            let dialect_version = self.options.dialect_version(name.def().dialect);
+            self.op_names.insert(
+                place,
+                (name, Layout::new(name.def(), self.options.version, dialect_version)),
+                dialect,
+            );
         }
-        let dialect = self.visit_dialect(split_op_name(self.cx, name).0);
-        let layout = Layout::new(name.def(), self.options.version, self.options.dialect_version(name.def().dialect));
-        let place = self.op_names.push((name, layout), dialect);
-        self.op_name_places.insert(name, place);
         place
     }
 
@@ -237,30 +209,30 @@ impl<'c> Numbering<'c> {
         })
     }
 
-    /// Counts a use of what `piece` refers to, and then, depth first, of all that is new inside it.
+    /// Counts uses of what `piece` refers to, and then, depth first, of all that is new inside it.
     #[inline(always)]
-    fn visit(&mut self, piece: Piece) -> Result<()> {
-        if self.count_known(piece) { Ok(()) } else { self.visit_new(piece) }
+    fn visit(&mut self, piece: Piece, uses: u32) -> Result<()> {
+        if self.count_known(piece, uses) { Ok(()) } else { self.visit_new(piece) }
     }
 
     fn visit_new(&mut self, piece: Piece) -> Result<()> {
         self.record(piece)?;
         while let Some(pieces) = self.pending.last_mut() {
             match pieces.next() {
-                Some(index) if self.count_known(self.encoder.pieces[index]) => {}
-                Some(index) => self.record(self.encoder.pieces[index])?,
+                Some(index) if self.count_known(self.encoder.pieces[index as usize], 1) => {}
+                Some(index) => self.record(self.encoder.pieces[index as usize])?,
                 None => _ = self.pending.pop(),
             }
         }
         Ok(())
     }
 
-    /// Counts a use, and tells whether nothing else is to do: `piece` was met before, or refers to nothing.
+    /// Counts uses, and tells whether nothing else is to do: `piece` was met before, or refers to nothing.
     #[inline(always)]
-    fn count_known(&mut self, piece: Piece) -> bool {
+    fn count_known(&mut self, piece: Piece, uses: u32) -> bool {
         match piece {
-            Piece::Attr(attr) | Piece::PresentAttr(attr) => self.attrs.count_use(attr.index()),
-            Piece::Type(ty) => self.types.count_use(ty.index()),
+            Piece::Attr(attr) | Piece::PresentAttr(attr) => self.attrs.count(attr.index(), uses),
+            Piece::Type(ty) => self.types.count(ty.index(), uses),
             Piece::Resource(name) => self.resource_numbers.contains_key(&name),
             _ => true,
         }
@@ -314,7 +286,7 @@ impl<'c> Numbering<'c> {
             self.encoder.bytes(text().into_bytes());
             self.encoder.byte(0);
         }
-        let pieces = start..self.encoder.pieces.len();
+        let pieces = start as u32..self.encoder.pieces.len() as u32;
         self.pending.push(pieces.clone());
         Body { pieces, is_binary }
     }
@@ -333,11 +305,9 @@ impl<'c> Numbering<'c> {
         self.resource_numbers[&name].into()
     }
 
-    /// The number of the op's name, the layout of its properties, and its dictionary.
-    #[inline]
-    pub fn op(&self, op: Op) -> (u64, &Layout, Dict) {
-        let (place, attributes) = self.op_parts[op];
-        let entry = &self.op_names.found[place as usize];
-        (entry.number.into(), &entry.item.1, attributes)
+    /// The number of an op's name, and the layout of its properties.
+    pub fn op_name(&self, name: OpName) -> (u64, &Layout) {
+        let place = self.op_name_places[&name];
+        (self.op_names.number(place), &self.op_names.found[place].item.1)
     }
 }

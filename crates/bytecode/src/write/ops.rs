@@ -1,128 +1,160 @@
-//! Writing ops, blocks and regions, with their properties and the order of their uses.
-
-use std::cmp::Reverse;
+//! Writing ops, blocks and regions, with their properties.
 
 use hashbrown::HashMap;
-use smalti_ir::{Block, Ir, Loc, Op, Region, Result, Use, Value, limits};
+use smalti_ir::{Block, Ir, Loc, Op, Region, Result, Value, limits};
 
-use super::{Numbering, Output, ValueNumbers};
+use super::listing::{Form, Listing, OpRecord};
+use super::use_order::UseOrders;
+use super::{Numbering, Output};
 use crate::format::{has, section, since};
 use crate::properties::Layout;
+
+/// What is written alike for all ops of a form.
+#[derive(Clone)]
+struct Template {
+    name: u64,
+    parts: u8,
+    /// From the location to the first operand.
+    middle: Box<[u8]>,
+}
 
 struct Writer<'w> {
     ir: &'w Ir,
     numbering: &'w Numbering<'w>,
-    numbers: &'w ValueNumbers,
+    listing: &'w Listing,
+    use_orders: UseOrders,
     version: u64,
     out: Output,
+    /// By form. Each is made when it is first needed, which numbers the properties in the order of the file.
+    templates: Vec<Option<Template>>,
     /// Each distinct set of properties, after its length.
     properties: Output,
-    property_numbers: HashMap<Box<[u8]>, u64>,
-    scratch: Output,
+    property_numbers: HashMap<Vec<u8>, u64>,
 }
 
 /// The IR section and the properties section.
-pub(super) fn write(
-    ir: &Ir,
-    root: Op,
-    numbering: &Numbering<'_>,
-    numbers: &ValueNumbers,
-    version: u64,
-) -> Result<(Output, Output)> {
-    let [out, properties, scratch, mut section] = Default::default();
-    let mut writer =
-        Writer { ir, numbering, numbers, version, out, properties, property_numbers: HashMap::new(), scratch };
+pub(super) fn write(ir: &Ir, listing: &Listing, numbering: &Numbering<'_>, version: u64) -> Result<(Output, Output)> {
+    let mut writer = Writer {
+        ir,
+        numbering,
+        listing,
+        use_orders: if version >= since::USE_ORDERS { UseOrders::new(ir, listing) } else { UseOrders::default() },
+        version,
+        out: Output::with_capacity(10 * listing.ops.len() + 3 * listing.operands.len()),
+        templates: vec![None; listing.forms.len()],
+        properties: Output::default(),
+        property_numbers: HashMap::new(),
+    };
     // The file is one block that has one op and no arguments.
     writer.out.flagged(1, false);
-    writer.op(root)?;
+    writer.ops(&listing.ops[..1], &[])?;
+    let mut section = Output::default();
     section.count(writer.property_numbers.len());
     section.bytes(writer.properties.as_bytes());
     Ok((writer.out, section))
 }
 
 impl Writer<'_> {
-    fn op(&mut self, op: Op) -> Result<()> {
-        let (ir, numbering, numbers) = (self.ir, self.numbering, self.numbers);
-        let (name, layout, attributes) = numbering.op(op);
-        self.out.varint(name);
-        let (parts_offset, mut parts) = (self.out.len(), 0);
-        self.out.byte(0);
-        self.out.varint(numbering.attr(op.loc(ir)));
-        if !attributes.is_empty() {
-            parts |= has::ATTRIBUTES;
-            self.out.varint(numbering.attr(attributes));
+    fn ops(&mut self, records: &[OpRecord], mut operands: &[u32]) -> Result<()> {
+        let (ir, listing) = (self.ir, self.listing);
+        for &OpRecord { op, form: place, loc } in records {
+            let form = &listing.forms[place as usize];
+            let template = match &self.templates[place as usize] {
+                Some(template) => template,
+                None => {
+                    let template = self.template(form).map_err(|error| op.blame(ir, error))?;
+                    self.templates[place as usize].insert(template)
+                }
+            };
+            self.out.varint(template.name);
+            let parts_offset = self.out.len();
+            self.out.byte(template.parts);
+            self.out.varint(self.numbering.attr(loc));
+            self.out.bytes(&template.middle);
+            let own;
+            (own, operands) = operands.split_at(form.operand_count as usize);
+            own.iter().for_each(|&index| self.out.varint(listing.value(index)));
+            if form.has_structure || self.use_orders.concern(op) {
+                let parts = limits::with_stack(|| self.rare_parts(op))?;
+                self.out.add_bits(parts_offset, parts);
+            }
         }
-        if let Some(properties) = self.properties(op, layout).map_err(|error| op.blame(ir, error))? {
-            parts |= has::PROPERTIES;
-            self.out.varint(properties);
-        }
-        parts |= self.list(has::RESULTS, op.result_types(ir).map(|ty| numbering.ty(ty)));
-        parts |= self.list(has::OPERANDS, op.operands(ir).iter().map(|&value| numbers.values[value].into()));
-        parts |= self.list(has::SUCCESSORS, op.successors(ir).iter().map(|&block| numbers.blocks[block].into()));
-        parts |= self.use_orders(op.results(ir));
-        if op.regions(ir).is_empty() {
-            self.out.add_bits(parts_offset, parts);
-            return Ok(());
-        }
-        self.out.add_bits(parts_offset, parts | has::REGIONS);
-        limits::with_stack(|| self.regions(op))
+        Ok(())
     }
 
-    /// Writes a list unless it is empty, and returns `part` if it did.
-    #[inline]
-    fn list(&mut self, part: u8, numbers: impl ExactSizeIterator<Item = u64>) -> u8 {
-        if numbers.len() == 0 {
-            return 0;
+    #[cold]
+    fn template(&mut self, form: &Form) -> Result<Template> {
+        let (op, numbering) = (form.sample, self.numbering);
+        let (name, layout) = numbering.op_name(op.op_name(self.ir));
+        let (attributes, mut middle, mut parts) = (numbering.dictionary(self.ir, op), Output::default(), 0);
+        if !attributes.is_empty() {
+            parts |= has::ATTRIBUTES;
+            middle.varint(numbering.attr(attributes));
         }
-        self.out.count(numbers.len());
-        numbers.for_each(|number| self.out.varint(number));
-        part
+        if let Some(properties) = self.properties(op, layout)? {
+            parts |= has::PROPERTIES;
+            middle.varint(properties);
+        }
+        parts |= list(&mut middle, has::RESULTS, op.result_types(self.ir).map(|ty| numbering.ty(ty)));
+        if form.operand_count > 0 {
+            parts |= has::OPERANDS;
+            middle.varint(form.operand_count.into());
+        }
+        Ok(Template { name, parts, middle: middle.into_bytes().into() })
     }
 
     /// The number of the op's set of properties, if it has one.
     fn properties(&mut self, op: Op, layout: &Layout) -> Result<Option<u64>> {
-        let (values, numbering) = (op.properties(self.ir), self.numbering);
-        self.scratch.clear();
+        let (values, numbering, mut bytes) = (op.properties(self.ir), self.numbering, Output::default());
         match (op.def(self.ir).is_registered(), values) {
             _ if self.version < since::PROPERTIES => return Ok(None),
-            (true, [_, ..]) => layout.write(self.ir, values, |attr| numbering.attr(attr), &mut self.scratch)?,
-            (false, &[Some(attr)]) => self.scratch.varint(numbering.attr(attr)),
+            (true, [_, ..]) => layout.write(self.ir, values, |attr| numbering.attr(attr), &mut bytes)?,
+            (false, &[Some(attr)]) => bytes.varint(numbering.attr(attr)),
             _ => return Ok(None),
         }
-        let (bytes, next) = (self.scratch.as_bytes(), self.property_numbers.len() as u64);
-        let number = self.property_numbers.entry_ref(bytes).or_insert_with(|| {
+        let next = self.property_numbers.len() as u64;
+        let number = self.property_numbers.entry(bytes.into_bytes()).or_insert_with_key(|bytes| {
             self.properties.blob(bytes);
             next
         });
         Ok(Some(*number))
     }
 
-    fn regions(&mut self, op: Op) -> Result<()> {
-        let (regions, is_isolated) = (op.regions(self.ir), self.numbers.is_isolated[op]);
+    /// Writes the successors, orders of uses and regions, and returns the bits of those that the op has.
+    fn rare_parts(&mut self, op: Op) -> Result<u8> {
+        let (ir, listing) = (self.ir, self.listing);
+        let successors = op.successors(ir).iter().map(|&block| listing.blocks[block].place.into());
+        let parts = list(&mut self.out, has::SUCCESSORS, successors);
+        let parts = parts | self.use_orders.write(ir, op.results(ir), &mut self.out);
+        let (regions, is_isolated) = (op.regions(ir), !listing.reaches_outside[op]);
+        if regions.is_empty() {
+            return Ok(parts);
+        }
         self.out.flagged(regions.len() as u64, is_isolated);
         let start = self.out.len();
         regions.iter().try_for_each(|&region| self.region(region))?;
         if is_isolated && self.version >= since::REGION_SECTIONS {
             self.out.wrap_in_section(section::IR, start);
         }
-        Ok(())
+        Ok(parts | has::REGIONS)
     }
 
     fn region(&mut self, region: Region) -> Result<()> {
         self.out.count(region.blocks(self.ir).count());
         if !region.is_empty(self.ir) {
-            self.out.varint(self.numbers.value_counts[region].into());
+            self.out.varint(self.listing.value_count(region));
         }
         region.blocks(self.ir).try_for_each(|block| self.block(block))
     }
 
     fn block(&mut self, block: Block) -> Result<()> {
-        let arguments = block.arguments(self.ir);
-        self.out.flagged(block.ops(self.ir).count() as u64, !arguments.is_empty());
+        let (listing, arguments) = (self.listing, block.arguments(self.ir));
+        let record = &listing.blocks[block];
+        self.out.flagged(record.ops.len() as u64, !arguments.is_empty());
         if !arguments.is_empty() {
             self.arguments(arguments);
         }
-        block.ops(self.ir).try_for_each(|op| self.op(op))
+        self.ops(&listing.ops[record.ops.clone()], &listing.operands[record.first_operand..])
     }
 
     fn arguments(&mut self, arguments: &[Value]) {
@@ -142,52 +174,18 @@ impl Writer<'_> {
         if self.version >= since::USE_ORDERS {
             let parts_offset = self.out.len();
             self.out.byte(0);
-            let parts = self.use_orders(arguments);
+            let parts = self.use_orders.write(self.ir, arguments, &mut self.out);
             self.out.add_bits(parts_offset, parts);
         }
     }
+}
 
-    /// A reader puts uses in this order by itself.
-    #[inline]
-    fn default_rank(&self, used: Use) -> Reverse<(u32, usize)> {
-        Reverse((self.numbers.ranks[used.op], used.index))
+/// Writes a list unless it is empty, and returns `part` if it did.
+fn list(out: &mut Output, part: u8, numbers: impl ExactSizeIterator<Item = u64>) -> u8 {
+    if numbers.len() == 0 {
+        return 0;
     }
-
-    /// Writes the order of each value whose uses are not in the default one, and returns the part's bit if any is not.
-    #[inline]
-    fn use_orders(&mut self, values: &[Value]) -> u8 {
-        let is_shuffled = |value: &Value| {
-            value.single_use(self.ir).is_none() && !value.uses(self.ir).is_sorted_by_key(|used| self.default_rank(used))
-        };
-        if self.version < since::USE_ORDERS || !values.iter().any(is_shuffled) {
-            return 0;
-        }
-        let shuffled: Vec<_> = values.iter().copied().filter(is_shuffled).collect();
-        if values.len() > 1 {
-            self.out.count(shuffled.len());
-        }
-        for value in shuffled {
-            if values.len() > 1 {
-                self.out.count(value.position(self.ir));
-            }
-            self.use_order(value);
-        }
-        has::USE_ORDERS
-    }
-
-    /// Writes where each use, taken in the default order, stands in the list: for all, or for the few that move.
-    fn use_order(&mut self, value: Value) {
-        let ranks: Vec<_> = value.uses(self.ir).map(|used| self.default_rank(used)).collect();
-        let mut positions: Vec<usize> = (0..ranks.len()).collect();
-        positions.sort_by_key(|&position| ranks[position]);
-        let mut moves: Vec<_> = positions.iter().copied().enumerate().filter(|(from, to)| from != to).collect();
-        if moves.len() < positions.len() / 2 {
-            moves.sort_by_key(|&(_, to)| to);
-            self.out.flagged(moves.len() as u64 * 2, true);
-            moves.into_iter().flat_map(<[usize; 2]>::from).for_each(|number| self.out.count(number));
-        } else {
-            self.out.flagged(positions.len() as u64, false);
-            positions.into_iter().for_each(|position| self.out.count(position));
-        }
-    }
+    out.count(numbers.len());
+    numbers.for_each(|number| out.varint(number));
+    part
 }

@@ -11,6 +11,10 @@ pub(crate) struct Output {
 }
 
 impl Output {
+    pub fn with_capacity(capacity: usize) -> Self {
+        Self { bytes: Vec::with_capacity(capacity), alignment: 0 }
+    }
+
     pub fn as_bytes(&self) -> &[u8] {
         &self.bytes
     }
@@ -22,10 +26,6 @@ impl Output {
     #[inline]
     pub fn len(&self) -> usize {
         self.bytes.len()
-    }
-
-    pub fn clear(&mut self) {
-        self.bytes.clear();
     }
 
     #[inline]
@@ -58,6 +58,7 @@ impl Output {
         if value < 1 << 7 { self.byte((value << 1 | 1) as u8) } else { self.long_varint(value) }
     }
 
+    #[inline]
     fn long_varint(&mut self, value: u64) {
         let length = (value.ilog2() / 7 + 1) as usize;
         if length > 8 {

@@ -77,7 +77,7 @@ impl<'w> TableWriter<'w> {
     /// The sizes of the attributes and types, and their data.
     pub fn entries(&mut self) -> (Output, Output) {
         let (mut sizes, mut data) = (Output::default(), Output::default());
-        let tables = [&self.numbering.attrs.table, &self.numbering.types.table];
+        let tables = [&self.numbering.attrs, &self.numbering.types];
         tables.iter().for_each(|table| sizes.count(table.len()));
         for (dialect, bodies) in tables.iter().flat_map(|table| table.runs()) {
             sizes.varint(dialect.into());
@@ -93,16 +93,16 @@ impl<'w> TableWriter<'w> {
 
     fn body(&mut self, body: &Body, out: &mut Output) {
         let numbering = self.numbering;
-        for &piece in &numbering.encoder.pieces[body.pieces.clone()] {
+        for &piece in &numbering.encoder.pieces[body.pieces.start as usize..body.pieces.end as usize] {
             match piece {
                 Piece::Byte(byte) => out.byte(byte),
-                Piece::Number(number) => out.varint(number),
+                Piece::Number(number) => out.varint(number.into()),
                 Piece::Attr(attr) => out.varint(numbering.attr(attr)),
                 Piece::PresentAttr(attr) => out.flagged(numbering.attr(attr), true),
                 Piece::Type(ty) => out.varint(numbering.ty(ty)),
                 Piece::String(text) => out.varint(self.string(text)),
                 Piece::Resource(name) => out.varint(numbering.resource(name)),
-                Piece::Run(index) => out.bytes(&numbering.encoder.runs[index]),
+                Piece::Run(index) => out.bytes(&numbering.encoder.runs[index as usize]),
             }
         }
     }
@@ -134,12 +134,15 @@ impl<'w> TableWriter<'w> {
         Ok((sizes, data))
     }
 
-    /// All strings so far. Nothing may add one after this.
-    pub fn strings(self) -> Output {
-        let (texts, mut out) = (self.strings.iter().map(|text| text.bytes(self.cx)), Output::default());
-        out.count(texts.len());
-        texts.clone().rev().for_each(|text| out.count(text.len() + 1));
-        texts.for_each(|text| out.nul_terminated(text));
-        out
+    /// Writes the section of all strings so far. Nothing may add one after this.
+    pub fn write_strings(self, file: &mut Output) {
+        let texts: Vec<_> = self.strings.iter().map(|text| text.bytes(self.cx)).collect();
+        let mut sizes = Output::default();
+        sizes.count(texts.len());
+        texts.iter().rev().for_each(|text| sizes.count(text.len() + 1));
+        file.byte(section::STRINGS);
+        file.count(sizes.len() + texts.iter().map(|text| text.len() + 1).sum::<usize>());
+        file.bytes(sizes.as_bytes());
+        texts.iter().for_each(|text| file.nul_terminated(text));
     }
 }

@@ -63,6 +63,8 @@ pub(crate) fn infer_results(ir: &Ir, op: Op) -> Result<Types> {
 
 enum Step {
     Enter(Op),
+    /// Enters the op, and then the rest of its block.
+    EnterFrom(Op),
     /// With the number of symbol users that were waiting when the op was entered.
     Leave(Op, usize),
 }
@@ -174,7 +176,10 @@ impl<'a> Verifier<'a> {
         let mut steps = vec![Step::Enter(root)];
         while let Some(step) = steps.pop() {
             match step {
-                Step::Enter(op) => {
+                Step::Enter(op) | Step::EnterFrom(op) => {
+                    if matches!(step, Step::EnterFrom(_)) {
+                        steps.extend(op.next(ir).map(Step::EnterFrom));
+                    }
                     self.enter(op).and_then(|()| self.check_structure(op, root)).map_err(blame(op))?;
                     if !op.def(ir).verify_symbols.is_empty() {
                         symbol_users.push(op);
@@ -183,15 +188,17 @@ impl<'a> Verifier<'a> {
                         self.leave(op).map_err(blame(op))?;
                         continue;
                     }
-                    // Functions come after their other siblings, such as the meshes that they name.
                     steps.push(Step::Leave(op, symbol_users.len()));
+                    if !op.has(ir, Traits::SYMBOL_TABLE) {
+                        let blocks = op.regions(ir).iter().flat_map(|region| region.blocks(ir)).rev();
+                        steps.extend(blocks.filter_map(|block| block.first_op(ir)).map(Step::EnterFrom));
+                        continue;
+                    }
+                    // Functions come after their other siblings, such as the meshes that they name.
+                    self.scope.set(self.scope.get() + 1);
                     let first = steps.len();
                     steps.extend(op.children(ir).rev().map(Step::Enter));
-                    if op.has(ir, Traits::SYMBOL_TABLE) {
-                        self.scope.set(self.scope.get() + 1);
-                        steps[first..]
-                            .sort_by_key(|step| !matches!(step, Step::Enter(op) if op.has(ir, Traits::ISOLATED)));
-                    }
+                    steps[first..].sort_by_key(|step| !matches!(step, Step::Enter(op) if op.has(ir, Traits::ISOLATED)));
                 }
                 Step::Leave(op, waiting) => {
                     self.leave(op).map_err(blame(op))?;
