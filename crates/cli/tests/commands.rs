@@ -171,3 +171,18 @@ fn layout_counts_bank_conflicts() {
     let misfit = smalti(&["layout", wgmma, "--shape", "60x8"], "");
     assert!(misfit.code == Some(1) && misfit.stderr.contains("dimension 0"), "{}", misfit.stderr);
 }
+
+#[test]
+fn mosaic_kernels_are_dumped_where_the_environment_says() {
+    let dumps_of = |text: &str| {
+        let folder = tempfile::tempdir().unwrap();
+        let (input, dumps) = (folder.path().join("in.mlir"), folder.path().join("dumps"));
+        fs::write(&input, text).unwrap();
+        let mut command = Command::new(env!("CARGO_BIN_EXE_smalti"));
+        let output = command.args(["opt", "--cse"]).arg(input).env("MOSAIC_GPU_DUMP_TO", &dumps).output().unwrap();
+        assert!(output.status.success());
+        fs::read_dir(dumps).into_iter().flatten().map(|entry| entry.unwrap().file_name()).collect::<Vec<_>>()
+    };
+    assert_eq!(dumps_of("module @add attributes {mosaic_gpu.arch_major = 9 : i32} {}"), ["add_0.000.cse.mlir"]);
+    assert!(dumps_of(FUNCTION).is_empty());
+}

@@ -69,6 +69,14 @@ impl DumpOptions {
     }
 }
 
+/// Whether `module` has an op or an attribute of Mosaic GPU, serialized or not.
+pub fn is_kernel(ir: &Ir, module: impl Into<Op>) -> bool {
+    let is_mosaic = |name: &str| name.trim_start_matches("stable_").starts_with("mosaic_gpu.");
+    let module: Op = module.into();
+    module.discardable_attrs(ir).entries(ir).iter().any(|attr| is_mosaic(attr.name.as_str(ir)))
+        || module.walk(ir).any(|op| is_mosaic(op.name(ir)))
+}
+
 fn basename(ir: &mut Ir, module: Op) -> String {
     static COUNT: AtomicU64 = AtomicU64::new(0);
     if let Some(known) = module.attr(ir, BASENAME).and_then(|attr| attr.as_str(ir)) {

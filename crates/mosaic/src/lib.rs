@@ -7,7 +7,7 @@ pub mod layout;
 mod serde;
 
 pub use dialect::*;
-pub use dump::DumpOptions;
+pub use dump::{DumpOptions, is_kernel};
 pub use serde::{SERDE, VERSION, deserialize, payload, serialize};
 
 /// The passes of this crate.

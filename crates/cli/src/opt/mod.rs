@@ -3,13 +3,15 @@
 mod expectations;
 mod flags;
 
+use std::env;
 use std::fmt::Write as _;
 use std::io::Write;
 use std::time::{Duration, Instant};
 
 pub use flags::{Flags, PassFlag, take_pass_flags};
 use smalti::ir::ParseOptions;
-use smalti::passes::{PassManager, Pipeline, PrintIrAfterAll, Verification};
+use smalti::mosaic_gpu::{self, DumpOptions};
+use smalti::passes::{Observer, PassManager, Pipeline, PrintIrAfterAll, Verification};
 use smalti::{Error, Ir, Op, Result, bytecode, portable};
 
 use crate::input::Input;
@@ -121,6 +123,9 @@ impl Job<'_> {
         if self.flags.mlir_print_ir_after_all {
             manager = manager.observed_by(PrintIrAfterAll(std::io::stderr(), self.flags.print_options()));
         }
+        if let Some(dump) = mosaic_dump(ir, module) {
+            manager = manager.observed_by(dump);
+        }
         let report = manager.run(ir, module)?;
         output::report(&report.output);
         self.timings.extend(report.timings.iter().map(|timing| (timing.name, timing.time)));
@@ -152,6 +157,12 @@ impl Job<'_> {
         }
         Ok(())
     }
+}
+
+/// What the `MOSAIC_GPU_DUMP_*` variables ask for, if `module` is a Mosaic kernel.
+fn mosaic_dump(ir: &mut Ir, module: Op) -> Option<impl Observer + use<>> {
+    let is_asked = ["MOSAIC_GPU_DUMP_MLIR_PASSES", "MOSAIC_GPU_DUMP_TO"].iter().any(|name| env::var_os(name).is_some());
+    (is_asked && mosaic_gpu::is_kernel(ir, module)).then(|| DumpOptions::for_module(ir, module).pass_observer())?
 }
 
 fn timing_table(timings: &[(&str, Duration)]) -> String {
