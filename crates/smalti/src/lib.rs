@@ -17,4 +17,6 @@ pub use smalti_passes as passes;
 pub use smalti_shardy as sdy;
 pub use smalti_stablehlo::{chlo, quant, stablehlo};
 pub use smalti_std::{arith, cf, complex, func, math, memref, scf, shape, tensor, ub, vector};
+pub use smalti_triton as triton;
+pub use smalti_triton::{amdg, tt, ttg};
 pub use smalti_vhlo as portable;

@@ -26,6 +26,9 @@ static DIALECTS: &[&Dialect] = &[
     &smalti_mosaic::DIALECT,
     &smalti_shardy::DIALECT,
     &smalti_vhlo::vhlo::DIALECT,
+    &smalti_triton::tt::DIALECT,
+    &smalti_triton::ttg::DIALECT,
+    &smalti_triton::amdg::DIALECT,
 ];
 
 /// A set of dialects and passes, from which contexts are made.

@@ -1,0 +1,13 @@
+//! The amdg dialect: Triton's ops for AMD's GPUs.
+
+mod hooks;
+
+use smalti_ir::interfaces::Inlinable;
+
+use crate::tt::syntax::{parse_cache_clauses, print_cache_clauses};
+use crate::tt::{CacheModifier, MemScope, MemSemantic, PointerType, RmwKind, ScaledFormat, TensorDescType};
+use crate::ttg::{AsyncTokenType, MemDescType};
+
+include!(concat!(env!("OUT_DIR"), "/amdg.rs"));
+
+static INLINABLE: Inlinable = Inlinable::ALWAYS;
