@@ -1,5 +1,6 @@
 //! The `smalti` command: flags and rendering. The library does the work.
 
+mod asm;
 mod input;
 mod layout;
 mod opt;
@@ -27,6 +28,8 @@ enum Command {
     Opt(opt::Flags),
     /// Draw which thread and register, or which byte of shared memory, holds each element of an array
     Layout(layout::Flags),
+    /// Assemble AMDGCN text into an object
+    Asm(asm::Flags),
 }
 
 /// The command has failed, and has said why.
@@ -38,6 +41,7 @@ pub fn run(mut arguments: Vec<OsString>) -> u8 {
     let outcome = match Cli::parse_from(arguments).command {
         Command::Shard(flags) => shard::run(&flags),
         Command::Opt(flags) => opt::run(&flags, &pass_flags),
+        Command::Asm(flags) => asm::run(&flags),
         Command::Layout(flags) => layout::run(&flags),
     };
     u8::from(outcome.is_err())

@@ -12,6 +12,7 @@ pub use smalti_explain::shard;
 pub use smalti_gpu::{gpu, llvm, nvgpu, nvvm};
 pub use smalti_ir as ir;
 pub use smalti_ir::{Attr, Block, Builder, Context, Error, Ir, Loc, Op, Region, Result, Type, Value, builtin};
+pub use smalti_llvm as toolchain;
 pub use smalti_mosaic as mosaic_gpu;
 pub use smalti_passes as passes;
 pub use smalti_shardy as sdy;

@@ -1,0 +1,24 @@
+//! LLVM and lld for smalti: optimises LLVM IR, and makes code objects for AMD's GPUs.
+//!
+//! [`compile`] takes a kernel all the way. [`Module`] has the single steps.
+//!
+//! LLVM is found and loaded when it is first needed. It ends its process on many kinds of bad input, so it only ever
+//! runs in a forked child: whatever happens there comes back as an error.
+
+mod assemble;
+mod code_object;
+mod compile;
+mod find;
+mod module;
+mod newer_text;
+mod steps;
+#[allow(unsafe_code)]
+mod sys;
+mod target;
+
+pub use assemble::{assemble_amdgcn, assemble_file};
+pub use code_object::{Resources, link_hsaco};
+pub use compile::{Artifacts, Options, compile};
+pub use find::{device_library, lld_path, llvm_path};
+pub use module::{Function, Module};
+pub use target::{CALLING_CONV_AMDGPU_KERNEL, TARGET_TRIPLE, Target};
