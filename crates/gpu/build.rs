@@ -3,4 +3,5 @@ fn main() {
     smalti_opgen::build("src/llvm/llvm.ops");
     smalti_opgen::build("src/nvgpu/nvgpu.ops");
     smalti_opgen::build("src/nvvm/nvvm.ops");
+    smalti_opgen::build("src/rocdl/rocdl.ops");
 }

@@ -19,6 +19,7 @@ static DIALECTS: &[&Dialect] = &[
     &smalti_gpu::llvm::DIALECT,
     &smalti_gpu::nvgpu::DIALECT,
     &smalti_gpu::nvvm::DIALECT,
+    &smalti_gpu::rocdl::DIALECT,
     &smalti_stablehlo::stablehlo::DIALECT,
     &smalti_stablehlo::chlo::DIALECT,
     &smalti_stablehlo::quant::DIALECT,
