@@ -6,6 +6,7 @@ mod layout;
 mod opt;
 mod output;
 mod render;
+mod run;
 mod shard;
 
 use std::ffi::OsString;
@@ -30,6 +31,8 @@ enum Command {
     Layout(layout::Flags),
     /// Assemble AMDGCN text into an object
     Asm(asm::Flags),
+    /// Run a kernel for an AMD GPU on the CPU, and check its accesses, barriers and results
+    Run(run::Flags),
 }
 
 /// The command has failed, and has said why.
@@ -42,6 +45,7 @@ pub fn run(mut arguments: Vec<OsString>) -> u8 {
         Command::Shard(flags) => shard::run(&flags),
         Command::Opt(flags) => opt::run(&flags, &pass_flags),
         Command::Asm(flags) => asm::run(&flags),
+        Command::Run(flags) => run::run(&flags),
         Command::Layout(flags) => layout::run(&flags),
     };
     u8::from(outcome.is_err())

@@ -1,0 +1,123 @@
+//! Arrays in NumPy's `.npy` files.
+
+use smalti_ir::{Result, bail, ensure, error};
+
+use crate::decode::memory::number;
+use crate::float::{Format, signed};
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+enum Element {
+    Float(Format),
+    Signed(u32),
+    Unsigned(u32),
+}
+
+/// The contents of a `.npy` file of numbers, whose shape does not matter.
+#[derive(Clone, Debug)]
+pub struct Array {
+    file: Vec<u8>,
+    /// Where the elements start.
+    start: usize,
+    element: Element,
+}
+
+impl Element {
+    fn size(self) -> usize {
+        match self {
+            Self::Float(format) => format.bits() as usize / 8,
+            Self::Signed(bits) | Self::Unsigned(bits) => bits as usize / 8,
+        }
+    }
+
+    /// From NumPy's name, such as `<f4`.
+    fn described(description: &str) -> Option<Self> {
+        let (kind, size) = description.strip_prefix(['<', '|', '='])?.split_at_checked(1)?;
+        Some(match (kind, size.parse().ok()?) {
+            ("f", 2) => Self::Float(Format::F16),
+            ("f", 4) => Self::Float(Format::F32),
+            ("f", 8) => Self::Float(Format::F64),
+            ("i", size @ (1 | 2 | 4 | 8)) => Self::Signed(size * 8),
+            ("u" | "b" | "V", size @ (1 | 2 | 4 | 8)) => Self::Unsigned(size * 8),
+            _ => return None,
+        })
+    }
+}
+
+/// The text behind `key` in a header, between two delimiters.
+fn field<'h>(header: &'h str, key: &str, open: char, close: char) -> Option<&'h str> {
+    Some(header.split_once(&format!("'{key}':"))?.1.split_once(open)?.1.split_once(close)?.0)
+}
+
+impl Array {
+    /// Reads a file. With a `dtype` that NumPy lacks, such as `bf16`, its integers are the bits of those floats.
+    pub fn parse(file: Vec<u8>, dtype: Option<&str>) -> Result<Self> {
+        let (header_start, length) = match file.strip_prefix(b"\x93NUMPY") {
+            Some([1, _, rest @ ..]) if rest.len() >= 2 => (10, number(&rest[..2])),
+            Some([2 | 3, _, rest @ ..]) if rest.len() >= 4 => (12, number(&rest[..4])),
+            _ => bail!("this is no .npy file"),
+        };
+        let start = header_start + length as usize;
+        let header =
+            String::from_utf8_lossy(file.get(header_start..start).ok_or_else(|| error!("the header is cut off"))?);
+        let description = field(&header, "descr", '\'', '\'').unwrap_or_default();
+        let stored = Element::described(description)
+            .ok_or_else(|| error!("its elements, '{description}', are no little-endian numbers"))?;
+        let element = dtype.map_or(Ok(stored), |name| format_named(name).map(Element::Float))?;
+        ensure!(
+            element.size() == stored.size(),
+            "its elements, '{description}', do not have the size of {}",
+            dtype.unwrap_or_default()
+        );
+        let sizes =
+            field(&header, "shape", '(', ')').unwrap_or("?").split(',').map(str::trim).filter(|size| !size.is_empty());
+        let bytes = { sizes }.try_fold(element.size(), |bytes, size| bytes.checked_mul(size.parse().ok()?));
+        ensure!(bytes == Some(file.len() - start), "its data does not have the size that its shape gives");
+        Ok(Self { file, start, element })
+    }
+
+    /// The whole file, with the elements as they are now.
+    pub fn file(&self) -> &[u8] {
+        &self.file
+    }
+
+    /// The bytes of the elements.
+    pub fn data_mut(&mut self) -> &mut [u8] {
+        &mut self.file[self.start..]
+    }
+
+    fn words(&self) -> impl ExactSizeIterator<Item = u64> {
+        self.file[self.start..].chunks_exact(self.element.size()).map(number)
+    }
+
+    /// The elements. An integer of more than 53 bits is rounded.
+    pub fn values(&self) -> impl ExactSizeIterator<Item = f64> {
+        self.words().map(|bits| match self.element {
+            Element::Float(format) => format.decode(bits),
+            Element::Signed(width) => signed(bits, width) as f64,
+            Element::Unsigned(_) => bits as f64,
+        })
+    }
+
+    /// The elements exactly, if they are integers.
+    pub(super) fn integers(&self) -> Option<Vec<i128>> {
+        match self.element {
+            Element::Float(_) => None,
+            Element::Signed(width) => Some(self.words().map(|bits| signed(bits, width).into()).collect()),
+            Element::Unsigned(_) => Some(self.words().map(i128::from).collect()),
+        }
+    }
+}
+
+fn format_named(name: &str) -> Result<Format> {
+    Ok(match name {
+        "f64" => Format::F64,
+        "f32" => Format::F32,
+        "f16" => Format::F16,
+        "bf16" => Format::BF16,
+        "f8E4M3FN" => Format::E4M3,
+        "f8E5M2" => Format::E5M2,
+        "f8E4M3FNUZ" => Format::E4M3_FNUZ,
+        "f8E5M2FNUZ" => Format::E5M2_FNUZ,
+        _ => bail!("'{name}' is no dtype: there are f64, f32, f16, bf16, f8E4M3FN, f8E5M2, f8E4M3FNUZ and f8E5M2FNUZ"),
+    })
+}

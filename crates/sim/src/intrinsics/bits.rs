@@ -1,0 +1,133 @@
+//! Functions on integers and their bits.
+
+use smalti_ir::{Result, bail};
+
+use super::Call;
+use crate::decode::{Decoder, Value};
+use crate::float::{mask, signed};
+use crate::text::Type;
+
+/// `v_perm_b32`: each byte of `selectors` picks a byte of two words, the sign of one, or a constant.
+fn permute_bytes([high, low, selectors]: [u64; 3], _: u32) -> u64 {
+    let both = high << 32 | low;
+    let byte = |selector: u64| match selector {
+        0..=7 => both >> (8 * selector) & 0xFF,
+        8..=11 => (both >> (16 * (selector - 8) + 15) & 1) * 0xFF,
+        12 => 0,
+        _ => 0xFF,
+    };
+    (0..32).step_by(8).fold(0, |word, start| word | byte(selectors >> start & 0xFF) << start)
+}
+
+fn widen(value: u64, bits: u32, is_signed: bool) -> i128 {
+    if is_signed { signed(value, bits).into() } else { (value & mask(bits)).into() }
+}
+
+fn clamp(value: i128, bits: u32, is_signed: bool) -> i128 {
+    let greatest = i128::from(mask(bits - u32::from(is_signed)));
+    value.clamp(if is_signed { !greatest } else { 0 }, greatest)
+}
+
+/// A function of up to three operands and their width, and how many it has.
+fn function(name: &str) -> Option<(fn([u64; 3], u32) -> u64, usize)> {
+    Some(match name {
+        "abs" => (|[a, ..], bits| signed(a, bits).unsigned_abs(), 1),
+        "ctpop" => (|[a, ..], _| a.count_ones().into(), 1),
+        "ctlz" => (|[a, ..], bits| (a.leading_zeros() + bits).saturating_sub(64).into(), 1),
+        "cttz" => (|[a, ..], bits| a.trailing_zeros().min(bits).into(), 1),
+        "bitreverse" => (|[a, ..], bits| a.reverse_bits() >> (64 - bits), 1),
+        "bswap" => (|[a, ..], bits| a.swap_bytes() >> (64 - bits), 1),
+        "ucmp" => (|[a, b, _], _| a.cmp(&b) as i64 as u64, 2),
+        "scmp" => (|[a, b, _], bits| signed(a, bits).cmp(&signed(b, bits)) as i64 as u64, 2),
+        "fshl" => {
+            (|[a, b, by], bits| ((u128::from(a) << bits | u128::from(b)) << (by % u64::from(bits)) >> bits) as u64, 3)
+        }
+        "fshr" => (|[a, b, by], bits| ((u128::from(a) << bits | u128::from(b)) >> (by % u64::from(bits))) as u64, 3),
+        "amdgcn.perm" => (permute_bytes, 3),
+        "amdgcn.alignbyte" => (|[a, b, by], _| (a << 32 | b) >> (by % 4 * 8), 3),
+        "amdgcn.ubfe" => (|[a, start, width], _| a >> (start % 32) & mask(width as u32 % 32), 3),
+        "amdgcn.sbfe" => (
+            |[a, start, width], _| {
+                if width % 32 == 0 {
+                    0
+                } else {
+                    signed((signed(a, 32) >> (start % 32)) as u64, width as u32 % 32) as u64
+                }
+            },
+            3,
+        ),
+        "amdgcn.mul.u24" => (|[a, b, _], _| (a & mask(24)) * (b & mask(24)), 2),
+        "amdgcn.mul.i24" => (|[a, b, _], _| (signed(a, 24) * signed(b, 24)) as u64, 2),
+        _ => return None,
+    })
+}
+
+impl Decoder<'_> {
+    pub(super) fn bit_intrinsic(&mut self, call: &Call<'_>) -> Result<Option<Value>> {
+        if let Some((compute, count)) = function(call.stem) {
+            let operands = [call.argument(0)?, call.argument(1.min(count - 1))?, call.argument(count - 1)?];
+            let (bits, all) = (operands[0].ty.narrow_bits()?, mask(call.ty.narrow_bits()?));
+            return self.each(call.ty, operands, move |operands| compute(operands, bits) & all).map(Some);
+        }
+        let value = match call.stem.split_once('.') {
+            _ if matches!(call.stem, "smax" | "smin" | "umax" | "umin") => {
+                call.values().and_then(|[a, b]| self.integer_binary(call.stem, a, b))
+            }
+            Some((operation, "sat" | "with.overflow")) => self.checked(call, operation),
+            Some(("vector", name)) if name.starts_with("reduce.") => self.reduce(call, &name["reduce.".len()..]),
+            Some(("amdgcn", "sdot2" | "udot2" | "sdot4" | "udot4" | "sudot4" | "sdot8" | "udot8" | "sudot8")) => {
+                self.integer_dot(call)
+            }
+            _ => return Ok(None),
+        };
+        value.map(Some)
+    }
+
+    /// Arithmetic that saturates, or that tells whether it overflows.
+    fn checked(&mut self, call: &Call<'_>, operation: &str) -> Result<Value> {
+        let (operands, is_signed) = (call.values()?, operation.starts_with('s'));
+        let (ty, bits) = (&operands[0].ty, operands[0].ty.narrow_bits()?);
+        let compute = match operation.get(1..) {
+            Some("add") => i128::wrapping_add,
+            Some("sub") => i128::wrapping_sub,
+            Some("mul") => i128::wrapping_mul,
+            _ => bail!("the simulator does not have the intrinsic llvm.{}", call.name),
+        };
+        let exact = move |[a, b]: [u64; 2]| compute(widen(a, bits, is_signed), widen(b, bits, is_signed));
+        if call.stem.ends_with("sat") {
+            return self.each(ty, operands, move |pair| clamp(exact(pair), bits, is_signed) as u64 & mask(bits));
+        }
+        let wrapped = self.each(ty, operands, move |pair| exact(pair) as u64 & mask(bits))?;
+        let overflows =
+            self.each(ty, operands, move |pair| (clamp(exact(pair), bits, is_signed) != exact(pair)).into())?;
+        Ok(call.result([wrapped.rows, overflows.rows].concat()))
+    }
+
+    /// Combines the elements of all arguments in order: a sum of floats has its start before the vector.
+    fn reduce(&mut self, call: &Call<'_>, operation: &str) -> Result<Value> {
+        call.ty.narrow_bits()?;
+        let mut elements = call.arguments.iter().flat_map(|value| &value.rows).map(|&row| call.result(vec![row]));
+        let Some(first) = elements.next() else { bail!("llvm.{} needs a vector", call.name) };
+        let combine = if call.ty.float().is_ok() { Self::float_binary } else { Self::integer_binary };
+        elements.try_fold(first, |total, element| combine(self, operation, &total, &element))
+    }
+
+    fn integer_dot(&mut self, call: &Call<'_>) -> Result<Value> {
+        let (is_mixed, is_signed) = (call.stem.contains("sudot"), !call.stem.contains(".udot"));
+        let (positions, signs) = match is_mixed {
+            true => ([1, 3, 4], [call.constant(0)? != 0, call.constant(2)? != 0]),
+            false => ([0, 1, 2], [is_signed; 2]),
+        };
+        let [a, b, sum] = positions.map(|position| self.bits_of(call.argument(position)?, 0, &Type::Int(32))?.row());
+        let (bits, clamps) =
+            (32 / call.stem[call.stem.len() - 1..].parse().unwrap_or(4), call.constant(positions[2] + 1)? != 0);
+        let row = self.map([a?, b?, sum?], move |[a, b, sum]| {
+            let products = (0..32)
+                .step_by(bits as usize)
+                .map(|start| widen(a >> start, bits, signs[0]) * widen(b >> start, bits, signs[1]));
+            let total = products.sum::<i128>() + widen(sum, 32, is_signed);
+            (if clamps { clamp(total, 32, is_signed) } else { total }) as u64 & mask(32)
+        });
+        Ok(call.result(vec![row]))
+    }
+}
