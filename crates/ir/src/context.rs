@@ -5,6 +5,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use crate::attrs::{self, StoredAttr};
 use crate::def::{Dialect, OpDef};
+use crate::interfaces::FormerName;
 use crate::intern::Interner;
 use crate::resources::Resources;
 use crate::types::{self, StoredType};
@@ -84,7 +85,17 @@ impl Context {
 
     /// The definition of a registered op, by its full name.
     pub fn op_def(&self, name: &str) -> Option<&'static OpDef> {
-        self.dialect(name.split_once('.')?.0)?.op(name)
+        let (prefix, rest) = name.split_once('.')?;
+        match self.dialect(prefix) {
+            Some(dialect) => dialect.op(name),
+            None => self.renamed_dialect(prefix).and_then(|dialect| dialect.op(&format!("{}.{rest}", dialect.name))),
+        }
+    }
+
+    /// The registered dialect that once had this name.
+    pub(crate) fn renamed_dialect(&self, name: &str) -> Option<&'static Dialect> {
+        let had_name = |dialect: &&Dialect| dialect.interface::<FormerName>().is_some_and(|former| former.0 == name);
+        self.dialects().into_iter().find(had_name)
     }
 
     /// Lets ops, types and attributes of unknown dialects pass through unchecked.

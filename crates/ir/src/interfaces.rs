@@ -26,6 +26,9 @@ impl Inlinable {
 /// Implemented by a dialect that lets ops which it does not define pass in the generic form.
 pub struct UnknownOps;
 
+/// Implemented by a dialect that was renamed: its ops, attributes and types are read with this prefix too.
+pub struct FormerName(pub &'static str);
+
 /// Implemented by a return that inlining can turn into a branch: builds the branch to a block, with these values.
 pub struct ReturnAsBranch(pub fn(&mut Builder<'_>, crate::Block, &[Value]) -> Result<()>);
 

@@ -83,8 +83,9 @@ impl<'a> Parser<'a> {
 
     /// The dialect that the next token names, or `None` for an unknown one that may pass.
     fn dialect_of_symbol(&self) -> Result<Option<&'static Dialect>> {
-        let name = self.symbol_parts().0;
-        match self.cx.dialect(name) {
+        let (name, mnemonic) = self.symbol_parts();
+        let defines = |dialect: &&Dialect| mnemonic.and_then(|it| dialect.attr(it).or(dialect.ty(it))).is_some();
+        match self.cx.dialect(name).or_else(|| self.cx.renamed_dialect(name).filter(defines)) {
             None if !self.cx.allows_unregistered_dialects() => {
                 let advice = crate::Error::new("--allow-unregistered-dialect lets it pass");
                 Err(self.error(format!("unknown dialect '{name}' in {}", self.text())).with_note(advice))
