@@ -1,0 +1,95 @@
+//! The native functions of `smalti.jax_ext`.
+
+use pyo3::prelude::*;
+use pyo3::types::PyList;
+use smallvec::SmallVec;
+use smalti::arith::ConstantOp;
+use smalti::ir::OpState;
+use smalti::{Builder, jax_ext};
+
+use crate::context::Context;
+use crate::errors::value_error;
+use crate::graph::{InsertionPoint, Variable, push_operands};
+use crate::location::Location;
+use crate::ops::OperationBase;
+use crate::ownership::alive;
+use crate::scope::{self, MaybeLocation};
+use crate::types::Type;
+use crate::{Object, attrs};
+
+pub fn add_functions(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(enter_multi_threaded_execution, module)?)?;
+    module.add_function(wrap_pyfunction!(exit_multi_threaded_execution, module)?)?;
+    module.add_function(wrap_pyfunction!(arith_constant, module)?)?;
+    module.add_function(wrap_pyfunction!(inlined_func_call, module)?)
+}
+
+/// Fixes the dialects of a context that threads share: registering another is an error until the matching exit.
+#[pyfunction]
+#[pyo3(signature = (context, /))]
+fn enter_multi_threaded_execution(context: &Context) {
+    context.enter_execution();
+}
+
+/// Ends what `enter_multi_threaded_execution` began.
+#[pyfunction]
+#[pyo3(signature = (context, /))]
+fn exit_multi_threaded_execution(context: &Context) -> PyResult<()> {
+    context.exit_execution()
+}
+
+#[inline]
+fn surroundings<'py>(
+    py: Python<'py>,
+    loc: MaybeLocation<'py>,
+) -> PyResult<(Bound<'py, InsertionPoint>, Bound<'py, Location>)> {
+    let point = scope::current_insertion_point(py).ok_or_else(|| value_error("No default insertion point found."))?;
+    let location =
+        loc.or_else(|| scope::current_location(py)).ok_or_else(|| value_error("No default location found."))?;
+    Ok((point, location))
+}
+
+/// Makes an `arith.constant` at the current insertion point and location. An integer must fit `type`.
+#[pyfunction]
+fn arith_constant<'py>(value: &Bound<'py, PyAny>, r#type: &Type) -> Object<'py> {
+    let (py, (point, location)) = (value.py(), surroundings(value.py(), None)?);
+    let (point, cx) = (point.get(), point.get().block.context());
+    let number = attrs::number(value)?
+        .ok_or_else(|| value_error(format_args!("Unsupported constant type: {}", value.get_type())))?;
+    let ty = r#type.0.within(cx)?;
+    let mut state = OpState::of::<ConstantOp>(location.get().0.within(cx)?);
+    state.properties[ConstantOp::VALUE.slot()] = Some(number.to_attr(cx, ty).map_err(value_error)?);
+    state.result_types.push(ty);
+    let value = cx.locked(py, |locked| {
+        let ir = &mut locked.ir;
+        let place = point.place(ir)?;
+        let op = ir.create_op_from(&mut state).map_err(value_error)?;
+        ir.insert(op, place).or_else(|error| ir.erase(op).and(Err(error))).map_err(value_error)?;
+        Ok(op.results(ir)[0])
+    })?;
+    Variable { value, is_result: true }.wrap(py, point.block.clone())
+}
+
+/// Copies the body of `callee`, a `func.func` of one block, to the current insertion point, and returns what it
+/// returns. Each copy gets the location that it would have if it had been traced inside a call at `loc`.
+#[pyfunction]
+#[pyo3(signature = (callee, args, loc=None))]
+fn inlined_func_call<'py>(
+    callee: &OperationBase,
+    args: &Bound<'py, PyAny>,
+    loc: MaybeLocation<'py>,
+) -> PyResult<Bound<'py, PyList>> {
+    let (py, (point, location)) = (args.py(), surroundings(args.py(), loc)?);
+    let (point, cx) = (point.get(), point.get().block.context());
+    let (callee, loc, mut arguments) = (callee.handle()?.within(cx)?, location.get().0.within(cx)?, SmallVec::new());
+    push_operands(cx, args, &mut arguments)?;
+    let results: SmallVec<[Variable; 4]> = cx.locked(py, |locked| {
+        let ir = &mut locked.ir;
+        let (callee, place) = (alive(ir, callee)?, point.place(ir)?);
+        arguments.iter().try_for_each(|&value| alive(ir, value).map(drop))?;
+        let results = jax_ext::inlined_call(&mut Builder::at(ir, place).with_loc(loc), callee, &arguments);
+        Ok(results.map_err(value_error)?.into_iter().map(|value| Variable::of(ir, value)).collect())
+    })?;
+    let results = results.into_iter().map(|result| result.wrap(py, point.block.clone()));
+    PyList::new(py, results.collect::<PyResult<SmallVec<[_; 4]>>>()?)
+}

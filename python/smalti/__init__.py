@@ -1,0 +1,10 @@
+"""MLIR's layer for JAX, XLA and Triton, with the Python API of jaxlib's and Triton's bindings.
+
+`smalti.ir`, `smalti.passmanager` and `smalti.dialects` stand in for the modules of `jaxlib.mlir`.
+"""
+
+from . import _native, ir
+from .interop import context, from_jaxlib, to_jaxlib, to_lowered
+
+__all__ = ["context", "from_jaxlib", "ir", "to_jaxlib", "to_lowered"]
+__version__ = _native.VERSION
