@@ -99,6 +99,7 @@ pub fn pass_registry() -> PassRegistry {
     let mut registry = PassRegistry::new();
     registry.register(smalti_passes::transforms::PASSES);
     registry.register(smalti_mosaic::PASSES);
+    registry.register(smalti_stablehlo::chlo::PASSES);
     registry.register(smalti_shardy::PASSES);
     registry
 }

@@ -4,7 +4,10 @@ mod broadcasting;
 mod codec;
 mod folds;
 mod hooks;
+mod legalize;
 mod ragged;
 mod scan;
+
+pub use legalize::{PASSES, legalize};
 
 include!(concat!(env!("OUT_DIR"), "/chlo.rs"));

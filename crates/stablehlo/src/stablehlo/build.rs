@@ -264,3 +264,11 @@ pub fn if_<const N: usize>(
     let op = op.region(&[], returning(|b, _| on_false(b))).build()?;
     Ok(array(op.results(b)))
 }
+
+/// The largest finite number of `format`, or of f64 if that is less.
+pub fn largest_finite(format: smalti_ir::FloatFormat) -> f64 {
+    // It is the last pattern of bits before those that are not finite.
+    let all = u128::MAX >> (128 - format.width() + u32::from(format.is_signed()));
+    let top = if format.has_infinity() { format.from_f64(f64::INFINITY) } else { all };
+    (0..=top).rev().take(3).map(|bits| format.to_f64(bits)).find(|value| value.is_finite()).unwrap_or(f64::MAX)
+}
