@@ -4,7 +4,7 @@
 //! which is stored with the target that *owns* the edge, or in the `sdy.data_flow_edge` that follows that owner.
 
 use smallvec::SmallVec;
-use smalti_ir::{Definition, Ir, Op, OpView, Traits, Use, Value};
+use smalti_ir::{Definition, Ir, Op, OpView, Place, Result, Traits, Use, Value};
 use smalti_stablehlo::stablehlo::{self as hlo, OpKind as Hlo};
 
 use crate::dialect::{DataFlowEdgeOp, ManualComputationOp, NamedComputationOp, OpKind};
@@ -115,4 +115,14 @@ pub(crate) fn other_targets(ir: &Ir, owner: Value) -> impl Iterator<Item = Value
 
 pub(crate) fn used_value(ir: &Ir, source: Use) -> Value {
     source.op.operands(ir)[source.index]
+}
+
+/// Replaces a computation by its body.
+pub(crate) fn inline_body(ir: &mut Ir, op: Op) -> Result<()> {
+    let Some((exit, body)) = body_terminator(ir, op).zip(op.regions(ir)[0].entry(ir)) else { return Ok(()) };
+    let operands = op.operands(ir).to_vec();
+    ir.inline_block(body, Place::Before(op), &operands)?;
+    let results = exit.operands(ir).to_vec();
+    ir.erase(exit)?;
+    ir.replace(op, &results)
 }

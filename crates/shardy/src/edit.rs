@@ -1,10 +1,11 @@
 //! The edits that many passes make.
 
-use smalti_ir::{Attr, Ir, Loc, Op, OpState, OpView, Place, Result, Type, Value};
+use smalti_ir::{Attr, Dict, Ir, Loc, Op, OpState, OpView, Place, Result, Traits, Type, Value};
 
 use crate::dialect::{ReshardOp, TensorShardingAttr};
 use crate::model::Layout;
 use crate::model::axis::Axis;
+use crate::shardings::List;
 
 /// Makes a `V` that takes `input` and gives a value of its type.
 pub(crate) fn unary<V: OpView>(
@@ -67,4 +68,32 @@ pub(crate) fn bypass(ir: &mut Ir, op: Op) -> Result<()> {
 /// The ops of kind `V` in `root`, in the order of the text.
 pub(crate) fn all<V: OpView>(ir: &Ir, root: Op) -> Vec<V> {
     if ir.may_contain(V::def()) { root.walk(ir).filter_map(|op| op.cast(ir)).collect() } else { Vec::new() }
+}
+
+/// Removes attributes from all ops in `root`, and from the arguments and results of its functions.
+pub(crate) fn remove_everywhere(ir: &mut Ir, root: Op, names: &[&str]) -> Result<()> {
+    let without = |ir: &Ir, dict: Dict| names.iter().fold(dict, |dict, name| dict.with(ir, name, None));
+    let mut known = hashbrown::HashMap::new();
+    for op in root.walk(ir).collect::<Vec<_>>() {
+        let old = op.discardable_attrs(ir);
+        let new = *known.entry(old).or_insert_with(|| without(ir, old));
+        if new != old {
+            ir.set_discardable_attrs(op, new);
+        }
+        for list in
+            if op.has(ir, Traits::FUNCTION) { vec![List::Arguments(op), List::FunctionResults(op)] } else { vec![] }
+        {
+            list.edit_dicts(ir, |ir, _, dict| Ok(without(ir, dict)))?;
+        }
+    }
+    Ok(())
+}
+
+/// Writes out the flags of a gather or scatter that are left at their default, as jaxlib does when it changes one.
+pub(crate) fn spell_out_flags(ir: &mut Ir, op: Op) {
+    for name in ["indices_are_sorted", "unique_indices"] {
+        if op.def(ir).slot(name).is_some() && op.attr(ir, name).is_none() {
+            ir.set_attr(op, name, false);
+        }
+    }
 }

@@ -13,6 +13,7 @@ mod export;
 mod import;
 mod manual;
 mod model;
+mod partition;
 mod passes;
 mod propagation;
 mod rules;

@@ -157,8 +157,11 @@ pub(super) fn fuse_into_reduce_scatter(rw: &mut Rewriter<'_>, op: Op) -> Result<
 
 /// Splits each list into a prefix of `reduced` axes and the rest, if those prefixes use up all of `reduced`.
 fn split_slicing(reduced: &Axes, lists: &[Axes]) -> Option<(Vec<Axes>, Vec<Axes>)> {
-    let prefix = |list: &Axes| axis::admitted_prefix(list, |axis, _| reduced.contains(&axis).then_some(axis));
+    let is_reduced = |axis| reduced.iter().any(|outer| outer.contains(axis));
+    let prefix = |list: &Axes| axis::admitted_prefix(list, |axis, _| is_reduced(axis).then_some(axis));
     let prefixes: Vec<Axes> = lists.iter().map(prefix).collect();
     let rests = lists.iter().zip(&prefixes).map(|(list, prefix)| axis::remainder(list, prefix)).collect();
-    (prefixes.iter().flatten().count() == reduced.len()).then_some((prefixes, rests))
+    let used: Axes = prefixes.iter().flatten().copied().collect();
+    let has_all = reduced.iter().all(|outer| used.iter().any(|&axis| outer.contains(axis)));
+    (has_all && axis::piece_count(&used) == axis::piece_count(reduced)).then_some((prefixes, rests))
 }

@@ -1,9 +1,9 @@
 //! Simplifies manual computations.
 
-use smalti_ir::{Op, Place, Result};
+use smalti_ir::{Op, Result};
 use smalti_passes::rewrite::{Outcome, Rewriter};
 
-use crate::dataflow::{body_arguments, body_terminator};
+use crate::dataflow::{body_arguments, inline_body};
 use crate::dialect::{ManualComputationOp, ShardingPerValueAttr};
 use crate::manual::ManualAxes;
 use crate::model::axis;
@@ -27,17 +27,9 @@ pub(super) fn drop_unused_operands(rw: &mut Rewriter<'_>, op: Op) -> Result<Outc
 
 /// Along manual axes that span one device, the body already sees whole tensors.
 pub(super) fn inline_if_trivial(rw: &mut Rewriter<'_>, op: Op) -> Result<Outcome> {
-    let (Some(manual), Some(exit), Some(body)) = (op.cast(rw), body_terminator(rw, op), op.regions(rw)[0].entry(rw))
-    else {
-        return Ok(Outcome::Unchanged);
-    };
+    let Some(manual) = op.cast(rw) else { return Ok(Outcome::Unchanged) };
     if axis::piece_count(&ManualAxes::of(rw, manual)?.axes) != 1 {
         return Ok(Outcome::Unchanged);
     }
-    let operands = op.operands(rw).to_vec();
-    rw.inline_block(body, Place::Before(op), &operands)?;
-    let results = exit.operands(rw).to_vec();
-    rw.erase(exit)?;
-    rw.replace(op, &results)?;
-    Ok(Outcome::Changed)
+    inline_body(rw, op).map(|()| Outcome::Changed)
 }

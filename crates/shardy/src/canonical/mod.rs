@@ -22,7 +22,7 @@ pub(crate) static MANUAL_COMPUTATION: Canonical = Canonical(&[
 ]);
 
 const NO_AXES: Pattern = Pattern::new(COLLECTIVE, c::drop_if_no_axes);
-const OF_IOTA: Pattern = Pattern::new(COLLECTIVE, c::absorb_into_iota);
+const OF_IOTA: Pattern = Pattern::new("sdy-iota-collective", c::absorb_into_iota);
 
 pub(crate) static ALL_GATHER: Canonical =
     Canonical(&[NO_AXES, Pattern::new(COLLECTIVE, c::absorb_into_broadcast), OF_IOTA]);

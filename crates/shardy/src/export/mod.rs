@@ -11,7 +11,7 @@ pub(crate) use boundaries::{even_out_boundaries, remove_boundary_sub_axes};
 pub(crate) use constants::merge_constants;
 pub(crate) use edges::{sink_data_flow_edges, sink_function_edges};
 pub(crate) use functions::{copy_returned_shardings, reshard_call_results, unflatten_calls};
-pub(crate) use reshards::insert_reshards;
+pub(crate) use reshards::{ReshardOptions, insert_reshards, reshard_around};
 use smalti_ir::{Ir, Op, OpView, Result};
 pub(crate) use unreduced::verify_unreduced_axes;
 
@@ -53,4 +53,9 @@ pub(crate) fn drop_rules(ir: &mut Ir, root: Op) -> Result<()> {
         ir.remove_attr(op, RULE);
     }
     Ok(())
+}
+
+pub(crate) fn remove_debug_info(ir: &mut Ir, root: Op) -> Result<()> {
+    use crate::propagation::debug::{ARGUMENT_EDGES, ARGUMENT_ORIGINS, EDGES, ORIGINS, RESULT_EDGES, RESULT_ORIGINS};
+    edit::remove_everywhere(ir, root, &[ORIGINS, ARGUMENT_ORIGINS, RESULT_ORIGINS, EDGES, ARGUMENT_EDGES, RESULT_EDGES])
 }

@@ -181,7 +181,7 @@ impl Checker<'_> {
 }
 
 /// The one reduction that a region computes for all its results.
-fn body_reduction(ir: &Ir, body: Region) -> Option<Reduction> {
+pub(super) fn body_reduction(ir: &Ir, body: Region) -> Option<Reduction> {
     let mut reductions =
         body.entry(ir)?.last_op(ir)?.operands(ir).iter().map(|value| match Hlo::of(ir, value.defining_op(ir)?)? {
             Hlo::Add => Some(Reduction::Sum),

@@ -49,6 +49,16 @@ impl Axis {
         self.start
     }
 
+    /// The size of the parts that are more minor.
+    pub fn post_size(self) -> i64 {
+        self.whole / self.end
+    }
+
+    /// The whole axis that this is a part of.
+    pub fn widened(self) -> Self {
+        self.span(1, self.whole)
+    }
+
     pub fn is_whole(self) -> bool {
         self.start == 1 && self.end == self.whole
     }
@@ -81,7 +91,7 @@ impl Axis {
     }
 
     /// Whether one factorisation of the axis has both parts as runs of digits.
-    fn aligns_with(self, other: Self) -> bool {
+    pub fn aligns_with(self, other: Self) -> bool {
         let mut cuts = [self.start, self.end, other.start, other.end];
         cuts.sort_unstable();
         self.index != other.index || cuts.windows(2).all(|pair| pair[1] % pair[0] == 0)

@@ -81,6 +81,10 @@ impl Layout {
         self.dims.iter().flat_map(|dim| dim.axes.iter().copied())
     }
 
+    pub fn axes_per_dim(&self) -> Vec<Axes> {
+        self.dims.iter().map(|dim| dim.axes.clone()).collect()
+    }
+
     /// Every axis that the layout says anything about.
     pub fn all_axes(&self) -> Axes {
         self.lists().flatten().copied().collect()

@@ -83,7 +83,7 @@ pub(super) fn scatter(ir: &Ir, op: ScatterOp, shapes: &Shapes<'_>) -> Rule {
 }
 
 /// The one op, with an identity and indifferent to order, by which a scatter combines each old and new value.
-fn accumulates(ir: &Ir, scatter: Op) -> Option<OpKind> {
+pub(crate) fn accumulates(ir: &Ir, scatter: Op) -> Option<OpKind> {
     let body = scatter.regions(ir).first()?.entry(ir)?;
     let (arguments, returned) = (body.arguments(ir), body.last_op(ir)?.operands(ir));
     let (old, new) = arguments.split_at_checked(returned.len())?;

@@ -9,6 +9,7 @@ mod shapes;
 mod windows;
 
 pub(crate) use cache::{RuleId, Rules, depends_on_neighbours};
+pub(crate) use indexing::accumulates;
 use shapes::{Shapes, indices, size_of};
 use smalti_ir::{Ir, Op, Value};
 use smalti_stablehlo::stablehlo::{self as hlo, OpKind};

@@ -134,13 +134,14 @@ fn candidates(projection: &Projection<'_>, sizes: &[i64]) -> Vec<Candidate> {
 /// Hands axes that a factor cannot keep to those that every tensor has, so that no device computes more than it must.
 fn move_to_batch(rule: &Rule, chosen: &mut [Axes], mut evicted: Axes) {
     evicted.reverse();
-    for factor in rule.factors_of_kind(FactorKind::PassThrough).filter(|&factor| rule.is_everywhere(factor)) {
+    let batch = || rule.factors_of_kind(FactorKind::PassThrough).filter(|&factor| rule.is_everywhere(factor));
+    // An axis is split only if no factor takes it whole, and the part fills one.
+    for (may_split, factor) in [false, true].into_iter().flat_map(|may_split| batch().map(move |it| (may_split, it))) {
         let (size, axes) = (rule.factors[factor].size, &mut chosen[factor]);
         while let Some(&axis) = evicted.last().filter(|_| size > 0 && size % axis::piece_count(axes) == 0) {
             let room = size / axis::piece_count(axes);
             let fit = gcd(room, axis.size());
-            // An axis is split only if that fills the factor.
-            if fit != axis.size() && (fit != room || room == 1) {
+            if fit != axis.size() && (!may_split || fit != room || room == 1) {
                 break;
             }
             axis::append(axes, [axis.major(fit)]);

@@ -14,6 +14,7 @@ use smalti_stablehlo::stablehlo::{ConcatenateOp, OpKind as Hlo};
 use smalti_std::func::CallOp;
 
 use self::operations::Operations;
+pub(crate) use self::operations::reshard_around;
 use self::uses::Converter;
 use crate::calls::Callees;
 use crate::dataflow::{self, Carrier};
@@ -21,7 +22,17 @@ use crate::dialect::{ReshardOp, TensorShardingAttr};
 use crate::manual::Crossing;
 use crate::shardings::{self, List, is_single_device, layout_of, result_sharding, sharding_of};
 
-pub(crate) fn insert_reshards(ir: &mut Ir, function: Op, full: bool) -> Result<()> {
+#[derive(Clone, Copy, Default)]
+pub(crate) struct ReshardOptions {
+    pub full: bool,
+    /// Say in the sharding of a partial result that it is unreduced.
+    pub mark_partial: bool,
+    /// Give what is inserted for an operand the location of the op that needs it, and not that of the operand.
+    pub at_user: bool,
+}
+
+pub(crate) fn insert_reshards(ir: &mut Ir, function: Op, options: ReshardOptions) -> Result<()> {
+    let ReshardOptions { full, at_user, .. } = options;
     let special = |&sharding: &TensorShardingAttr| {
         !sharding.unreduced_axes(ir).is_empty() || is_single_device(ir, function, sharding)
     };
@@ -34,15 +45,15 @@ pub(crate) fn insert_reshards(ir: &mut Ir, function: Op, full: bool) -> Result<(
         Some(kind) => matches!(kind, Hlo::Concatenate | Hlo::Dot | Hlo::DotGeneral),
         None => op.is::<CallOp>(ir) || op.is::<ReshardOp>(ir),
     };
-    let (mut callees, mut operations) = (None, Operations::default());
+    let (mut callees, mut operations) = (None, Operations::new(options));
     for op in function.walk_post_order(ir).filter(is_relevant).collect::<Vec<_>>() {
         if let Some(carrier) = Carrier::of(ir, op) {
-            convert_edge_sources(ir, op, carrier, full)?;
+            convert_edge_sources(ir, op, carrier, options)?;
         } else if let Some((call, module)) = op.cast::<CallOp>(ir).zip(function.parent_op(ir)) {
             let callee = callees.get_or_insert_with(|| Callees::new(ir, module)).of(ir, call)?;
-            convert_arguments(ir, op, callee)?;
-        } else if !op.cast(ir).map_or(Ok(false), |reshard| uses::expand_reshard(ir, reshard))? {
-            uses::reduce_operands(ir, op)?;
+            convert_arguments(ir, op, callee, at_user)?;
+        } else if !op.cast(ir).map_or(Ok(false), |reshard| uses::expand_reshard(ir, reshard, at_user))? {
+            uses::reduce_operands(ir, op, at_user)?;
             if !single_device::isolate(ir, op)? {
                 operations.reconcile(ir, op, full || is_uneven_concatenation(ir, op))?;
             }
@@ -61,21 +72,21 @@ fn is_uneven_concatenation(ir: &Ir, op: Op) -> bool {
     op.is::<ConcatenateOp>(ir) && op.operands(ir).iter().any(differs)
 }
 
-fn convert_edge_sources(ir: &mut Ir, op: Op, carrier: Carrier, full: bool) -> Result<()> {
+fn convert_edge_sources(ir: &mut Ir, op: Op, carrier: Carrier, options: ReshardOptions) -> Result<()> {
     for owner in [op.results(ir), carrier.owning_arguments(ir, op)].concat() {
         let mut target = sharding_of(ir, owner);
         if let Some((crossing, layout)) = Crossing::at(ir, owner)?.zip(layout_of(ir, op, owner)?) {
             target = Some(crossing.to_sources(&layout).encode(ir));
         }
         for source in dataflow::sources(ir, owner) {
-            Converter::at_definition(ir, source).convert(ir, target, full)?;
+            Converter::at_definition(ir, source).located(options.at_user).convert(ir, target, options.full)?;
         }
     }
     Ok(())
 }
 
 /// A callee that says nothing about its arguments takes them replicated.
-fn convert_arguments(ir: &mut Ir, call: Op, callee: Op) -> Result<()> {
+fn convert_arguments(ir: &mut Ir, call: Op, callee: Op, at_user: bool) -> Result<()> {
     let replicated = || {
         let mut passed = call.operands(ir).iter().filter_map(|&operand| sharding_of(ir, operand));
         let example = passed.find(|&sharding| !is_single_device(ir, call, sharding))?;
@@ -83,7 +94,7 @@ fn convert_arguments(ir: &mut Ir, call: Op, callee: Op) -> Result<()> {
     };
     let targets = shardings::signature(ir, List::Arguments(callee)).or_else(replicated);
     for (index, target) in targets.into_iter().flatten().enumerate() {
-        Converter::at_definition(ir, Use { op: call, index }).convert(ir, Some(target), true)?;
+        Converter::at_definition(ir, Use { op: call, index }).located(at_user).convert(ir, Some(target), true)?;
     }
     Ok(())
 }

@@ -3,9 +3,10 @@
 use smalti_ir::{Ir, Op, Place, Result, Use, Value};
 
 use super::uses::Converter;
-use crate::dialect::{MeshOp, ReshardOp};
+use crate::dialect::ReshardOp;
 use crate::edit;
-use crate::model::{Layout, MeshRef};
+use crate::model::Layout;
+use crate::partition::program_mesh;
 use crate::shardings::{self, List, is_single_device, layout_of, mesh_ref, sharding_of};
 
 pub(super) fn check_signature(ir: &Ir, function: Op) -> Result<()> {
@@ -17,13 +18,6 @@ pub(super) fn check_signature(ir: &Ir, function: Op) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// The first mesh of the module that has axes.
-fn program_mesh(ir: &Ir, op: Op) -> Option<MeshRef> {
-    let meshes = smalti_ir::symbols::nearest_table(ir, op)?.children(ir).filter_map(|op| op.cast::<MeshOp>(ir));
-    let mut meshes = meshes.map(|op| MeshRef { reference: ir.symbol(op.sym_name(ir)), attr: op.mesh(ir) });
-    meshes.find(|mesh| !mesh.attr.axes(ir).is_empty())
 }
 
 /// Surrounds `op` with reshards if it runs on a single device, and tells whether it does.

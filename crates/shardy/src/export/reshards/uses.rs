@@ -13,11 +13,17 @@ use crate::shardings::{self, decode, is_single_device, sharding_of};
 pub(super) struct Converter {
     source: Use,
     place: Place,
+    at_user: bool,
 }
 
 impl Converter {
     pub fn new(source: Use, place: Place) -> Self {
-        Self { source, place }
+        Self { source, place, at_user: false }
+    }
+
+    /// See [`ReshardOptions::at_user`](super::ReshardOptions::at_user).
+    pub fn located(self, at_user: bool) -> Self {
+        Self { at_user, ..self }
     }
 
     pub fn at_definition(ir: &Ir, source: Use) -> Self {
@@ -30,7 +36,9 @@ impl Converter {
 
     fn append<V: OpView>(&mut self, ir: &mut Ir, attrs: &[(&str, Attr)]) -> Result<()> {
         let value = used_value(ir, self.source);
-        let op = edit::unary::<V>(ir, self.place, value.loc(ir), value, attrs)?;
+        let is_user = self.at_user && !self.source.op.has(ir, smalti_ir::Traits::TERMINATOR);
+        let loc = if is_user { self.source.op.loc(ir) } else { value.loc(ir) };
+        let op = edit::unary::<V>(ir, self.place, loc, value, attrs)?;
         ir.set_operand(self.source.op, self.source.index, op.results(ir)[0]);
         self.place = Place::After(op);
         Ok(())
@@ -164,9 +172,9 @@ impl Converter {
 }
 
 /// Replaces a reshard that changes the mesh or makes axes unreduced by the steps that do so, and tells whether it was one.
-pub(super) fn expand_reshard(ir: &mut Ir, reshard: ReshardOp) -> Result<bool> {
+pub(super) fn expand_reshard(ir: &mut Ir, reshard: ReshardOp, at_user: bool) -> Result<bool> {
     let (op, target) = (*reshard, reshard.sharding(ir));
-    let mut converter = Converter::new(Use { op, index: 0 }, Place::Before(op));
+    let mut converter = Converter::new(Use { op, index: 0 }, Place::Before(op)).located(at_user);
     let leaves_mesh = converter.leaves_mesh(ir, Some(target))?;
     if leaves_mesh {
         converter.change_mesh(ir, target)?;
@@ -179,8 +187,8 @@ pub(super) fn expand_reshard(ir: &mut Ir, reshard: ReshardOp) -> Result<bool> {
 }
 
 /// Finishes the reductions of operands that the results of `op` do not carry on.
-pub(super) fn reduce_operands(ir: &mut Ir, op: Op) -> Result<()> {
+pub(super) fn reduce_operands(ir: &mut Ir, op: Op, at_user: bool) -> Result<()> {
     let target = op.results(ir).first().and_then(|&result| sharding_of(ir, result));
     (0..op.operands(ir).len())
-        .try_for_each(|index| Converter::new(Use { op, index }, Place::Before(op)).reduce(ir, target))
+        .try_for_each(|index| Converter::new(Use { op, index }, Place::Before(op)).located(at_user).reduce(ir, target))
 }

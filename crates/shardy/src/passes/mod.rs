@@ -1,5 +1,7 @@
 //! The passes and pipelines under Shardy's names, with their options.
 
+mod partition;
+
 use smalti_ir::{Ir, Op, Result, ensure};
 use smalti_passes::transforms::{CANONICALIZE, SYMBOL_DCE};
 use smalti_passes::{PassDef, PassManager, PassOption, PassRun, Pipeline, Verification};
@@ -44,6 +46,20 @@ pub static PASSES: &[&PassDef] = &[
     &UPDATE_NON_DIVISIBLE,
     &USER_PRIORITY_PROPAGATE,
     &VERIFY_UNREDUCED_AXES,
+    &EXPLICIT_BATCHING,
+    &IMPORT_FRONTEND_ATTRS,
+    &REMOVE_DEBUG_INFO,
+    &partition::DROP_SHARDINGS,
+    &partition::EXPORT_PIPELINE,
+    &partition::INLINE_MESHES,
+    &partition::LEAVE_MATMUL_COLLECTIVES,
+    &partition::OPTIMIZE,
+    &partition::PAD,
+    &partition::PER_OP,
+    &partition::RESOLVE_PERMUTATIONS,
+    &partition::RESOLVE_SINGLE_DEVICE,
+    &partition::TO_COLLECTIVES,
+    &partition::TO_LOCAL,
 ];
 
 const MODULE: &str = "builtin.module";
@@ -99,6 +115,12 @@ plain_passes! {
         "Checks that no op treats partial results as final";
     DROP_SHARDING_RULES "sdy-drop-sharding-rules" on FUNCTION export::drop_rules,
         "Removes all sharding rules but custom ones";
+    REMOVE_DEBUG_INFO "sdy-remove-propagation-debug-info" on MODULE export::remove_debug_info,
+        "Removes the notes of where axes came from";
+    EXPLICIT_BATCHING "sdy-explicit-gather-scatter-batching" on FUNCTION import::make_batching_explicit,
+        "Turns indices that only count along a dimension into batching dimensions";
+    IMPORT_FRONTEND_ATTRS "xla-sdy-round-trip-import-shardy-attrs" on MODULE import::restore_from_frontend_attrs,
+        "Restores the meshes, shardings and rules that XLA carries as text in frontend attributes";
 }
 
 static LIFT_INLINED_MESHES: PassDef =
@@ -249,25 +271,22 @@ static INSERT_EXPLICIT_RESHARDS: PassDef = PassDef::new(
     "sdy-insert-explicit-reshards",
     "Inserts the reshards and all-reduces that ops need",
     |pass, function| {
-        ensure!(
-            !pass.flag("mark-partial-result-with-unreduced-axes"),
-            "mark-partial-result-with-unreduced-axes is not supported"
-        );
-        let full = pass.flag("enable-full-version");
-        export::insert_reshards(pass, function, full)
+        let (full, mark_partial) =
+            (pass.flag("enable-full-version"), pass.flag("mark-partial-result-with-unreduced-axes"));
+        export::insert_reshards(pass, function, export::ReshardOptions { full, mark_partial, at_user: false })
     },
 )
 .on(FUNCTION)
 .with_options(&[
     PassOption::flag("enable-full-version", false, "Make the tensors of every op agree"),
-    PassOption::flag("mark-partial-result-with-unreduced-axes", false, "Not supported"),
+    PassOption::flag("mark-partial-result-with-unreduced-axes", false, "Say which results await an all-reduce"),
     PassOption::flag("shardy-generates-device-code", true, "Changes no rule; accepted as jaxlib does"),
 ]);
 
 /// Passes, each with its options.
-type Stage = [(&'static PassDef, &'static str)];
+type Stage<'a> = [(&'static PassDef, &'a str)];
 
-static IMPORT: &Stage = &[
+static IMPORT: &Stage<'_> = &[
     (&SYMBOL_DCE, ""),
     (&LIFT_INLINED_MESHES, ""),
     (&REMOVE_SIZE_ONE_AXES, ""),
@@ -277,30 +296,28 @@ static IMPORT: &Stage = &[
     (&MANUAL_AXES_CLEANUP, ""),
     (&ADD_DATA_FLOW_EDGES, ""),
 ];
-static FLATTEN: &Stage = &[(&FLATTEN_CALL_GRAPH, ""), (&SYMBOL_DCE, "")];
-static CONNECT_CALLS: &Stage = &[(&ADD_FUNC_DATA_FLOW_EDGES, "")];
-static PREPARE: &Stage = &[(&GROUP_IMPORT, ""), (&PRE_ORDER_FUNCS, "")];
-static EXPORT: &Stage = &[
+static FLATTEN: &Stage<'_> = &[(&FLATTEN_CALL_GRAPH, ""), (&SYMBOL_DCE, "")];
+static CONNECT_CALLS: &Stage<'_> = &[(&ADD_FUNC_DATA_FLOW_EDGES, "")];
+static PREPARE: &Stage<'_> = &[(&GROUP_IMPORT, ""), (&PRE_ORDER_FUNCS, "")];
+static RESTORE_CALLS: &Stage<'_> = &[
     (&SINK_FUNC_DATA_FLOW_EDGES, ""),
     (&TO_FUNC_RESULTS, ""),
     (&UNFLATTEN_CALL_GRAPH, ""),
     (&SYMBOL_DCE, ""),
     (&INSERT_CALL_RESHARDS, ""),
-    (&CONSTANT_MERGER, ""),
-    (&SINK_DATA_FLOW_EDGES, ""),
-    (&REMOVE_GROUPS, ""),
-    (&REMOVE_BARRIERS, ""),
-    (&CONSTRAINT_TO_RESHARD, ""),
-    (&UPDATE_NON_DIVISIBLE, ""),
-    (&REMOVE_SUB_AXES, ""),
-    (&CLOSE_SHARDINGS, ""),
-    (&VERIFY_UNREDUCED_AXES, ""),
-    (&INSERT_EXPLICIT_RESHARDS, "shardy-generates-device-code=false"),
-    (&CANONICALIZE, "enable-patterns=sdy-collective region-simplify=disabled"),
-    (&DROP_SHARDING_RULES, ""),
 ];
+static SINK: &Stage<'_> = &[(&CONSTANT_MERGER, ""), (&SINK_DATA_FLOW_EDGES, "")];
+static TO_RESHARDS: &Stage<'_> = &[(&REMOVE_GROUPS, ""), (&REMOVE_BARRIERS, ""), (&CONSTRAINT_TO_RESHARD, "")];
+static EVEN_OUT: &Stage<'_> = &[(&UPDATE_NON_DIVISIBLE, ""), (&REMOVE_SUB_AXES, "")];
+static CLOSE: &Stage<'_> = &[(&CLOSE_SHARDINGS, ""), (&VERIFY_UNREDUCED_AXES, "")];
+static TIDY_COLLECTIVES: &Stage<'_> = &[(&CANONICALIZE, "enable-patterns=sdy-collective region-simplify=disabled")];
+static DROP_RULES: &Stage<'_> = &[(&DROP_SHARDING_RULES, "")];
+static FEW_RESHARDS: &Stage<'_> = &[(&INSERT_EXPLICIT_RESHARDS, "shardy-generates-device-code=false")];
 
-fn add(pipeline: &mut Pipeline, stages: &[&Stage]) -> Result<()> {
+/// What follows propagation, up to the choice of how much to partition.
+static EXPORT: [&Stage<'_>; 5] = [RESTORE_CALLS, SINK, TO_RESHARDS, EVEN_OUT, CLOSE];
+
+fn add(pipeline: &mut Pipeline, stages: &[&Stage<'_>]) -> Result<()> {
     stages.iter().copied().flatten().try_for_each(|&(pass, options)| pipeline.add(pass, options))
 }
 
@@ -315,7 +332,9 @@ static PROPAGATION_PIPELINE: PassDef = PassDef::pipeline(
     |options, pipeline| {
         let flatten = if options.flag(DEDUP_FULLY.name()) { &[] } else { FLATTEN };
         let (constrain, propagate) = ([(&APPLY_SHARDING_CONSTRAINTS, "")], [(&PIPELINE_PROPAGATE, "")]);
-        add(pipeline, &[IMPORT, flatten, CONNECT_CALLS, &constrain, PREPARE, &propagate, EXPORT])
+        add(pipeline, &[IMPORT, flatten, CONNECT_CALLS, &constrain, PREPARE, &propagate])?;
+        add(pipeline, &EXPORT)?;
+        add(pipeline, &[FEW_RESHARDS, TIDY_COLLECTIVES, DROP_RULES])
     },
 )
 .with_options(&[DEDUP_FULLY]);
@@ -325,17 +344,28 @@ static PROPAGATION_PIPELINE: PassDef = PassDef::pipeline(
 /// The module is verified before and after. If this fails, the module may be left half done.
 pub fn propagate(ir: &mut Ir, module: impl Into<Op>) -> Result<Propagation> {
     let module = module.into();
-    let run = |ir: &mut Ir, stages: &[&Stage]| {
-        let mut pipeline = Pipeline::new();
-        add(&mut pipeline, stages)?;
-        PassManager::new(pipeline).verifying(Verification::Never).run(ir, module)
-    };
-    ir.verify(module)?;
-    run(ir, &[IMPORT, FLATTEN, CONNECT_CALLS])?;
-    let copies = import::apply_constraints(ir, module, Wanted::default())?;
-    run(ir, &[PREPARE])?;
-    let propagation = propagation::run(ir, module, &Options::FULL, &copies)?;
-    run(ir, &[EXPORT])?;
+    let propagation = propagate_only(ir, module)?;
+    run(ir, module, &EXPORT)?;
+    run(ir, module, &[FEW_RESHARDS, TIDY_COLLECTIVES, DROP_RULES])?;
     ir.verify(module)?;
     Ok(propagation)
+}
+
+/// All up to the export.
+fn propagate_only(ir: &mut Ir, module: Op) -> Result<Propagation> {
+    ir.verify(module)?;
+    run(ir, module, &[IMPORT, FLATTEN, CONNECT_CALLS])?;
+    let copies = import::apply_constraints(ir, module, Wanted::default())?;
+    run(ir, module, &[PREPARE])?;
+    propagation::run(ir, module, &Options::FULL, &copies)
+}
+
+fn run(ir: &mut Ir, module: Op, stages: &[&Stage<'_>]) -> Result<()> {
+    let mut pipeline = Pipeline::new();
+    add(&mut pipeline, stages)?;
+    run_unverified(ir, module, pipeline)
+}
+
+fn run_unverified(ir: &mut Ir, module: Op, pipeline: Pipeline) -> Result<()> {
+    PassManager::new(pipeline).verifying(Verification::Never).run(ir, module).map(drop)
 }

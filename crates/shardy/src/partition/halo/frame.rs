@@ -1,0 +1,89 @@
+//! The manual computation in which an exchange runs.
+
+use smalti_ir::{Builder, Result, Value};
+
+use crate::dialect::{ManualAxesAttr, ManualComputationOp, ShardingPerValueAttr, TensorShardingAttr, return_};
+use crate::model::Layout;
+use crate::model::axis::{self, Axes, Axis};
+use crate::partition::devices::Devices;
+use crate::partition::emit;
+
+pub(super) struct Frame<'a> {
+    /// That of the first operand.
+    pub layout: &'a Layout,
+    pub devices: Devices,
+    manual: Axes,
+    /// The sharding of that operand inside the body.
+    pub inner: TensorShardingAttr,
+}
+
+impl<'a> Frame<'a> {
+    pub fn new(b: &Builder<'_>, layout: &'a Layout, manual: impl IntoIterator<Item = Axis>) -> Result<Self> {
+        let manual = axis::canonical_set(manual);
+        Ok(Self {
+            layout,
+            devices: Devices::of(b, layout.mesh.attr)?,
+            inner: layout.without(&manual).encode(b),
+            manual,
+        })
+    }
+
+    pub fn inside(&self, layout: &Layout) -> Layout {
+        layout.without(&self.manual)
+    }
+
+    /// `shape`, rounded up until the manual axes divide it.
+    pub fn even_shape(&self, layout: &Layout, shape: &[i64]) -> Vec<i64> {
+        let even = |(&size, dim): (&i64, &crate::model::Dim)| match axis::any_overlap(&dim.axes, &self.manual) {
+            true => emit::rounded_up(size, &dim.axes),
+            false => size,
+        };
+        shape.iter().zip(&layout.dims).map(even).collect()
+    }
+
+    pub fn local_shape(&self, layout: &Layout, shape: &[i64]) -> Vec<i64> {
+        let pieces = layout.dims.iter().map(|dim| axis::piece_count(&axis::intersection(&dim.axes, &self.manual)));
+        self.even_shape(layout, shape).into_iter().zip(pieces).map(|(size, pieces)| size / pieces).collect()
+    }
+
+    /// `value`, padded with `fill` or zeros so that it can enter.
+    pub fn evened(&self, b: &mut Builder<'_>, value: Value, fill: Option<Value>) -> Result<Value> {
+        let (shape, sharding) = (self.even_shape(self.layout, &emit::shape(b, value)), self.layout.encode(b));
+        emit::extend(b, value, &shape, fill, Some(sharding))
+    }
+
+    /// Runs `body` on the pieces of `first` and of `others`, where no layout means a replicated value. The result is
+    /// to have `layout` and, once evened, `shape`.
+    pub fn run(
+        &self,
+        b: &mut Builder<'_>,
+        first: Value,
+        others: &[(Value, Option<&Layout>)],
+        (layout, shape): (&Layout, &[i64]),
+        body: impl FnOnce(&mut Builder<'_>, &[Value]) -> Result<Value>,
+    ) -> Result<Value> {
+        let (mut operands, mut shardings, mut types) = (Vec::new(), Vec::new(), Vec::new());
+        for &(value, layout) in [(first, Some(self.layout))].iter().chain(others) {
+            let shape = emit::shape(b, value);
+            let layout = layout.cloned().unwrap_or_else(|| Layout::unsharded(self.layout.mesh, shape.len(), true));
+            operands.push(value);
+            shardings.push(layout.encode(b));
+            types.push(value.ty(b).with_shape(b, &self.local_shape(&layout, &shape)));
+        }
+        let [ins, outs] =
+            [&shardings[..], &[layout.encode(b)]].map(|list| ShardingPerValueAttr::new_unchecked(b, list));
+        let manual = ManualAxesAttr::new_unchecked(b, &self.layout.mesh.axis_refs(b, &self.manual));
+        let even_shape = self.even_shape(layout, shape);
+        let op = ManualComputationOp::builder(b, &operands, ins, outs, manual).result_types(&types[..1]);
+        let op = op.region(&types, |b, pieces| {
+            let result = body(b, pieces)?;
+            return_(b, &[result]).map(drop)
+        });
+        let op = op.build()?;
+        let result = op.results(b)[0];
+        let returned = crate::dataflow::body_terminator(b, *op).map_or(first, |exit| exit.operands(b)[0]);
+        let ty = returned.ty(b).with_shape(b, &even_shape);
+        b.set_type(result, ty);
+        Ok(result)
+    }
+}
