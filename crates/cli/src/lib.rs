@@ -1,6 +1,7 @@
 //! The `smalti` command: flags and rendering. The library does the work.
 
 mod asm;
+mod compile;
 mod input;
 mod layout;
 mod opt;
@@ -25,6 +26,8 @@ struct Cli {
 enum Command {
     /// Show how each argument and result of a JAX program is sharded, and its bytes per device
     Shard(shard::Flags),
+    /// Compile Triton kernels to code objects for AMD GPUs
+    Compile(compile::Flags),
     /// Verify a module, run passes on it and print it, as mlir-opt does
     Opt(opt::Flags),
     /// Draw which thread and register, or which byte of shared memory, holds each element of an array
@@ -43,6 +46,7 @@ pub fn run(mut arguments: Vec<OsString>) -> u8 {
     let pass_flags = opt::take_pass_flags(&mut arguments);
     let outcome = match Cli::parse_from(arguments).command {
         Command::Shard(flags) => shard::run(&flags),
+        Command::Compile(flags) => compile::run(&flags),
         Command::Opt(flags) => opt::run(&flags, &pass_flags),
         Command::Asm(flags) => asm::run(&flags),
         Command::Run(flags) => run::run(&flags),

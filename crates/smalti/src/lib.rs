@@ -6,6 +6,7 @@ mod registry;
 
 pub use read::{read, read_verbatim};
 pub use registry::{Registry, context, pass_registry};
+pub use smalti_amd as amd;
 pub use smalti_bytecode as bytecode;
 pub use smalti_explain as explain;
 pub use smalti_explain::shard;

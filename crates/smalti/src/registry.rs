@@ -98,6 +98,8 @@ pub fn context() -> Context {
 pub fn pass_registry() -> PassRegistry {
     let mut registry = PassRegistry::new();
     registry.register(smalti_passes::transforms::PASSES);
+    registry.register(smalti_amd::passes::REQUIRED);
+    registry.register(smalti_amd::passes::OPTIONAL);
     registry.register(smalti_mosaic::PASSES);
     registry.register(smalti_stablehlo::chlo::PASSES);
     registry.register(smalti_shardy::PASSES);

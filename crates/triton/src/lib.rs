@@ -4,6 +4,7 @@
 
 pub mod amdg;
 mod effects;
+pub mod layout;
 pub mod tt;
 pub mod ttg;
 mod types;

@@ -1,0 +1,191 @@
+//! Giving each dot the layouts of a matrix instruction.
+
+use hashbrown::HashSet;
+use smalti_ir::{Attr, Builder, Ir, Op, Result, Type, Value, ensure};
+use smalti_std::arith;
+use smalti_triton::{tt, ttg};
+
+use super::{blocked, is_matrix, last_axis_first};
+use crate::Arch;
+use crate::matrix_cores::{Instruction, WMMA_SIDE, instructions};
+use crate::target::Workgroup;
+use crate::tensors::{self, after, all, before, bytes, change_layout, convert, element, result, shape};
+
+#[derive(Clone, Copy)]
+pub struct MatmulOptions {
+    pub arch: Arch,
+    /// The side of an MFMA instruction's result, or 0 to choose.
+    pub instruction_size: i64,
+    /// For how many instructions an operand is read from shared memory at once, or 0 to choose.
+    pub kpack: i64,
+}
+
+fn set_layouts(ir: &mut Ir, dot: tt::DotOp, layout: Attr, k_width: i64) -> Result<()> {
+    for index in 0..3 {
+        let wanted =
+            if index < 2 { ttg::DotOperandAttr::new(ir, index as i64, layout, k_width)?.into() } else { layout };
+        let value = dot.operands(ir)[index];
+        let converted = convert(&mut before(ir, dot), value, wanted)?;
+        ir.set_operand(dot, index, converted);
+    }
+    change_layout(ir, *dot, result(ir, dot), layout)
+}
+
+/// Layouts in which each thread has whole rows and columns for a small square of the result.
+pub fn use_plain_arithmetic(ir: &mut Ir, dot: tt::DotOp, group: Workgroup) -> Result<()> {
+    let (shape, share) = (shape(ir, result(ir, dot)), tensors::count(ir, result(ir, dot)) / group.threads());
+    let side = 1 << (share.clamp(1, 16).ilog2() / 2);
+    let per_thread: Vec<i64> =
+        (0..shape.len()).map(|axis| if axis + 2 < shape.len() { 1 } else { shape[axis].min(side) }).collect();
+    set_layouts(ir, dot, blocked(ir, shape, &per_thread, &last_axis_first(shape.len()), group)?, 0)
+}
+
+/// `value` as a wider or narrower float, or a wider integer.
+fn cast(b: &mut Builder<'_>, value: Value, wanted: Type) -> Result<Value> {
+    let (from, ty) = (element(b, value), value.ty(b).with_element(b, wanted));
+    match (bytes(b, from), bytes(b, wanted)) {
+        _ if from == wanted => Ok(value),
+        _ if from.as_float(b).is_none() => tensors::resize(b, value, wanted),
+        (1, _) => tt::fp_to_fp(b, ty, value),
+        (from, to) if from < to => arith::extf(b, ty, value),
+        _ => arith::truncf(b, ty, value),
+    }
+}
+
+/// Whether `user` takes something that is made from the result of `dot` as its operand `index`.
+fn feeds(ir: &Ir, dot: tt::DotOp, user: tt::DotOp, index: usize) -> bool {
+    let (mut pending, mut seen) = (vec![user.operands(ir)[index]], HashSet::new());
+    while let Some(value) = pending.pop() {
+        match value.defining_op(ir).filter(|&op| seen.insert(op)) {
+            Some(op) if op == *dot => return true,
+            Some(op) if op.regions(ir).is_empty() && !matches!(op.name(ir), "tt.dot" | "tt.load" | "tt.trans") => {
+                pending.extend(op.operands(ir));
+            }
+            _ => {}
+        }
+    }
+    false
+}
+
+/// How many warps go along each axis of a result. In a chain of dots they take whole rows, so that one's result is the
+/// next one's operand where it is.
+fn spread_warps(shape: &[i64], side: i64, warps: i64, is_chained: bool) -> Vec<i64> {
+    let (rows, columns) = (shape.len() - 2, shape.len() - 1);
+    let mut spread = vec![1; shape.len()];
+    for _ in 0..warps.ilog2() {
+        let tiles = |axis: usize| shape[axis] / spread[axis] / if axis < rows { 1 } else { side };
+        let axis = match (tiles(rows), tiles(columns)) {
+            _ if rows > 0 && tiles(0) > 1 => 0,
+            (2.., _) if is_chained => rows,
+            (down, across) if across > 1 && across >= down => columns,
+            _ => rows,
+        };
+        spread[axis] *= 2;
+    }
+    spread
+}
+
+fn matrix_layout(ir: &Ir, arch: Arch, warps: &[i64], side: i64, instruction: &Instruction) -> Result<Attr> {
+    let shape = [side, side, instruction.depth];
+    let version = match arch {
+        Arch::Gfx1100 => 1,
+        Arch::Gfx90a | Arch::Gfx1201 => 2,
+        Arch::Gfx942 => 3,
+        Arch::Gfx950 => 4,
+    };
+    // Transposed, a thread has neighbours in a row, which stores and a next dot want.
+    if arch.is_cdna() {
+        let bits = 8 * i64::from(bytes(ir, instruction.accumulator));
+        return ttg::MfmaAttr::new(ir, version, warps, &shape, true, None, None, bits).map(Attr::from);
+    }
+    let step =
+        |axis: usize, bit: u32| (0..warps.len()).map(|other| i64::from(other == axis) << bit).collect::<Vec<_>>();
+    let bases: Vec<Vec<i64>> =
+        (0..warps.len()).rev().flat_map(|axis| (0..warps[axis].ilog2()).map(move |bit| step(axis, bit))).collect();
+    let bases: Vec<&[i64]> = bases.iter().map(Vec::as_slice).collect();
+    ttg::WmmaAttr::new(ir, version, true, &[], &bases, None, &shape, warps.len() as i64).map(Attr::from)
+}
+
+pub fn accelerate_matmul(ir: &mut Ir, root: Op, options: MatmulOptions) -> Result<()> {
+    let MatmulOptions { instruction_size, kpack, .. } = options;
+    ensure!(
+        matches!(instruction_size, 0 | 16 | 32),
+        "the size of a matrix instruction is 16, 32 or 0, not {instruction_size}"
+    );
+    ensure!(matches!(kpack, 0..=2), "kpack is 1, 2 or 0, not {kpack}");
+    let (group, dots) = (Workgroup::around(ir, root)?, all::<tt::DotOp>(ir, root));
+    ensure!(
+        group.lanes == options.arch.warp_size().into(),
+        "a warp of {} does not have {} threads",
+        options.arch,
+        group.lanes
+    );
+    let roles = |&dot: &tt::DotOp| {
+        (dots.iter().any(|&next| feeds(ir, dot, next, 0)), dots.iter().any(|&last| feeds(ir, last, dot, 0)))
+    };
+    let roles: Vec<(bool, bool)> = dots.iter().map(roles).collect();
+    for (dot, (has_next, has_last)) in dots.into_iter().zip(roles) {
+        if !tensors::layout(ir, result(ir, dot)).is_some_and(|layout| is_matrix(ir, layout)) {
+            accelerate(ir, dot, options, group, has_next, has_last).map_err(|error| dot.blame(ir, error))?;
+        }
+    }
+    Ok(())
+}
+
+fn accelerate(
+    ir: &mut Ir,
+    dot: tt::DotOp,
+    options: MatmulOptions,
+    group: Workgroup,
+    has_next: bool,
+    has_last: bool,
+) -> Result<()> {
+    let (arch, shape) = (options.arch, shape(ir, result(ir, dot)).to_vec());
+    let (rows, columns, depth) =
+        (shape[shape.len() - 2], shape[shape.len() - 1], tensors::shape(ir, dot.a(ir))[shape.len() - 1]);
+    let mut types = [dot.a(ir), dot.b(ir)].map(|value| element(ir, value));
+    let side = match options.instruction_size {
+        _ if !arch.is_cdna() || types[0] == Type::F64 => WMMA_SIDE,
+        0 if rows.min(columns) >= 32 => 32,
+        0 => 16,
+        size => size,
+    };
+    let allows_tf32 = dot.input_precision(ir) == tt::InputPrecision::Tf32;
+    if instructions(ir, arch, types, side, allows_tf32).is_empty() {
+        // Every 8-bit float fits the other operand's wider type, or f16.
+        let wide = types.into_iter().find(|&ty| bytes(ir, ty) > 1).unwrap_or(Type::F16);
+        types = types.map(|ty| if bytes(ir, ty) == 1 && ty.as_float(ir).is_some() { wide } else { ty });
+    }
+    let choices = instructions(ir, arch, types, side, allows_tf32);
+    let Some(instruction) = choices.iter().find(|choice| choice.depth <= depth).or(choices.last()) else {
+        return Ok(());
+    };
+
+    let (product, wanted) = (result(ir, dot), element(ir, result(ir, dot)));
+    if wanted.as_float(ir).is_some() != instruction.accumulator.as_float(ir).is_some()
+        || bytes(ir, wanted) > bytes(ir, instruction.accumulator)
+    {
+        return Ok(());
+    }
+    for (index, ty) in [types[0], types[1], instruction.accumulator].into_iter().enumerate() {
+        let value = dot.operands(ir)[index];
+        let value = cast(&mut before(ir, dot), value, ty)?;
+        ir.set_operand(dot, index, value);
+    }
+    if wanted != instruction.accumulator {
+        ir.set_type(product, product.ty(ir).with_element(ir, instruction.accumulator));
+        let narrow = cast(&mut after(ir, dot), product, wanted)?;
+        ir.replace_uses_if(product, narrow, |ir, used| narrow.defining_op(ir) != Some(used.op));
+    }
+    let layout =
+        matrix_layout(ir, arch, &spread_warps(&shape, side, group.warps, has_next || has_last), side, instruction)?;
+    let k_width = match instruction.per_lane {
+        per_lane if !arch.is_cdna() => per_lane,
+        // A result has four neighbours in each lane.
+        _ if has_last && instruction.accumulator != Type::F64 => 4,
+        per_lane => (per_lane
+            * if options.kpack == 0 { 2 } else { options.kpack }.min((depth / instruction.depth).max(1)))
+        .min((16 / i64::from(bytes(ir, types[0]))).max(per_lane)),
+    };
+    set_layouts(ir, dot, layout, k_width)
+}

@@ -1,0 +1,71 @@
+//! Choosing the layout of each tensor.
+//!
+//! Accesses to memory and dots are anchors: a pass gives one the layout that suits it, with conversions around it.
+//! [`settle`] then spreads these layouts over the rest, and keeps as few conversions as it can.
+
+mod coalesce;
+mod matmul;
+mod operands;
+mod rules;
+mod settle;
+
+pub use coalesce::coalesce;
+pub use matmul::{MatmulOptions, accelerate_matmul};
+pub use operands::{Feed, hoist_conversions, store_from_matrix_layouts, transpose_in_threads};
+use rules::is_matrix;
+pub use settle::settle;
+use smalti_ir::{Attr, Context, Function, Ir, Op, Result, Type};
+use smalti_triton::layout::Extents;
+use smalti_triton::{tt, ttg};
+
+use crate::target::Workgroup;
+use crate::tensors::{self, is_tensor, with_layout};
+
+/// The blocked layout that gives each thread `per_thread` elements, and spreads threads along the axes in `order`.
+fn blocked(cx: &Context, shape: &[i64], per_thread: &[i64], order: &[i64], group: Workgroup) -> Result<Attr> {
+    let (mut lanes, mut warps, mut left) = (vec![1; shape.len()], vec![1; shape.len()], group);
+    for (position, &axis) in order.iter().enumerate() {
+        let axis = axis as usize;
+        let room = if position + 1 == order.len() { i64::MAX } else { (shape[axis] / per_thread[axis]).max(1) };
+        lanes[axis] = room.min(left.lanes);
+        warps[axis] = (room / lanes[axis]).min(left.warps);
+        left = Workgroup { lanes: left.lanes / lanes[axis], warps: left.warps / warps[axis] };
+    }
+    ttg::BlockedAttr::new(cx, per_thread, &lanes, &warps, order, None).map(Attr::from)
+}
+
+fn last_axis_first(rank: usize) -> Vec<i64> {
+    (0..rank as i64).rev().collect()
+}
+
+fn default_layout(cx: &Context, shape: &[i64], group: Workgroup) -> Result<Attr> {
+    blocked(cx, shape, &vec![1; shape.len()], &last_axis_first(shape.len()), group)
+}
+
+/// Gives every tensor the default layout. The IR is valid again after [`settle`].
+pub fn assign_defaults(ir: &mut Ir, module: Op, target: &str, group: Workgroup) -> Result<()> {
+    for (name, number) in [(ttg::NUM_CTAS, 1), (ttg::NUM_WARPS, group.warps), (ttg::THREADS_PER_WARP, group.lanes)] {
+        ir.set_attr(module, name, ir.wrapping_int(Type::I32, number));
+    }
+    ir.set_attr(module, ttg::TARGET, ir.string(target));
+    for op in module.walk(ir).collect::<Vec<_>>() {
+        if let Some(function) = Function::of(ir, op)
+            && function.inputs(ir).iter().chain(function.outputs(ir)).any(|ty| ty.is_tensor(ir))
+        {
+            return Err(op.error(ir, "a kernel cannot take or return a tensor"));
+        }
+        let arguments = op.regions(ir).iter().flat_map(|region| region.arguments(ir));
+        for value in arguments.chain(op.results(ir)).copied().filter(|&value| is_tensor(ir, value)).collect::<Vec<_>>()
+        {
+            let shape = tensors::shape(ir, value);
+            if shape.is_empty() {
+                return Err(op.error(ir, "a tensor needs at least one axis"));
+            }
+            let layout = Extents::new(shape)
+                .and_then(|_| default_layout(ir, shape, group))
+                .map_err(|error| op.blame(ir, error))?;
+            tensors::retype(ir, op, value, with_layout(ir, value.ty(ir), layout))?;
+        }
+    }
+    tensors::all::<tt::DotOp>(ir, module).into_iter().try_for_each(|dot| matmul::use_plain_arithmetic(ir, dot, group))
+}

@@ -1,0 +1,126 @@
+//! Shortening the ways of a dot's operands and result through shared memory.
+
+use smalti_ir::{Ir, Op, Place, Result, Value};
+use smalti_triton::layout::Distributed;
+use smalti_triton::{tt, ttg};
+
+use super::{blocked, is_matrix, settle};
+use crate::analysis::access::{Access, Kind, WIDEST_BYTES};
+use crate::analysis::axes::Axes;
+use crate::target::Workgroup;
+use crate::tensors::{self, all, bytes, element, is_inside, result, work_in};
+
+/// The way from a load to an operand of a dot.
+#[derive(Clone)]
+pub struct Feed {
+    pub load: Access,
+    /// The transpositions on the way, from the first.
+    pub transposes: Vec<tt::TransOp>,
+    /// The last op, which gives the operand's layout.
+    pub conversion: ttg::ConvertLayoutOp,
+    pub operand: ttg::DotOperandAttr,
+}
+
+impl Feed {
+    pub fn inside(ir: &Ir, root: Op) -> Vec<Self> {
+        all(ir, root).into_iter().filter_map(|conversion| Self::ending_in(ir, conversion)).collect()
+    }
+
+    fn ending_in(ir: &Ir, conversion: ttg::ConvertLayoutOp) -> Option<Self> {
+        let operand = ttg::DotOperandAttr::cast(ir, tensors::layout(ir, result(ir, conversion))?)?;
+        let (mut source, mut transposes) = (conversion.src(ir), Vec::new());
+        while let Some(trans) = source.producer::<tt::TransOp>(ir) {
+            transposes.insert(0, trans);
+            source = trans.src(ir);
+        }
+        let load = Access::of(ir, source.defining_op(ir)?).filter(|access| access.kind == Kind::Load)?;
+        Some(Self { load, transposes, conversion, operand })
+    }
+
+    /// The axis of the load that the dot sums over.
+    fn summed_axis(&self, ir: &Ir) -> usize {
+        let last = tensors::shape(ir, result(ir, self.conversion)).len() - 1;
+        let axis = last - self.operand.op_idx(ir) as usize;
+        self.transposes.iter().rev().fold(axis, |axis, trans| trans.order(ir)[axis] as usize)
+    }
+}
+
+/// Where an operand is not consecutive along the axis that is summed over, has each thread load several rows of it.
+/// The thread then transposes them in its registers, and both sides of shared memory use wide accesses.
+pub fn transpose_in_threads(ir: &mut Ir, root: Op) -> Result<()> {
+    let group = Workgroup::around(ir, root)?;
+    let mut changes = Vec::new();
+    for feed in Feed::inside(ir, root) {
+        let (loaded, axis) = (result(ir, feed.load.op), feed.summed_axis(ir));
+        let Some(old) = tensors::layout(ir, loaded).and_then(|layout| ttg::BlockedAttr::cast(ir, layout)) else {
+            continue;
+        };
+        let (shape, mut per_thread) = (tensors::shape(ir, loaded), old.size_per_thread(ir).to_vec());
+        let spare = tensors::count(ir, loaded) / group.threads() / per_thread.iter().product::<i64>();
+        let widest = i64::from(WIDEST_BYTES / bytes(ir, element(ir, loaded)));
+        let rows = spare.min(feed.operand.k_width(ir)).min(widest).min(shape[axis]);
+        if old.order(ir)[0] != axis as i64 && per_thread[axis] == 1 && rows > 1 {
+            per_thread[axis] = rows;
+            changes.push((feed.load.op, blocked(ir, shape, &per_thread, old.order(ir), group)?));
+        }
+    }
+    apply(ir, root, changes)
+}
+
+fn apply(ir: &mut Ir, root: Op, changes: Vec<(Op, smalti_ir::Attr)>) -> Result<()> {
+    changes.iter().try_for_each(|&(op, layout)| work_in(ir, op, layout))?;
+    if changes.is_empty() { Ok(()) } else { settle(ir, root) }
+}
+
+/// Stores the result of a dot from its own layout, if threads or neighbouring lanes then write neighbouring memory.
+pub fn store_from_matrix_layouts(ir: &mut Ir, root: Op) -> Result<()> {
+    let (axes, mut changes) = (Axes::new(ir, root), Vec::new());
+    for store in Access::inside(ir, root).into_iter().filter(|access| access.kind == Kind::Store) {
+        let Some(source) = store.written(ir).and_then(|value| converted_from(ir, value)) else { continue };
+        let Some(layout) = tensors::layout(ir, source).filter(|&layout| is_matrix(ir, layout)) else { continue };
+        let (from, addresses) = (Distributed::of_type(ir, source.ty(ir))?, axes.of(ir, store.addresses()));
+        let runs_along = |axis: usize| addresses.along(axis).run > 1;
+        let is_near = |axis: usize| from.run_length(axis) > 1 || from.lane.contains(&(1 << from.extents.shift(axis)));
+        let rank = from.extents.sizes().len();
+        if rank > 1
+            && rank == tensors::shape(ir, store.addresses()).len()
+            && (0..rank).all(|axis| !runs_along(axis) || is_near(axis))
+        {
+            changes.push((store.op, layout));
+        }
+    }
+    apply(ir, root, changes)
+}
+
+/// The operand of the conversion that `value` comes from, directly or through a cast.
+fn converted_from(ir: &Ir, mut value: Value) -> Option<Value> {
+    loop {
+        let op = value.defining_op(ir)?;
+        match op.operands(ir) {
+            &[source] if op.is::<ttg::ConvertLayoutOp>(ir) => return Some(source),
+            &[source] if op.has(ir, smalti_ir::Traits::ELEMENTWISE) => value = source,
+            _ => return None,
+        }
+    }
+}
+
+/// Lifts the conversions of dot operands, and the casts after them, out of the loops in which they do not change.
+pub fn hoist_conversions(ir: &mut Ir, root: Op) -> Result<()> {
+    let is_operand =
+        |value: Value| tensors::layout(ir, value).is_some_and(|layout| ttg::DotOperandAttr::cast(ir, layout).is_some());
+    let is_movable = |op: &Op| {
+        op.is::<ttg::ConvertLayoutOp>(ir)
+            || op.has(ir, smalti_ir::Traits::ELEMENTWISE) && smalti_ir::effects::is_pure(ir, *op)
+    };
+    let ops: Vec<Op> =
+        root.walk(ir).filter(is_movable).filter(|op| op.results(ir).iter().any(|&value| is_operand(value))).collect();
+    for op in ops {
+        while let Some(owner) = op.parent_op(ir).filter(|owner| matches!(owner.name(ir), "scf.for" | "scf.while")) {
+            if op.operands(ir).iter().any(|&value| is_inside(ir, value, owner)) {
+                break;
+            }
+            ir.insert(op, Place::Before(owner))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,107 @@
+//! Giving buffers and scratch their offsets. Those that are never alive together share memory.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use hashbrown::HashMap;
+use smalti_ir::{Ir, Op, Result, Type};
+use smalti_triton::ttg;
+
+use super::buffers::{allocation_layout, allocations_behind};
+use super::scratch::{Move, ROUNDS, scratch_sizes};
+use crate::tensors::{int_attr, result};
+
+/// The attribute that gives the first byte of an op's buffer or scratch.
+pub const OFFSET: &str = "allocation.offset";
+/// The attribute of a module that gives the bytes that a workgroup needs.
+const TOTAL: &str = "ttg.shared";
+/// Below this, shared memory does not limit how many workgroups run at once.
+const PLENTY: u64 = 4 << 10;
+
+struct Need {
+    op: Op,
+    bytes: u64,
+    /// In places of ops.
+    life: Range<usize>,
+    offset: u64,
+}
+
+/// The bytes that `op` itself owns.
+pub(super) fn own_bytes(ir: &Ir, op: Op) -> Result<u64> {
+    let bytes = match op.is::<ttg::LocalAllocOp>(ir) {
+        true => allocation_layout(ir, result(ir, op).ty(ir)).map(|(_, bytes)| bytes.min(1 << 40).next_multiple_of(16)),
+        false => scratch_sizes(ir, op).map(|sizes| sizes.iter().sum()),
+    };
+    bytes.map_err(|error| op.blame(ir, error))
+}
+
+fn needs(ir: &Ir, root: Op) -> Result<Vec<Need>> {
+    let ops: Vec<Op> = root.walk(ir).collect();
+    let places: HashMap<Op, usize> = ops.iter().copied().zip(0..).collect();
+    let mut needs = Vec::<Need>::new();
+    for (place, &op) in ops.iter().enumerate() {
+        let bytes = own_bytes(ir, op)?;
+        needs.extend((bytes > 0).then_some(Need { op, bytes, life: place..place + 1, offset: 0 }));
+        for allocation in op.operands(ir).iter().flat_map(|&value| allocations_behind(ir, value)) {
+            let Some(need) = needs.iter_mut().find(|need| need.op == allocation) else { continue };
+            // A buffer that a loop uses from outside, or hands to its next trip, lives as long as the loop.
+            let is_handed_on = |owner: Op| op.name(ir) == "scf.yield" && op.parent_op(ir) == Some(owner);
+            let owners = op.ancestors(ir).filter(|&owner| !owner.is_ancestor_of(ir, allocation) || is_handed_on(owner));
+            let whole = owners.filter(|owner| matches!(owner.name(ir), "scf.for" | "scf.while")).last().unwrap_or(op);
+            need.life = need.life.start.min(places[&whole])..need.life.end.max(places[&whole] + whole.walk(ir).count());
+        }
+    }
+    Ok(needs)
+}
+
+/// Returns the total.
+fn place(needs: &mut [Need]) -> u64 {
+    let total: u64 = needs.iter().map(|need| need.bytes).sum();
+    needs.sort_by_key(|need| Reverse((need.life.len() > 1, need.bytes)));
+    for index in 0..needs.len() {
+        let (placed, [need, ..]) = needs.split_at_mut(index) else { break };
+        // Scratch that shares memory needs one more barrier.
+        let meets =
+            |other: &&Need| total <= PLENTY || other.life.start < need.life.end && need.life.start < other.life.end;
+        let mut taken: Vec<Range<u64>> =
+            placed.iter().filter(meets).map(|other| other.offset..other.offset + other.bytes).collect();
+        taken.sort_by_key(|range| range.start);
+        need.offset = taken
+            .iter()
+            .fold(0, |offset, range| if offset + need.bytes <= range.start { offset } else { offset.max(range.end) });
+    }
+    needs.iter().map(|need| need.offset + need.bytes).max().unwrap_or(0)
+}
+
+pub fn bytes_needed(ir: &Ir, module: Op) -> Result<u64> {
+    needs(ir, module).map(|mut needs| place(&mut needs))
+}
+
+/// Writes the offsets and their total.
+pub fn allocate(ir: &mut Ir, module: Op) -> Result<()> {
+    let mut needs = needs(ir, module)?;
+    let total = place(&mut needs);
+    let number = |ir: &Ir, bytes: u64| ir.wrapping_int(Type::I32, bytes.min(i32::MAX as u64) as i64);
+    needs.iter().for_each(|need| ir.set_attr(need.op, OFFSET, number(ir, need.offset)));
+    ir.set_attr(module, TOTAL, number(ir, total));
+    Ok(())
+}
+
+/// Has the conversions whose scratch reaches past `limit` work in as many rounds as it takes, as far as they can.
+pub fn fit_conversions(ir: &mut Ir, module: Op, limit: u64) -> Result<()> {
+    loop {
+        let mut needs = needs(ir, module)?;
+        place(&mut needs);
+        let mut has_changed = false;
+        for need in needs.iter().filter(|need| need.offset + need.bytes > limit && need.offset < limit) {
+            let rounds = 2 * int_attr(ir, need.op, ROUNDS).unwrap_or(1).max(1);
+            if Move::of(ir, need.op)?.is_some_and(|moved| rounds.ilog2() as usize <= moved.round_bits().len()) {
+                ir.set_attr(need.op, ROUNDS, ir.wrapping_int(Type::I32, rounds));
+                has_changed = true;
+            }
+        }
+        if !has_changed {
+            return Ok(());
+        }
+    }
+}

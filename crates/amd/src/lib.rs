@@ -1,0 +1,42 @@
+//! Compiles Triton kernels for AMD GPUs: the passes from Triton IR to LLVM IR, and [`compile`], which runs them and LLVM.
+
+mod analysis;
+mod compile;
+mod layouts;
+mod lds;
+mod llir;
+mod lower;
+mod matrix_cores;
+mod options;
+pub mod passes;
+mod pointers;
+mod prepare;
+mod schedule;
+mod target;
+mod tensors;
+
+pub use compile::{Kernel, Output, compile};
+pub use options::Options;
+use smalti_ir::{Context, Ir, Op, Result};
+pub use smalti_triton::amdg::SchedHint;
+pub use target::Arch;
+
+/// Registers in `cx` the dialects that kernels and these passes use.
+pub fn load_dialects(cx: &Context) -> Result<()> {
+    use smalti_gpu::{gpu, llvm, rocdl};
+    use smalti_std::{arith, cf, math, scf, ub};
+    use smalti_triton::{amdg, tt, ttg};
+    let upstream =
+        [&arith::DIALECT, &cf::DIALECT, &math::DIALECT, &scf::DIALECT, &ub::DIALECT, &gpu::DIALECT, &llvm::DIALECT];
+    upstream
+        .into_iter()
+        .chain([&rocdl::DIALECT, &tt::DIALECT, &ttg::DIALECT, &amdg::DIALECT])
+        .try_for_each(|dialect| cx.register(dialect))
+}
+
+/// The LLVM IR of `module`, as [`passes::TO_LLVMIR`] and the passes after it leave it.
+pub fn to_llvm_ir(ir: &Ir, module: impl Into<Op>) -> Result<String> {
+    let module = module.into();
+    ir.verify(module)?;
+    llir::to_text(ir, module, true)
+}

@@ -1,0 +1,90 @@
+//! The table of source lines, by which debuggers, profilers and the simulator name a place in a kernel.
+
+use std::fmt::Write;
+
+use hashbrown::HashMap;
+use smalti_ir::{Context, FileRange, Loc, LocKind, Name};
+
+use super::values::quoted;
+
+pub const EMPTY_NODE: &str = "!0";
+pub const ONLY_LDS_NODE: &str = "!1";
+pub const FIXED_NODES: &str = "\n!0 = !{}\n!1 = !{!\"amdgpu-synchronize-as\", !\"local\"}\n";
+
+/// The line of the op itself, not that of a call that it was inlined at.
+pub fn source_line(cx: &Context, mut loc: Loc) -> Option<FileRange> {
+    loop {
+        loc = match loc.kind(cx) {
+            LocKind::File(range) => return Some(range),
+            LocKind::Name { child, .. } => child,
+            LocKind::CallSite { callee, .. } => callee,
+            LocKind::Fused { locs, .. } => *locs.first()?,
+            _ => return None,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Lines {
+    text: String,
+    count: usize,
+    units: Vec<usize>,
+    /// The node of the current function, and in it the scope of each file and the node of each location.
+    function: usize,
+    scopes: HashMap<Name, usize>,
+    places: HashMap<Loc, usize>,
+}
+
+impl Lines {
+    fn node(&mut self, text: std::fmt::Arguments<'_>) -> usize {
+        self.count += 1;
+        let _ = writeln!(self.text, "!{} = {text}", self.count + 1);
+        self.count + 1
+    }
+
+    fn file(&mut self, name: &[u8]) -> usize {
+        self.node(format_args!("!DIFile(filename: {}, directory: \"\")", quoted(name)))
+    }
+
+    /// `name` is quoted.
+    pub fn start_function(&mut self, cx: &Context, name: &str, loc: Loc) -> usize {
+        let place = source_line(cx, loc);
+        let (file, line) =
+            (self.file(place.map_or(b"kernel", |place| place.file.bytes(cx))), place.map_or(0, |place| place.line));
+        let unit = self.node(format_args!(
+            "distinct !DICompileUnit(language: DW_LANG_C, file: !{file}, producer: \"smalti\", isOptimized: true, emissionKind: LineTablesOnly)"
+        ));
+        self.function = self.node(format_args!(
+            "distinct !DISubprogram(name: {name}, file: !{file}, line: {line}, type: !DISubroutineType(types: {EMPTY_NODE}), \
+             spFlags: DISPFlagDefinition | DISPFlagOptimized, unit: !{unit})"
+        ));
+        self.units.push(unit);
+        self.scopes = place.map(|place| (place.file, self.function)).into_iter().collect();
+        self.places.clear();
+        self.function
+    }
+
+    pub fn place(&mut self, cx: &Context, loc: Loc) -> usize {
+        if let Some(&known) = self.places.get(&loc) {
+            return known;
+        }
+        let (place, function) = (source_line(cx, loc), self.function);
+        if let Some(place) = place.filter(|place| !self.scopes.contains_key(&place.file)) {
+            let file = self.file(place.file.bytes(cx));
+            let scope =
+                self.node(format_args!("!DILexicalBlockFile(scope: !{function}, file: !{file}, discriminator: 0)"));
+            self.scopes.insert(place.file, scope);
+        }
+        let (line, column, scope) = place.map_or((0, 0, function), |place| {
+            (place.line, place.column.min(u16::MAX.into()), self.scopes[&place.file])
+        });
+        let node = self.node(format_args!("!DILocation(line: {line}, column: {column}, scope: !{scope})"));
+        *self.places.entry(loc).or_insert(node)
+    }
+
+    pub fn finish(mut self) -> String {
+        let version = self.node(format_args!("!{{i32 2, !\"Debug Info Version\", i32 3}}"));
+        let units: Vec<String> = self.units.iter().map(|unit| format!("!{unit}")).collect();
+        format!("{}!llvm.dbg.cu = !{{{}}}\n!llvm.module.flags = !{{!{version}}}\n", self.text, units.join(", "))
+    }
+}

@@ -1,0 +1,158 @@
+//! Atomic accesses. Each element is changed by the first thread that holds it, which tells the others what it found.
+
+use smalti_gpu::llvm::{self, AtomicBinOp, AtomicOrdering};
+use smalti_ir::{Attr, Result, Type, Value, bail, error};
+use smalti_triton::layout::Distributed;
+use smalti_triton::tt::{MemScope, MemSemantic, RmwKind};
+
+use super::emitter::Emitter;
+use super::exchange::row_major;
+use super::tiles::Tile;
+use super::{Lowering, register_type};
+use crate::analysis::access::Access;
+use crate::lds::scratch_sizes;
+use crate::tensors::{int_attr, operand};
+
+/// The attribute of an atomic op that lets LLVM use the instructions that work only on the GPU's own memory.
+pub const IN_DEVICE_MEMORY: &str = "amdg.in_device_memory";
+
+/// The op of the llvm dialect, and the name of the buffer intrinsic.
+fn operation(kind: RmwKind) -> (AtomicBinOp, &'static str) {
+    let named = |keyword| AtomicBinOp::from_keyword(keyword).unwrap_or(AtomicBinOp::Xchg);
+    match kind {
+        RmwKind::And => (named("_and"), "atomic.and"),
+        RmwKind::Or => (named("_or"), "atomic.or"),
+        RmwKind::Xor => (named("_xor"), "atomic.xor"),
+        RmwKind::Add => (AtomicBinOp::Add, "atomic.add"),
+        RmwKind::Fadd => (AtomicBinOp::Fadd, "atomic.fadd"),
+        RmwKind::Max => (AtomicBinOp::Max, "atomic.smax"),
+        RmwKind::Min => (AtomicBinOp::Min, "atomic.smin"),
+        RmwKind::Umax => (AtomicBinOp::Umax, "atomic.umax"),
+        RmwKind::Umin => (AtomicBinOp::Umin, "atomic.umin"),
+        _ => (AtomicBinOp::Xchg, "atomic.swap"),
+    }
+}
+
+/// One atomic instruction on `address`, without an order of its own.
+struct Instruction {
+    kind: Option<RmwKind>,
+    scope: &'static str,
+    ty: Type,
+}
+
+impl Instruction {
+    fn emit(&self, e: &mut Emitter<'_>, address: Value, expected: Option<Value>, value: Option<Value>) -> Value {
+        let mut attrs = e.ordered(
+            if expected.is_some() { "success_ordering" } else { "ordering" },
+            AtomicOrdering::Monotonic,
+            self.scope,
+        );
+        match (self.kind, expected, value) {
+            (Some(kind), _, Some(value)) => {
+                attrs.push(("bin_op", e.ir.i64_attr(operation(kind).0.value())));
+                attrs.extend((!self.scope.is_empty()).then_some((IN_DEVICE_MEMORY, Attr::UNIT)));
+                e.effect_value("llvm.atomicrmw", &[address, value], &attrs, self.ty)
+            }
+            (_, Some(expected), Some(value)) => {
+                let bits = e.ir.int_type(e.bits_of(self.ty));
+                attrs.push(("failure_ordering", e.ir.i64_attr(AtomicOrdering::Monotonic.value())));
+                let (operands, pair) = (
+                    [address, e.bitcast(expected, bits), e.bitcast(value, bits)],
+                    llvm::struct_of(e.ir, &[bits, Type::I1]),
+                );
+                let outcome = e.effect_value("llvm.cmpxchg", &operands, &attrs, pair.unwrap_or(bits));
+                let found =
+                    e.pure("llvm.extractvalue", &[outcome], &[("position", e.ir.int_array(Type::I64, &[0]))], bits);
+                e.bitcast(found, self.ty)
+            }
+            (.., Some(value)) => {
+                e.store(address, value, &attrs);
+                value
+            }
+            _ => e.load(address, self.ty, &attrs),
+        }
+    }
+}
+
+impl Lowering<'_> {
+    pub fn atomic(&mut self, access: Access) -> Result<Vec<Vec<Value>>> {
+        let (op, layout) = (access.op, self.layout(access.addresses())?);
+        let number = |name| int_attr(self.ir(), op, name).unwrap_or(0);
+        let order = MemSemantic::from_value(number("sem")).unwrap_or(MemSemantic::AcqRel);
+        let scope = match MemScope::from_value(number("scope")) {
+            Some(MemScope::Cta) => "workgroup",
+            Some(MemScope::Gpu) => "agent",
+            _ => "",
+        };
+        // The order is that of the whole program: all of its threads have written before, and read after.
+        let has_other_warps = self.group.warps > 1;
+        if matches!(order, MemSemantic::Release | MemSemantic::AcqRel) {
+            self.e.fence(AtomicOrdering::Release, scope, false);
+            has_other_warps.then(|| self.e.barrier(false));
+        }
+        let mut found = self.change_elements(access, &layout, scope)?;
+        if matches!(order, MemSemantic::Acquire | MemSemantic::AcqRel) {
+            self.e.fence(AtomicOrdering::Acquire, scope, false);
+            has_other_warps.then(|| self.e.barrier(false));
+        }
+        if !scratch_sizes(self.ir(), op)?.is_empty() {
+            let tile = Tile {
+                base: self.own_memory(op, 0)?,
+                shared: row_major(&layout.extents)?,
+                twist: 0,
+                element: self.e.ty(found[0]),
+            };
+            let is_first = self.is_first_holder(&layout);
+            self.write_tile_if(is_first, &tile, &layout, &found);
+            self.e.barrier(true);
+            found = self.read_tile(&tile, &layout);
+        }
+        Ok(op.results(self.ir()).iter().map(|_| found.clone()).collect())
+    }
+
+    fn change_elements(&mut self, access: Access, layout: &Distributed, scope: &'static str) -> Result<Vec<Value>> {
+        let (op, element) = (access.op, register_type(self.ir(), access.element(self.ir()))?);
+        let kind = int_attr(self.ir(), op, "atomic_rmw_op").and_then(RmwKind::from_value);
+        let is_float = element.as_float(self.ir()).is_some();
+        if element == Type::I1 || kind.is_some_and(|kind| kind != RmwKind::Exch && (kind == RmwKind::Fadd) != is_float)
+        {
+            bail!("is not supported for {}", access.element(self.ir()).brief(self.ir()));
+        }
+        let [expected, values] =
+            [operand(self.ir(), op, "cmp"), access.written(self.ir())].map(|value| value.map(|value| self.get(value)));
+        // Only sums of two 16-bit floats have an instruction that takes a vector.
+        let groups = self.access_groups(access, layout, if kind == Some(RmwKind::Fadd) { 4 } else { 1 });
+        let (is_first, instruction) = (
+            self.is_first_holder(layout),
+            Instruction { kind, scope, ty: self.e.vector_type(groups[0].len(), element) },
+        );
+        let buffer = access.offsets.map(|_| self.buffer(access, layout, is_first));
+        let (conditions, addresses) = (self.conditions(access.mask, is_first, layout), self.get(access.addresses()));
+        let mut found = addresses.to_vec();
+        for group in groups {
+            let first = group[0] as usize;
+            let [expected, value] = [&expected, &values].map(|list| {
+                list.as_ref().map(|list| {
+                    self.e.vector(&group.iter().map(|&register| list[register as usize]).collect::<Vec<_>>())
+                })
+            });
+            let old = match (&buffer, kind) {
+                (Some(buffer), Some(kind)) => {
+                    self.buffer_op(operation(kind).1, buffer, value, group[0], Some(instruction.ty))
+                }
+                (Some(_), None) => None,
+                (None, _) => {
+                    let zero = self.e.zero(instruction.ty);
+                    self.e
+                        .when(conditions[first], &[zero], |e| {
+                            vec![instruction.emit(e, addresses[first], expected, value)]
+                        })
+                        .pop()
+                }
+            };
+            let old = old.ok_or_else(|| error!("is not supported: use 'tt.atomic_cas'"))?;
+            group.into_iter().zip(self.e.elements(old)).for_each(|(register, value)| found[register as usize] = value);
+        }
+        Ok(found)
+    }
+}

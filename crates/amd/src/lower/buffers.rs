@@ -1,0 +1,78 @@
+//! Buffer instructions. The hardware drops an access past the end of the buffer, and that is how masks work.
+
+use smalti_ir::{Type, Value};
+use smalti_std::arith;
+use smalti_triton::layout::Distributed;
+use smalti_triton::tt::{self, CacheModifier};
+
+use super::Lowering;
+use crate::Arch;
+use crate::analysis::access::{Access, Kind};
+use crate::tensors::bytes;
+
+const RESOURCE_SPACE: u32 = 8;
+const BYTES: i64 = i32::MAX as i64 - 1;
+const PAST_THE_END: i64 = i32::MIN as i64;
+/// The last word of a resource: a format that is not 0, and on RDNA the check against the number of bytes.
+const CDNA_FLAGS: i64 = 0x0002_7000;
+const RDNA_FLAGS: i64 = 0x3102_7000;
+
+pub struct Buffer {
+    pub resource: Value,
+    /// For each register, in bytes.
+    pub offsets: Vec<Value>,
+    /// How the caches are used.
+    pub policy: Value,
+}
+
+impl Lowering<'_> {
+    /// Takes the conditions that are the same for all elements off the top of `mask`.
+    fn split_mask(&mut self, mut mask: Option<Value>) -> (Value, Option<Value>) {
+        let mut shared = self.e.bool(true);
+        while let Some(whole) = mask {
+            let scalar =
+                |value: Value| value.producer::<tt::SplatOp>(self.e.ir).map(|splat| self.scalar(splat.src(self.e.ir)));
+            let both = whole.producer::<arith::AndiOp>(self.ir()).map(|and| (and.lhs(self.ir()), and.rhs(self.ir())));
+            let split = both.and_then(|(a, b)| scalar(b).zip(Some(Some(a))).or(scalar(a).zip(Some(Some(b)))));
+            let Some((condition, rest)) = split.or(scalar(whole).zip(Some(None))) else { break };
+            (shared, mask) = (self.e.binary("llvm.and", shared, condition), rest);
+        }
+        (shared, mask)
+    }
+
+    /// The buffer of `access`, in which only the threads take part for which `also` holds.
+    pub fn buffer(&mut self, access: Access, layout: &Distributed, also: Value) -> Buffer {
+        let (is_open, mask) = self.split_mask(access.mask);
+        let (all, none) = (self.e.int(Type::I64, BYTES), self.e.int(Type::I64, 0));
+        let flags = self.e.i32(if self.options.arch.is_cdna() { CDNA_FLAGS } else { RDNA_FLAGS });
+        let arguments =
+            [self.scalar(access.pointer), self.e.int(Type::I16, 0), self.e.select(is_open, all, none), flags];
+        let resource =
+            self.e.intrinsic("llvm.amdgcn.make.buffer.rsrc", &arguments, self.e.pointer_type(RESOURCE_SPACE));
+
+        let (shift, outside) = (bytes(self.ir(), access.element(self.ir())).ilog2(), self.e.i32(PAST_THE_END));
+        let (conditions, elements) = (self.conditions(mask, also, layout), self.get(access.addresses()));
+        let offset = |(condition, &element): (Value, &Value)| {
+            let bytes = self.e.with("llvm.shl", element, shift);
+            self.e.select(condition, bytes, outside)
+        };
+        let offsets = conditions.into_iter().zip(elements.iter()).map(offset).collect();
+        let streams = access.kind != Kind::Atomic
+            && matches!(tt::cache_modifier(self.ir(), access.op), CacheModifier::Cg | CacheModifier::Cs);
+        let policy = self.e.i32(i64::from(streams) << u32::from(self.options.arch != Arch::Gfx1201));
+        Buffer { resource, offsets, policy }
+    }
+
+    pub fn buffer_op(
+        &mut self,
+        name: &str,
+        buffer: &Buffer,
+        data: Option<Value>,
+        register: u32,
+        ty: Option<Type>,
+    ) -> Option<Value> {
+        let place = [buffer.resource, buffer.offsets[register as usize], self.e.i32(0), buffer.policy];
+        let arguments: Vec<Value> = data.into_iter().chain(place).collect();
+        self.e.intrinsic_effect(&format!("llvm.amdgcn.raw.ptr.buffer.{name}"), &arguments, ty)
+    }
+}

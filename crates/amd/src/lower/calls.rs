@@ -1,0 +1,101 @@
+//! Intrinsics, calls, fences and plain accesses to memory.
+
+use smalti_gpu::llvm::{self, AtomicOrdering};
+use smalti_ir::{Attr, Op, Type, Value, symbols};
+
+use super::emitter::Emitter;
+
+/// The attribute of a fence that orders only shared memory, so that it need not wait for global loads.
+pub const ONLY_LDS: &str = "amdg.only_lds";
+
+impl Emitter<'_> {
+    fn call_op(&mut self, name: &str, (key, callee): (&str, Attr), arguments: &[Value], ty: Option<Type>) -> Op {
+        let (sizes, bundles) =
+            (self.ir.int_array(Type::I32, &[arguments.len() as i64, 0]), self.ir.int_array(Type::I32, &[]));
+        self.effect(name, arguments, &[(key, callee), ("operandSegmentSizes", sizes), ("op_bundle_sizes", bundles)], ty)
+    }
+
+    /// An intrinsic with effects. LLVM finds the suffixes of its name from its types.
+    pub fn intrinsic_effect(&mut self, name: &str, arguments: &[Value], ty: Option<Type>) -> Option<Value> {
+        self.call_op("llvm.call_intrinsic", ("intrin", self.ir.string(name)), arguments, ty)
+            .results(self.ir)
+            .first()
+            .copied()
+    }
+
+    /// An intrinsic without effects.
+    pub fn intrinsic(&mut self, name: &str, arguments: &[Value], ty: Type) -> Value {
+        let callee = self.ir.string(name);
+        self.remembered(("intrinsic", arguments.into(), [callee][..].into(), ty), |emitter| {
+            let call = emitter.call_op("llvm.call_intrinsic", ("intrin", callee), arguments, Some(ty));
+            emitter.ir.set_attr(call, super::PURE, Attr::UNIT);
+            call.results(emitter.ir)[0]
+        })
+    }
+
+    /// Calls a function of a library, which is declared by its first call.
+    pub fn call(&mut self, name: &str, arguments: &[Value], ty: Type) -> Value {
+        let symbol = self.ir.intern(name);
+        if self.module.ops(self.ir).all(|op| symbols::name(self.ir, op) != Some(symbol)) {
+            let inputs: Vec<Type> = self.ir.types_of(arguments).collect();
+            let signature = self.ir.type_attr(llvm::FunctionType::new_unchecked(self.ir, ty, &inputs, false).into());
+            self.declare("llvm.func", &[("sym_name", symbol.into()), ("function_type", signature)]);
+        }
+        self.call_op("llvm.call", ("callee", self.ir.symbol(symbol)), arguments, Some(ty)).results(self.ir)[0]
+    }
+
+    pub fn pure_call(&mut self, name: &str, arguments: &[Value], ty: Type) -> Value {
+        self.remembered(("call", arguments.into(), [self.ir.string(name)][..].into(), ty), |emitter| {
+            emitter.call(name, arguments, ty)
+        })
+    }
+
+    /// The address of a global, which is declared with `attrs` by its first use.
+    pub fn global(&mut self, name: &str, space: u32, bytes: usize, attrs: &[(&str, Attr)]) -> Value {
+        let symbol = self.ir.intern(name);
+        if self.module.ops(self.ir).all(|op| symbols::name(self.ir, op) != Some(symbol)) {
+            let ty = self.ir.type_attr(llvm::ArrayType::new_unchecked(self.ir, bytes as i64, Type::I8).into());
+            let own = [
+                ("sym_name", symbol.into()),
+                ("global_type", ty),
+                ("addr_space", self.ir.wrapping_int(Type::I32, space.into())),
+            ];
+            self.declare("llvm.mlir.global", &[&own[..], attrs].concat());
+        }
+        self.pure("llvm.mlir.addressof", &[], &[("global_name", self.ir.symbol(symbol))], self.pointer_type(space))
+    }
+
+    pub fn linkage(&self, linkage: llvm::Linkage) -> (&'static str, Attr) {
+        ("linkage", llvm::LinkageAttr::new_unchecked(self.ir, linkage).into())
+    }
+
+    /// The attributes of an atomic op or a fence. The scope of the whole system has no name.
+    pub fn ordered(&self, key: &'static str, ordering: AtomicOrdering, scope: &str) -> Vec<(&'static str, Attr)> {
+        let scope = (!scope.is_empty()).then(|| ("syncscope", self.ir.string(scope)));
+        std::iter::once((key, self.ir.i64_attr(ordering.value()))).chain(scope).collect()
+    }
+
+    pub fn fence(&mut self, ordering: AtomicOrdering, scope: &str, only_lds: bool) {
+        let mut attrs = self.ordered("ordering", ordering, scope);
+        attrs.extend(only_lds.then_some((ONLY_LDS, Attr::UNIT)));
+        self.effect("llvm.fence", &[], &attrs, None);
+    }
+
+    /// Waits for all threads of the workgroup, and for their accesses.
+    pub fn barrier(&mut self, only_lds: bool) {
+        self.fence(AtomicOrdering::Release, "workgroup", only_lds);
+        self.intrinsic_effect("llvm.amdgcn.s.barrier", &[], None);
+        self.fence(AtomicOrdering::Acquire, "workgroup", only_lds);
+    }
+
+    /// The address must be aligned to the size of `ty`.
+    pub fn load(&mut self, address: Value, ty: Type, attrs: &[(&str, Attr)]) -> Value {
+        let alignment = ("alignment", self.ir.i64_attr((self.bits_of(ty) / 8).into()));
+        self.effect_value("llvm.load", &[address], &[&[alignment], attrs].concat(), ty)
+    }
+
+    pub fn store(&mut self, address: Value, value: Value, attrs: &[(&str, Attr)]) {
+        let alignment = ("alignment", self.ir.i64_attr((self.bits_of(self.ty(value)) / 8).into()));
+        self.effect("llvm.store", &[value, address], &[&[alignment], attrs].concat(), None);
+    }
+}

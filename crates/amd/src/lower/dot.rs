@@ -1,0 +1,201 @@
+//! Dots, on the matrix cores or with plain multiplications.
+
+use smalti_ir::{Op, Result, Type, Value, ensure, error};
+use smalti_triton::layout::{Distributed, Span, apply};
+use smalti_triton::{tt, ttg};
+
+use super::{Elements, Lowering};
+use crate::Arch;
+use crate::matrix_cores::{Instruction, WMMA_SIDE, instructions};
+use crate::tensors::{element, layout};
+
+/// A thread's elements of one of the three matrices.
+struct Matrix {
+    layout: std::rc::Rc<Distributed>,
+    span: Span,
+    elements: Elements,
+}
+
+impl Matrix {
+    /// The register at the coordinates `origin`, with `coordinate` along `axis`.
+    fn register(&self, origin: &[i64], axis: usize, coordinate: i64) -> Result<usize> {
+        let mut coordinates = origin.to_vec();
+        coordinates[axis] = coordinate;
+        let register = self.span.solve(self.layout.extents.index(&coordinates));
+        register
+            .map(|register| register as usize)
+            .ok_or_else(|| error!("the layouts of its operands do not fit that of its result"))
+    }
+
+    fn line(&self, origin: &[i64], axis: usize, coordinates: &[i64]) -> Result<Vec<Value>> {
+        coordinates.iter().map(|&coordinate| Ok(self.elements[self.register(origin, axis, coordinate)?])).collect()
+    }
+}
+
+/// The result of one matrix instruction.
+struct Core {
+    side: i64,
+    is_transposed: bool,
+    /// The steps between the elements of a lane, which go down the result unless it is transposed.
+    steps: &'static [u32],
+    depth: Option<i64>,
+}
+
+impl Lowering<'_> {
+    fn core(&self, result: Value) -> Option<Core> {
+        let (ir, layout) = (self.ir(), layout(self.ir(), result)?);
+        if let Some(mfma) = ttg::MfmaAttr::cast(ir, layout) {
+            let (side, depth) = (mfma.instr_shape(ir)[0], mfma.instr_shape(ir).get(2).copied());
+            let steps: &[u32] = match (side, mfma.element_bit_width(ir)) {
+                (32, _) => &[1, 2, 8, 16],
+                (_, 64) => &[4, 8],
+                _ => &[1, 2],
+            };
+            return Some(Core { side, is_transposed: mfma.is_transposed(ir), steps, depth });
+        }
+        let wmma = ttg::WmmaAttr::cast(ir, layout)?;
+        let steps: &[u32] = if wmma.version(ir) == 1 { &[2, 4, 8] } else { &[1, 2, 4] };
+        Some(Core { side: WMMA_SIDE, is_transposed: wmma.is_transpose(ir), steps, depth: None })
+    }
+
+    /// How many registers one matrix instruction gives, if `value` has the layout of such results.
+    pub fn accumulator_width(&self, value: Value) -> Option<usize> {
+        self.core(value).map(|core| 1 << core.steps.len())
+    }
+
+    fn matrix(&mut self, value: Value) -> Result<Matrix> {
+        let layout = self.layout(value)?;
+        Ok(Matrix { span: Span::of(&layout.register), layout, elements: self.get(value) })
+    }
+
+    pub fn dot(&mut self, op: Op) -> Result<Vec<Value>> {
+        let &[a, b, c] = op.operands(self.ir()) else { return Err(error!("needs three operands")) };
+        let (ir, parent) = (self.ir(), layout(self.ir(), c));
+        for (index, operand) in [(0, a), (1, b)] {
+            let own = layout(ir, operand).and_then(|layout| ttg::DotOperandAttr::cast(ir, layout));
+            let fits = own.is_some_and(|own| own.op_idx(ir) == index && Some(own.parent(ir)) == parent);
+            ensure!(fits, "operand #{index} must have the dot-operand layout of its result");
+        }
+        let Some(core) = self.core(c) else { return self.multiply_plainly([a, b, c]) };
+        let types = if core.is_transposed { [b, a] } else { [a, b] }.map(|value| element(ir, value));
+        let allows_tf32 =
+            op.cast::<tt::DotOp>(ir).is_some_and(|dot| dot.input_precision(ir) == tt::InputPrecision::Tf32);
+        let (arch, sums) = (self.options.arch, element(ir, c));
+        let is_own_layout = match parent.and_then(|layout| ttg::WmmaAttr::cast(ir, layout)) {
+            Some(wmma) => [Arch::Gfx1100, Arch::Gfx1201].get(wmma.version(ir) as usize - 1) == Some(&arch),
+            None => arch.is_cdna() && (core.steps == [4, 8]) == (sums == Type::F64),
+        };
+        let mut choices = instructions(ir, arch, types, core.side, allows_tf32);
+        choices.retain(|choice| is_own_layout && choice.accumulator == sums);
+        let instruction = choices.iter().find(|choice| Some(choice.depth) == core.depth).or(choices.last());
+        let [left, right] = [a, b].map(|value| element(ir, value).brief(ir).to_string());
+        let instruction = instruction
+            .ok_or_else(|| error!("{arch} has no matrix instruction for {left} times {right} in this layout"))?;
+        let matrices = [self.matrix(a)?, self.matrix(b)?, self.matrix(c)?];
+        self.multiply_on_cores(&matrices, &core, instruction)
+    }
+
+    /// What a lane gives one instruction. Where the depth is less than the instruction's, the rest is zero.
+    fn core_operand(&mut self, mut elements: Vec<Value>, instruction: &Instruction, counts: Value) -> Value {
+        elements.resize(instruction.per_lane as usize, self.e.zero(self.e.ty(elements[0])));
+        let packed = self.e.pack(&elements);
+        let (zero, bits) = (self.e.zero(self.e.ty(packed)), self.e.bits_of(self.e.ty(packed)));
+        let packed = self.e.select(counts, packed, zero);
+        self.e.bitcast(
+            packed,
+            self.e.vector_type((bits / self.e.bits_of(instruction.container)) as usize, instruction.container),
+        )
+    }
+
+    fn multiply_on_cores(
+        &mut self,
+        [a, b, c]: &[Matrix; 3],
+        core: &Core,
+        instruction: &Instruction,
+    ) -> Result<Vec<Value>> {
+        let extents = &c.layout.extents;
+        let (rows, columns) = (extents.sizes().len() - 2, extents.sizes().len() - 1);
+        let depths = |matrix: &Matrix, bases: &[u32], axis| {
+            bases.iter().map(|&basis| matrix.layout.extents.coordinate(basis, axis)).collect::<Vec<_>>()
+        };
+        // Any order along K will do, as long as both operands have the same.
+        let (lane_depths, mut own_depths) =
+            (depths(a, &a.layout.lane, columns), depths(a, &a.layout.register, columns));
+        ensure!(lane_depths == depths(b, &b.layout.lane, rows), "its operands must have the same 'kWidth'");
+        own_depths.retain(|&depth| depth != 0);
+        let own_depths: Vec<i64> = (0..1 << own_depths.len()).map(|index| apply(&own_depths, index).into()).collect();
+        let is_idle = |&bit: &usize| lane_depths[bit] == 0 && self.options.arch != Arch::Gfx1100;
+        let counts =
+            self.lacks_bits((core.side.ilog2() as usize..lane_depths.len()).filter(is_idle).map(|bit| 1 << bit).sum());
+
+        let along = if core.is_transposed { columns } else { rows };
+        let mut tiles = Vec::new();
+        for register in 0..c.layout.register_count() {
+            let origin = extents.coordinates(c.layout.element(register));
+            if origin[rows] % core.side == 0 && origin[columns] % core.side == 0 {
+                let slot = |index: u32| c.register(&origin, along, origin[along] + i64::from(apply(core.steps, index)));
+                let registers = (0..1 << core.steps.len()).map(slot).collect::<Result<Vec<_>>>()?;
+                let sum = self.e.vector(&registers.iter().map(|&register| c.elements[register]).collect::<Vec<_>>());
+                tiles.push((origin, registers, sum));
+            }
+        }
+        for depths in own_depths.chunks(instruction.per_lane as usize) {
+            for (origin, _, sum) in &mut tiles {
+                let left = self.core_operand(a.line(origin, columns, depths)?, instruction, counts);
+                let right = self.core_operand(b.line(origin, rows, depths)?, instruction, counts);
+                let (left, right) = if core.is_transposed { (right, left) } else { (left, right) };
+                let (zero, is_signed, clamps) = (self.e.i32(0), self.e.bool(true), self.e.bool(false));
+                let arguments = match (self.options.arch.is_cdna(), instruction.accumulator) {
+                    (true, _) => vec![left, right, *sum, zero, zero, zero],
+                    (false, Type::I32) => vec![is_signed, left, is_signed, right, *sum, clamps],
+                    (false, _) => vec![left, right, *sum],
+                };
+                *sum = self.e.intrinsic(&instruction.intrinsic, &arguments, self.e.ty(*sum));
+            }
+        }
+        let mut elements = c.elements.to_vec();
+        for (_, registers, sum) in tiles {
+            registers
+                .into_iter()
+                .zip(self.e.elements(sum))
+                .rev()
+                .for_each(|(register, value)| elements[register] = value);
+        }
+        Ok(elements)
+    }
+
+    fn multiply_plainly(&mut self, values: [Value; 3]) -> Result<Vec<Value>> {
+        let sums = element(self.ir(), values[2]);
+        let [mut a, mut b, c] = [self.matrix(values[0])?, self.matrix(values[1])?, self.matrix(values[2])?];
+        for (matrix, value) in [(&mut a, values[0]), (&mut b, values[1])] {
+            matrix.elements = match sums.as_float(self.ir()) {
+                Some(_) => self.convert_floats(&matrix.elements, element(self.ir(), value), sums, false)?.into(),
+                None => matrix.elements.iter().map(|&element| self.e.cast("llvm.sext", element, sums)).collect(),
+            };
+        }
+        let (rank, mut elements) = (c.layout.extents.sizes().len(), c.elements.to_vec());
+        let origins: Vec<Vec<i64>> = (0..c.layout.register_count())
+            .map(|register| c.layout.extents.coordinates(c.layout.element(register)))
+            .collect();
+        ensure!(
+            origins.len() as i64 * a.layout.extents.sizes()[rank - 1] <= 1 << 17,
+            "is too large for a GPU without a matrix instruction for it"
+        );
+        for depth in 0..a.layout.extents.sizes()[rank - 1] {
+            for (origin, sum) in origins.iter().zip(&mut elements) {
+                let (left, right) = (
+                    a.elements[a.register(origin, rank - 1, depth)?],
+                    b.elements[b.register(origin, rank - 2, depth)?],
+                );
+                *sum = match sums.as_float(self.ir()) {
+                    Some(_) => self.e.intrinsic("llvm.fmuladd", &[left, right, *sum], sums),
+                    None => {
+                        let product = self.e.binary("llvm.mul", left, right);
+                        self.e.binary("llvm.add", *sum, product)
+                    }
+                };
+            }
+        }
+        Ok(elements)
+    }
+}

@@ -1,0 +1,287 @@
+//! Making ops of the llvm dialect. Equal ops are made once, and simple ones are folded, so LLVM gets less to do.
+
+use hashbrown::HashMap;
+use smallvec::SmallVec;
+use smalti_gpu::llvm::{self, IntPredicate};
+use smalti_ir::{Attr, Block, Ir, Loc, Op, OpState, Place, Region, Type, Value};
+
+pub const GLOBAL: u32 = 1;
+pub const LDS: u32 = 3;
+pub const CONSTANT: u32 = 4;
+
+/// The name of an op, its operands, its attributes and its type.
+type Key = (&'static str, SmallVec<[Value; 3]>, SmallVec<[Attr; 2]>, Type);
+
+pub struct Emitter<'a> {
+    pub ir: &'a mut Ir,
+    pub loc: Loc,
+    /// The module's body, for declarations and strings.
+    pub module: Block,
+    region: Region,
+    /// The first block, which has the constants.
+    entry: Block,
+    block: Block,
+    /// The ops without effects that dominate the current place, and the order in which they came.
+    known: HashMap<Key, Value>,
+    history: Vec<Key>,
+    constants: HashMap<(Option<Attr>, Type), Value>,
+    /// The elements of the vectors that were put together here.
+    pub(super) parts: HashMap<Value, Vec<Value>>,
+}
+
+impl<'a> Emitter<'a> {
+    pub fn new(ir: &'a mut Ir, module: Block, region: Region, entry: Block, loc: Loc) -> Self {
+        let (known, history, constants, parts) = Default::default();
+        Self { ir, loc, module, region, entry, block: entry, known, history, constants, parts }
+    }
+
+    pub fn ty(&self, value: Value) -> Type {
+        value.ty(self.ir)
+    }
+
+    pub fn pointer_type(&self, space: u32) -> Type {
+        llvm::pointer(self.ir, space)
+    }
+
+    fn state(&self, name: &str, operands: &[Value], attrs: &[(&str, Attr)], ty: Option<Type>) -> OpState {
+        let mut state = OpState::new(llvm::DIALECT.op(name).expect("the llvm dialect has this op"), self.loc);
+        state.operands.extend_from_slice(operands);
+        state.result_types.extend(ty);
+        attrs.iter().for_each(|&(name, value)| state.set_attr(self.ir, name, value));
+        state
+    }
+
+    fn put(&mut self, mut state: OpState, place: Place) -> Op {
+        state.fill_regions(self.ir);
+        let op = self.ir.create_op(state).and_then(|op| self.ir.insert(op, place).map(|()| op));
+        op.expect("the emitter uses only its own values and blocks")
+    }
+
+    /// Puts an op that was made elsewhere at the current place.
+    pub fn adopt(&mut self, op: Op) -> smalti_ir::Result<()> {
+        self.ir.insert(op, Place::End(self.block))
+    }
+
+    /// An op that is made whether or not there is an equal one.
+    pub fn effect(&mut self, name: &str, operands: &[Value], attrs: &[(&str, Attr)], ty: Option<Type>) -> Op {
+        self.put(self.state(name, operands, attrs, ty), Place::End(self.block))
+    }
+
+    pub fn effect_value(&mut self, name: &str, operands: &[Value], attrs: &[(&str, Attr)], ty: Type) -> Value {
+        self.effect(name, operands, attrs, Some(ty)).results(self.ir)[0]
+    }
+
+    /// An op at the start of the module.
+    pub fn declare(&mut self, name: &str, attrs: &[(&str, Attr)]) -> Op {
+        self.put(self.state(name, &[], attrs, None), Place::Start(self.module))
+    }
+
+    pub(super) fn remembered(&mut self, key: Key, make: impl FnOnce(&mut Self) -> Value) -> Value {
+        if let Some(&known) = self.known.get(&key) {
+            return known;
+        }
+        let value = make(self);
+        self.history.push(key.clone());
+        self.known.insert(key, value);
+        value
+    }
+
+    /// An op without effects.
+    pub fn pure(&mut self, name: &'static str, operands: &[Value], attrs: &[(&str, Attr)], ty: Type) -> Value {
+        let key = (name, operands.into(), attrs.iter().map(|attr| attr.1).collect(), ty);
+        self.remembered(key, |emitter| emitter.effect_value(name, operands, attrs, ty))
+    }
+
+    /// `None` gives poison.
+    fn constant_or_poison(&mut self, value: Option<Attr>, ty: Type) -> Value {
+        if let Some(&known) = self.constants.get(&(value, ty)) {
+            return known;
+        }
+        let state = match value {
+            Some(Attr::UNIT) => self.state("llvm.mlir.zero", &[], &[], Some(ty)),
+            Some(value) => self.state("llvm.mlir.constant", &[], &[("value", value)], Some(ty)),
+            None => self.state("llvm.mlir.poison", &[], &[], Some(ty)),
+        };
+        let constant = self.put(state, Place::Start(self.entry)).results(self.ir)[0];
+        *self.constants.entry((value, ty)).or_insert(constant)
+    }
+
+    /// `number` as a scalar of `ty`, or in each element of it.
+    pub fn constant(&mut self, number: Attr, ty: Type) -> Value {
+        let value = if ty.is_shaped(self.ir) { self.ir.dense_from_attrs(ty, &[number]).ok() } else { Some(number) };
+        self.constant_or_poison(value, ty)
+    }
+
+    pub fn poison(&mut self, ty: Type) -> Value {
+        self.constant_or_poison(None, ty)
+    }
+
+    pub fn zero(&mut self, ty: Type) -> Value {
+        match ty.element(self.ir) {
+            element if element.as_integer(self.ir).is_some() => self.int(ty, 0),
+            element if element.as_float(self.ir).is_some() => self.float(ty, 0.0),
+            _ => self.constant_or_poison(Some(Attr::UNIT), ty),
+        }
+    }
+
+    pub fn int(&mut self, ty: Type, value: i64) -> Value {
+        self.constant(self.ir.wrapping_int(ty.element(self.ir), value), ty)
+    }
+
+    pub fn i32(&mut self, value: impl Into<i64>) -> Value {
+        self.int(Type::I32, value.into())
+    }
+
+    pub fn bool(&mut self, value: bool) -> Value {
+        self.constant(value.into(), Type::I1)
+    }
+
+    pub fn float(&mut self, ty: Type, value: f64) -> Value {
+        self.constant(self.ir.float(ty.element(self.ir), value), ty)
+    }
+
+    /// The value of a constant scalar integer, with its sign; true is -1.
+    pub fn known_int(&self, value: Value) -> Option<i64> {
+        let number = value.producer::<llvm::MlirConstantOp>(self.ir)?.value(self.ir);
+        number.as_bool().map(|flag| -i64::from(flag)).or_else(|| number.as_int(self.ir))
+    }
+
+    /// An op on two integers, by its name in the llvm dialect.
+    pub fn binary(&mut self, name: &'static str, lhs: Value, rhs: Value) -> Value {
+        let ty = self.ty(lhs);
+        let commutes = matches!(name, "llvm.add" | "llvm.mul" | "llvm.and" | "llvm.or" | "llvm.xor");
+        let (lhs, rhs) = if commutes && self.known_int(lhs).is_some() { (rhs, lhs) } else { (lhs, rhs) };
+        match (name, self.known_int(lhs), self.known_int(rhs)) {
+            ("llvm.add" | "llvm.sub" | "llvm.or" | "llvm.xor" | "llvm.shl" | "llvm.lshr" | "llvm.ashr", _, Some(0))
+            | ("llvm.mul", _, Some(1))
+            | ("llvm.and", _, Some(-1)) => lhs,
+            ("llvm.mul" | "llvm.and", _, Some(0)) | ("llvm.or", _, Some(-1)) => rhs,
+            ("llvm.and" | "llvm.or", ..) if lhs == rhs => lhs,
+            ("llvm.add", Some(a), Some(b)) => self.int(ty, a.wrapping_add(b)),
+            ("llvm.mul", Some(a), Some(b)) => self.int(ty, a.wrapping_mul(b)),
+            ("llvm.xor", Some(a), Some(b)) => self.int(ty, a ^ b),
+            _ => self.pure(name, &[lhs, rhs], &[], ty),
+        }
+    }
+
+    /// The same with a constant on the right.
+    pub fn with(&mut self, name: &'static str, lhs: Value, rhs: impl Into<i64>) -> Value {
+        let rhs = self.int(self.ty(lhs), rhs.into());
+        self.binary(name, lhs, rhs)
+    }
+
+    /// The sum of two integers that have no bit in common.
+    pub fn merge_bits(&mut self, lhs: Value, rhs: Value) -> Value {
+        match (self.known_int(lhs), self.known_int(rhs)) {
+            (Some(0), _) | (_, Some(0)) | (Some(_), Some(_)) => self.binary("llvm.xor", lhs, rhs),
+            _ => self.pure("llvm.or", &[lhs, rhs], &[("isDisjoint", Attr::UNIT)], self.ty(lhs)),
+        }
+    }
+
+    /// `predicate` is the number of an `IntPredicate` or a `FloatPredicate`.
+    pub fn compare_by(&mut self, name: &'static str, predicate: i64, lhs: Value, rhs: Value) -> Value {
+        let ty = self.ty(lhs).with_element(self.ir, Type::I1);
+        self.pure(name, &[lhs, rhs], &[("predicate", self.ir.i64_attr(predicate))], ty)
+    }
+
+    pub fn compare(&mut self, predicate: IntPredicate, lhs: Value, rhs: impl Into<i64>) -> Value {
+        let rhs = self.int(self.ty(lhs), rhs.into());
+        self.compare_by("llvm.icmp", predicate.value(), lhs, rhs)
+    }
+
+    pub fn is_nan(&mut self, value: Value) -> Value {
+        self.compare_by("llvm.fcmp", llvm::FloatPredicate::Uno.value(), value, value)
+    }
+
+    pub fn select(&mut self, condition: Value, taken: Value, otherwise: Value) -> Value {
+        match self.known_int(condition) {
+            Some(0) => otherwise,
+            Some(_) => taken,
+            None if taken == otherwise => taken,
+            None => self.pure("llvm.select", &[condition, taken, otherwise], &[], self.ty(taken)),
+        }
+    }
+
+    /// Converts each element of `value` to `element`.
+    pub fn cast(&mut self, name: &'static str, value: Value, element: Type) -> Value {
+        let ty = self.ty(value).with_element(self.ir, element);
+        if ty == self.ty(value) { value } else { self.pure(name, &[value], &[], ty) }
+    }
+
+    /// Widens an integer without its sign, or narrows it.
+    pub fn resize(&mut self, value: Value, element: Type) -> Value {
+        let grows = self.ty(value).element(self.ir).bit_width(self.ir) < element.bit_width(self.ir);
+        self.cast(if grows { "llvm.zext" } else { "llvm.trunc" }, value, element)
+    }
+
+    /// The address `offset` elements after `base`.
+    pub fn address(&mut self, base: Value, element: Type, offset: Value) -> Value {
+        if self.known_int(offset) == Some(0) {
+            return base;
+        }
+        let dynamic = self.ir.int_array(Type::I32, &[i32::MIN.into()]);
+        let attrs = [("rawConstantIndices", dynamic), ("elem_type", self.ir.type_attr(element))];
+        self.pure("llvm.getelementptr", &[base, offset], &attrs, self.ty(base))
+    }
+
+    pub fn new_block(&mut self, types: &[Type]) -> Block {
+        self.ir.add_block(self.region, types, self.loc)
+    }
+
+    /// Goes on in `block`, which moves to the end, and returns its arguments.
+    pub fn enter(&mut self, block: Block) -> Vec<Value> {
+        self.ir.insert_block(block, self.region, None).expect("the block is the emitter's own");
+        self.block = block;
+        block.arguments(self.ir).to_vec()
+    }
+
+    /// What is made from here to `end_scope` is then forgotten, since its blocks do not dominate the later ones.
+    pub fn scope_start(&self) -> usize {
+        self.history.len()
+    }
+
+    pub fn end_scope(&mut self, start: usize) {
+        self.history.drain(start..).for_each(|key| _ = self.known.remove(&key));
+    }
+
+    pub fn jump(&mut self, target: Block, arguments: &[Value]) {
+        let mut state = self.state("llvm.br", arguments, &[], None);
+        state.successors.push(target);
+        self.put(state, Place::End(self.block));
+    }
+
+    pub fn branch(&mut self, condition: Value, taken: (Block, &[Value]), otherwise: (Block, &[Value])) {
+        let sizes = self.ir.int_array(Type::I32, &[1, taken.1.len() as i64, otherwise.1.len() as i64]);
+        let operands = [&[condition], taken.1, otherwise.1].concat();
+        let mut state = self.state("llvm.cond_br", &operands, &[("operandSegmentSizes", sizes)], None);
+        state.successors.extend([taken.0, otherwise.0]);
+        self.put(state, Place::End(self.block));
+    }
+
+    /// Runs `body` in the threads for which `condition` holds. The others get `otherwise` for its results.
+    pub fn when(
+        &mut self,
+        condition: Value,
+        otherwise: &[Value],
+        body: impl FnOnce(&mut Self) -> Vec<Value>,
+    ) -> Vec<Value> {
+        if let Some(known) = self.known_int(condition) {
+            return if known == 0 { otherwise.to_vec() } else { body(self) };
+        }
+        let types: Vec<Type> = self.ir.types_of(otherwise).collect();
+        let (inside, after, scope) = (self.new_block(&[]), self.new_block(&types), self.scope_start());
+        self.branch(condition, (inside, &[]), (after, otherwise));
+        self.enter(inside);
+        let results = body(self);
+        self.jump(after, &results);
+        self.end_scope(scope);
+        self.enter(after)
+    }
+
+    pub fn only_when(&mut self, condition: Value, body: impl FnOnce(&mut Self)) {
+        self.when(condition, &[], |emitter| {
+            body(emitter);
+            Vec::new()
+        });
+    }
+}

@@ -1,0 +1,110 @@
+//! Reductions: first in each thread, then between the lanes of a warp, then between warps.
+
+use smalti_ir::{Op, Result, Type, Value};
+use smalti_triton::layout::Distributed;
+
+use super::exchange::narrowed;
+use super::shapes::pick;
+use super::threads::{FROM_FIRST_HALF, FROM_LAST_ROW};
+use super::tiles::register_groups;
+use super::{Elements, Lowering};
+use crate::lds::axis_bits;
+use crate::tensors::{int_attr, is_tensor, result};
+
+/// One element of each operand.
+pub type Tuple = Vec<Value>;
+
+pub fn tuples(lists: &[impl AsRef<[Value]>]) -> Vec<Tuple> {
+    (0..lists[0].as_ref().len()).map(|index| lists.iter().map(|list| list.as_ref()[index]).collect()).collect()
+}
+
+pub fn lists(tuples: &[Tuple]) -> Vec<Elements> {
+    self::tuples(tuples).into_iter().map(Elements::from).collect()
+}
+
+impl Lowering<'_> {
+    /// Applies the region of a reduction or a scan.
+    pub fn combine(&mut self, op: Op, earlier: &[Value], later: &[Value]) -> Result<Tuple> {
+        let arguments: Vec<Elements> = earlier.iter().chain(later).map(|&value| [value].into()).collect();
+        let body = op.regions(self.ir())[0].entry(self.ir()).ok_or_else(|| op.error(self.ir(), "has no body"))?;
+        Ok(self.block(body, &arguments)?.iter().map(|elements| elements[0]).collect())
+    }
+
+    fn is_float_sum(&self, op: Op) -> bool {
+        let (ir, region) = (self.ir(), op.regions(self.ir())[0]);
+        let &[add, end] = &region.ops(ir).collect::<Vec<_>>()[..] else { return false };
+        add.name(ir) == "arith.addf" && add.operands(ir) == region.arguments(ir) && end.operands(ir) == add.results(ir)
+    }
+
+    /// Combines the elements that a thread holds along the axis whose bits are `mask`.
+    fn reduce_registers(&mut self, op: Op, layout: &Distributed, elements: &[Tuple], mask: u32) -> Result<Vec<Tuple>> {
+        let mut along: Vec<u32> = layout.register.iter().copied().filter(|basis| basis & mask != 0).collect();
+        along.sort_unstable();
+        let reduce = |registers: Vec<u32>| {
+            let mut group = registers.iter().map(|&register| elements[register as usize].clone());
+            if !self.is_float_sum(op) {
+                let first = group.next().unwrap_or_default();
+                return group.try_fold(first, |total, next| self.combine(op, &total, &next));
+            }
+            // By halves, two sums fit one instruction.
+            let mut terms: Vec<Value> = group.flatten().collect();
+            while terms.len() > 1 {
+                let (low, high) = terms.split_at(terms.len() / 2);
+                terms = self.float_arithmetic("llvm.fadd", &[low, high]);
+            }
+            Ok(terms)
+        };
+        register_groups(layout, &along).into_iter().map(reduce).collect()
+    }
+
+    fn reduce_lanes(&mut self, op: Op, mut total: Tuple, lane_bits: u32) -> Result<Tuple> {
+        const ROW_BITS: usize = 4;
+        let is_whole_wave = lane_bits == 63;
+        for bit in (0..if is_whole_wave { ROW_BITS } else { 6 }).filter(|bit| lane_bits >> bit & 1 == 1) {
+            let other: Tuple = total.iter().map(|&value| self.across(value, bit, lane_bits)).collect();
+            total = self.combine(op, &total, &other)?;
+        }
+        if !is_whole_wave {
+            return Ok(total);
+        }
+        // The last lane collects the four rows without a trip through the LDS crossbar.
+        for (control, rows) in [(FROM_LAST_ROW, 0xA), (FROM_FIRST_HALF, 0xF)] {
+            let other: Tuple = total.iter().map(|&value| self.e.dpp(value, control, rows)).collect();
+            total = self.combine(op, &other, &total)?;
+        }
+        let last = self.e.i32(63);
+        let from_last = |&value: &Value| {
+            self.e.per_word(value, |e, word| e.intrinsic("llvm.amdgcn.readlane", &[word, last], Type::I32))
+        };
+        Ok(total.iter().map(from_last).collect())
+    }
+
+    pub fn reduce(&mut self, op: Op) -> Result<Vec<Vec<Value>>> {
+        let (layout, axis) =
+            (self.layout(op.operands(self.ir())[0])?, int_attr(self.ir(), op, "axis").unwrap_or(0) as usize);
+        axis_bits(&layout, axis)?;
+        let mask = layout.extents.mask(axis);
+        let lane_bits: u32 =
+            (0..).zip(&layout.lane).filter(|(_, basis)| *basis & mask != 0).map(|(bit, _)| 1 << bit).sum();
+        let totals = self.reduce_registers(op, &layout, &tuples(&self.operands(op)), mask)?;
+        let mut totals =
+            totals.into_iter().map(|total| self.reduce_lanes(op, total, lane_bits)).collect::<Result<Vec<_>>>()?;
+
+        let warp_mask = layout.warp.iter().fold(0, |all, basis| all | basis & mask);
+        if warp_mask != 0 {
+            let (kept, from) = (!mask | warp_mask, narrowed(&layout, !mask | warp_mask)?);
+            let (between_warps, mut to) = (super::exchange::extract_bits(warp_mask, kept), from.clone());
+            for basis in to.warp.iter_mut().filter(|basis| **basis & between_warps != 0) {
+                to.register.push(std::mem::take(basis));
+            }
+            let partial = tuples(&self.exchange(op, &lists(&totals), &from, &to)?);
+            totals = self.reduce_registers(op, &to, &partial, between_warps)?;
+        }
+        let (from, first) = (narrowed(&layout, !mask)?, result(self.ir(), op));
+        if !is_tensor(self.ir(), first) {
+            return Ok(tuples(&totals));
+        }
+        let to = self.layout(first)?;
+        lists(&totals).iter().map(|elements| pick(elements, &from, &to, |index| index, 0)).collect()
+    }
+}

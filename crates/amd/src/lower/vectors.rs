@@ -1,0 +1,149 @@
+//! Putting elements together into vectors and words, and taking them apart. One undoes the other at no cost.
+
+use smalti_gpu::llvm;
+use smalti_ir::{Type, Value};
+
+use super::emitter::Emitter;
+
+impl Emitter<'_> {
+    pub fn bits_of(&self, ty: Type) -> u32 {
+        ty.element(self.ir).bit_width(self.ir).unwrap_or(64) * ty.element_count(self.ir).unwrap_or(1) as u32
+    }
+
+    /// A vector of `count` elements, or the element itself for one.
+    pub fn vector_type(&self, count: usize, element: Type) -> Type {
+        if count == 1 { element } else { self.ir.vector(&[count as i64], element) }
+    }
+
+    pub fn bitcast(&mut self, value: Value, ty: Type) -> Value {
+        let value = value.producer::<llvm::BitcastOp>(self.ir).map_or(value, |cast| cast.arg(self.ir));
+        if self.ty(value) == ty { value } else { self.pure("llvm.bitcast", &[value], &[], ty) }
+    }
+
+    /// The vector that `value` is element `index` of.
+    fn whole_of(&self, value: Value, index: usize) -> Option<Value> {
+        let extract = value.producer::<llvm::ExtractelementOp>(self.ir)?;
+        (self.known_int(extract.position(self.ir)) == Some(index as i64)).then(|| extract.vector(self.ir))
+    }
+
+    pub fn vector(&mut self, elements: &[Value]) -> Value {
+        let ty = self.vector_type(elements.len(), self.ty(elements[0]));
+        let whole = self.whole_of(elements[0], 0).filter(|&whole| self.ty(whole) == ty);
+        let constant = elements[0].producer::<llvm::MlirConstantOp>(self.ir).map(|constant| constant.value(self.ir));
+        match (elements, whole, constant) {
+            (&[only], ..) => only,
+            (_, Some(whole), _)
+                if (0..).zip(elements).all(|(index, &value)| self.whole_of(value, index) == Some(whole)) =>
+            {
+                whole
+            }
+            (.., Some(number)) if elements.iter().all(|&value| value == elements[0]) => self.constant(number, ty),
+            _ => {
+                let mut vector = self.poison(ty);
+                for (index, &element) in (0..).zip(elements) {
+                    let position = self.i32(index);
+                    vector = self.pure("llvm.insertelement", &[vector, element, position], &[], ty);
+                }
+                self.parts.insert(vector, elements.to_vec());
+                vector
+            }
+        }
+    }
+
+    pub fn elements(&mut self, vector: Value) -> Vec<Value> {
+        let ty = self.ty(vector);
+        let (Some(count), None) =
+            (ty.element_count(self.ir).filter(|_| ty.is_shaped(self.ir)), self.parts.get(&vector))
+        else {
+            return self.parts.get(&vector).cloned().unwrap_or_else(|| vec![vector]);
+        };
+        let element = ty.element(self.ir);
+        let extract = |index: i64| {
+            let position = self.i32(index);
+            self.pure("llvm.extractelement", &[vector, position], &[], element)
+        };
+        (0..count).map(extract).collect()
+    }
+
+    /// The type that moves `count` of `element` through memory: words, unless it is less than one.
+    pub fn packed_type(&self, count: usize, element: Type) -> Type {
+        match self.bits_of(element) * count as u32 {
+            _ if self.bits_of(element) >= 32 => self.vector_type(count, element),
+            bits @ ..32 => self.ir.int_type(bits),
+            bits => self.vector_type(bits as usize / 32, Type::I32),
+        }
+    }
+
+    /// `elements` as one value of [`packed_type`](Self::packed_type).
+    pub fn pack(&mut self, elements: &[Value]) -> Value {
+        let element = self.ty(elements[0]);
+        if self.bits_of(element) >= 32 {
+            return self.vector(elements);
+        }
+        let per_word = 32 / self.bits_of(element) as usize;
+        let word = |chunk: &[Value]| {
+            let (vector, ty) = (self.vector(chunk), self.packed_type(chunk.len(), element));
+            self.bitcast(vector, ty)
+        };
+        let words: Vec<Value> = elements.chunks(per_word).map(word).collect();
+        self.vector(&words)
+    }
+
+    pub fn unpack(&mut self, packed: Value, element: Type) -> Vec<Value> {
+        let mut elements = Vec::new();
+        for word in self.elements(packed) {
+            let ty = self.vector_type((self.bits_of(self.ty(word)) / self.bits_of(element)) as usize, element);
+            let vector = self.bitcast(word, ty);
+            elements.extend(self.elements(vector));
+        }
+        elements
+    }
+
+    /// The type in which memory holds a value of `ty`.
+    pub fn stored_type(&self, ty: Type) -> Type {
+        match ty.bit_width(self.ir) {
+            Some(..8) => Type::I8,
+            Some(_) => ty,
+            None => Type::I64,
+        }
+    }
+
+    pub fn to_stored(&mut self, value: Value) -> Value {
+        let ty = self.ty(value);
+        self.cast(
+            if ty.bit_width(self.ir).is_some() { "llvm.zext" } else { "llvm.ptrtoint" },
+            value,
+            self.stored_type(ty),
+        )
+    }
+
+    pub fn restore(&mut self, stored: Value, ty: Type) -> Value {
+        self.cast(if ty.bit_width(self.ir).is_some() { "llvm.trunc" } else { "llvm.inttoptr" }, stored, ty)
+    }
+
+    pub fn pack_stored(&mut self, elements: impl IntoIterator<Item = Value>) -> Value {
+        let stored: Vec<Value> = elements.into_iter().map(|value| self.to_stored(value)).collect();
+        self.pack(&stored)
+    }
+
+    pub fn unpack_stored(&mut self, packed: Value, ty: Type) -> Vec<Value> {
+        self.unpack(packed, self.stored_type(ty)).into_iter().map(|stored| self.restore(stored, ty)).collect()
+    }
+
+    /// Applies `change` to each 32 bits of `value`.
+    pub fn per_word(&mut self, value: Value, mut change: impl FnMut(&mut Self, Value) -> Value) -> Value {
+        let (ty, stored) = (self.ty(value), self.to_stored(value));
+        let (stored_type, bits) = (self.ty(stored), self.bits_of(self.ty(stored)));
+        let words_type = if bits > 32 { self.vector_type(2, Type::I32) } else { self.ir.int_type(bits) };
+        let words = self.bitcast(stored, words_type);
+        let mut words = self.elements(words);
+        for word in &mut words {
+            let (narrow, wide) = (self.ty(*word), self.resize(*word, Type::I32));
+            let changed = change(self, wide);
+            *word = self.resize(changed, narrow);
+        }
+        let words = self.vector(&words);
+        let stored = self.bitcast(words, stored_type);
+        self.restore(stored, ty)
+    }
+}

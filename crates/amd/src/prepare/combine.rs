@@ -1,0 +1,54 @@
+//! Rewrites that the dialects' own folders do not make.
+
+use smalti_ir::{Ir, Op, Place, Result};
+use smalti_std::arith;
+use smalti_triton::tt;
+
+use crate::analysis::ranges::Ranges;
+use crate::tensors::{all, before, count, is_zero, layout, result};
+
+/// Turns `dot(a, b, 0) + c` into `dot(a, b, c)`.
+pub fn add_into_dots(ir: &mut Ir, root: Op) -> Result<()> {
+    for dot in all::<tt::DotOp>(ir, root) {
+        let product = result(ir, dot);
+        let Some(used) = product.single_use(ir).filter(|_| is_zero(ir, dot.c(ir))) else { continue };
+        if matches!(used.op.name(ir), "arith.addf" | "arith.addi") && dot.is_before(ir, used.op) {
+            ir.set_operand(dot, 2, used.op.operands(ir)[1 - used.index]);
+            ir.insert(dot, Place::Before(used.op))?;
+            ir.replace(used.op, &[product])?;
+        }
+    }
+    Ok(())
+}
+
+/// Turns `tt.cat`, which may give its elements in any order, into the join that keeps their order.
+pub fn join_concatenations(ir: &mut Ir, root: Op) -> Result<()> {
+    for cat in
+        all::<tt::CatOp>(ir, root).into_iter().filter(|&cat| layout(ir, result(ir, cat)).is_none()).collect::<Vec<_>>()
+    {
+        let (ty, halves) = (result(ir, cat).ty(ir), [cat.lhs(ir), cat.rhs(ir)]);
+        let size = count(ir, halves[0]);
+        let [line, pairs, rows] = [&[size][..], &[size, 2], &[2, size]].map(|shape| ty.with_shape(ir, shape));
+        let b = &mut before(ir, cat);
+        let (lhs, rhs) = (tt::reshape(b, line, halves[0])?, tt::reshape(b, line, halves[1])?);
+        let joined = tt::join(b, pairs, lhs, rhs)?;
+        let joined = tt::trans(b, rows, joined, &[1, 0])?;
+        let joined = tt::reshape(b, ty, joined)?;
+        ir.replace(cat, &[joined])?;
+    }
+    Ok(())
+}
+
+/// Replaces the comparisons whose outcome is certain, but for those that state an assumption.
+pub fn fold_true_comparisons(ir: &mut Ir, root: Op) -> Result<()> {
+    let ranges = Ranges::new(ir, root);
+    let decided: Vec<_> =
+        all::<arith::CmpiOp>(ir, root).into_iter().filter_map(|op| Some((op, ranges.decide(ir, op)?))).collect();
+    for (compare, outcome) in decided {
+        let value = result(ir, compare);
+        let ty = value.ty(ir);
+        let constant = arith::constant_of(&mut before(ir, compare), outcome, ty)?;
+        ir.replace_uses_if(value, constant, |ir, used| used.op.name(ir) != "llvm.intr.assume");
+    }
+    super::prune(ir, root)
+}

@@ -1,0 +1,52 @@
+//! Brings Triton IR to the form that the later passes expect: one function of structured control flow that reaches
+//! memory through pointers.
+
+mod blocks;
+mod branches;
+mod calls;
+mod combine;
+mod prune;
+
+pub use combine::fold_true_comparisons;
+pub use prune::prune;
+use smalti_ir::{Ir, Op, Result, effects};
+use smalti_passes::rewrite::{Config, greedily_with};
+use smalti_passes::transforms::{erase_dead_symbols, hoist_invariants, merge_equal_ops};
+use smalti_triton::tt;
+
+use crate::tensors::all;
+
+/// Inlines all calls, and turns branches into `scf.if`.
+pub fn flatten(ir: &mut Ir, module: Op) -> Result<()> {
+    erase_dead_symbols(ir, module)?;
+    all::<tt::FuncOp>(ir, module).into_iter().try_for_each(|function| branches::structure(ir, *function))?;
+    calls::inline_all(ir, module)?;
+    erase_dead_symbols(ir, module)?;
+    blocks::rewrite_to_pointers(ir, module)
+}
+
+/// All that is done before layouts are chosen.
+pub fn prepare(ir: &mut Ir, module: Op) -> Result<()> {
+    flatten(ir, module)?;
+    combine::join_concatenations(ir, module)?;
+    simplify(ir, module)?;
+    combine::add_into_dots(ir, module)?;
+    hoist_out_of_loops(ir, module)?;
+    simplify(ir, module)
+}
+
+pub fn hoist_out_of_loops(ir: &mut Ir, root: Op) -> Result<()> {
+    let loops: Vec<Op> =
+        root.walk_post_order(ir).filter(|&op| !op.regions(ir).is_empty() && !effects::is_pure(ir, op)).collect();
+    loops.into_iter().try_for_each(|op| hoist_invariants(ir, op))
+}
+
+/// Folds, merges and erases ops.
+pub fn simplify(ir: &mut Ir, root: Op) -> Result<()> {
+    prune(ir, root)?;
+    let mut config = Config::default();
+    config.canonical = Some(&|_| true);
+    config.top_down = true;
+    let _ = greedily_with(ir, root, &config)?;
+    root.regions(ir).to_vec().into_iter().try_for_each(|region| merge_equal_ops(ir, region).map(drop))
+}

@@ -1,0 +1,66 @@
+//! Moving ops within their blocks: loads up, to hide their latency, and operands of dots down, to spare registers.
+
+use hashbrown::HashSet;
+use smalti_ir::{Ir, Op, Place, Result, effects};
+use smalti_triton::ttg;
+
+use crate::analysis::access::{Access, Kind, may_change};
+use crate::tensors::{layout, result};
+
+/// Moves `load`, with what it needs, up to the last op that it should not or must not pass.
+fn raise(ir: &mut Ir, load: Access) -> Result<()> {
+    let (mut needed, mut moving) = (load.op.operands(ir).iter().copied().collect::<HashSet<_>>(), vec![load.op]);
+    let mut top = load.op;
+    while let Some(op) = top.previous(ir) {
+        let is_needed = op.results(ir).iter().any(|value| needed.contains(value));
+        // Past a dot, the tile would take registers for longer than its latency needs.
+        let is_fixed = op.name(ir) == "tt.dot" || !op.regions(ir).is_empty() || Access::of(ir, op).is_some();
+        if is_fixed || may_change(ir, op, load.pointer) || is_needed && !effects::is_effect_free(ir, op) {
+            break;
+        }
+        if is_needed {
+            needed.extend(op.operands(ir));
+            moving.push(op);
+        }
+        top = op;
+    }
+    let mut place = match (top.previous(ir), top.parent_block(ir)) {
+        (Some(fixed), _) => Place::After(fixed),
+        (None, Some(block)) => Place::Start(block),
+        (None, None) => return Ok(()),
+    };
+    for &op in moving.iter().rev() {
+        ir.insert(op, place)?;
+        place = Place::After(op);
+    }
+    Ok(())
+}
+
+/// Moves `op` down to its first user, or to the first op that may change shared memory.
+fn lower(ir: &mut Ir, op: Op) -> Result<()> {
+    let Some(block) = op.parent_block(ir) else { return Ok(()) };
+    let users: HashSet<Op> = op.users(ir).filter_map(|user| block.ancestor_of(ir, user)).collect();
+    let is_harmless = |other: Op| {
+        let reads =
+            other.is::<ttg::LocalLoadOp>(ir) || Access::of(ir, other).is_some_and(|access| access.kind == Kind::Load);
+        other.next(ir).is_some() && (reads || effects::is_effect_free(ir, other))
+    };
+    let mut later = std::iter::successors(op.next(ir), |other| other.next(ir));
+    later
+        .find(|other| users.contains(other) || !is_harmless(*other))
+        .map_or(Ok(()), |stop| ir.insert(op, Place::Before(stop)))
+}
+
+pub fn reorder_instructions(ir: &mut Ir, root: Op) -> Result<()> {
+    let is_operand = |op: &Op| {
+        let is_transfer = op.is::<ttg::LocalLoadOp>(ir) || op.is::<ttg::ConvertLayoutOp>(ir);
+        is_transfer && layout(ir, result(ir, *op)).is_some_and(|layout| ttg::DotOperandAttr::cast(ir, layout).is_some())
+    };
+    let operands: Vec<Op> = root.walk(ir).filter(is_operand).collect();
+    operands.into_iter().try_for_each(|op| lower(ir, op))?;
+    let is_in_loop = |load: &Access| {
+        load.kind == Kind::Load && load.op.parent_op(ir).is_some_and(|owner| owner.name(ir) == "scf.for")
+    };
+    let loads: Vec<Access> = Access::inside(ir, root).into_iter().filter(is_in_loop).collect();
+    loads.into_iter().try_for_each(|load| raise(ir, load))
+}

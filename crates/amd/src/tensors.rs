@@ -1,0 +1,153 @@
+//! Small questions about Triton's values, and small pieces of its IR.
+
+use smalti_ir::def::Group;
+use smalti_ir::{Attr, Builder, Context, Ir, Op, OpView, Place, Result, Type, Value};
+use smalti_passes::rewrite::constant_value;
+use smalti_std::arith;
+use smalti_triton::{tt, ttg};
+
+/// The shape of a tensor; that of a scalar is empty.
+pub fn shape(ir: &Ir, value: Value) -> &[i64] {
+    value.ty(ir).shape(ir).unwrap_or_default()
+}
+
+pub fn count(ir: &Ir, value: Value) -> i64 {
+    shape(ir, value).iter().fold(1, |count, &size| count.saturating_mul(size))
+}
+
+pub fn element(ir: &Ir, value: Value) -> Type {
+    value.ty(ir).element(ir)
+}
+
+pub fn is_tensor(ir: &Ir, value: Value) -> bool {
+    value.ty(ir).is_tensor(ir)
+}
+
+pub fn layout(ir: &Ir, value: Value) -> Option<Attr> {
+    value.ty(ir).encoding(ir)
+}
+
+pub fn with_layout(cx: &Context, ty: Type, layout: Attr) -> Type {
+    cx.encoded_tensor(ty.shape(cx).unwrap_or_default(), ty.element(cx), Some(layout))
+}
+
+/// The room that an element takes in memory.
+pub fn bytes(cx: &Context, element: Type) -> u32 {
+    element.bit_width(cx).map_or(8, |bits| bits.div_ceil(8).max(1))
+}
+
+/// The first result.
+pub fn result(ir: &Ir, op: impl Into<Op>) -> Value {
+    op.into().results(ir)[0]
+}
+
+/// The operand that the op's definition calls `name`, if it has one.
+pub fn operand(ir: &Ir, op: Op, name: &str) -> Option<Value> {
+    op.group(ir, Group::Operand(operand_group(ir, op, name)?)).first().copied()
+}
+
+pub fn operand_group(ir: &Ir, op: Op, name: &str) -> Option<u8> {
+    op.def(ir).operands.iter().position(|group| group.name == name).map(|index| index as u8)
+}
+
+pub fn int_attr(ir: &Ir, op: Op, name: &str) -> Option<i64> {
+    op.attr(ir, name)?.as_int(ir)
+}
+
+/// The one value of a constant scalar or of a constant tensor whose elements are all alike.
+pub fn uniform_constant(ir: &Ir, value: Value) -> Option<Attr> {
+    let value = value.producer::<tt::SplatOp>(ir).map_or(value, |splat| splat.src(ir));
+    let constant = constant_value(ir, value)?;
+    constant.as_dense(ir).map_or(Some(constant), |dense| dense.splat_value(ir))
+}
+
+pub fn constant_int(ir: &Ir, value: Value) -> Option<i64> {
+    uniform_constant(ir, value)?.as_int(ir)
+}
+
+/// Whether all bits of all elements are 0.
+pub fn is_zero(ir: &Ir, value: Value) -> bool {
+    let bytes = uniform_constant(ir, value).and_then(|constant| constant.number_bytes(ir));
+    bytes.is_some_and(|bytes| bytes.iter().all(|&byte| byte == 0))
+}
+
+/// The ops of the kind `V` in `root`, in their order.
+pub fn all<V: OpView>(ir: &Ir, root: Op) -> Vec<V> {
+    root.walk(ir).filter_map(|op| op.cast(ir)).collect()
+}
+
+pub fn is_inside(ir: &Ir, value: Value, op: Op) -> bool {
+    value.parent_block(ir).and_then(|block| block.parent_op(ir)).is_some_and(|owner| op.is_ancestor_of(ir, owner))
+}
+
+/// A builder for a pass: it checks nothing, and gives its ops the location of `like`.
+pub fn builder(ir: &mut Ir, place: Place, like: impl Into<Op>) -> Builder<'_> {
+    let loc = like.into().loc(ir);
+    Builder::at(ir, place).with_loc(loc).unchecked()
+}
+
+pub fn before(ir: &mut Ir, op: impl Into<Op>) -> Builder<'_> {
+    let op = op.into();
+    builder(ir, Place::Before(op), op)
+}
+
+pub fn after(ir: &mut Ir, op: impl Into<Op>) -> Builder<'_> {
+    let op = op.into();
+    builder(ir, Place::After(op), op)
+}
+
+/// `scalar` in the shape and layout of `like`.
+pub fn splat_like(b: &mut Builder<'_>, scalar: Value, like: Type) -> Result<Value> {
+    let ty = like.with_element(b, scalar.ty(b));
+    if like.is_tensor(b) { tt::splat(b, ty, scalar) } else { Ok(scalar) }
+}
+
+/// `value` as integers of the type `wanted`, with their sign kept.
+pub fn resize(b: &mut Builder<'_>, value: Value, wanted: Type) -> Result<Value> {
+    let (ty, from) = (value.ty(b).with_element(b, wanted), element(b, value));
+    match from.bit_width(b).cmp(&wanted.bit_width(b)) {
+        std::cmp::Ordering::Less => arith::extsi(b, ty, value),
+        std::cmp::Ordering::Equal => Ok(value),
+        std::cmp::Ordering::Greater => arith::trunci(b, ty, value),
+    }
+}
+
+/// `value` in the layout `wanted`.
+pub fn convert(b: &mut Builder<'_>, value: Value, wanted: Attr) -> Result<Value> {
+    let ty = with_layout(b, value.ty(b), wanted);
+    if ty == value.ty(b) { Ok(value) } else { ttg::convert_layout(b, ty, value) }
+}
+
+/// Gives `value` another layout. Its users still see the old one.
+pub fn change_layout(ir: &mut Ir, op: Op, value: Value, wanted: Attr) -> Result<()> {
+    let old = value.ty(ir);
+    let new = with_layout(ir, old, wanted);
+    if old != new {
+        ir.set_type(value, new);
+        let back = ttg::ConvertLayoutOp::builder(&mut after(ir, op), value).result_types(&[old]).build()?;
+        ir.replace_all_uses_except(value, result(ir, back), back);
+    }
+    Ok(())
+}
+
+/// Makes `op` work in the layout `wanted`, with conversions around it.
+pub fn work_in(ir: &mut Ir, op: Op, wanted: Attr) -> Result<()> {
+    for (index, value) in op.operands(ir).to_vec().into_iter().enumerate() {
+        if is_tensor(ir, value) {
+            let converted = convert(&mut before(ir, op), value, wanted)?;
+            ir.set_operand(op, index, converted);
+        }
+    }
+    let results: Vec<Value> = op.results(ir).iter().copied().filter(|&value| is_tensor(ir, value)).collect();
+    results.into_iter().try_for_each(|value| change_layout(ir, op, value, wanted))
+}
+
+/// Gives the result of `op` another type, and a constant's value too.
+pub fn retype(ir: &mut Ir, op: Op, value: Value, ty: Type) -> Result<()> {
+    ir.set_type(value, ty);
+    if let Some(dense) = op.cast::<arith::ConstantOp>(ir).and_then(|constant| constant.value(ir).as_dense(ir)) {
+        let retyped = ir.dense_from_bytes(ty, dense.bytes())?;
+        ir.set_attr(op, "value", retyped);
+    }
+    Ok(())
+}

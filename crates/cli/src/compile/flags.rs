@@ -1,0 +1,206 @@
+//! The flags of `smalti compile`, and the compilations that they ask for.
+
+use std::path::PathBuf;
+
+use clap::{ArgAction, Args, ValueEnum};
+use smalti::Result;
+use smalti::amd::{Arch, Options, Output, SchedHint};
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Emit {
+    /// TritonGPU IR
+    Ttgir,
+    /// Optimised LLVM IR
+    Llir,
+    /// Assembly
+    Amdgcn,
+    /// A code object
+    Hsaco,
+}
+
+impl Emit {
+    pub fn output(self) -> Output {
+        match self {
+            Self::Ttgir => Output::Ttgir,
+            Self::Llir => Output::Llir,
+            Self::Amdgcn => Output::Amdgcn,
+            Self::Hsaco => Output::Hsaco,
+        }
+    }
+
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Ttgir => "ttgir",
+            Self::Llir => "ll",
+            Self::Amdgcn => "s",
+            Self::Hsaco => "hsaco",
+        }
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Hint {
+    None,
+    Attention,
+    #[value(alias = "local_prefetch")]
+    LocalPrefetch,
+}
+
+/// The knobs that have one value for all compilations.
+#[derive(Args)]
+#[command(next_help_heading = "Tuning")]
+pub struct Knobs {
+    /// A strategy for LLVM's scheduler in loops with dots
+    #[arg(long, value_name = "HINT", default_value = "none")]
+    schedule_hint: Hint,
+
+    /// For how many trips a loaded tile stays in registers
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    global_prefetch: u32,
+
+    /// Read operands from LDS one trip early
+    #[arg(long)]
+    local_prefetch: bool,
+
+    /// Use buffer instructions [default: true]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    buffer_ops: Option<bool>,
+
+    /// Copy tiles to LDS without passing through registers [default: false]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    async_copy: Option<bool>,
+
+    /// Let the warps of a SIMD take turns [default: true on gfx942]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pingpong: Option<bool>,
+
+    /// Round each product and each sum by itself
+    #[arg(long)]
+    no_fp_fusion: bool,
+
+    /// Let all arithmetic on f32 flush denormal numbers to zero
+    #[arg(long)]
+    flush_denormals: bool,
+
+    /// Leave out the table of source lines
+    #[arg(long)]
+    no_line_info: bool,
+
+    /// Leave out an optional pass
+    #[arg(long, value_name = "PASS", value_delimiter = ',', action = ArgAction::Append)]
+    disable_pass: Vec<String>,
+}
+
+impl Knobs {
+    pub fn apply(&self, options: &mut Options) {
+        options.schedule_hint = match self.schedule_hint {
+            Hint::None => SchedHint::None,
+            Hint::Attention => SchedHint::Attention,
+            Hint::LocalPrefetch => SchedHint::LocalPrefetch,
+        };
+        (options.global_prefetch, options.local_prefetch) = (self.global_prefetch, self.local_prefetch);
+        options.buffer_ops = self.buffer_ops.unwrap_or(options.buffer_ops);
+        options.async_copy = self.async_copy.unwrap_or(options.async_copy);
+        options.pingpong = self.pingpong.unwrap_or(options.pingpong);
+        (options.fp_fusion, options.flush_denormals) = (!self.no_fp_fusion, self.flush_denormals);
+        options.line_info = !self.no_line_info;
+        options.disabled_passes.clone_from(&self.disable_pass);
+    }
+}
+
+#[derive(Args)]
+#[command(
+    after_help = "With several files, or several values of a flag that takes a list, each combination is compiled."
+)]
+pub struct Flags {
+    /// Triton IR or TritonGPU IR; - is standard input
+    #[arg(value_name = "FILE", required = true)]
+    pub inputs: Vec<PathBuf>,
+
+    /// gfx90a, gfx942, gfx950, gfx1100 or gfx1201
+    #[arg(long, value_name = "ARCH,...", value_delimiter = ',', required = true)]
+    arch: Vec<String>,
+
+    /// The warps of a program
+    #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "4")]
+    num_warps: Vec<u32>,
+
+    /// One more than the trips by which loops load operands of dots ahead
+    #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "2")]
+    num_stages: Vec<u32>,
+
+    /// The folder of ocml.bc and ockl.bc
+    #[arg(long, value_name = "DIR")]
+    device_libs: Option<PathBuf>,
+
+    /// What to write
+    #[arg(long, default_value = "hsaco")]
+    pub emit: Emit,
+
+    /// Report as JSON
+    #[arg(long)]
+    pub json: bool,
+
+    /// The file to write, - for standard output; for several compilations, a folder. Without it, only report
+    #[arg(short, long, value_name = "OUT")]
+    pub output: Option<PathBuf>,
+
+    /// How many warps each SIMD should hold; 0 for any number
+    #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "0", help_heading = "Tuning")]
+    waves_per_eu: Vec<u32>,
+
+    /// The side of an MFMA result, 16 or 32; 0 to choose
+    #[arg(
+        long,
+        alias = "matrix-instr-nonkdim",
+        value_name = "N,...",
+        value_delimiter = ',',
+        default_value = "0",
+        help_heading = "Tuning"
+    )]
+    mfma_size: Vec<u32>,
+
+    /// For how many MFMA instructions an operand is read at once, 1 or 2; 0 to choose
+    #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "0", help_heading = "Tuning")]
+    kpack: Vec<u32>,
+
+    #[command(flatten)]
+    knobs: Knobs,
+}
+
+/// One set of options, and the values that tell it from the others, such as `warps8`.
+#[derive(Clone)]
+pub struct Configuration {
+    pub options: Options,
+    pub labels: Vec<String>,
+}
+
+impl Flags {
+    pub fn configurations(&self) -> Result<Vec<Configuration>> {
+        let start = |name: &String| {
+            let mut options = Options::new(name.parse::<Arch>()?);
+            options.device_libs.clone_from(&self.device_libs);
+            self.knobs.apply(&mut options);
+            Ok(Configuration { options, labels: Vec::new() })
+        };
+        let mut all = self.arch.iter().map(start).collect::<Result<Vec<_>>>()?;
+        type Field = fn(&mut Options) -> &mut u32;
+        let lists: [(&str, &[u32], Field); 5] = [
+            ("warps", &self.num_warps, |options| &mut options.num_warps),
+            ("stages", &self.num_stages, |options| &mut options.num_stages),
+            ("waves", &self.waves_per_eu, |options| &mut options.waves_per_eu),
+            ("mfma", &self.mfma_size, |options| &mut options.matrix_instr_nonkdim),
+            ("kpack", &self.kpack, |options| &mut options.kpack),
+        ];
+        for (name, values, field) in lists {
+            let with = |earlier: &Configuration, value: u32| {
+                let mut next = earlier.clone();
+                *field(&mut next.options) = value;
+                next.labels.extend((values.len() > 1).then(|| format!("{name}{value}")));
+                next
+            };
+            all = all.iter().flat_map(|earlier| values.iter().map(move |&value| with(earlier, value))).collect();
+        }
+        Ok(all)
+    }
+}

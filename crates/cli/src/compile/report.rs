@@ -1,0 +1,73 @@
+//! What each compilation uses of the GPU.
+
+use serde_json::{Value, json};
+
+use super::Job;
+
+fn entry(job: &Job<'_>) -> Value {
+    let options = &job.configuration.options;
+    let mut entry = json!({
+        "input": job.input.name,
+        "arch": options.arch.name(),
+        "num_warps": job.kernel().map_or(options.num_warps, |kernel| kernel.num_warps),
+        "num_stages": options.num_stages,
+        "waves_per_eu": options.waves_per_eu,
+        "mfma_size": options.matrix_instr_nonkdim,
+        "kpack": options.kpack,
+    });
+    let more = match (job.outcome.get(), job.kernel().and_then(|kernel| Some((kernel, kernel.resources.as_ref()?)))) {
+        (_, Some((kernel, resources))) => json!({
+            "name": kernel.name,
+            "output": job.written.as_ref().map(|path| path.to_string_lossy()),
+            "threads": kernel.num_warps * kernel.arch.warp_size(),
+            "lds_bytes": kernel.lds_bytes,
+            "vgprs": resources.vgprs,
+            "agprs": resources.agprs,
+            "sgprs": resources.sgprs,
+            "vgpr_spills": resources.vgpr_spills,
+            "sgpr_spills": resources.sgpr_spills,
+            "scratch_bytes": resources.scratch_bytes,
+            "occupancy": kernel.occupancy(),
+            "warnings": kernel.warnings.iter().map(|warning| warning.message()).collect::<Vec<_>>(),
+        }),
+        (Some(Err(error)), _) => json!({ "error": error.message() }),
+        _ => json!({}),
+    };
+    if let (Value::Object(entry), Value::Object(more)) = (&mut entry, more) {
+        entry.extend(more);
+    }
+    entry
+}
+
+/// An object for one compilation, and a list for several.
+pub fn json(jobs: &[Job<'_>]) -> String {
+    format!("{:#}\n", if let [only] = jobs { entry(only) } else { jobs.iter().map(entry).collect() })
+}
+
+fn row(job: &Job<'_>) -> Vec<String> {
+    let name = job.kernel().map_or(&job.input.name, |kernel| &kernel.name);
+    let target = [&[job.configuration.options.arch.to_string()][..], &job.configuration.labels].concat().join(" ");
+    let Some(kernel) = job.kernel() else { return vec![name.clone(), target, "failed".to_owned()] };
+    let registers = kernel
+        .resources
+        .iter()
+        .flat_map(|used| [used.vgprs, used.agprs, used.sgprs, used.vgpr_spills + used.sgpr_spills]);
+    let numbers = [kernel.num_warps, kernel.lds_bytes].into_iter().chain(registers).chain(kernel.occupancy());
+    [name.clone(), target].into_iter().chain(numbers.map(|number| number.to_string())).collect()
+}
+
+pub fn table(jobs: &[Job<'_>]) -> String {
+    const TEXT_COLUMNS: usize = 2;
+    let rows: Vec<Vec<String>> = jobs.iter().map(row).collect();
+    let headings = ["Kernel", "Target", "Warps", "LDS bytes", "VGPRs", "AGPRs", "SGPRs", "Spills", "Waves per SIMD"];
+    let headings = headings.into_iter().take(rows.iter().map(Vec::len).max().unwrap_or(0)).map(String::from).collect();
+    let rows = [vec![headings], rows].concat();
+    let width = |column: usize| {
+        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0)
+    };
+    let cell = |(column, text): (usize, &String)| match (column < TEXT_COLUMNS, width(column)) {
+        (true, width) => format!("{text:width$}"),
+        (false, width) => format!("{text:>width$}"),
+    };
+    rows.iter().map(|row| row.iter().enumerate().map(cell).collect::<Vec<_>>().join("  ") + "\n").collect()
+}

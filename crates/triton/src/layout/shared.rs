@@ -1,0 +1,99 @@
+//! Layouts of buffers in shared memory.
+
+use smalti_ir::{Attr, AttrKind, Context, Result, bail, error};
+
+use super::distributed::{check_fits, listed_attr, listed_bases};
+use super::{Extents, Span, apply};
+use crate::ttg::{PaddedSharedAttr, RotatingSharedAttr, SharedLinearAttr, SwizzledSharedAttr};
+
+/// Where each element of a tensor lies in shared memory. Offsets count elements.
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+#[non_exhaustive]
+pub struct Shared {
+    /// The shape of the tensor.
+    pub extents: Extents,
+    /// For each bit of an index, the bits of the offset that it flips, before padding.
+    pub offsets: Vec<u32>,
+    /// After each so many elements, so many are left out.
+    pub padding: Vec<(u32, u32)>,
+}
+
+impl Shared {
+    /// What a swizzled, rotating, padded or linear shared `layout` makes of `shape`.
+    pub fn new(cx: &Context, layout: Attr, shape: &[i64]) -> Result<Self> {
+        let extents = Extents::new(shape)?;
+        check_fits(cx, layout, shape)?;
+        if let Some(swizzle) = SwizzledSharedAttr::cast(cx, layout) {
+            let (vec, per_phase, phases) = (swizzle.vec(cx), swizzle.per_phase(cx), swizzle.max_phase(cx));
+            return Self::swizzled(extents, swizzle.order(cx), |row| vec * (row / per_phase % phases));
+        }
+        if let Some(swizzle) = RotatingSharedAttr::cast(cx, layout) {
+            let (vec, per_phase, phases) = (swizzle.vec(cx), swizzle.per_phase(cx), swizzle.max_phase(cx));
+            let column = |row: i64| vec * ((row / per_phase % phases) ^ (row / per_phase / phases % phases));
+            return Self::swizzled(extents, swizzle.order(cx), column);
+        }
+        let padding = match (PaddedSharedAttr::cast(cx, layout), SharedLinearAttr::cast(cx, layout)) {
+            (Some(padded), _) => padded
+                .intervals(cx)
+                .iter()
+                .zip(padded.paddings(cx))
+                .map(|(&every, &gap)| (every as u32, gap as u32))
+                .collect(),
+            (_, Some(_)) => Vec::new(),
+            _ => bail!("{} is not a supported layout of shared memory", layout.brief(cx)),
+        };
+        let elements: Vec<u32> = listed_bases(cx, layout, "offset").iter().map(|basis| extents.index(basis)).collect();
+        Ok(Self { padding, ..Self::from_elements(extents, &elements)? })
+    }
+
+    /// `column` tells which column comes first in the rows 1, 2, 4 and so on.
+    fn swizzled(extents: Extents, order: &[i64], column: impl Fn(i64) -> i64) -> Result<Self> {
+        let mut elements = Vec::new();
+        for (position, &axis) in order.iter().enumerate() {
+            for (bit, step) in extents.steps(axis as usize).enumerate() {
+                let mut twist = vec![0; order.len()];
+                twist[order[0] as usize] = if position == 1 { column(1 << bit) } else { 0 };
+                elements.push(step ^ extents.index(&twist));
+            }
+        }
+        Self::from_elements(extents, &elements)
+    }
+
+    /// The layout in which the offsets 1, 2, 4 and so on hold these elements.
+    pub fn from_elements(extents: Extents, elements: &[u32]) -> Result<Self> {
+        let span = Span::of(elements);
+        let offsets: Option<_> =
+            (0..extents.bits()).map(|bit| span.solve(1 << bit).map(|parts| parts as u32)).collect();
+        let offsets = offsets.ok_or_else(|| error!("the layout does not cover the shape {:?}", extents.sizes()))?;
+        Ok(Self { extents, offsets, padding: Vec::new() })
+    }
+
+    /// The elements at the offsets 1, 2, 4 and so on, as far as there are such.
+    pub fn elements(&self) -> Vec<u32> {
+        let span = Span::of(&self.offsets);
+        (0..self.extents.bits()).map_while(|bit| span.solve(1 << bit).map(|parts| parts as u32)).collect()
+    }
+
+    /// The `#ttg.shared_linear` attribute of this layout, which must have no padding.
+    pub fn to_attr(&self, cx: &Context) -> Attr {
+        let params = [Some(cx.array(&listed_attr(cx, &self.extents, &self.elements()))), None, Some(cx.i64_attr(16))];
+        cx.intern_attr(AttrKind::Dialect { def: SharedLinearAttr::def(), params: &params })
+    }
+
+    /// The offset of the element at `index`, before padding.
+    pub fn offset(&self, index: u32) -> u32 {
+        apply(&self.offsets, index)
+    }
+
+    /// `offset` with the padding before it.
+    pub fn padded(&self, offset: u32) -> u64 {
+        let gaps = self.padding.iter().map(|&(every, gap)| u64::from(offset / every) * u64::from(gap));
+        u64::from(offset) + gaps.sum::<u64>()
+    }
+
+    /// How many elements the buffer has room for.
+    pub fn size(&self) -> u64 {
+        let bits = u32::BITS - self.offsets.iter().fold(0, |all, offset| all | offset).leading_zeros();
+        self.padded(1 << bits.min(31))
+    }
+}
