@@ -2,7 +2,7 @@
 
 mod hooks;
 
-use smalti_ir::interfaces::Inlinable;
+use smalti_ir::interfaces::{FormerName, Inlinable};
 
 use crate::tt::syntax::{parse_cache_clauses, print_cache_clauses};
 use crate::tt::{CacheModifier, MemScope, MemSemantic, PointerType, RmwKind, ScaledFormat, TensorDescType};
@@ -10,4 +10,5 @@ use crate::ttg::{AsyncTokenType, MemDescType};
 
 include!(concat!(env!("OUT_DIR"), "/amdg.rs"));
 
+static FORMER_NAME: FormerName = FormerName("amdgpu");
 static INLINABLE: Inlinable = Inlinable::ALWAYS;
