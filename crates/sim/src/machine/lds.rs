@@ -260,5 +260,5 @@ impl<'a> Lds<'a> {
 
 #[cold]
 fn unwritten(how: Use<'_>, byte: usize) -> Error {
-    error!("unwritten LDS: {} byte {byte} of LDS, which nothing has written", how.verb())
+    error!("unwritten LDS: {} byte {byte} of LDS, which nothing has written yet", how.verb())
 }
