@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use smalti::Result;
-use smalti::ir::{bail, ensure, error};
+use smalti::amd::{self, Output};
+use smalti::ir::{ParseOptions, ensure, error};
 use smalti::sim::{Case, Kernel, Launch};
+use smalti::{Ir, Result};
 
+use crate::compile::Knobs;
 use crate::input::Input;
 use crate::{Failed, output, render};
 
@@ -42,6 +44,17 @@ pub struct Flags {
     /// Give up on a workgroup after this many instructions of its waves [default: 200000000]
     #[arg(long, value_name = "N")]
     max_steps: Option<u64>,
+
+    /// The warps of a program, in place of the launch's
+    #[arg(long, value_name = "N")]
+    num_warps: Option<u32>,
+
+    /// The stages of pipelined loops, in place of the launch's
+    #[arg(long, value_name = "N")]
+    num_stages: Option<u32>,
+
+    #[command(flatten)]
+    knobs: Knobs,
 }
 
 pub fn run(flags: &Flags) -> Result<(), Failed> {
@@ -59,9 +72,20 @@ fn load(flags: &Flags, input: &Input, case: &Case) -> Result<(Kernel, u32, u32)>
     if flags.input.extension().is_some_and(|extension| extension == "ll" || extension == "llir") {
         let kernel = Kernel::parse(&String::from_utf8_lossy(&input.bytes), &input.name, &flags.arch)?;
         let lds_bytes = case.lds_bytes.unwrap_or(kernel.max_lds_bytes());
-        return Ok((kernel, case.num_warps.unwrap_or(NUM_WARPS), lds_bytes));
+        return Ok((kernel, flags.num_warps.or(case.num_warps).unwrap_or(NUM_WARPS), lds_bytes));
     }
-    bail!("only LLVM IR, in a file that ends in .ll, can be run")
+    let mut options = amd::Options::new(flags.arch.parse()?);
+    options.num_warps = flags.num_warps.or(case.num_warps).unwrap_or(options.num_warps);
+    options.num_stages = flags.num_stages.or(case.num_stages).unwrap_or(options.num_stages);
+    options.device_libs.clone_from(&flags.device_libs);
+    flags.knobs.apply(&mut options);
+
+    let mut ir = Ir::new(&smalti::context());
+    let module = smalti::read(&mut ir, &input.bytes, &ParseOptions::file(&input.name))?;
+    let compiled = amd::compile(&mut ir, module, &options, &[Output::Llir])?;
+    compiled.warnings.iter().for_each(|warning| render::show("warning", warning, Some(input)));
+    let kernel = Kernel::parse(&compiled.llir.unwrap_or_default(), &format!("{}.ll", compiled.name), &flags.arch)?;
+    Ok((kernel, compiled.num_warps, compiled.lds_bytes))
 }
 
 fn simulate(flags: &Flags, input: &Input, case: &mut Case) -> Result<()> {

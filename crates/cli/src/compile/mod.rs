@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-pub use flags::Flags;
 use flags::{Configuration, Emit};
+pub use flags::{Flags, Knobs};
 use indicatif::ProgressBar;
 use smalti::amd::{self, Kernel, Output};
 use smalti::ir::{ParseOptions, error};
