@@ -164,7 +164,7 @@ pub(super) fn zeta<'f>(s: Term<'f>, q: Term<'f>) -> Term<'f> {
     let tiny = if is_double(s) { f64::from_bits(1) } else { f32::from_bits(1).into() };
     let value = last.abs().lt(sum.abs() * tiny).pick(sum, total);
 
-    let (diverges, nan) = (s.lt(1.0), s.number(f64::NAN));
+    let (diverges, nan) = (s.lt(one), s.number(f64::NAN));
     let (value, is_low) = (diverges.pick(nan, value), q.le(zero));
     let value = (is_low & s.ne(s.floor())).pick(nan, value);
     let infinity = s.number(f64::INFINITY);
