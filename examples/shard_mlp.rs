@@ -23,6 +23,7 @@ fn main() -> Result<()> {
     })?;
 
     let report = smalti::shard(&mut ir, module)?;
+    sdy::propagate(&mut ir, module)?;
     println!("{}\n{report}", ir.display(module));
     Ok(())
 }

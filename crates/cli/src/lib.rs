@@ -24,7 +24,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Show how each argument and result of a JAX program is sharded, and its bytes per device
+    /// Explain how a JAX program is sharded: its collectives, its memory per device, and likely mistakes
     Shard(shard::Flags),
     /// Compile Triton kernels to code objects for AMD GPUs
     Compile(compile::Flags),

@@ -1,10 +1,11 @@
 //! `smalti shard`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
-use smalti::ir::ParseOptions;
-use smalti::{Ir, Result};
+use smalti::explain::{ShardOptions, ShardReport, parse_bytes, readable_bytes, shard_with};
+use smalti::ir::{ParseOptions, ensure};
+use smalti::{Ir, Op, Result, sdy};
 
 use crate::input::Input;
 use crate::{Failed, output, render};
@@ -15,9 +16,74 @@ pub struct Flags {
     #[arg(value_name = "FILE")]
     input: PathBuf,
 
-    /// Also write the program with every tensor's sharding, as text with locations; - writes it instead of the table
-    #[arg(short, long, value_name = "OUT")]
+    /// Explain the sharding of an argument, a result, or what a line of Python makes
+    #[arg(long, value_name = "NAME|FILE:LINE")]
+    why: Vec<String>,
+
+    /// Give mesh axes other sizes, as in data=512,model=8
+    #[arg(long, value_name = "AXIS=SIZE,...", value_delimiter = ',', value_parser = axis_size, help_heading = "What if")]
+    mesh: Vec<(String, i64)>,
+
+    /// Give an argument or result another sharding, as in 'x=[{"data"},{}]'; * in NAME stands for any text
+    #[arg(long, value_name = "NAME=SHARDING", value_parser = sharding, help_heading = "What if")]
+    set: Vec<(String, String)>,
+
+    /// Give a custom call a sharding rule, as in 'norm=batch _, _ -> batch _'; a dimension _ stays whole
+    #[arg(long, value_name = "TARGET=RULE", value_parser = rule, help_heading = "What if")]
+    rule: Vec<(String, String)>,
+
+    /// Exit with 1 if the estimated peak on a device is above SIZE, such as 80GB or 1.5GiB
+    #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Limits")]
+    max_memory: Option<u64>,
+
+    /// Exit with 1 if the collectives of a device add up to more than SIZE
+    #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Limits")]
+    max_traffic: Option<u64>,
+
+    /// Print every row of the report
+    #[arg(long, help_heading = "Output")]
+    all: bool,
+
+    /// Print the report as JSON
+    #[arg(long, help_heading = "Output")]
+    json: bool,
+
+    /// Also write the report as one web page; - writes it instead
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    html: Option<PathBuf>,
+
+    /// Also write the program with every tensor's sharding, as text with locations; - writes it instead
+    #[arg(short, long, value_name = "OUT", help_heading = "Output")]
     output: Option<PathBuf>,
+
+    /// Make OUT the program that each device runs
+    #[arg(long, requires = "output", help_heading = "Output")]
+    per_device: bool,
+}
+
+type Parsed<T> = std::result::Result<T, &'static str>;
+
+fn axis_size(text: &str) -> Parsed<(String, i64)> {
+    let parts =
+        text.rsplit_once('=').and_then(|(name, size)| Some((name.trim().to_owned(), size.trim().parse().ok()?)));
+    parts.ok_or("expected an axis and its size, as in data=512")
+}
+
+fn sharding(text: &str) -> Parsed<(String, String)> {
+    let mut splits = text.match_indices('=').map(|(index, _)| (text[..index].trim(), text[index + 1..].trim()));
+    let parts = splits.rfind(|(_, sharding)| sharding.starts_with('['));
+    parts
+        .map(|(name, sharding)| (name.to_owned(), sharding.to_owned()))
+        .ok_or(r#"expected a name and its sharding, as in 'x=[{"data"},{}]'"#)
+}
+
+fn rule(text: &str) -> Parsed<(String, String)> {
+    let parts = text.split_once('=').map(|(target, rule)| (target.trim().to_owned(), rule.to_owned()));
+    parts.ok_or("expected a target and its rule, as in 'norm=batch _, _ -> batch _'")
+}
+
+fn size(text: &str) -> Parsed<u64> {
+    parse_bytes(text).ok_or("expected a size, such as 4096, 80GB or 1.5GiB")
 }
 
 pub fn run(flags: &Flags) -> Result<(), Failed> {
@@ -26,16 +92,46 @@ pub fn run(flags: &Flags) -> Result<(), Failed> {
 }
 
 fn shard(flags: &Flags, input: &Input) -> Result<()> {
+    let on_stdout = [&flags.output, &flags.html].into_iter().flatten().filter(|path| *path == Path::new("-")).count();
+    ensure!(on_stdout + usize::from(flags.json) <= 1, "only one of --json, --html - and -o - can have standard output");
+    let mut options = ShardOptions::default();
+    (options.mesh, options.shardings) = (flags.mesh.clone(), flags.set.clone());
+    (options.rules, options.why) = (flags.rule.clone(), flags.why.clone());
+
     // The process ends after this, which frees it faster.
     let ir = Box::leak(Box::new(Ir::new(&smalti::context())));
-    let module = smalti::read(ir, &input.bytes, &ParseOptions::file(&input.name))?;
-    let report = smalti::shard(ir, module)?;
+    let module: Op = smalti::read(ir, &input.bytes, &ParseOptions::file(&input.name))?.into();
+    let report = shard_with(ir, module, &options)?;
     if let Some(path) = &flags.output {
+        options.apply(ir, module)?;
+        match flags.per_device {
+            true => sdy::Partitioner::new(ir, module)?.0.localize(ir)?,
+            false => drop(sdy::propagate(ir, module)?),
+        }
         output::write(path, |out| ir.display(module).with_locations().write_to(out))?;
     }
-    if flags.output.as_ref().is_some_and(|path| path.as_os_str() == "-") {
-        Ok(())
-    } else {
-        output::print(&report.to_string())
+    if let Some(path) = &flags.html {
+        output::write(path, |out| out.write_all(report.to_html().as_bytes()))?;
     }
+    if flags.json {
+        output::print(&report.to_json())?;
+    } else if on_stdout == 0 {
+        output::print(&if flags.all { format!("{report:#}") } else { report.to_string() })?;
+    }
+    check_limits(flags, &report)
+}
+
+fn check_limits(flags: &Flags, report: &ShardReport) -> Result<()> {
+    let limits = [
+        ("the estimated peak", report.memory.peak, "--max-memory", flags.max_memory),
+        ("the traffic", report.traffic(), "--max-traffic", flags.max_traffic),
+    ];
+    let excesses = limits.into_iter().filter_map(|(what, bytes, flag, limit)| {
+        let limit = limit.filter(|&limit| bytes > limit)?;
+        let [bytes, excess, limit] = [bytes, bytes - limit, limit].map(readable_bytes);
+        Some(format!("{what} of {bytes} per device exceeds {flag} {limit} by {excess}"))
+    });
+    let excesses: Vec<String> = excesses.collect();
+    ensure!(excesses.is_empty(), "{}", excesses.join(", and "));
+    Ok(())
 }

@@ -21,51 +21,7 @@ fn smalti(arguments: &[&str], input: &str) -> Run {
     Run { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
 }
 
-const SHARDED: &str = r#"
-sdy.mesh @mesh = <["data"=4]>
-func.func @main(%x: tensor<8x256xf32> {sdy.sharding = #sdy.sharding<@mesh, [{"data"}, {}]>} loc("x"), %n: tensor<?xi32>)
-    -> (tensor<8x256xf32> {jax.result_info = "result['y']"}) {
-  %0 = stablehlo.tanh %x : tensor<8x256xf32>
-  return %0 : tensor<8x256xf32>
-}"#;
-
 const FUNCTION: &str = "func.func @f(%a: i32) -> i32 {\n  %0 = arith.muli %a, %a : i32\n  return %0 : i32\n}\n";
-
-#[test]
-fn shard_prints_a_table() {
-    let table = r#"Mesh @mesh: data=4 (4 devices)
-
-Argument  Shape       Sharding        Per device  Bytes per device
-x         f32[8,256]  [{"data"}, {}]  f32[2,256]          2.00 KiB
-%arg1     i32[?]      replicated      i32[?]                     ?
-
-Result       Shape       Sharding        Per device  Bytes per device
-result['y']  f32[8,256]  [{"data"}, {}]  f32[2,256]          2.00 KiB
-
-Total      Per device  Unsharded
-Arguments    2.00 KiB   8.00 KiB  without 1 of unknown size
-Results      2.00 KiB   8.00 KiB
-Both         4.00 KiB  16.00 KiB  without 1 of unknown size
-"#;
-    assert_eq!(smalti(&["shard", "-"], SHARDED).stdout, table);
-}
-
-#[test]
-fn shard_writes_the_propagated_program() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("out.mlir");
-    assert!(smalti(&["shard", "-", "-o", path.to_str().unwrap()], SHARDED).stdout.starts_with("Mesh"));
-    let written = fs::read_to_string(path).unwrap();
-    assert!(written.contains("stablehlo.tanh %arg0 {sdy.sharding = ") && written.contains(r#"loc("x")"#));
-    assert_eq!(smalti(&["shard", "-", "-o", "-"], SHARDED).stdout, written);
-}
-
-#[test]
-fn shard_says_what_is_missing() {
-    let run = smalti(&["shard", "-"], FUNCTION);
-    assert_eq!(run.code, Some(1));
-    assert!(run.stderr.contains("has no sdy.mesh") && run.stderr.contains("NamedSharding"), "{}", run.stderr);
-}
 
 #[test]
 fn an_error_shows_its_place_its_line_and_the_python_source() {

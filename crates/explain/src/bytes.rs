@@ -16,6 +16,26 @@ pub fn size_of(cx: &Context, ty: Type) -> Option<u64> {
     u64::try_from((count * u128::from(bits)).div_ceil(8)).ok()
 }
 
+/// The sum of `sizes`, or the largest number if that does not fit.
+pub fn sum(sizes: impl IntoIterator<Item = u64>) -> u64 {
+    sizes.into_iter().fold(0, u64::saturating_add)
+}
+
+/// Reads a size such as `4096`, `80GB` or `1.5GiB`. Without the `i`, a unit is a power of 1000.
+pub fn parse_bytes(text: &str) -> Option<u64> {
+    let (number, unit) = text.split_at(text.find(|it: char| !it.is_ascii_digit() && it != '.').unwrap_or(text.len()));
+    let unit = unit.trim().to_ascii_lowercase();
+    let unit = unit.strip_suffix('b').unwrap_or(&unit);
+    let (prefix, base) = unit.strip_suffix('i').filter(|it| !it.is_empty()).map_or((unit, 1000u64), |it| (it, 1024));
+    let scale = base.pow(["", "k", "m", "g", "t", "p"].iter().position(|&it| it == prefix)? as u32);
+    match number.parse::<u64>() {
+        Ok(whole) => whole.checked_mul(scale),
+        Err(_) => {
+            Some(number.parse::<f64>().ok()? * scale as f64).filter(|&it| it < u64::MAX as f64).map(|it| it as u64)
+        }
+    }
+}
+
 /// `1.50 MiB`
 pub fn readable(bytes: u64) -> String {
     const UNITS: [&str; 7] = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
@@ -40,6 +60,13 @@ mod tests {
         assert_eq!(size("tensor<f32>"), Some(4));
         assert_eq!(size("tensor<?xf32>"), None);
         assert_eq!(size("tensor<4611686018427387904xf64>"), None);
+    }
+
+    #[test]
+    fn sizes_are_read_with_their_units() {
+        let sizes = ["12", "12B", "2kb", "2KiB", "1.5 GiB", "80G"].map(|text| parse_bytes(text).unwrap());
+        assert_eq!(sizes, [12, 12, 2000, 2048, 3 << 29, 80_000_000_000]);
+        assert_eq!(["", "GiB", "-1", "1iB", "1.2.3", "3 apples", "99999PiB"].map(parse_bytes), [None; 7]);
     }
 
     #[test]

@@ -1,8 +1,15 @@
-//! Reports on how a program is sharded, and what that costs.
+//! Reports on how a program is sharded and what that costs, and pictures of layouts.
+//!
+//! [`shard`] makes a [`ShardReport`], which is plain data and shows itself as text, JSON or a page.
 
 mod bytes;
+pub mod grid;
+mod options;
 mod report;
-mod table;
-mod text;
+mod show;
+mod study;
 
-pub use report::{FunctionReport, MeshReport, ShardReport, TensorReport, Total, shard};
+pub use bytes::{parse_bytes, readable as readable_bytes};
+pub use options::ShardOptions;
+pub use report::*;
+pub use study::{shard, shard_with};

@@ -1,177 +1,242 @@
-//! What the report says, gathered from a propagated module.
-
-use smalti_ir::{Dict, Error, Function, Ir, LocKind, Op, Result, Type, Value, ensure, error};
-use smalti_shardy as sdy;
-use smalti_shardy::{MeshOp, TensorShardingAttr};
+//! What a report says. It is plain data, which outlives the IR. All sizes are in bytes.
 
 use crate::bytes;
 
-/// How the arguments and results of a program lie on its devices. `Display` gives the table.
+/// How a program lies on its devices, and what that costs. `Display` gives the report as text.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ShardReport {
+    /// The name of the module, such as `jit_train_step`.
+    pub name: String,
     /// The meshes that have axes.
-    pub meshes: Vec<MeshReport>,
-    /// The function `main`, or else each public one.
-    pub functions: Vec<FunctionReport>,
+    pub meshes: Vec<Mesh>,
+    /// Shardy's plan, which XLA may still merge or rewrite. Those of a line are together, and costly lines come first.
+    pub collectives: Vec<Collective>,
+    /// What each device holds.
+    pub memory: Memory,
+    /// What may be a mistake, the most costly first.
+    pub warnings: Vec<Warning>,
+    /// Those of `main`, or else of each public function.
+    pub arguments: Vec<Tensor>,
+    /// Likewise.
+    pub results: Vec<Tensor>,
+    /// The answers to [`ShardOptions::why`](crate::ShardOptions::why).
+    pub explanations: Vec<Explanation>,
+    /// What the report lacks, and how to get it.
+    pub notes: Vec<String>,
+}
+
+impl ShardReport {
+    /// The bytes of all collectives on one device, in one run of the program.
+    pub fn traffic(&self) -> u64 {
+        bytes::sum(self.collectives.iter().map(Collective::total))
+    }
 }
 
 /// A device mesh.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct MeshReport {
+pub struct Mesh {
     /// Its name.
     pub name: String,
-    /// The name and size of each axis, from major to minor.
-    pub axes: Vec<(String, i64)>,
+    /// Its axes, from major to minor.
+    pub axes: Vec<Axis>,
     /// The number of its devices.
     pub devices: i64,
 }
 
-/// A function that the program is entered by.
-#[derive(Clone, Debug)]
+/// An axis of a mesh, or a part of one.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-pub struct FunctionReport {
-    /// Its name.
+pub struct Axis {
+    /// The name of the whole axis.
     pub name: String,
-    /// Its arguments.
-    pub arguments: Vec<TensorReport>,
-    /// Its results.
-    pub results: Vec<TensorReport>,
+    /// Into how many pieces it cuts.
+    pub size: i64,
+    /// For a part, the size of what comes before it in the whole axis.
+    pub pre_size: Option<i64>,
 }
 
-/// An argument or a result.
-#[derive(Clone, Debug)]
+/// Collectives that are alike and serve the same line.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-pub struct TensorReport {
-    /// Its name in JAX, such as `params['embed']`; else `%arg0` or `result[0]`.
-    pub name: String,
-    /// Its whole type.
-    pub ty: Type,
-    /// The type of each device's piece.
-    pub local_type: Type,
-    /// Its sharding; `None` if it is replicated for want of any.
-    pub sharding: Option<TensorShardingAttr>,
-    /// The bytes of the whole tensor, if its shape is static.
-    pub bytes: Option<u64>,
-    /// The bytes of each device's piece, if its shape is static.
-    pub bytes_per_device: Option<u64>,
-    /// The whole shape, the piece's shape and the sharding, as the table shows them.
-    pub(crate) cells: [String; 3],
-}
-
-/// The sizes of some tensors together.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
-#[non_exhaustive]
-pub struct Total {
-    /// The bytes of the whole tensors.
+pub struct Collective {
+    /// The op's name without its dialect, such as `all_gather`.
+    pub kind: String,
+    /// The mesh axes along which data moves, in the order of the mesh.
+    pub axes: Vec<String>,
+    /// The larger of what one device puts in and gets out, each time.
     pub bytes: u64,
-    /// The bytes on each device.
-    pub bytes_per_device: u64,
-    /// How many tensors are left out because their size is not known.
-    pub unknown: usize,
+    /// How often it runs, with loops and calls counted.
+    pub count: u64,
+    /// False within a branch, or a loop whose length is not known. Either counts as one run.
+    pub count_is_exact: bool,
+    /// The line of the op that needs it, as `file.py:line`.
+    pub location: Option<String>,
+    /// Whether the user wrote it, in a `shard_map`.
+    pub manual: bool,
+    /// What JAX calls the op that needs it, such as `dot_general`.
+    pub op: Option<String>,
+    /// Whether that op is part of a backward pass.
+    pub backward: bool,
+    /// The tensor, such as `f32[16,32]`.
+    pub shape: String,
 }
 
-impl Total {
-    /// The sum over `tensors`.
-    pub fn of<'a>(tensors: impl IntoIterator<Item = &'a TensorReport>) -> Self {
-        tensors.into_iter().fold(Self::default(), |total, tensor| match tensor.bytes.zip(tensor.bytes_per_device) {
-            Some((whole, piece)) => Self {
-                bytes: total.bytes.saturating_add(whole),
-                bytes_per_device: total.bytes_per_device.saturating_add(piece),
-                ..total
-            },
-            None => Self { unknown: total.unknown + 1, ..total },
-        })
+impl Collective {
+    /// The bytes of all its runs.
+    pub fn total(&self) -> u64 {
+        self.bytes.saturating_mul(self.count)
     }
 }
 
-/// Propagates the shardings of `module`, in place, and reports on it.
-pub fn shard(ir: &mut Ir, module: impl Into<Op>) -> Result<ShardReport> {
-    let module: Op = module.into();
-    ir.verify(module)?;
-    sdy::propagate(ir, module)?;
-    let meshes: Vec<MeshOp> = module.children(ir).filter_map(|op| op.cast(ir)).collect();
-    if meshes.is_empty() {
-        let advice = "give jax.jit arguments or out_shardings that have a NamedSharding, \
-                      and save jax.jit(f).lower(...).as_text(debug_info=True)";
-        return Err(error!("the program has no sdy.mesh, so nothing in it is sharded")
-            .at(module.position(ir))
-            .with_note(Error::new(advice)));
-    }
-    let meshes: Vec<MeshReport> =
-        meshes.into_iter().map(|mesh| mesh_report(ir, mesh)).filter(|mesh| !mesh.axes.is_empty()).collect();
-    let entries = sdy::entry_functions(ir, module).into_iter().filter_map(|op| Function::of(ir, op));
-    let functions = entries.filter(|function| !function.is_declaration(ir));
-    let functions = functions
-        .map(|function| Gatherer { ir, function, names_meshes: meshes.len() > 1 }.function())
-        .collect::<Result<Vec<_>>>()?;
-    ensure!(!functions.is_empty(), "the program has no public function to report on");
-    Ok(ShardReport { meshes, functions })
+/// The memory of one device. Tensors of unknown size do not count.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Memory {
+    /// All arguments.
+    pub arguments: u64,
+    /// All results.
+    pub results: u64,
+    /// An estimate of the most that is alive at once, with arguments and results.
+    pub peak: u64,
+    /// The line that runs at the peak.
+    pub peak_location: Option<String>,
+    /// What is alive at the peak, the largest first.
+    pub alive: Vec<Holding>,
+    /// What is alive from the start of the program to its end, at a few hundred points that include the peak.
+    pub curve: Vec<Sample>,
 }
 
-fn mesh_report(ir: &Ir, op: MeshOp) -> MeshReport {
-    let mesh = op.mesh(ir);
-    let axes = mesh.axes(ir).iter().map(|axis| (axis.name(ir).as_str(ir).to_owned(), axis.size(ir))).collect();
-    MeshReport { name: op.sym_name(ir).as_str(ir).to_owned(), axes, devices: mesh.device_count(ir) }
+/// The tensors that one line made, or the leaves of one argument.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Holding {
+    /// The line.
+    pub location: Option<String>,
+    /// The argument, such as `params`.
+    pub argument: Option<String>,
+    /// How many tensors.
+    pub count: u64,
+    /// All of them, on one device.
+    pub bytes: u64,
+    /// A device's piece of the largest, such as `f32[4,32]`.
+    pub largest: String,
 }
 
-struct Gatherer<'a> {
-    ir: &'a Ir,
-    function: Function,
-    /// Whether a sharding must say which mesh it is on.
-    names_meshes: bool,
+/// A point of [`Memory::curve`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Sample {
+    /// What is alive.
+    pub bytes: u64,
+    /// The line that runs.
+    pub location: Option<String>,
 }
 
-impl Gatherer<'_> {
-    fn function(&self) -> Result<FunctionReport> {
-        let Self { ir, function, .. } = *self;
-        let argument = |(index, &value): (usize, &Value)| {
-            let name =
-                self.jax_name(function.argument_attrs(ir, index), "jax.arg_info").or_else(|| self.located_name(value));
-            self.tensor(name.unwrap_or_else(|| format!("%arg{index}")), value.ty(ir), sdy::sharding_of(ir, value))
-        };
-        let result = |(index, &ty): (usize, &Type)| {
-            let name = self.jax_name(function.result_attrs(ir, index), "jax.result_info");
-            self.tensor(
-                name.unwrap_or_else(|| format!("result[{index}]")),
-                ty,
-                sdy::result_sharding(ir, function, index),
-            )
-        };
-        Ok(FunctionReport {
-            name: function.name(ir).as_str(ir).to_owned(),
-            arguments: function.arguments(ir).iter().enumerate().map(argument).collect::<Result<_>>()?,
-            results: function.outputs(ir).iter().enumerate().map(result).collect::<Result<_>>()?,
-        })
+/// What may be a mistake.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Warning {
+    /// Of which kind.
+    pub kind: WarningKind,
+    /// One sentence.
+    pub message: String,
+    /// The line that it is about, if any, and then those of the annotations involved.
+    pub locations: Vec<String>,
+    /// What it costs each device; [`WarningKind::costs_traffic`] tells whether in traffic or in memory.
+    pub bytes: u64,
+    /// The annotations involved, or what to do.
+    pub details: Vec<String>,
+}
+
+/// The kinds of [`Warning`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum WarningKind {
+    /// Annotations disagree, so data moves between devices.
+    Conflict,
+    /// Every device holds all of a large tensor.
+    Replicated,
+    /// The axes of an annotation do not divide a dimension.
+    Uneven,
+    /// A custom call has no sharding rule, so its operands are gathered.
+    MissingRule,
+}
+
+impl WarningKind {
+    /// Its name in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Conflict => "conflict",
+            Self::Replicated => "replicated",
+            Self::Uneven => "uneven",
+            Self::MissingRule => "missing_rule",
+        }
     }
 
-    fn jax_name(&self, attrs: Dict, key: &str) -> Option<String> {
-        attrs.get(self.ir, key)?.as_str(self.ir).filter(|name| !name.is_empty()).map(str::to_owned)
+    /// If not, it costs memory.
+    pub fn costs_traffic(self) -> bool {
+        matches!(self, Self::Conflict | Self::MissingRule)
     }
+}
 
-    /// JAX writes the name of an argument as its location.
-    fn located_name(&self, argument: Value) -> Option<String> {
-        let LocKind::Name { name, .. } = argument.loc(self.ir).kind(self.ir) else { return None };
-        Some(name.as_str(self.ir).to_owned())
-    }
+/// A tensor and its sharding.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Tensor {
+    /// Its name in JAX, such as `params['embed']`; else `%arg0`, `result[0]`, or the op that makes it.
+    pub name: String,
+    /// Its element type, or its whole type if it has no shape.
+    pub dtype: String,
+    /// Its whole shape, with `None` for a dynamic size.
+    pub shape: Vec<Option<i64>>,
+    /// The shape of each device's piece. A size that its axes do not divide is rounded up.
+    pub local_shape: Vec<Option<i64>>,
+    /// The name of its mesh, if it has a sharding.
+    pub mesh: Option<String>,
+    /// The axes that cut each dimension, from major to minor.
+    pub dims: Vec<Vec<Axis>>,
+    /// The axes along which devices hold partial sums.
+    pub unreduced: Vec<Axis>,
+    /// The whole tensor, if its shape is static.
+    pub bytes: Option<u64>,
+    /// Each device's piece, if its shape is static.
+    pub bytes_per_device: Option<u64>,
+}
 
-    fn tensor(&self, name: String, ty: Type, sharding: Option<TensorShardingAttr>) -> Result<TensorReport> {
-        let ir = self.ir;
-        let local_type = sdy::local_type(ir, self.function, ty, sharding)?;
-        let cells = [
-            crate::text::shape(ir, ty),
-            crate::text::shape(ir, local_type),
-            crate::text::sharding(ir, sharding, self.names_meshes),
-        ];
-        Ok(TensorReport {
-            name,
-            ty,
-            local_type,
-            sharding,
-            bytes: bytes::size_of(ir, ty),
-            bytes_per_device: bytes::size_of(ir, local_type),
-            cells,
-        })
-    }
+/// Why a tensor is sharded as it is.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// The tensor.
+    pub tensor: Tensor,
+    /// The line that makes it.
+    pub location: Option<String>,
+    /// One for each axis that cuts it.
+    pub causes: Vec<Cause>,
+}
+
+/// Why one axis cuts a tensor.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Cause {
+    /// The axis.
+    pub axis: Axis,
+    /// The dimension that it cuts.
+    pub dim: usize,
+    /// The annotation that it comes from, in words.
+    pub annotation: String,
+    /// The ops that passed it on, from the annotation to the tensor.
+    pub chain: Vec<Link>,
+}
+
+/// An op that passed an axis on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Link {
+    /// Its name without its dialect.
+    pub op: String,
+    /// Its line.
+    pub location: Option<String>,
 }

@@ -2,7 +2,7 @@
 //! work out the sharding of every tensor from the few that a program states.
 //!
 //! [`propagate`] does the whole job and tells where each axis came from. [`sharding_of`], [`result_sharding`],
-//! [`mesh_of`] and [`local_type`] read the outcome.
+//! [`mesh_of`] and [`local_type`] read the outcome. [`Partitioner`] goes on to collectives and the per-device program.
 
 mod calls;
 mod canonical;
@@ -23,7 +23,7 @@ mod unreduced;
 pub use calls::entry_functions;
 pub use dialect::*;
 pub use model::{Factor, FactorKind};
-pub use passes::{PASSES, propagate};
+pub use passes::{PASSES, Partitioner, has_rule, propagate};
 pub use propagation::{Carrier, Hop, Origin, Propagation, Site, Tensor};
 pub use rules::RULE as SHARDING_RULE;
 pub use shardings::{SHARDING, local_type, mesh_of, result_sharding, set_result_sharding, set_sharding, sharding_of};

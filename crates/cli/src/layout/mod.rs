@@ -1,12 +1,10 @@
 //! `smalti layout`
 
-mod grid;
-
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use clap::Args;
-use grid::{Cell, Grid};
+use smalti::explain::grid::{Cell, Grid};
 use smalti::ir::{ensure, error};
 use smalti::mosaic_gpu::layout::{Holder, RegisterLayout, RegisterMap, SharedLayout, SharedMap, bank_use};
 use smalti::{Attr, Context, Result};

@@ -139,6 +139,12 @@ impl RuleBuilder {
         self
     }
 
+    /// Has reshards inserted to satisfy the rule, as for a built-in op. Otherwise it only guides propagation.
+    pub fn binding(mut self) -> Self {
+        self.rule.custom = false;
+        self
+    }
+
     /// Fails if a place does not exist, a factor has no place or two in one tensor, or a result has a reduced factor.
     pub fn build(self, cx: &Context) -> Result<OpShardingRuleAttr> {
         let (tensor, dim) = self.missing.unwrap_or_default();

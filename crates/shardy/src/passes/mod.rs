@@ -1,6 +1,9 @@
 //! The passes and pipelines under Shardy's names, with their options.
 
 mod partition;
+mod partitioner;
+
+pub use partitioner::{Partitioner, has_rule};
 
 use smalti_ir::{Ir, Op, Result, ensure};
 use smalti_passes::transforms::{CANONICALIZE, SYMBOL_DCE};

@@ -1,7 +1,7 @@
 //! Reshards the operands and results of an op until they agree along its factors, and adds its all-reduce.
 
 use hashbrown::HashSet;
-use smalti_ir::{Context, Ir, Op, Place, Result, Use};
+use smalti_ir::{Context, Ir, Op, Place, Result, Traits, Use};
 use smalti_stablehlo::stablehlo::OpKind as Hlo;
 
 use super::uses::Converter;
@@ -111,6 +111,14 @@ pub(crate) fn reshard_around(
             Some(index) => {
                 let wanted = results[index].replace(agreed).unwrap_or_else(|| agreed.blank(ir, agreed.rank(ir), true));
                 last = edit::reshard_uses(ir, Place::After(last), op.results(ir)[index], wanted)?;
+                let is_gather = |(from, to): (Layout, Layout)| {
+                    from.dims.iter().zip(&to.dims).all(|(from, to)| axis::starts_with(&from.axes, &to.axes))
+                };
+                if at_user && is_gather((decode(ir, op, agreed)?, decode(ir, op, wanted)?)) {
+                    let users = last.users(ir).filter(|user| !user.has(ir, Traits::TERMINATOR));
+                    let first = users.reduce(|first, next| if next.is_before(ir, first) { next } else { first });
+                    first.into_iter().for_each(|user| ir.set_loc(last, user.loc(ir)));
+                }
                 List::Results(op).write(ir, &results)?;
                 results = List::Results(op).read(ir);
             }

@@ -17,15 +17,21 @@ const PALETTE: [[u8; 3]; 8] = [
 const GLYPH_WIDTH: usize = 7;
 const ROW_HEIGHT: usize = 18;
 
+/// An element.
 pub struct Cell {
+    /// What is written in it.
     pub label: String,
+    /// Equal numbers get equal colours.
     pub colour: usize,
 }
 
 /// The last dimension goes across, and all others go down.
 pub struct Grid {
+    /// The lines above it.
     pub caption: Vec<String>,
+    /// The cells in a row.
     pub columns: usize,
+    /// Row after row.
     pub cells: Vec<Cell>,
 }
 
@@ -47,6 +53,7 @@ impl Grid {
         (digits(self.rows().len()), label.max(digits(self.columns)))
     }
 
+    /// The picture for a terminal.
     pub fn text(&self, is_coloured: bool) -> String {
         let (margin, width) = self.widths();
         let mut text = format!("{}\n\n{:margin$} ", self.caption.join("\n"), "");
@@ -63,6 +70,7 @@ impl Grid {
         text + "\n"
     }
 
+    /// The picture as an `svg` element.
     pub fn svg(&self) -> String {
         let (margin, width) = self.widths();
         let [left, step] = [margin + 2, width + 1].map(|glyphs| glyphs * GLYPH_WIDTH);
