@@ -29,7 +29,7 @@ def make_context() -> Any:
 
 
 def options_of(case: Any) -> dict[str, Any]:
-    return {"num_warps": case.num_warps, "num_stages": case.num_stages, "debug": case.debug}
+    return {"num_warps": case.num_warps, "num_stages": case.num_stages, "debug": case.debug, "enable_fp_fusion": True}
 
 
 def specialize(kernel: Any, case: Any) -> Any:

@@ -25,6 +25,10 @@ class Compiled:
         command = [TARGET / "debug" / "smalti", name, path or self.path, f"--arch={arch}", libraries, *flags]
         return subprocess.run(command, capture_output=True, text=True, timeout=300)
 
+    def opt(self, passes):
+        command = [TARGET / "debug" / "smalti", "opt", f"--pass-pipeline=builtin.module({passes})", self.path]
+        return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+
     def try_run(self, arch="gfx942", *flags, path=None):
         launch = [f"--launch={self.folder / 'launch.json'}", f"--out={self.folder / 'out'}"]
         return self.command("run", arch, *launch, *flags, path=path)
@@ -38,9 +42,14 @@ class Compiled:
     def output(self, name):
         return np.load(self.folder / "out" / f"{name}.npy")
 
+    def launch_flags(self, flags):
+        """`flags`, and those that the launch implies."""
+        has_stages = any(flag.startswith("--num-stages") for flag in flags)
+        stages = [] if has_stages else [f"--num-stages={self.case.num_stages}"]
+        return [f"--num-warps={self.case.num_warps}", *stages, *flags]
+
     def emit(self, stage, arch="gfx942", *flags):
-        launch = [f"--num-warps={self.case.num_warps}", f"--num-stages={self.case.num_stages}"]
-        done = self.command("compile", arch, *launch, f"--emit={stage}", "-o", "-", *flags)
+        done = self.command("compile", arch, *self.launch_flags(flags), f"--emit={stage}", "-o-")
         assert done.returncode == 0, done.stderr
         return done.stdout
 

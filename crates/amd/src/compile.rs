@@ -10,6 +10,13 @@ use crate::target::Workgroup;
 use crate::tensors::{all, int_attr};
 use crate::{Arch, Options, lds, llir, lower};
 
+/// The lowering leaves little to clean up: on the sample kernels, these passes give the instruction counts of `-O3`.
+const LLVM_PASSES: &str = "cgscc(inline),globaldce,function(sroa,instcombine<no-verify-fixpoint>,simplifycfg,\
+    loop-mssa(licm)),amdgpu-attributor";
+
+/// Addresses are already a scalar plus offsets that do not change; reworking them costs time and registers.
+const LLVM_FLAGS: [&str; 2] = ["-disable-lsr", "-amdgpu-scalar-ir-passes=0"];
+
 /// Something that [`compile`] can make.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 #[non_exhaustive]
@@ -169,12 +176,8 @@ fn backend(options: &Options, outputs: &[Output]) -> smalti_llvm::Options {
     let mut backend = smalti_llvm::Options::default();
     (backend.device_libs, backend.extern_libs) = (options.device_libs.clone(), options.extern_libs.clone());
     backend.ftz = options.flush_denormals;
-    if let Ok(pipeline) = std::env::var("XPIPE") {
-        backend.pipeline = pipeline;
-    }
-    if let Ok(flags) = std::env::var("XFLAGS") {
-        backend.llvm_flags = flags.split_whitespace().map(String::from).collect();
-    }
+    backend.pipeline = LLVM_PASSES.to_owned();
+    backend.llvm_flags = LLVM_FLAGS.map(String::from).into();
     [backend.llvm_ir, backend.assembly, backend.hsaco, backend.resources] =
         [Output::Llir, Output::Amdgcn, Output::Hsaco, Output::Resources].map(|output| outputs.contains(&output));
     backend

@@ -7,7 +7,7 @@ use smalti_passes::{PassDef, Pipeline};
 
 use crate::{Arch, SchedHint, passes};
 
-/// How to compile a kernel. The names and defaults are Triton's.
+/// How to compile a kernel. The names are Triton's.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
@@ -25,7 +25,7 @@ pub struct Options {
     pub kpack: u32,
     /// A hint for LLVM's scheduler.
     pub schedule_hint: SchedHint,
-    /// For how many trips a loaded tile stays in registers.
+    /// With three stages or more: for how many trips a loaded tile stays in registers.
     pub global_prefetch: u32,
     /// Whether operands leave shared memory one trip early.
     pub local_prefetch: bool,
@@ -60,7 +60,7 @@ impl Options {
             matrix_instr_nonkdim: 0,
             kpack: 0,
             schedule_hint: SchedHint::None,
-            global_prefetch: 0,
+            global_prefetch: 1,
             local_prefetch: false,
             buffer_ops: true,
             async_copy: false,
@@ -125,11 +125,11 @@ impl Options {
             always(&passes::HOIST_LAYOUT_CONVERSIONS),
             (true, &passes::STREAM_PIPELINE, stream),
             (*async_copy, &passes::COALESCE_ASYNC_COPY, on_arch.clone()),
+            always(&passes::FOLD_TRUE_CMPI),
             always(&passes::REORDER_INSTRUCTIONS),
             (self.pingpong, &passes::BLOCK_PINGPONG, format!("num-stages={num_stages}")),
             (true, &passes::INSERT_INSTRUCTION_SCHED_HINTS, format!("variant={}", self.schedule_hint.keyword())),
             (self.buffer_ops, &passes::CONVERT_TO_BUFFER_OPS, on_arch),
-            always(&passes::FOLD_TRUE_CMPI),
         ])
     }
 

@@ -16,7 +16,8 @@ pub const OFFSET: &str = "allocation.offset";
 /// The attribute of a module that gives the bytes that a workgroup needs.
 const TOTAL: &str = "ttg.shared";
 /// Below this, shared memory does not limit how many workgroups run at once.
-const PLENTY: u64 = 4 << 10;
+const SMALL: u64 = 4 << 10;
+const LEAST_LDS: u64 = 64 << 10;
 
 struct Need {
     op: Op,
@@ -54,15 +55,26 @@ fn needs(ir: &Ir, root: Op) -> Result<Vec<Need>> {
     Ok(needs)
 }
 
-/// Returns the total.
+/// Returns the total. Scratch that shares memory needs one more barrier, so small scratch gets its own where that
+/// leaves room for as many workgroups.
 fn place(needs: &mut [Need]) -> u64 {
-    let total: u64 = needs.iter().map(|need| need.bytes).sum();
+    let (apart, packed) = (place_keeping_apart(needs, SMALL), place_keeping_apart(needs, 0));
+    let workgroups = |bytes: u64| LEAST_LDS / bytes.max(SMALL);
+    if workgroups(apart) == workgroups(packed) && apart <= LEAST_LDS {
+        place_keeping_apart(needs, SMALL)
+    } else {
+        packed
+    }
+}
+
+fn place_keeping_apart(needs: &mut [Need], most_bytes: u64) -> u64 {
     needs.sort_by_key(|need| Reverse((need.life.len() > 1, need.bytes)));
     for index in 0..needs.len() {
         let (placed, [need, ..]) = needs.split_at_mut(index) else { break };
-        // Scratch that shares memory needs one more barrier.
-        let meets =
-            |other: &&Need| total <= PLENTY || other.life.start < need.life.end && need.life.start < other.life.end;
+        let meets = |other: &&Need| {
+            need.bytes.max(other.bytes) <= most_bytes
+                || other.life.start < need.life.end && need.life.start < other.life.end
+        };
         let mut taken: Vec<Range<u64>> =
             placed.iter().filter(meets).map(|other| other.offset..other.offset + other.bytes).collect();
         taken.sort_by_key(|range| range.start);

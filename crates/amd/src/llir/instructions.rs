@@ -103,6 +103,7 @@ impl Writer<'_> {
             )
             | ("llvm", "fadd" | "fsub" | "fmul" | "fdiv" | "frem") => {
                 self.text(name).text(if contracts { " contract " } else { " " }).flag(op, "isDisjoint", "disjoint ");
+                self.text(["", "nsw ", "nuw ", "nsw nuw "][number("overflowFlags") as usize & 3]);
                 self.typed(&operands[..1])?.text(", ").value(operands[1])
             }
             ("llvm", "icmp" | "fcmp") => {

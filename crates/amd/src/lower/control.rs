@@ -1,6 +1,6 @@
 //! Loops, conditionals, and the ops that ask for a position or wait.
 
-use smalti_gpu::llvm::IntPredicate;
+use smalti_gpu::llvm::{IntPredicate, Overflow};
 use smalti_ir::{Attr, Block, Op, Result, Type, Value, bail, ensure};
 use smalti_triton::ttg;
 
@@ -101,7 +101,9 @@ impl Lowering<'_> {
         let scope = self.e.scope_start();
         let arguments = self.receive_shared(&passing, inside);
         let carried = self.block(body, &arguments)?;
-        let next = self.e.binary("llvm.add", arguments[0][0], step);
+        let no_overflow = if less == IntPredicate::Slt { Overflow::NSW } else { Overflow::NUW };
+        let flags = [("overflowFlags", self.ir().wrapping_int(Type::I32, no_overflow.value()))];
+        let next = self.e.pure("llvm.add", &[arguments[0][0], step], &flags, self.e.ty(step));
         go_on(self, next, &carried);
         self.e.end_scope(scope);
         self.check_buffers(op).map(|()| self.receive(&passing[1..], after))

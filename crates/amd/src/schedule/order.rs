@@ -13,8 +13,10 @@ fn raise(ir: &mut Ir, load: Access) -> Result<()> {
     let mut top = load.op;
     while let Some(op) = top.previous(ir) {
         let is_needed = op.results(ir).iter().any(|value| needed.contains(value));
-        // Past a dot, the tile would take registers for longer than its latency needs.
-        let is_fixed = op.name(ir) == "tt.dot" || !op.regions(ir).is_empty() || Access::of(ir, op).is_some();
+        // Past a dot or the store of an earlier tile, this one would take registers for longer than it needs to.
+        let is_fixed = matches!(op.name(ir), "tt.dot" | "ttg.local_store")
+            || !op.regions(ir).is_empty()
+            || Access::of(ir, op).is_some();
         if is_fixed || may_change(ir, op, load.pointer) || is_needed && !effects::is_effect_free(ir, op) {
             break;
         }

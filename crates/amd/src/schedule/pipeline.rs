@@ -14,6 +14,7 @@ use super::prefetch::{Prefetch, Trip};
 use crate::analysis::access::Access;
 use crate::analysis::axes::Axes;
 use crate::analysis::links;
+use crate::analysis::ranges::Ranges;
 use crate::layouts::Feed;
 use crate::prepare::prune;
 use crate::tensors::{self, after, all, before, bytes, element, result};
@@ -121,9 +122,14 @@ struct Pipeline {
     distance: i64,
     slots: i64,
     is_async: bool,
+    counts_from_zero_up: bool,
 }
 
 impl Pipeline {
+    fn start(&self, ir: &Ir) -> Op {
+        self.for_op.children(ir).next().unwrap_or(self.end)
+    }
+
     /// Makes the loop carry a value that starts as `first`, and returns its name in the body with the way to set the next.
     fn carry(&self, ir: &mut Ir, first: Value) -> (Value, smalti_ir::Use) {
         let link = links::carry(ir, *self.for_op, first);
@@ -179,14 +185,19 @@ impl Pipeline {
         Ok((state, tiles))
     }
 
-    /// Loads the tiles that are `distance` trips ahead: where the loads stand, or for copies at the start of the body.
-    fn fetch_ahead(&self, ir: &mut Ir, state: Vec<Value>, slot: Value) -> Result<Mapping> {
+    /// Loads the tiles that are `distance` trips ahead, before the op `spot` or else where the loads stand.
+    fn fetch_ahead(&self, ir: &mut Ir, state: Vec<Value>, spot: Option<Op>, slot: Value) -> Result<Mapping> {
         let (mut state, next_inputs): (Vec<_>, Vec<_>) = state.into_iter().map(|first| self.carry(ir, first)).unzip();
-        let (start, counter) =
-            (self.for_op.children(ir).next().unwrap_or(self.end), self.for_op.induction_variable(ir));
+        let (start, counter) = (self.start(ir), self.for_op.induction_variable(ir));
         let b = &mut before(ir, start);
-        let trip = Trip { counter, happens: None }.later(b, self.for_op, self.distance)?;
-        let place = |b: &mut Builder<'_>, op: Op| b.move_to(Place::Before(if self.is_async { start } else { op }));
+        let mut trip = Trip { counter, happens: None }.later(b, self.for_op, self.distance)?;
+        if self.counts_from_zero_up {
+            // Only past the end of the loop does this change anything, and LLVM then divides more cheaply.
+            let ty = counter.ty(b);
+            let no_sign = arith::constant_of(b, i64::MAX >> (64 - ty.bit_width(b).unwrap_or(64).clamp(1, 64)), ty)?;
+            trip.counter = arith::andi(b, trip.counter, no_sign)?;
+        }
+        let place = |b: &mut Builder<'_>, op: Op| b.move_to(Place::Before(spot.unwrap_or(op)));
         let fetched = self.prefetch.run(b, trip, &mut state, place)?;
         if self.is_async {
             wait(b, self.distance - 1)?;
@@ -200,17 +211,24 @@ impl Pipeline {
         let (state, queue) = self.fill(ir)?;
         let slot = self.slot_counter(ir, 0)?;
         let other_slot = self.slot_counter(ir, if self.is_async { self.distance } else { 1 })?;
-        let fetched = self.fetch_ahead(ir, state, other_slot)?;
-        let mut operands = Vec::new();
-        for (index, stream) in self.streams.iter().enumerate().filter(|_| !self.is_async) {
-            // The newest tile joins the queue in registers, and the oldest leaves it for the slot that this trip has read.
-            let mut tile = stream.tile(ir, &fetched);
-            for waiting in queue.iter().rev() {
-                let (older, next_input) = self.carry(ir, waiting[index]);
-                links::set_input(ir, next_input, std::mem::replace(&mut tile, older));
-            }
+        // The oldest tile in registers goes to the slot that this trip has read, and only then does the newest take its place.
+        let queue: Vec<Vec<_>> =
+            queue.iter().map(|tiles| tiles.iter().map(|&tile| self.carry(ir, tile)).collect()).collect();
+        for (stream, &(tile, _)) in self.streams.iter().zip(queue.first().into_iter().flatten()) {
             stream.store(&mut before(ir, self.end), tile, slot)?;
         }
+        let spot = if self.is_async { Some(self.start(ir)) } else { queue.first().map(|_| self.end) };
+        let fetched = self.fetch_ahead(ir, state, spot, other_slot)?;
+        for (index, stream) in self.streams.iter().enumerate().filter(|_| !self.is_async) {
+            let mut tile = stream.tile(ir, &fetched);
+            for &(older, next_input) in queue.iter().rev().map(|tiles| &tiles[index]) {
+                links::set_input(ir, next_input, std::mem::replace(&mut tile, older));
+            }
+            if queue.is_empty() {
+                stream.store(&mut before(ir, self.end), tile, slot)?;
+            }
+        }
+        let mut operands = Vec::new();
         for stream in &self.streams {
             operands.push(if reads_early {
                 let b = &mut before(ir, self.for_op);
@@ -270,9 +288,11 @@ fn pipeline_loop(ir: &mut Ir, root: Op, for_op: scf::ForOp, options: PipelineOpt
     let (distance, is_async) =
         (options.stages - 1, options.async_copy && feeds.iter().all(|feed| feed.load.offsets.is_none()));
     let slots = if is_async { distance + 1 } else { (distance - options.global_prefetch).max(1) };
+    let counts_from_zero_up =
+        !for_op.unsigned_cmp(ir) && Ranges::new(ir, root).at(ir, for_op.lower_bound(ir), *for_op).low >= 0;
     let axes = is_async.then(|| Axes::new(ir, root));
     let b = &mut before(ir, for_op);
     let streams = feeds.into_iter().map(|feed| Stream::new(b, feed, slots, axes.as_ref())).collect::<Result<_>>()?;
-    Pipeline { for_op, end, prefetch, streams, distance, slots, is_async }
+    Pipeline { for_op, end, prefetch, streams, distance, slots, is_async, counts_from_zero_up }
         .build(ir, options.local_prefetch && !is_async)
 }

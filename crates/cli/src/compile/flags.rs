@@ -54,8 +54,8 @@ pub struct Knobs {
     #[arg(long, value_name = "HINT", default_value = "none")]
     schedule_hint: Hint,
 
-    /// For how many trips a loaded tile stays in registers
-    #[arg(long, value_name = "N", default_value_t = 0)]
+    /// With three stages or more: for how many trips a loaded tile stays in registers
+    #[arg(long, value_name = "N", default_value_t = 1)]
     global_prefetch: u32,
 
     /// Read operands from LDS one trip early

@@ -61,9 +61,10 @@ impl Shared {
             }
         }
         let mut span = Span::of(vector.iter().chain(&rows));
-        // Where conflicts remain, they go to the writer, which is the rarer.
+        // Rows follow the writer, so that Triton can slice them; but where conflicts remain, the reader is spared.
+        let first = usize::from(rows.len() < wanted);
         let mut rest: Vec<u32> = units().collect();
-        rest.sort_by_key(|unit| (!served[1].contains(unit), !served[0].contains(unit)));
+        rest.sort_by_key(|unit| (!served[first].contains(unit), !served[1 - first].contains(unit)));
         rest.retain(|&unit| span.insert(unit));
         rows.reverse();
         Self::from_elements(reader.extents.clone(), &[vector, rest, rows].concat())
