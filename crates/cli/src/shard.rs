@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use smalti::explain::{ShardOptions, ShardReport, parse_bytes, readable_bytes, shard_with};
 use smalti::ir::{ParseOptions, ensure};
-use smalti::{Ir, Op, Result, sdy};
+use smalti::{Ir, Result, sdy};
 
 use crate::input::Input;
 use crate::{Failed, output, render};
@@ -100,7 +100,7 @@ fn shard(flags: &Flags, input: &Input) -> Result<()> {
 
     // The process ends after this, which frees it faster.
     let ir = Box::leak(Box::new(Ir::new(&smalti::context())));
-    let module: Op = smalti::read(ir, &input.bytes, &ParseOptions::file(&input.name))?.into();
+    let module = smalti::read(ir, &input.bytes, &ParseOptions::file(&input.name))?;
     let report = shard_with(ir, module, &options)?;
     if let Some(path) = &flags.output {
         options.apply(ir, module)?;
