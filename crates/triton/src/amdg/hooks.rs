@@ -3,10 +3,14 @@
 use smalti_ir::text::{Delimiter, ParseArgs, Parser, PrintArgs, Printer, Tok};
 use smalti_ir::{Context, Ir, Op, Result, Type, Types, Value, ensure};
 
-use super::{BufferLoadToLocalOp, BufferStoreOp, ConcatOp, ExtractSliceOp, ScaledDowncastFp4Op, ScaledUpcastFp4Op};
-use crate::tt::{self, PointerType};
+use super::{
+    BufferLoadToLocalOp, BufferStoreOp, ConcatOp, ExtractSliceOp, InThreadTransposeOp, ScaledDowncastFp4Op,
+    ScaledUpcastFp4Op, UpdateTensorDescriptorOp,
+};
+use crate::tt::{self, PointerType, TensorDescType};
 use crate::ttg::AsyncTokenType;
 use crate::ttg::buffers::check_mutable;
+use crate::ttg::threads::check_stays_in_thread;
 use crate::types::{check_inside, check_nibbles, count, element_of, shape};
 
 /// `!tt.ptr<f32> -> tensor<4xf32>`, which was the tensor's type alone.
@@ -56,6 +60,28 @@ pub fn print_tokens(printer: &mut Printer<'_>, args: &PrintArgs<'_>) {
         printer.write(" ");
         printer.values(args.operands(0));
     }
+}
+
+pub use parse_tokens as parse_spaced_tokens;
+
+pub fn print_spaced_tokens(printer: &mut Printer<'_>, args: &PrintArgs<'_>) {
+    printer.values(args.operands(0));
+}
+
+pub fn verify_in_thread_transpose(ir: &Ir, op: InThreadTransposeOp) -> Result<()> {
+    check_stays_in_thread(ir, op.src(ir), op.result(ir), |from| from.thread())
+}
+
+pub fn verify_update(ir: &Ir, op: UpdateTensorDescriptorOp) -> Result<()> {
+    let rank = TensorDescType::cast(ir, op.desc(ir).ty(ir)).map_or(0, |descriptor| descriptor.shape(ir).len());
+    let (offsets, bounds) = (op.add_offsets(ir).len(), op.set_bounds(ir).len());
+    ensure!(
+        [offsets, bounds].iter().all(|count| [0, rank].contains(count)),
+        "needs {rank} offsets or none, and bounds alike"
+    );
+    ensure!(offsets + bounds > 0 || op.pred(ir).is_some(), "changes nothing");
+    ensure!(!op.clamp_bounds(ir) || (offsets > 0 && bounds == 0), "'clamp_bounds' needs offsets and no bounds");
+    Ok(())
 }
 
 fn check_pointee(ir: &Ir, pointer: Value, data: Value) -> Result<()> {

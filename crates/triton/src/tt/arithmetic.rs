@@ -5,10 +5,11 @@ use smalti_ir::{Ir, Op, Region, Result, Type, Value, ensure};
 use super::calls::check_types;
 use super::shapes::{check_same_layout, check_sliced};
 use super::{
-    BitcastOp, DotOp, DotScaledOp, FpToFpOp, MapElementwiseOp, MapElementwiseReturnOp, ReduceOp, ScaledFormat, ScanOp,
+    BitcastOp, DotOp, DotScaledOp, ElementwiseInlineAsmOp, FpToFpOp, MapElementwiseOp, MapElementwiseReturnOp,
+    ReduceOp, ScaledFormat, ScanOp,
 };
 use crate::ttg::DotOperandAttr;
-use crate::types::{axis_of, check_same_elements, check_shape, element_of, shape};
+use crate::types::{axis_of, check_same_elements, check_shape, count, element_of, shape};
 
 /// The width of the elements of `value`, unless they are pointers.
 fn width(ir: &Ir, value: Value) -> Option<u32> {
@@ -37,12 +38,19 @@ pub fn verify_dot(ir: &Ir, dot: DotOp) -> Result<()> {
     let (a, b) = (dot.a(ir), dot.b(ir));
     ensure!(width(ir, a) == width(ir, b), "the elements of both operands must have one width");
     check_product(ir, shape(ir, a), shape(ir, b), dot.d(ir))?;
+    let mut widths = Vec::new();
     for (index, operand) in (0..).zip([a, b]) {
         let Some(layout) = operand.ty(ir).encoding(ir).and_then(|layout| DotOperandAttr::cast(ir, layout)) else {
             continue;
         };
         ensure!(layout.op_idx(ir) == index, "operand #{index} must have a layout with opIdx = {index}");
+        ensure!(
+            Some(layout.parent(ir)) == dot.d(ir).ty(ir).encoding(ir),
+            "the parent of operand #{index} must be the result's layout"
+        );
+        widths.push(layout.k_width(ir));
     }
+    ensure!(widths.first() == widths.last(), "both operands must have one 'kWidth'");
     Ok(())
 }
 
@@ -57,6 +65,13 @@ pub fn verify_dot_scaled(ir: &Ir, dot: DotScaledOp) -> Result<()> {
     let a = unpacked(dot.a(ir), dot.a_elem_type(ir), if dot.lhs_k_pack(ir) { 1 } else { 2 });
     let b = unpacked(dot.b(ir), dot.b_elem_type(ir), if dot.rhs_k_pack(ir) { 2 } else { 1 });
     check_product(ir, &a, &b, dot.d(ir))
+}
+
+pub fn verify_inline_asm(ir: &Ir, op: ElementwiseInlineAsmOp) -> Result<()> {
+    let tensor = op.args(ir).iter().find(|operand| operand.ty(ir).is_tensor(ir));
+    let (elements, pack) = (tensor.map_or(Ok(0), |&tensor| count(shape(ir, tensor)))?, op.packed_element(ir));
+    ensure!(elements % pack == 0, "{elements} elements cannot be taken {pack} at a time");
+    Ok(())
 }
 
 fn check_sources(ir: &Ir, op: Op, axis: i64) -> Result<usize> {

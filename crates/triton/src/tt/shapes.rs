@@ -4,6 +4,7 @@ use smalti_ir::{Ir, Op, Result, Value, ensure, error};
 
 use super::{BroadcastOp, CatOp, ExpandDimsOp, GatherOp, JoinOp, MakeRangeOp, ReshapeOp, SplitOp, TransOp};
 use crate::ttg::SliceAttr;
+use crate::ttg::threads::check_stays_in_thread;
 use crate::types::{check_picked, check_same_elements, check_shape, check_transposed, count, shape};
 
 pub fn check_same_layout(ir: &Ir, values: impl IntoIterator<Item = Value>) -> Result<()> {
@@ -55,11 +56,16 @@ pub fn verify_broadcast(ir: &Ir, op: BroadcastOp) -> Result<()> {
 pub fn verify_reshape(ir: &Ir, op: ReshapeOp) -> Result<()> {
     let (from, to) = (shape(ir, op.src(ir)), shape(ir, op.result(ir)));
     ensure!(count(from)? == count(to)?, "{from:?} and {to:?} must have as many elements");
-    Ok(())
+    if op.allow_reorder(ir) {
+        Ok(())
+    } else {
+        check_stays_in_thread(ir, op.src(ir), op.result(ir), |from| from.thread())
+    }
 }
 
 pub fn verify_trans(ir: &Ir, op: TransOp) -> Result<()> {
-    check_transposed(ir, op.src(ir), op.order(ir), op.result(ir))
+    check_transposed(ir, op.src(ir), op.order(ir), op.result(ir))?;
+    check_stays_in_thread(ir, op.src(ir), op.result(ir), |from| from.transposed(op.order(ir)).thread())
 }
 
 pub fn verify_cat(ir: &Ir, op: CatOp) -> Result<()> {
@@ -70,7 +76,8 @@ pub fn verify_cat(ir: &Ir, op: CatOp) -> Result<()> {
 
 fn check_paired(ir: &Ir, half: Value, pair: Value) -> Result<()> {
     check_same_elements(ir, half, pair)?;
-    check_shape(ir, pair, &[shape(ir, half), &[2]].concat(), "the tensor of pairs")
+    check_shape(ir, pair, &[shape(ir, half), &[2]].concat(), "the tensor of pairs")?;
+    check_stays_in_thread(ir, half, pair, |half| half.thread().iter().map(|index| index << 1).collect())
 }
 
 pub fn verify_join(ir: &Ir, op: JoinOp) -> Result<()> {

@@ -1,7 +1,7 @@
 //! Buffers in shared memory: their type, and the rules of the ops on them.
 
 use smalti_ir::text::{Delimiter, ParseArgs, Parser, PrintArgs, Printer, Tok};
-use smalti_ir::{Attr, Context, Ir, Result, Type, Value, ensure};
+use smalti_ir::{Attr, Context, Ir, Op, Result, Type, Value, ensure};
 
 use super::{
     AsyncCopyGlobalToLocalOp, LocalAllocOp, LocalAtomicScatterRmwOp, LocalGatherOp, LocalLoadOp, LocalScatterOp,
@@ -46,6 +46,14 @@ pub fn verify_type(cx: &Context, ty: MemDescType) -> Result<()> {
     let (shape, whole) = (ty.shape(cx), ty.alloc_shape(cx));
     ensure!(shape.iter().chain(whole).all(|&size| size > 0), "each size of a buffer must be at least 1");
     ensure!(whole.len() >= shape.len(), "a view cannot have more axes than its buffer");
+    // The first axis may count the buffers of a pipeline.
+    let inner = shape.iter().skip(1).chain(whole.iter().skip(1));
+    ensure!({ inner }.all(|size| size.count_ones() == 1), "each size of a buffer but the first must be a power of two");
+    let rank = super::layout_rank(cx, ty.layout(cx)).unwrap_or(shape.len());
+    ensure!(
+        rank == shape.len() || rank + 1 == shape.len(),
+        "a layout of rank {rank} does not fit a buffer of {shape:?}"
+    );
     count(shape).and(count(whole)).map(drop)
 }
 
@@ -133,6 +141,14 @@ pub fn verify_subview(ir: &Ir, op: MemdescSubviewOp) -> Result<()> {
 
 pub fn verify_trans(ir: &Ir, op: MemdescTransOp) -> Result<()> {
     check_transposed(ir, op.src(ir), op.order(ir), op.result(ir))
+}
+
+pub fn verify_view(ir: &Ir, op: Op) -> Result<()> {
+    let mut types = op.operand_types(ir).chain(op.result_types(ir)).filter_map(|ty| MemDescType::cast(ir, ty));
+    let Some((buffer, view)) = types.next().zip(types.next()) else { return Ok(()) };
+    ensure!(buffer.space(ir) == view.space(ir), "a view must be in the memory of its buffer");
+    ensure!(buffer.is_mutable(ir) || !view.is_mutable(ir), "a view of a buffer that is not mutable cannot be mutable");
+    Ok(())
 }
 
 pub fn verify_reshape(ir: &Ir, op: MemdescReshapeOp) -> Result<()> {

@@ -151,6 +151,10 @@ pub fn verify_padded(cx: &Context, layout: PaddedSharedAttr) -> Result<()> {
     ensure!(!intervals.is_empty() && intervals.len() == paddings.len(), "needs an interval, and a padding for each");
     ensure!((0..=MAX_RANK).contains(&layout.rank(cx)), "a layout has at most {MAX_RANK} axes");
     check_powers("intervals", intervals)?;
+    ensure!(
+        (1..intervals.len()).all(|index| !intervals[..index].contains(&intervals[index])),
+        "an interval is given twice"
+    );
     check_powers("paddings", paddings)?;
     verify_bases(cx, *layout)
 }

@@ -4,6 +4,7 @@ pub(crate) mod buffers;
 mod fields;
 mod layouts;
 mod padded;
+pub(crate) mod threads;
 mod warps;
 
 pub use layouts::layout_rank;

@@ -35,7 +35,7 @@ pub fn parse_padded(parser: &mut Parser<'_>, params: &mut [Option<Attr>]) -> Res
     })?;
     let mut fields = Fields::parse(parser)?;
     let (offset, block, rank) = match (fields.bases("offset")?, fields.ints("order")?, fields.ints("shape")?) {
-        (Some(offset), None, None) => {
+        (Some(offset), _, None) => {
             let block = fields.bases("block")?.unwrap_or_default();
             let first = offset.iter().chain(&block).next();
             let rank = first.ok_or_else(|| error!("this layout needs a basis"))?.len();
