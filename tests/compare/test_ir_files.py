@@ -1,4 +1,4 @@
-"""Replays every case of the files in tests/ir on jaxlib.
+"""Replays every case of the files in tests/ir on jaxlib, but for those in Triton's dialects, which it lacks.
 
 A case with a line `// jaxlib: REASON` is one where we differ on purpose. That is checked too.
 """
@@ -12,7 +12,8 @@ from devtools import reference
 from devtools.paths import ROOT
 
 FOLDER = ROOT / "tests" / "ir"
-FILES = pytest.mark.parametrize("name", sorted(str(path.relative_to(FOLDER)) for path in FOLDER.rglob("*.mlir")))
+NAMES = sorted(str(path.relative_to(FOLDER)) for path in FOLDER.rglob("*.mlir"))
+FILES = pytest.mark.parametrize("name", [name for name in NAMES if not name.startswith("triton/")])
 DIFFERS = re.compile(rb"^\s*// jaxlib: ", re.MULTILINE)
 
 

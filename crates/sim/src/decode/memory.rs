@@ -73,6 +73,12 @@ impl Access {
     }
 }
 
+/// The integer that a vector is in memory, if its elements are no whole bytes.
+fn packed(ty: &Type) -> Option<Type> {
+    let is_packed = matches!(ty, Type::Vector(..)) && !ty.scalar_bits().is_multiple_of(8);
+    is_packed.then(|| Type::Int(ty.stored_size() as u32 * 8))
+}
+
 fn parts(ty: &Type, registers: Vec<Register>) -> Result<Vec<Part>> {
     let leaves = ty.leaves()?;
     ensure!(
@@ -128,6 +134,9 @@ impl<'a> Decoder<'a> {
     }
 
     fn read(&mut self, target: Target, ty: &Type, how: Use<'static>) -> Result<Value> {
+        if let Some(integer) = packed(ty) {
+            return self.read(target, &integer, how).and_then(|bits| self.bits_of(&bits, 0, ty));
+        }
         let (value, registers) = self.fresh_value(ty)?;
         let (access, parts) = (self.access(target, ty.stored_size()), parts(ty, registers)?);
         self.step(move |wave, machine| {
@@ -146,6 +155,9 @@ impl<'a> Decoder<'a> {
     }
 
     pub fn store(&mut self, target: Target, value: &Value) -> Result<Value> {
+        if let Some(integer) = packed(&value.ty) {
+            return self.bits_of(value, 0, &integer).and_then(|bits| self.store(target, &bits));
+        }
         let (access, parts) =
             (self.access(target, value.ty.stored_size()), parts(&value.ty, self.registers(&value.rows))?);
         self.step(move |wave, machine| {

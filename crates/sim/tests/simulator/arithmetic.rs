@@ -57,6 +57,11 @@ fn vectors_regroup_their_bits() {
                 0x4433_2211,
                 0x2211_0044,
             ),
+            (
+                "%v = load <8 x i1>, ptr addrspace(1) %own; %b = extractelement <8 x i1> %v, i32 2; %y = zext i1 %b to i32",
+                4,
+                1,
+            ),
             ("%y = extractelement <3 x i32> <i32 5, i32 6, i32 7>, i32 %x", 2, 7),
             (
                 "%v = insertelement <2 x i16> splat (i16 1), i16 9, i32 %x; %y = bitcast <2 x i16> %v to i32",
