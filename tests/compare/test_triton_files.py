@@ -1,5 +1,6 @@
 """Replays the files in tests/ir/triton on Triton."""
 
+import faulthandler
 import os
 import re
 
@@ -20,6 +21,7 @@ def printed_by_triton(case, folder):
     child = os.fork()
     if child == 0:
         try:
+            faulthandler.disable()
             result.write_text(triton_reference.parse(source).str_nodebug())
             os._exit(0)
         finally:
