@@ -6,19 +6,21 @@
 //! runs in a forked child: whatever happens there comes back as an error.
 
 mod assemble;
-mod code_object;
 mod compile;
 mod find;
+mod link;
 mod module;
 mod newer_text;
+mod resources;
 mod steps;
 #[allow(unsafe_code)]
 mod sys;
 mod target;
 
 pub use assemble::{assemble_amdgcn, assemble_file};
-pub use code_object::{Resources, link_hsaco};
 pub use compile::{Artifacts, Options, compile};
 pub use find::{device_library, lld_path, llvm_path};
+pub use link::{link_hsaco, link_with_lld};
 pub use module::{Function, Module};
+pub use resources::Resources;
 pub use target::{CALLING_CONV_AMDGPU_KERNEL, TARGET_TRIPLE, Target};

@@ -1,8 +1,9 @@
 //! LLVM and lld through the public API. The "device libraries" here are only ever missing or broken.
 
-use object::{Object, ObjectSection};
+use object::{Object, ObjectSection, ObjectSegment};
 use smalti_llvm::{
-    CALLING_CONV_AMDGPU_KERNEL, Module, Options, Resources, TARGET_TRIPLE, Target, assemble_amdgcn, compile, link_hsaco,
+    CALLING_CONV_AMDGPU_KERNEL, Module, Options, Resources, TARGET_TRIPLE, Target, assemble_amdgcn, compile,
+    link_hsaco, link_with_lld,
 };
 
 const ARCHITECTURES: [&str; 5] = ["gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201"];
@@ -172,4 +173,41 @@ fn threads_compile_side_by_side() {
     let make = || compile(&text, "k.ll", &Target::new("gfx1100").unwrap(), &everything()).unwrap().hsaco;
     let results = std::thread::scope(|scope| [(); 4].map(|()| scope.spawn(make)).map(|thread| thread.join().unwrap()));
     assert!(results.iter().all(|hsaco| *hsaco == results[0]));
+}
+
+/// The file's header but for where its sections are listed, and the bytes of each segment.
+fn loaded(hsaco: &[u8]) -> Vec<Vec<u8>> {
+    let segments =
+        object::File::parse(hsaco).unwrap().segments().map(|it| it.data().unwrap().to_vec()).collect::<Vec<_>>();
+    let header = [&segments[0][..40], &segments[0][48..60], &segments[0][64..]].concat();
+    [&[header], &segments[1..]].concat()
+}
+
+fn is_by_lld(hsaco: &[u8]) -> bool {
+    object::File::parse(hsaco).unwrap().section_by_name(".comment").is_some()
+}
+
+#[test]
+fn linking_loads_the_same_bytes_as_lld() {
+    let body =
+        "%at = getelementptr float, ptr addrspace(4) @table, i32 %lane  %entry = load float, ptr addrspace(4) %at
+                %y = call float @add(float %x, float %entry)";
+    let callee = "define internal float @add(float %a, float %b) noinline { %sum = fadd float %a, %b  ret float %sum }";
+    // The sizes put the code on either side of a page's end. A table that can be written is left to lld.
+    for (arch, size, kind) in [
+        ("gfx942", 3, "constant"),
+        ("gfx1100", 2200, "constant"),
+        ("gfx90a", 3000, "constant"),
+        ("gfx950", 3, "global"),
+    ] {
+        let rest = format!("{callee}\n@table = internal addrspace(4) {kind} [{size} x i8] c\"{}\"", "x".repeat(size));
+        let module = Module::parse(&kernel(body, &rest), "k.ll").unwrap();
+        let object = module.emit_object(&Target::new(arch).unwrap()).unwrap();
+        let (ours, theirs) = (link_hsaco(&object).unwrap(), link_with_lld(&object).unwrap());
+        assert!(loaded(&ours) == loaded(&theirs), "{arch}");
+        assert_eq!(is_by_lld(&ours), kind == "global", "{arch}");
+        assert!(link_hsaco(&object[..object.len() / 2]).is_err());
+    }
+    let undefined = assemble_amdgcn(".long missing@rel32@lo", "gfx942", "").unwrap();
+    assert!(link_hsaco(&undefined).unwrap_err().message().contains("missing"));
 }

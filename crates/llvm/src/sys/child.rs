@@ -93,6 +93,8 @@ fn in_child(log: &File, work: impl FnOnce()) -> io::Result<Option<i32>> {
             libc::dup2(log.as_raw_fd(), libc::STDOUT_FILENO);
             libc::dup2(log.as_raw_fd(), libc::STDERR_FILENO);
         }
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        grow_heap();
         let _ = catch_unwind(AssertUnwindSafe(|| stacker::grow(STACK_BYTES, work)));
         exit_with("");
     }
@@ -105,6 +107,28 @@ fn in_child(log: &File, work: impl FnOnce()) -> io::Result<Option<i32>> {
         && io::Error::last_os_error().kind() == io::ErrorKind::Interrupted
     {}
     Ok(libc::WIFSIGNALED(status).then(|| libc::WTERMSIG(status)))
+}
+
+/// Gives the child's heap huge pages and makes it keep them. With small ones, LLVM spends a third of the time of a
+/// small kernel in page faults.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn grow_heap() {
+    const BYTES: usize = 24 << 20;
+    const HUGE_PAGE: usize = 2 << 20;
+    // SAFETY: the advice is about the inside of a block that we own, and changes no contents.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, (BYTES + HUGE_PAGE) as i32);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, i32::MAX);
+        let block = libc::malloc(BYTES);
+        if !block.is_null() {
+            libc::madvise(
+                block.byte_add(block.addr().wrapping_neg() % HUGE_PAGE),
+                BYTES - HUGE_PAGE,
+                libc::MADV_HUGEPAGE,
+            );
+            libc::free(block);
+        }
+    }
 }
 
 #[cfg(not(unix))]

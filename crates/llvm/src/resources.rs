@@ -1,29 +1,11 @@
-//! Code objects: linking one, and reading what its kernel uses.
-
-use std::fs;
-use std::process::Command;
+//! What the kernel of a code object uses of the GPU.
 
 use object::LittleEndian;
 use object::read::elf::{ElfFile64, SectionHeader};
 use rmpv::Value;
-use smalti_ir::{Result, ensure, error};
+use smalti_ir::{Result, error};
 
-use crate::{Target, lld_path};
-
-/// Links a relocatable object into a code object that the HIP runtime loads.
-pub fn link_hsaco(object: &[u8]) -> Result<Vec<u8>> {
-    let lld = lld_path()?;
-    let broken = |fault: std::io::Error| error!("cannot run {}: {fault}", lld.display());
-    let folder = tempfile::tempdir().map_err(broken)?;
-    let (input, output) = (folder.path().join("kernel.o"), folder.path().join("kernel.hsaco"));
-    fs::write(&input, object).map_err(broken)?;
-    let flags = ["-flavor", "gnu", "-shared", "--no-undefined", "--threads=1", "-o"];
-    let run = Command::new(&lld).args(flags).args([&output, &input]).output().map_err(broken)?;
-    let log = String::from_utf8_lossy(&run.stderr);
-    let first = log.lines().next().unwrap_or_default();
-    ensure!(run.status.success(), "linking failed: {}", first.split_once("error: ").map_or(first, |parts| parts.1));
-    fs::read(output).map_err(broken)
-}
+use crate::Target;
 
 /// What a kernel uses of the GPU, as its code object declares it.
 #[derive(Clone, PartialEq, Eq, Debug)]
