@@ -1,7 +1,7 @@
 //! From a kernel's IR to its code object.
 
 use smalti_gpu::llvm;
-use smalti_ir::{Error, Ir, Op, PrintOptions, Result, ensure, symbols};
+use smalti_ir::{Error, Ir, Op, PrintOptions, Result, bail, ensure, symbols};
 use smalti_llvm::{Resources, Target};
 use smalti_passes::{PassManager, Pipeline};
 use smalti_triton::{tt, ttg};
@@ -79,10 +79,10 @@ pub fn compile(ir: &mut Ir, module: impl Into<Op>, options: &Options, outputs: &
     ir.verify(module)?;
     let kernels: Vec<Op> =
         all::<tt::FuncOp>(ir, module).into_iter().map(Op::from).filter(|&op| !symbols::is_private(ir, op)).collect();
-    let &[function] = &kernels[..] else {
-        return Err(
-            module.error(ir, format!("a kernel is one public 'tt.func', but this module has {}", kernels.len()))
-        );
+    let function = match kernels[..] {
+        [only] => only,
+        [] => bail!("this is no Triton kernel: it has no public 'tt.func'"),
+        [_, second, ..] => return Err(second.error(ir, "is a second public function, but a module holds one kernel")),
     };
     if let Some(arch) =
         Arch::of_module(ir, module).map_err(|error| module.blame(ir, error))?.filter(|&arch| arch != options.arch)

@@ -1,7 +1,7 @@
 //! Atomic accesses. Each element is changed by the first thread that holds it, which tells the others what it found.
 
 use smalti_gpu::llvm::{self, AtomicBinOp, AtomicOrdering};
-use smalti_ir::{Attr, Result, Type, Value, bail, error};
+use smalti_ir::{Attr, Op, Result, Type, Value, bail, error};
 use smalti_triton::layout::Distributed;
 use smalti_triton::tt::{MemScope, MemSemantic, RmwKind};
 
@@ -30,6 +30,14 @@ fn operation(kind: RmwKind) -> (AtomicBinOp, &'static str) {
         RmwKind::Umax => (AtomicBinOp::Umax, "atomic.umax"),
         RmwKind::Umin => (AtomicBinOp::Umin, "atomic.umin"),
         _ => (AtomicBinOp::Xchg, "atomic.swap"),
+    }
+}
+
+fn scope_name(scope: i64) -> &'static str {
+    match MemScope::from_value(scope) {
+        Some(MemScope::Cta) => "workgroup",
+        Some(MemScope::Gpu) => "agent",
+        _ => "",
     }
 }
 
@@ -79,11 +87,7 @@ impl Lowering<'_> {
         let (op, layout) = (access.op, self.layout(access.addresses())?);
         let number = |name| int_attr(self.ir(), op, name).unwrap_or(0);
         let order = MemSemantic::from_value(number("sem")).unwrap_or(MemSemantic::AcqRel);
-        let scope = match MemScope::from_value(number("scope")) {
-            Some(MemScope::Cta) => "workgroup",
-            Some(MemScope::Gpu) => "agent",
-            _ => "",
-        };
+        let scope = scope_name(number("scope"));
         // The order is that of the whole program: all of its threads have written before, and read after.
         let has_other_warps = self.group.warps > 1;
         if matches!(order, MemSemantic::Release | MemSemantic::AcqRel) {
@@ -108,6 +112,28 @@ impl Lowering<'_> {
             found = self.read_tile(&tile, &layout);
         }
         Ok(op.results(self.ir()).iter().map(|_| found.clone()).collect())
+    }
+
+    /// Each thread waits until it has seen the expected value at each of its addresses.
+    pub fn poll(&mut self, op: Op) -> Result<Vec<Value>> {
+        let [addresses, expected] = &self.operands(op)[..] else { bail!("a timeout is not supported") };
+        let number = |name| int_attr(self.ir(), op, name).unwrap_or(0);
+        let (scope, is_relaxed) = (scope_name(number("scope")), number("sem") == MemSemantic::Relaxed.value());
+        for (&address, &expected) in addresses.iter().zip(expected.iter()) {
+            let (waiting, after) = (self.e.new_block(&[]), self.e.new_block(&[]));
+            self.e.jump(waiting, &[]);
+            self.e.enter(waiting);
+            let found =
+                Instruction { kind: None, scope, ty: self.e.ty(expected) }.emit(&mut self.e, address, None, None);
+            let has_come = self.e.compare_by("llvm.icmp", llvm::IntPredicate::Eq.value(), found, expected);
+            self.e.branch(has_come, (after, &[]), (waiting, &[]));
+            self.e.enter(after);
+        }
+        if !is_relaxed {
+            self.e.fence(AtomicOrdering::Acquire, scope, false);
+        }
+        self.e.barrier(false);
+        Ok(vec![self.e.bool(true); addresses.len()])
     }
 
     fn change_elements(&mut self, access: Access, layout: &Distributed, scope: &'static str) -> Result<Vec<Value>> {

@@ -191,6 +191,8 @@ impl Lowering<'_> {
             "arith.constant" | "ub.poison" => self.constant(op).map(one),
             "tt.make_range" | "tt.splat" | "tt.unsplat" | "tt.broadcast" | "tt.join" | "tt.split" => self.rearrange(op),
             "tt.dot" => self.dot(op).map(one),
+            "tt.dot_scaled" if op.operands(self.ir()).len() == 3 => self.dot(op).map(one),
+            "tt.atomic_poll" => self.poll(op).map(one),
             "tt.reduce" => self.reduce(op),
             "tt.scan" => self.scan(op),
             "tt.gather" => self.gather(op).map(one),

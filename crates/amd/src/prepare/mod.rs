@@ -6,6 +6,7 @@ mod branches;
 mod calls;
 mod combine;
 mod prune;
+mod scaled;
 
 pub use combine::fold_true_comparisons;
 pub use prune::prune;
@@ -16,19 +17,20 @@ use smalti_triton::tt;
 
 use crate::tensors::all;
 
-/// Inlines all calls, and turns branches into `scf.if`.
+/// Inlines all calls, turns branches into `scf.if`, and writes the ops that have no lowering in terms of others.
 pub fn flatten(ir: &mut Ir, module: Op) -> Result<()> {
     erase_dead_symbols(ir, module)?;
     all::<tt::FuncOp>(ir, module).into_iter().try_for_each(|function| branches::structure(ir, *function))?;
     calls::inline_all(ir, module)?;
     erase_dead_symbols(ir, module)?;
+    combine::join_concatenations(ir, module)?;
+    scaled::decompose_scaled_dots(ir, module)?;
     blocks::rewrite_to_pointers(ir, module)
 }
 
 /// All that is done before layouts are chosen.
 pub fn prepare(ir: &mut Ir, module: Op) -> Result<()> {
     flatten(ir, module)?;
-    combine::join_concatenations(ir, module)?;
     simplify(ir, module)?;
     combine::add_into_dots(ir, module)?;
     hoist_out_of_loops(ir, module)?;

@@ -1,12 +1,15 @@
 //! `smalti layout`
 
+mod triton;
+
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use clap::Args;
 use smalti::explain::grid::{Cell, Grid};
-use smalti::ir::{ensure, error};
-use smalti::mosaic_gpu::layout::{Holder, RegisterLayout, RegisterMap, SharedLayout, SharedMap, bank_use};
+use smalti::ir::{AttrKind, ensure, error};
+use smalti::mosaic_gpu::layout::{Holder, RegisterLayout, RegisterMap, SharedLayout, bank_use};
+use smalti::triton::layout::{Distributed, Shared};
 use smalti::{Attr, Context, Result};
 
 use crate::{Failed, output, render};
@@ -16,11 +19,11 @@ const MAX_ELEMENTS: i64 = 1 << 20;
 
 #[derive(Args)]
 pub struct Flags {
-    /// A Mosaic GPU layout of registers, or a list of transforms of shared memory
+    /// A layout of Triton, or of Mosaic GPU: one of registers, or a list of transforms of shared memory
     #[arg(value_name = "ATTRIBUTE")]
     layout: String,
 
-    /// The array's shape, such as 64x16; for a layout of registers, its smallest by default
+    /// The array's shape, such as 64x16; for a Mosaic GPU layout of registers, its smallest by default
     #[arg(long)]
     shape: Option<String>,
 
@@ -28,8 +31,8 @@ pub struct Flags {
     #[arg(long = "type", value_name = "TYPE", default_value = "bf16")]
     element: String,
 
-    /// Also count the bank conflicts of moving the registers to or from shared memory with these transforms
-    #[arg(long, value_name = "TRANSFORMS", conflicts_with = "json")]
+    /// Also count the bank conflicts of moving the registers to or from shared memory in this layout
+    #[arg(long, value_name = "LAYOUT", conflicts_with = "json")]
     against: Option<String>,
 
     /// Write a picture to this file instead of drawing in the terminal
@@ -78,17 +81,18 @@ fn check_size(shape: &[i64]) -> Result<()> {
 
 fn draw(cx: &Context, flags: &Flags) -> Result<Drawing> {
     let (attr, shape) = (cx.parse_attr(&flags.layout)?, flags.shape.as_deref().map(parse_shape).transpose()?);
+    if matches!(attr.kind(cx), AttrKind::Dialect { def, .. } if *def.dialect == smalti::ttg::DIALECT) {
+        return draw_triton(cx, flags, attr, &shape.ok_or_else(|| error!("a layout of Triton needs --shape"))?);
+    }
     let in_shared_memory = |transforms: Attr, shape: &[i64]| {
         let transforms = transforms.as_array(cx).ok_or_else(|| error!("transforms must be a list in [ ]"))?;
-        let bits = cx.parse_type(&flags.element)?.bit_width(cx);
-        SharedLayout::from_transforms(cx, transforms)?
-            .on(shape, bits.ok_or_else(|| error!("--type must be an integer or float type"))?)
+        SharedLayout::from_transforms(cx, transforms)?.on(shape, element_bits(cx, flags)?)
     };
     if attr.as_array(cx).is_some() {
         ensure!(flags.against.is_none(), "--against goes with a layout of registers");
         let shape = shape.ok_or_else(|| error!("a list of transforms needs --shape"))?;
         check_size(&shape)?;
-        return Ok(draw_shared(&in_shared_memory(attr, &shape)?));
+        return Ok(draw_shared(&shape, &in_shared_memory(attr, &shape)?.byte_offsets().collect::<Vec<_>>()));
     }
     let layout = RegisterLayout::from_attr(cx, attr)?;
     let shape = shape.unwrap_or_else(|| layout.natural_shape().to_vec());
@@ -101,6 +105,26 @@ fn draw(cx: &Context, flags: &Flags) -> Result<Drawing> {
             "Bank conflicts: {} cycles on top of {}, at worst {}-way, with {} bytes for each access.",
             banks.conflicts, banks.ideal_cycles, banks.worst_ways, banks.bytes_per_access
         ));
+    }
+    Ok(drawing)
+}
+
+fn element_bits(cx: &Context, flags: &Flags) -> Result<u32> {
+    let bits = cx.parse_type(&flags.element)?.bit_width(cx).filter(|bits| (1..=128).contains(bits));
+    bits.ok_or_else(|| error!("--type must be an integer or float type of up to 128 bits"))
+}
+
+fn draw_triton(cx: &Context, flags: &Flags, layout: Attr, shape: &[i64]) -> Result<Drawing> {
+    check_size(shape)?;
+    let bits = element_bits(cx, flags)?;
+    if triton::is_shared(cx, layout) {
+        ensure!(flags.against.is_none(), "--against goes with a layout of registers");
+        return Ok(draw_shared(shape, &triton::byte_offsets(&Shared::new(cx, layout, shape)?, bits)));
+    }
+    let registers = Distributed::new(cx, layout, shape)?;
+    let mut drawing = triton::draw_registers(&registers)?;
+    if let Some(shared) = &flags.against {
+        drawing.grid.caption.push(triton::bank_use(&registers, &Shared::new(cx, cx.parse_attr(shared)?, shape)?, bits));
     }
     Ok(drawing)
 }
@@ -139,10 +163,9 @@ fn draw_registers(map: &RegisterMap) -> Drawing {
     Drawing { grid: Grid { caption, columns: columns(map.shape()), cells: holders.iter().map(cell).collect() }, json }
 }
 
-fn draw_shared(map: &SharedMap) -> Drawing {
-    let offsets: Vec<i64> = map.byte_offsets().collect();
-    let json = vec![("shape", format!("{:?}", map.shape())), ("byte_offset", format!("{offsets:?}"))];
+fn draw_shared(shape: &[i64], offsets: &[i64]) -> Drawing {
+    let json = vec![("shape", format!("{shape:?}")), ("byte_offset", format!("{offsets:?}"))];
     let caption = vec!["Each element shows its byte offset, in one colour for each group of 4 banks.".to_owned()];
     let cell = |&offset: &i64| Cell { label: offset.to_string(), colour: offset as usize / 16 };
-    Drawing { grid: Grid { caption, columns: columns(map.shape()), cells: offsets.iter().map(cell).collect() }, json }
+    Drawing { grid: Grid { caption, columns: columns(shape), cells: offsets.iter().map(cell).collect() }, json }
 }
