@@ -13,7 +13,7 @@ pub struct Input {
 }
 
 impl Input {
-    /// Reads `path`, or standard input for `-`.
+    /// Reads `path`, or standard input for `-`, and unpacks and decodes it.
     pub fn read(path: &Path) -> Result<Self> {
         let name = path.display().to_string();
         let bytes = if name == "-" {
@@ -22,6 +22,9 @@ impl Input {
         } else {
             std::fs::read(path)
         };
-        Ok(Self { bytes: bytes.map_err(|fault| error!("cannot read {name}: {fault}"))?, name })
+        let bytes = bytes.map_err(|fault| error!("cannot read {name}: {fault}"))?;
+        let inner = smalti::unwrap_input(&bytes).map_err(|error| error.about(&name))?;
+        let inner = (!std::ptr::eq(&*inner, &*bytes)).then(|| inner.into_owned());
+        Ok(Self { bytes: inner.unwrap_or(bytes), name })
     }
 }

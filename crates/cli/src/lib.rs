@@ -12,7 +12,7 @@ mod shard;
 
 use std::ffi::OsString;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Reads, checks, transforms and writes the MLIR of JAX, XLA and Triton.
 #[derive(Parser)]
@@ -36,10 +36,21 @@ enum Command {
     Asm(asm::Flags),
     /// Run a kernel for an AMD GPU on the CPU, and check its accesses, barriers and results
     Run(run::Flags),
+    /// Print a script that makes a shell complete these commands and flags
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 /// The command has failed, and has said why.
 struct Failed;
+
+fn completions(shell: clap_complete::Shell) -> Result<(), Failed> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "smalti", &mut script);
+    output::print(&String::from_utf8_lossy(&script)).map_err(|error| render::fail(&error, None))
+}
 
 /// Runs the command with `arguments`, of which the first is its own name, and returns the exit status.
 pub fn run(mut arguments: Vec<OsString>) -> u8 {
@@ -51,6 +62,7 @@ pub fn run(mut arguments: Vec<OsString>) -> u8 {
         Command::Asm(flags) => asm::run(&flags),
         Command::Run(flags) => run::run(&flags),
         Command::Layout(flags) => layout::run(&flags),
+        Command::Completions { shell } => completions(shell),
     };
     u8::from(outcome.is_err())
 }

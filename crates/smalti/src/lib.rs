@@ -4,22 +4,29 @@ pub mod jax_ext;
 mod read;
 mod registry;
 
-pub use read::{read, read_verbatim};
+pub use read::{read, read_verbatim, unwrap_input};
 pub use registry::{Registry, context, pass_registry};
+#[cfg(feature = "amd")]
 pub use smalti_amd as amd;
 pub use smalti_bytecode as bytecode;
 pub use smalti_explain as explain;
 pub use smalti_explain::shard;
+#[cfg(feature = "gpu")]
 pub use smalti_gpu::{gpu, llvm, nvgpu, nvvm, rocdl};
 pub use smalti_ir as ir;
 pub use smalti_ir::{Attr, Block, Builder, Context, Error, Ir, Loc, Op, Region, Result, Type, Value, builtin};
+#[cfg(feature = "amd")]
 pub use smalti_llvm as toolchain;
+#[cfg(feature = "mosaic")]
 pub use smalti_mosaic as mosaic_gpu;
 pub use smalti_passes as passes;
 pub use smalti_shardy as sdy;
+#[cfg(feature = "amd")]
 pub use smalti_sim as sim;
 pub use smalti_stablehlo::{chlo, quant, stablehlo};
 pub use smalti_std::{arith, cf, complex, func, math, memref, scf, shape, tensor, ub, vector};
+#[cfg(feature = "triton")]
 pub use smalti_triton as triton;
+#[cfg(feature = "triton")]
 pub use smalti_triton::{amdg, tt, ttg};
 pub use smalti_vhlo as portable;

@@ -16,19 +16,28 @@ static DIALECTS: &[&Dialect] = &[
     &smalti_std::ub::DIALECT,
     &smalti_std::vector::DIALECT,
     &smalti_std::memref::DIALECT,
+    #[cfg(feature = "gpu")]
     &smalti_gpu::llvm::DIALECT,
+    #[cfg(feature = "gpu")]
     &smalti_gpu::nvgpu::DIALECT,
+    #[cfg(feature = "gpu")]
     &smalti_gpu::nvvm::DIALECT,
+    #[cfg(feature = "gpu")]
     &smalti_gpu::rocdl::DIALECT,
     &smalti_stablehlo::stablehlo::DIALECT,
     &smalti_stablehlo::chlo::DIALECT,
     &smalti_stablehlo::quant::DIALECT,
+    #[cfg(feature = "gpu")]
     &smalti_gpu::gpu::DIALECT,
+    #[cfg(feature = "mosaic")]
     &smalti_mosaic::DIALECT,
     &smalti_shardy::DIALECT,
     &smalti_vhlo::vhlo::DIALECT,
+    #[cfg(feature = "triton")]
     &smalti_triton::tt::DIALECT,
+    #[cfg(feature = "triton")]
     &smalti_triton::ttg::DIALECT,
+    #[cfg(feature = "triton")]
     &smalti_triton::amdg::DIALECT,
 ];
 
@@ -98,8 +107,11 @@ pub fn context() -> Context {
 pub fn pass_registry() -> PassRegistry {
     let mut registry = PassRegistry::new();
     registry.register(smalti_passes::transforms::PASSES);
+    #[cfg(feature = "amd")]
     registry.register(smalti_amd::passes::REQUIRED);
+    #[cfg(feature = "amd")]
     registry.register(smalti_amd::passes::OPTIONAL);
+    #[cfg(feature = "mosaic")]
     registry.register(smalti_mosaic::PASSES);
     registry.register(smalti_stablehlo::chlo::PASSES);
     registry.register(smalti_shardy::PASSES);

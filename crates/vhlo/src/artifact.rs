@@ -1,7 +1,7 @@
 //! Writing and reading portable artifacts.
 
 use smalti_bytecode::{Header, WriteOptions};
-use smalti_ir::{Ir, Op, Result};
+use smalti_ir::{Attr, AttrKind, Ir, Op, Result};
 
 use crate::{Version, from_vhlo, to_vhlo, vhlo};
 
@@ -15,11 +15,25 @@ pub fn serialize(ir: &mut Ir, module: impl Into<Op>, target: Version) -> Result<
     let module = module.into();
     ir.check(&[module])?;
     ir.verify(module)?;
+    check_has_values(ir, module)?;
     let mut options = WriteOptions::for_version(target.bytecode_version());
     (options.producer, options.for_older_readers) = (format!("{PRODUCER}{target}"), true);
     let copy = ir.clone_op(module);
     let artifact = to_vhlo(ir, copy, target).and_then(|()| smalti_bytecode::write(ir, copy, &options));
     ir.erase(copy).and(artifact)
+}
+
+/// An artifact is made to be run, which a constant that a printer has elided cannot be.
+fn check_has_values(ir: &Ir, module: Op) -> Result<()> {
+    let is_elided =
+        |attr: &Attr| matches!(attr.kind(ir), AttrKind::Resource { name, .. } if name.as_str(ir) == "__elided__");
+    match module.walk(ir).find(|op| op.properties(ir).iter().flatten().any(is_elided)) {
+        Some(op) => Err(op.error(
+            ir,
+            "its values were left out when the program was printed: print it again with no limit on constants",
+        )),
+        None => Ok(()),
+    }
 }
 
 /// The version of StableHLO that `bytes` were written for, if they are a portable artifact.

@@ -18,6 +18,7 @@ use crate::input::Input;
 use crate::{Failed, output, render};
 
 const SEPARATOR: &str = "// -----";
+const DUMP_HEADER: &str = "// -----// ";
 
 pub fn run(flags: &Flags, pass_flags: &[PassFlag]) -> Result<(), Failed> {
     let fail = |error: Error| render::fail(&error, None);
@@ -59,8 +60,10 @@ struct Chunk<'a> {
 fn chunks(source: &[u8]) -> Vec<Chunk<'_>> {
     let (mut chunks, mut start, mut first_line, mut offset) = (Vec::new(), 0, 1, 0);
     for (line, number) in source.split_inclusive(|&byte| byte == b'\n').zip(1..) {
-        if line.trim_ascii() == SEPARATOR.as_bytes() {
-            chunks.push(Chunk { text: &source[start..offset], first_line });
+        let is_dump_header = line.starts_with(DUMP_HEADER.as_bytes());
+        if is_dump_header || line.trim_ascii() == SEPARATOR.as_bytes() {
+            let text = &source[start..offset];
+            chunks.extend((!is_dump_header || !text.trim_ascii().is_empty()).then_some(Chunk { text, first_line }));
             (start, first_line) = (offset + line.len(), number + 1);
         }
         offset += line.len();
