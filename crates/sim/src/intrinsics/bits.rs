@@ -28,8 +28,11 @@ fn clamp(value: i128, bits: u32, is_signed: bool) -> i128 {
     value.clamp(if is_signed { !greatest } else { 0 }, greatest)
 }
 
-/// A function of up to three operands and their width, and how many it has.
-fn function(name: &str) -> Option<(fn([u64; 3], u32) -> u64, usize)> {
+/// A function of up to three operands and their width.
+type Function = fn([u64; 3], u32) -> u64;
+
+/// The function of this name, and how many operands it has.
+fn function(name: &str) -> Option<(Function, usize)> {
     Some(match name {
         "abs" => (|[a, ..], bits| signed(a, bits).unsigned_abs(), 1),
         "ctpop" => (|[a, ..], _| a.count_ones().into(), 1),

@@ -12,7 +12,7 @@ fn dpp_moves_within_rows_and_obeys_its_masks() {
     assert_gives("gfx942", 64, &dpp(0x103, 15, 15, false), |t| if t % 16 < 13 { t + 3 } else { 99 });
     assert_gives("gfx942", 64, &dpp(0x112, 15, 15, true), |t| if t % 16 >= 2 { t - 2 } else { 0 });
     assert_gives("gfx942", 64, &dpp(0x121, 0b0101, 0b0011, true), |t| {
-        if t & 24 == 0 { t & !15 | (t + 15) % 16 } else { 99 }
+        if t & 24 == 0 { t & !15 | ((t + 15) % 16) } else { 99 }
     });
     assert_gives("gfx942", 64, &dpp(0x142, 0b1010, 15, true), |t| if t & 16 != 0 { (t & !15) - 1 } else { 99 });
     assert_gives("gfx942", 64, &dpp(0x143, 15, 15, false), |t| if t >= 32 { 31 } else { 99 });
@@ -26,7 +26,7 @@ fn dpp_moves_within_rows_and_obeys_its_masks() {
 #[test]
 fn permutes_stay_in_their_wave() {
     let from_next = "%a = shl i32 %t, 2; %b = add i32 %a, 4; %y = call i32 @llvm.amdgcn.ds.bpermute(i32 %b, i32 %x)";
-    assert_gives("gfx1100", 64, from_next, |t| t & 32 | (t + 1) % 32);
+    assert_gives("gfx1100", 64, from_next, |t| t & 32 | ((t + 1) % 32));
     assert_gives("gfx942", 64, &from_next.replace("bpermute", "permute"), |t| (t + 63) % 64);
     assert_gives("gfx942", 64, "%y = call i32 @llvm.amdgcn.ds.swizzle(i32 %x, i32 16415)", |t| t ^ 16);
     assert_gives("gfx1201", 64, "%y = call i32 @llvm.amdgcn.readlane.i32(i32 %x, i32 5)", |t| t & 32 | 5);
