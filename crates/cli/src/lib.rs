@@ -2,6 +2,7 @@
 
 mod asm;
 mod compile;
+mod doctor;
 mod input;
 mod layout;
 mod opt;
@@ -41,6 +42,8 @@ enum Command {
         /// The shell
         shell: clap_complete::Shell,
     },
+    /// Show which LLVM, linker and device libraries are found, and what to install
+    Doctor(doctor::Flags),
 }
 
 /// The command has failed, and has said why.
@@ -61,6 +64,7 @@ pub fn run(mut arguments: Vec<OsString>) -> u8 {
         Command::Opt(flags) => opt::run(&flags, &pass_flags),
         Command::Asm(flags) => asm::run(&flags),
         Command::Run(flags) => run::run(&flags),
+        Command::Doctor(flags) => doctor::run(&flags),
         Command::Layout(flags) => layout::run(&flags),
         Command::Completions { shell } => completions(shell),
     };

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use smalti::amd::{self, Output};
-use smalti::ir::{ParseOptions, ensure, error};
+use smalti::ir::{Function, ParseOptions, ensure, error};
 use smalti::sim::{Case, Kernel, Launch};
-use smalti::{Ir, Result};
+use smalti::{Ir, Op, Result, tt};
 
 use crate::compile::Knobs;
 use crate::input::Input;
@@ -82,10 +82,30 @@ fn load(flags: &Flags, input: &Input, case: &Case) -> Result<(Kernel, u32, u32)>
 
     let mut ir = Ir::new(&smalti::context());
     let module = smalti::read(&mut ir, &input.bytes, &ParseOptions::file(&input.name))?;
+    check_arguments(&ir, module, case)?;
     let compiled = amd::compile(&mut ir, module, &options, &[Output::Llir])?;
     compiled.warnings.iter().for_each(|warning| render::show("warning", warning, Some(input)));
     let kernel = Kernel::parse(&compiled.llir.unwrap_or_default(), &format!("{}.ll", compiled.name), &flags.arch)?;
     Ok((kernel, compiled.num_warps, compiled.lds_bytes))
+}
+
+/// Checks the launch against the signature of the kernel, which says more than that of its LLVM IR.
+fn check_arguments(ir: &Ir, module: Op, case: &Case) -> Result<()> {
+    let functions = module.walk(ir).filter_map(|op| op.cast::<tt::FuncOp>(ir));
+    let mut kernels = functions.filter(|function| matches!(function.sym_visibility(ir), None | Some("public")));
+    let Some(kernel) = kernels.next().and_then(|kernel| Function::of(ir, kernel)) else { return Ok(()) };
+    let (inputs, given) = (kernel.inputs(ir), case.argument_count());
+    // A descriptor is passed as several arguments.
+    if inputs.iter().any(|&ty| tt::TensorDescType::cast(ir, ty).is_some()) {
+        return Ok(());
+    }
+    ensure!(inputs.len() == given, "the kernel takes {} arguments, but the launch has {given}", inputs.len());
+    inputs.iter().enumerate().try_for_each(|(index, &ty)| {
+        let pointee = tt::pointee(ir, ty).map(|pointee| pointee.display(ir).to_string());
+        let divisor =
+            kernel.argument_attrs(ir, index).get(ir, "tt.divisibility").and_then(|divisor| divisor.as_int(ir));
+        case.check_argument(index, pointee.as_deref(), divisor)
+    })
 }
 
 fn simulate(flags: &Flags, input: &Input, case: &mut Case) -> Result<()> {

@@ -78,13 +78,21 @@ pub fn llvm_path() -> Result<PathBuf> {
     Ok(crate::sys::Api::get()?.path.clone())
 }
 
+/// The major, minor and patch version of that LLVM.
+pub fn llvm_version() -> Result<[u32; 3]> {
+    Ok(crate::sys::Api::get()?.version)
+}
+
 /// The linker that is used: the one in `SMALTI_LLD`, else the one beside LLVM, else the first found as LLVM is.
 pub fn lld_path() -> Result<PathBuf> {
     let beside = llvm_path().ok().and_then(|library| Some(library.parent()?.parent()?.to_owned()));
     let in_prefix =
         |prefix: PathBuf| [matches(&prefix, "lib/rustlib/*/bin/rust-lld"), matches(&prefix, "bin/ld.lld")].concat();
-    variable("SMALTI_LLD")
-        .or_else(|| beside.into_iter().chain(llvm_prefixes()).flat_map(in_prefix).next())
+    if let Some(chosen) = variable("SMALTI_LLD") {
+        ensure!(chosen.is_file(), "SMALTI_LLD names {}, which is no file", chosen.display());
+        return Ok(chosen);
+    }
+    (beside.into_iter().chain(llvm_prefixes()).flat_map(in_prefix).next())
         .or_else(|| search_path().into_iter().flat_map(|folder| matches(&folder, "ld.lld*")).next())
         .ok_or_else(|| {
             error!("cannot find lld: install Rust with rustup, or the package lld, or set SMALTI_LLD to its path")
@@ -102,7 +110,7 @@ pub fn device_library(name: &str, folder: Option<&Path>) -> Result<PathBuf> {
     if let Some(folder) = folder {
         ensure!(
             folder.join(&file).is_file(),
-            "the kernel calls the device library {name}, but {} has no {file}",
+            "the device library {name} is needed, but {} has no {file}",
             folder.display()
         );
         return Ok(folder.join(file));
@@ -127,7 +135,7 @@ pub fn device_library(name: &str, folder: Option<&Path>) -> Result<PathBuf> {
         .find(|path| path.is_file())
         .ok_or_else(|| {
             error!(
-                "the kernel calls the device library {name}, and {file} was not found: give its folder with \
+                "the device library {name} is needed, and {file} was not found: give its folder with \
                  --device-libs, or install ROCm, Triton (pip install triton) or conda-forge's rocm-device-libs"
             )
         })

@@ -19,7 +19,7 @@ mod target;
 
 pub use assemble::{assemble_amdgcn, assemble_file};
 pub use compile::{Artifacts, Options, compile};
-pub use find::{device_library, lld_path, llvm_path};
+pub use find::{device_library, lld_path, llvm_path, llvm_version};
 pub use link::{link_hsaco, link_with_lld};
 pub use module::{Function, Module};
 pub use resources::Resources;

@@ -95,7 +95,7 @@ impl Kernel {
         let omitted = parameters.get(arguments.len()..).filter(|omitted| omitted.len() <= SCRATCH_POINTERS);
         ensure!(
             omitted.is_some_and(|omitted| omitted.iter().all(|(ty, _)| matches!(ty, Type::Pointer(_)))),
-            "{} has {} parameters, but {} arguments are given",
+            "{} has {} parameters, of which only the last two may be left out if they are pointers, but {} arguments are given",
             self.name(),
             parameters.len(),
             arguments.len()

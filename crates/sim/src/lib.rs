@@ -1,6 +1,6 @@
 //! A simulator that runs the LLVM IR of a kernel for an AMD GPU on the CPU.
 //!
-//! It follows LLVM's language reference and AMD's ISA manuals, and knows nothing of how the IR was made. It reports an
+//! It follows LLVM's language reference and AMD's ISA, and knows nothing of how the IR was made. It reports an
 //! access out of bounds, a read of unwritten LDS, a race in LDS or a divergent barrier with the kernel's source line.
 //!
 //! ```

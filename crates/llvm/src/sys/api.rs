@@ -19,13 +19,14 @@ macro_rules! api {
         #[allow(non_snake_case)]
         pub struct Api {
             pub path: PathBuf,
+            pub version: [u32; 3],
             $(pub(super) $name: unsafe extern "C" fn($($input),*) $(-> $output)?,)*
         }
 
         impl Api {
             fn bind(library: &'static Library, path: &Path) -> Result<Self, libloading::Error> {
                 // SAFETY: the signatures are those of LLVM's headers, and the library is never unloaded.
-                Ok(Self { path: path.to_owned(), $($name: unsafe { *library.get(stringify!($name).as_bytes())? },)* })
+                Ok(Self { path: path.to_owned(), version: [0; 3], $($name: unsafe { *library.get(stringify!($name).as_bytes())? },)* })
             }
         }
     };
@@ -150,6 +151,6 @@ impl Api {
         // SAFETY: it writes the three numbers.
         unsafe { (api.LLVMGetVersion)(&raw mut major, &raw mut minor, &raw mut patch) };
         ensure!(major >= OLDEST_LLVM, "this is LLVM {major}.{minor}.{patch}");
-        Ok(api)
+        Ok(Self { version: [major, minor, patch], ..api })
     }
 }

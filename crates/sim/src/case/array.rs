@@ -60,8 +60,9 @@ impl Array {
         let header =
             String::from_utf8_lossy(file.get(header_start..start).ok_or_else(|| error!("the header is cut off"))?);
         let description = field(&header, "descr", '\'', '\'').unwrap_or_default();
-        let stored = Element::described(description)
-            .ok_or_else(|| error!("its elements, '{description}', are no little-endian numbers"))?;
+        let stored = Element::described(description).ok_or_else(|| {
+            error!("its elements, '{description}', are no little-endian real numbers: convert it with astype")
+        })?;
         let element = dtype.map_or(Ok(stored), |name| format_named(name).map(Element::Float))?;
         ensure!(
             element.size() == stored.size(),
@@ -83,6 +84,24 @@ impl Array {
     /// The bytes of the elements.
     pub fn data_mut(&mut self) -> &mut [u8] {
         &mut self.file[self.start..]
+    }
+
+    /// Checks that the kernel can take the elements as its type `name`, such as `f16`.
+    pub(super) fn check_type(&self, name: &str) -> Result<()> {
+        let width = name.strip_prefix('i').and_then(|digits| digits.parse::<usize>().ok());
+        let fits = match (self.element, format_named(name)) {
+            (Element::Float(own), wanted) => wanted == Ok(own),
+            // What NumPy has no type for may be given as its bits.
+            (own, Ok(wanted)) => own.size() * 8 == wanted.bits() as usize && !matches!(name, "f16" | "f32" | "f64"),
+            (own, Err(_)) => width.is_none_or(|width| width.div_ceil(8) == own.size()),
+        };
+        let own = match self.element {
+            Element::Float(own) => FORMATS.iter().find(|known| known.1 == own).map_or("", |known| known.0).to_owned(),
+            Element::Signed(bits) => format!("i{bits}"),
+            Element::Unsigned(bits) => format!("u{bits}"),
+        };
+        ensure!(fits, "holds {own}, but the kernel takes a pointer to {name}");
+        Ok(())
     }
 
     fn words(&self) -> impl ExactSizeIterator<Item = u64> {
@@ -108,16 +127,18 @@ impl Array {
     }
 }
 
+const FORMATS: [(&str, Format); 8] = [
+    ("f64", Format::F64),
+    ("f32", Format::F32),
+    ("f16", Format::F16),
+    ("bf16", Format::BF16),
+    ("f8E4M3FN", Format::E4M3),
+    ("f8E5M2", Format::E5M2),
+    ("f8E4M3FNUZ", Format::E4M3_FNUZ),
+    ("f8E5M2FNUZ", Format::E5M2_FNUZ),
+];
+
 fn format_named(name: &str) -> Result<Format> {
-    Ok(match name {
-        "f64" => Format::F64,
-        "f32" => Format::F32,
-        "f16" => Format::F16,
-        "bf16" => Format::BF16,
-        "f8E4M3FN" => Format::E4M3,
-        "f8E5M2" => Format::E5M2,
-        "f8E4M3FNUZ" => Format::E4M3_FNUZ,
-        "f8E5M2FNUZ" => Format::E5M2_FNUZ,
-        _ => bail!("'{name}' is no dtype: there are f64, f32, f16, bf16, f8E4M3FN, f8E5M2, f8E4M3FNUZ and f8E5M2FNUZ"),
-    })
+    let known = FORMATS.iter().find(|known| known.0 == name).map(|known| known.1);
+    known.ok_or_else(|| error!("'{name}' is no dtype: there are {}", FORMATS.map(|known| known.0).join(", ")))
 }

@@ -117,14 +117,15 @@ fn argument(entry: &Json, folder: &Path) -> Result<Given> {
 impl Case {
     /// Reads the text of a `launch.json`, which errors name `name`, and its arrays from the folder `data`.
     pub fn parse(text: &[u8], name: &str, data: &Path) -> Result<Self> {
-        let launch: Json = serde_json::from_slice(text).map_err(|fault| {
-            let (message, line, column) = (fault.to_string(), fault.line() as u32, fault.column() as u32);
-            Error::new(message.split(" at line ").next().unwrap_or_default()).at(Position {
-                file: name.to_owned(),
-                line,
-                column,
-            })
-        })?;
+        let launch: Json =
+            serde_json::from_slice(text.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(text)).map_err(|fault| {
+                let (message, line, column) = (fault.to_string(), fault.line() as u32, fault.column() as u32);
+                Error::new(message.split(" at line ").next().unwrap_or_default()).at(Position {
+                    file: name.to_owned(),
+                    line,
+                    column,
+                })
+            })?;
         Self::described(&launch, data).map_err(|error| error!("{name}: {}", error.message()))
     }
 
@@ -162,6 +163,20 @@ impl Case {
         Ok(Expectation { argument, values, rtol, atol })
     }
 
+    /// Checks an argument against what Triton IR says of it, and LLVM IR no longer does: the type that it points to, such
+    /// as `f16`, or the number that it is a multiple of.
+    pub fn check_argument(&self, index: usize, pointee: Option<&str>, divisor: Option<i64>) -> Result<()> {
+        match (self.arguments.get(index), pointee, divisor) {
+            (Some(Given::Buffer(name, array)), Some(pointee), _) => {
+                array.check_type(pointee).map_err(|error| error!("argument {index}, {name}, {}", error.message()))
+            }
+            (Some(&Given::Int(value)), None, Some(divisor @ 1..)) if value % divisor != 0 => {
+                bail!("argument {index} is {value}, but the kernel was specialised for a multiple of {divisor}")
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Runs `kernel` on the arguments, whose buffers it changes, and appends what it prints to `printed`.
     pub fn run(&mut self, kernel: &Kernel, launch: &Launch, printed: &mut String) -> Result<()> {
         if let Some(name) = self.kernel.as_deref().filter(|&name| name != kernel.name()) {
@@ -173,6 +188,11 @@ impl Case {
             Given::Float(value) => Argument::Float(*value),
         });
         kernel.run(launch, &mut arguments.collect::<Vec<_>>(), printed)
+    }
+
+    /// The number of arguments.
+    pub fn argument_count(&self) -> usize {
+        self.arguments.len()
     }
 
     /// The buffers, with the names of their files.

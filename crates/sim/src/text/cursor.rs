@@ -43,8 +43,9 @@ impl<'a> Cursor<'a> {
 
     pub fn take(&mut self) -> &'a str {
         let mut text = self.rest.trim_ascii_start();
-        while text.starts_with(';') {
-            text = text.split_once('\n').map_or("", |parts| parts.1.trim_ascii_start());
+        while text.starts_with(';') || text.starts_with("/*") {
+            let end = if text.starts_with(';') { "\n" } else { "*/" };
+            text = text.split_once(end).map_or("", |parts| parts.1.trim_ascii_start());
         }
         let word_end = |start: usize| {
             text.bytes().skip(start).position(|byte| !is_in_word(byte)).map_or(text.len(), |end| start + end)

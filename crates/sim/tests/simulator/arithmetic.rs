@@ -99,7 +99,10 @@ fn floats_round_once_and_know_their_special_values() {
         1f32.to_bits()
     );
     assert_eq!(
-        on_float("%c = call i1 @llvm.is.fpclass.f32(float %f, i32 16); %g = uitofp i1 %c to float", -1e-40),
+        on_float(
+            "%c = call i1 @llvm.is.fpclass.f32(float %f, /* (nsub) */ i32 16); %g = uitofp i1 %c to float",
+            -1e-40
+        ),
         1f32.to_bits()
     );
     let two_over_pi =

@@ -69,6 +69,9 @@ fn arguments_must_fit_the_parameters() {
         run(&mut [Argument::Int(256), Argument::Int(1)], 0).unwrap_err(),
         "argument 0 must be an integer of 8 bits"
     );
-    assert_eq!(run(&mut [Argument::Int(1)], 0).unwrap_err(), "k has 4 parameters, but 1 arguments are given");
+    assert_eq!(
+        run(&mut [Argument::Int(1)], 0).unwrap_err(),
+        "k has 4 parameters, of which only the last two may be left out if they are pointers, but 1 arguments are given"
+    );
     assert_eq!(run(&mut [], 65537).unwrap_err(), "65537 bytes of LDS are more than the 65536 of gfx942");
 }

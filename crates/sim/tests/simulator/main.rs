@@ -1,4 +1,4 @@
-//! The simulator on small kernels whose results follow from LLVM's language reference and AMD's ISA manuals.
+//! The simulator on small kernels whose results follow from LLVM's language reference and AMD's ISA.
 
 mod arithmetic;
 mod bad_input;

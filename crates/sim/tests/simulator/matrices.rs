@@ -1,4 +1,4 @@
-//! The layouts here are the tables of the ISA manuals, each written out for its own instruction.
+//! The layouts here are written out for each instruction, where the simulator has one rule for all.
 
 use smalti_sim::{Argument, Kernel, Launch};
 
