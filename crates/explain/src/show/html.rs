@@ -122,7 +122,7 @@ fn table(table: &Table) -> String {
 fn warning(warning: &Warning) -> String {
     let line = warning.locations.first().map(|line| element("code", line) + " ").unwrap_or_default();
     let details: String = warning.details.iter().map(|detail| element("small", detail)).collect();
-    format!("<li>{line}{} {}{details}</li>\n", escaped(&warning.message), element("b", &warning.cost()))
+    format!("<li>{line}{} ({}){details}</li>\n", escaped(&warning.message), element("b", &warning.cost()))
 }
 
 /// A bar for each sample, which tells its line when pointed at.

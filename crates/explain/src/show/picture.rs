@@ -60,7 +60,7 @@ pub fn picture(mesh: &Mesh, tensor: &Tensor) -> Grid {
             all @ ..=MAX_DEVICES => (0..all).map(device).collect::<Vec<_>>().join(","),
             all => format!("{},{},..,{}", device(0), device(1), device(all - 1)),
         };
-        Cell { label: format!("{label:^9}"), colour: (index / columns * 3 + index % columns) as usize }
+        Cell { label: format!("{label:^9}"), colour: (index + index / MAX_COLUMNS * 3) as usize }
     };
     let names = |dims: &[Vec<Axis>]| dims.iter().flatten().map(Axis::to_string).collect::<Vec<_>>().join(", ");
     let sides = [("Down", &down, leading, rows), ("Across", &across, last, columns)];

@@ -20,6 +20,18 @@ pub fn is_reshuffle(ir: &Ir, op: Op) -> bool {
     matches!(Sdy::of(ir, op), Some(Sdy::AllGather | Sdy::AllToAll | Sdy::CollectivePermute))
 }
 
+/// Whether `op` is an sdy collective, be it only a slice.
+pub fn is_collective(ir: &Ir, op: Op) -> bool {
+    is_inserted(ir, op) || op.is::<sdy::AllSliceOp>(ir)
+}
+
+pub fn before_collectives(ir: &Ir, mut value: Value) -> Value {
+    while let Some(op) = value.defining_op(ir).filter(|&op| is_collective(ir, op)) {
+        value = op.operands(ir)[0];
+    }
+    value
+}
+
 fn is_manual(ir: &Ir, op: Op) -> bool {
     use Hlo::{AllGather, AllReduce, AllToAll, CollectiveBroadcast, CollectivePermute, ReduceScatter};
     let moves = |kind| {
@@ -29,7 +41,7 @@ fn is_manual(ir: &Ir, op: Op) -> bool {
 }
 
 /// Each device's share of `value`, which is used in or at `op`.
-pub fn local_bytes(ir: &Ir, op: Op, value: Value) -> u64 {
+fn local_bytes(ir: &Ir, op: Op, value: Value) -> u64 {
     let local = sdy::local_type(ir, op, value.ty(ir), sdy::sharding_of(ir, value));
     local.ok().and_then(|ty| bytes::size_of(ir, ty)).unwrap_or(0)
 }
@@ -59,6 +71,8 @@ fn describe(ir: &Ir, run: &Run, step: Step) -> Option<Collective> {
     let manual = is_manual(ir, op);
     let input = *op.operands(ir).first().filter(|_| manual || is_inserted(ir, op))?;
     let axes = if manual { manual_axes(ir, op, scope.manual) } else { inserted_axes(ir, op, input) };
+    let source = before_collectives(ir, input);
+    let is_at_argument = source.defining_op(ir).is_none() && source.loc(ir) == op.loc(ir);
     Some(Collective {
         kind: short_name(op.name(ir)).to_owned(),
         axes: axes.unwrap_or_default(),
@@ -67,7 +81,7 @@ fn describe(ir: &Ir, run: &Run, step: Step) -> Option<Collective> {
         count_is_exact: scope.is_exact,
         location: run.line(ir, step),
         manual,
-        op: source::primitive(ir, op.loc(ir)).filter(|_| !source::frames(ir, op.loc(ir)).eq([])).map(str::to_owned),
+        op: source::primitive(ir, op.loc(ir)).filter(|_| !is_at_argument).map(str::to_owned),
         backward: run.locs(ir, step).any(|loc| source::is_backward(ir, loc)),
         shape: signature::shape_text(ir, input.ty(ir)),
     })

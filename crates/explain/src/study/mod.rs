@@ -16,7 +16,7 @@ use smalti_shardy::{Partitioner, Propagation};
 use self::annotations::Annotations;
 use self::run::Run;
 use self::signature::Port;
-use crate::{ShardOptions, ShardReport, Tensor, bytes};
+use crate::{Memory, ShardOptions, ShardReport, Tensor, bytes};
 
 /// Reports on how `module` is sharded. The module stays as it is.
 pub fn shard(ir: &mut Ir, module: impl Into<Op>) -> Result<ShardReport> {
@@ -68,13 +68,14 @@ fn report_on(ir: &mut Ir, module: Op, options: &ShardOptions) -> Result<ShardRep
     }
     let total = |tensors: &[Tensor]| bytes::sum(tensors.iter().filter_map(|tensor| tensor.bytes_per_device));
     let meshes = signature::meshes(ir, module);
+    let memory = Memory { arguments: total(&arguments), results: total(&results), ..study.memory(&run) };
     Ok(ShardReport {
         name: symbols::name(ir, module).map_or("module", |name| name.as_str(ir)).to_owned(),
         collectives: collectives::list(ir, &run),
-        memory: crate::Memory { arguments: total(&arguments), results: total(&results), ..study.memory(&run) },
-        warnings: study.warnings(&run, meshes.iter().any(|mesh| mesh.devices > 1)),
+        warnings: study.warnings(&run, memory.peak, meshes.iter().any(|mesh| mesh.devices > 1)),
         explanations: explanations.concat(),
         meshes,
+        memory,
         arguments,
         results,
         notes,

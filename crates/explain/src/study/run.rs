@@ -58,7 +58,10 @@ impl Run {
         let run = Self { steps: Vec::new(), scopes: Vec::new(), buffers: Vec::new(), has_unknown_sizes: false };
         let mut runner = Runner { ir, run, held: HashMap::new(), local: HashMap::new(), integers: Integers::default() };
         entries.iter().try_for_each(|&function| runner.entry(function))?;
-        Ok(runner.run)
+        let Runner { mut run, .. } = runner;
+        // The compiler drops what nothing reads.
+        run.buffers.retain(|buffer| buffer.first < buffer.last || buffer.value.defining_op(ir).is_none());
+        Ok(run)
     }
 
     /// The steps during which `buffer` takes room.

@@ -3,18 +3,18 @@
 use std::cmp::Reverse;
 
 use smalti_ir::{Function, Ir, Op, Traits, Value};
-use smalti_shardy::{self as sdy, OpKind as Sdy};
+use smalti_shardy as sdy;
 use smalti_stablehlo::stablehlo::{CustomCallOp, OpKind as Hlo, WhileOp};
 use smalti_std::func::CallOp;
 
 use super::annotations::Annotation;
-use super::collectives::{is_reshuffle, moved_axes, moved_bytes};
+use super::collectives::{before_collectives, is_collective, is_reshuffle, moved_axes, moved_bytes};
 use super::run::{Buffer, Run, Step};
 use super::{Study, group, signature, trips};
 use crate::show::{counted, shape};
 use crate::{Tensor, Warning, WarningKind, bytes};
 
-/// A replicated tensor of this size is worth a warning.
+/// Replicated tensors of this size are worth a warning, if together they are a hundredth of the peak.
 const LARGE: u64 = 1 << 20;
 
 /// How many ops back to look for the argument that a value is made from.
@@ -24,8 +24,9 @@ const MAX_STEPS_BACK: usize = 16;
 const MAX_PEERS: usize = 8;
 
 impl Study<'_> {
-    pub(super) fn warnings(&self, run: &Run, has_devices: bool) -> Vec<Warning> {
-        let replicated = if has_devices { self.replicated(run) } else { Vec::new() };
+    pub(super) fn warnings(&self, run: &Run, peak: u64, has_devices: bool) -> Vec<Warning> {
+        let mut replicated = self.replicated(run);
+        replicated.retain(|warning| has_devices && warning.bytes >= peak / 100);
         let mut warnings = [self.conflicts(run), self.missing_rules(run), self.uneven(), replicated].concat();
         warnings.sort_by_key(|warning| Reverse(warning.bytes));
         warnings
@@ -196,17 +197,6 @@ fn pieces<'a>(axes: impl IntoIterator<Item = &'a crate::Axis>) -> i64 {
 fn misfit(tensor: &Tensor) -> Option<(usize, i64)> {
     let counts = tensor.dims.iter().map(pieces).enumerate();
     counts.zip(&tensor.shape).find(|((_, count), size)| size.is_some_and(|size| size % count != 0)).map(|(it, _)| it)
-}
-
-fn is_collective(ir: &Ir, op: Op) -> bool {
-    is_reshuffle(ir, op) || matches!(Sdy::of(ir, op), Some(Sdy::AllSlice | Sdy::AllReduce | Sdy::ReduceScatter))
-}
-
-fn before_collectives(ir: &Ir, mut value: Value) -> Value {
-    while let Some(op) = value.defining_op(ir).filter(|&op| is_collective(ir, op)) {
-        value = op.operands(ir)[0];
-    }
-    value
 }
 
 /// Whether `value` is an argument of its function, at most converted, rearranged or picked from a stack.
