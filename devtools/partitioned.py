@@ -48,7 +48,9 @@ def as_whole(text: str, whole: Any) -> Any:
     for name in ("sdy.parameters_shardings", "sdy.output_shardings"):
         specs.append(str(attributes[name]).removeprefix("#sdy.sharding_per_value<").removesuffix(">"))
         del attributes[name]
-    local = ir.FunctionType(ir.TypeAttr(ir.SymbolTable(module.operation)["on_device"].attributes["function_type"]).value)
+    local = ir.FunctionType(
+        ir.TypeAttr(ir.SymbolTable(module.operation)["on_device"].attributes["function_type"]).value
+    )
     axes = ", ".join(dict.fromkeys(re.findall(r'("\w+")=\d+', specs[1])))
 
     def names(stem: str, types: Any, typed: bool = False) -> str:
@@ -95,7 +97,9 @@ def run(module: Any, inputs: list[np.ndarray]) -> list[np.ndarray]:
 def draw(random: np.random.Generator, ty: Any) -> np.ndarray:
     """Floats are positive, since programs take roots of some."""
     dtype = DTYPES[str(ty.element_type)]
-    return np.asarray(random.uniform(0.01, 0.3, ty.shape) if dtype is np.float32 else random.integers(8, size=ty.shape), dtype)
+    return np.asarray(
+        random.uniform(0.01, 0.3, ty.shape) if dtype is np.float32 else random.integers(8, size=ty.shape), dtype
+    )
 
 
 def compare(original: Path, per_device: Path) -> None:
@@ -135,7 +139,11 @@ def main() -> None:
     if options.rank is not None:
         address = f"127.0.0.1:{options.port}"
         jax.distributed.initialize(
-            address, options.processes, options.rank, cluster_detection_method="deactivate", coordinator_bind_address=address
+            address,
+            options.processes,
+            options.rank,
+            cluster_detection_method="deactivate",
+            coordinator_bind_address=address,
         )
     with mlir.make_ir_context(), ir.Location.unknown():
         for original, per_device in zip(options.files[::2], options.files[1::2], strict=True):

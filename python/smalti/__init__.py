@@ -4,7 +4,8 @@
 """
 
 from . import _native, ir
+from ._shard import shard
 from .interop import context, from_jaxlib, to_jaxlib, to_lowered
 
-__all__ = ["context", "from_jaxlib", "ir", "to_jaxlib", "to_lowered"]
+__all__ = ["context", "from_jaxlib", "ir", "shard", "to_jaxlib", "to_lowered"]
 __version__ = _native.VERSION

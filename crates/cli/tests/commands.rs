@@ -1,5 +1,8 @@
 //! The command as a user meets it: output, messages, exit codes and files.
 
+#[path = "commands/shard.rs"]
+mod shard;
+
 use std::fs;
 use std::io::Write;
 use std::process::{Command, Stdio};

@@ -83,7 +83,7 @@ fn axes(cx: &Context, mesh: MeshAttr) -> impl Iterator<Item = (&str, i64)> {
 /// The trace fixed the shapes in a `shard_map`, and the devices that its collectives list.
 fn expect_free(ir: &Ir, module: Op, axis: &str) -> Result<()> {
     let fixes = |&op: &Op| match op.cast::<ManualComputationOp>(ir) {
-        Some(op) => op.manual_axes(ir).axes(ir).iter().any(|name| name.as_str(ir) == Some(axis)),
+        Some(op) => op.manual_axes(ir).axes(ir).iter().any(|it| it.name(ir).as_str(ir) == axis),
         None => op.is::<hlo::CollectivePermuteOp>(ir) || op.is::<hlo::PartitionIdOp>(ir),
     };
     let Some(op) = module.walk(ir).find(fixes) else { return Ok(()) };

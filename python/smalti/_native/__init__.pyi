@@ -11,6 +11,13 @@ VERSION: str
 STABLEHLO_VERSIONS: tuple[str, str]
 
 def run_command(arguments: Sequence[str]) -> int: ...
+def shard(
+    module: ir.Module,
+    mesh: Sequence[tuple[str, int]],
+    shardings: Sequence[tuple[str, str]],
+    rules: Sequence[tuple[str, str]],
+    why: Sequence[str],
+) -> tuple[str, str, str]: ...
 def enable_casters() -> None: ...
 
 @final

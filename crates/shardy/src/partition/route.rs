@@ -370,3 +370,56 @@ impl Route {
         if lane.nests(left, lane.pieces()) && lane.nests(left, lane.final_pieces()) { count } else { 0 }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn random_dims(random: &mut fastrand::Rng, sizes: &[i64], rank: usize) -> Vec<Axes> {
+        let mut axes: Vec<Axis> = sizes.iter().zip(0..).map(|(&size, index)| Axis::whole(index, size)).collect();
+        random.shuffle(&mut axes);
+        let mut dims = vec![Axes::new(); rank + 1];
+        axes.into_iter().for_each(|axis| dims[random.usize(..=rank)].push(axis));
+        dims[..rank].to_vec()
+    }
+
+    /// What the move does by its definition.
+    fn apply(step: &Move, dims: &mut [Axes], result: &[Axes]) {
+        match step {
+            Move::Slice(lists) => {
+                dims.iter_mut().zip(lists).for_each(|(dim, list)| axis::append(dim, list.iter().copied()))
+            }
+            Move::Gather(lists) => {
+                dims.iter_mut().zip(lists).for_each(|(dim, list)| *dim = axis::strip_suffix(dim, list).unwrap());
+            }
+            Move::AllToAll { axes, from, to } => {
+                dims[*from] = axis::strip_suffix(&dims[*from], axes).unwrap();
+                axis::append(&mut dims[*to], axes.iter().copied());
+            }
+            Move::Permute => {
+                assert!(dims.iter().zip(result).all(|(old, new)| piece_count(old) == piece_count(new)));
+                dims.clone_from_slice(result);
+            }
+        }
+    }
+
+    #[test]
+    fn every_route_is_made_of_legal_moves_and_arrives() {
+        let random = &mut fastrand::Rng::with_seed(8);
+        for _ in 0..5000 {
+            let sizes: Vec<i64> = (0..random.usize(1..5)).map(|_| [2, 2, 3, 4, 6, 8][random.usize(..6)]).collect();
+            let shape: Vec<i64> =
+                (0..random.usize(1..4)).map(|_| [1, 5, 10, 12, 48, 36864][random.usize(..6)]).collect();
+            let [from, to] = [(); 2].map(|()| random_dims(random, &sizes, shape.len()));
+            let mut dims = from.clone();
+            for (step, result) in plan(&shape, &from, &to, false).unwrap() {
+                apply(&step, &mut dims, &result);
+                let used: Axes = dims.iter().flatten().copied().collect();
+                let is_distinct =
+                    used.iter().enumerate().all(|(index, axis)| !axis::any_overlap(&used[..index], &[*axis]));
+                assert!(dims == result && is_distinct, "{shape:?} from {from:?} to {to:?}: {step:?}");
+            }
+            assert_eq!(dims, to);
+        }
+    }
+}

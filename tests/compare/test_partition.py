@@ -1,0 +1,77 @@
+"""Whole JAX programs get jaxlib's collectives, and their per-device programs compute what they do."""
+
+import collections
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+
+from devtools import reference
+from devtools.paths import ROOT
+
+BEFORE_EXPORT = (
+    "func.func(chlo-legalize-to-stablehlo),sdy-import-pipeline,sdy-flatten-call-graph,symbol-dce,"
+    "sdy-add-func-data-flow-edges,sdy-apply-sharding-constraints,sdy-sharding-group-import,sdy-pre-order-funcs,"
+    "sdy-user-priority-propagate{keep-sharding-rules=true},func.func(sdy-sink-func-data-flow-edges),"
+    "sdy-propagate-to-func-results,sdy-unflatten-call-graph,symbol-dce,sdy-insert-func-call-reshards"
+)
+COLLECTIVES = "enable-insert-explicit-collectives=true"
+PER_DEVICE = f"{COLLECTIVES} partitioner-stage=convert-global-to-local partition-count=8"
+
+
+def pipeline(options):
+    return f"--pass-pipeline=builtin.module({BEFORE_EXPORT},sdy-export-pipeline{{{options}}})"
+
+
+def report(smalti, path):
+    return json.loads(smalti.run(path.read_bytes(), "shard", "--json").stdout)
+
+
+@pytest.mark.parametrize("options", [COLLECTIVES, PER_DEVICE], ids=["collectives", "per_device"])
+def test_the_partitioner_prints_what_jaxlib_does(smalti, programs, options):
+    # jaxlib has no per-device program for custom calls.
+    for path in sorted(set(programs.glob("*.mlir")) - {programs / "linalg_custom_calls.mlir"}):
+        theirs = reference.run(path.read_bytes(), [pipeline(options)])
+        ours = smalti.opt(path.read_bytes(), pipeline(options))
+        for our_line, their_line in zip(ours.rstrip().splitlines(), theirs.output.rstrip().splitlines(), strict=True):
+            assert our_line == their_line, path.name
+
+
+def test_the_report_lists_the_planned_collectives_with_their_lines(smalti, programs):
+    for path in sorted(programs.glob("*.mlir")):
+        inserted = [it for it in report(smalti, path)["collectives"] if not it["manual"]]
+        assert all(re.fullmatch(r"\w+\.py:\d+", it["location"]) for it in inserted), path.name
+        plan = smalti.opt(path.read_bytes(), pipeline(COLLECTIVES)).decode()
+        if "stablehlo.while" not in plan:
+            listed = collections.Counter(it["kind"] for it in inserted for _ in range(it["count"]))
+            planned = re.findall(r"sdy\.(all_gather|all_reduce|all_to_all|collective_permute|reduce_scatter)", plan)
+            assert listed == collections.Counter(planned), path.name
+
+
+def test_each_conflict_is_named_by_its_line(smalti, programs):
+    source = (ROOT / "devtools" / "programs" / "features.py").read_text().splitlines()
+    first = next(number for number, line in enumerate(source, 1) if "mixed = x + skip" in line)
+    warnings = report(smalti, programs / "conflicting_annotations.mlir")["warnings"]
+    found = sorted((it["kind"], it["locations"][0]) for it in warnings)
+    assert found == [("conflict", f"features.py:{first + offset}") for offset in range(3)]
+
+
+@pytest.mark.parametrize(
+    ("processes", "names"),
+    [
+        (1, ["uneven_shapes", "reshape_sub_axes", "linalg_custom_calls", "shard_map_collectives", "cond_switch"]),
+        (2, ["conflicting_annotations", "gpt_forward_fsdp_tp"]),
+    ],
+    ids=["one_process", "two_processes"],
+)
+def test_per_device_programs_agree_on_xla(smalti, programs, tmp_path, processes, names):
+    files = []
+    for name in names:
+        original, per_device = programs / f"{name}.mlir", tmp_path / f"{name}.mlir"
+        assert smalti.run(original.read_bytes(), "shard", "--per-device", "-o", per_device).returncode == 0
+        files += [original, per_device]
+    command = [sys.executable, "-m", "devtools.partitioned", f"--processes={processes}", *files]
+    log = subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True, timeout=600).stdout
+    assert log.count(" agrees in process ") == processes * len(names)
