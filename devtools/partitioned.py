@@ -60,7 +60,6 @@ def as_whole(text: str, whole: Any) -> Any:
         return ", ".join(map(str, types))
 
     main = f"""
-      func.func private @on_device{local}
       func.func public @main({names("%whole", whole.inputs, True)}) -> ({listed(whole.results)}) {{
         {names("%joined", whole.results)} = sdy.manual_computation({names("%whole", whole.inputs)})
             in_shardings={specs[0]} out_shardings={specs[1]} manual_axes={{{axes}}}
@@ -70,8 +69,7 @@ def as_whole(text: str, whole: Any) -> Any:
         }} : {whole}
         return {names("%joined", whole.results)} : {listed(whole.results)}
       }}"""
-    module.body.append(ir.Module.parse(main).body.operations[1])
-    return module
+    return ir.Module.parse(str(module).rstrip().removesuffix("}") + main + "}")
 
 
 def run(module: Any, inputs: list[np.ndarray]) -> list[np.ndarray]:
