@@ -16,6 +16,7 @@ REPLACEMENTS = {
     "jaxlib.mlir.passmanager": "smalti.passmanager",
     "jaxlib.mlir._mlir_libs._jax_mlir_ext": "smalti.jax_ext",
     "jaxlib.mosaic.python.mosaic_gpu": "smalti.dialects.mosaic_gpu",
+    "jaxlib.triton.dialect": "smalti.dialects.tt",
     **{f"jaxlib.mlir.dialects.{name}": f"smalti.dialects.{name}" for name in DIALECTS.split()},
 }
 LACKING = [

@@ -70,7 +70,7 @@ pub fn text_bytes<'a>(text: &'a Bound<'_, PyAny>) -> PyResult<&'a [u8]> {
 
 /// Refuses a number of things to allocate that no program needs.
 pub fn modest(count: usize, things: &str) -> PyResult<usize> {
-    const LIMIT: usize = 1 << 20;
+    const LIMIT: usize = 1 << 16;
     if count > LIMIT {
         return Err(value_error(format_args!("{count} {things} are more than the limit of {LIMIT}")));
     }

@@ -5,7 +5,7 @@ use pyo3::types::PyBytes;
 use smalti::ir::ParseOptions;
 use smalti::portable::{self, Version};
 
-use crate::arguments::{Items, text_bytes};
+use crate::arguments::text_bytes;
 use crate::context::Context;
 use crate::errors::value_error;
 use crate::graph::Module;
@@ -13,18 +13,8 @@ use crate::ownership::Claimed;
 
 pub fn add_functions(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("STABLEHLO_VERSIONS", (Version::OLDEST.to_string(), Version::CURRENT.to_string()))?;
-    module.add_function(wrap_pyfunction!(first_op_outside, module)?)?;
     module.add_function(wrap_pyfunction!(serialize_artifact, module)?)?;
     module.add_function(wrap_pyfunction!(deserialize_artifact, module)?)
-}
-
-/// The name of the first op in `module` that starts with none of `prefixes`.
-#[pyfunction]
-fn first_op_outside(py: Python<'_>, module: &Module, prefixes: Items<String>) -> PyResult<Option<String>> {
-    module.0.read(py, |ir, module| {
-        let mut names = module.walk(ir).map(|op| op.name(ir));
-        names.find(|name| !prefixes.iter().any(|prefix| name.starts_with(prefix))).map(str::to_owned)
-    })
 }
 
 /// The portable artifact of `module` for readers of the version `target`.

@@ -3,6 +3,7 @@
 #![allow(unexpected_cfgs, reason = "the macros behind multiple-pymethods name targets that some compilers lack")]
 
 mod affine;
+mod amd;
 mod arguments;
 mod attrs;
 mod casters;
@@ -20,6 +21,7 @@ mod passes;
 mod scope;
 mod shard;
 mod tables;
+mod toolchain;
 mod types;
 
 use std::ffi::OsString;
@@ -78,5 +80,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     formats::add_functions(module)?;
     jax_ext::add_functions(module)?;
     mosaic::add_functions(module)?;
+    toolchain::add_functions(module)?;
+    amd::add_functions(module)?;
     module.delattr("__all__")
 }

@@ -63,7 +63,7 @@ class Spelling:
     def renames(self) -> dict[str, str]:
         """The Python name of each member that has another one."""
         pairs = (item.partition("=") for item in self._items.split())
-        return {ours: theirs for theirs, _, ours in pairs if ours}
+        return {ours: theirs for theirs, is_renamed, ours in pairs if is_renamed}
 
     @property
     def positional(self) -> list[str] | None:

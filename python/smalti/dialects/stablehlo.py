@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from typing import Any, Final, Self
 
 _OLDEST, _CURRENT = _native.STABLEHLO_VERSIONS
-_PORTABLE_DIALECTS = ("builtin.", "func.", "stablehlo.", "vhlo.")
 
 
 class CompositeOp(_gen.CompositeOp):
@@ -129,9 +128,7 @@ def register_stablehlo_passes() -> None:
 
 
 def serialize_portable_artifact(module: ir.Module, target: str, allow_other_dialects: bool = False) -> bytes:
-    """The artifact of `module` for readers of version `target`. Ops such as Shardy's need `allow_other_dialects`."""
-    if not allow_other_dialects and (other := _native.first_op_outside(module, _PORTABLE_DIALECTS)):
-        raise ValueError(f"failed to serialize module: '{other}' is not portable, and needs allow_other_dialects")
+    """The artifact of `module` for readers of version `target`. Other dialects, such as Shardy's, are always allowed."""
     return _native.serialize_artifact(module, target)
 
 

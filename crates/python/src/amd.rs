@@ -1,0 +1,190 @@
+//! Compiling and simulating Triton kernels, for `smalti.amd`.
+
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyDict};
+use smalti::amd::{self, Options, Output, SchedHint};
+use smalti::sim::{self, Launch};
+use smalti::toolchain::Resources;
+
+use crate::arguments::Items;
+use crate::context::Context;
+use crate::errors::{mlir_error, runtime_error, value_error};
+use crate::graph::Module;
+use crate::toolchain::in_background;
+
+pub fn add_functions(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<Kernel>()?;
+    module.add_function(wrap_pyfunction!(load_dialects, module)?)?;
+    module.add_function(wrap_pyfunction!(to_llvm_ir, module)?)?;
+    module.add_function(wrap_pyfunction!(compile_kernel, module)?)?;
+    module.add_function(wrap_pyfunction!(simulate, module)?)
+}
+
+/// Registers in `context` the dialects that kernels and the passes use.
+#[pyfunction]
+fn load_dialects(context: &Context) -> PyResult<()> {
+    amd::load_dialects(context).map_err(runtime_error)
+}
+
+/// The LLVM IR of a module in the llvm dialect.
+#[pyfunction]
+fn to_llvm_ir(py: Python<'_>, module: &Module) -> PyResult<String> {
+    let text = module.0.without_gil(py, |state, op| Ok(amd::to_llvm_ir(&state.ir, op)))?;
+    text.map_err(|error| mlir_error(module.0.bound_context(py), "Translation to LLVM IR failed", &error))
+}
+
+fn set_option(options: &mut Options, name: &str, value: &Bound<'_, PyAny>) -> PyResult<()> {
+    macro_rules! set {
+        ($($plain:ident)*; $($list:ident)*) => {
+            match name {
+                $(stringify!($plain) => options.$plain = value.extract()?,)*
+                $(stringify!($list) => options.$list = value.extract::<Items<_>>()?.0.into_vec(),)*
+                "schedule_hint" => {
+                    let unknown = || value_error(format_args!("there is no schedule hint '{value}'"));
+                    options.schedule_hint = SchedHint::from_keyword(value.extract()?).ok_or_else(unknown)?;
+                }
+                _ => return Err(PyTypeError::new_err(format!("compile() got an unexpected keyword argument '{name}'"))),
+            }
+        };
+    }
+    set! {
+        num_warps num_stages waves_per_eu matrix_instr_nonkdim kpack global_prefetch local_prefetch buffer_ops
+        async_copy pingpong fp_fusion flush_denormals line_info device_libs;
+        disabled_passes extern_libs
+    }
+    Ok(())
+}
+
+fn output(name: &str) -> PyResult<Output> {
+    Ok(match name {
+        "ttgir" => Output::Ttgir,
+        "llir" => Output::Llir,
+        "amdgcn" => Output::Amdgcn,
+        "hsaco" => Output::Hsaco,
+        "resources" => Output::Resources,
+        _ => return Err(value_error(format_args!("'{name}' is none of ttgir, llir, amdgcn, hsaco, resources"))),
+    })
+}
+
+/// Compiles the one public function of `module`. An option that is `None` keeps its default.
+#[pyfunction]
+fn compile_kernel(module: &Module, arch: &str, outputs: Items<String>, options: &Bound<'_, PyDict>) -> PyResult<Kernel> {
+    let (py, mut chosen) = (options.py(), Options::new(arch.parse().map_err(value_error)?));
+    for (name, value) in options.copy()?.iter().filter(|(_, value)| !value.is_none()) {
+        set_option(&mut chosen, name.extract()?, &value)?;
+    }
+    let outputs = outputs.iter().map(|name| output(name)).collect::<PyResult<Vec<_>>>()?;
+    let kernel = module.0.without_gil(py, |state, op| Ok(amd::compile(&mut state.ir, op, &chosen, &outputs)))?;
+    kernel.map(Kernel).map_err(|error| mlir_error(module.0.bound_context(py), "Compilation failed", &error))
+}
+
+/// A compiled kernel. What `compile` was not asked for is `None`.
+#[pyclass(module = "smalti.amd", frozen)]
+struct Kernel(amd::Kernel);
+
+macro_rules! getters {
+    ($($(#[$doc:meta])* $name:ident: $ty:ty = |$kernel:ident| $value:expr;)*) => {
+        #[pymethods]
+        impl Kernel {$(
+            $(#[$doc])*
+            #[getter]
+            fn $name(&self) -> $ty {
+                let $kernel = &self.0;
+                $value
+            }
+        )*}
+    };
+}
+
+fn resource(kernel: &amd::Kernel, read: fn(&Resources) -> u32) -> Option<u32> {
+    kernel.resources.as_ref().map(read)
+}
+
+getters! {
+    /// Its symbol.
+    name: &str = |kernel| &kernel.name;
+    /// The GPU.
+    arch: &str = |kernel| kernel.arch.name();
+    /// The warps of a workgroup, whose threads all lie along x.
+    num_warps: u32 = |kernel| kernel.num_warps;
+    /// The threads of a warp.
+    warp_size: u32 = |kernel| kernel.arch.warp_size() as u32;
+    /// The dynamic shared memory to launch it with.
+    lds_bytes: u32 = |kernel| kernel.lds_bytes;
+    /// What was done otherwise than asked, such as fewer stages.
+    warnings: Vec<String> = |kernel| kernel.warnings.iter().map(ToString::to_string).collect();
+    /// The TritonGPU IR.
+    ttgir: Option<&str> = |kernel| kernel.ttgir.as_deref();
+    /// The optimised LLVM IR.
+    llir: Option<&str> = |kernel| kernel.llir.as_deref();
+    /// The assembly.
+    amdgcn: Option<&str> = |kernel| kernel.amdgcn.as_deref();
+    /// The code object.
+    hsaco: Option<&[u8]> = |kernel| kernel.hsaco.as_deref();
+    /// The vector registers of a thread, with those for accumulation.
+    vgprs: Option<u32> = |kernel| resource(kernel, |used| used.vgprs);
+    /// How many of those are for accumulation.
+    agprs: Option<u32> = |kernel| resource(kernel, |used| used.agprs);
+    /// The scalar registers of a warp.
+    sgprs: Option<u32> = |kernel| resource(kernel, |used| used.sgprs);
+    /// The vector registers that are spilled.
+    vgpr_spills: Option<u32> = |kernel| resource(kernel, |used| used.vgpr_spills);
+    /// The scalar registers that are spilled.
+    sgpr_spills: Option<u32> = |kernel| resource(kernel, |used| used.sgpr_spills);
+    /// The bytes of private memory of a thread.
+    scratch_bytes: Option<u32> = |kernel| resource(kernel, |used| used.scratch_bytes);
+    /// How many warps each SIMD can hold, by registers and shared memory.
+    occupancy: Option<u32> = |kernel| kernel.occupancy();
+}
+
+/// An argument of a kernel, which owns its memory while the GIL is given up.
+enum Argument {
+    Buffer(Vec<u8>),
+    Int(i64),
+    Float(f64),
+}
+
+impl FromPyObject<'_, '_> for Argument {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        if let Ok(bytes) = object.cast::<PyBytes>() {
+            return Ok(Self::Buffer(bytes.as_bytes().to_vec()));
+        }
+        if !object.hasattr("__index__")? {
+            return object.extract().map(Self::Float);
+        }
+        object.extract().or_else(|_| object.extract::<u64>().map(|bits| bits as i64)).map(Self::Int)
+    }
+}
+
+/// What each buffer holds after a run, what the kernel has printed, and why it has failed.
+type Outcome = (Vec<Vec<u8>>, String, Option<String>);
+
+/// Runs LLVM IR in the simulator. Each argument is a number, or the bytes of a buffer.
+#[pyfunction]
+fn simulate(
+    py: Python<'_>,
+    text: &str,
+    kernel: (String, String, u32, u32),
+    grid: [u32; 3],
+    mut arguments: Items<Argument>,
+    max_steps: Option<u64>,
+) -> PyResult<Outcome> {
+    let (name, arch, num_warps, lds_bytes) = kernel;
+    in_background(py, || {
+        let kernel = sim::Kernel::parse(text, &format!("{name}.ll"), &arch)?;
+        let mut launch = Launch::new(grid, num_warps.saturating_mul(kernel.wave_size()), lds_bytes);
+        launch.max_steps = max_steps.unwrap_or(launch.max_steps);
+        let borrowed = arguments.0.iter_mut().map(|argument| match argument {
+            Argument::Buffer(bytes) => sim::Argument::Buffer(bytes),
+            Argument::Int(number) => sim::Argument::Int(*number),
+            Argument::Float(number) => sim::Argument::Float(*number),
+        });
+        let mut printed = String::new();
+        let failure = kernel.run(&launch, &mut borrowed.collect::<Vec<_>>(), &mut printed).err();
+        let buffers = arguments.0.into_iter().filter_map(|it| if let Argument::Buffer(bytes) = it { Some(bytes) } else { None });
+        Ok((buffers.collect(), printed, failure.map(|error| error.to_string())))
+    })
+}

@@ -1,0 +1,91 @@
+"""Measures single calls of the Python package beside jaxlib's, and prints the table of docs/performance.md.
+
+Each time is the best of several runs that alternate between the two, with the loop around the call included.
+"""
+
+import gc
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+from devtools.bindings import LIBRARIES, Bindings
+
+CALLS = 20_000
+RUNS = 15
+CASES = {
+    "`stablehlo.add`": "add(x, x)",
+    "`stablehlo.transpose`": "transpose(x, [1, 0])",
+    "`arith_constant`": "arith_constant(7, i32)",
+    "`inlined_func_call`, five ops": "inlined_func_call(callee, [x])",
+}
+FURTHER_CASES = {
+    "`inlined_func_call`, five ops with names and tracebacks": "inlined_func_call(named_callee, [x], call_loc)",
+    "`stablehlo.AddOp(x, x).result`": "AddOp(x, x).result",
+    "`RankedTensorType.get`": "tensor_of([8, 16], i32)",
+    "`value.type.shape`": "x.type.shape",
+}
+IMPORTS = "import smalti.ir, smalti.passmanager, smalti.jax_ext, smalti.dialects.func, smalti.dialects.stablehlo"
+
+
+def five_ops(lib: Bindings, name: str, ty: Any, location: Callable[[int], Any]) -> Any:
+    with lib.function(name, [ty], [ty]) as function:
+        (value,) = function.arguments
+        for line in range(5):
+            value = lib.stablehlo.add(value, value, loc=location(line))
+        lib.func.return_([value])
+    return function.operation
+
+
+def microseconds(lib: Bindings, statement: str) -> float:
+    ir = lib.ir
+
+    def traced(line: int) -> Any:
+        frame = ir.Location.name("f", ir.Location.file("model.py", line, 4, line, 12))
+        return ir.Location.name("add:", ir.Location.name("layer/add", frame))
+
+    with lib.module():
+        ty = ir.RankedTensorType.get([8, 16], ir.F32Type.get())
+        names = {
+            "callee": five_ops(lib, "plain", ty, lambda _: None),
+            "named_callee": five_ops(lib, "named", ty, traced),
+            "call_loc": traced(9),
+            "i32": ir.IntegerType.get_signless(32),
+            "tensor_of": ir.RankedTensorType.get,
+            **{name: getattr(lib.stablehlo, name) for name in ("add", "transpose", "AddOp")},
+            **{name: getattr(lib.jax_ext, name) for name in ("arith_constant", "inlined_func_call")},
+        }
+        with lib.function("main", [ty]) as function:
+            names["x"] = function.arguments[0]
+            exec(f"def loop():\n    for _ in range({CALLS}): {statement}", names)
+            gc.collect()
+            start = time.thread_time()
+            names["loop"]()
+            return (time.thread_time() - start) / CALLS * 1e6
+
+
+def measure(title: str, statement: str) -> float:
+    runs = [[microseconds(Bindings(library), statement) for library in LIBRARIES] for _ in range(RUNS)]
+    theirs, ours = (min(times) for times in zip(*runs, strict=True))
+    print(f"| {title} | {ours:.2f} | {theirs:.2f} | {theirs / ours:.1f} |")
+    return theirs / ours
+
+
+def import_milliseconds() -> float:
+    program = f"import time; start = time.thread_time(); {IMPORTS}; print(time.thread_time() - start)"
+    return 1e3 * min(float(subprocess.check_output([sys.executable, "-c", program])) for _ in range(RUNS))
+
+
+def main() -> None:
+    print("| Call | smalti, µs | jaxlib, µs | Ratio |\n|---|--:|--:|--:|")
+    ratios = [measure(*case) for case in CASES.items()]
+    print(f"| Geometric mean of these four | | | {statistics.geometric_mean(ratios):.1f} |")
+    for case in FURTHER_CASES.items():
+        measure(*case)
+    print(f"\n`{IMPORTS}` takes {import_milliseconds():.0f} ms.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,5 @@
+"""The passes of the AMD backend."""
+
+from . import ttgpuir
+
+__all__ = ["ttgpuir"]
