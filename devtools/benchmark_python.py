@@ -4,6 +4,7 @@ Each time is the best of several runs that alternate between the two, with the l
 """
 
 import gc
+import os
 import statistics
 import subprocess
 import sys
@@ -75,7 +76,10 @@ def measure(title: str, statement: str) -> float:
 
 def import_milliseconds() -> float:
     program = f"import time; start = time.thread_time(); {IMPORTS}; print(time.thread_time() - start)"
-    return 1e3 * min(float(subprocess.check_output([sys.executable, "-c", program])) for _ in range(RUNS))
+    # An installed package has its bytecode cached.
+    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
+    runs = (subprocess.check_output([sys.executable, "-c", program], env=environment) for _ in range(RUNS))
+    return 1e3 * min(map(float, runs))
 
 
 def main() -> None:

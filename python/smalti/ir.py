@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping as _Mapping
-from collections.abc import Sequence as _Sequence
+# The interpreter has loaded this already, while `collections.abc` would add milliseconds.
+from _collections_abc import Mapping as _Mapping
+from _collections_abc import Sequence as _Sequence
 
 from ._context import Context as Context
 from ._context import Dialect as Dialect

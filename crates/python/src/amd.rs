@@ -69,7 +69,12 @@ fn output(name: &str) -> PyResult<Output> {
 
 /// Compiles the one public function of `module`. An option that is `None` keeps its default.
 #[pyfunction]
-fn compile_kernel(module: &Module, arch: &str, outputs: Items<String>, options: &Bound<'_, PyDict>) -> PyResult<Kernel> {
+fn compile_kernel(
+    module: &Module,
+    arch: &str,
+    outputs: Items<String>,
+    options: &Bound<'_, PyDict>,
+) -> PyResult<Kernel> {
     let (py, mut chosen) = (options.py(), Options::new(arch.parse().map_err(value_error)?));
     for (name, value) in options.copy()?.iter().filter(|(_, value)| !value.is_none()) {
         set_option(&mut chosen, name.extract()?, &value)?;
@@ -184,7 +189,8 @@ fn simulate(
         });
         let mut printed = String::new();
         let failure = kernel.run(&launch, &mut borrowed.collect::<Vec<_>>(), &mut printed).err();
-        let buffers = arguments.0.into_iter().filter_map(|it| if let Argument::Buffer(bytes) = it { Some(bytes) } else { None });
+        let buffers =
+            arguments.0.into_iter().filter_map(|it| if let Argument::Buffer(bytes) = it { Some(bytes) } else { None });
         Ok((buffers.collect(), printed, failure.map(|error| error.to_string())))
     })
 }

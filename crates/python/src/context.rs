@@ -14,6 +14,7 @@ use smalti::{Ir, Op, Registry, ir};
 
 use crate::classes::ClassProperty;
 use crate::errors::{contained, runtime_error, value_error};
+use crate::ops::Memo;
 use crate::ownership::Claims;
 use crate::scope;
 
@@ -36,6 +37,7 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 pub struct State {
     pub ir: Ir,
     pub claims: Claims,
+    pub inferred: Memo,
 }
 
 /// Owns types, attributes, locations and ops, and knows the registered dialects.
@@ -83,7 +85,7 @@ impl Context {
             Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
             Err(TryLockError::WouldBlock) => return,
         };
-        let State { ir, claims } = &mut *state;
+        let State { ir, claims, .. } = &mut *state;
         claims.release(ir, std::mem::take(&mut *lock(&self.released)));
     }
 
@@ -103,7 +105,7 @@ impl Context {
     #[pyo3(signature = (*_args, **_kwargs), text_signature = "(*args, **kwargs)")]
     fn new(_args: &Bound<'_, PyTuple>, _kwargs: Option<&Bound<'_, PyDict>>) -> Self {
         let cx = ir::Context::new();
-        let state = Mutex::new(State { ir: Ir::new(&cx), claims: Claims::default() });
+        let state = Mutex::new(State { ir: Ir::new(&cx), claims: Claims::default(), inferred: Memo::default() });
         Self { cx, state, released: Mutex::default(), executions: Mutex::default() }
     }
 

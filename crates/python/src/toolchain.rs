@@ -98,7 +98,9 @@ impl LlvmModule {
     }
 
     fn functions(&self, py: Python<'_>) -> PyResult<Vec<Function>> {
-        let describe = |it: toolchain::Function| (it.name, it.is_declaration, it.is_external, it.calling_convention, it.attributes);
+        let describe = |it: toolchain::Function| {
+            (it.name, it.is_declaration, it.is_external, it.calling_convention, it.attributes)
+        };
         self.with(py, |module| Ok(module.functions().iter().cloned().map(describe).collect()))
     }
 

@@ -44,6 +44,15 @@ fn names_join_and_tracebacks_chain() {
 }
 
 #[test]
+fn a_long_callee_keeps_its_data_flow() {
+    let steps: String =
+        (0..40).map(|n| format!("%v{} = stablehlo.add %v{n}, %v{} : tensor<f32>\n", n + 1, n / 3)).collect();
+    let callee = format!("func.func @f(%v0: tensor<f32>) -> tensor<f32> {{ {steps} return %v40 : tensor<f32> }}");
+    // `inline` verifies, and a use of one of the callee's own values would not pass.
+    assert_eq!(inline(&callee, &[0], "unknown").unwrap().len(), 40);
+}
+
+#[test]
 fn no_name_location_is_empty() {
     assert_eq!(
         inline(&negation(r#""a.py":1:2"#), &[0], r#""m.py":3:4"#).unwrap(),

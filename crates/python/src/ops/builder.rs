@@ -34,8 +34,8 @@ enum Role {
     InsertionPoint,
 }
 
-/// The argument of each parameter.
-type Arguments<'py> = SmallVec<[Option<Bound<'py, PyAny>>; 12]>;
+/// The argument of each parameter, up to the last that may have one.
+type Arguments<'py> = SmallVec<[Option<Bound<'py, PyAny>>; 8]>;
 
 /// Makes ops of one kind. `smalti.dialects` describes its parameters.
 #[pyclass(module = "smalti._native", frozen, dict)]
@@ -59,7 +59,10 @@ impl OpBuilder {
     #[inline]
     fn bind<'py>(&self, args: &Bound<'py, PyTuple>, kwargs: Option<&Bound<'py, PyDict>>) -> PyResult<Arguments<'py>> {
         let mistake = |text: std::fmt::Arguments<'_>| PyTypeError::new_err(format!("{}() {text}", self.title));
-        let mut arguments: Arguments<'py> = args.iter().skip(usize::from(self.is_initializer)).map(Some).collect();
+        let mut arguments: Arguments<'py> = SmallVec::new();
+        for argument in args.iter().skip(usize::from(self.is_initializer)) {
+            arguments.push(Some(argument));
+        }
         if arguments.len() > self.required {
             return Err(mistake(format_args!(
                 "takes {} positional arguments, but {} were given",
@@ -67,7 +70,7 @@ impl OpBuilder {
                 arguments.len()
             )));
         }
-        arguments.resize_with(self.names.len(), || None);
+        arguments.resize_with(if kwargs.is_some() { self.names.len() } else { self.required }, || None);
         for (key, value) in kwargs.into_iter().flatten() {
             let key = key.cast::<PyString>()?.to_str()?;
             let index = self.names.iter().position(|name| name == key);
@@ -84,7 +87,7 @@ impl OpBuilder {
 
     #[inline]
     fn build(&self, py: Python<'_>, arguments: &Arguments<'_>) -> PyResult<Created> {
-        let given = |index: Option<usize>| arguments[index?].as_ref().filter(|argument| !argument.is_none());
+        let given = |index: Option<usize>| arguments.get(index?)?.as_ref().filter(|argument| !argument.is_none());
         let location = given(self.location).map(|loc| loc.cast().cloned().map_err(|_| type_error("a Location", loc)));
         let location = location_or_current(py, location.transpose()?)?;
         let context = location.get().0.context.bind(py);

@@ -6,6 +6,7 @@ use smalti::builtin::ModuleOp;
 use smalti::ir::{OpName, OpState, ParseOptions};
 use smalti::{Ir, Op, ir};
 
+use super::memo::Inputs;
 use super::{OpView, OperationBase};
 use crate::Object;
 use crate::arguments::{Items, modest, text_bytes};
@@ -44,10 +45,16 @@ pub fn create(
         let place = point.map(|point| point.open_place(ir)).transpose()?;
         state.operands.iter().try_for_each(|&value| alive(ir, value).map(drop))?;
         state.successors.iter().try_for_each(|&block| alive(ir, block).map(drop))?;
-        state.regions.extend((0..region_count).map(|_| ir.create_region()));
+        (0..region_count).for_each(|_| state.regions.push(ir.create_region()));
+        let inputs = if infers { Inputs::of(ir, state) } else { None };
+        let known = inputs.as_ref().and_then(|inputs| locked.inferred.get(inputs));
+        known.inspect(|&ty| state.result_types.push(ty));
         let op = ir.create_op_from(state).map_err(value_error)?;
-        if let Err(error) = complete(ir, op, infers, place) {
+        if let Err(error) = complete(ir, op, infers && known.is_none(), place) {
             return Ok(ir.erase(op).and(Err(error)));
+        }
+        if let (Some(inputs), None, [result]) = (inputs, known, op.results(ir)) {
+            locked.inferred.insert(inputs, result.ty(ir));
         }
         let results = (op.results(ir).len(), op.results(ir).first().copied());
         Ok(Ok((op, results, place.is_none().then(|| Claimed::new(locked, op)))))

@@ -33,7 +33,10 @@ pub fn result_types(ir: &Ir, op: Op) -> smalti::Result<Types> {
 /// The results of a Triton op that rearranges a tensor which has no layout yet.
 fn rearranged(ir: &Ir, op: Op, kind: tt::OpKind) -> smalti::Result<Types> {
     let types: Types = op.operand_types(ir).collect();
-    ensure!(types.iter().all(|ty| ty.encoding(ir).is_none()), "a result with a layout is not inferred: give `results=`");
+    ensure!(
+        types.iter().all(|ty| ty.encoding(ir).is_none()),
+        "a result with a layout is not inferred: give `results=`"
+    );
     let shape_of = |index: usize| types.get(index).and_then(|ty| ty.shape(ir)).map(Shape::from_slice);
     let at = |number: i64| usize::try_from(number).ok();
     let shape = shape_of(0).and_then(|mut source| match kind {

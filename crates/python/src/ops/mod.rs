@@ -4,6 +4,7 @@ mod attributes;
 mod builder;
 mod create;
 mod inference;
+mod memo;
 mod print;
 mod view;
 mod walk;
@@ -12,6 +13,7 @@ use std::sync::OnceLock;
 
 pub use builder::OpBuilder;
 pub use create::Operation;
+pub use memo::Memo;
 use pyo3::prelude::*;
 use smalti::ir::{self, OpName, Place};
 use smalti::{Ir, Op};
