@@ -9,8 +9,8 @@ from devtools.bindings import LIBRARIES
 
 @pytest.mark.parametrize(
     ("program", "fewest_files"),
-    [("devtools.programs", 20), (Path(__file__).with_name("pallas_kernels.py"), 2)],
-    ids=["sharded programs", "pallas kernels"],
+    [("devtools.programs", 20), (Path(__file__).with_name("pallas_kernel.py"), 1)],
+    ids=["sharded programs", "mosaic kernel"],
 )
 def test_lowering(python, tmp_path, program, fewest_files):
     texts = []

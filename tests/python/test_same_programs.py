@@ -126,7 +126,7 @@ def mosaic_kernel(lib, module):
             scope = mgpu.alloca_scope([f32])
             with ir.InsertionPoint(scope.body):
                 cell = lib.memref.alloca(ir.MemRefType.get([1], f32), [], [])
-                mgpu.return_([lib.memref.load(cell, [arith.constant(index, 0)])])
+                mgpu.alloca_scope_return([lib.memref.load(cell, [arith.constant(index, 0)])])
             warps = mgpu.warp_map(scope.results)
             with ir.InsertionPoint(warps.body):
                 arith.mulf(*[warps.body.arguments[0]] * 2, fastmath=arith.FastMathFlags.nnan | arith.FastMathFlags.ninf)

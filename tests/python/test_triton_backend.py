@@ -17,6 +17,7 @@ POINTERS = {"a": "*fp16", "b": "*fp16", "out": "*fp32"}
 @pytest.fixture(autouse=True)
 def switched_on(tmp_path, monkeypatch):
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("TRITON_DEFAULT_FP_FUSION", "1")
     triton_backend.enable()
     yield
     triton_backend.disable()
@@ -58,13 +59,28 @@ def test_options_arrive_and_the_cache_serves(monkeypatch):
 
 
 @pytest.mark.parametrize("stage", ["ttgir", "llir", "amdgcn"])
-def test_a_stage_can_be_overridden(tmp_path, stage):
-    path = tmp_path / f"edited.{stage}"
+def test_another_hook_can_edit_a_stage(monkeypatch, stage):
+    def rename(backend=None, stages=None, *_):
+        if backend is None:
+            return "rename", "0"
+        make = stages[stage]
+        stages[stage] = lambda source, metadata: make(source, metadata).replace("matmul_tanh", "edited_name")
+
+    triton_backend.disable()
+    monkeypatch.setattr(triton.knobs.runtime, "add_stages_inspection_hook", rename)
+    triton_backend.enable()
+    assert b"edited_name.kd" in compile_matmul().kernel
+    triton_backend.disable()
+    assert triton.knobs.runtime.add_stages_inspection_hook is rename
+
+
+def test_a_file_of_tritons_own_ttgir(tmp_path):
     triton_backend.disable()
     theirs = compile_matmul()
     triton_backend.enable()
-    path.write_text((theirs if stage == "ttgir" else compile_matmul()).asm[stage].replace("matmul_tanh", "edited_name"))
-    assert b"edited_name.kd" in compile_matmul(ir_override=str(path)).kernel
+    (tmp_path / "kernel.ttgir").write_text(theirs.asm["ttgir"])
+    ours = triton.compile(str(tmp_path / "kernel.ttgir"), GFX942)
+    assert (ours.name, f'"{amd.TARGET_TRIPLE}"' in ours.asm["llir"]) == ("matmul_tanh", True)
 
 
 def test_too_much_shared_memory_is_what_the_autotuner_expects():
