@@ -24,6 +24,7 @@ CASES = {
 }
 FURTHER_CASES = {
     "`inlined_func_call`, five ops with names and tracebacks": "inlined_func_call(named_callee, [x], call_loc)",
+    "The same, each at a new location": "inlined_func_call(named_callee, [x], name(f'call_{_}', frame))",
     "`stablehlo.AddOp(x, x).result`": "AddOp(x, x).result",
     "`RankedTensorType.get`": "tensor_of([8, 16], i32)",
     "`value.type.shape`": "x.type.shape",
@@ -54,6 +55,8 @@ def microseconds(lib: Bindings, statement: str) -> float:
             "named_callee": five_ops(lib, "named", ty, traced),
             "call_loc": traced(9),
             "i32": ir.IntegerType.get_signless(32),
+            "name": ir.Location.name,
+            "frame": traced(9).child_loc.child_loc,
             "tensor_of": ir.RankedTensorType.get,
             **{name: getattr(lib.stablehlo, name) for name in ("add", "transpose", "AddOp")},
             **{name: getattr(lib.jax_ext, name) for name in ("arith_constant", "inlined_func_call")},

@@ -40,7 +40,9 @@ def python():
     def run(*arguments, **variables):
         search_path = os.pathsep.join([str(ROOT), str(ROOT / "python")])
         environment = {**os.environ, "PYTHONPATH": search_path, "JAX_PLATFORMS": "cpu", **variables}
-        done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, env=environment, timeout=600)
+        done = subprocess.run(
+            [sys.executable, *arguments], capture_output=True, text=True, env=environment, timeout=600
+        )
         assert done.returncode == 0, f"status {done.returncode}\n{done.stdout[-2000:]}\n{done.stderr[-4000:]}"
         return done.stdout
 

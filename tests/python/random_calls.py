@@ -38,13 +38,30 @@ func.func @main(%a: tensor<4xf32>, %n: index, %m: memref<4xf32>, %c: i1) -> tens
 PLAIN = [
     *(None, True, False, 0, 1, 2, 3, -1, 64, 2**31, 2**63, -(2**63), 1.5, float("nan"), b"\xff", [], [0], [1, 0], {}),
     *("", "x", "main", "mesh", "f32", "sym_name", "value", "callee", "function_type", "stablehlo.add", "func.func"),
-    *("dense<1> : tensor<2xi8>", "\ud800", slice(None, None, -2), np.zeros(4, "f4"), np.array(1), ir.WalkOrder.PRE_ORDER),
+    *(
+        "dense<1> : tensor<2xi8>",
+        "\ud800",
+        slice(None, None, -2),
+        np.zeros(4, "f4"),
+        np.array(1),
+        ir.WalkOrder.PRE_ORDER,
+    ),
 ]
 PIPELINES = ["canonicalize", "cse", "inline", "symbol-dce", "sccp", "sdy-propagation-pipeline"]
 DIALECTS = smalti._native.dialect_names()
 # These would touch files, or change what all later calls do.
 AVOIDED = {"parseFile", "register_operation", "register_dialect", "register_type_caster"}
-SPECIAL = ["__str__", "__repr__", "__len__", "__iter__", "__next__", "__getitem__", "__setitem__", "__delitem__", "__add__"]
+SPECIAL = [
+    "__str__",
+    "__repr__",
+    "__len__",
+    "__iter__",
+    "__next__",
+    "__getitem__",
+    "__setitem__",
+    "__delitem__",
+    "__add__",
+]
 # What a parameter probably wants, by the end of its name.
 WANTED = {
     ("type", "types", "results", "result", "inputs"): ir.Type,

@@ -150,7 +150,11 @@ def test_the_helpers_on_llvm_modules():
     for part in ("constant i32 9010", "constant i32 500", "constant i8 1", "noinline", "i32 inreg %n"):
         assert part in text
     assert "llvm.ident" not in text
-    assert (kernel.name, kernel.is_external_linkage(), kernel.attributes) == ("kernel", True, {"amdgpu-waves-per-eu": "2"})
+    assert (kernel.name, kernel.is_external_linkage(), kernel.attributes) == (
+        "kernel",
+        True,
+        {"amdgpu-waves-per-eu": "2"},
+    )
 
 
 def test_failures_of_llvm_are_exceptions():

@@ -75,7 +75,9 @@ def test_a_function_as_a_pass(module, x, capsys):
     with pytest.raises(ir.MLIRError, match="the pass '<lambda>' has failed"):
         manager.run(module.operation)
     assert counts == [4, 3]
-    assert capsys.readouterr().err.startswith("// -----// IR Dump After canonicalize ('builtin.module') //----- //\nmodule")
+    assert capsys.readouterr().err.startswith(
+        "// -----// IR Dump After canonicalize ('builtin.module') //----- //\nmodule"
+    )
 
 
 def test_plain_values_stand_for_attributes(x):
@@ -90,18 +92,24 @@ def test_plain_values_stand_for_attributes(x):
 def test_remembered_result_types_follow_operands_and_attributes(x):
     for _ in range(2):
         turned = stablehlo.transpose(x, [1, 0])
-        shapes = [each.type.shape for each in (turned, stablehlo.transpose(x, [0, 1]), stablehlo.transpose(turned, [1, 0]))]
+        shapes = [
+            each.type.shape for each in (turned, stablehlo.transpose(x, [0, 1]), stablehlo.transpose(turned, [1, 0]))
+        ]
         assert shapes == [[3, 2], [2, 3], [2, 3]]
 
 
 def test_a_dialect_with_no_python_of_its_own(module):
-    layout = ir.Attribute.parse("#ttg.blocked<{sizePerThread = [1], threadsPerWarp = [64], warpsPerCTA = [4], order = [0]}>")
+    layout = ir.Attribute.parse(
+        "#ttg.blocked<{sizePerThread = [1], threadsPerWarp = [64], warpsPerCTA = [4], order = [0]}>"
+    )
     assert type(layout).__module__ == "smalti.dialects._ttg_ops_gen"
     assert getattr(ttg, type(layout).__name__).isinstance(layout)
     assert tt.PointerType.get(ir.F32Type.get(), 1) == ir.Type.parse("!tt.ptr<f32>")
 
 
-@pytest.mark.parametrize("dtype", [np.complex64, np.float16, ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn, ml_dtypes.int4])
+@pytest.mark.parametrize(
+    "dtype", [np.complex64, np.float16, ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn, ml_dtypes.int4]
+)
 def test_arrays_go_in_and_out(module, dtype):
     array = np.arange(-3, 3).reshape(2, 3).astype(dtype).T
     attr = ir.Attribute.parse(str(ir.DenseElementsAttr.get(array)))

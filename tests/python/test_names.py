@@ -13,7 +13,7 @@ from devtools.bindings import Bindings
 from smalti import _native, ir
 
 OURS, THEIRS = Bindings("smalti"), Bindings("jaxlib")
-DIALECTS = "arith builtin cf chlo func gpu llvm math memref mosaic_gpu nvgpu nvvm scf sdy stablehlo vector".split()
+DIALECTS = ["arith", "builtin", "cf", "chlo", "func", "gpu", "llvm", "math", "memref", "mosaic_gpu", "nvgpu", "nvvm", "scf", "sdy", "stablehlo", "vector"]
 
 # docs/python.md lists these.
 ABSENT = {
@@ -114,6 +114,8 @@ def test_every_dialect_has_a_documented_module(dialect):
 def test_ir_is_documented():
     classes = [it for it in vars(ir).values() if isinstance(it, type) and it.__module__.startswith("smalti")]
     members = [(it, name, member) for it in classes for name, member in vars(it).items() if name[0] != "_"]
-    described = [(it, name) for it, name, member in members if inspect.isroutine(member) or inspect.isdatadescriptor(member)]
+    described = [
+        (it, name) for it, name, member in members if inspect.isroutine(member) or inspect.isdatadescriptor(member)
+    ]
     assert [it for it in classes if not it.__doc__] == []
     assert [name for it, name in described if not getattr(vars(it)[name], "__func__", vars(it)[name]).__doc__] == []

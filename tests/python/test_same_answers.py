@@ -30,7 +30,9 @@ def fields(thing):
     """The text of an object and of each of its properties, whatever their classes are."""
     names = [name for name in dir(type(thing)) if name[0] != "_" and name not in COMMON_PROPERTIES]
     values = {name: getattr(thing, name) for name in names}
-    texts = {name: [*map(str, it)] if isinstance(it, list) else str(it) for name, it in values.items() if not callable(it)}
+    texts = {
+        name: [*map(str, it)] if isinstance(it, list) else str(it) for name, it in values.items() if not callable(it)
+    }
     return str(thing), texts
 
 

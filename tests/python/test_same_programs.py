@@ -133,7 +133,9 @@ def mosaic_kernel(lib, module):
             lib.gpu.terminator()
         lib.func.return_([])
     found = ir.get_ops_of_type(module)
-    return [type(op).__name__ for op in found], [len(op.body.arguments) for op in found if isinstance(op, mgpu.WarpMapOp)]
+    return [type(op).__name__ for op in found], [
+        len(op.body.arguments) for op in found if isinstance(op, mgpu.WarpMapOp)
+    ]
 
 
 def conveniences(lib, module):
@@ -170,7 +172,9 @@ def conveniences(lib, module):
     module.operation.attributes["gpu.container_module"] = ir.UnitAttr.get()
     with ir.InsertionPoint(gpu.GPUModuleOp("kernels").bodyRegion.blocks.append()):
         no_arguments = ir.FunctionType.get([], [])
-        gpu.GPUFuncOp(no_arguments, "empty", kernel=True, known_block_size=[2, 1, 1], body_builder=lambda _: gpu.ReturnOp([]))
+        gpu.GPUFuncOp(
+            no_arguments, "empty", kernel=True, known_block_size=[2, 1, 1], body_builder=lambda _: gpu.ReturnOp([])
+        )
     lib.builtin.module(sym_name="inner")(lambda: func.FuncOp("declared", ([f32], []), visibility="private"))
 
 

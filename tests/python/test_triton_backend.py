@@ -25,7 +25,9 @@ def switched_on(tmp_path, monkeypatch):
 
 def compile_matmul(target=GFX942, **options):
     constants = {"K": 128, "BLOCK": 32}
-    source = triton.compiler.ASTSource(triton_kernels.matmul_tanh, POINTERS | dict.fromkeys(constants, "constexpr"), constants)
+    source = triton.compiler.ASTSource(
+        triton_kernels.matmul_tanh, POINTERS | dict.fromkeys(constants, "constexpr"), constants
+    )
     return triton.compile(source, target, options)
 
 

@@ -10,6 +10,7 @@ use pyo3::sync::MutexExt;
 use pyo3::types::{PyDict, PyTuple};
 use smalti::ir::MultiThreadedExecution;
 use smalti::ir::def::Dialect;
+use smalti::jax_ext::Inliner;
 use smalti::{Ir, Op, Registry, ir};
 
 use crate::classes::ClassProperty;
@@ -38,6 +39,7 @@ pub struct State {
     pub ir: Ir,
     pub claims: Claims,
     pub inferred: Memo,
+    pub inliner: Inliner,
 }
 
 /// Owns types, attributes, locations and ops, and knows the registered dialects.
@@ -105,7 +107,12 @@ impl Context {
     #[pyo3(signature = (*_args, **_kwargs), text_signature = "(*args, **kwargs)")]
     fn new(_args: &Bound<'_, PyTuple>, _kwargs: Option<&Bound<'_, PyDict>>) -> Self {
         let cx = ir::Context::new();
-        let state = Mutex::new(State { ir: Ir::new(&cx), claims: Claims::default(), inferred: Memo::default() });
+        let state = Mutex::new(State {
+            ir: Ir::new(&cx),
+            claims: Claims::default(),
+            inferred: Memo::default(),
+            inliner: Inliner::default(),
+        });
         Self { cx, state, released: Mutex::default(), executions: Mutex::default() }
     }
 

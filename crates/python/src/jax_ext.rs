@@ -3,9 +3,9 @@
 use pyo3::prelude::*;
 use pyo3::types::PyList;
 use smallvec::SmallVec;
+use smalti::Builder;
 use smalti::arith::ConstantOp;
 use smalti::ir::OpState;
-use smalti::{Builder, jax_ext};
 
 use crate::context::Context;
 use crate::errors::value_error;
@@ -87,7 +87,7 @@ fn inlined_func_call<'py>(
         let ir = &mut locked.ir;
         let (callee, place) = (alive(ir, callee)?, point.place(ir)?);
         arguments.iter().try_for_each(|&value| alive(ir, value).map(drop))?;
-        let results = jax_ext::inlined_call(&mut Builder::at(ir, place).with_loc(loc), callee, &arguments);
+        let results = locked.inliner.call(&mut Builder::at(ir, place).with_loc(loc), callee, &arguments);
         Ok(results.map_err(value_error)?.into_iter().map(|value| Variable::of(ir, value)).collect())
     })?;
     let results = results.into_iter().map(|result| result.wrap(py, point.block.clone()));

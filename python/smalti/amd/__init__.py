@@ -3,7 +3,15 @@
 from __future__ import annotations
 
 from .. import llvm
-from .._native import CALLING_CONV_AMDGPU_KERNEL, TARGET_TRIPLE, Kernel, assemble_amdgcn, device_library, link_hsaco, load_dialects
+from .._native import (
+    CALLING_CONV_AMDGPU_KERNEL,
+    TARGET_TRIPLE,
+    Kernel,
+    assemble_amdgcn,
+    device_library,
+    link_hsaco,
+    load_dialects,
+)
 from ..llvm import _native_module
 from . import passes
 from ._kernels import compile, run
@@ -12,17 +20,17 @@ __all__ = [
     "CALLING_CONV_AMDGPU_KERNEL",
     "TARGET_TRIPLE",
     "Kernel",
-    "compile",
-    "passes",
-    "run",
     "assemble_amdgcn",
     "attach_target_triple",
     "cleanup_bitcode_metadata",
+    "compile",
     "device_library",
     "disable_print_inline",
     "link_hsaco",
     "load_dialects",
     "need_extern_lib",
+    "passes",
+    "run",
     "set_abi_version",
     "set_all_fn_arg_inreg",
     "set_bool_control_constant",

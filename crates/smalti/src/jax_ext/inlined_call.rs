@@ -1,7 +1,9 @@
 //! Copying a function's body to the place of a call, with locations as if it had been traced there.
 
 use smallvec::SmallVec;
-use smalti_ir::{Block, Builder, Context, Ir, Loc, LocKind, Mapping, Name, Op, OpState, Result, Value, bail, ensure};
+use smalti_ir::{
+    Attr, Block, Builder, Context, Ir, Loc, LocKind, Mapping, Name, Op, OpState, Place, Result, Value, bail, ensure,
+};
 use smalti_shardy::ManualComputationOp;
 use smalti_std::func::{FuncOp, ReturnOp};
 
@@ -29,15 +31,7 @@ impl JaxLoc {
     }
 
     /// The location of an op at `inner` in a function that is called here.
-    #[inline]
     fn around(self, cx: &Context, inner: Loc) -> Loc {
-        if inner == Loc::UNKNOWN && self.op_name.is_none() && self.op_type.is_none() {
-            return self.traceback;
-        }
-        self.around_known(cx, inner)
-    }
-
-    fn around_known(self, cx: &Context, inner: Loc) -> Loc {
         let inner = Self::of(cx, inner);
         let traceback = match (inner.traceback, self.traceback) {
             (only, Loc::UNKNOWN) | (Loc::UNKNOWN, only) => only,
@@ -62,31 +56,82 @@ impl JaxLoc {
 /// call's traceback after its own. The ops inside an `sdy.manual_computation` keep their locations.
 #[track_caller]
 pub fn inlined_call(builder: &mut Builder<'_>, callee: impl Into<Op>, arguments: &[Value]) -> Result<Vec<Value>> {
-    let callee: Op = callee.into();
-    builder.check(&[callee])?;
-    builder.check(arguments)?;
-    let (body, end) = checked_body(builder, callee, arguments).map_err(|error| callee.blame(builder, error))?;
-    let Some(place) = builder.place() else { bail!("an inlined call needs a builder that has a place") };
-    let host = place.resolve(builder)?.0.parent_op(builder);
-    ensure!(!host.is_some_and(|host| callee.is_ancestor_of(builder, host)), "a function cannot be inlined into itself");
+    Inliner::default().call(builder, callee, arguments)
+}
 
-    let call = JaxLoc::of(builder, builder.current_loc());
-    let mut copies = Copies::default();
-    body.arguments(builder).iter().zip(arguments).for_each(|(&old, &new)| copies.note(old, new));
-    let mut state = OpState::of::<ReturnOp>(Loc::UNKNOWN);
-    let mut next = body.first_op(builder);
-    while let Some(op) = next.filter(|&op| op != end) {
-        next = op.next(builder);
-        let copy = if op.regions(builder).is_empty() && op.successors(builder).is_empty() {
-            copy_leaf(builder, op, call, &mut copies, &mut state)?
-        } else {
-            let copy = builder.clone_op_with(op, copies.all());
-            relocate(builder, copy, call);
-            copy
-        };
-        builder.push(copy)?;
+/// Makes inlined calls, and remembers the locations of recent copies, which a traced program repeats.
+#[derive(Default)]
+pub struct Inliner {
+    /// The context that the remembered locations are of.
+    cx: Option<Context>,
+    /// The location of a call, of an op in its callee, and of that op's copy.
+    recent: Vec<[Loc; 3]>,
+}
+
+impl Inliner {
+    const ENTRIES: usize = 64;
+
+    /// As [`inlined_call`].
+    #[track_caller]
+    pub fn call(
+        &mut self,
+        builder: &mut Builder<'_>,
+        callee: impl Into<Op>,
+        arguments: &[Value],
+    ) -> Result<Vec<Value>> {
+        let (callee, call): (Op, _) = (callee.into(), builder.current_loc());
+        builder.check(&[callee])?;
+        builder.check(arguments)?;
+        let (body, end) = checked_body(builder, callee, arguments).map_err(|error| callee.blame(builder, error))?;
+        let Some(place) = builder.place() else { bail!("an inlined call needs a builder that has a place") };
+        let (block, follower) = place.resolve(builder)?;
+        let is_inside = block.parent_op(builder).is_some_and(|host| callee.is_ancestor_of(builder, host));
+        ensure!(!is_inside, "a function cannot be inlined into itself");
+        if self.cx.as_ref() != Some(builder.context()) {
+            *self = Self { cx: Some(builder.context().clone()), recent: vec![[Loc::UNKNOWN; 3]; Self::ENTRIES] };
+        }
+
+        let place = follower.map_or(Place::End(block), Place::Before);
+        builder.move_to(place);
+        let (ir, mut copies): (&mut Ir, _) = (builder, Copies::default());
+        body.arguments(ir).iter().zip(arguments).for_each(|(&old, &new)| copies.note(old, new));
+        let mut state = OpState::of::<ReturnOp>(Loc::UNKNOWN);
+        let mut next = body.first_op(ir);
+        while let Some(op) = next.filter(|&op| op != end) {
+            next = op.next(ir);
+            let copy = if op.regions(ir).is_empty() && op.successors(ir).is_empty() {
+                state.loc = self.location(ir, call, op.loc(ir));
+                copy_leaf(ir, op, &mut copies, &mut state)?
+            } else {
+                let copy = ir.clone_op_with(op, copies.all());
+                self.relocate(ir, copy, call);
+                copy
+            };
+            ir.insert(copy, place)?;
+        }
+        Ok(end.operands(ir).iter().map(|&value| copies.of(value)).collect())
     }
-    Ok(end.operands(builder).iter().map(|&value| copies.of(value)).collect())
+
+    /// The location of the copy of an op at `inner`, for a call at `call`.
+    #[inline]
+    fn location(&mut self, cx: &Context, call: Loc, inner: Loc) -> Loc {
+        let entry = &mut self.recent[(Attr::from(call).index() * 31 + Attr::from(inner).index()) % Self::ENTRIES];
+        if (entry[0], entry[1]) != (call, inner) {
+            *entry = [call, inner, JaxLoc::of(cx, call).around(cx, inner)];
+        }
+        entry[2]
+    }
+
+    fn relocate(&mut self, ir: &mut Ir, root: Op, call: Loc) {
+        let (mut next, mut pending) = (Some(root), Vec::new());
+        while let Some(op) = next {
+            ir.set_loc(op, self.location(ir, call, op.loc(ir)));
+            if !op.is::<ManualComputationOp>(ir) {
+                pending.extend(op.children(ir));
+            }
+            next = pending.pop();
+        }
+    }
 }
 
 /// What stands for the callee's values. Most callees are a few ops, for which a list beats a hash table.
@@ -118,14 +163,14 @@ impl Copies {
     }
 }
 
-/// Copies an op without regions and successors, through `state`, whose memory is used again.
+/// Copies an op without regions and successors, through `state`, which has the location and is used again.
 #[inline]
-fn copy_leaf(ir: &mut Ir, op: Op, call: JaxLoc, copies: &mut Copies, state: &mut OpState) -> Result<Op> {
+fn copy_leaf(ir: &mut Ir, op: Op, copies: &mut Copies, state: &mut OpState) -> Result<Op> {
     fn refill<A: smallvec::Array>(list: &mut SmallVec<A>, items: impl Iterator<Item = A::Item>) {
         list.clear();
         items.for_each(|item| list.push(item));
     }
-    (state.name, state.loc) = (op.op_name(ir), call.around(ir, op.loc(ir)));
+    state.name = op.op_name(ir);
     refill(&mut state.operands, op.operands(ir).iter().map(|&value| copies.of(value)));
     refill(&mut state.result_types, op.result_types(ir));
     refill(&mut state.properties, op.properties(ir).iter().copied());
@@ -151,16 +196,5 @@ fn checked_body(ir: &Ir, callee: Op, arguments: &[Value]) -> Result<(Block, Op)>
     match body.ops(ir).find(|op| op.is::<ReturnOp>(ir)) {
         Some(end) if end.next(ir).is_none() => Ok((body, end)),
         _ => bail!("must end with its only 'func.return' to be inlined"),
-    }
-}
-
-fn relocate(ir: &mut Ir, root: Op, call: JaxLoc) {
-    let (mut next, mut pending) = (Some(root), Vec::new());
-    while let Some(op) = next {
-        ir.set_loc(op, call.around(ir, op.loc(ir)));
-        if !op.is::<ManualComputationOp>(ir) {
-            pending.extend(op.children(ir));
-        }
-        next = pending.pop();
     }
 }

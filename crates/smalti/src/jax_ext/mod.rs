@@ -6,5 +6,5 @@
 mod inlined_call;
 mod traceback;
 
-pub use inlined_call::inlined_call;
+pub use inlined_call::{Inliner, inlined_call};
 pub use traceback::{Frame, StackFrame, TracebackCache};

@@ -8,7 +8,9 @@ if TYPE_CHECKING:
 
 
 def _add(pm: PassManager, name: str, options: dict[str, str | int] | None = None) -> None:
-    texts = {key: str(value).lower() if isinstance(value, bool) else str(value) for key, value in (options or {}).items()}
+    texts = {
+        key: str(value).lower() if isinstance(value, bool) else str(value) for key, value in (options or {}).items()
+    }
     if odd := [text for text in texts.values() if not text.replace("_", "").replace("-", "").isalnum()]:
         raise ValueError(f"{name}: '{odd[0]}' is no value for an option")
     pm.add(f"{name}{{{' '.join(f'{key}={text}' for key, text in texts.items())}}}")
@@ -40,7 +42,11 @@ def add_stream_pipeline(
 ) -> None:
     """Loads the operands of a loop's dots some trips ahead."""
     prefetch = {"global_prefetch": int(global_prefetch), "local_prefetch": int(local_prefetch)}
-    _add(pm, "tritonamdgpu-stream-pipeline", {"num_stages": num_stages, **prefetch, "use_async_copy": bool(use_async_copy)})
+    _add(
+        pm,
+        "tritonamdgpu-stream-pipeline",
+        {"num_stages": num_stages, **prefetch, "use_async_copy": bool(use_async_copy)},
+    )
 
 
 def add_coalesce_async_copy(pm: PassManager, arch: str) -> None:
