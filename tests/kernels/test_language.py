@@ -248,6 +248,42 @@ def test_integers_divide_towards_zero(build, rng):
 
 
 @triton.jit
+def wrapped_index(x, out):
+    i = tl.arange(0, 1024)
+    tl.store(out + i, tl.load(x + 16 + (i.to(tl.int8) % 16).to(tl.int32)))
+
+
+def test_a_narrow_index_that_wraps_around_is_not_taken_for_consecutive(build):
+    x = np.arange(32)
+    run(build, wrapped_index, x=source(x, "i32"), out=result(16 + np.fmod(np.arange(1024).astype(np.int8), 16), "i32"))
+
+
+@triton.jit
+def running_rows(state, out):
+    m, n = tl.arange(0, 256), tl.arange(0, 256)
+    old = tl.load(state + n)
+    tl.store(state + n, old + 1)
+    tl.store(out + m[:, None] * 256 + n[None, :], tl.broadcast_to(old[None, :], [256, 256]))
+
+
+def test_all_threads_see_what_was_loaded_before_it_was_overwritten(build):
+    run(build, running_rows, state=result(np.ones(256), "i32", zeroed=True), out=result(np.zeros((256, 256)), "i32"))
+
+
+@triton.jit
+def counting(counter, out):
+    for _ in range(3):
+        count = tl.load(counter)
+        tl.store(counter, count + 1)
+        tl.store(out + count * 256 + tl.arange(0, 256), count)
+
+
+def test_all_warps_agree_on_a_scalar_that_the_program_changes(build):
+    out = result(np.arange(3).repeat(256), "i32")
+    run(build, counting, counter=result([3], "i32", zeroed=True), out=out)
+
+
+@triton.jit
 def product(a, b, c, B: tl.constexpr, M: tl.constexpr, N: tl.constexpr, K: tl.constexpr):
     ta = tl.load(a + tl.reshape(tl.arange(0, B * M * K), [B, M, K]))
     tb = tl.load(b + tl.reshape(tl.arange(0, B * K * N), [B, K, N]))

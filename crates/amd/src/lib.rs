@@ -1,6 +1,7 @@
 //! Compiles Triton kernels for AMD GPUs: the passes from Triton IR to LLVM IR, and [`compile`], which runs them and LLVM.
 
 mod analysis;
+mod barriers;
 mod compile;
 mod layouts;
 mod lds;

@@ -12,7 +12,7 @@ use crate::tensors::{bytes, int_attr, operand};
 /// The most that a thread moves with one instruction.
 pub const WIDEST_BYTES: u32 = 16;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     Load,
     Store,

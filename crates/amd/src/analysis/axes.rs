@@ -4,6 +4,7 @@ use hashbrown::HashMap;
 use smallvec::{SmallVec, smallvec};
 use smalti_ir::{Attr, Function, Ir, Op, Traits, Value, effects};
 use smalti_std::arith::{CmpiOp, IntPredicate};
+use smalti_std::ub;
 use smalti_triton::tt;
 
 use super::links;
@@ -103,22 +104,19 @@ pub struct Axes {
 impl Axes {
     pub fn new(ir: &Ir, root: Op) -> Self {
         let (mut axes, ranges) = (Self { known: HashMap::new() }, Ranges::new(ir, root));
-        let ops: Vec<Op> = root.walk(ir).collect();
+        let values = in_order_of_definition(ir, root);
         // What a loop carries starts with the facts of its first value, and loses them until nothing changes.
         let mut is_changing = true;
         while is_changing {
             is_changing = false;
-            for &op in &ops {
-                let arguments = op.regions(ir).iter().flat_map(|region| region.arguments(ir));
-                for &value in arguments.chain(op.results(ir)) {
-                    let Some(mut facts) = axes.infer(ir, op, value) else { continue };
-                    facts.is_natural |= ranges.of(ir, value).low >= 0;
-                    apply_hints(ir, op, value, &mut facts);
-                    if !op.regions(ir).is_empty() {
-                        facts = axes.known.get(&value).map_or(facts.clone(), |old| either(ir, value, old, &facts));
-                    }
-                    is_changing |= axes.known.insert(value, facts.clone()) != Some(facts);
+            for &(op, value) in &values {
+                let Some(mut facts) = axes.infer(ir, op, value) else { continue };
+                facts.is_natural |= ranges.of(ir, value).low >= 0;
+                apply_hints(ir, op, value, &mut facts);
+                if let Some(old) = axes.known.get(&value).filter(|_| !op.regions(ir).is_empty()) {
+                    facts = either(ir, value, old, &facts);
                 }
+                is_changing |= axes.known.insert(value, facts.clone()) != Some(facts);
             }
         }
         axes
@@ -133,14 +131,15 @@ impl Axes {
         if op.regions(ir).is_empty() {
             let operands: SmallVec<[&Facts; 3]> =
                 op.operands(ir).iter().map(|value| self.known.get(value)).collect::<Option<_>>()?;
-            // What has no value takes on the facts of whatever it meets.
-            return (op.name(ir) != "ub.poison").then(|| transfer(ir, op, value, &operands));
+            return Some(transfer(ir, op, value, &operands));
         }
         if let Some(link) = links::behind(ir, value) {
-            return link
-                .sources(ir)
-                .filter_map(|source| self.known.get(&source).cloned())
-                .reduce(|a, b| either(ir, value, &a, &b));
+            // Poison takes on the facts of whatever it meets.
+            let mut sources = link.sources(ir).filter(|source| source.producer::<ub::PoisonOp>(ir).is_none()).peekable();
+            if sources.peek().is_none() {
+                return Some(nothing_known(ir, value));
+            }
+            return sources.filter_map(|source| self.known.get(&source).cloned()).reduce(|a, b| either(ir, value, &a, &b));
         }
         let ("scf.for", &[first, _, step, ..]) = (op.name(ir), op.operands(ir)) else {
             return Some(nothing_known(ir, value));
@@ -148,6 +147,20 @@ impl Axes {
         let (first, step) = (self.known.get(&first)?, self.known.get(&step)?);
         Some(Facts { axes: smallvec![scattered(first.factor(1).min(step.factor(1)), 1)], is_natural: first.is_natural })
     }
+}
+
+/// Each value with the op that defines it. The results of an op come after all that is in it.
+fn in_order_of_definition(ir: &Ir, root: Op) -> Vec<(Op, Value)> {
+    let (mut values, mut open) = (Vec::new(), Vec::<Op>::new());
+    for op in root.walk(ir).map(Some).chain([None]) {
+        while let Some(closed) = open.pop_if(|last| op.and_then(|op| op.parent_op(ir)) != Some(*last)) {
+            values.extend(closed.results(ir).iter().map(|&value| (closed, value)));
+        }
+        let Some(op) = op else { break };
+        values.extend(op.regions(ir).iter().flat_map(|region| region.arguments(ir)).map(|&value| (op, value)));
+        open.push(op);
+    }
+    values
 }
 
 fn either(ir: &Ir, value: Value, a: &Facts, b: &Facts) -> Facts {
@@ -235,7 +248,8 @@ fn transfer(ir: &Ir, op: Op, value: Value, operands: &[&Facts]) -> Facts {
         }
         _ => nothing_known(ir, value).axes,
     };
-    Facts { axes, is_natural: is_natural(name, operands) }
+    let seldom_overflows = tensors::element(ir, value).bit_width(ir) >= Some(32);
+    Facts { axes, is_natural: seldom_overflows && is_natural(name, operands) }
 }
 
 fn is_natural(name: &str, operands: &[&Facts]) -> bool {

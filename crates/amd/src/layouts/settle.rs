@@ -102,7 +102,7 @@ impl Settler {
         for &op in &self.ops {
             let is_anchor = match Access::of(ir, op) {
                 Some(access) => {
-                    let is_small = count(ir, access.addresses()) <= self.group.threads();
+                    let is_small = count(ir, access.addresses()) < self.group.threads();
                     match access.kind {
                         Kind::Load => {
                             access.is_volatile(ir) || !is_small && !is_only_broadcast(ir, tensors::result(ir, op), 0)

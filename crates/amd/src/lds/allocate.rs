@@ -28,7 +28,7 @@ struct Need {
 }
 
 /// The bytes that `op` itself owns.
-pub(super) fn own_bytes(ir: &Ir, op: Op) -> Result<u64> {
+pub fn own_bytes(ir: &Ir, op: Op) -> Result<u64> {
     let bytes = match op.is::<ttg::LocalAllocOp>(ir) {
         true => allocation_layout(ir, result(ir, op).ty(ir)).map(|(_, bytes)| bytes.min(1 << 40).next_multiple_of(16)),
         false => scratch_sizes(ir, op).map(|sizes| sizes.iter().sum()),

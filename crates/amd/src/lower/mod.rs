@@ -287,7 +287,7 @@ pub fn to_llvm(ir: &mut Ir, module: Op, options: LowerOptions) -> Result<()> {
     for function in all::<tt::FuncOp>(ir, module).into_iter().filter_map(|op| Function::of(ir, op)).collect::<Vec<_>>()
     {
         let op: Op = function.into();
-        lds::insert_barriers(ir, op)?;
+        crate::barriers::insert_barriers(ir, op)?;
         lower_function(ir, body, function, options).map_err(|error| op.blame(ir, error))?;
     }
     Ok(())

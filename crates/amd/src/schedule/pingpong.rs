@@ -8,7 +8,7 @@ use smalti_std::{arith, scf};
 use smalti_triton::{amdg, tt, ttg};
 
 use super::hints::{fence_scheduler, set_priority};
-use crate::lds::{local_barrier, touches_lds};
+use crate::barriers::{local_barrier, touches_lds};
 use crate::target::Workgroup;
 use crate::tensors::{self, after, all, before, bytes, element, result, shape};
 
