@@ -35,4 +35,6 @@ def test_links():
             assert linked.exists(), f"{page.name} links to {target}"
             if anchor:
                 headings = re.findall(r"^#+ (.*)", linked.read_text(), re.M)
-                assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings], page.name
+                assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings], (
+                    page.name
+                )

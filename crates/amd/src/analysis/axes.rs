@@ -135,11 +135,14 @@ impl Axes {
         }
         if let Some(link) = links::behind(ir, value) {
             // Poison takes on the facts of whatever it meets.
-            let mut sources = link.sources(ir).filter(|source| source.producer::<ub::PoisonOp>(ir).is_none()).peekable();
+            let mut sources =
+                link.sources(ir).filter(|source| source.producer::<ub::PoisonOp>(ir).is_none()).peekable();
             if sources.peek().is_none() {
                 return Some(nothing_known(ir, value));
             }
-            return sources.filter_map(|source| self.known.get(&source).cloned()).reduce(|a, b| either(ir, value, &a, &b));
+            return sources
+                .filter_map(|source| self.known.get(&source).cloned())
+                .reduce(|a, b| either(ir, value, &a, &b));
         }
         let ("scf.for", &[first, _, step, ..]) = (op.name(ir), op.operands(ir)) else {
             return Some(nothing_known(ir, value));

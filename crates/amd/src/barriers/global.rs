@@ -29,15 +29,19 @@ impl Touch {
 }
 
 pub fn step(pending: &mut BTreeSet<Touch>, ir: &mut Ir, op: Op) -> Result<()> {
-    if op.name(ir) == "gpu.barrier" || int_attr(ir, op, "addrSpace").is_some_and(|spaces| spaces > ttg::Fence::LOCAL.value()) {
+    if op.name(ir) == "gpu.barrier"
+        || int_attr(ir, op, "addrSpace").is_some_and(|spaces| spaces > ttg::Fence::LOCAL.value())
+    {
         pending.clear();
     }
     let Some(access) = Access::of(ir, op) else { return Ok(()) };
     let (kind, ty) = (if access.kind == Kind::Copy { Kind::Load } else { access.kind }, access.addresses().ty(ir));
-    let is_replicated = Distributed::of_type(ir, ty).map_or(true, |layout| layout.replica_bits() >> layout.lane.len() != 0);
+    let is_replicated =
+        Distributed::of_type(ir, ty).map_or(true, |layout| layout.replica_bits() >> layout.lane.len() != 0);
     let owners = (kind != Kind::Load || !is_replicated).then(|| ty.with_element(ir, smalti_ir::Type::I1).index());
     let arguments = roots(ir, access.pointer).unwrap_or_default();
-    let touches: Vec<Touch> = arguments.iter().map(|argument| Touch { root: argument.position(ir), kind, owners }).collect();
+    let touches: Vec<Touch> =
+        arguments.iter().map(|argument| Touch { root: argument.position(ir), kind, owners }).collect();
     if touches.iter().any(|touch| pending.iter().any(|&earlier| touch.races_with(earlier))) {
         ttg::barrier(&mut before(ir, op), ttg::Fence::ALL)?;
         pending.clear();

@@ -14,7 +14,11 @@ use crate::target::Workgroup;
 type Step<T> = fn(&mut BTreeSet<T>, &mut Ir, Op) -> Result<()>;
 
 fn through_block<T: Ord + Copy>(pending: &mut BTreeSet<T>, ir: &mut Ir, block: Block, step: Step<T>) -> Result<()> {
-    block.ops(ir).collect::<Vec<_>>().into_iter().try_for_each(|op| limits::with_stack(|| through(pending, ir, op, step)))
+    block
+        .ops(ir)
+        .collect::<Vec<_>>()
+        .into_iter()
+        .try_for_each(|op| limits::with_stack(|| through(pending, ir, op, step)))
 }
 
 fn through<T: Ord + Copy>(pending: &mut BTreeSet<T>, ir: &mut Ir, op: Op, step: Step<T>) -> Result<()> {

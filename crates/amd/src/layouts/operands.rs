@@ -96,9 +96,9 @@ pub fn store_from_matrix_layouts(ir: &mut Ir, root: Op) -> Result<()> {
 fn converted_from(ir: &Ir, mut value: Value) -> Option<Value> {
     loop {
         let op = value.defining_op(ir)?;
-        match op.operands(ir) {
-            &[source] if op.is::<ttg::ConvertLayoutOp>(ir) => return Some(source),
-            &[source] if op.has(ir, smalti_ir::Traits::ELEMENTWISE) => value = source,
+        match *op.operands(ir) {
+            [source] if op.is::<ttg::ConvertLayoutOp>(ir) => return Some(source),
+            [source] if op.has(ir, smalti_ir::Traits::ELEMENTWISE) => value = source,
             _ => return None,
         }
     }

@@ -23,8 +23,8 @@ struct Passing {
 
 impl Lowering<'_> {
     /// The results of matrix instructions, and narrow elements, stay in the vectors in which they are used.
-    fn passing(&mut self, values: &[Value]) -> Result<Vec<Passing>> {
-        let one = |&value: &Value| {
+    fn passing(&mut self, values: Vec<Value>) -> Result<Vec<Passing>> {
+        let one = |value: Value| {
             let count = self.element_count(value)?;
             let element = if count == 0 { Type::I32 } else { self.element_type(value)? };
             let width = match (self.accumulator_width(value), self.e.bits_of(element)) {
@@ -34,7 +34,7 @@ impl Lowering<'_> {
             };
             Ok(Passing { element, count, width })
         };
-        values.iter().map(one).collect()
+        values.into_iter().map(one).collect()
     }
 
     fn block_for(&mut self, passing: &[Passing]) -> Block {
@@ -87,7 +87,7 @@ impl Lowering<'_> {
 
     pub fn for_loop(&mut self, op: Op) -> Result<Vec<Vec<Value>>> {
         let (body, operands) = (self.blocks_of(op)[0], self.operands(op));
-        let passing = self.passing(&body.arguments(self.ir()).to_vec())?;
+        let passing = self.passing(body.arguments(self.ir()).to_vec())?;
         let (inside, after) = (self.block_for(&passing), self.block_for(&passing[1..]));
         let (first, end, step) = (operands[0][0], operands[1][0], operands[2][0]);
         let less = if op.attr(self.ir(), "unsignedCmp").is_some() { IntPredicate::Ult } else { IntPredicate::Slt };
@@ -110,7 +110,7 @@ impl Lowering<'_> {
     }
 
     pub fn conditional(&mut self, op: Op) -> Result<Vec<Vec<Value>>> {
-        let (arms, passing) = (self.blocks_of(op), self.passing(&op.results(self.ir()).to_vec())?);
+        let (arms, passing) = (self.blocks_of(op), self.passing(op.results(self.ir()).to_vec())?);
         let (starts, after): (Vec<Block>, _) =
             (arms.iter().map(|_| self.e.new_block(&[])).collect(), self.block_for(&passing));
         self.e.branch(self.operand(op, 0)[0], (starts[0], &[]), (starts.get(1).copied().unwrap_or(after), &[]));
@@ -127,7 +127,7 @@ impl Lowering<'_> {
 
     pub fn while_loop(&mut self, op: Op) -> Result<Vec<Vec<Value>>> {
         let blocks = self.blocks_of(op);
-        let passing = self.passing(&blocks[0].arguments(self.ir()).to_vec())?;
+        let passing = self.passing(blocks[0].arguments(self.ir()).to_vec())?;
         let (test, inside, after) = (self.block_for(&passing), self.e.new_block(&[]), self.e.new_block(&[]));
         let first = self.send(&passing, &self.operands(op));
         self.e.jump(test, &first);

@@ -53,7 +53,7 @@ impl Lowering<'_> {
             _ => if is_signed { "%lli" } else { "%llu" }.to_owned(),
         };
         let argument = |value: Value| {
-            let stored = self.e.to_stored(value);
+            let stored = self.e.storable(value);
             let bits = self.e.bitcast(stored, self.e.ir.int_type(self.e.bits_of(self.e.ty(stored))));
             self.e.cast(if conversion == "%lli" { "llvm.sext" } else { "llvm.zext" }, bits, Type::I64)
         };

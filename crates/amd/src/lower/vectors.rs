@@ -108,7 +108,7 @@ impl Emitter<'_> {
         }
     }
 
-    pub fn to_stored(&mut self, value: Value) -> Value {
+    pub fn storable(&mut self, value: Value) -> Value {
         let ty = self.ty(value);
         self.cast(
             if ty.bit_width(self.ir).is_some() { "llvm.zext" } else { "llvm.ptrtoint" },
@@ -122,7 +122,7 @@ impl Emitter<'_> {
     }
 
     pub fn pack_stored(&mut self, elements: impl IntoIterator<Item = Value>) -> Value {
-        let stored: Vec<Value> = elements.into_iter().map(|value| self.to_stored(value)).collect();
+        let stored: Vec<Value> = elements.into_iter().map(|value| self.storable(value)).collect();
         self.pack(&stored)
     }
 
@@ -132,7 +132,7 @@ impl Emitter<'_> {
 
     /// Applies `change` to each 32 bits of `value`.
     pub fn per_word(&mut self, value: Value, mut change: impl FnMut(&mut Self, Value) -> Value) -> Value {
-        let (ty, stored) = (self.ty(value), self.to_stored(value));
+        let (ty, stored) = (self.ty(value), self.storable(value));
         let (stored_type, bits) = (self.ty(stored), self.bits_of(self.ty(stored)));
         let words_type = if bits > 32 { self.vector_type(2, Type::I32) } else { self.ir.int_type(bits) };
         let words = self.bitcast(stored, words_type);
