@@ -113,7 +113,7 @@ def init_targets() -> None:
 
 
 def to_module(mod: ir.Module, ctx: context | None = None) -> module:
-    """Translates a module of the llvm dialect, as `amd.passes.ttgpuir.add_to_llvmir` and the passes after it leave it."""
+    """Translates a module of the llvm dialect, as the passes from `amd.passes.ttgpuir.add_to_llvmir` on leave it."""
     return module(_native.to_llvm_ir(mod))
 
 

@@ -49,7 +49,7 @@ def _compile_options(options: Any) -> dict[str, Any]:
 
 
 class _Stages:
-    """The stages of one compilation. The first makes everything, and a later one works only if its input was replaced."""
+    """The stages of one compilation. The first makes everything, and a later one works only on replaced input."""
 
     def __init__(self, options: Any) -> None:
         self._arch, self._options = options.arch, _compile_options(options)

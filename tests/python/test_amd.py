@@ -49,7 +49,7 @@ def test_compile_and_run(scale):
 
 def test_wrong_launches(scale):
     data = np.ones(300, ml_dtypes.bfloat16)
-    with pytest.raises(RuntimeError, match="out of bounds|outside|past"):
+    with pytest.raises(RuntimeError, match=r"out of bounds|outside|past"):
         amd.run(scale, 2, data.copy(), 301, 2.0)
     with pytest.raises(RuntimeError, match="arguments"):
         amd.run(scale, 1, data)

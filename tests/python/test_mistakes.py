@@ -107,7 +107,7 @@ def test_attributes_of_the_wrong_kind(function, x):
     ]:
         with pytest.raises(TypeError, match=cause):
             use()
-    with pytest.raises(ir.MLIRError, match="'axes' must be an array in which each item is a #sdy.mesh_axis"):
+    with pytest.raises(ir.MLIRError, match=r"'axes' must be an array in which each item is a #sdy\.mesh_axis"):
         sdy.MeshAttr.get([text])
     with pytest.raises(ValueError, match="GREATER is none of EQ, NE"):
         stablehlo.ComparisonDirectionAttr.get("GREATER")

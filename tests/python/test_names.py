@@ -7,13 +7,22 @@ import re
 from pathlib import Path
 
 import jaxlib
+import importlib
+import re
+from operator import attrgetter
+from pathlib import Path
+
 import pytest
 
 from devtools.bindings import Bindings
 from smalti import _native, ir
 
 OURS, THEIRS = Bindings("smalti"), Bindings("jaxlib")
-DIALECTS = ["arith", "builtin", "cf", "chlo", "func", "gpu", "llvm", "math", "memref", "mosaic_gpu", "nvgpu", "nvvm", "scf", "sdy", "stablehlo", "vector"]
+DIALECTS = [
+    *("arith", "builtin", "cf", "func", "math", "memref", "scf", "vector"),
+    *("gpu", "llvm", "mosaic_gpu", "nvgpu", "nvvm"),
+    *("chlo", "sdy", "stablehlo"),
+]
 
 # docs/python.md lists these.
 ABSENT = {
@@ -41,8 +50,7 @@ def missing_members(ours, theirs, names):
 
 @pytest.mark.parametrize(
     ("extension", "ours"),
-    [("_mosaic_gpu_ext", "mosaic_gpu"), ("_jax_mlir_ext", "jax_ext"), ("_sdy", "sdy")]
-    + [("_stablehlo", "stablehlo"), ("_chlo", "chlo")],
+    [("_mosaic_gpu_ext", "mosaic_gpu"), ("_jax_mlir_ext", "jax_ext"), ("_sdy", "sdy"), ("_stablehlo", "stablehlo"), ("_chlo", "chlo")],
 )
 def test_every_name_of_an_extension(extension, ours):
     theirs = importlib.import_module(f"jaxlib.mlir._mlir_libs.{extension}")
@@ -119,3 +127,13 @@ def test_ir_is_documented():
     ]
     assert [it for it in classes if not it.__doc__] == []
     assert [name for it, name in described if not getattr(vars(it)[name], "__func__", vars(it)[name]).__doc__] == []
+
+
+def test_the_names_of_the_manual_exist():
+    page = (Path(__file__).parents[2] / "docs/names.md").read_text()
+    names = re.findall(r"`(amd|jax_ext|mosaic_gpu|sdy)\.([\w.]+)`", page)
+    names += [("amd", f"passes.ttgpuir.{name}") for name in re.findall(r"^\| `(\w+)` \| `[A-Z_]+` \|", page, re.M)]
+    assert len(names) > 60
+    for module, name in names:
+        package = "smalti" if module in ("amd", "jax_ext") else "smalti.dialects"
+        attrgetter(name)(importlib.import_module(f"{package}.{module}"))

@@ -128,7 +128,7 @@ def register_stablehlo_passes() -> None:
 
 
 def serialize_portable_artifact(module: ir.Module, target: str, allow_other_dialects: bool = False) -> bytes:
-    """The artifact of `module` for readers of version `target`. Other dialects, such as Shardy's, are always allowed."""
+    """The artifact of `module` for readers of version `target`. Other dialects, such as sdy, are always allowed."""
     return _native.serialize_artifact(module, target)
 
 
