@@ -4,14 +4,10 @@ import enum
 import importlib
 import inspect
 import re
-from pathlib import Path
-
-import jaxlib
-import importlib
-import re
 from operator import attrgetter
 from pathlib import Path
 
+import jaxlib
 import pytest
 
 from devtools.bindings import Bindings
@@ -50,7 +46,13 @@ def missing_members(ours, theirs, names):
 
 @pytest.mark.parametrize(
     ("extension", "ours"),
-    [("_mosaic_gpu_ext", "mosaic_gpu"), ("_jax_mlir_ext", "jax_ext"), ("_sdy", "sdy"), ("_stablehlo", "stablehlo"), ("_chlo", "chlo")],
+    [
+        ("_mosaic_gpu_ext", "mosaic_gpu"),
+        ("_jax_mlir_ext", "jax_ext"),
+        ("_sdy", "sdy"),
+        ("_stablehlo", "stablehlo"),
+        ("_chlo", "chlo"),
+    ],
 )
 def test_every_name_of_an_extension(extension, ours):
     theirs = importlib.import_module(f"jaxlib.mlir._mlir_libs.{extension}")
