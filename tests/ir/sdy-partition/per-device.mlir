@@ -36,3 +36,13 @@ func.func @main(%words: tensor<40x3xf32> {sdy.sharding = #sdy.sharding<@line, [{
   %0 = "stablehlo.gather"(%words, %ids) <{dimension_numbers = #stablehlo.gather<offset_dims = [1], collapsed_slice_dims = [0], start_index_map = [0], index_vector_dim = 1>, slice_sizes = array<i64: 1, 3>}> : (tensor<40x3xf32>, tensor<5x1xi32>) -> tensor<5x3xf32>
   return %0 : tensor<5x3xf32>
 }
+
+// -----
+
+// One device runs the call on the gathered tensor, and then all get its result.
+sdy.mesh @line = <["chips"=4]>
+sdy.mesh @host = <[], device_ids=[2]>
+func.func @main(%log: tensor<8xf32> {sdy.sharding = #sdy.sharding<@line, [{"chips"}]>}) -> (tensor<8xf32> {sdy.sharding = #sdy.sharding<@line, [{"chips"}]>}) {
+  %0 = stablehlo.custom_call @record(%log) {sdy.sharding = #sdy.sharding_per_value<[<@host, []>]>} : (tensor<8xf32>) -> tensor<8xf32>
+  return %0 : tensor<8xf32>
+}

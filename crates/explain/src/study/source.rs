@@ -81,7 +81,11 @@ fn name_stack(cx: &Context, loc: Loc) -> Option<&str> {
         LocKind::Name { name, child } => Some((name.as_str(cx), child)),
         _ => None,
     };
-    let (outer, child) = named(loc)?;
+    let first = match loc.kind(cx) {
+        LocKind::Fused { locs, .. } => *locs.first()?,
+        _ => loc,
+    };
+    let (outer, child) = named(first)?;
     Some(named(child).filter(|_| outer.ends_with(':')).map_or(outer, |(inner, _)| inner))
 }
 

@@ -23,6 +23,8 @@ const MAX_STEPS_BACK: usize = 16;
 /// How many tensors of an op to ask for their annotations.
 const MAX_PEERS: usize = 8;
 
+const RULE_ADVICE: &str = "Call it in a shard_map, or give it a rule with custom_partitioning; --rule tries one.";
+
 impl Study<'_> {
     pub(super) fn warnings(&self, run: &Run, peak: u64, has_devices: bool) -> Vec<Warning> {
         let mut replicated = self.replicated(run);
@@ -112,9 +114,7 @@ impl Study<'_> {
                 message: format!("The custom call {target} has no sharding rule, so XLA will gather its operands"),
                 locations: Vec::from_iter(line.clone()),
                 bytes: bytes::sum(calls.iter().map(|(_, cost)| *cost)),
-                details: vec![
-                    "Call it in a shard_map, or give it a rule with custom_partitioning; --rule tries one.".to_owned(),
-                ],
+                details: Vec::from_iter((!target.contains("callback")).then(|| RULE_ADVICE.to_owned())),
             }
         };
         group(keyed).into_iter().map(warn).collect()

@@ -8,12 +8,17 @@ use crate::dialect::ReshardOp;
 use crate::edit;
 use crate::model::Layout;
 use crate::model::axis::{self, Axis};
-use crate::shardings::decode;
+use crate::shardings::{decode, is_single_device, sharding_of};
 
 pub(super) fn skip_inner_reshard(rw: &mut Rewriter<'_>, op: Op) -> Result<Outcome> {
     let input = op.operands(rw)[0];
     let inner = input.producer::<ReshardOp>(rw).filter(|_| input.single_use(rw).is_some());
     let Some((inner, outer)) = inner.zip(op.cast::<ReshardOp>(rw)) else { return Ok(Outcome::Unchanged) };
+    // The way to or from a single device leads through the replicated tensor.
+    if sharding_of(rw, inner.input(rw)).into_iter().chain([outer.sharding(rw)]).any(|end| is_single_device(rw, op, end))
+    {
+        return Ok(Outcome::Unchanged);
+    }
     let (source, attrs) = (inner.input(rw), [("sharding", outer.sharding(rw).into())]);
     let loc = rw.fused_loc(&[op.loc(rw), inner.loc(rw)], None);
     let direct = edit::replace_with::<ReshardOp>(rw, op, source, &attrs)?;

@@ -146,9 +146,10 @@ static SWEEP: PassDef = PassDef::new("canonicalize", "", |pass, root| {
 });
 
 /// Adds all that follows the reshards on the way to the per-device program.
-pub(super) fn add_per_device(pipeline: &mut Pipeline, counts: &str, resolve: &str, drop: &str) -> Result<()> {
+pub(super) fn add_per_device(pipeline: &mut Pipeline, counts: &str, [resolve, local, drop]: [&str; 3]) -> Result<()> {
     let resolve = [(&RESOLVE_PERMUTATIONS, &*format!("{counts} {resolve}"))];
-    let localize = [(&PAD, ""), (&RESOLVE_SINGLE_DEVICE, counts), (&TO_LOCAL, counts), (&DROP_SHARDINGS, drop)];
+    let local = format!("{counts} {local}");
+    let localize = [(&PAD, ""), (&RESOLVE_SINGLE_DEVICE, counts), (&TO_LOCAL, &local), (&DROP_SHARDINGS, drop)];
     add(pipeline, &[TIDY_RESHARDS, &resolve, TIDY_RESHARDS, COLLECTIVES, TIDY_FOR_DEVICES, &localize, &[(&SWEEP, "")]])
 }
 
@@ -161,7 +162,7 @@ pub(super) static PER_OP: PassDef = PassDef::new(
         let partition = |ir: &mut Ir, scratch: Op| {
             run(ir, scratch, &[ALL_RESHARDS])?;
             let mut pipeline = Pipeline::new();
-            add_per_device(&mut pipeline, &counts, &resolve, "")?;
+            add_per_device(&mut pipeline, &counts, [&resolve, "", ""])?;
             super::run_unverified(ir, scratch, pipeline)
         };
         partition::partition_ops(pass, module, options.text("filter"), partition)
@@ -249,7 +250,7 @@ fn add_partitioner(options: &Options, pipeline: &mut Pipeline) -> Result<()> {
         )
     } else if is_last {
         add(pipeline, &[ALL_RESHARDS])?;
-        add_per_device(pipeline, &counts, &random, "keep-module-sharding-metadata=true")
+        add_per_device(pipeline, &counts, [&random, "", "keep-module-sharding-metadata=true"])
     } else if stage > 0 {
         let resolve = [(&RESOLVE_PERMUTATIONS, &*format!("{counts} {random}"))];
         let stages: [&[&Stage<'_>]; 4] = [

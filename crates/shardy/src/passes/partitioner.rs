@@ -1,16 +1,16 @@
 //! The way from annotations to the per-device program, in steps between which the caller can look at the IR.
 
-use smalti_ir::{Ir, Op, Result, Type};
+use smalti_ir::{Ir, Op, Place, Result, Type, Value};
 use smalti_passes::Pipeline;
-use smalti_stablehlo::stablehlo::CustomCallOp;
+use smalti_stablehlo::stablehlo::{CustomCallOp, ReverseOp};
 
 use super::partition::{COLLECTIVES, TIDY_RESHARDS, add_per_device};
 use super::{DROP_RULES, EXPORT, TIDY_COLLECTIVES, propagate_only, run, run_unverified};
-use crate::dialect::{MeshOp, OpKind};
+use crate::dialect::{MeshOp, OpKind, ReshardOp};
 use crate::export::{ReshardOptions, insert_reshards};
-use crate::model::{Factor, FactorKind, Rule};
+use crate::model::{FactorKind, Rule};
 use crate::rules::{RULE, Rules};
-use crate::shardings::rank;
+use crate::shardings::{set_sharding, sharding_of};
 use crate::{Propagation, calls, edit};
 
 /// A module whose shardings are propagated, and which has no CHLO ops. If a step fails, it may be left half done.
@@ -44,17 +44,23 @@ impl Partitioner {
         let module = self.module;
         let mut rules = Rules::default();
         for call in edit::all::<CustomCallOp>(ir, module) {
-            let rule = match rules.of(ir, *call)? {
-                Some(id) => Some(rules.get(id)).filter(|rule| rule.custom).map(binding),
-                None => whole_tensors(ir, *call),
-            };
-            rule.into_iter().for_each(|rule| ir.set_attr(call, RULE, rule.encode(ir)));
+            match rules.of(ir, *call)?.map(|id| rules.get(id)) {
+                Some(rule) if rule.custom => ir.set_attr(call, RULE, binding(rule).encode(ir)),
+                Some(_) => {}
+                None => run_on_whole_tensors(ir, *call)?,
+            }
         }
         self.insert_reshards(ir, true)?;
         let devices = edit::all::<MeshOp>(ir, module).iter().map(|op| op.mesh(ir).device_count(ir)).fold(1, i64::max);
         let mut pipeline = Pipeline::new();
         let counts = format!("partition-count={devices}");
-        add_per_device(&mut pipeline, &counts, "rng-bit-generator-unsafe=false", "keep-module-sharding-metadata=true")?;
+        // XLA takes groups that are named by axes in the plain order of devices, which a reversal leaves.
+        let is_reordered = |op: Op| {
+            op.is::<ReverseOp>(ir) || op.cast::<MeshOp>(ir).is_some_and(|it| it.mesh(ir).device_ids(ir).len() > 1)
+        };
+        let groups = format!("enable-rgv3={}", !module.walk(ir).any(is_reordered));
+        let options = ["rng-bit-generator-unsafe=false", &groups, "keep-module-sharding-metadata=true"];
+        add_per_device(&mut pipeline, &counts, options)?;
         super::add(&mut pipeline, &[DROP_RULES])?;
         run_unverified(ir, module, pipeline)?;
         ir.set_attr(module, "mhlo.num_partitions", ir.wrapping_int(Type::I32, devices));
@@ -87,14 +93,22 @@ fn binding(rule: &Rule) -> Rule {
     rule
 }
 
-/// The rule of an op that needs all of its tensors whole.
-fn whole_tensors(ir: &Ir, op: Op) -> Option<Rule> {
-    let types: Vec<Type> = op.operand_types(ir).chain(op.result_types(ir)).collect();
-    let mut rule = Rule::new(types.iter().map(|&ty| rank(ir, ty)), op.operands(ir).len());
-    for (tensor, ty) in types.iter().enumerate() {
-        for (dim, &size) in ty.shape(ir).unwrap_or_default().iter().enumerate() {
-            rule.add(Factor::replicated(Some(size).filter(|&size| size >= 0)?), [(tensor, dim)]);
-        }
+/// Gathers the operands of `op`, and cuts its results afterwards.
+fn run_on_whole_tensors(ir: &mut Ir, op: Op) -> Result<()> {
+    let cut = |ir: &Ir, value: Value| {
+        let sharding = sharding_of(ir, value).filter(|sharding| sharding.sharded_axes(ir).next().is_some())?;
+        Some((sharding, sharding.blank(ir, sharding.rank(ir), true)))
+    };
+    for (index, operand) in op.operands(ir).to_vec().into_iter().enumerate() {
+        let Some((_, whole)) = cut(ir, operand) else { continue };
+        let gather =
+            edit::unary::<ReshardOp>(ir, Place::Before(op), op.loc(ir), operand, &[("sharding", whole.into())])?;
+        ir.set_operand(op, index, gather.results(ir)[0]);
     }
-    Some(rule).filter(|rule| !rule.factors.is_empty())
+    for result in op.results(ir).to_vec() {
+        let Some((wanted, whole)) = cut(ir, result) else { continue };
+        edit::reshard_uses(ir, Place::After(op), result, wanted)?;
+        set_sharding(ir, result, whole)?;
+    }
+    Ok(())
 }
