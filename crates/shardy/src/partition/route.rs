@@ -17,7 +17,7 @@ pub(crate) enum Move {
 pub(crate) type Leg = (Move, Vec<Axes>);
 
 /// One dimension on its way. Its axes are `settled` and then `have`, and are to become `settled` and then `want`.
-#[derive(Default)]
+#[derive(Clone)]
 struct Lane {
     size: i64,
     settled: Axes,
@@ -275,7 +275,12 @@ impl Route {
     fn permute(&mut self) {
         let before: Vec<Axes> = self.lanes.iter().map(Lane::axes).collect();
         if self.lanes.iter().all(|lane| lane.admits(1)) && self.gains_from_permute() {
+            let old = self.lanes.clone();
             self.redeal();
+            // Sizes that do not divide each other can leave a dimension short.
+            if !self.lanes.iter().map(Lane::pieces).eq(old.iter().map(Lane::pieces)) {
+                self.lanes = old;
+            }
         }
         if std::mem::take(&mut self.reorders) || !self.lanes.iter().map(Lane::axes).eq(before) {
             self.record(Move::Permute);
