@@ -114,7 +114,7 @@ getters! {
     /// The warps of a workgroup, whose threads all lie along x.
     num_warps: u32 = |kernel| kernel.num_warps;
     /// The threads of a warp.
-    warp_size: u32 = |kernel| kernel.arch.warp_size() as u32;
+    warp_size: u32 = |kernel| kernel.arch.warp_size();
     /// The dynamic shared memory to launch it with.
     lds_bytes: u32 = |kernel| kernel.lds_bytes;
     /// What was done otherwise than asked, such as fewer stages.
