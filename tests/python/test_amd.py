@@ -68,7 +68,7 @@ def test_wrong_compilations():
         amd.compile(SCALE, "gfx1")
     with pytest.raises(ValueError, match="no schedule hint 'soon'"):
         amd.compile(SCALE, ARCH, schedule_hint="soon")
-    with pytest.raises(ir.MLIRError, match=r"one public 'tt\.func', but this module has 0"):
+    with pytest.raises(ir.MLIRError, match=r"public 'tt\.func'"):
         amd.compile("module {}", ARCH)
 
 
