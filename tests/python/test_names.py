@@ -55,6 +55,8 @@ def missing_members(ours, theirs, names):
     ],
 )
 def test_every_name_of_an_extension(extension, ours):
+    # An extension that is imported before its dialect module leaves that module without some of its names.
+    getattr(THEIRS, ours)
     theirs = importlib.import_module(f"jaxlib.mlir._mlir_libs.{extension}")
     names = [name for name in public(theirs) if name not in ABSENT.get(ours, ())]
     assert len(names) > 4
