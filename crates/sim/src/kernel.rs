@@ -42,6 +42,7 @@ impl Launch {
 
 /// An argument of a kernel. A number is converted to the type of its parameter.
 #[derive(Debug)]
+#[non_exhaustive]
 pub enum Argument<'a> {
     /// Global memory, for a pointer to its start.
     Buffer(&'a mut [u8]),

@@ -173,14 +173,6 @@ impl Parser<'_> {
         Ok(region)
     }
 
-    /// Like [`region`](Self::region), but the names outside are hidden, so the region may define them again.
-    pub fn isolated_region(&mut self, arguments: &[Argument]) -> Result<Region> {
-        let outer = std::mem::take(&mut self.scopes.values);
-        let region = self.region(arguments);
-        self.scopes.values = outer;
-        region
-    }
-
     pub(super) fn in_region_scope(&mut self, parse: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         let (outer_blocks, outer_names) = (std::mem::take(&mut self.scopes.blocks), self.scopes.defined.len());
         parse(self)?;
