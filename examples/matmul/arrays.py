@@ -12,7 +12,8 @@ def main() -> None:
     folder, random = Path(sys.argv[1]), np.random.default_rng(0)
     a, b = (random.normal(size=shape).astype(np.float16) for shape in [(M, K), (K, N)])
     folder.mkdir(parents=True, exist_ok=True)
-    arrays = {"a": a, "b": b, "c": np.zeros((M, N), np.float32), "c_expected": np.float32(a) @ np.float32(b)}
+    product = a.astype(np.float32) @ b.astype(np.float32)
+    arrays = {"a": a, "b": b, "c": np.zeros_like(product), "c_expected": product}
     for name, array in arrays.items():
         np.save(folder / f"{name}.npy", array)
 

@@ -7,7 +7,8 @@ EXPORT = """
 import sys, jax, jax.numpy as jnp
 from jax import export
 from jax.sharding import AbstractMesh, NamedSharding, PartitionSpec
-x = jax.ShapeDtypeStruct((8, 4), jnp.float32, sharding=NamedSharding(AbstractMesh((4,), ("data",)), PartitionSpec("data")))
+by_rows = NamedSharding(AbstractMesh((4,), ("data",)), PartitionSpec("data"))
+x = jax.ShapeDtypeStruct((8, 4), jnp.float32, sharding=by_rows)
 sys.stdout.buffer.write(export.export(jax.jit(lambda x: jnp.tanh(x).sum(0)), platforms=["cpu"])(x).serialize())
 """
 
