@@ -13,7 +13,7 @@ def main() -> None:
     a, b = (random.normal(size=shape).astype(np.float16) for shape in [(M, K), (K, N)])
     folder.mkdir(parents=True, exist_ok=True)
     product = a.astype(np.float32) @ b.astype(np.float32)
-    arrays = {"a": a, "b": b, "c": np.zeros_like(product), "c_expected": product}
+    arrays: dict[str, np.ndarray] = {"a": a, "b": b, "c": np.zeros_like(product), "c_expected": product}
     for name, array in arrays.items():
         np.save(folder / f"{name}.npy", array)
 
