@@ -1,6 +1,6 @@
 //! MLIR bytecode, versions 0 to 6, in both directions.
 //!
-//! [`read`] and [`write`] handle any dialect. One whose attributes and types have a binary form describes it with a
+//! [`read`] and [`write()`] handle any dialect. One whose attributes and types have a binary form describes it with a
 //! [`Codec`]; the others travel as text. `docs/bytecode.md` is the manual.
 
 #![warn(missing_docs)]

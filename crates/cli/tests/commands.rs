@@ -1,5 +1,9 @@
 //! The command as a user meets it: output, messages, exit codes and files.
 
+#[path = "commands/limits.rs"]
+mod limits;
+#[path = "commands/oddities.rs"]
+mod oddities;
 #[path = "commands/shard.rs"]
 mod shard;
 

@@ -100,7 +100,7 @@ fn a_write_that_fails_or_is_interrupted_keeps_the_old_file() {
         command.args(["-c", &format!("{setting} ulimit -c 0; ulimit -f 8; exec \"$0\" opt \"$1\" -o \"$2\""), SMALTI]);
         assert_eq!(command.args([&input, &output]).output().unwrap().status.code(), code);
         assert_eq!(fs::read_to_string(&output).unwrap(), "old");
-        assert!(code.is_none() || fs::read_dir(folder.path()).unwrap().count() == 2);
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
     }
 
     let mut child =

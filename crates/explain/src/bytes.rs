@@ -22,6 +22,7 @@ pub fn sum(sizes: impl IntoIterator<Item = u64>) -> u64 {
 }
 
 /// Reads a size such as `4096`, `80GB` or `1.5GiB`. Without the `i`, a unit is a power of 1000.
+#[doc(hidden)]
 pub fn parse_bytes(text: &str) -> Option<u64> {
     let (number, unit) = text.split_at(text.find(|it: char| !it.is_ascii_digit() && it != '.').unwrap_or(text.len()));
     let unit = unit.trim().to_ascii_lowercase();
@@ -37,6 +38,7 @@ pub fn parse_bytes(text: &str) -> Option<u64> {
 }
 
 /// `1.50 MiB`
+#[doc(hidden)]
 pub fn readable(bytes: u64) -> String {
     const UNITS: [&str; 7] = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
     match bytes.checked_ilog(1024).unwrap_or(0) {

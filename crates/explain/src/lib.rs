@@ -3,6 +3,7 @@
 //! [`shard`] makes a [`ShardReport`], which is plain data and shows itself as text, JSON or a page.
 
 mod bytes;
+#[doc(hidden)]
 pub mod grid;
 mod options;
 mod report;

@@ -44,13 +44,17 @@ impl DominatorTree {
         let order = reverse_post_order(ir, region);
         let positions: HashMap<Block, usize> = order.iter().copied().zip(0..).collect();
         let mut parents: Vec<Option<usize>> = (0..order.len()).map(|position| (position == 0).then_some(0)).collect();
+        // The last come first, so that the search for what dominates them all climbs the tree only once.
+        let mut sources = vec![Vec::new(); order.len()];
+        for (from, block) in order.iter().enumerate().rev() {
+            block.successors(ir).iter().filter_map(|next| positions.get(next)).for_each(|&to| sources[to].push(from));
+        }
         let mut changed = true;
         while std::mem::take(&mut changed) {
-            for (from, block) in order.iter().enumerate() {
-                for &to in block.successors(ir).iter().filter_map(|next| positions.get(next)).filter(|&&to| to != 0) {
-                    let parent = Some(parents[to].map_or(from, |known| common_ancestor(&parents, known, from)));
-                    changed |= std::mem::replace(&mut parents[to], parent) != parent;
-                }
+            for (to, sources) in sources.iter().enumerate().skip(1) {
+                let known = sources.iter().copied().filter(|&from| parents[from].is_some());
+                let parent = known.reduce(|first, second| common_ancestor(&parents, first, second));
+                changed |= std::mem::replace(&mut parents[to], parent) != parent;
             }
         }
         let parents: Vec<usize> = parents.into_iter().map(Option::unwrap_or_default).collect();

@@ -13,6 +13,7 @@ pub const ARGUMENT_ATTRS: &str = "arg_attrs";
 pub const RESULT_ATTRS: &str = "res_attrs";
 
 /// Implemented by a function op whose type is not a builtin function type: gives that type's inputs and results.
+#[doc(hidden)]
 pub struct CustomSignature(pub fn(&Context, Type) -> Option<Type>);
 
 /// A function op of any dialect. It dereferences to its [`Op`].

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use crate::{Attr, Builder, Ir, Op, Region, Result, Type, Value};
+use crate::{Attr, Builder, Context, Ir, Op, Region, Result, Type, Value};
 
 /// Implemented by a call.
 pub struct Call {
@@ -28,6 +28,10 @@ pub struct UnknownOps;
 
 /// Implemented by a dialect that was renamed: its ops, attributes and types are read with this prefix too.
 pub struct FormerName(pub &'static str);
+
+/// Implemented by an attribute that has an entry for each result of the op that it is on: gives it without the entries
+/// that are marked.
+pub struct PerResult(pub fn(&Context, Attr, &[bool]) -> Attr);
 
 /// Implemented by a return that inlining can turn into a branch: builds the branch to a block, with these values.
 pub struct ReturnAsBranch(pub fn(&mut Builder<'_>, crate::Block, &[Value]) -> Result<()>);

@@ -33,9 +33,20 @@ pub fn nearest_table(ir: &Ir, op: impl Into<Op>) -> Option<Op> {
     std::iter::once(op).chain(op.ancestors(ir)).find(|op| op.has(ir, Traits::SYMBOL_TABLE))
 }
 
-/// The symbol directly in `table` that has this name. This searches; a [`SymbolTable`] remembers.
+/// The symbol directly in `table` that has this name.
 pub fn lookup_in(ir: &Ir, table: Op, wanted: Name) -> Option<Op> {
-    table.children(ir).find(|&op| name(ir, op) == Some(wanted))
+    /// Meshes stand first, and most modules are small.
+    const SEARCHED: usize = 8;
+    let is_wanted = |&op: &Op| name(ir, op) == Some(wanted);
+    table.children(ir).take(SEARCHED).find(is_wanted).or_else(|| {
+        let mut hints = ir.symbol_hints.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        let hint = hints.get(&(table, wanted)).copied();
+        hint.filter(|op| ir.contains(*op) && op.parent_op(ir) == Some(table) && is_wanted(op)).or_else(|| {
+            let found = table.children(ir).find(is_wanted)?;
+            hints.extend(table.children(ir).rev().filter_map(|op| Some(((table, name(ir, op)?), op))));
+            Some(found)
+        })
+    })
 }
 
 /// The symbol of this name in the nearest table at or around `from`.

@@ -1,11 +1,12 @@
 //! Generates a smalti dialect from its op definitions. `docs/op-definitions.md` describes the language.
 //!
-//! A `.ops` file is read into the [`model`], families are merged into their ops, and the emitters write Rust.
+//! A `.ops` file is read into a model, families are merged into their ops, and the emitters write Rust.
 
 mod emit;
 mod family;
 mod format;
 mod lexer;
+#[doc(hidden)]
 pub mod model;
 mod parse;
 mod plan;
@@ -15,6 +16,7 @@ use std::path::{Path, PathBuf};
 
 /// A mistake in a `.ops` file.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct Error {
     /// The file and line, as `file:line`.
     pub place: String,
@@ -37,6 +39,7 @@ fn fail<T>(place: &str, message: impl Into<String>) -> Result<T> {
 }
 
 /// Reads the dialect in the file `path`, through `read`, which also gets each included file.
+#[doc(hidden)]
 pub fn load(path: &Path, read: &mut dyn FnMut(&Path) -> std::io::Result<String>) -> Result<model::Dialect> {
     let mut dialect = parse::dialect(path, read)?;
     family::merge(&mut dialect)?;
@@ -44,6 +47,7 @@ pub fn load(path: &Path, read: &mut dyn FnMut(&Path) -> std::io::Result<String>)
 }
 
 /// The Rust source of a dialect.
+#[doc(hidden)]
 pub fn generate(dialect: &model::Dialect) -> Result<String> {
     emit::dialect(dialect)
 }

@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 use smalti_ir::{Block, Ir, Op, Traits, Value};
 
-/// A hash that equivalent ops share. It leaves out regions.
+/// A hash that equivalent ops share. Of regions it takes in only the first ops, and what they use from outside.
 pub(crate) fn hash(ir: &Ir, op: Op, state: &impl BuildHasher) -> u64 {
     let mut hasher = state.build_hasher();
     (op.op_name(ir), op.properties(ir), op.discardable_attrs(ir)).hash(&mut hasher);
@@ -16,6 +16,16 @@ pub(crate) fn hash(ir: &Ir, op: Op, state: &impl BuildHasher) -> u64 {
             op.operands(ir).iter().map(|operand| state.hash_one(operand)).fold(0, u64::wrapping_add).hash(&mut hasher)
         }
         false => op.operands(ir).hash(&mut hasher),
+    }
+    if !op.regions(ir).is_empty() {
+        const NESTED_OPS: usize = 32;
+        let is_outer = |value: &&Value| {
+            !value.parent_block(ir).and_then(|block| block.parent_op(ir)).is_some_and(|own| op.is_ancestor_of(ir, own))
+        };
+        for inner in op.walk(ir).skip(1).take(NESTED_OPS) {
+            let outer = inner.operands(ir).iter().filter(is_outer).map(|operand| state.hash_one(operand));
+            (inner.op_name(ir), inner.properties(ir), outer.fold(0, u64::wrapping_add)).hash(&mut hasher);
+        }
     }
     hasher.finish()
 }

@@ -11,6 +11,7 @@ use crate::{Options, PassDef, PassRegistry, PassRun, Pipeline};
 
 /// When the verifier runs. The input is always verified, because passes rely on that.
 #[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
+#[non_exhaustive]
 pub enum Verification {
     /// After the last pass.
     #[default]

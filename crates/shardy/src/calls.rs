@@ -23,6 +23,7 @@ pub(crate) fn has_body(ir: &Ir, function: Op) -> bool {
 
 /// The functions whose arguments and results are those of the program: the only one, or else `main`, or else all that
 /// are public.
+#[doc(hidden)]
 pub fn entry_functions(ir: &Ir, module: impl Into<Op>) -> Vec<Op> {
     let mut all: Vec<Op> = functions(ir, module.into()).collect();
     let is_main = |&function: &Op| symbols::name(ir, function).is_some_and(|name| name.as_str(ir) == "main");
@@ -42,6 +43,16 @@ pub(crate) fn set_callee(ir: &mut Ir, call: CallOp, callee: Name) {
     ir.set_attr(call, "callee", ir.symbol(callee));
 }
 
+/// The function in `module` that `call` calls.
+pub(crate) fn callee(ir: &Ir, module: Op, call: CallOp) -> Result<Op> {
+    as_callee(ir, call, symbols::lookup_in(ir, module, call.callee(ir)))
+}
+
+fn as_callee(ir: &Ir, call: CallOp, symbol: Option<Op>) -> Result<Op> {
+    let missing = || format!("the module being sharded has no function @{}", call.callee(ir).as_str(ir));
+    symbol.filter(|function| function.is::<FuncOp>(ir)).ok_or_else(|| call.error(ir, missing()))
+}
+
 /// The functions of a module by name.
 pub(crate) struct Callees {
     module: Op,
@@ -54,9 +65,7 @@ impl Callees {
     }
 
     pub fn of(&self, ir: &Ir, call: CallOp) -> Result<Op> {
-        let name = call.callee(ir);
-        let function = self.table.get(name).filter(|function| function.is::<FuncOp>(ir));
-        function.ok_or_else(|| call.error(ir, format!("the module being sharded has no function @{}", name.as_str(ir))))
+        as_callee(ir, call, self.table.get(call.callee(ir)))
     }
 
     /// The functions that have a body, each after those that it calls. Recursion is cut where the search meets it.

@@ -79,6 +79,7 @@ pub fn axis_bits(layout: &Distributed, axis: usize) -> Result<Vec<(u32, usize, u
 pub fn scratch_sizes(ir: &Ir, op: Op) -> Result<Vec<u64>> {
     const WARP: usize = 2;
     let array = |value: Value, count: i64| (count as u64 * u64::from(stored_bytes(ir, value))).next_multiple_of(16);
+    let checked_count = |value: Value| Distributed::of_type(ir, value.ty(ir)).map(|_| count(ir, value));
     if let Some(Move { from, to }) = Move::of(ir, op)? {
         let (value, rounds) = (result(ir, op), int_attr(ir, op, ROUNDS).unwrap_or(1).max(1));
         return Ok(to
@@ -93,8 +94,8 @@ pub fn scratch_sizes(ir: &Ir, op: Op) -> Result<Vec<u64>> {
             let merged = if op.name(ir) == "tt.scan" { first } else { bits.iter().filter(|bit| bit.1 != WARP).count() };
             op.operands(ir).iter().map(|&value| array(value, count(ir, value) >> merged)).collect()
         }
-        "tt.gather" => vec![array(op.operands(ir)[0], count(ir, op.operands(ir)[0]))],
-        "tt.histogram" => vec![(4 * count(ir, result(ir, op)) as u64).next_multiple_of(16)],
+        "tt.gather" => vec![array(op.operands(ir)[0], checked_count(op.operands(ir)[0])?)],
+        "tt.histogram" => vec![(4 * checked_count(result(ir, op))? as u64).next_multiple_of(16)],
         _ if Access::of(ir, op).is_some_and(|access| access.kind == Kind::Atomic) && !op.is_unused(ir) => {
             let value = result(ir, op);
             let has_replicas = match is_tensor(ir, value) {

@@ -236,6 +236,9 @@ fn rewrite_access(ir: &mut Ir, op: Op, window: &Window, mut shape: Vec<i64>) -> 
     if operand(b, op, "x_offsets").is_some() {
         shape = data_type.shape(b).unwrap_or_default().to_vec();
     }
+    if origin.len() != shape.len() {
+        return Err(op.error(b, format!("a block of rank {} cannot take {} indices", shape.len(), origin.len())));
+    }
     let (pointers, mask) = locate(b, window, &origin, &shape, &checked)?;
     let block_type = data_type.with_shape(b, &shape);
     let Some(written) = written else {

@@ -1,9 +1,10 @@
 //! The tables that ops refer to by number: strings, dialects, op names, attributes, types and properties.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ops::Range;
 
 use smalti_ir::def::Dialect;
+use smalti_ir::text::Extents;
 use smalti_ir::{Attr, Context, Loc, Name, OpName, Result, Type, ensure, error, limits};
 
 use super::cursor::lookup;
@@ -14,6 +15,8 @@ use crate::{Codec, builtin, codec};
 
 /// How deeply attributes and types may refer to each other. A call stack is a chain of locations, so this is generous.
 const MOST_ENTRY_DEPTH: usize = 32 * limits::MAX_NESTING;
+/// The same without locations. Text allows nesting around an alias too, and this must take all that text does.
+const MOST_LEVELS: usize = 4 * limits::MAX_NESTING;
 
 pub(super) struct FileDialect {
     pub name: Name,
@@ -59,6 +62,7 @@ pub(super) struct Tables<'a> {
     pub properties: Vec<Range<usize>>,
     pub resources: Vec<Name>,
     depth: Cell<usize>,
+    extents: RefCell<Extents>,
 }
 
 impl<'a> Tables<'a> {
@@ -76,6 +80,7 @@ impl<'a> Tables<'a> {
             properties: Vec::new(),
             resources: Vec::new(),
             depth: Cell::new(0),
+            extents: RefCell::new(Extents::new(file.bytes.len(), MOST_LEVELS)),
         };
         file.read_all(sections.get(section::DIALECTS)?, |cursor| tables.read_dialects_and_ops(cursor))?;
         let mut data = Cursor::new(file.bytes, sections.get(section::ENTRY_DATA)?);
@@ -140,6 +145,8 @@ impl<'a> Tables<'a> {
         const LONGEST: usize = 1000;
         let parts = [dialect.name.bytes(self.cx), name.bytes(self.cx)];
         ensure!(parts.iter().all(|part| part.len() <= LONGEST), "the name of an op is too long");
+        let is_sound = !parts[0].is_empty() && !parts[0].contains(&b'.') && !parts.iter().any(|part| part.contains(&0));
+        ensure!(is_sound, "the name of an op needs a dialect without a '.', and cannot hold a NUL byte");
         let full_name = self.cx.intern(if parts[1].is_empty() { parts[0].to_vec() } else { parts.join(&b'.') });
         let text = full_name.as_str(self.cx);
         match dialect.registered {
@@ -223,6 +230,7 @@ impl<'a> Tables<'a> {
                 (false, _) => T::parse(self.cx, decoder.until_nul()?),
             })
         })?;
+        value.check(self.cx, &mut self.extents.borrow_mut())?;
         self.depth.set(depth);
         entry.progress.set(Progress::Done(value));
         Ok(value)
@@ -253,6 +261,7 @@ trait Decode: Copy {
     fn builtin(decoder: &mut Decoder<'_, '_>) -> Result<Self>;
     fn dialect(decoder: &mut Decoder<'_, '_>, codec: &Codec) -> Result<Self>;
     fn parse(cx: &Context, text: &[u8]) -> Result<Self>;
+    fn check(self, cx: &Context, extents: &mut Extents) -> Result<()>;
 }
 
 impl Decode for Attr {
@@ -267,6 +276,10 @@ impl Decode for Attr {
     fn parse(cx: &Context, text: &[u8]) -> Result<Self> {
         cx.parse_attr(text).map_err(|error| error!("in the text of an attribute: {}", error.message()))
     }
+
+    fn check(self, cx: &Context, extents: &mut Extents) -> Result<()> {
+        extents.check_attr(cx, self)
+    }
 }
 
 impl Decode for Type {
@@ -280,5 +293,9 @@ impl Decode for Type {
 
     fn parse(cx: &Context, text: &[u8]) -> Result<Self> {
         cx.parse_type(text).map_err(|error| error!("in the text of a type: {}", error.message()))
+    }
+
+    fn check(self, cx: &Context, extents: &mut Extents) -> Result<()> {
+        extents.check_type(cx, self)
     }
 }

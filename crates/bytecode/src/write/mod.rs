@@ -68,6 +68,7 @@ pub fn write(ir: &Ir, root: impl Into<Op>, options: &WriteOptions) -> Result<Vec
     let (entry_sizes, entry_data) = tables.entries();
     file.section(section::ENTRY_SIZES, &entry_sizes);
     file.section(section::ENTRY_DATA, &entry_data);
+    drop(entry_data);
     let (ops, properties) = ops::write(ir, &listing, &numbering, version)?;
     drop(listing);
     file.section(section::IR, &ops);

@@ -69,9 +69,14 @@ fn report_on(ir: &mut Ir, module: Op, options: &ShardOptions) -> Result<ShardRep
     let total = |tensors: &[Tensor]| bytes::sum(tensors.iter().filter_map(|tensor| tensor.bytes_per_device));
     let meshes = signature::meshes(ir, module);
     let memory = Memory { arguments: total(&arguments), results: total(&results), ..study.memory(&run) };
+    ensure!(memory.peak < u64::MAX, "the memory that this program needs overflows");
+    let collectives = collectives::list(ir, &run);
+    if bytes::sum(collectives.iter().map(|collective| collective.total())) == u64::MAX {
+        notes.push("The traffic overflows 64 bits, and is given as the largest number that they hold.".to_owned());
+    }
     Ok(ShardReport {
         name: symbols::name(ir, module).map_or("module", |name| name.as_str(ir)).to_owned(),
-        collectives: collectives::list(ir, &run),
+        collectives,
         warnings: study.warnings(&run, memory.peak, meshes.iter().any(|mesh| mesh.devices > 1)),
         explanations: explanations.concat(),
         meshes,

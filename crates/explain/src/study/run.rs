@@ -133,6 +133,10 @@ impl Runner<'_> {
             if !self.local.contains_key(&key) {
                 let local = sdy::local_type(ir, op, ty, sharding)?;
                 let size = bytes::size_of(ir, local);
+                let is_known = ty.has_static_shape(ir) && ty.element(ir).bit_width(ir).is_some();
+                if is_known && bytes::size_of(ir, ty).is_none() {
+                    return Err(op.error(ir, format!("the size of {} overflows", ty.brief(ir))));
+                }
                 self.run.has_unknown_sizes |= size.is_none() && ty.is_shaped(ir);
                 self.local.insert(key, (local, size.unwrap_or(0)));
             }

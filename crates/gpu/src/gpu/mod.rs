@@ -30,6 +30,7 @@ pub fn is_kernel(ir: &Ir, op: Op) -> bool {
 
 /// Where a thread of a launch is, each along x, y and z.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Coordinates {
     /// The position of its block in the grid.
     pub block: [Value; 3],

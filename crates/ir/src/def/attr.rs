@@ -8,6 +8,7 @@ use crate::{Attr, AttrKind, Context, Result, Type, ensure};
 /// How an attribute is stored, and so how a custom form writes it.
 #[derive(Clone, Copy, PartialEq, Debug)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub enum Form {
     /// Any attribute.
     Any,
@@ -89,6 +90,7 @@ impl Form {
 }
 
 /// A constraint on an attribute.
+#[doc(hidden)]
 pub struct AttrRule {
     /// What the attribute must be, in words.
     pub summary: &'static str,
@@ -111,10 +113,12 @@ pub struct AttrSlot {
     /// Its name.
     pub name: &'static str,
     /// What it must be.
+    #[doc(hidden)]
     pub rule: &'static AttrRule,
     /// Whether it may be absent.
     pub optional: bool,
     /// What it is when it is not given. The default is stored unless the slot is optional.
+    #[doc(hidden)]
     pub default: Option<fn(&Context) -> Attr>,
 }
 
@@ -145,10 +149,12 @@ pub struct EnumDef {
     /// One line of documentation.
     pub summary: &'static str,
     /// The integer type that stores a value.
+    #[doc(hidden)]
     pub storage: Type,
     /// Each keyword and its value.
     pub cases: &'static [(&'static str, i64)],
     /// For a set of flags, what stands between them in text.
+    #[doc(hidden)]
     pub separator: Option<&'static str>,
 }
 
@@ -191,6 +197,7 @@ impl EnumDef {
 }
 
 /// A hook on a dialect attribute or type. A type is passed as a type attribute.
+#[doc(hidden)]
 pub type ParamHook<T> = fn(&Context, Attr) -> T;
 
 /// The definition of a dialect attribute or type.
@@ -200,6 +207,7 @@ pub struct ParamDef {
     /// Its name after the dialect's.
     pub mnemonic: &'static str,
     /// Other names under which it is read.
+    #[doc(hidden)]
     pub also: &'static [&'static str],
     /// One line of documentation.
     pub summary: &'static str,
@@ -210,21 +218,28 @@ pub struct ParamDef {
     /// Its parameters.
     pub params: &'static [AttrSlot],
     /// What follows the mnemonic in text.
+    #[doc(hidden)]
     pub syntax: &'static [Element],
     /// Refuses what cannot exist.
+    #[doc(hidden)]
     pub verify: Option<ParamHook<Result<()>>>,
     /// Refuses what can be read, but that no valid op can use.
+    #[doc(hidden)]
     pub validate: Option<ParamHook<Result<()>>>,
     /// Names an alias.
+    #[doc(hidden)]
     pub alias: Option<ParamHook<Option<String>>>,
     /// What it implements.
+    #[doc(hidden)]
     pub interfaces: Interfaces,
     /// Free data.
+    #[doc(hidden)]
     pub notes: &'static [(&'static str, &'static str)],
 }
 
 impl ParamDef {
     /// The values of the fields that a definition does not mention.
+    #[doc(hidden)]
     pub const DEFAULT: ParamDef = ParamDef {
         name: "",
         mnemonic: "",

@@ -1,4 +1,6 @@
 //! The tables that describe a dialect. `smalti-opgen` writes them from a `.ops` file.
+//!
+//! Read them, but do not build them by hand: any release may add fields.
 
 mod attr;
 mod op;
@@ -17,12 +19,15 @@ pub use syntax::{Arg, Clause, Element, Field, Format, Syntax};
 use crate::{Context, NamedAttr, Op, Result, Type, Verifier};
 
 /// Statics attached to a definition with `implements`, found again by their type.
+#[doc(hidden)]
 pub type Interfaces = &'static [&'static (dyn Any + Sync)];
 
 /// Tells whether inferred result types (first) agree with actual ones (second).
+#[doc(hidden)]
 pub type CompatibleHook = fn(&Context, &[Type], &[Type]) -> bool;
 
 /// Checks a dialect's attribute on an argument or result of a function.
+#[doc(hidden)]
 pub type SignatureAttrHook = fn(&Verifier<'_>, Op, usize, NamedAttr) -> Result<()>;
 
 static NO_DIALECT: Dialect = Dialect::DEFAULT;
@@ -36,6 +41,7 @@ fn find_note(notes: &[(&str, &'static str)], key: &str) -> Option<&'static str> 
 }
 
 /// Checks a discardable attribute of an op.
+#[doc(hidden)]
 pub type OpAttrHook = fn(&Verifier<'_>, Op, NamedAttr) -> Result<()>;
 
 /// A namespace of ops, attributes and types.
@@ -53,17 +59,22 @@ pub struct Dialect {
     /// Its enums and sets of flags.
     pub enums: &'static [&'static EnumDef],
     /// Checks one of its discardable attributes on any op.
+    #[doc(hidden)]
     pub verify_attr: Option<OpAttrHook>,
     /// Checks one of its attributes on a function's argument.
+    #[doc(hidden)]
     pub verify_argument_attr: Option<SignatureAttrHook>,
     /// Checks one of its attributes on a function's result.
+    #[doc(hidden)]
     pub verify_result_attr: Option<SignatureAttrHook>,
     /// What it implements.
+    #[doc(hidden)]
     pub interfaces: Interfaces,
 }
 
 impl Dialect {
     /// The values of the fields that a definition does not mention.
+    #[doc(hidden)]
     pub const DEFAULT: Dialect = Dialect {
         name: "",
         summary: "",

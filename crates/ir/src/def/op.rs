@@ -7,6 +7,7 @@ use crate::text::Namer;
 use crate::{Context, Ir, Op, Region, Result, Type, Types, Verifier};
 
 /// Checks one op.
+#[doc(hidden)]
 pub type VerifyHook = fn(&Verifier<'_>, Op) -> Result<()>;
 
 /// Everything that is known about one kind of op. `docs/op-definitions.md` explains each part.
@@ -18,10 +19,12 @@ pub struct OpDef {
     /// The dialect that holds it.
     pub dialect: &'static Dialect,
     /// Its place in the dialect's list.
+    #[doc(hidden)]
     pub index: u16,
     /// Its traits.
     pub traits: Traits,
     /// The families that it belongs to.
+    #[doc(hidden)]
     pub families: &'static [&'static str],
     /// Its groups of operands.
     pub operands: &'static [ValueDef],
@@ -30,44 +33,62 @@ pub struct OpDef {
     /// Its inherent attributes. An op stores one property for each.
     pub attrs: &'static [AttrSlot],
     /// Indices into `attrs`, sorted by name.
+    #[doc(hidden)]
     pub attrs_by_name: &'static [u8],
     /// The property that holds `operandSegmentSizes`.
+    #[doc(hidden)]
     pub operand_segments: Option<u8>,
     /// The property that holds `resultSegmentSizes`.
+    #[doc(hidden)]
     pub result_segments: Option<u8>,
     /// Its regions.
     pub regions: &'static [RegionDef],
     /// Its successors.
     pub successors: &'static [SuccessorDef],
     /// The `same` and `derive` clauses.
+    #[doc(hidden)]
     pub relations: &'static [Relation],
     /// Steps that give every result type from operands and attributes, where `relations` suffice.
+    #[doc(hidden)]
     pub result_plan: Option<&'static [Relation]>,
     /// The ops that may hold it; empty for any.
+    #[doc(hidden)]
     pub parents: &'static [&'static str],
     /// The terminator that its custom form leaves out.
+    #[doc(hidden)]
     pub terminator: Option<&'static str>,
     /// The dialect whose prefix is dropped inside it, or nothing.
+    #[doc(hidden)]
     pub default_dialect: &'static str,
     /// Its custom form.
+    #[doc(hidden)]
     pub syntax: Syntax,
     /// Computes its result types.
+    #[doc(hidden)]
     pub infer: Option<fn(&Ir, Op) -> Result<Types>>,
     /// Compares computed and actual result types; equality if absent.
+    #[doc(hidden)]
     pub compatible: Option<CompatibleHook>,
     /// Checks that run before nested ops are checked.
+    #[doc(hidden)]
     pub verify: &'static [VerifyHook],
     /// Checks that run after nested ops are checked.
+    #[doc(hidden)]
     pub verify_regions: &'static [VerifyHook],
     /// Checks that run after the enclosing symbol table is checked.
+    #[doc(hidden)]
     pub verify_symbols: &'static [VerifyHook],
     /// Suggests names for its results.
+    #[doc(hidden)]
     pub names: Option<fn(&Ir, Op, &mut Namer)>,
     /// Suggests names for a region's arguments.
+    #[doc(hidden)]
     pub argument_names: Option<fn(&Ir, Op, Region, &mut Namer)>,
     /// What it implements.
+    #[doc(hidden)]
     pub interfaces: Interfaces,
     /// Free data.
+    #[doc(hidden)]
     pub notes: &'static [(&'static str, &'static str)],
 }
 
@@ -76,6 +97,7 @@ static UNREGISTERED: OpDef = OpDef::DEFAULT;
 
 impl OpDef {
     /// The values of the fields that a definition does not mention.
+    #[doc(hidden)]
     pub const DEFAULT: OpDef = OpDef {
         name: "",
         summary: "",
@@ -158,6 +180,7 @@ pub enum Arity {
 }
 
 /// A constraint on a type.
+#[doc(hidden)]
 pub struct TypeRule {
     /// What the type must be, in words.
     pub summary: &'static str,
@@ -174,11 +197,13 @@ pub struct ValueDef {
     /// How many values it holds.
     pub arity: Arity,
     /// What their types must be.
+    #[doc(hidden)]
     pub rule: &'static TypeRule,
 }
 
 /// How many blocks a region may have.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[doc(hidden)]
 pub enum RegionRule {
     /// Any number.
     Any,
@@ -197,6 +222,7 @@ pub struct RegionDef {
     /// How many regions it stands for.
     pub arity: Arity,
     /// How many blocks each may have.
+    #[doc(hidden)]
     pub rule: RegionRule,
 }
 
@@ -223,6 +249,7 @@ pub enum Group {
 
 /// Where a type comes from.
 #[derive(Clone, Copy)]
+#[doc(hidden)]
 pub enum Source {
     /// The first value of a group.
     Group(Group),
@@ -233,6 +260,7 @@ pub enum Source {
 }
 
 /// Says that the values of `target` have the type of `source`, passed through `map`.
+#[doc(hidden)]
 pub struct Relation {
     /// The values whose type follows.
     pub target: Group,

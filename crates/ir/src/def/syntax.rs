@@ -6,6 +6,7 @@ use crate::{Attr, Op, OpState, Result};
 
 /// How an op is written.
 #[derive(Clone, Copy)]
+#[doc(hidden)]
 pub enum Syntax {
     /// Only in the generic form.
     Generic,
@@ -16,6 +17,7 @@ pub enum Syntax {
 }
 
 /// The format of an op.
+#[doc(hidden)]
 pub struct Format {
     /// What follows the op's name.
     pub elements: &'static [Element],
@@ -31,6 +33,7 @@ pub struct Format {
 
 /// A part of an op that an element reads and writes. An index of `None` means all of them.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[doc(hidden)]
 pub enum Arg {
     /// An attribute or parameter.
     Attr(u8),
@@ -48,6 +51,7 @@ pub enum Arg {
 
 /// One step of a format.
 #[derive(Clone, Copy)]
+#[doc(hidden)]
 pub enum Element {
     /// Prints a space.
     Space,
@@ -88,6 +92,7 @@ pub enum Element {
 }
 
 /// A clause of an `oilist`.
+#[doc(hidden)]
 pub struct Clause {
     /// The clause is printed if any of these is present.
     pub anchor: &'static [Arg],
@@ -96,6 +101,7 @@ pub struct Clause {
 }
 
 /// A field of a `struct`.
+#[doc(hidden)]
 pub struct Field {
     /// The parameter that names it.
     pub slot: u8,

@@ -163,6 +163,7 @@ impl Ir {
     }
 
     /// Like [`create_op`](Self::create_op), without moving `state`, which is large.
+    #[doc(hidden)]
     pub fn create_op_from(&mut self, state: &mut OpState) -> Result<Op> {
         self.check(&state.operands)?;
         self.check(&state.successors)?;

@@ -89,6 +89,7 @@ impl Ir {
     }
 
     /// Erases ops and blocks that may use each other. None may lie inside another.
+    #[doc(hidden)]
     pub fn erase_all(&mut self, ops: &[Op], blocks: &[Block]) -> Result<()> {
         self.check(ops)?;
         self.check(blocks)?;

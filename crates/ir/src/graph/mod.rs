@@ -55,6 +55,8 @@ pub struct Ir {
     revision: u64,
     /// The op that last passed the verifier, and the revision at which it did.
     verified: Mutex<Option<(Op, u64)>>,
+    /// Where symbols were last found, by their table and name. An entry may be stale, so it is checked when used.
+    pub(crate) symbol_hints: Mutex<hashbrown::HashMap<(Op, Name), Op>>,
     journal: Option<Vec<Change>>,
 }
 
@@ -120,6 +122,7 @@ struct UseLink {
 /// A change to the IR, as a rewrite driver needs to hear of it.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub enum Change {
     /// The op entered a block.
     Inserted(Op),
@@ -247,6 +250,7 @@ impl Ir {
             kinds_made: Vec::new(),
             revision: 0,
             verified: Mutex::new(None),
+            symbol_hints: Mutex::default(),
             journal: None,
         }
     }
@@ -278,6 +282,7 @@ impl Ir {
     }
 
     /// False if no op of this kind was ever made here, so that a pass need not look for one.
+    #[doc(hidden)]
     pub fn may_contain(&self, def: &OpDef) -> bool {
         self.kinds_made.iter().any(|(dialect, made)| *dialect == def.dialect && made[usize::from(def.index)])
     }
@@ -300,11 +305,13 @@ impl Ir {
     }
 
     /// A bound on [`Op::index`].
+    #[doc(hidden)]
     pub fn op_capacity(&self) -> usize {
         self.ops.capacity()
     }
 
     /// A bound on [`Value::index`].
+    #[doc(hidden)]
     pub fn value_capacity(&self) -> usize {
         self.values.capacity()
     }
@@ -316,6 +323,7 @@ impl Ir {
     }
 
     /// Starts or stops recording [`Change`]s, and returns the record that this one replaces.
+    #[doc(hidden)]
     pub fn replace_journal(&mut self, journal: Option<Vec<Change>>) -> Option<Vec<Change>> {
         std::mem::replace(&mut self.journal, journal)
     }

@@ -232,6 +232,7 @@ impl Ir {
     /// Reorders the uses of `value`: the one at position `i` moves to position `order[i]`.
     ///
     /// Fails unless `order` is a permutation of the positions.
+    #[doc(hidden)]
     pub fn shuffle_uses(&mut self, value: Value, order: &[usize]) -> Result<()> {
         self.check(&[value])?;
         let slots =

@@ -12,7 +12,7 @@ use crate::def::{Form, ParamDef};
 use crate::{Attr, AttrKind, Context, Ir, Loc, LocKind, Op, Type, TypeKind, limits};
 
 #[derive(Clone, Copy)]
-enum Item {
+pub(super) enum Item {
     Type(Type),
     Attr(Attr),
 }
@@ -219,7 +219,7 @@ fn alias_name(cx: &Context, item: Item) -> Option<Cow<'static, str>> {
     }
 }
 
-fn children(cx: &Context, item: Item) -> Children {
+pub(super) fn children(cx: &Context, item: Item) -> Children {
     let types = |types: &[Type]| types.iter().copied().map(Item::Type).collect::<Children>();
     let attrs_then = |attrs: [Option<Attr>; 2], ty: Type| {
         attrs.into_iter().flatten().map(Item::Attr).chain([Item::Type(ty)]).collect()

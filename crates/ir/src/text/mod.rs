@@ -2,6 +2,7 @@
 
 mod aliases;
 mod display;
+mod extents;
 mod function;
 mod lexer;
 mod name_table;
@@ -23,6 +24,8 @@ mod printer;
 mod scopes;
 
 pub use display::{DisplayOp, PrintOptions};
+#[doc(hidden)]
+pub use extents::Extents;
 pub use function::Signature;
 pub use lexer::Tok;
 pub use names::Namer;

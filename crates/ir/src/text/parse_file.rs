@@ -1,9 +1,10 @@
 //! Reading a whole file, or one type or attribute.
 
+use super::extents::Extents;
 use super::lexer::Tok;
 use super::parser::Parser;
 use crate::builtin::ModuleOp;
-use crate::{Attr, Block, Context, Ir, Op, OpState, Result, Type};
+use crate::{Attr, Block, Context, Ir, Op, OpState, Result, Type, limits};
 
 /// How to read a file.
 #[derive(Clone, Copy, Debug)]
@@ -91,19 +92,20 @@ impl Parser<'_> {
     }
 
     fn top_level(&mut self, body: Block) -> Result<()> {
+        let mut extents = Extents::new(self.source.len(), limits::MAX_NESTING);
         loop {
             match self.peek() {
                 Tok::End => return Ok(()),
-                Tok::Hash | Tok::Bang => self.alias_definition()?,
+                Tok::Hash | Tok::Bang => self.alias_definition(&mut extents)?,
                 Tok::MetadataBegin => self.file_metadata()?,
                 _ => self.op(body)?,
             }
         }
     }
 
-    fn alias_definition(&mut self) -> Result<()> {
+    fn alias_definition(&mut self, extents: &mut Extents) -> Result<()> {
         let (is_type, spelling) = (self.peek() == Tok::Bang, self.spelling());
-        let name = &spelling[1..];
+        let (name, start) = (&spelling[1..], self.offset());
         let is_taken = if is_type {
             self.values.type_aliases.contains_key(name)
         } else {
@@ -117,14 +119,16 @@ impl Parser<'_> {
         }
         self.advance();
         self.expect(Tok::Equal)?;
-        if is_type {
+        let fits = if is_type {
             let ty = self.ty()?;
             self.values.type_aliases.insert(name, ty);
+            extents.check_type(self.cx, ty)
         } else {
             let attr = self.attr()?;
             self.values.attr_aliases.insert(name, attr);
-        }
-        Ok(())
+            extents.check_attr(self.cx, attr)
+        };
+        fits.map_err(|error| error.at(self.position(start)))
     }
 
     /// Erases the regions and blocks that were made and that no op holds.

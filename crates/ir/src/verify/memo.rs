@@ -7,6 +7,7 @@ use crate::{Attr, Ir, Op};
 
 /// Implemented by a dialect whose `verify` and `infer` hooks look only at the op's attributes and types, at which
 /// constants its operands are, and at symbols. Of equal ops without regions, only the first is then checked.
+#[doc(hidden)]
 pub struct ChecksAreLocal;
 
 const WORDS: usize = 12;

@@ -112,6 +112,7 @@ impl<'a> Verifier<'a> {
     }
 
     /// True only the first time that this run meets `key`, so that a hook can skip what it has checked.
+    #[doc(hidden)]
     pub fn first_time(&self, key: [usize; 3]) -> bool {
         self.seen.borrow_mut().insert(key)
     }

@@ -8,6 +8,7 @@ use super::fold::materialize;
 
 /// The constants that have been gathered so far.
 #[derive(Default, Debug)]
+#[doc(hidden)]
 pub struct ConstantPool {
     by_value: HashMap<(Block, &'static Dialect, Attr, Type), Op>,
     members: HashSet<Op>,

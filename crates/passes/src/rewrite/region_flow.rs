@@ -45,6 +45,7 @@ impl Inputs {
 }
 
 /// Replaces the uses of an argument or result that can only ever be one value from outside the op.
+#[doc(hidden)]
 pub fn replace_unchanging_inputs(rewriter: &mut Rewriter<'_>, op: Op) -> Result<Outcome> {
     let (inputs, dominance, revision) = (Inputs::of(rewriter, op), Dominance::default(), rewriter.revision());
     for &input in &inputs.order {
@@ -57,6 +58,7 @@ pub fn replace_unchanging_inputs(rewriter: &mut Rewriter<'_>, op: Op) -> Result<
 }
 
 /// Replaces the uses of an argument or result that always gets the same values as an earlier one beside it.
+#[doc(hidden)]
 pub fn replace_repeated_inputs(rewriter: &mut Rewriter<'_>, op: Op) -> Result<Outcome> {
     let (inputs, revision) = (Inputs::of(rewriter, op), rewriter.revision());
     let mut first_with = HashMap::new();
@@ -70,6 +72,7 @@ pub fn replace_repeated_inputs(rewriter: &mut Rewriter<'_>, op: Op) -> Result<Ou
 }
 
 /// Erases arguments and results that are unused, together with the operands that are handed only to them.
+#[doc(hidden)]
 pub fn erase_unused_inputs(rewriter: &mut Rewriter<'_>, op: Op) -> Result<Outcome> {
     let links = flow::region_links(rewriter, op);
     let (mut targets, mut sources) = (HashMap::<Use, Vec<Value>>::new(), HashMap::<Value, Vec<Use>>::new());
@@ -114,6 +117,7 @@ fn only_path(ir: &Ir, op: Op) -> Option<Vec<(Op, Transfer)>> {
 
 /// Replaces `op` by the contents of the regions that run, if only one way leads through it. Arguments that get no
 /// operand, such as a loop's counter, become `leading`.
+#[doc(hidden)]
 pub fn inline_only_path(rewriter: &mut Rewriter<'_>, op: Op, leading: &[Value]) -> Result<Outcome> {
     let Some(path) = only_path(rewriter, op) else { return Ok(Outcome::Unchanged) };
     for (from, transfer) in path {

@@ -15,6 +15,7 @@ pub static CSE: PassDef = PassDef::new("cse", "Merge ops that compute the same",
 });
 
 /// Does what `cse` does, in one region.
+#[doc(hidden)]
 pub fn merge_equal_ops(ir: &mut Ir, region: Region) -> Result<Outcome> {
     let revision = ir.revision();
     let mut merger = Merger {

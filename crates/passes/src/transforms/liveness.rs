@@ -2,8 +2,8 @@
 
 use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
-use smalti_ir::interfaces::Branch;
-use smalti_ir::{Block, Function, Ir, Op, Region, Result, SideTable, Use, Value, effects};
+use smalti_ir::interfaces::{Branch, PerResult};
+use smalti_ir::{AttrKind, Block, Function, Ir, Op, Region, Result, SideTable, Use, Value, effects};
 
 use crate::flow::{self, Calls};
 use crate::rewrite::Outcome;
@@ -187,6 +187,18 @@ pub(crate) fn erase_operands(ir: &mut Ir, op: Op, chosen: impl Fn(usize) -> bool
     changes.into_iter().try_for_each(|(index, operands)| (branch.set_operands)(ir, op, index, &operands))
 }
 
+fn erase_entries(ir: &mut Ir, op: Op, erased_results: &[bool]) {
+    for entry in op.discardable_attrs(ir).entries(ir).to_vec() {
+        let AttrKind::Dialect { def, .. } = entry.value.kind(ir) else { continue };
+        let Some(PerResult(without)) = def.interface() else { continue };
+        let (name, rest) = (entry.name.as_str(ir).to_owned(), without(ir, entry.value, erased_results));
+        match op.results(ir) {
+            [] => _ = ir.remove_attr(op, &name),
+            _ => ir.set_attr(op, &name, rest),
+        }
+    }
+}
+
 /// Erases unused arguments and results. Those that are gone already are passed over.
 pub(crate) fn erase_values(ir: &mut Ir, values: &[Value]) -> Result<()> {
     let doomed: HashSet<Value> = values.iter().copied().collect();
@@ -197,6 +209,7 @@ pub(crate) fn erase_values(ir: &mut Ir, values: &[Value]) -> Result<()> {
             Some(smalti_ir::Definition::Result(op, _)) => {
                 let chosen = chosen_of(op.results(ir));
                 ir.erase_results(op, |index| chosen[index])?;
+                erase_entries(ir, op, &chosen);
             }
             Some(smalti_ir::Definition::Argument(block, _)) => {
                 let chosen = chosen_of(block.arguments(ir));

@@ -51,6 +51,7 @@ fn is_defined_in(ir: &Ir, value: Value, op: Op) -> bool {
 }
 
 /// Moves the invariant ops of the loop `op` to before it.
+#[doc(hidden)]
 pub fn hoist_invariants(ir: &mut Ir, op: Op) -> Result<()> {
     for region in op.interface::<Loop>(ir).map(|body| body.0(ir, op).to_vec()).unwrap_or_default() {
         let mut pending: VecDeque<Op> = region.ops(ir).collect();
@@ -85,6 +86,7 @@ fn sink_into(ir: &mut Ir, region: Region) -> Result<()> {
 
 /// Orders the ops of `block` as repeated sweeps would that each take every op whose operands are ready. A sweep that
 /// finds none takes the first op that is left.
+#[doc(hidden)]
 pub fn sort_topologically(ir: &mut Ir, block: Block) -> Result<()> {
     let terminator = block.terminator(ir);
     let ops: Vec<Op> = block.ops(ir).filter(|&op| Some(op) != terminator).collect();

@@ -29,6 +29,7 @@ fn for_each_with_branches(
 }
 
 /// Erases the unreachable blocks of `root` and of all regions in it.
+#[doc(hidden)]
 pub fn erase_unreachable_blocks(ir: &mut Ir, root: Region) -> Result<Outcome> {
     for_each_with_branches(ir, root, erase_own_unreachable_blocks)
 }
@@ -42,6 +43,7 @@ pub(super) fn erase_own_unreachable_blocks(ir: &mut Ir, region: Region) -> Resul
 
 /// Erases unreachable blocks, dead ops and dead block arguments in `root`. With `merges_blocks` it also merges blocks
 /// that are equal, and replaces arguments that always get one value.
+#[doc(hidden)]
 pub fn simplify_regions(ir: &mut Ir, root: Region, merges_blocks: bool) -> Result<Outcome> {
     let revision = ir.revision();
     _ = erase_unreachable_blocks(ir, root)?;

@@ -1,5 +1,7 @@
 //! `sccp`
 
+use std::collections::VecDeque;
+
 use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
 use smalti_ir::def::Dialect;
@@ -45,14 +47,38 @@ struct Solver<'a> {
     reached: HashSet<Block>,
     /// Ops that folded to a value which is not their operand, and so must hear when it changes.
     watchers: HashMap<Value, HashSet<Op>>,
-    pending: Vec<Op>,
+    pending: Queue,
+}
+
+/// Holds each op once, in order of arrival, so that one with many operands is not visited for each.
+#[derive(Default)]
+struct Queue {
+    ops: VecDeque<Op>,
+    is_queued: SideTable<Op, bool>,
+}
+
+impl Queue {
+    fn extend(&mut self, ops: impl Iterator<Item = Op>) {
+        self.ops.extend(ops.filter(|&op| !std::mem::replace(&mut self.is_queued[op], true)));
+    }
+
+    fn pop(&mut self) -> Option<Op> {
+        self.ops.pop_front().inspect(|&op| self.is_queued[op] = false)
+    }
 }
 
 impl<'a> Solver<'a> {
     fn solve(ir: &'a mut Ir, root: Op) -> SideTable<Value, Fact> {
         let (calls, facts) = (Calls::of(ir, root), SideTable::new(Fact::Unreached));
-        let mut solver =
-            Self { ir, root, calls, facts, reached: HashSet::new(), watchers: HashMap::new(), pending: Vec::new() };
+        let mut solver = Self {
+            ir,
+            root,
+            calls,
+            facts,
+            reached: HashSet::new(),
+            watchers: HashMap::new(),
+            pending: Queue::default(),
+        };
         solver.enter_blindly(root);
         while let Some(op) = solver.pending.pop() {
             if op.parent_block(solver.ir).is_some_and(|block| solver.reached.contains(&block)) {
@@ -79,7 +105,7 @@ impl<'a> Solver<'a> {
 
     fn reach(&mut self, block: Option<Block>) {
         if let Some(block) = block.filter(|&block| self.reached.insert(block)) {
-            self.pending.extend(block.ops(self.ir).rev());
+            self.pending.extend(block.ops(self.ir));
         }
     }
 
@@ -107,7 +133,7 @@ impl<'a> Solver<'a> {
         } else if !op.successors(ir).is_empty() {
             self.branch(op, &constants);
         } else if let Some(owner) = op.parent_op(ir).filter(|_| op.has(ir, Traits::TERMINATOR)) {
-            self.pending.extend(self.calls.callers.get(&owner).into_iter().flatten());
+            self.pending.extend(self.calls.callers.get(&owner).into_iter().flatten().copied());
             self.transfer(owner, op, &constants);
         } else if op.regions(ir).is_empty() {
             self.evaluate(op, &constants);

@@ -13,6 +13,7 @@ pub static SYMBOL_DCE: PassDef =
     });
 
 /// Erases the symbols in the table `root`, and in the tables inside it, that nothing outside or live can refer to.
+#[doc(hidden)]
 pub fn erase_dead_symbols(ir: &mut Ir, root: Op) -> Result<()> {
     if !root.has(ir, Traits::SYMBOL_TABLE) {
         return Err(root.error(ir, "is no symbol table, so symbol-dce cannot run on it"));

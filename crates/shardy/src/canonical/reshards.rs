@@ -1,6 +1,6 @@
 //! Avoids resharding the same data twice.
 
-use smalti_ir::{Ir, Mapping, Op, OpState, Place, Result, Type, Value};
+use smalti_ir::{Ir, Loc, LocKind, Mapping, Op, OpState, Place, Result, Type, Value};
 use smalti_passes::rewrite::{Outcome, Rewriter};
 use smalti_stablehlo::stablehlo::{ReshapeOp, TransposeOp};
 
@@ -9,6 +9,9 @@ use crate::edit;
 use crate::model::Layout;
 use crate::model::axis::{self, Axis};
 use crate::shardings::{decode, is_single_device, sharding_of};
+
+/// Each step along a chain of reshards would copy the list of all places so far.
+const MAX_PLACES: usize = 64;
 
 pub(super) fn skip_inner_reshard(rw: &mut Rewriter<'_>, op: Op) -> Result<Outcome> {
     let input = op.operands(rw)[0];
@@ -20,7 +23,9 @@ pub(super) fn skip_inner_reshard(rw: &mut Rewriter<'_>, op: Op) -> Result<Outcom
         return Ok(Outcome::Unchanged);
     }
     let (source, attrs) = (inner.input(rw), [("sharding", outer.sharding(rw).into())]);
-    let loc = rw.fused_loc(&[op.loc(rw), inner.loc(rw)], None);
+    let places = [op.loc(rw), inner.loc(rw)];
+    let is_full = |loc: &Loc| matches!(loc.kind(rw), LocKind::Fused { locs, .. } if locs.len() >= MAX_PLACES);
+    let loc = places.into_iter().find(is_full).unwrap_or_else(|| rw.fused_loc(&places, None));
     let direct = edit::replace_with::<ReshardOp>(rw, op, source, &attrs)?;
     rw.set_loc(direct, loc);
     Ok(Outcome::Changed)

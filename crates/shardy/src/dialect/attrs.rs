@@ -9,12 +9,18 @@ use super::{
 };
 use crate::model::{Layout, MeshRef, Rule};
 
+/// Axes are compared in pairs, in a mesh and in a sharding.
+const MAX_AXES: usize = 1024;
+
 pub(super) fn verify_mesh_axis(cx: &Context, axis: MeshAxisAttr) -> Result<()> {
     ensure!(axis.size(cx) >= 1, "the size of a mesh axis must be positive, not {}", axis.size(cx));
     Ok(())
 }
 
 pub(super) fn verify_mesh(cx: &Context, mesh: MeshAttr) -> Result<()> {
+    ensure!(mesh.axes(cx).len() <= MAX_AXES, "a mesh has at most {MAX_AXES} axes");
+    let exact_count = mesh.axes(cx).iter().try_fold(1i64, |count, axis| count.checked_mul(axis.size(cx)));
+    ensure!(exact_count.is_some(), "the number of devices in this mesh overflows");
     let mut names = HashSet::new();
     for axis in mesh.axes(cx) {
         ensure!(names.insert(axis.name(cx)), "the mesh has two axes named \"{}\"", axis.name(cx).as_str(cx));
@@ -49,14 +55,21 @@ pub(super) fn validate_dimension(cx: &Context, dim: DimensionShardingAttr) -> Re
     check_disjoint(cx, dim.axes(cx))
 }
 
+pub(super) fn verify_sharding(cx: &Context, sharding: TensorShardingAttr) -> Result<()> {
+    let reference = sharding.mesh_or_ref(cx);
+    let is_mesh = reference.as_flat_symbol(cx).is_some() || MeshAttr::cast(cx, reference).is_some();
+    ensure!(is_mesh, "a sharding needs a mesh or the name of one");
+    Ok(())
+}
+
 pub(super) fn validate_sharding(cx: &Context, sharding: TensorShardingAttr) -> Result<()> {
+    verify_sharding(cx, sharding)?;
     let sums = sharding.reduction_op(cx) == Reduction::Sum;
     ensure!(sums || !sharding.unreduced_axes(cx).is_empty(), "a sharding without unreduced axes has no reduction");
     let reference = sharding.mesh_or_ref(cx);
     if let Some(mesh) = MeshAttr::cast(cx, reference) {
         return Layout::decode(cx, sharding, MeshRef::inline(mesh))?.check(cx);
     }
-    ensure!(reference.as_flat_symbol(cx).is_some(), "a sharding needs a mesh or the name of one");
     check_disjoint(cx, sharding.axis_refs(cx))
 }
 
@@ -72,6 +85,7 @@ pub(super) fn validate_rule(cx: &Context, rule: OpShardingRuleAttr) -> Result<()
 /// As much as can be checked without the mesh.
 fn check_disjoint(cx: &Context, axes: impl IntoIterator<Item = AxisRefAttr>) -> Result<()> {
     let axes: Vec<_> = axes.into_iter().collect();
+    ensure!(axes.len() <= MAX_AXES, "a sharding has at most {MAX_AXES} axes");
     for (position, axis) in axes.iter().enumerate() {
         for earlier in &axes[..position] {
             ensure!(!axis.overlaps(cx, *earlier), "the axes {} and {} overlap", earlier.text(cx), axis.text(cx));

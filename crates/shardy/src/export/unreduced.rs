@@ -4,7 +4,7 @@ use smalti_ir::{Function, Ir, Op, Region, Result, Traits, Value, bail, ensure};
 use smalti_stablehlo::stablehlo::OpKind as Hlo;
 use smalti_std::func::CallOp;
 
-use crate::calls::Callees;
+use crate::calls;
 use crate::dataflow::{Carrier, body_arguments};
 use crate::dialect::{ManualComputationOp, OpKind, Reduction};
 use crate::manual::ManualAxes;
@@ -15,13 +15,12 @@ use crate::unreduced::{Allowed, check_transition};
 pub(crate) fn verify_unreduced_axes(ir: &Ir, function: Op) -> Result<()> {
     let has_unreduced =
         shardings::distinct(ir, function).iter().any(|sharding| !sharding.unreduced_axes(ir).is_empty());
-    let mut callees = None;
     for op in function.walk_post_order(ir) {
         let checker = Checker { ir, op };
         let verdict = if let Some((call, module)) =
             op.cast::<CallOp>(ir).and_then(|call| Some((call, function.parent_op(ir)?)))
         {
-            checker.call(callees.get_or_insert_with(|| Callees::new(ir, module)).of(ir, call)?)
+            checker.call(calls::callee(ir, module, call)?)
         } else if matches!(OpKind::of(ir, op), Some(OpKind::AllReduce | OpKind::ReduceScatter)) {
             sharding_of(ir, op.operands(ir)[0])
                 .map(drop)

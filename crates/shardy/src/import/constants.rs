@@ -2,7 +2,7 @@
 //!
 //! Two ops that merely use the same constant have nothing to do with each other, and should not be sharded alike.
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use smalti_ir::{Ir, Mapping, Name, Op, OpView, Place, Result, SideTable, Traits, Value, effects};
 use smalti_stablehlo::stablehlo::{self as hlo, OpKind};
 use smalti_std::func::CallOp;
@@ -22,7 +22,7 @@ pub(crate) fn split_constants(ir: &mut Ir, module: Op) -> Result<()> {
         callees,
         roles: SideTable::new(Role::Other),
         varying_functions: HashSet::new(),
-
+        groups: HashMap::new(),
         mapping: Mapping::new(),
     };
     functions.into_iter().try_for_each(|function| splitter.split_in(ir, function))
@@ -42,7 +42,8 @@ struct Splitter {
     roles: SideTable<Op, Role>,
     /// The names of the functions that do more than a constant expression may.
     varying_functions: HashSet<Option<Name>>,
-
+    /// The sharding groups of each value that is in one, in the order of its uses.
+    groups: HashMap<Value, Vec<Op>>,
     mapping: Mapping,
 }
 
@@ -54,6 +55,10 @@ impl Splitter {
     fn split_in(&mut self, ir: &mut Ir, function: Op) -> Result<()> {
         let (mut constants, mut splats) = (Vec::new(), Vec::new());
         let mut varies = false;
+        for value in edit::all::<ShardingGroupOp>(ir, function).into_iter().map(|group| group.operands(ir)[0]) {
+            let groups = || value.users(ir).filter(|user| user.is::<ShardingGroupOp>(ir)).collect();
+            self.groups.entry(value).or_insert_with(groups);
+        }
         // A group uses nothing up: it is copied along with its value.
         for op in function.walk(ir).skip(1).filter(|op| !op.is::<ShardingGroupOp>(ir)).collect::<Vec<_>>() {
             let is_source = op.is::<ConstantOp>(ir) || op.is::<hlo::IotaOp>(ir);
@@ -134,8 +139,7 @@ impl Splitter {
                 stack.push(operand);
                 continue;
             }
-            let groups: Vec<Op> = value.users(ir).filter(|user| user.is::<ShardingGroupOp>(ir)).collect();
-            for original in [op].into_iter().chain(groups) {
+            for original in [op].into_iter().chain(self.groups.get(&value).into_iter().flatten().copied()) {
                 let copy = ir.clone_op_with(original, &mut self.mapping);
                 ir.insert(copy, Place::Before(op))?;
                 copy.cast(ir).map_or(Ok(()), |call| self.callees.specialize(ir, call))?;

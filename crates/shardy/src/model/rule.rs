@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 /// What it takes to compute an op in pieces along a factor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum FactorKind {
     /// Nothing: the pieces are independent.
     PassThrough,
@@ -17,6 +18,7 @@ pub enum FactorKind {
 
 /// One index of an op, as in an einsum.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Factor {
     /// How many values the index takes.
     pub size: i64,

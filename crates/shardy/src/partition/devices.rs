@@ -15,9 +15,14 @@ pub(crate) struct Devices {
 }
 
 impl Devices {
-    pub fn of(cx: &Context, mesh: MeshAttr) -> Result<Self> {
+    pub fn check_count(cx: &Context, mesh: MeshAttr) -> Result<i64> {
         let count = mesh.device_count(cx);
         ensure!(count <= MAX_DEVICES, "a per-device program can have {MAX_DEVICES} devices at most, not {count}");
+        Ok(count)
+    }
+
+    pub fn of(cx: &Context, mesh: MeshAttr) -> Result<Self> {
+        let count = Self::check_count(cx, mesh)?;
         let axes: Axes = (0..).zip(mesh.axes(cx)).map(|(index, axis)| Axis::whole(index, axis.size(cx))).collect();
         let listed = mesh.device_ids(cx);
         let ids = if listed.is_empty() || axes.is_empty() { (0..count).collect() } else { listed.to_vec() };

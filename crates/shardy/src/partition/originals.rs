@@ -1,11 +1,24 @@
 //! The types and shardings that values had before a pass began to change their shapes in place.
 
-use smalti_ir::{Function, Ir, Op, Result, SideTable, Type, Value};
+use smalti_ir::{Function, Ir, Op, Result, SideTable, Type, Value, ensure};
 
+use super::devices::Devices;
 use crate::dialect::TensorShardingAttr;
 use crate::model::Layout;
 use crate::model::axis::Axes;
 use crate::shardings::{decode, result_sharding, sharding_of};
+
+/// Far enough below 2^63 that offsets and padding need no checks of their own.
+const MAX_ELEMENTS_LOG2: u32 = 56;
+
+fn check_size(ir: &Ir, shape: &[i64], layout: &Layout) -> Result<()> {
+    let elements = shape.iter().fold(1i64, |count, &size| count.saturating_mul(size.max(1)));
+    ensure!(
+        elements <= 1 << MAX_ELEMENTS_LOG2,
+        "a per-device program takes tensors of up to 2^{MAX_ELEMENTS_LOG2} elements"
+    );
+    Devices::check_count(ir, layout.mesh.attr).map(drop)
+}
 
 #[derive(Default)]
 pub(super) struct Originals(SideTable<Value, Option<(Type, Option<TensorShardingAttr>)>>);
@@ -21,9 +34,10 @@ impl Originals {
                 return Ok(ty);
             };
             if !known.contains_key(&(ty, sharding)) {
-                let sizes =
-                    shape.iter().zip(decode(ir, op, sharding)?.dims).map(|(&size, dim)| resize(size, &dim.axes));
-                let shape = sizes.collect::<Result<Vec<_>>>().map_err(|error| op.blame(ir, error))?;
+                let layout = decode(ir, op, sharding)?;
+                let sizes = shape.iter().zip(&layout.dims).map(|(&size, dim)| resize(size, &dim.axes));
+                let shape = check_size(ir, shape, &layout).and_then(|()| sizes.collect::<Result<Vec<_>>>());
+                let shape = shape.map_err(|error| op.blame(ir, error))?;
                 known.insert((ty, sharding), ty.with_shape(ir, &shape));
             }
             Ok(known[&(ty, sharding)])

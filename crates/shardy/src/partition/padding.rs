@@ -256,7 +256,7 @@ impl Padder {
         let [input, kernel, mut shape] = [op.lhs(b), op.rhs(b), op.result(b)].map(|value| emit::shape(b, value));
         let padding: Vec<i64> = op.padding(b).and_then(|it| it.as_dense(b)?.ints()).into_iter().flatten().collect();
         for (index, &dim) in dims.output_spatial_dimensions(b).iter().enumerate() {
-            let of = |list: Option<&[i64]>| i128::from(list.map_or(1, |list| list[index]));
+            let of = |list: Option<&[i64]>| i128::from(list.and_then(|list| list.get(index).copied()).unwrap_or(1));
             let extent = |size: i64, dilation| if size == 0 { 0 } else { i128::from(size - 1) * of(dilation) + 1 };
             let edges: i128 = padding.iter().skip(2 * index).take(2).map(|&amount| i128::from(amount)).sum();
             let room = extent(input[read[0][index + 1] as usize], op.lhs_dilation(b)) + edges

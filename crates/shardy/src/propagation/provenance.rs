@@ -18,6 +18,7 @@ use crate::shardings;
 
 /// A tensor as it was during propagation. Later passes may have erased it, which [`Ir::contains`] tells.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Site {
     /// The value or function result.
     pub tensor: Tensor,
@@ -46,6 +47,7 @@ pub enum Carrier {
 
 /// One link of an [`Origin`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Hop {
     /// What passed the axis on.
     pub carrier: Carrier,
@@ -57,6 +59,7 @@ pub struct Hop {
 
 /// Why a tensor is sharded along an axis.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Origin {
     /// The tensor that the program itself shards along the axis.
     pub annotation: Site,

@@ -119,6 +119,7 @@ pub(super) fn verify_constant(ir: &Ir, op: ConstantOp) -> Result<()> {
 }
 
 /// Builds `arith.constant`, or `ub.poison` for poison. Dialects that fold to such constants implement it.
+#[doc(hidden)]
 pub static CONSTANTS: Materialize = Materialize(|b, value, ty| match ub::is_poison(b, value) {
     true => ub::poison(b, ty).ok(),
     false if value.ty(b) == Some(ty) && check_value(b, value, ty).is_ok() => super::constant(b, value).ok(),

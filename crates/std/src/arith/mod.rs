@@ -17,6 +17,7 @@ use smalti_ir::{Attr, Builder, Context, Result, Type, Value};
 include!(concat!(env!("OUT_DIR"), "/arith.rs"));
 
 /// `#arith.fastmath<none>`, the default of every `fastmath` attribute.
+#[doc(hidden)]
 pub fn no_fastmath(cx: &Context) -> Attr {
     FastMathAttr::new_unchecked(cx, FastMath::NONE).into()
 }

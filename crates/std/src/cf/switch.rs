@@ -136,7 +136,12 @@ pub fn parse_cases(parser: &mut Parser<'_>, args: &mut ParseArgs<'_>) -> Result<
     parse_target(parser, args, 1)?;
     let (mut values, mut sizes) = (Vec::new(), Vec::new());
     while parser.eat(Tok::Comma) {
-        values.push(parser.cx().wrapping_int(flag_type, parser.integer()?));
+        // A number that does not fit its type wraps around, but one of a wide type may not fit an `i64`.
+        let width = flag_type.bit_width(parser);
+        values.push(match width > Some(64) || (width == Some(64) && parser.peek() == Tok::Integer) {
+            true => parser.attr_of_type(Some(flag_type))?,
+            false => parser.cx().wrapping_int(flag_type, parser.integer()?),
+        });
         parser.expect(Tok::Colon)?;
         sizes.push(parse_target(parser, args, 5)?);
     }

@@ -40,6 +40,7 @@ fn skip_casts(ir: &mut Ir, op: Op) -> Folded {
 }
 
 /// The op takes a buffer under any type, so it needs no casts.
+#[doc(hidden)]
 pub static SKIP_CASTS: Fold = Fold(|ir, op, _| skip_casts(ir, op));
 
 pub(super) static COPY: Fold = Fold(|ir, op, _| improve_operands(ir, op, 0, more_static));

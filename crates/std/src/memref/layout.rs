@@ -7,6 +7,7 @@ use crate::slices::{Extents, Grouping, dynamic_count, plus, times};
 
 /// The parts of a memref type.
 #[derive(Clone, Copy)]
+#[doc(hidden)]
 pub struct Buffer<'a> {
     cx: &'a Context,
     /// Whether it has a shape.
@@ -60,6 +61,7 @@ impl<'a> Buffer<'a> {
 
 /// A linear layout: the element at `[i, j]` lies at `offset + i * steps[0] + j * steps[1]`. Any of them may be dynamic.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct Strides {
     /// Where the first element is.
     pub offset: i64,

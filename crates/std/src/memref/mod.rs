@@ -3,6 +3,7 @@
 mod canonical;
 mod fold;
 mod layout;
+#[doc(hidden)]
 pub mod memory;
 mod syntax;
 mod verify;

@@ -8,11 +8,13 @@ use super::{AllocaOp, AtomicRmwKind, AtomicRmwOp, DmaWaitOp, GenericAtomicRmwOp,
 use crate::slices::check_list;
 
 /// Whether `attr` is one of 1, 2, 4 and so on.
+#[doc(hidden)]
 pub fn is_power_of_two(cx: &Context, attr: Attr) -> bool {
     attr.as_int(cx).is_some_and(|value| value > 0 && value.count_ones() == 1)
 }
 
 /// Checks that there are `count` indices for `memref`.
+#[doc(hidden)]
 pub fn check_indices(ir: &Ir, memref: Value, count: usize) -> Result<()> {
     let rank = buffer(ir, memref).shape.len();
     ensure!(count == rank, "the number of indices must be {rank} for {}, but is {count}", memref.ty(ir).display(ir));
@@ -20,6 +22,7 @@ pub fn check_indices(ir: &Ir, memref: Value, count: usize) -> Result<()> {
 }
 
 /// Checks that the operands of an allocation give all that the type of `memref` leaves open.
+#[doc(hidden)]
 pub fn check_allocation(ir: &Ir, memref: Value, sizes: &[Value], symbol_count: usize) -> Result<()> {
     let buffer = buffer(ir, memref);
     check_list("size", buffer.shape.len(), buffer.shape, sizes)?;

@@ -112,9 +112,12 @@ fn condition_is_known_inside(rewriter: &mut Rewriter<'_>, op: IfOp) -> Result<Ou
     let (condition, revision) = (op.condition(rewriter), rewriter.revision());
     for (region, truth) in [(op.then_region(rewriter), true), (op.else_region(rewriter), false)] {
         let is_there = |ir: &Ir, user: Op| is_inside(ir, region, user.parent_region(ir));
-        if constant_value(rewriter, condition).is_none()
-            && condition.users(rewriter).any(|user| is_there(rewriter, user))
-        {
+        // Either list answers, so the search ends with the shorter one.
+        let is_used = condition
+            .users(rewriter)
+            .zip(region.walk(rewriter))
+            .any(|(user, inner)| is_there(rewriter, user) || inner.operands(rewriter).contains(&condition));
+        if is_used && constant_value(rewriter, condition).is_none() {
             let known = boolean(&mut rewriter.before(op), truth)?;
             rewriter.replace_uses_if(condition, known, |ir, used| is_there(ir, used.op));
         }

@@ -39,7 +39,8 @@ fn broadcast_like(b: &mut Builder<'_>, op: impl Into<Op>, source: Value) -> Opti
 fn reshape_like(b: &mut Builder<'_>, op: impl Into<Op>, source: Value) -> Option<Value> {
     let (from, to) = (source.ty(b), result_type(b, op));
     let measure = |ty: Type| (ty.element_count(b), dims(b, ty).iter().filter(|dim| dim.is_scalable).count());
-    (is_vector(b, to) && measure(from) == measure(to)).then(|| shape_cast(b, to, source).ok())?
+    (is_vector(b, to) && to.element_count(b).is_some() && measure(from) == measure(to))
+        .then(|| shape_cast(b, to, source).ok())?
 }
 
 /// Any rearrangement of one scalar is a broadcast of it.
@@ -153,7 +154,8 @@ fn extract_as_shape_cast(b: &mut Builder<'_>, op: ExtractOp) -> Option<Value> {
 
 fn insert_as_broadcast(b: &mut Builder<'_>, op: InsertOp) -> Option<Value> {
     let (part, ty) = (op.value_to_store(b), result_type(b, op));
-    (part.ty(b).element_count(b) == ty.element_count(b) && !is_scalable(b, ty)).then(|| broadcast_like(b, op, part))?
+    let fills = part.ty(b).element_count(b)? == ty.element_count(b)?;
+    (fills && !is_scalable(b, ty)).then(|| broadcast_like(b, op, part))?
 }
 
 fn insert_into_splat(b: &mut Builder<'_>, op: InsertOp) -> Option<Value> {

@@ -17,6 +17,7 @@ fn lanes_served_together(layout: &Distributed, bytes: u32) -> &[u32] {
 
 impl Shared {
     /// The register bases of `layout` that step through the offsets 1, 2, 4 and so on: what a thread moves at once.
+    #[doc(hidden)]
     pub fn vector_bases(&self, layout: &Distributed, element_bytes: u32) -> Vec<u32> {
         let unpadded = self.padding.iter().flat_map(|&(every, gap)| [every, gap]);
         let most = unpadded.fold((ACCESS_BYTES / element_bytes).max(1), u32::min);
@@ -29,6 +30,7 @@ impl Shared {
     }
 
     /// How many cycles the worst access of `layout` takes where one would do, in a model of 32 banks of 4 bytes.
+    #[doc(hidden)]
     pub fn conflict_ways(&self, layout: &Distributed, element_bytes: u32) -> u32 {
         let lanes = lanes_served_together(layout, element_bytes << self.vector_bases(layout, element_bytes).len());
         let word = |lane| {
@@ -42,6 +44,7 @@ impl Shared {
     }
 
     /// A layout through which elements pass quickly from the registers of `writer` to those of `reader`.
+    #[doc(hidden)]
     pub fn between(writer: &Distributed, reader: &Distributed, element_bytes: u32) -> Result<Self> {
         let (vector, widths) = widest_vector([writer, reader], element_bytes);
         let units = || (0..reader.extents.bits()).map(|bit| 1u32 << bit).filter(|unit| !vector.contains(unit));
@@ -72,6 +75,7 @@ impl Shared {
 
     /// A layout with no swizzle that `reader` reads without conflicts, and whose rows follow `axis` as far as they can.
     /// A copy that bypasses registers can fill it.
+    #[doc(hidden)]
     pub fn unswizzled_for(reader: &Distributed, axis: usize, element_bytes: u32) -> Result<Self> {
         let steps = reader.extents.steps(axis);
         let vector = steps.clone().take((ACCESS_BYTES / element_bytes).max(1).ilog2() as usize);

@@ -6,12 +6,14 @@ use smalti_ir::{Result, ensure};
 const MOST_BITS: u32 = 24;
 
 /// The exclusive or of the bases that the bits of `number` choose.
+#[doc(hidden)]
 pub fn apply(bases: &[u32], number: u32) -> u32 {
     (0..u32::BITS).zip(bases).filter(|(bit, _)| number >> bit & 1 == 1).fold(0, |sum, (_, basis)| sum ^ basis)
 }
 
 /// All that can be made from some vectors by exclusive or.
 #[derive(Clone, Default, Debug)]
+#[doc(hidden)]
 pub struct Span {
     /// Vectors with distinct top bits, largest first, each with the inserted ones that make it.
     rows: Vec<(u32, u64)>,
@@ -63,6 +65,7 @@ impl Span {
 
 /// A shape whose sizes are powers of two.
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
+#[doc(hidden)]
 pub struct Extents(Vec<i64>);
 
 impl Extents {

@@ -15,12 +15,16 @@ use crate::ttg::{
 #[non_exhaustive]
 pub struct Distributed {
     /// The shape of the tensor.
+    #[doc(hidden)]
     pub extents: Extents,
     /// The bases of a register's number.
+    #[doc(hidden)]
     pub register: Vec<u32>,
     /// The bases of a lane's number.
+    #[doc(hidden)]
     pub lane: Vec<u32>,
     /// The bases of a warp's number.
+    #[doc(hidden)]
     pub warp: Vec<u32>,
 }
 
@@ -115,11 +119,13 @@ impl Distributed {
     }
 
     /// The bases of registers, lanes and warps.
+    #[doc(hidden)]
     pub fn levels(&self) -> [&[u32]; 3] {
         [&self.register, &self.lane, &self.warp]
     }
 
     /// The bases of a thread's number: those of its lane, and then of its warp.
+    #[doc(hidden)]
     pub fn thread(&self) -> Vec<u32> {
         [&self.lane[..], &self.warp].concat()
     }
@@ -143,12 +149,14 @@ impl Distributed {
     }
 
     /// The bits of a thread's number that are set only in threads whose elements an earlier thread holds too.
+    #[doc(hidden)]
     pub fn replica_bits(&self) -> u32 {
         let mut span = Span::of(&self.register);
         (0..).zip(self.thread()).filter(|&(_, basis)| !span.insert(basis)).map(|(bit, _)| 1 << bit).sum()
     }
 
     /// The layout of a tensor of `extents` to which a linear function moves each index.
+    #[doc(hidden)]
     pub fn mapped(&self, extents: Extents, moved: impl Fn(u32) -> u32) -> Self {
         let [mut register, lane, warp] =
             self.levels().map(|bases| bases.iter().map(|&basis| moved(basis)).collect::<Vec<_>>());
@@ -158,11 +166,13 @@ impl Distributed {
     }
 
     /// The layout of the tensor whose axis `i` is the axis `order[i]` of this one.
+    #[doc(hidden)]
     pub fn transposed(&self, order: &[i64]) -> Self {
         self.mapped(self.extents.transposed(order), |index| self.extents.transpose_index(index, order))
     }
 
     /// For each register of this layout, the register of `source` with its element, if no element changes its thread.
+    #[doc(hidden)]
     pub fn registers_in(&self, source: &Self) -> Option<Vec<u32>> {
         let span = Span::of(&source.register);
         let bases: Vec<u32> =
@@ -172,6 +182,7 @@ impl Distributed {
     }
 
     /// How many neighbours along `axis` each thread holds, from a multiple of that number on.
+    #[doc(hidden)]
     pub fn run_length(&self, axis: usize) -> u32 {
         let is_own = |&step: &u32| {
             self.register.contains(&step)

@@ -11,10 +11,13 @@ use crate::ttg::{PaddedSharedAttr, RotatingSharedAttr, SharedLinearAttr, Swizzle
 #[non_exhaustive]
 pub struct Shared {
     /// The shape of the tensor.
+    #[doc(hidden)]
     pub extents: Extents,
     /// For each bit of an index, the bits of the offset that it flips, before padding.
+    #[doc(hidden)]
     pub offsets: Vec<u32>,
     /// After each so many elements, so many are left out.
+    #[doc(hidden)]
     pub padding: Vec<(u32, u32)>,
 }
 
@@ -60,6 +63,7 @@ impl Shared {
     }
 
     /// The layout in which the offsets 1, 2, 4 and so on hold these elements.
+    #[doc(hidden)]
     pub fn from_elements(extents: Extents, elements: &[u32]) -> Result<Self> {
         let span = Span::of(elements);
         let offsets: Option<_> =
@@ -69,6 +73,7 @@ impl Shared {
     }
 
     /// The elements at the offsets 1, 2, 4 and so on, as far as there are such.
+    #[doc(hidden)]
     pub fn elements(&self) -> Vec<u32> {
         let span = Span::of(&self.offsets);
         (0..self.extents.bits()).map_while(|bit| span.solve(1 << bit).map(|parts| parts as u32)).collect()
@@ -86,6 +91,7 @@ impl Shared {
     }
 
     /// `offset` with the padding before it.
+    #[doc(hidden)]
     pub fn padded(&self, offset: u32) -> u64 {
         let gaps = self.padding.iter().map(|&(every, gap)| u64::from(offset / every) * u64::from(gap));
         u64::from(offset) + gaps.sum::<u64>()

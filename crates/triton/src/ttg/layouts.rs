@@ -19,6 +19,7 @@ fn bases(cx: &Context, layout: Attr) -> Vec<Vec<&[i64]>> {
 
 /// The number of axes of a layout of this dialect. `None` for other attributes, and for a layout that has no basis
 /// to tell by.
+#[doc(hidden)]
 pub fn layout_rank(cx: &Context, layout: Attr) -> Option<usize> {
     let (mut layout, mut sliced) = (layout, 0);
     loop {

@@ -21,6 +21,10 @@ pub(super) fn is_dense(cx: &Context, attr: Attr) -> bool {
     matches!(attr.kind(cx), AttrKind::Dense { .. })
 }
 
+pub(super) fn is_shape(cx: &Context, attr: Attr) -> bool {
+    attr.as_int_array(cx, Type::I64).is_some_and(|sizes| sizes.iter().all(|&size| size >= 0 || size == DYNAMIC))
+}
+
 pub(super) fn is_paired(cx: &Context, attr: Attr) -> bool {
     attr.as_array(cx).is_some_and(|items| items.len().is_multiple_of(2))
 }

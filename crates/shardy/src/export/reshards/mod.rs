@@ -16,7 +16,7 @@ use smalti_std::func::CallOp;
 use self::operations::Operations;
 pub(crate) use self::operations::reshard_around;
 use self::uses::Converter;
-use crate::calls::Callees;
+use crate::calls;
 use crate::dataflow::{self, Carrier};
 use crate::dialect::{ReshardOp, TensorShardingAttr};
 use crate::manual::Crossing;
@@ -45,12 +45,12 @@ pub(crate) fn insert_reshards(ir: &mut Ir, function: Op, options: ReshardOptions
         Some(kind) => matches!(kind, Hlo::Concatenate | Hlo::Dot | Hlo::DotGeneral),
         None => op.is::<CallOp>(ir) || op.is::<ReshardOp>(ir),
     };
-    let (mut callees, mut operations) = (None, Operations::new(options));
+    let mut operations = Operations::new(options);
     for op in function.walk_post_order(ir).filter(is_relevant).collect::<Vec<_>>() {
         if let Some(carrier) = Carrier::of(ir, op) {
             convert_edge_sources(ir, op, carrier, options)?;
         } else if let Some((call, module)) = op.cast::<CallOp>(ir).zip(function.parent_op(ir)) {
-            let callee = callees.get_or_insert_with(|| Callees::new(ir, module)).of(ir, call)?;
+            let callee = calls::callee(ir, module, call)?;
             convert_arguments(ir, op, callee, at_user)?;
         } else if !op.cast(ir).map_or(Ok(false), |reshard| uses::expand_reshard(ir, reshard, at_user))? {
             uses::reduce_operands(ir, op, at_user)?;

@@ -43,10 +43,12 @@ pub(super) fn resolve(
     let spatial = numbers.input_spatial_dimensions(ir).iter().map(|&dim| dim as usize).enumerate();
     let sharded: Vec<(usize, usize)> = spatial.filter(|&(_, dim)| piece_count(&input.dims[dim].axes) > 1).collect();
     let padding = op.padding(ir).and_then(|padding| padding.as_dense(ir)?.ints());
-    let mut padding: Vec<i64> = padding.map_or_else(|| vec![0; 2 * (shape.len() - 2)], Iterator::collect);
+    let mut padding: Vec<i64> = padding.into_iter().flatten().collect();
+    padding.resize(2 * (shape.len() - 2), 0);
     let is_plain = |&(index, dim): &(usize, usize)| {
         let out = numbers.output_spatial_dimensions(ir)[index] as usize;
-        [op.window_strides(ir), op.lhs_dilation(ir), op.rhs_dilation(ir)].iter().flatten().all(|list| list[index] == 1)
+        let steps = [op.window_strides(ir), op.lhs_dilation(ir), op.rhs_dilation(ir)];
+        steps.iter().flatten().all(|list| list.get(index).is_none_or(|&step| step == 1))
             && (shape[dim], &input.dims[dim].axes) == (result_shape[out], &output.dims[out].axes)
             && shape[dim] % piece_count(&input.dims[dim].axes) == 0
             && padding[2 * index..][..2].iter().all(|&amount| amount >= 0)

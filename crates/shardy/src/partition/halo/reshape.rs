@@ -115,6 +115,8 @@ pub(super) fn resolve(ir: &mut Ir, runtime: &mut Runtime, op: ReshapeOp, mesh: M
     if uneven.is_empty() {
         return Ok(());
     }
+    let [from, to] = layouts.each_ref().map(|layout| layout.mesh.attr.axes(ir));
+    smalti_ir::ensure!(from.iter().eq(to.iter()), "an uneven reshape between meshes with other axes is not supported");
     match uneven.iter().map(Split::of).collect::<Option<Vec<_>>>().filter(|_| exchange) {
         Some(splits) => split(ir, runtime, op, &layouts, manual, &splits),
         None => compute_whole(ir, op, &layouts, &uneven.iter().flatten().flat_map(Side::axes).collect()),

@@ -99,10 +99,13 @@ impl Localizer {
 
     /// Where the device's piece of `size` begins in a dimension that `axes` cut.
     fn offset(&self, b: &mut Builder<'_>, mesh: MeshRef, axes: &[Axis], size: i64) -> Result<Value> {
+        ensure!(size >= 0, "a dimension of unknown size cannot be cut into pieces");
         self.per_device(b, (mesh, axes), None, |piece| piece * size)
     }
 
     fn offsets(&self, b: &mut Builder<'_>, mesh: MeshRef, lists: &[Axes], shape: &[i64]) -> Result<Vec<Value>> {
+        let is_known = lists.iter().zip(shape).all(|(_, &size)| size >= 0);
+        ensure!(is_known, "a tensor of unknown size cannot be cut into pieces");
         let ty =
             emit::index_type(lists.iter().zip(shape).map(|(axes, size)| piece_count(axes) * size).fold(0, i64::max));
         let offset = |(axes, &size): (&Axes, &i64)| match axes.is_empty() {

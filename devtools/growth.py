@@ -1,0 +1,122 @@
+"""Measures inputs of extreme size and depth, and prints the tables of docs/limits.md."""
+
+import argparse
+import subprocess
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from devtools.benchmark import FOLDER, SMALTI, train_step
+
+TENSOR = "tensor<64x64xf32>"
+MESH = 'sdy.mesh @mesh = <["x"=2, "y"=2]>\n'
+SHARDED = f'{TENSOR} {{sdy.sharding = #sdy.sharding<@mesh, [{{"x"}}, {{}}]>}}'
+MAIN = f"func.func @main(%v0: {SHARDED}) -> {TENSOR} {{\n"
+MEMORY_CAP = 2 << 30
+DEPTH = 200_000
+
+JOBS = {
+    "Print": ["opt"],
+    "Bytecode": ["opt", "--emit-bytecode"],
+    "Clean up": ["opt", "--inline", "--canonicalize", "--cse", "--symbol-dce"],
+    "Report": ["shard"],
+}
+
+
+def main_of(lines: Iterator[str], last: int) -> Iterator[str]:
+    yield MESH + MAIN
+    yield from lines
+    yield f"return %v{last} : {TENSOR}\n}}\n"
+
+
+def long_block(count: int) -> Iterator[str]:
+    return main_of((f"%v{n + 1} = stablehlo.tanh %v{n} : {TENSOR}\n" for n in range(count)), count)
+
+
+def many_uses(count: int) -> Iterator[str]:
+    return main_of((f"%v{n + 1} = stablehlo.add %v0, %v{n} : {TENSOR}\n" for n in range(count)), count)
+
+
+def many_functions(count: int) -> Iterator[str]:
+    yield from main_of((f"%v{n + 1} = call @f{n}(%v{n}) : ({TENSOR}) -> {TENSOR}\n" for n in range(count)), count)
+    body = f"%y = stablehlo.tanh %x : {TENSOR}\nreturn %y : {TENSOR}"
+    yield from (f"func.func private @f{n}(%x: {TENSOR}) -> {TENSOR} {{\n{body}\n}}\n" for n in range(count))
+
+
+def constants(megabytes: int) -> Iterator[str]:
+    def weight(n: int) -> str:
+        data, large = f"{n:08X}" + "0123ABCD" * 249_999, "tensor<500x500xf32>"
+        return (
+            f'%c{n} = stablehlo.constant dense<"0x{data}"> : {large}\n'
+            f"%s{n} = stablehlo.slice %c{n} [0:64, 0:64] : ({large}) -> {TENSOR}\n"
+            f"%v{n + 1} = stablehlo.add %s{n}, %v{n} : {TENSOR}\n"
+        )
+
+    return main_of(map(weight, range(megabytes)), megabytes)
+
+
+def written(pieces: Callable[[int], Iterator[str]]) -> Callable[[int], Path]:
+    def write(size: int) -> Path:
+        path = FOLDER / f"{pieces.__name__}_{size}.mlir"
+        if not path.exists():
+            with path.open("w") as file:
+                file.writelines(pieces(size))
+        return path
+
+    return write
+
+
+INPUTS: dict[str, tuple[Callable[[int], Path], int]] = {
+    "A train step of {:,} layers": (train_step, 1280),
+    "One block of {:,} ops": (written(long_block), 1_000_000),
+    "{:,} functions": (written(many_functions), 10_000),
+    "A value with {:,} uses": (written(many_uses), 100_000),
+    "{:,} MB of constants": (written(constants), 1000),
+}
+
+NESTED = {
+    "Arrays": f"module attributes {{a.a = {'[' * DEPTH}{']' * DEPTH}}} {{}}",
+    "Regions": "module {" * DEPTH + "}" * DEPTH,
+    "Tuples": f"func.func private @f({'tuple<' * DEPTH}{'>' * DEPTH})",
+    "Tuples through aliases": "!t0 = i1\n" + "".join(f"!t{n + 1} = tuple<!t{n}>\n" for n in range(DEPTH)),
+}
+
+
+def measure(command: list[str | Path], status: int = 0) -> tuple[float, float]:
+    """The CPU seconds, and the peak in MB as GNU time sees it."""
+    timed: list[str | Path] = ["/usr/bin/time", "-f", "%U %S %M", *command]
+    ended = subprocess.run(timed, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, check=False)
+    if ended.returncode != status:
+        raise SystemExit(f"{command} ended with {ended.returncode}:\n{ended.stderr}")
+    user, system, kilobytes = map(float, ended.stderr.split()[-3:])
+    return user + system, kilobytes * 1024 / 1e6
+
+
+def sizes(runs: int) -> None:
+    print(f"| Input | {' | '.join(JOBS)} |\n|---|{'--:|' * len(JOBS)}")
+    for name, (make, largest) in INPUTS.items():
+        for size in (largest // 10, largest):
+            best = [min(measure([SMALTI, *job, make(size)]) for _ in range(runs)) for job in JOBS.values()]
+            cells = " | ".join(f"{seconds:.2f} s, {peak:.0f} MB" for seconds, peak in best)
+            print(f"| {name.format(size)} | {cells} |", flush=True)
+
+
+def depths() -> None:
+    print(f"\n| {DEPTH:,} nested | Refused in |\n|---|--:|")
+    path = FOLDER / "nested.mlir"
+    for name, text in NESTED.items():
+        path.write_text(text)
+        seconds, peak = measure(["prlimit", f"--as={MEMORY_CAP}", SMALTI, "opt", path], status=1)
+        print(f"| {name} | {seconds:.2f} s, {peak:.0f} MB |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=3)
+    runs = parser.parse_args().runs
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    sizes(runs)
+    depths()
+
+
+if __name__ == "__main__":
+    main()
