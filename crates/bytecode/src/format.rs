@@ -1,5 +1,7 @@
 //! The constants of the file format.
 
+use smalti_ir::{Result, ensure};
+
 pub(crate) const MAGIC: &[u8] = b"ML\xEFR";
 
 /// The newest version of the format that is read and written.
@@ -48,3 +50,12 @@ pub(crate) const PADDING: u8 = 0xCB;
 
 /// The kind of a resource that is a run of bytes.
 pub(crate) const BLOB_RESOURCE: u8 = 0;
+
+/// Checks the dialect's part of an op's name, and the rest. Each op of a dialect repeats the first, so it has a limit.
+pub(crate) fn check_op_name(parts: [&[u8]; 2]) -> Result<()> {
+    const LONGEST: usize = 1000;
+    ensure!(parts.iter().all(|part| part.len() <= LONGEST), "the name of an op is too long for bytecode");
+    let is_sound = parts != [b""; 2] && parts.iter().all(|part| !part.contains(&0));
+    ensure!(is_sound, "the name of an op cannot be empty or hold a NUL byte");
+    Ok(())
+}

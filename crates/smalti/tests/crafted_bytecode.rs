@@ -1,25 +1,14 @@
 //! Bytecode can say what text cannot. Reading refuses what could then not be printed, or not be walked.
 
 use smalti::bytecode::{self, WriteOptions};
-use smalti::ir::{OpName, OpState, Place};
-use smalti::{Attr, Context, Ir, Loc, Type, portable, sdy};
-
-fn refusal(build: impl FnOnce(&mut Ir) -> OpState) -> String {
-    let mut ir = Ir::new(&smalti::context());
-    ir.allow_unregistered_dialects(true);
-    let (module, state) = (ir.parse("module { module {} }").unwrap(), build(&mut ir));
-    let (op, inner) = (ir.create_op(state).unwrap(), module.children(&ir).next().unwrap());
-    ir.insert(op, Place::Before(inner)).unwrap();
-    let bytes = bytecode::write(&ir, module, &WriteOptions::default()).unwrap();
-    bytecode::read(&mut ir, &bytes).unwrap_err().to_string()
-}
+use smalti::{Attr, Context, Ir, Type, portable, sdy};
 
 fn refusal_of_attr(attr: impl FnOnce(&Context) -> Attr) -> String {
-    refusal(|ir| {
-        let mut state = OpState::new(OpName::Unregistered(ir.intern("any.op")), Loc::UNKNOWN);
-        state.set_attr(ir, "value", attr(ir));
-        state
-    })
+    let mut ir = Ir::new(&smalti::context());
+    let (module, attr) = (ir.parse("module {}").unwrap(), attr(&ir));
+    ir.set_attr(module, "any.value", attr);
+    let bytes = bytecode::write(&ir, module, &WriteOptions::default()).unwrap();
+    bytecode::read(&mut ir, &bytes).unwrap_err().to_string()
 }
 
 #[test]
@@ -48,7 +37,21 @@ fn a_versioned_tensor_has_no_negative_size() {
 }
 
 #[test]
-fn the_name_of_an_op_has_no_nul() {
-    let message = refusal(|ir| OpState::new(OpName::Unregistered(ir.intern("any.o\0p")), Loc::UNKNOWN));
-    assert!(message.contains("NUL"), "{message}");
+fn odd_names_of_ops_come_back_or_are_refused() {
+    let mut ir = Ir::new(&smalti::context());
+    ir.allow_unregistered_dialects(true);
+    let mut written = |name: &str| {
+        let module = ir.parse(format!("\"{name}\"() : () -> ()")).unwrap();
+        bytecode::write(&ir, module, &WriteOptions::default())
+    };
+    assert!(written(&"long".repeat(300)).unwrap_err().message().contains("too long"));
+    let files = [".", ".op", "any.", "any", "any.op"].map(|name| (name, written(name).unwrap()));
+    for (name, bytes) in &files {
+        let module = bytecode::read(&mut ir, bytes).unwrap();
+        assert_eq!(module.children(&ir).next().unwrap().name(&ir), *name);
+    }
+    let mut spoilt = files[4].1.clone();
+    let at = spoilt.windows(4).position(|part| part == b"any\0").unwrap();
+    spoilt[at + 1] = 0;
+    assert!(bytecode::read(&mut ir, &spoilt).unwrap_err().message().contains("NUL"));
 }

@@ -9,7 +9,7 @@ use smalti_ir::{Attr, Context, Loc, Name, OpName, Result, Type, ensure, error, l
 
 use super::cursor::lookup;
 use super::{Cursor, Decoder, File, Sections};
-use crate::format::{section, since};
+use crate::format::{check_op_name, section, since};
 use crate::properties::{Layout, dialect_version};
 use crate::{Codec, builtin, codec};
 
@@ -142,14 +142,11 @@ impl<'a> Tables<'a> {
     }
 
     fn op_name(&self, dialect: &FileDialect, name: Name) -> Result<OpName> {
-        const LONGEST: usize = 1000;
         let parts = [dialect.name.bytes(self.cx), name.bytes(self.cx)];
-        ensure!(parts.iter().all(|part| part.len() <= LONGEST), "the name of an op is too long");
-        let is_sound = !parts[0].is_empty() && !parts[0].contains(&b'.') && !parts.iter().any(|part| part.contains(&0));
-        ensure!(is_sound, "the name of an op needs a dialect without a '.', and cannot hold a NUL byte");
+        check_op_name(parts)?;
         let full_name = self.cx.intern(if parts[1].is_empty() { parts[0].to_vec() } else { parts.join(&b'.') });
         let text = full_name.as_str(self.cx);
-        match dialect.registered {
+        match dialect.registered.or_else(|| self.cx.dialect(text.split_once('.')?.0)) {
             Some(registered) => match registered.op(text) {
                 Some(def) => Ok(OpName::Registered(def)),
                 None if registered.interface::<smalti_ir::interfaces::UnknownOps>().is_some() => {

@@ -57,6 +57,7 @@ pub fn write(ir: &Ir, root: impl Into<Op>, options: &WriteOptions) -> Result<Vec
     ir.check(&[root])?;
     let mut numbering = Numbering::new(ir, options);
     let listing = Listing::new(ir, root, &mut numbering)?;
+    numbering.check_op_names()?;
     numbering.assign_numbers();
     let mut tables = TableWriter::new(ir, &numbering, options);
 

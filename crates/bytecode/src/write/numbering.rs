@@ -117,10 +117,18 @@ pub(super) fn split_op_name(cx: &Context, name: OpName) -> (&[u8], &[u8]) {
         OpName::Registered(def) => def.name.as_bytes(),
         OpName::Unregistered(name) => name.bytes(cx),
     };
-    full.iter().position(|&byte| byte == b'.').map_or((full, &[]), |dot| (&full[..dot], &full[dot + 1..]))
+    let dot = full.iter().position(|&byte| byte == b'.').filter(|dot| dot + 1 < full.len());
+    dot.map_or((full, &[]), |dot| (&full[..dot], &full[dot + 1..]))
 }
 
 impl<'c> Numbering<'c> {
+    /// Refuses what the reader would.
+    pub fn check_op_names(&self) -> Result<()> {
+        self.op_name_places
+            .keys()
+            .try_for_each(|&name| crate::format::check_op_name(split_op_name(self.cx, name).into()))
+    }
+
     pub fn new(cx: &'c Context, options: &'c WriteOptions) -> Self {
         Self {
             cx,

@@ -41,6 +41,18 @@ fn a_vector_whose_size_overflows_is_left_alone() {
 }
 
 #[test]
+fn a_reduction_of_unsigned_integers_does_not_become_arith() {
+    let program = "
+        func.func @f(%start: ui8, %v: vector<1xui8>) -> (ui8, ui8) {
+          %0 = vector.reduction <mul>, %v, %start : vector<1xui8> into ui8
+          %1 = vector.multi_reduction <mul>, %v, %start [0] : vector<1xui8> to ui8
+          return %0, %1 : ui8, ui8
+        }";
+    let run = smalti(&["opt", "--canonicalize"], program);
+    assert_eq!(run.stdout.matches("reduction <mul>").count(), 2, "{}", run.stderr);
+}
+
+#[test]
 fn empty_lists_in_a_convolution_mean_ones() {
     let program = |window: &str| {
         format!(
@@ -68,6 +80,13 @@ fn what_cannot_be_done_is_named() {
             : (tensor<6xf32>) -> tensor<2x3xf32>
           return
         }"#;
+    let unknown_size = r#"
+        sdy.mesh @m = <["x"=2]>
+        func.func @main(%t: tensor<?x?xi8> {sdy.sharding = #sdy.sharding<@m, [{"x"}, {}]>}, %fill: tensor<i8>) {
+          %0 = stablehlo.pad %t, %fill, low = [0, 1], high = [0, 1], interior = [0, 0]
+            {sdy.sharding = #sdy.sharding_per_value<[<@m, [{"x"}, {}]>]>} : (tensor<?x?xi8>, tensor<i8>) -> tensor<4x4xi8>
+          return
+        }"#;
     let extra_index = "
         tt.func @k(%d: !tt.tensordesc<64xf32>, %i: i32) {
           %0 = tt.descriptor_load %d[%i, %i] : !tt.tensordesc<64xf32> -> tensor<64xf32>
@@ -84,6 +103,7 @@ fn what_cannot_be_done_is_named() {
         }"#;
     for (pass, program, cause) in [
         ("--sdy-resolve-permutation-factors", two_meshes, "between meshes with other axes"),
+        ("--sdy-convert-global-to-local", unknown_size, "unknown size"),
         ("--triton-prepare", extra_index, "a block of rank 1 cannot take 2 indices"),
         ("--optimize-amd-lds-usage=target-arch=gfx942", huge_gather, "more than 2^24 elements"),
     ] {

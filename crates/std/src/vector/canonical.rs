@@ -300,9 +300,14 @@ fn combine(b: &mut Builder<'_>, op: Op, kind: CombiningKind, operands: [Value; 2
     arith::canonical::build_with(b, kind, &operands, ty, &[("fastmath", flags)])
 }
 
+/// arith takes only signless integers.
+fn has_sign(ir: &Ir, vector: Value) -> bool {
+    vector.ty(ir).element(ir).as_integer(ir).is_some_and(|(_, sign)| sign != smalti_ir::Signedness::Signless)
+}
+
 fn reduce_single_element(b: &mut Builder<'_>, op: ReductionOp) -> Option<Value> {
     let (source, kind, dims) = (op.vector(b), op.kind(b), dims_of(b, op.vector(b)));
-    if is_masked(b, *op) || dims.iter().any(|&dim| dim != Dim::UNIT) {
+    if is_masked(b, *op) || (op.acc(b).is_some() && has_sign(b, source)) || dims.iter().any(|&dim| dim != Dim::UNIT) {
         return None;
     }
     let element = extract(b, source, &vec![0; dims.len()]).ok()?;
@@ -311,7 +316,10 @@ fn reduce_single_element(b: &mut Builder<'_>, op: ReductionOp) -> Option<Value> 
 
 fn reduce_unit_dims(b: &mut Builder<'_>, op: MultiReductionOp) -> Option<Value> {
     let (source, acc, kind, dims) = (op.source(b), op.acc(b), op.kind(b), dims_of(b, op.source(b)));
-    if is_masked(b, *op) || op.reduction_dims(b).iter().any(|&dim| dims[dim as usize] != Dim::UNIT) {
+    if is_masked(b, *op)
+        || has_sign(b, source)
+        || op.reduction_dims(b).iter().any(|&dim| dims[dim as usize] != Dim::UNIT)
+    {
         return None;
     }
     let squeezed = reshape_like(b, op, source).or_else(|| extract(b, source, &vec![0; dims.len()]).ok())?;

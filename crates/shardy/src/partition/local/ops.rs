@@ -15,6 +15,19 @@ use crate::shardings::SHARDING;
 impl Localizer {
     /// Adapts `op`, or returns what replaces it. Most ops are right as they are.
     pub(super) fn computation(&mut self, b: &mut Builder<'_>, op: Op, kind: Hlo) -> Result<Option<Value>> {
+        let computes_with_sizes = matches!(
+            kind,
+            Hlo::Pad
+                | Hlo::Slice
+                | Hlo::DynamicSlice
+                | Hlo::DynamicUpdateSlice
+                | Hlo::Convolution
+                | Hlo::Gather
+                | Hlo::Scatter
+        );
+        if computes_with_sizes && !op.operand_types(b).chain(op.result_types(b)).all(|ty| ty.has_static_shape(b)) {
+            bail!("this op cannot be cut into pieces while its tensors have an unknown size");
+        }
         match kind {
             Hlo::Constant => return self.constant(b, op).map(Some),
             Hlo::Iota => return op.cast(b).map(|op| self.iota(b, op)).transpose(),
