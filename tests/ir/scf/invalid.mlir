@@ -46,3 +46,17 @@ func.func @f(%n: index) {
   scf.forall (%i, %j) in (4) {}
   return
 }
+
+// -----
+
+func.func @f(%n: index, %start: i32) {
+  %sum = "scf.parallel"(%n, %n, %n, %start) <{operandSegmentSizes = array<i32: 1, 1, 1, 1>}> ({
+  ^bb0(%i: index):
+    // expected-error @+1 {{the loop's results}}
+    scf.reduce(%start : i32) {
+    ^bb0(%a: i32, %b: i32):
+      scf.reduce.return %a : i32
+    }
+  }) : (index, index, index, i32) -> i64
+  return
+}

@@ -34,3 +34,12 @@ func.func @main(%token: tensor<12xf32> {sdy.sharding = #sdy.sharding<@ring, [{"h
   %0 = sdy.reshard %token <@backward, [{"hop"}]> : tensor<12xf32>
   return %0 : tensor<12xf32>
 }
+
+// -----
+
+// Eight pieces do not divide four columns, so no all-to-all follows, and a first slice would be in vain.
+sdy.mesh @cube = <["i"=2, "j"=2, "k"=2]>
+func.func @main(%strip: tensor<32x4xf32> {sdy.sharding = #sdy.sharding<@cube, [{"j"}, {}]>}) -> tensor<32x4xf32> {
+  %0 = sdy.reshard %strip <@cube, [{}, {"i", "j", "k"}]> : tensor<32x4xf32>
+  return %0 : tensor<32x4xf32>
+}

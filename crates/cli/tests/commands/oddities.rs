@@ -53,6 +53,12 @@ fn a_reduction_of_unsigned_integers_does_not_become_arith() {
 }
 
 #[test]
+fn an_unknown_attribute_holds_no_nul() {
+    let run = smalti(&["opt", "--allow-unregistered-dialect"], "module attributes {a.b = #c.d<\0>} {}");
+    assert!(run.stderr.contains("cannot hold a NUL byte"), "{}", run.stderr);
+}
+
+#[test]
 fn empty_lists_in_a_convolution_mean_ones() {
     let program = |window: &str| {
         format!(

@@ -120,6 +120,10 @@ impl<'a> Parser<'a> {
             Some(rest) => &self.source[name_end - rest.len()..end],
             None => &self.source[name_end + 1..end - 1],
         };
+        // Bytecode ends such text with a NUL.
+        if text.contains(&0) {
+            return Err(self.error("a type or attribute cannot hold a NUL byte"));
+        }
         self.seek(end);
         Ok((self.cx.intern(dialect), self.cx.intern(text)))
     }

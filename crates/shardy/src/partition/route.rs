@@ -148,7 +148,18 @@ pub(crate) fn plan(shape: &[i64], from: &[Axes], to: &[Axes], reorders: bool) ->
         route.gather(true);
         route.slice_all();
     }
-    route.has_arrived().then_some(route.legs)
+    route.has_arrived().then(|| without_idle_slice(from, route.legs))
+}
+
+/// Padding can rule out the all-to-alls that a first slice was meant for. Then the gather only takes it back.
+fn without_idle_slice(from: &[Axes], mut legs: Vec<Leg>) -> Vec<Leg> {
+    let [(Move::Slice(_), _), (Move::Gather(gathered), left), ..] = &mut legs[..] else { return legs };
+    if from.iter().zip(&*left).all(|(before, after)| after.is_empty() || after == before) {
+        *gathered = from.iter().zip(&*left).map(|(before, after)| axis::remainder(before, after)).collect();
+        let is_idle = gathered.iter().all(|axes| axes.is_empty());
+        legs.drain(..1 + usize::from(is_idle));
+    }
+    legs
 }
 
 const ROUNDS: usize = 3;

@@ -77,13 +77,10 @@ fn check_counters(ir: &Ir, counters: &[Value], rank: usize) -> Result<()> {
     Ok(())
 }
 
+/// As in MLIR, only the custom form makes sure that there are as many bounds as steps.
 pub fn verify_parallel(ir: &Ir, op: ParallelOp) -> Result<()> {
     let rank = op.step(ir).len();
     ensure!(rank > 0, "needs at least one loop");
-    ensure!(
-        op.lower_bound(ir).len() == rank && op.upper_bound(ir).len() == rank,
-        "needs as many lower and upper bounds as steps"
-    );
     let is_backward =
         |&step: &Value| constant_value(ir, step).and_then(|step| step.as_int(ir)).is_some_and(|step| step <= 0);
     ensure!(!op.step(ir).iter().any(is_backward), "its steps must be positive");
@@ -93,9 +90,9 @@ pub fn verify_parallel(ir: &Ir, op: ParallelOp) -> Result<()> {
     };
     let (results, reductions) = (op.results(ir), reduce.regions(ir).len());
     ensure!(reductions == results.len(), "has {} results but {reductions} reductions", results.len());
-    types_match(ir, ("its initial values", op.init_vals(ir)), ("its results", results))?;
     types_match(ir, ("its operands", reduce.operands(ir)), ("the loop's results", results))
-        .map_err(|error| reduce.blame(ir, error))
+        .map_err(|error| reduce.blame(ir, error))?;
+    types_match(ir, ("its initial values", op.init_vals(ir)), ("its results", results))
 }
 
 pub fn verify_reduce(ir: &Ir, op: ReduceOp) -> Result<()> {
