@@ -36,6 +36,19 @@ def many_uses(count: int) -> Iterator[str]:
     return main_of((f"%v{n + 1} = stablehlo.add %v0, %v{n} : {TENSOR}\n" for n in range(count)), count)
 
 
+def constant_uses(count: int) -> Iterator[str]:
+    constant = f"%c = stablehlo.constant dense<1.0> : {TENSOR}\n"
+    return main_of(iter([constant, *(f"%v{n + 1} = stablehlo.add %c, %v{n} : {TENSOR}\n" for n in range(count))]), count)
+
+
+def nested_calls(count: int) -> Iterator[str]:
+    call = f"({TENSOR}) -> {TENSOR}\n"
+    yield from main_of(iter([f"%v1 = call @f0(%v0) : {call}"]), 1)
+    for n in range(count):
+        body = f"%y = call @f{n + 1}(%x) : {call}" if n + 1 < count else f"%y = stablehlo.tanh %x : {TENSOR}\n"
+        yield f"func.func private @f{n}(%x: {TENSOR}) -> {TENSOR} {{\n{body}return %y : {TENSOR}\n}}\n"
+
+
 def many_functions(count: int) -> Iterator[str]:
     yield from main_of((f"%v{n + 1} = call @f{n}(%v{n}) : ({TENSOR}) -> {TENSOR}\n" for n in range(count)), count)
     body = f"%y = stablehlo.tanh %x : {TENSOR}\nreturn %y : {TENSOR}"
@@ -69,7 +82,9 @@ INPUTS: dict[str, tuple[Callable[[int], Path], int]] = {
     "A train step of {:,} layers": (train_step, 1280),
     "One block of {:,} ops": (written(long_block), 1_000_000),
     "{:,} functions": (written(many_functions), 10_000),
+    "{:,} functions in a chain of calls": (written(nested_calls), 10_000),
     "A value with {:,} uses": (written(many_uses), 100_000),
+    "A constant with {:,} uses": (written(constant_uses), 100_000),
     "{:,} MB of constants": (written(constants), 1000),
 }
 

@@ -71,6 +71,21 @@ fn passes_work_just_within_the_limit_on_nesting() {
     assert!(smalti(&["opt", "--deserialize", &artifact], "").stdout.contains(&tuple));
 }
 
+#[test]
+fn sizes_that_overflow_are_errors() {
+    for op in [
+        "stablehlo.concatenate %long, %long, dim = 0 : (!long, !long) -> tensor<?xi8>",
+        "stablehlo.pad %long, %fill, low = [1], high = [0], interior = [0] : (!long, tensor<i8>) -> tensor<?xi8>",
+        "stablehlo.reshape %wide : (!wide) -> tensor<0xi8>",
+    ] {
+        let types = "!long = tensor<9223372036854775807xi8>\n!wide = tensor<4294967296x4294967296xi8>";
+        let program =
+            format!("{types}\nfunc.func @f(%long: !long, %wide: !wide, %fill: tensor<i8>) {{\n{op}\nreturn\n}}");
+        let message = refusal(&["opt"], &program);
+        assert!(message.starts_with("-:4:1: ") && message.contains("overflows"), "{message}");
+    }
+}
+
 fn resharded(mesh: &str, tensor: &str) -> String {
     format!(
         r#"sdy.mesh @m = <[{mesh}]>

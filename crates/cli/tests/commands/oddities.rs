@@ -59,6 +59,13 @@ fn an_unknown_attribute_holds_no_nul() {
 }
 
 #[test]
+fn an_affine_map_reads_the_least_number_that_it_prints() {
+    let map = "affine_map<(d0, d1) -> (d0 + -9223372036854775808, d0 + d1 * -9223372036854775808)>";
+    let run = smalti(&["opt"], &format!("module attributes {{a.b = {map}}} {{}}"));
+    assert!(run.stdout.contains(map), "{}{}", run.stdout, run.stderr);
+}
+
+#[test]
 fn empty_lists_in_a_convolution_mean_ones() {
     let program = |window: &str| {
         format!(

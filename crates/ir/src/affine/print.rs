@@ -47,6 +47,8 @@ fn write_sum(lhs: &AffineExpr, rhs: &AffineExpr, f: &mut Formatter<'_>) -> fmt::
     match (rhs.with_constant(AffineOp::Mul), rhs.as_constant()) {
         (Some((term, -1)), _) if term.sides(AffineOp::Add).is_some() => write!(f, " - ({term})"),
         (Some((term, -1)), _) => write!(f, " - {term}"),
+        // The least number has no positive counterpart.
+        (Some((_, i64::MIN)), _) | (_, Some(i64::MIN)) => write!(f, " + {rhs}"),
         (Some((term, factor @ ..0)), _) => write!(f, " - {} * {}", Grouped(term), factor.unsigned_abs()),
         (_, Some(constant @ ..0)) => write!(f, " - {}", constant.unsigned_abs()),
         _ => write!(f, " + {rhs}"),

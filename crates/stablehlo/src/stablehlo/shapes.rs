@@ -38,6 +38,10 @@ fn require_compatible_plain_elements(ir: &Ir, operand: Value, result: Value) -> 
 
 fn require_volume(operand: Tensor<'_>, shape: &[i64]) -> Result<()> {
     if let (Some(before), Some(after)) = (volume(operand.shape), volume(shape)) {
+        let fits = |shape: &[i64]| {
+            shape.contains(&0) || shape.iter().try_fold(1i64, |all, &size| all.checked_mul(size)).is_some()
+        };
+        ensure!(fits(operand.shape) && fits(shape), "a size overflows 64 bits");
         ensure!(before == after, "{operand} has {before} elements, but the shape {shape:?} has {after}");
     }
     Ok(())

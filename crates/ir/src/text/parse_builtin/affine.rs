@@ -102,6 +102,7 @@ impl<'a> Parser<'a> {
             Tok::LParen => {
                 self.nested(|parser| parser.enclosed(Tok::LParen, |parser| parser.affine_sum(inputs), Tok::RParen))
             }
+            Tok::Minus if self.peek_second() == Tok::Integer => self.integer().map(AffineExpr::Constant),
             Tok::Minus => {
                 self.advance();
                 Ok(-self.nested(|parser| parser.affine_factor(inputs))?)
