@@ -66,6 +66,21 @@ fn an_affine_map_reads_the_least_number_that_it_prints() {
 }
 
 #[test]
+fn reshards_are_not_merged_through_an_unknown_shape() {
+    let program = r#"
+        sdy.mesh @m = <["x"=2]>
+        func.func @main(%t: tensor<?x?xi8>) -> (tensor<2x6xi8>, tensor<12xi8>) {
+          %rows = stablehlo.reshape %t : (tensor<?x?xi8>) -> tensor<2x6xi8>
+          %0 = sdy.reshard %rows <@m, [{"x"}, {}]> : tensor<2x6xi8>
+          %line = stablehlo.reshape %t : (tensor<?x?xi8>) -> tensor<12xi8>
+          %1 = sdy.reshard %line <@m, [{"x"}]> : tensor<12xi8>
+          return %0, %1 : tensor<2x6xi8>, tensor<12xi8>
+        }"#;
+    let run = smalti(&["opt", "--canonicalize"], program);
+    assert_eq!(run.stdout.matches("sdy.reshard").count(), 2, "{}", run.stderr);
+}
+
+#[test]
 fn empty_lists_in_a_convolution_mean_ones() {
     let program = |window: &str| {
         format!(
@@ -100,6 +115,12 @@ fn what_cannot_be_done_is_named() {
             {sdy.sharding = #sdy.sharding_per_value<[<@m, [{"x"}, {}]>]>} : (tensor<?x?xi8>, tensor<i8>) -> tensor<4x4xi8>
           return
         }"#;
+    let unknown_slice = r#"
+        sdy.mesh @m = <["x"=4]>
+        func.func @main(%t: tensor<?xi8>) {
+          %0 = sdy.all_slice [{"x"}] %t out_sharding=<@m, [{"x"}]> : tensor<?xi8>
+          return
+        }"#;
     let extra_index = "
         tt.func @k(%d: !tt.tensordesc<64xf32>, %i: i32) {
           %0 = tt.descriptor_load %d[%i, %i] : !tt.tensordesc<64xf32> -> tensor<64xf32>
@@ -117,6 +138,8 @@ fn what_cannot_be_done_is_named() {
     for (pass, program, cause) in [
         ("--sdy-resolve-permutation-factors", two_meshes, "between meshes with other axes"),
         ("--sdy-convert-global-to-local", unknown_size, "unknown size"),
+        ("--sdy-convert-global-to-local", unknown_slice, "unknown size"),
+        ("--cse", "tt.func private @k(!tt.tensordesc<tensor<?xi8>>)", "size"),
         ("--triton-prepare", extra_index, "a block of rank 1 cannot take 2 indices"),
         ("--optimize-amd-lds-usage=target-arch=gfx942", huge_gather, "more than 2^24 elements"),
     ] {

@@ -47,7 +47,10 @@ pub(super) fn reuse_earlier(rw: &mut Rewriter<'_>, op: Op) -> Result<Outcome> {
         dims.sort_by_key(|&(source, _)| source);
         wanted.dims = dims.into_iter().map(|(_, dim)| dim).collect();
     }
-    let Some(mut value) = find_earlier(rw, op, root, &wanted)? else { return Ok(Outcome::Unchanged) };
+    let earlier = find_earlier(rw, op, root, &wanted)?;
+    // No reshape can give a shape that is not known.
+    let earlier = earlier.filter(|value| value.ty(rw) == root.ty(rw) || root.ty(rw).has_static_shape(rw));
+    let Some(mut value) = earlier else { return Ok(Outcome::Unchanged) };
 
     if value.ty(rw) != root.ty(rw) {
         let mut state = OpState::of::<ReshapeOp>(op.loc(rw));

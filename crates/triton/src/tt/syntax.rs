@@ -54,6 +54,9 @@ pub fn parse_block(parser: &mut Parser<'_>, params: &mut [Option<Attr>]) -> Resu
     parse_shaped(parser, params)?;
     let tensor = params[1].and_then(|element| element.as_type(cx)).filter(|element| element.is_tensor(cx));
     if let Some(tensor) = tensor.filter(|_| params[0] == Some(cx.int_array(Type::I64, &[]))) {
+        if !tensor.has_static_shape(cx) {
+            return Err(parser.error("each size of a block must be known"));
+        }
         params[0] = tensor.shape(cx).map(|shape| cx.int_array(Type::I64, shape));
         params[1] = Some(cx.type_attr(tensor.element(cx)));
         params[2] = tensor.encoding(cx);
