@@ -38,7 +38,9 @@ def many_uses(count: int) -> Iterator[str]:
 
 def constant_uses(count: int) -> Iterator[str]:
     constant = f"%c = stablehlo.constant dense<1.0> : {TENSOR}\n"
-    return main_of(iter([constant, *(f"%v{n + 1} = stablehlo.add %c, %v{n} : {TENSOR}\n" for n in range(count))]), count)
+    return main_of(
+        iter([constant, *(f"%v{n + 1} = stablehlo.add %c, %v{n} : {TENSOR}\n" for n in range(count))]), count
+    )
 
 
 def nested_calls(count: int) -> Iterator[str]:

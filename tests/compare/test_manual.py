@@ -1,7 +1,8 @@
-"""The README's commands print what it shows, and the manual's links lead somewhere."""
+"""The README's commands print what it shows, the manual's commands and code run, and its links lead somewhere."""
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +14,83 @@ from devtools.paths import ROOT, TARGET
 README = (ROOT / "README.md").read_text()
 SESSIONS = re.findall(r"```sh\n(smalti [^`]*)```\n\n```text\n([^`]*)```", README)
 
+PAGES = {page.name: page.read_text() for page in sorted(ROOT.glob("docs/*.md"))}
+ENVIRONMENT = os.environ | {
+    "PATH": os.pathsep.join([str(TARGET / "debug"), str(Path(sys.executable).parent), os.environ["PATH"]])
+}
+# What the pages' Python takes for granted, and what must hold after it.
+AROUND_PYTHON = {
+    "python.md": (
+        """
+import numpy as np, triton
+from triton.backends.compiler import GPUTarget
+from examples.matmul.matmul import matmul
+a, b, c = (np.load(f"arrays/{name}.npy") for name in "abc")
+source = triton.compiler.ASTSource(matmul, dict(a="*fp16", b="*fp16", c="*fp32", M="i32", N="i32", K="i32"))
+""",
+        'assert np.allclose(c, np.load("arrays/c_expected.npy"), atol=1e-2) and compiled.asm["hsaco"]',
+    ),
+    "sharding-report.md": (
+        """
+import jax, smalti
+from pathlib import Path
+jax.config.update("jax_num_cpu_devices", 8)
+rows = jax.NamedSharding(jax.make_mesh((8,), ("data",), axis_types=(jax.sharding.AxisType.Auto,)), jax.P("data"))
+params, batch = jax.ShapeDtypeStruct((4, 4), "float32"), jax.ShapeDtypeStruct((1024, 4), "float32", sharding=rows)
+step = lambda params, batch: batch @ params
+""",
+        "assert report.meshes[0].devices == 512",
+    ),
+}
+
+
+def blocks(language):
+    found = {name: re.findall(rf"```{language}\n(.*?)```", text, re.S) for name, text in PAGES.items()}
+    return {name: "".join(texts) for name, texts in found.items() if texts}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """Has each file that the pages name."""
+    matmul, step = ROOT / "examples/matmul", ROOT / "examples/gpt_train.mlir"
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    shutil.copy(matmul / "launch.json", tmp_path)
+    for name in ("step.mlir", "model.mlir", "kernel.ttir", "a.ttir", "b.ttir"):
+        shutil.copy(step if name.endswith(".mlir") else matmul / "matmul.ttir", tmp_path / name)
+    subprocess.run([sys.executable, matmul / "arrays.py", tmp_path / "arrays"], check=True)
+    return tmp_path
+
+
+@pytest.mark.parametrize("page", [page for page, text in blocks("sh").items() if "smalti " in text])
+def test_commands_of_a_page(folder, page):
+    lines = blocks("sh")[page].splitlines()
+    commands = [line for line in lines if line.startswith("smalti ") and "FILE" not in line]
+    if any(re.search(r"kernel\.(s|ll) ", command) for command in commands):
+        commands[:0] = [
+            "cp arrays/* .",
+            "smalti compile kernel.ttir --arch gfx942 --emit amdgcn -o kernel.s",
+            "smalti compile kernel.ttir --arch gfx1100 --emit llir -o kernel.ll",
+        ]
+    ended = subprocess.run(["sh", "-ec", "\n".join(commands)], cwd=folder, env=ENVIRONMENT, capture_output=True)
+    assert ended.returncode == 0, ended.stderr.decode()
+
+
+@pytest.mark.parametrize("page", blocks("python"))
+def test_python_of_a_page(folder, page):
+    before, after = AROUND_PYTHON[page]
+    (folder / "page.py").write_text(before + blocks("python")[page] + after)
+    environment = ENVIRONMENT | {"TRITON_CACHE_DIR": str(folder / "cache"), "JAX_PLATFORMS": "cpu"}
+    ended = subprocess.run([sys.executable, "page.py"], cwd=folder, env=environment, capture_output=True)
+    assert ended.returncode == 0, ended.stderr.decode()
+
+
+@pytest.mark.parametrize("page", blocks("rust,ignore"))
+def test_rust_of_a_page_stands_in_a_test(page):
+    sources = [ROOT / "examples/manual.rs", *ROOT.glob("examples/custom_dialect/**/*.rs")]
+    tested = "".join(source.read_text() for source in sources)
+    for line in blocks("rust,ignore")[page].splitlines():
+        assert re.split(r"//|\.\.\.", line)[0].strip() in tested
+
 
 def test_the_readme_has_both_sessions():
     assert len(SESSIONS) == 2
@@ -21,8 +99,7 @@ def test_the_readme_has_both_sessions():
 @pytest.mark.parametrize(("commands", "shown"), SESSIONS, ids=[commands.split()[1] for commands, _ in SESSIONS])
 def test_commands(tmp_path, commands, shown):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    path = os.pathsep.join([str(TARGET / "debug"), str(Path(sys.executable).parent), os.environ["PATH"]])
-    printed = subprocess.check_output(["sh", "-ec", commands], cwd=tmp_path, env=os.environ | {"PATH": path}, text=True)
+    printed = subprocess.check_output(["sh", "-ec", commands], cwd=tmp_path, env=ENVIRONMENT, text=True)
     for line in shown.splitlines():
         assert line.removesuffix("...").rstrip() in printed
 

@@ -101,6 +101,12 @@ impl<'a> PassManager<'a> {
     pub fn run(&mut self, ir: &mut Ir, op: impl Into<Op>) -> Result<Report> {
         let op: Op = op.into();
         ir.verify(op)?;
+        self.resume(ir, op)
+    }
+
+    /// Like [`run`](Self::run), but does not verify first: for a pipeline that continues where another stopped.
+    #[doc(hidden)]
+    pub fn resume(&mut self, ir: &mut Ir, op: Op) -> Result<Report> {
         let anchor = &self.pipeline.anchor;
         ensure!(
             anchor == ANY || anchor == op.name(ir),

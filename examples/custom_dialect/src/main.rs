@@ -55,6 +55,35 @@ mod tests {
     }
 
     #[test]
+    #[rustfmt::skip]
+    fn generated_builders_and_views() -> Result<()> {
+        use demo::RepeatOp;
+        use smalti::{Attr, Builder, Type, Value, stablehlo};
+
+        let cx = smalti::context();
+        let (ir, axis) = (&mut Ir::new(&cx), 0);
+        let b = &mut Builder::detached(ir);
+        let input = stablehlo::iota(b, cx.tensor(&[5], Type::I32), 0)?;
+        let output: Value = demo::repeat(b, input, axis)?;
+        let op: RepeatOp = RepeatOp::builder(b, input, axis)
+            .with(RepeatOp::COUNT, 3)
+            .attr("demo.note", cx.string("discardable"))
+            .build()?;
+        assert_eq!([output, op.output(ir)].map(|value| value.ty(ir).shape(ir).unwrap()[0]), [10, 15]);
+
+        let any_op = *op;
+        let op = any_op.cast::<RepeatOp>(ir).unwrap();
+        let (input, count): (Value, i64) = (op.input(ir), op.count(ir));
+        op.set(ir, RepeatOp::COUNT, 4);
+        let raw: Option<Attr> = op.get(ir, RepeatOp::COUNT);
+        assert_eq!((input.ty(ir).rank(ir), count, raw.and_then(|raw| raw.as_int(ir))), (Some(1), 3, Some(4)));
+
+        let is_repeat = demo::OpKind::of(ir, any_op) == Some(demo::OpKind::Repeat);
+        assert!(is_repeat);
+        Ok(())
+    }
+
+    #[test]
     fn a_wrong_op_is_refused_with_its_place() {
         let error = compile(&PROGRAM.replace("along 0", "along 2"), "").unwrap_err();
         assert_eq!(error.to_string(), "-:7:8: 'demo.repeat': tensor<2x3xf32> has no axis 2");

@@ -81,6 +81,12 @@ fn reshards_are_not_merged_through_an_unknown_shape() {
 }
 
 #[test]
+fn an_unknown_attribute_may_end_with_a_dash() {
+    let run = smalti(&["opt", "--allow-unregistered-dialect"], "module attributes {a.b = #c.d-} {}");
+    assert!(run.stdout.contains("{a.b = #c.d-}"), "{}{}", run.stdout, run.stderr);
+}
+
+#[test]
 fn empty_lists_in_a_convolution_mean_ones() {
     let program = |window: &str| {
         format!(

@@ -22,7 +22,8 @@ impl Printer<'_> {
         self.write(".");
         let start = self.out.len();
         body(self);
-        if !fits_after_dot(&self.out[start..]) {
+        // A closing bracket after a dash would read as an arrow.
+        if !fits_after_dot(&self.out[start..]) && !self.out.ends_with(b"-") {
             self.out[start - 1] = b'<';
             self.write(">");
         }

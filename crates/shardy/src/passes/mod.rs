@@ -348,8 +348,8 @@ static PROPAGATION_PIPELINE: PassDef = PassDef::pipeline(
 pub fn propagate(ir: &mut Ir, module: impl Into<Op>) -> Result<Propagation> {
     let module = module.into();
     let propagation = propagate_only(ir, module)?;
-    run(ir, module, &EXPORT)?;
-    run(ir, module, &[FEW_RESHARDS, TIDY_COLLECTIVES, DROP_RULES])?;
+    resume(ir, module, &EXPORT)?;
+    resume(ir, module, &[FEW_RESHARDS, TIDY_COLLECTIVES, DROP_RULES])?;
     ir.verify(module)?;
     Ok(propagation)
 }
@@ -359,7 +359,7 @@ fn propagate_only(ir: &mut Ir, module: Op) -> Result<Propagation> {
     ir.verify(module)?;
     run(ir, module, &[IMPORT, FLATTEN, CONNECT_CALLS])?;
     let copies = import::apply_constraints(ir, module, Wanted::default())?;
-    run(ir, module, &[PREPARE])?;
+    resume(ir, module, &[PREPARE])?;
     propagation::run(ir, module, &Options::FULL, &copies)
 }
 
@@ -367,6 +367,13 @@ fn run(ir: &mut Ir, module: Op, stages: &[&Stage<'_>]) -> Result<()> {
     let mut pipeline = Pipeline::new();
     add(&mut pipeline, stages)?;
     run_unverified(ir, module, pipeline)
+}
+
+/// Goes on without verifying, as `sdy-propagation-pipeline` does between these stages.
+fn resume(ir: &mut Ir, module: Op, stages: &[&Stage<'_>]) -> Result<()> {
+    let mut pipeline = Pipeline::new();
+    add(&mut pipeline, stages)?;
+    PassManager::new(pipeline).verifying(Verification::Never).resume(ir, module).map(drop)
 }
 
 fn run_unverified(ir: &mut Ir, module: Op, pipeline: Pipeline) -> Result<()> {

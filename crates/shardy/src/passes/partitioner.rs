@@ -5,7 +5,7 @@ use smalti_passes::Pipeline;
 use smalti_stablehlo::stablehlo::{CustomCallOp, ReverseOp};
 
 use super::partition::{COLLECTIVES, TIDY_RESHARDS, add_per_device};
-use super::{DROP_RULES, EXPORT, TIDY_COLLECTIVES, propagate_only, run, run_unverified};
+use super::{DROP_RULES, EXPORT, TIDY_COLLECTIVES, propagate_only, resume, run, run_unverified};
 use crate::dialect::{MeshOp, OpKind, ReshardOp};
 use crate::export::{ReshardOptions, insert_reshards};
 use crate::model::{FactorKind, Rule};
@@ -27,7 +27,7 @@ impl Partitioner {
         ir.verify(module)?;
         smalti_stablehlo::chlo::legalize(ir, module)?;
         let propagation = propagate_only(ir, module)?;
-        run(ir, module, &EXPORT)?;
+        resume(ir, module, &EXPORT)?;
         Ok((Self { module }, propagation))
     }
 
