@@ -53,9 +53,11 @@ fn a_reduction_of_unsigned_integers_does_not_become_arith() {
 }
 
 #[test]
-fn an_unknown_attribute_holds_no_nul() {
-    let run = smalti(&["opt", "--allow-unregistered-dialect"], "module attributes {a.b = #c.d<\0>} {}");
-    assert!(run.stderr.contains("cannot hold a NUL byte"), "{}", run.stderr);
+fn an_unknown_attribute_that_could_not_be_written_is_refused() {
+    for (attr, cause) in [("#c.d<\0>", "cannot hold a NUL byte"), ("#3<d>", "cannot be the name of a dialect")] {
+        let run = smalti(&["opt", "--allow-unregistered-dialect"], &format!("module attributes {{a.b = {attr}}} {{}}"));
+        assert!(run.stderr.contains(cause), "{}", run.stderr);
+    }
 }
 
 #[test]

@@ -120,6 +120,10 @@ impl<'a> Parser<'a> {
             Some(rest) => &self.source[name_end - rest.len()..end],
             None => &self.source[name_end + 1..end - 1],
         };
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '$');
+        if !dialect.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') || !dialect.chars().all(is_plain) {
+            return Err(self.error(format!("'{dialect}' cannot be the name of a dialect")));
+        }
         // Bytecode ends such text with a NUL.
         if text.contains(&0) {
             return Err(self.error("a type or attribute cannot hold a NUL byte"));
