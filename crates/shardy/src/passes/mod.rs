@@ -363,17 +363,18 @@ fn propagate_only(ir: &mut Ir, module: Op) -> Result<Propagation> {
     propagation::run(ir, module, &Options::FULL, &copies)
 }
 
-fn run(ir: &mut Ir, module: Op, stages: &[&Stage<'_>]) -> Result<()> {
+fn pipeline_of(stages: &[&Stage<'_>]) -> Result<Pipeline> {
     let mut pipeline = Pipeline::new();
-    add(&mut pipeline, stages)?;
-    run_unverified(ir, module, pipeline)
+    add(&mut pipeline, stages).map(|()| pipeline)
+}
+
+fn run(ir: &mut Ir, module: Op, stages: &[&Stage<'_>]) -> Result<()> {
+    run_unverified(ir, module, pipeline_of(stages)?)
 }
 
 /// Goes on without verifying, as `sdy-propagation-pipeline` does between these stages.
 fn resume(ir: &mut Ir, module: Op, stages: &[&Stage<'_>]) -> Result<()> {
-    let mut pipeline = Pipeline::new();
-    add(&mut pipeline, stages)?;
-    PassManager::new(pipeline).verifying(Verification::Never).resume(ir, module).map(drop)
+    PassManager::new(pipeline_of(stages)?).verifying(Verification::Never).resume(ir, module).map(drop)
 }
 
 fn run_unverified(ir: &mut Ir, module: Op, pipeline: Pipeline) -> Result<()> {
