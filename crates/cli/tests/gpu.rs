@@ -4,6 +4,8 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use smalti::npy::{Array, DType, Kind};
+
 /// Whether it succeeds in `folder`, and all that it writes.
 fn smalti(folder: &Path, line: &str, environment: &[(&str, &str)]) -> (bool, String) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_smalti"));
@@ -11,10 +13,9 @@ fn smalti(folder: &Path, line: &str, environment: &[(&str, &str)]) -> (bool, Str
     (run.status.success(), String::from_utf8([run.stdout, run.stderr].concat()).unwrap())
 }
 
-fn npy(description: &str, values: impl Iterator<Item = i32>) -> Vec<u8> {
-    let data: Vec<u8> = values.flat_map(i32::to_le_bytes).collect();
-    let header = format!("{{'descr': '{description}', 'fortran_order': False, 'shape': ({},), }}\n", data.len() / 4);
-    [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), &data].concat()
+fn npy(kind: Kind, values: impl Iterator<Item = i32>) -> Vec<u8> {
+    let bytes: Vec<u8> = values.flat_map(i32::to_le_bytes).collect();
+    smalti::npy::write(&Array { dtype: DType::new(kind, 4), shape: vec![bytes.len() / 4], bytes })
 }
 
 const KERNEL: &str = "tt.func public @count(%out: !tt.ptr<i32>, %n: i32 {tt.divisibility = 16 : i32}) {
@@ -32,9 +33,9 @@ fn run_writes_buffers_and_explains_what_is_wrong() {
     let folder = tempfile::tempdir().unwrap();
     let write = |name: &str, bytes: &[u8]| fs::write(folder.path().join(name), bytes).unwrap();
     write("count.ttir", KERNEL.as_bytes());
-    write("out.npy", &npy("<i4", [0; 32].into_iter()));
-    write("floats.npy", &npy("<f4", [0; 32].into_iter()));
-    write("wanted.npy", &npy("<i4", 0..32));
+    write("out.npy", &npy(Kind::Int, [0; 32].into_iter()));
+    write("floats.npy", &npy(Kind::Float, [0; 32].into_iter()));
+    write("wanted.npy", &npy(Kind::Int, 0..32));
     let run = |file: &str, arguments: &str| {
         let launch =
             format!(r#"{{"grid": [1], "args": [{arguments}], "expect": [{{"arg": 0, "file": "wanted.npy"}}]}}"#);
@@ -44,7 +45,7 @@ fn run_writes_buffers_and_explains_what_is_wrong() {
 
     let right = r#"{"file": "out.npy"}, {"i32": 32}"#;
     assert_eq!(run("count.ttir", right), (true, "out.npy: all 32 elements are exactly as expected\n".to_owned()));
-    assert_eq!(fs::read(folder.path().join("results/out.npy")).unwrap(), npy("<i4", 0..32));
+    assert_eq!(fs::read(folder.path().join("results/out.npy")).unwrap(), npy(Kind::Int, 0..32));
     assert!(smalti(folder.path(), "compile count.ttir --arch gfx1100 --emit llir -o count.ll", &[]).0);
     assert!(run("count.ll", right).0);
 

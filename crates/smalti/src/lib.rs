@@ -19,6 +19,7 @@ pub use smalti_ir::{Attr, Block, Builder, Context, Error, Ir, Loc, Op, Region, R
 pub use smalti_llvm as toolchain;
 #[cfg(feature = "mosaic")]
 pub use smalti_mosaic as mosaic_gpu;
+pub use smalti_npy as npy;
 pub use smalti_passes as passes;
 pub use smalti_shardy as sdy;
 #[cfg(feature = "amd")]

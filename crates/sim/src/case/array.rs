@@ -1,6 +1,7 @@
 //! Arrays in NumPy's `.npy` files.
 
 use smalti_ir::{Result, bail, ensure, error};
+use smalti_npy::{DType, Kind};
 
 use crate::decode::memory::number;
 use crate::float::{Format, signed};
@@ -29,51 +30,35 @@ impl Element {
         }
     }
 
-    /// From NumPy's name, such as `<f4`.
-    fn described(description: &str) -> Option<Self> {
-        let (kind, size) = description.strip_prefix(['<', '|', '='])?.split_at_checked(1)?;
-        Some(match (kind, size.parse().ok()?) {
-            ("f", 2) => Self::Float(Format::F16),
-            ("f", 4) => Self::Float(Format::F32),
-            ("f", 8) => Self::Float(Format::F64),
-            ("i", size @ (1 | 2 | 4 | 8)) => Self::Signed(size * 8),
-            ("u" | "b" | "V", size @ (1 | 2 | 4 | 8)) => Self::Unsigned(size * 8),
-            _ => return None,
+    fn of(dtype: DType) -> Result<Self> {
+        let bits = dtype.size as u32 * 8;
+        Ok(match (dtype.kind, bits) {
+            (Kind::Float, 8) => Self::Float(Format::E5M2),
+            (Kind::Float, 16) => Self::Float(Format::F16),
+            (Kind::Float, 32) => Self::Float(Format::F32),
+            (Kind::Float, _) => Self::Float(Format::F64),
+            (Kind::Int, _) => Self::Signed(bits),
+            (Kind::Uint | Kind::Bool | Kind::Void, _) => Self::Unsigned(bits),
+            (Kind::Complex, _) => bail!("its elements are {dtype}, which no kernel takes: view them as floats"),
         })
     }
-}
-
-/// The text behind `key` in a header, between two delimiters.
-fn field<'h>(header: &'h str, key: &str, open: char, close: char) -> Option<&'h str> {
-    Some(header.split_once(&format!("'{key}':"))?.1.split_once(open)?.1.split_once(close)?.0)
 }
 
 impl Array {
     /// Reads a file. With a `dtype` that NumPy lacks, such as `bf16`, its integers are the bits of those floats.
     pub fn parse(file: Vec<u8>, dtype: Option<&str>) -> Result<Self> {
-        let (header_start, length) = match file.strip_prefix(b"\x93NUMPY") {
-            Some([1, _, rest @ ..]) if rest.len() >= 2 => (10, number(&rest[..2])),
-            Some([2 | 3, _, rest @ ..]) if rest.len() >= 4 => (12, number(&rest[..4])),
-            _ => bail!("this is no .npy file"),
-        };
-        let start = header_start + length as usize;
-        let header =
-            String::from_utf8_lossy(file.get(header_start..start).ok_or_else(|| error!("the header is cut off"))?);
-        let description = field(&header, "descr", '\'', '\'').unwrap_or_default();
-        let stored = Element::described(description).ok_or_else(|| {
-            error!("its elements, '{description}', are no little-endian real numbers: convert it with astype")
-        })?;
-        let element = dtype.map_or(Ok(stored), |name| format_named(name).map(Element::Float))?;
-        ensure!(
-            element.size() == stored.size(),
-            "its elements, '{description}', do not have the size of {}",
-            dtype.unwrap_or_default()
-        );
-        let sizes =
-            field(&header, "shape", '(', ')').unwrap_or("?").split(',').map(str::trim).filter(|size| !size.is_empty());
-        let bytes = { sizes }.try_fold(element.size(), |bytes, size| bytes.checked_mul(size.parse().ok()?));
-        ensure!(bytes == Some(file.len() - start), "its data does not have the size that its shape gives");
-        Ok(Self { file, start, element })
+        let (array, order) = smalti_npy::read_as_stored(&file)?;
+        let mut element = Element::of(array.dtype)?;
+        if let Some(name) = dtype {
+            element = Element::Float(format_named(name)?);
+            ensure!(
+                element.size() == array.dtype.size,
+                "its elements, {}, do not have the size of {name}",
+                array.dtype
+            );
+        }
+        let file = smalti_npy::write_as_stored(&array, order);
+        Ok(Self { start: file.len() - array.bytes.len(), file, element })
     }
 
     /// The whole file, with the elements as they are now.

@@ -15,7 +15,7 @@ fn case(launch: &str) -> Result<Case> {
         ("x.npy", npy("<u2", "2,", &[0x80, 0x3F, 0, 0x40])),
         ("y.npy", npy("<f4", "1, 2", &[1f32, 4.25].map(f32::to_le_bytes).concat())),
         ("short.npy", npy("<f4", "3,", &[0; 8])),
-        ("big.npy", npy(">f4", "1,", &[0; 4])),
+        ("complex.npy", npy("<c8", "1,", &[0; 8])),
     ] {
         std::fs::write(folder.path().join(name), file).unwrap();
     }
@@ -29,7 +29,8 @@ fn buffers_are_compared_within_their_tolerance() {
         let launch = r#"{"grid": [1], "args": [{"file": "x.npy", "dtype": "bf16"}], "expect": [{"arg": 0, "file": "y.npy", "rtol": RTOL}]}"#;
         let mut case = case(&launch.replace("RTOL", &rtol.to_string())).unwrap();
         case.run(&kernel, &Launch::new(case.grid, 1, 0), &mut String::new()).unwrap();
-        assert_eq!(case.buffers().next().unwrap().1.file(), npy("<u2", "2,", &[0x80, 0x3F, 0x80, 0x40]));
+        let written = smalti_npy::read(case.buffers().next().unwrap().1.file());
+        assert_eq!(written, smalti_npy::read(&npy("<u2", "2,", &[0x80, 0x3F, 0x80, 0x40])));
         case.check()[0].to_string()
     };
     assert_eq!(outcome(0.1), "x.npy: all 2 elements are as expected, off by 2.5e-1 at most");
@@ -46,7 +47,7 @@ fn a_bad_launch_is_explained() {
         (r#"{"grid": [1], "args": [{"file": "../x.npy"}]}"#, "with no folder"),
         (r#"{"grid": [1], "args": [{"file": "none.npy"}]}"#, "cannot read"),
         (r#"{"grid": [1], "args": [{"file": "short.npy"}]}"#, "the size that its shape gives"),
-        (r#"{"grid": [1], "args": [{"file": "big.npy"}]}"#, "little-endian"),
+        (r#"{"grid": [1], "args": [{"file": "complex.npy"}]}"#, "view them as floats"),
         (r#"{"grid": [1], "args": [{"file": "y.npy", "dtype": "bf16"}]}"#, "the size of bf16"),
         (r#"{"grid": [1], "args": [{"i32": 1}], "expect": [{"arg": 0, "file": "y.npy"}]}"#, "the index of a buffer"),
     ] {
