@@ -3,6 +3,7 @@
 mod asm;
 mod compile;
 mod doctor;
+mod eval;
 mod input;
 mod layout;
 mod opt;
@@ -29,6 +30,8 @@ enum Command {
     Shard(shard::Flags),
     /// Compile Triton kernels to code objects for AMD GPUs
     Compile(compile::Flags),
+    /// Compute the results of a StableHLO program, whole or on simulated devices
+    Eval(eval::Flags),
     /// Verify a module, run passes on it and print it, as mlir-opt does
     Opt(opt::Flags),
     /// Draw which thread and register, or which byte of shared memory, holds each element of an array
@@ -61,6 +64,7 @@ pub fn run(mut arguments: Vec<OsString>) -> u8 {
     let outcome = match Cli::parse_from(arguments).command {
         Command::Shard(flags) => shard::run(&flags),
         Command::Compile(flags) => compile::run(&flags),
+        Command::Eval(flags) => eval::run(&flags),
         Command::Opt(flags) => opt::run(&flags, &pass_flags),
         Command::Asm(flags) => asm::run(&flags),
         Command::Run(flags) => run::run(&flags),

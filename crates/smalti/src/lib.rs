@@ -9,6 +9,7 @@ pub use registry::{Registry, context, pass_registry};
 #[cfg(feature = "amd")]
 pub use smalti_amd as amd;
 pub use smalti_bytecode as bytecode;
+pub use smalti_eval as eval;
 pub use smalti_explain as explain;
 pub use smalti_explain::shard;
 #[cfg(feature = "gpu")]

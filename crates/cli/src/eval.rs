@@ -1,0 +1,88 @@
+//! `smalti eval`
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use smalti::eval::{self, Element, Evaluation, Tensor};
+use smalti::ir::{ParseOptions, error};
+use smalti::{Ir, Result};
+
+use crate::input::Input;
+use crate::{Failed, output, render};
+
+#[derive(Args)]
+pub struct Flags {
+    /// The program, as text, bytecode or a portable artifact; - is standard input
+    #[arg(value_name = "FILE")]
+    input: PathBuf,
+
+    /// A whole array for each argument of the program
+    #[arg(value_name = "ARG.npy")]
+    arguments: Vec<PathBuf>,
+
+    /// Write the results into this folder as 0.npy, 1.npy and so on, in place of a summary
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+
+    /// The next array that the program receives from its host
+    #[arg(long, value_name = "ARRAY.npy")]
+    infeed: Vec<PathBuf>,
+}
+
+pub fn run(flags: &Flags) -> Result<(), Failed> {
+    let input = Input::read(&flags.input).map_err(|error| render::fail(&error, None))?;
+    evaluate(flags, &input).map_err(|error| render::fail(&error, Some(&input)))
+}
+
+fn evaluate(flags: &Flags, input: &Input) -> Result<()> {
+    let ir = &mut Ir::new(&smalti::context());
+    let module = smalti::read(ir, &input.bytes, &ParseOptions::file(&input.name))?;
+    let parameters = eval::parameters(ir, module)?;
+    eval::check_argument_count(&parameters, flags.arguments.len())?;
+    let mut arguments = Vec::new();
+    for (parameter, path) in parameters.iter().zip(&flags.arguments) {
+        let argument = read_array(path, Some(parameter.element)).map_err(|error| error.about(parameter.label()))?;
+        parameter.check(&argument).map_err(|error| error.about(path.display()))?;
+        arguments.push(argument);
+    }
+    let infeed = flags.infeed.iter().map(|path| read_array(path, None)).collect::<Result<Vec<_>>>()?;
+
+    let evaluation = eval::evaluate_with_infeed(ir, module, &arguments, &infeed)?;
+    match &flags.output {
+        Some(folder) => write_arrays(flags, folder, &evaluation),
+        None => output::print(&summary(&evaluation)),
+    }
+}
+
+fn read_array(path: &Path, expected: Option<Element>) -> Result<Tensor> {
+    let file = std::fs::read(path).map_err(|fault| error!("cannot read {}: {fault}", path.display()))?;
+    Tensor::from_npy(&file, expected).map_err(|error| error.about(path.display()))
+}
+
+fn write_arrays(flags: &Flags, folder: &Path, evaluation: &Evaluation) -> Result<()> {
+    let mut files = Vec::new();
+    for (prefix, tensors) in [("", &evaluation.results), ("outfeed", &evaluation.outfeed)] {
+        files.extend(
+            tensors.iter().enumerate().map(|(index, tensor)| (folder.join(format!("{prefix}{index}.npy")), tensor)),
+        );
+    }
+    let _ = flags;
+    std::fs::create_dir_all(folder).map_err(|fault| error!("cannot make the folder {}: {fault}", folder.display()))?;
+    files.iter().try_for_each(|(path, tensor)| output::write(path, |out| out.write_all(&tensor.to_npy())))
+}
+
+fn summary(evaluation: &Evaluation) -> String {
+    let mut text = String::new();
+    for (noun, tensors) in [("result", &evaluation.results), ("outfeed", &evaluation.outfeed)] {
+        for (index, tensor) in tensors.iter().enumerate() {
+            text += &format!("{noun} {index}: {tensor}\n");
+        }
+    }
+    match evaluation.checks {
+        0 if text.is_empty() => text += "The program has no result and no check.\n",
+        0 => {}
+        1 => text += "1 check passed.\n",
+        count => text += &format!("{count} checks passed.\n"),
+    }
+    text
+}
