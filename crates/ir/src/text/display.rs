@@ -68,6 +68,8 @@ impl<'a> DisplayOp<'a> {
     }
 
     /// Writes the text piece by piece, without holding all of it.
+    ///
+    /// A location of over 16 MiB is an error that holds an [`Error`](crate::Error). `Display` shows it as `...`.
     pub fn write_to(self, writer: &mut dyn io::Write) -> io::Result<()> {
         let mut printer = self.print(Some(Sink { writer, outcome: Ok(()) }));
         printer.flush();

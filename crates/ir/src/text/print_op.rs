@@ -191,6 +191,7 @@ impl Printer<'_> {
         if !is_collecting && self.options.locations {
             self.trailing_loc(op.loc(ir));
         }
+        self.refuse_long_loc(op);
     }
 
     /// Writes an op without the names of its results and without its location.

@@ -29,7 +29,11 @@ const PRINT_PARAMETERS: &[&str] = &[
 
 impl OperationBase {
     fn text(&self, py: Python<'_>, options: PrintOptions) -> PyResult<String> {
-        self.handle()?.without_gil(py, |state, op| Ok(state.ir.display(op).with(options).to_string()))
+        self.handle()?.without_gil(py, |state, op| {
+            let mut text = Vec::new();
+            state.ir.display(op).with(options).write_to(&mut text).map_err(value_error)?;
+            Ok(String::from_utf8_lossy(&text).into_owned())
+        })
     }
 }
 

@@ -1,10 +1,41 @@
 //! Writing locations.
 
+use std::io;
+
 use crate::text::printer::Printer;
-use crate::{FileRange, Loc, LocKind};
+use crate::{FileRange, Loc, LocKind, Op};
+
+/// Locations share their parts, so without aliases each link of a chain can double the text.
+const MAX_MEBIBYTES: usize = 16;
 
 impl Printer<'_> {
+    /// Writes `loc`, or `...` if it is too long.
     pub(in crate::text) fn builtin_loc(&mut self, loc: Loc) {
+        let outer_start = self.builtin.loc_start;
+        let start = *self.builtin.loc_start.get_or_insert(self.out.len());
+        self.builtin.has_long_loc |= self.out.len() - start > MAX_MEBIBYTES << 20;
+        if !self.builtin.has_long_loc {
+            self.whole_loc(loc);
+        }
+        self.builtin.loc_start = outer_start;
+        if outer_start.is_none() && self.builtin.has_long_loc {
+            self.out.truncate(start);
+            self.write("...");
+        }
+    }
+
+    /// Makes writing fail at `op` if a location was left out.
+    pub(in crate::text) fn refuse_long_loc(&mut self, op: Op) {
+        if let Some(sink) = &mut self.sink
+            && self.builtin.has_long_loc
+            && sink.outcome.is_ok()
+        {
+            let message = format!("without aliases, its location is longer than the limit of {MAX_MEBIBYTES} MiB");
+            sink.outcome = Err(io::Error::other(op.error(self.ir, message)));
+        }
+    }
+
+    fn whole_loc(&mut self, loc: Loc) {
         let is_pretty = self.options.pretty_locations;
         match loc.kind(self.cx) {
             LocKind::Unknown if is_pretty => self.write("[unknown]"),
