@@ -1,6 +1,8 @@
 """Triton's AMD bindings: the passes, the helpers on LLVM modules, and whole kernels."""
 
+import array
 import inspect
+import math
 
 import ml_dtypes
 import numpy as np
@@ -61,6 +63,36 @@ def test_wrong_launches(scale):
         amd.run(scale, 1, data.tobytes(), 1, 2.0)
     with pytest.raises(ValueError, match="with 'llir' in `emit`"):
         amd.run(amd.compile(SCALE, ARCH, emit=["ttgir"]), 1, data, 1, 2.0)
+
+
+def test_arguments_are_checked_against_the_kernel(scale):
+    for data, words in [
+        (np.ones(4), "argument 0: holds f64, but the kernel takes a pointer to bf16"),
+        (np.ones(4, "f2"), "holds f16"),
+        (np.ones(4, ml_dtypes.float8_e4m3fn), "holds f8E4M3FN"),
+        (np.ones(4, ">u2"), "no little-endian numbers"),
+        (array.array("d", [1.0]), "holds f64"),
+    ]:
+        with pytest.raises(ValueError, match=words):
+            amd.run(scale, 1, data, 1, 2.0)
+
+    aligned = amd.compile(SCALE.replace("%count: i32", "%count: i32 {tt.divisibility = 16 : i32}"), ARCH)
+    with pytest.raises(ValueError, match="argument 1 is 3, but the kernel was specialised for a multiple of 16"):
+        amd.run(aligned, 1, np.ones(4, ml_dtypes.bfloat16), 3, 2.0)
+
+
+def test_bits_and_plain_bytes_are_taken(scale):
+    one, minus_infinity = b"\x80\x3f", b"\x80\xff"
+    for data in [bytearray(one), np.frombuffer(one, "u2").copy()]:
+        amd.run(scale, 1, data, 1, -math.inf)
+        assert bytes(data) == minus_infinity
+
+
+def test_an_array_that_is_given_twice_is_one_buffer():
+    source = SCALE.replace("%count: i32", "%out: !tt.ptr<bf16>, %count: i32").replace("splat %data", "splat %out")
+    data = np.ones(4, ml_dtypes.bfloat16)
+    amd.run(amd.compile(source, ARCH), 1, data, data, 4, 2.0)
+    assert data.tolist() == [2, 2, 2, 2]
 
 
 def test_wrong_compilations():

@@ -8,7 +8,7 @@ use smalti_triton::{tt, ttg};
 
 use crate::target::Workgroup;
 use crate::tensors::{all, int_attr};
-use crate::{Arch, Options, lds, llir, lower};
+use crate::{Arch, Options, Parameter, lds, llir, lower, parameters};
 
 /// The lowering leaves little to clean up: on the sample kernels, these passes give the instruction counts of `-O3`.
 const LLVM_PASSES: &str = "cgscc(inline),globaldce,function(sroa,instcombine<no-verify-fixpoint>,simplifycfg,\
@@ -45,6 +45,8 @@ pub struct Kernel {
     pub num_warps: u32,
     /// The dynamic shared memory to launch it with.
     pub lds_bytes: u32,
+    /// What it assumes of each argument, without the scratch pointers. `None` if it takes a tensor descriptor.
+    pub parameters: Option<Vec<Parameter>>,
     /// What was done otherwise than asked, such as fewer stages.
     pub warnings: Vec<Error>,
     /// The TritonGPU IR.
@@ -101,7 +103,7 @@ pub fn compile(ir: &mut Ir, module: impl Into<Op>, options: &Options, outputs: &
         let copy = ir.clone_op(module);
         let outcome =
             to_ttgir(ir, copy, options, (!has_layouts).then_some(stages)).and_then(|need| match need <= limit {
-                true => finish(ir, copy, options, outputs).map(Ok),
+                true => finish(ir, copy, parameters::of(ir, function), options, outputs).map(Ok),
                 false => Ok(Err(need)),
             });
         ir.erase(copy)?;
@@ -134,7 +136,13 @@ fn to_ttgir(ir: &mut Ir, module: Op, options: &Options, most_stages: Option<u32>
     lds::bytes_needed(ir, module)
 }
 
-fn finish(ir: &mut Ir, module: Op, options: &Options, outputs: &[Output]) -> Result<Kernel> {
+fn finish(
+    ir: &mut Ir,
+    module: Op,
+    parameters: Option<Vec<Parameter>>,
+    options: &Options,
+    outputs: &[Output],
+) -> Result<Kernel> {
     let (arch, num_warps, lds_bytes) =
         (options.arch, Workgroup::around(ir, module)?.warps as u32, lds::bytes_needed(ir, module)? as u32);
     let name = all::<tt::FuncOp>(ir, module).first().and_then(|&function| symbols::name(ir, function));
@@ -157,7 +165,19 @@ fn finish(ir: &mut Ir, module: Op, options: &Options, outputs: &[Output]) -> Res
             smalti_llvm::compile(&text, &format!("{name}.ll"), &Target::new(arch.name())?, &backend(options, outputs))?;
     }
     let smalti_llvm::Artifacts { llvm_ir: llir, assembly: amdgcn, hsaco, resources, .. } = artifacts;
-    Ok(Kernel { name, arch, num_warps, lds_bytes, warnings: Vec::new(), ttgir, llir, amdgcn, hsaco, resources })
+    Ok(Kernel {
+        name,
+        arch,
+        num_warps,
+        lds_bytes,
+        parameters,
+        warnings: Vec::new(),
+        ttgir,
+        llir,
+        amdgcn,
+        hsaco,
+        resources,
+    })
 }
 
 fn describe(ir: &mut Ir, kernel: Op, options: &Options) {

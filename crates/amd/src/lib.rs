@@ -9,6 +9,7 @@ mod llir;
 mod lower;
 mod matrix_cores;
 mod options;
+mod parameters;
 pub mod passes;
 mod pointers;
 mod prepare;
@@ -18,6 +19,7 @@ mod tensors;
 
 pub use compile::{Kernel, Output, compile};
 pub use options::Options;
+pub use parameters::Parameter;
 use smalti_ir::{Context, Ir, Op, Result};
 pub use smalti_triton::amdg::SchedHint;
 pub use target::Arch;

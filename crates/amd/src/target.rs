@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use smalti_ir::{Error, Ir, Op, Result, ensure, error};
+use smalti_llvm::TargetId;
 use smalti_triton::ttg;
 
 /// An AMD GPU architecture.
@@ -66,8 +67,10 @@ impl Arch {
 impl FromStr for Arch {
     type Err = Error;
 
+    /// Takes any name of a [`TargetId`]. Its modes do not matter, because kernels are compiled to run in all.
     fn from_str(name: &str) -> Result<Self> {
-        Self::ALL.iter().copied().find(|arch| arch.name() == name).ok_or_else(|| {
+        let id = TargetId::parse(name)?;
+        Self::ALL.iter().copied().find(|arch| arch.name() == id.arch).ok_or_else(|| {
             let names: Vec<_> = Self::ALL.iter().map(|arch| arch.name()).collect();
             error!("the architecture '{name}' is not supported; those that are: {}", names.join(", "))
         })

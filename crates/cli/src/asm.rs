@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 use smalti::Result;
-use smalti::toolchain::{Target, assemble_file, link_hsaco};
+use smalti::toolchain::{Target, TargetId, assemble_file, link_hsaco};
 
-use crate::input::Input;
+use crate::input::{Endings, Input};
 use crate::{Failed, output, render};
 
 #[derive(Args)]
@@ -15,7 +15,7 @@ pub struct Flags {
     #[arg(value_name = "FILE")]
     input: PathBuf,
 
-    /// The architecture, such as gfx942
+    /// The architecture, such as gfx942, gfx942:xnack- or MI300X
     #[arg(long)]
     arch: String,
 
@@ -33,13 +33,24 @@ pub struct Flags {
 }
 
 pub fn run(flags: &Flags) -> Result<(), Failed> {
-    let input = Input::read(&flags.input).map_err(|error| render::fail(&error, None))?;
+    let input = Input::read(&flags.input, Endings::ASSEMBLY).map_err(|error| render::fail(&error, None))?;
     assemble(flags, &input).map_err(|error| render::fail(&error, Some(&input)))
 }
 
+fn target(flags: &Flags, text: &str) -> Result<Target> {
+    let TargetId { arch, mut features, .. } = TargetId::parse(&flags.arch)?;
+    // Text whose `.amdgcn_target` names no mode runs in all, and LLVM would refuse to assemble it for one.
+    if text.contains(&format!("--{arch}\"")) {
+        features.clear();
+    }
+    features.extend(flags.features.split_terminator(',').map(|feature| feature.trim().to_owned()));
+    Target::new(&flags.arch)?.with_features(&features.join(","))
+}
+
 fn assemble(flags: &Flags, input: &Input) -> Result<()> {
-    let target = Target::new(&flags.arch)?.with_features(&flags.features)?;
-    let object = assemble_file(&String::from_utf8_lossy(&input.bytes), &input.name, &target)?;
+    output::check_apart(&[&flags.input], &[&flags.output])?;
+    let text = String::from_utf8_lossy(&input.bytes);
+    let object = assemble_file(&text, &input.name, &target(flags, &text)?)?;
     let object = if flags.link { link_hsaco(&object)? } else { object };
     output::write(&flags.output, |out| out.write_all(&object))
 }

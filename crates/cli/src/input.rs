@@ -1,8 +1,11 @@
 //! Reading the file that a command works on.
 
+mod folder;
+
 use std::io::Read;
 use std::path::Path;
 
+pub use folder::Endings;
 use smalti::Result;
 use smalti::ir::error;
 
@@ -13,12 +16,15 @@ pub struct Input {
 }
 
 impl Input {
-    /// Reads `path`, or standard input for `-`, and unpacks and decodes it.
-    pub fn read(path: &Path) -> Result<Self> {
+    /// Reads `path`, or standard input for `-`, and unpacks and decodes it. A folder is refused, with the files in it that
+    /// have one of `endings`.
+    pub fn read(path: &Path, endings: Endings) -> Result<Self> {
         let name = path.display().to_string();
         let bytes = if name == "-" {
             let mut bytes = Vec::new();
             std::io::stdin().lock().read_to_end(&mut bytes).map(|_| bytes)
+        } else if path.is_dir() {
+            return Err(folder::refuse(path, endings));
         } else {
             std::fs::read(path)
         };

@@ -6,6 +6,7 @@ mod doctor;
 mod eval;
 mod input;
 mod layout;
+mod lists;
 mod opt;
 mod output;
 mod render;

@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use smalti::amd::{self, Output};
-use smalti::ir::{Function, ParseOptions, ensure, error};
-use smalti::sim::{Case, Kernel, Launch};
-use smalti::{Ir, Op, Result, tt};
+use smalti::amd::{self, Arch, Output, Parameter};
+use smalti::ir::{ParseOptions, ensure, error};
+use smalti::sim::{Case, Check, Kernel, Launch};
+use smalti::{Ir, Result};
 
 use crate::compile::Knobs;
-use crate::input::Input;
+use crate::input::{Endings, Input};
 use crate::{Failed, output, render};
 
 /// Triton's default.
@@ -21,7 +21,7 @@ pub struct Flags {
     #[arg(value_name = "FILE")]
     input: PathBuf,
 
-    /// gfx90a, gfx942, gfx950, gfx1100 or gfx1201
+    /// gfx90a, gfx942, gfx950, gfx1100 or gfx1201, or a product such as MI300X
     #[arg(long)]
     arch: String,
 
@@ -58,23 +58,36 @@ pub struct Flags {
 }
 
 pub fn run(flags: &Flags) -> Result<(), Failed> {
-    let [input, launch] =
-        [&flags.input, &flags.launch].map(|path| Input::read(path).map_err(|error| render::fail(&error, None)));
-    let (input, launch) = (input?, launch?);
+    let fail = |error| render::fail(&error, None);
+    let input = Input::read(&flags.input, Endings::KERNEL).map_err(fail)?;
+    let launch = Input::read(&flags.launch, Endings::LAUNCH).map_err(fail)?;
     let data = flags.data.as_deref().or(flags.launch.parent()).unwrap_or(Path::new("."));
     let mut case =
         Case::parse(&launch.bytes, &launch.name, data).map_err(|error| render::fail(&error, Some(&launch)))?;
+    prepare_outputs(flags, &case).map_err(fail)?;
     simulate(flags, &input, &mut case).map_err(|error| render::fail(&error, Some(&input)))
+}
+
+/// Fails before the run, which may be long, if its results could not be kept.
+fn prepare_outputs(flags: &Flags, case: &Case) -> Result<()> {
+    let mut outputs = vec![output::stdout().to_owned()];
+    if let Some(folder) = &flags.out {
+        output::make_folder(folder)?;
+        outputs.extend(case.buffers().map(|(name, _)| folder.join(name)));
+    }
+    let inputs: Vec<&PathBuf> = case.files().iter().chain([&flags.input, &flags.launch]).collect();
+    output::check_apart(&inputs, &outputs)
 }
 
 /// The kernel, and the waves and the LDS of its workgroups.
 fn load(flags: &Flags, input: &Input, case: &Case) -> Result<(Kernel, u32, u32)> {
+    let arch: Arch = flags.arch.parse()?;
     if flags.input.extension().is_some_and(|extension| extension == "ll" || extension == "llir") {
-        let kernel = Kernel::parse(&String::from_utf8_lossy(&input.bytes), &input.name, &flags.arch)?;
+        let kernel = Kernel::parse(&String::from_utf8_lossy(&input.bytes), &input.name, arch.name())?;
         let lds_bytes = case.lds_bytes.unwrap_or(kernel.max_lds_bytes());
         return Ok((kernel, flags.num_warps.or(case.num_warps).unwrap_or(NUM_WARPS), lds_bytes));
     }
-    let mut options = amd::Options::new(flags.arch.parse()?);
+    let mut options = amd::Options::new(arch);
     options.num_warps = flags.num_warps.or(case.num_warps).unwrap_or(options.num_warps);
     options.num_stages = flags.num_stages.or(case.num_stages).unwrap_or(options.num_stages);
     options.device_libs.clone_from(&flags.device_libs);
@@ -82,30 +95,23 @@ fn load(flags: &Flags, input: &Input, case: &Case) -> Result<(Kernel, u32, u32)>
 
     let mut ir = Ir::new(&smalti::context());
     let module = smalti::read(&mut ir, &input.bytes, &ParseOptions::file(&input.name))?;
-    check_arguments(&ir, module, case)?;
     let compiled = amd::compile(&mut ir, module, &options, &[Output::Llir])?;
+    if let Some(parameters) = &compiled.parameters {
+        check_arguments(parameters, case)?;
+    }
     compiled.warnings.iter().for_each(|warning| render::show("warning", warning, Some(input)));
-    let kernel = Kernel::parse(&compiled.llir.unwrap_or_default(), &format!("{}.ll", compiled.name), &flags.arch)?;
+    let kernel = Kernel::parse(&compiled.llir.unwrap_or_default(), &format!("{}.ll", compiled.name), arch.name())?;
     Ok((kernel, compiled.num_warps, compiled.lds_bytes))
 }
 
 /// Checks the launch against the signature of the kernel, which says more than that of its LLVM IR.
-fn check_arguments(ir: &Ir, module: Op, case: &Case) -> Result<()> {
-    let functions = module.walk(ir).filter_map(|op| op.cast::<tt::FuncOp>(ir));
-    let mut kernels = functions.filter(|function| matches!(function.sym_visibility(ir), None | Some("public")));
-    let Some(kernel) = kernels.next().and_then(|kernel| Function::of(ir, kernel)) else { return Ok(()) };
-    let (inputs, given) = (kernel.inputs(ir), case.argument_count());
-    // A descriptor is passed as several arguments.
-    if inputs.iter().any(|&ty| tt::TensorDescType::cast(ir, ty).is_some()) {
-        return Ok(());
+fn check_arguments(parameters: &[Parameter], case: &Case) -> Result<()> {
+    let given = case.argument_count();
+    ensure!(parameters.len() == given, "the kernel takes {} arguments, but the launch has {given}", parameters.len());
+    for (index, parameter) in parameters.iter().enumerate() {
+        case.check_argument(index, parameter.pointee.as_deref(), parameter.divisor)?;
     }
-    ensure!(inputs.len() == given, "the kernel takes {} arguments, but the launch has {given}", inputs.len());
-    inputs.iter().enumerate().try_for_each(|(index, &ty)| {
-        let pointee = tt::pointee(ir, ty).map(|pointee| pointee.display(ir).to_string());
-        let divisor =
-            kernel.argument_attrs(ir, index).get(ir, "tt.divisibility").and_then(|divisor| divisor.as_int(ir));
-        case.check_argument(index, pointee.as_deref(), divisor)
-    })
+    Ok(())
 }
 
 fn simulate(flags: &Flags, input: &Input, case: &mut Case) -> Result<()> {
@@ -114,14 +120,23 @@ fn simulate(flags: &Flags, input: &Input, case: &mut Case) -> Result<()> {
     launch.max_steps = flags.max_steps.unwrap_or(launch.max_steps);
     let mut printed = String::new();
     let outcome = case.run(&kernel, &launch, &mut printed);
-    output::print(&printed).and(outcome)?;
+    output::print_verbatim(&printed).and(outcome)?;
 
     if let Some(folder) = &flags.out {
-        std::fs::create_dir_all(folder).map_err(|fault| error!("cannot create {}: {fault}", folder.display()))?;
-        case.buffers()
-            .try_for_each(|(name, array)| output::write(&folder.join(name), |out| out.write_all(array.file())))?;
+        for (name, array) in case.buffers() {
+            output::write(&folder.join(name), |out| out.write_all(array.file()))?;
+        }
     }
-    let (right, wrong): (Vec<_>, Vec<_>) = case.check().into_iter().partition(|check| check.wrong == 0);
+    report(case.check())
+}
+
+fn report(checks: Vec<Check>) -> Result<()> {
+    if checks.is_empty() {
+        let warning =
+            error!(r#"the kernel ran without a fault, but no result was checked: the launch has no "expect""#);
+        render::show("warning", &warning, None);
+    }
+    let (right, wrong): (Vec<_>, Vec<_>) = checks.into_iter().partition(|check| check.wrong == 0);
     right.iter().try_for_each(|check| output::print(&format!("{check}\n")))?;
     ensure!(wrong.is_empty(), "{}", wrong.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"));
     Ok(())

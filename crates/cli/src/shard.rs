@@ -7,7 +7,7 @@ use smalti::explain::{ShardOptions, ShardReport, parse_bytes, readable_bytes, sh
 use smalti::ir::{ParseOptions, ensure};
 use smalti::{Ir, Result, sdy};
 
-use crate::input::Input;
+use crate::input::{Endings, Input};
 use crate::{Failed, output, render};
 
 #[derive(Args)]
@@ -87,13 +87,17 @@ fn size(text: &str) -> Parsed<u64> {
 }
 
 pub fn run(flags: &Flags) -> Result<(), Failed> {
-    let input = Input::read(&flags.input).map_err(|error| render::fail(&error, None))?;
+    let input = Input::read(&flags.input, Endings::PROGRAM).map_err(|error| render::fail(&error, None))?;
     shard(flags, &input).map_err(|error| render::fail(&error, Some(&input)))
 }
 
 fn shard(flags: &Flags, input: &Input) -> Result<()> {
-    let on_stdout = [&flags.output, &flags.html].into_iter().flatten().filter(|path| *path == Path::new("-")).count();
+    let mut outputs: Vec<&Path> = flags.output.iter().chain(&flags.html).map(PathBuf::as_path).collect();
+    let on_stdout = outputs.iter().filter(|&&path| path == output::stdout()).count();
     ensure!(on_stdout + usize::from(flags.json) <= 1, "only one of --json, --html - and -o - can have standard output");
+    outputs.push(output::stdout());
+    output::check_apart(&[&flags.input], &outputs)?;
+
     let mut options = ShardOptions::default();
     (options.mesh, options.shardings) = (flags.mesh.clone(), flags.set.clone());
     (options.rules, options.why) = (flags.rule.clone(), flags.why.clone());

@@ -1,5 +1,6 @@
 //! Errors and warnings. They own their text, so they outlive the context and cross threads.
 
+use std::borrow::Cow;
 use std::fmt;
 
 /// The result of anything that input can make fail.
@@ -18,8 +19,27 @@ pub struct Position {
 
 impl fmt::Display for Position {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}:{}", self.file, self.line, self.column)
+        write!(f, "{}:{}:{}", printable(&self.file), self.line, self.column)
     }
+}
+
+/// `text` with each control character but line feeds and tabs written as JSON writes it, such as `\u001b`.
+///
+/// A name in a file may hold any character, and a terminal would obey these.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let needs_escape = |character: char| character.is_control() && !matches!(character, '\n' | '\t');
+    if !text.contains(needs_escape) {
+        return text.into();
+    }
+    let mut escaped = String::new();
+    for character in text.chars() {
+        if needs_escape(character) {
+            escaped += &format!("\\u{:04x}", u32::from(character));
+        } else {
+            escaped.push(character);
+        }
+    }
+    escaped.into()
 }
 
 /// What went wrong, where, and notes that point at related places.
@@ -36,10 +56,11 @@ struct Details {
 }
 
 impl Error {
-    /// An error with no position yet.
+    /// An error with no position yet. Its message is made [`printable`].
     #[cold]
     pub fn new(message: impl Into<String>) -> Self {
-        Self(Box::new(Details { message: message.into(), position: None, notes: Vec::new(), attributed: false }))
+        let message = printable(&message.into()).into_owned();
+        Self(Box::new(Details { message, position: None, notes: Vec::new(), attributed: false }))
     }
 
     /// The cause, without its position.
@@ -76,7 +97,7 @@ impl Error {
     /// Puts `subject: ` before the message.
     #[must_use]
     pub fn about(mut self, subject: impl fmt::Display) -> Self {
-        self.0.message = format!("{subject}: {}", self.0.message);
+        self.0.message = format!("{}: {}", printable(&subject.to_string()), self.0.message);
         self
     }
 

@@ -16,6 +16,7 @@ mod steps;
 #[allow(unsafe_code)]
 mod sys;
 mod target;
+mod target_id;
 
 pub use assemble::{assemble_amdgcn, assemble_file};
 pub use compile::{Artifacts, Options, compile};
@@ -24,3 +25,4 @@ pub use link::{link_hsaco, link_with_lld};
 pub use module::{Function, Module};
 pub use resources::Resources;
 pub use target::{CALLING_CONV_AMDGPU_KERNEL, TARGET_TRIPLE, Target};
+pub use target_id::TargetId;

@@ -2,6 +2,8 @@
 
 use smalti_ir::{Result, ensure, error};
 
+use crate::TargetId;
+
 /// The triple of AMD's GPUs under the HSA runtime.
 pub const TARGET_TRIPLE: &str = "amdgcn-amd-amdhsa";
 
@@ -25,10 +27,11 @@ fn version_of(arch: &str) -> Option<[u32; 3]> {
 }
 
 impl Target {
-    /// The architecture with its default features. Whether LLVM knows it shows when it is first used.
-    pub fn new(arch: &str) -> Result<Self> {
-        let version = version_of(arch).ok_or_else(|| error!("'{arch}' is no AMD architecture, such as gfx942"))?;
-        Ok(Self { arch: arch.to_owned(), features: String::new(), version })
+    /// The architecture of a [`TargetId`], with its default features. Whether LLVM knows it shows when it is first used.
+    pub fn new(name: &str) -> Result<Self> {
+        let arch = TargetId::parse(name)?.arch;
+        let version = version_of(&arch).ok_or_else(|| error!("'{name}' is no AMD architecture, such as gfx942"))?;
+        Ok(Self { arch, features: String::new(), version })
     }
 
     /// With features that commas separate, each after `+` or `-`.

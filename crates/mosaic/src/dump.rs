@@ -67,6 +67,13 @@ impl DumpOptions {
     pub fn pass_observer(&self) -> Option<impl Observer + use<>> {
         self.mlir_passes.then(|| PassDump { options: self.clone(), count: 0 })
     }
+
+    /// Whether [`pass_observer`](Self::pass_observer) writes files with names like this one.
+    pub fn is_pass_dump(&self, file_name: &str) -> bool {
+        let rest = file_name.strip_prefix(&format!("{}.", plain_name(&self.module_basename)));
+        let is_numbered = rest.is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+        is_numbered && self.mlir_passes && !self.dump_path.as_os_str().is_empty()
+    }
 }
 
 /// Whether `module` has an op or an attribute of Mosaic GPU, serialized or not.
@@ -88,6 +95,11 @@ fn basename(ir: &mut Ir, module: Op) -> String {
     name
 }
 
+/// The base name comes from the program, and must not lead out of the folder.
+fn plain_name(name: &str) -> String {
+    name.replace(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '.' | '-'), "_")
+}
+
 struct PassDump {
     options: DumpOptions,
     count: usize,
@@ -99,9 +111,8 @@ impl Observer for PassDump {
         if folder.as_os_str().is_empty() {
             return smalti_passes::PrintIrAfterAll(std::io::stdout(), Default::default()).after(pass, ir, op);
         }
-        // The base name comes from the program, and must not lead out of the folder.
         let name = format!("{}.{:03}.{}.mlir", self.options.module_basename, self.count, pass.name());
-        let path = folder.join(name.replace(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '.' | '-'), "_"));
+        let path = folder.join(plain_name(&name));
         self.count += 1;
         fs::create_dir_all(folder)
             .and_then(|()| fs::write(&path, text))

@@ -1,6 +1,9 @@
 //! Element types, and NumPy's descriptors for them, such as `<f4`.
 
 use std::fmt;
+use std::str::FromStr;
+
+use smalti_ir::{Error, Result, bail};
 
 /// What an element is.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -78,6 +81,18 @@ impl DType {
     /// The bytes of each number in an element.
     pub(crate) fn number_size(self) -> usize {
         if self.kind == Kind::Complex { self.size / 2 } else { self.size }
+    }
+}
+
+impl FromStr for DType {
+    type Err = Error;
+
+    /// Reads the `dtype.str` of an array in memory, such as `<f4`, which must be little-endian.
+    fn from_str(text: &str) -> Result<Self> {
+        match Descriptor::parse(text) {
+            Some(Descriptor { dtype, is_big_endian: false }) => Ok(dtype),
+            _ => bail!("its elements, '{text}', are no little-endian numbers of up to 64 bits: convert it with astype"),
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::time::{Duration, Instant};
 
-use smalti_ir::{Error, Ir, Op, PrintOptions, Result, Traits, ensure, error, symbols};
+use smalti_ir::{Error, Ir, Op, PrintOptions, Result, Traits, ensure, error, interrupt, printable, symbols};
 
 use crate::pass::Body;
 use crate::pipeline::{ANY, Step};
@@ -45,7 +45,8 @@ impl<W: Write> Observer for PrintIrAfterAll<W> {
         let symbol = symbols::name(ir, op).map(|name| format!(" @{}", name.as_str(ir))).unwrap_or_default();
         let header = format!("// -----// IR Dump After {} ('{}'{symbol}) //----- //", pass.name(), op.name(ir));
         let text = ir.display(op).with(options).to_string();
-        writeln!(self.0, "{header}\n{}\n", text.trim_end()).map_err(|fault| error!("cannot write the IR: {fault}"))
+        writeln!(self.0, "{}\n{}\n", printable(&header), text.trim_end())
+            .map_err(|fault| error!("cannot write the IR: {fault}"))
     }
 }
 
@@ -168,6 +169,7 @@ impl Runner<'_, '_> {
             self.ir.check(&[given])?;
             let other_anchor = pass.anchor().filter(|&anchor| anchor != given.name(self.ir));
             for op in other_anchor.map_or_else(|| vec![given], |anchor| self.children(given, anchor)) {
+                interrupt::check()?;
                 self.observers.iter_mut().try_for_each(|observer| observer.before(pass, self.ir, op))?;
                 let (start, revision) = (Instant::now(), self.ir.revision());
                 run(&mut PassRun { ir: self.ir, options, registry: self.registry, report: self.report }, op)?;

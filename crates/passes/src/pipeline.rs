@@ -74,6 +74,19 @@ impl Pipeline {
         Self::default()
     }
 
+    /// The options of each run of `pass`, also in nested pipelines.
+    pub fn options_of(&self, pass: &PassDef) -> Vec<&Options> {
+        let mut found = Vec::new();
+        for step in &self.steps {
+            match step {
+                Step::Pass(own, options) if own.name() == pass.name() => found.push(options),
+                Step::Pass(..) => {}
+                Step::Nested(nested) => found.extend(nested.options_of(pass)),
+            }
+        }
+        found
+    }
+
     /// An empty pipeline for ops of this name.
     pub fn on(op_name: &str) -> Self {
         Self { anchor: op_name.to_owned(), steps: Vec::new(), registry: PassRegistry::new() }

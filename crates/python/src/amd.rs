@@ -1,17 +1,16 @@
-//! Compiling and simulating Triton kernels, for `smalti.amd`.
+//! Compiling Triton kernels, for `smalti.amd`.
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict};
+use pyo3::types::PyDict;
 use smalti::amd::{self, Options, Output, SchedHint};
-use smalti::sim::{self, Launch};
 use smalti::toolchain::Resources;
 
 use crate::arguments::Items;
 use crate::context::Context;
 use crate::errors::{mlir_error, runtime_error, value_error};
 use crate::graph::Module;
-use crate::toolchain::in_background;
+use crate::simulate::simulate;
 
 pub fn add_functions(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Kernel>()?;
@@ -80,13 +79,13 @@ fn compile_kernel(
         set_option(&mut chosen, name.extract()?, &value)?;
     }
     let outputs = outputs.iter().map(|name| output(name)).collect::<PyResult<Vec<_>>>()?;
-    let kernel = module.0.without_gil(py, |state, op| Ok(amd::compile(&mut state.ir, op, &chosen, &outputs)))?;
+    let kernel = module.0.interruptibly(py, move |state, op| Ok(amd::compile(&mut state.ir, op, &chosen, &outputs)))?;
     kernel.map(Kernel).map_err(|error| mlir_error(module.0.bound_context(py), "Compilation failed", &error))
 }
 
 /// A compiled kernel. What `compile` was not asked for is `None`.
 #[pyclass(module = "smalti.amd", frozen)]
-struct Kernel(amd::Kernel);
+pub struct Kernel(pub amd::Kernel);
 
 macro_rules! getters {
     ($($(#[$doc:meta])* $name:ident: $ty:ty = |$kernel:ident| $value:expr;)*) => {
@@ -141,56 +140,4 @@ getters! {
     scratch_bytes: Option<u32> = |kernel| resource(kernel, |used| used.scratch_bytes);
     /// How many warps each SIMD can hold, by registers and shared memory.
     occupancy: Option<u32> = |kernel| kernel.occupancy();
-}
-
-/// An argument of a kernel, which owns its memory while the GIL is given up.
-enum Argument {
-    Buffer(Vec<u8>),
-    Int(i64),
-    Float(f64),
-}
-
-impl FromPyObject<'_, '_> for Argument {
-    type Error = PyErr;
-
-    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        if let Ok(bytes) = object.cast::<PyBytes>() {
-            return Ok(Self::Buffer(bytes.as_bytes().to_vec()));
-        }
-        if !object.hasattr("__index__")? {
-            return object.extract().map(Self::Float);
-        }
-        object.extract().or_else(|_| object.extract::<u64>().map(|bits| bits as i64)).map(Self::Int)
-    }
-}
-
-/// What each buffer holds after a run, what the kernel has printed, and why it has failed.
-type Outcome = (Vec<Vec<u8>>, String, Option<String>);
-
-/// Runs LLVM IR in the simulator. Each argument is a number, or the bytes of a buffer.
-#[pyfunction]
-fn simulate(
-    py: Python<'_>,
-    text: &str,
-    kernel: (String, String, u32, u32),
-    grid: [u32; 3],
-    mut arguments: Items<Argument>,
-    max_steps: Option<u64>,
-) -> PyResult<Outcome> {
-    let (name, arch, num_warps, lds_bytes) = kernel;
-    in_background(py, || {
-        let kernel = sim::Kernel::parse(text, &format!("{name}.ll"), &arch)?;
-        let mut launch = Launch::new(grid, num_warps.saturating_mul(kernel.wave_size()), lds_bytes);
-        launch.max_steps = max_steps.unwrap_or(launch.max_steps);
-        let borrowed = arguments.0.iter_mut().map(|argument| match argument {
-            Argument::Buffer(bytes) => sim::Argument::Buffer(bytes),
-            Argument::Int(number) => sim::Argument::Int(*number),
-            Argument::Float(number) => sim::Argument::Float(*number),
-        });
-        let mut printed = String::new();
-        let failure = kernel.run(&launch, &mut borrowed.collect::<Vec<_>>(), &mut printed).err();
-        let buffers =
-            arguments.0.into_iter().filter_map(|it| if let Argument::Buffer(bytes) = it { Some(bytes) } else { None });
-        Ok((buffers.collect(), printed, failure.map(|error| error.to_string())))
-    })
 }

@@ -74,7 +74,12 @@ impl Context {
         py: Python<'_>,
         work: impl FnOnce(&mut State) -> PyResult<T> + Send,
     ) -> PyResult<T> {
-        let outcome = py.detach(|| contained(|| work(&mut lock(&self.state))));
+        py.detach(|| self.on_this_thread(work))
+    }
+
+    /// Runs `work` on a thread that does not hold the GIL.
+    pub fn on_this_thread<T>(&self, work: impl FnOnce(&mut State) -> PyResult<T>) -> PyResult<T> {
+        let outcome = contained(|| work(&mut lock(&self.state)));
         self.release(&[]);
         outcome
     }

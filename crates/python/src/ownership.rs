@@ -13,6 +13,7 @@ use smalti::{Ir, Op, ir};
 
 use crate::context::{Context, State, lock};
 use crate::errors::{erased, foreign};
+use crate::interrupt::interruptibly;
 
 #[derive(Default)]
 pub struct Claims {
@@ -194,6 +195,24 @@ impl<H: ir::Handle + Send + Sync> Handle<H> {
         self.context().without_gil(py, |state| {
             let id = alive(&state.ir, self.id)?;
             work(state, id)
+        })
+    }
+
+    /// Like [`without_gil`](Self::without_gil), for work whose time the size of the IR does not bound. Ctrl-C ends it.
+    pub fn interruptibly<T: Send + 'static>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&mut State, H) -> PyResult<T> + Send + 'static,
+    ) -> PyResult<T>
+    where
+        H: 'static,
+    {
+        let handle = self.clone();
+        interruptibly(py, move || {
+            handle.context().on_this_thread(|state| {
+                let id = alive(&state.ir, handle.id)?;
+                work(state, id)
+            })
         })
     }
 }

@@ -92,14 +92,19 @@ fn run_pipeline<'py>(
     printing: Option<Printing>,
     show: &Bound<'py, PyAny>,
 ) -> Object<'py> {
-    let (py, op, pipeline, mut texts) = (show.py(), operation.handle()?, parse(text)?, Vec::new());
-    let outcome = op.without_gil(py, |state, op| {
+    let py = show.py();
+    let op = operation.handle()?;
+    let pipeline = parse(text)?;
+    let (outcome, texts) = op.interruptibly(py, move |state, op| {
+        let mut texts = Vec::new();
         let mut manager =
             PassManager::new(pipeline).verifying(if verifies { Verification::AtEnd } else { Verification::Never });
         if let Some(wanted) = &printing {
             manager = manager.observed_by(Dumps { wanted, texts: &mut texts, revision: 0 });
         }
-        Ok(verify(&state.ir, op).and_then(|()| manager.run(&mut state.ir, op)))
+        let outcome = verify(&state.ir, op).and_then(|()| manager.run(&mut state.ir, op));
+        drop(manager);
+        Ok((outcome, texts))
     })?;
     texts.into_iter().try_for_each(|dump| show.call1(dump).map(drop))?;
     let report =

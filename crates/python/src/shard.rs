@@ -20,7 +20,7 @@ pub fn shard(
     let mut options = ShardOptions::default();
     (options.mesh, options.shardings) = (mesh.to_vec(), shardings.to_vec());
     (options.rules, options.why) = (rules.to_vec(), why.to_vec());
-    let texts = module.0.without_gil(py, |state, op| {
+    let texts = module.0.interruptibly(py, move |state, op| {
         Ok(shard_with(&mut state.ir, op, &options)
             .map(|report| (report.to_json(), report.to_string(), report.to_html())))
     })?;

@@ -2,7 +2,7 @@
 
 use hashbrown::{HashMap, HashSet};
 use smalti_ir::symbols::{self, SymbolTable};
-use smalti_ir::{Ir, Name, Op, Result};
+use smalti_ir::{Ir, Name, Op, Result, interrupt};
 use smalti_std::func::{CallOp, FuncOp};
 
 use crate::edit;
@@ -115,6 +115,7 @@ impl Callees {
         }
         let mut tasks = vec![Task::Copy(call)];
         while let Some(task) = tasks.pop() {
+            interrupt::check()?;
             match task {
                 Task::Copy(call) => {
                     let callee = self.of(ir, call)?;

@@ -1,5 +1,6 @@
 //! A kernel that is ready to run, and its launch.
 
+use hashbrown::HashMap;
 use smalti_ir::{Result, bail, ensure};
 
 use crate::arch::Arch;
@@ -46,6 +47,8 @@ impl Launch {
 pub enum Argument<'a> {
     /// Global memory, for a pointer to its start.
     Buffer(&'a mut [u8]),
+    /// The same pointer as the earlier argument of this index, which is a [`Buffer`](Self::Buffer).
+    SameBuffer(usize),
     /// An integer. For a pointer, 0 is null.
     Int(i64),
     /// A float.
@@ -104,12 +107,19 @@ impl Kernel {
 
         let mut machine = Machine::new(&self.program, &self.source, launch, printed);
         let mut values = Vec::new();
+        let mut addresses = HashMap::new();
         for (index, (argument, (ty, register))) in arguments.iter_mut().zip(parameters).enumerate() {
             let fits = |value: i64, bits: u32| bits >= 64 || (-(1 << (bits - 1))..=mask(bits) as i64).contains(&value);
             let bits = match (argument, ty) {
                 (Argument::Buffer(bytes), Type::Pointer(0 | 1 | 4)) => {
-                    machine.global.lend(format!("argument {index}"), bytes)?
+                    let address = machine.global.lend(format!("argument {index}"), bytes)?;
+                    addresses.insert(index, address);
+                    address
                 }
+                (&mut Argument::SameBuffer(first), Type::Pointer(0 | 1 | 4)) => match addresses.get(&first) {
+                    Some(&address) => address,
+                    None => bail!("argument {index} repeats argument {first}, which is no earlier buffer"),
+                },
                 (Argument::Int(0), Type::Pointer(_)) => 0,
                 (&mut Argument::Int(value), &Type::Int(bits)) if fits(value, bits) => value as u64 & mask(bits),
                 (&mut Argument::Int(value), Type::Float(format)) => format.encode_integer(value.into()),

@@ -30,5 +30,5 @@ mod kernel;
 mod machine;
 mod text;
 
-pub use case::{Array, Case, Check};
+pub use case::{Array, Case, Check, check_elements, check_multiple};
 pub use kernel::{Argument, Kernel, Launch};

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Self, TypeAlias, final
 
 from .._diagnostics import _Lines
+from ..amd._kernels import Buffer
 from . import ir as ir
 
 _Member: TypeAlias = tuple[str, str, str, str]
@@ -112,11 +113,7 @@ def load_dialects(context: ir._Context) -> None: ...
 def to_llvm_ir(module: ir.Module) -> str: ...
 def compile_kernel(module: ir.Module, arch: str, outputs: Iterable[str], options: dict[str, Any]) -> Kernel: ...
 def simulate(
-    text: str,
-    kernel: tuple[str, str, int, int],
-    grid: Sequence[int],
-    arguments: Iterable[bytes | float],
-    max_steps: int | None,
+    kernel: Kernel, grid: Sequence[int], arguments: Iterable[Buffer | float], max_steps: int | None
 ) -> tuple[list[bytes], str, str | None]: ...
 
 @final

@@ -6,6 +6,8 @@ use clap::{ArgAction, Args, ValueEnum};
 use smalti::Result;
 use smalti::amd::{Arch, Options, Output, SchedHint};
 
+use crate::lists::item;
+
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Emit {
     /// TritonGPU IR
@@ -87,7 +89,7 @@ pub struct Knobs {
     no_line_info: bool,
 
     /// Leave out an optional pass
-    #[arg(long, value_name = "PASS", value_delimiter = ',', action = ArgAction::Append)]
+    #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = item::<String>, action = ArgAction::Append)]
     disable_pass: Vec<String>,
 }
 
@@ -117,16 +119,16 @@ pub struct Flags {
     #[arg(value_name = "FILE", required = true)]
     pub inputs: Vec<PathBuf>,
 
-    /// gfx90a, gfx942, gfx950, gfx1100 or gfx1201
+    /// gfx90a, gfx942, gfx950, gfx1100 or gfx1201, or a product such as MI300X
     #[arg(long, value_name = "ARCH,...", value_delimiter = ',', required = true)]
     arch: Vec<String>,
 
     /// The warps of a program
-    #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "4")]
+    #[arg(long, value_name = "N,...", value_delimiter = ',', value_parser = item::<u32>, default_value = "4")]
     num_warps: Vec<u32>,
 
     /// One more than the trips by which loops load operands of dots ahead
-    #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "2")]
+    #[arg(long, value_name = "N,...", value_delimiter = ',', value_parser = item::<u32>, default_value = "2")]
     num_stages: Vec<u32>,
 
     /// The folder of ocml.bc and ockl.bc
@@ -146,7 +148,7 @@ pub struct Flags {
     pub output: Option<PathBuf>,
 
     /// How many warps each SIMD should hold; 0 for any number
-    #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "0", help_heading = "Tuning")]
+    #[arg(long, value_name = "N,...", value_delimiter = ',', value_parser = item::<u32>, default_value = "0", help_heading = "Tuning")]
     waves_per_eu: Vec<u32>,
 
     /// The side of an MFMA result, 16 or 32; 0 to choose
@@ -155,13 +157,14 @@ pub struct Flags {
         alias = "matrix-instr-nonkdim",
         value_name = "N,...",
         value_delimiter = ',',
+        value_parser = item::<u32>,
         default_value = "0",
         help_heading = "Tuning"
     )]
     mfma_size: Vec<u32>,
 
     /// For how many MFMA instructions an operand is read at once, 1 or 2; 0 to choose
-    #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "0", help_heading = "Tuning")]
+    #[arg(long, value_name = "N,...", value_delimiter = ',', value_parser = item::<u32>, default_value = "0", help_heading = "Tuning")]
     kpack: Vec<u32>,
 
     #[command(flatten)]

@@ -15,7 +15,7 @@ use smalti::amd::{self, Kernel, Output};
 use smalti::ir::{ParseOptions, error};
 use smalti::{Ir, Result};
 
-use crate::input::Input;
+use crate::input::{Endings, Input};
 use crate::{Failed, output, render};
 
 struct Job<'a> {
@@ -69,27 +69,42 @@ fn product(kernel: &Kernel, emit: Emit) -> &[u8] {
     text.as_deref().unwrap_or_default().as_bytes()
 }
 
-fn write_all(jobs: &mut [Job<'_>], target: &Path, emit: Emit) -> Result<()> {
-    let (is_folder, mut taken) = (jobs.len() > 1, HashSet::new());
-    if is_folder {
-        std::fs::create_dir_all(target)
-            .map_err(|fault| error!("cannot make the folder {}: {fault}", target.display()))?;
+/// A name for the file of `kernel` that is not yet `taken`, such as `matmul.gfx942.warps8`.
+fn file_stem(kernel: &Kernel, labels: &[String], taken: &mut HashSet<String>) -> String {
+    // The name comes from the program, and must not lead out of the folder.
+    let name = kernel.name.replace(|c: char| !c.is_alphanumeric(), "_");
+    let plain = [&[name, kernel.arch.to_string()], labels].concat().join(".");
+    let mut stem = plain.clone();
+    let mut count = 1;
+    while !taken.insert(stem.clone()) {
+        count += 1;
+        stem = format!("{plain}.{count}");
     }
-    for job in jobs {
+    stem
+}
+
+fn write_all(jobs: &mut [Job<'_>], target: &Path, flags: &Flags) -> Result<()> {
+    let is_folder = jobs.len() > 1;
+    if is_folder {
+        output::make_folder(target)?;
+    }
+    let mut taken = HashSet::new();
+    for job in &mut *jobs {
         let Some(kernel) = job.kernel() else { continue };
-        // The name comes from the program, and must not lead out of the folder.
-        let name = kernel.name.replace(|c: char| !c.is_alphanumeric(), "_");
-        let stem = [&[name, kernel.arch.to_string()][..], &job.configuration.labels].concat().join(".");
-        let stem = std::iter::once(stem.clone())
-            .chain((2..).map(|count| format!("{stem}.{count}")))
-            .find(|stem| taken.insert(stem.clone()));
-        let path = if is_folder {
-            target.join(format!("{}.{}", stem.unwrap_or_default(), emit.extension()))
+        job.written = Some(if is_folder {
+            let stem = file_stem(kernel, &job.configuration.labels, &mut taken);
+            target.join(format!("{stem}.{}", flags.emit.extension()))
         } else {
             target.to_owned()
-        };
-        output::write(&path, |out| out.write_all(product(kernel, emit)))?;
-        job.written = Some(path);
+        });
+    }
+
+    let outputs: Vec<&Path> = jobs.iter().filter_map(|job| job.written.as_deref()).chain([output::stdout()]).collect();
+    output::check_apart(&flags.inputs, &outputs)?;
+    for job in &*jobs {
+        if let (Some(kernel), Some(path)) = (job.kernel(), &job.written) {
+            output::write(path, |out| out.write_all(product(kernel, flags.emit)))?;
+        }
     }
     Ok(())
 }
@@ -97,11 +112,12 @@ fn write_all(jobs: &mut [Job<'_>], target: &Path, emit: Emit) -> Result<()> {
 pub fn run(flags: &Flags) -> Result<(), Failed> {
     let fail = |error| render::fail(&error, None);
     let configurations = flags.configurations().map_err(fail)?;
-    let inputs = flags.inputs.iter().map(|path| Input::read(path)).collect::<Result<Vec<_>>>().map_err(fail)?;
+    let inputs =
+        flags.inputs.iter().map(|path| Input::read(path, Endings::KERNEL)).collect::<Result<Vec<_>>>().map_err(fail)?;
     let job = |input, configuration| Job { input, configuration, outcome: OnceLock::new(), written: None };
     let mut jobs: Vec<Job<'_>> =
         inputs.iter().flat_map(|input| configurations.iter().map(move |each| job(input, each))).collect();
-    let is_piped = flags.output.as_deref() == Some(Path::new("-"));
+    let is_piped = flags.output.as_deref() == Some(output::stdout());
     if is_piped && (jobs.len() > 1 || flags.json) {
         return Err(fail(error!("standard output can take one kernel or the report: give -o a path")));
     }
@@ -121,7 +137,7 @@ pub fn run(flags: &Flags) -> Result<(), Failed> {
         }
     }
     if let Some(target) = &flags.output {
-        write_all(&mut jobs, target, flags.emit).map_err(fail)?;
+        write_all(&mut jobs, target, flags).map_err(fail)?;
     }
     if !is_piped && (jobs.len() > 1 || outcome.is_ok()) {
         output::print(&if flags.json { report::json(&jobs) } else { report::table(&jobs) }).map_err(fail)?;

@@ -1,6 +1,7 @@
 //! What each compilation uses of the GPU.
 
 use serde_json::{Value, json};
+use smalti::ir::printable;
 
 use super::Job;
 
@@ -45,15 +46,16 @@ pub fn json(jobs: &[Job<'_>]) -> String {
 }
 
 fn row(job: &Job<'_>) -> Vec<String> {
-    let name = job.kernel().map_or(&job.input.name, |kernel| &kernel.name);
+    // Escaped here, and not only when printed, because that changes the width of the column.
+    let name = printable(job.kernel().map_or(&job.input.name, |kernel| &kernel.name)).replace(['\n', '\t'], " ");
     let target = [&[job.configuration.options.arch.to_string()][..], &job.configuration.labels].concat().join(" ");
-    let Some(kernel) = job.kernel() else { return vec![name.clone(), target, "failed".to_owned()] };
+    let Some(kernel) = job.kernel() else { return vec![name, target, "failed".to_owned()] };
     let registers = kernel
         .resources
         .iter()
         .flat_map(|used| [used.vgprs, used.agprs, used.sgprs, used.vgpr_spills + used.sgpr_spills]);
     let numbers = [kernel.num_warps, kernel.lds_bytes].into_iter().chain(registers).chain(kernel.occupancy());
-    [name.clone(), target].into_iter().chain(numbers.map(|number| number.to_string())).collect()
+    [name, target].into_iter().chain(numbers.map(|number| number.to_string())).collect()
 }
 
 pub fn table(jobs: &[Job<'_>]) -> String {

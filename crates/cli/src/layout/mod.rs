@@ -12,7 +12,7 @@ use smalti::mosaic_gpu::layout::{Holder, RegisterLayout, RegisterMap, SharedLayo
 use smalti::triton::layout::{Distributed, Shared};
 use smalti::{Attr, Context, Result};
 
-use crate::{Failed, output, render};
+use crate::{Failed, lists, output, render};
 
 /// More would be neither readable nor quick. The library has no such limit.
 const MAX_ELEMENTS: i64 = 1 << 20;
@@ -57,19 +57,21 @@ pub fn run(flags: &Flags) -> Result<(), Failed> {
 fn show(flags: &Flags) -> Result<()> {
     let Drawing { grid, json } = draw(&smalti::context(), flags)?;
     if let Some(path) = &flags.svg {
+        output::check_apart(&[] as &[PathBuf], &[path.as_path(), output::stdout()])?;
         output::write(path, |out| out.write_all(grid.svg().as_bytes()))?;
     }
     if flags.json {
         let entries: Vec<String> = json.iter().map(|(key, value)| format!("  \"{key}\": {value}")).collect();
         output::print(&format!("{{\n{}\n}}\n", entries.join(",\n")))?;
     } else if flags.svg.is_none() {
-        output::print(&grid.text(std::io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none()))?;
+        output::print_verbatim(&grid.text(std::io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none()))?;
     }
     Ok(())
 }
 
 fn parse_shape(text: &str) -> Result<Vec<i64>> {
-    let sizes: Option<_> = text.split('x').map(|size| size.parse().ok().filter(|&size| size > 0)).collect();
+    let sizes: Option<_> =
+        text.split(['x', 'X', ',']).map(|size| lists::item(size).ok().filter(|&size| size > 0)).collect();
     sizes.ok_or_else(|| error!("a shape is positive sizes joined by x, such as 64x16, not '{text}'"))
 }
 

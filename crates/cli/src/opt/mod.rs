@@ -6,15 +6,17 @@ mod flags;
 use std::env;
 use std::fmt::Write as _;
 use std::io::Write;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 pub use flags::{Flags, PassFlag, take_pass_flags};
 use smalti::ir::ParseOptions;
 use smalti::mosaic_gpu::{self, DumpOptions};
+use smalti::passes::transforms::SNAPSHOT_OP_LOCATIONS;
 use smalti::passes::{Observer, PassManager, Pipeline, PrintIrAfterAll, Verification};
 use smalti::{Error, Ir, Op, Result, bytecode, portable};
 
-use crate::input::Input;
+use crate::input::{Endings, Input};
 use crate::{Failed, output, render};
 
 const SEPARATOR: &str = "// -----";
@@ -26,7 +28,8 @@ pub fn run(flags: &Flags, pass_flags: &[PassFlag]) -> Result<(), Failed> {
         return output::print(&flags::pass_list()).map_err(fail);
     }
     let pipeline = flags.pipeline(pass_flags).map_err(fail)?;
-    let input = Input::read(&flags.input).map_err(fail)?;
+    let input = Input::read(&flags.input, Endings::ANY_IR).map_err(fail)?;
+    output::check_apart(&[&flags.input], &outputs(flags, &pipeline)).map_err(fail)?;
     let mut job = Job { flags, pipeline, input: &input, timings: Vec::new() };
 
     let chunks = if flags.split_input_file && !bytecode::is_bytecode(&input.bytes) {
@@ -42,7 +45,7 @@ pub fn run(flags: &Flags, pass_flags: &[PassFlag]) -> Result<(), Failed> {
     let modules = outcomes.into_iter().collect::<Result<Vec<_>, Failed>>()?;
 
     let start = Instant::now();
-    output::write(&flags.output, |out| job.write(&modules, out)).map_err(fail)?;
+    output::write(&flags.output, |out| job.write(&modules, out)).map_err(|error| render::fail(&error, Some(&input)))?;
     job.timings.push(("output", start.elapsed()));
     if flags.mlir_timing {
         output::report(&timing_table(&job.timings));
@@ -50,6 +53,17 @@ pub fn run(flags: &Flags, pass_flags: &[PassFlag]) -> Result<(), Failed> {
     // The process ends here, which frees them faster.
     std::mem::forget(modules);
     Ok(())
+}
+
+/// The files that the command and its passes write.
+fn outputs<'a>(flags: &'a Flags, pipeline: &'a Pipeline) -> Vec<&'a Path> {
+    let snapshots = pipeline.options_of(&SNAPSHOT_OP_LOCATIONS).into_iter().map(|options| options.text("filename"));
+    // A snapshot with no name goes to a new temporary file.
+    let mut paths: Vec<&Path> = snapshots.filter(|name| !name.is_empty()).map(Path::new).collect();
+    // A later snapshot of the same name is meant to replace the earlier one.
+    paths.dedup();
+    paths.push(&flags.output);
+    paths
 }
 
 struct Chunk<'a> {
@@ -126,7 +140,7 @@ impl Job<'_> {
         if self.flags.mlir_print_ir_after_all {
             manager = manager.observed_by(PrintIrAfterAll(std::io::stderr(), self.flags.print_options()));
         }
-        if let Some(dump) = mosaic_dump(ir, module) {
+        if let Some(dump) = mosaic_dump(ir, module, &self.flags.input)? {
             manager = manager.observed_by(dump);
         }
         let report = manager.run(ir, module)?;
@@ -163,9 +177,17 @@ impl Job<'_> {
 }
 
 /// What the `MOSAIC_GPU_DUMP_*` variables ask for, if `module` is a Mosaic kernel.
-fn mosaic_dump(ir: &mut Ir, module: Op) -> Option<impl Observer + use<>> {
+fn mosaic_dump(ir: &mut Ir, module: Op, input: &Path) -> Result<Option<impl Observer + use<>>> {
     let is_asked = ["MOSAIC_GPU_DUMP_MLIR_PASSES", "MOSAIC_GPU_DUMP_TO"].iter().any(|name| env::var_os(name).is_some());
-    (is_asked && mosaic_gpu::is_kernel(ir, module)).then(|| DumpOptions::for_module(ir, module).pass_observer())?
+    if !is_asked || !mosaic_gpu::is_kernel(ir, module) {
+        return Ok(None);
+    }
+    let options = DumpOptions::for_module(ir, module);
+    // The dumps of a dump get the same names as those of the original.
+    if let Some(name) = input.file_name().filter(|name| options.is_pass_dump(&name.to_string_lossy())) {
+        output::check_apart(&[input], &[options.dump_path.join(name)])?;
+    }
+    Ok(options.pass_observer())
 }
 
 fn timing_table(timings: &[(&str, Duration)]) -> String {

@@ -111,3 +111,35 @@ fn meshes_and_tensors_that_are_too_large_are_refused() {
         assert!(message.starts_with("-:") && message.contains(cause), "{cause}: {message}");
     }
 }
+
+/// A tree of calls with 2^60 leaves, each of which is `leaf`.
+fn call_tree(leaf: &str) -> String {
+    let function = |level: usize, body: &str| {
+        format!("func.func private @f{level}(%x: f32) -> f32 {{\n{body}\nreturn %y : f32\n}}\n")
+    };
+    let calls = |next| format!("%a = call @f{next}(%x) : (f32) -> f32\n%y = call @f{next}(%a) : (f32) -> f32");
+    let inner: String = (0..60).map(|level| function(level, &calls(level + 1))).collect();
+    (inner + &function(60, leaf)).replacen("private ", "", 1)
+}
+
+#[test]
+fn a_tree_of_calls_is_not_inlined_unless_it_stays_small() {
+    let message = refusal(&["opt", "--inline"], &call_tree("%y = math.tanh %x : f32"));
+    assert!(message.starts_with("-:") && message.contains("inlining would make more than"), "{message}");
+
+    let cancelled = smalti(&["opt", "--inline"], &call_tree("%y = arith.negf %x : f32"));
+    assert!(cancelled.stdout.contains("return %arg0 : f32"), "{}", cancelled.stderr);
+}
+
+#[test]
+fn locations_that_double_are_written_only_with_aliases() {
+    let locations = chain('#', "loc(\"f.py\":1:1)", "loc(callsite($ at $))", 60);
+    for op in ["module {} loc(#a60)", "func.func @f(%x: i1 loc(#a60)) { return }", "module attributes {a.a = #a60} {}"]
+    {
+        let program = format!("{locations}{op}");
+        assert_eq!(smalti(&["opt", "--mlir-print-debuginfo"], &program).code, Some(0));
+
+        let message = refusal(&["opt", "--mlir-print-debuginfo", "--mlir-print-local-scope"], &program);
+        assert!(message.starts_with("-:62:") && message.contains("longer than the limit of 16 MiB"), "{message}");
+    }
+}

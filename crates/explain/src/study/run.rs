@@ -173,6 +173,7 @@ impl Runner<'_> {
     }
 
     fn op(&mut self, op: Op, scope: usize) -> Result<()> {
+        smalti_ir::interrupt::check()?;
         let ir = self.ir;
         let (operands, results) = (op.operands(ir), op.results(ir));
         if let Some(body) = body_of(ir, op) {

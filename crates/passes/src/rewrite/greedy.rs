@@ -1,7 +1,7 @@
 //! The greedy driver. It visits ops in MLIR's order, so that the same patterns give the same IR.
 
 use smallvec::SmallVec;
-use smalti_ir::{Attr, Change, Ir, Op, Region, Result, SideTable, Value, effects};
+use smalti_ir::{Attr, Change, Ir, Op, Region, Result, SideTable, Value, effects, interrupt};
 
 use super::fold::{fold, may_fold};
 use super::{
@@ -170,6 +170,7 @@ impl Driver<'_, '_> {
             if !self.ir.contains(op) {
                 continue;
             }
+            interrupt::check()?;
             self.queued[op] = None;
             if effects::is_trivially_dead(self.ir, op) {
                 self.ir.erase(op)?;

@@ -5,7 +5,7 @@ use smalti_ir::def::{RegionDef, RegionRule};
 use smalti_ir::interfaces::{Inlinable, ReturnAsBranch};
 use smalti_ir::symbols::{self, References};
 use smalti_ir::{
-    Block, Builder, Context, Function, Ir, Loc, LocKind, Mapping, Op, Place, Result, Traits, Value, ensure,
+    Block, Builder, Context, Error, Function, Ir, Loc, LocKind, Mapping, Op, Place, Result, Traits, Value, interrupt,
 };
 
 use crate::flow::{self, Calls, Resolver};
@@ -13,6 +13,8 @@ use crate::{PassDef, PassOption, PassRun, Pipeline};
 
 /// Inlining stops with an error before it makes the IR larger than this.
 const MAX_OPS: usize = 20_000_000;
+/// Simplifying may keep a deep tree of calls small. So its size is not predicted until the IR has grown by this much.
+const GROWTH_BEFORE_PREDICTING: usize = 50_000;
 
 /// Replaces calls by the bodies of their callees, from the leaves of the call graph up, and erases private functions
 /// that are no longer used. Recursive calls stay.
@@ -42,7 +44,13 @@ fn run(pass: &mut PassRun<'_>, root: Op) -> Result<()> {
         .map(|text| Pipeline::parse(&registry, text))
         .collect::<Result<Vec<_>>>()?;
     let mut resolver = Resolver::default();
-    for function in callees_first(pass, root) {
+    let functions = callees_first(pass, root);
+    let mut next_prediction = pass.op_count() + GROWTH_BEFORE_PREDICTING;
+    for &function in &functions {
+        if pass.op_count() > next_prediction && size_threshold(pass).is_none() {
+            check_predicted_size(pass, &functions, &mut resolver)?;
+            next_prediction = 2 * pass.op_count();
+        }
         let pipeline =
             special.iter().find(|pipeline| pipeline.anchor == function.op_name(pass).as_str(pass)).unwrap_or(&default);
         for _ in 0..pass.int("max-iterations").max(1) {
@@ -75,10 +83,42 @@ fn callees_first(ir: &Ir, root: Op) -> Vec<Function> {
     order
 }
 
+/// Fails if inlining the calls that are left would pass the limit. Nested calls multiply, so that a short text can ask
+/// for more than there is time or memory to find out by trying.
+fn check_predicted_size(ir: &Ir, callees_first: &[Function], resolver: &mut Resolver) -> Result<()> {
+    // What a call of each function that can be inlined adds to its caller.
+    let mut sizes: HashMap<Function, usize> = HashMap::new();
+    let mut total = 0;
+    for &function in callees_first {
+        let mut size = 0;
+        for op in function.body(ir).walk(ir) {
+            let inlined = resolver.callee(ir, op).filter(|&callee| can_inline_at(ir, op, callee));
+            size += inlined.and_then(|callee| sizes.get(&callee)).unwrap_or(&1);
+            if total + size > MAX_OPS {
+                return Err(too_large(ir, op));
+            }
+        }
+        total += size;
+        if movable_size(ir, function, resolver).is_some() {
+            // The terminator is not copied.
+            sizes.insert(function, size.saturating_sub(1));
+        }
+    }
+    Ok(())
+}
+
+fn too_large(ir: &Ir, call: Op) -> Error {
+    call.error(ir, format!("inlining would make more than {MAX_OPS} ops"))
+}
+
+/// The option `inlining-threshold`, unless it lets every call be inlined.
+fn size_threshold(pass: &PassRun<'_>) -> Option<u128> {
+    u128::try_from(pass.int("inlining-threshold")).ok().filter(|&percent| percent < u128::from(u32::MAX))
+}
+
 /// Tells whether any call was inlined.
 fn inline_calls_in(pass: &mut PassRun<'_>, caller: Function, resolver: &mut Resolver) -> Result<bool> {
-    let threshold =
-        u128::try_from(pass.int("inlining-threshold")).ok().filter(|&percent| percent < u128::from(u32::MAX));
+    let threshold = size_threshold(pass);
     let calls: Vec<(Op, Function)> =
         caller.walk(pass).filter_map(|op| Some((op, resolver.callee(pass, op)?))).collect();
     let (mut sizes, mut changed) = (HashMap::new(), false);
@@ -91,7 +131,10 @@ fn inline_calls_in(pass: &mut PassRun<'_>, caller: Function, resolver: &mut Reso
                     .is_none_or(|ratio| ratio <= percent)
         };
         if callee != caller && threshold.is_none_or(is_small) && can_inline_at(pass, call, callee) {
-            ensure!(pass.op_count() + size <= MAX_OPS, "inlining would make more than {MAX_OPS} ops");
+            interrupt::check()?;
+            if pass.op_count() + size > MAX_OPS {
+                return Err(too_large(pass, call));
+            }
             inline_call(pass, call, callee)?;
             changed = true;
         }

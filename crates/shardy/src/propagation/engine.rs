@@ -90,6 +90,7 @@ impl<'a> Engine<'a> {
     fn sweep(&mut self, round: Round, aggressive: bool) -> Result<()> {
         self.worklist.start_sweep();
         while let Some(id) = self.worklist.pop() {
+            smalti_ir::interrupt::check()?;
             let node = &self.graph.nodes[id as usize];
             if !self.has_swept && effects::is_trivially_dead(self.ir, node.op) {
                 self.erase(node.op)?;

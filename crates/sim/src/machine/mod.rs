@@ -12,7 +12,7 @@ use hostcall::Host;
 use lds::Lds;
 pub use lds::Use;
 pub use runtime::{DISPATCH_PACKET, IMPLICIT_ARGUMENTS, RUNTIME_REGIONS};
-use smalti_ir::{Error, Result, ensure, error};
+use smalti_ir::{Error, Result, ensure, error, interrupt};
 use wave::Pause;
 pub use wave::{Lanes, Register, Wave, special};
 
@@ -106,7 +106,8 @@ impl<'a> Machine<'a> {
     fn run_group(&mut self, waves: &mut [Wave], max_steps: u64) -> Result<(), (Error, u32)> {
         while waves.iter().any(|wave| wave.pause != Pause::Ended) {
             for index in 0..waves.len() {
-                let turn = may_go_on(waves, index)
+                let turn = interrupt::check()
+                    .and_then(|()| may_go_on(waves, index))
                     .and_then(|may| if may { waves[index].run(self.program, self) } else { Ok(()) });
                 turn.map_err(|error| (error, waves[index].line))?;
             }

@@ -39,11 +39,18 @@ fn buffers_are_compared_within_their_tolerance() {
 
 #[test]
 fn a_bad_launch_is_explained() {
+    let extremes = r#"{"u64": 18446744073709551615}, {"i64": -9223372036854775808}, {"i1": true}, {"f32": NaN}"#;
+    assert_eq!(case(&format!(r#"{{"grid": [1], "args": [{extremes}]}}"#)).unwrap().argument_count(), 4);
     for (launch, words) in [
-        ("{\n\"grid\": [1,]}", "launch.json:2:12: trailing comma"),
+        ("{\n\"grid\": [1 2]}", "launch.json:2:12: expected comma"),
         (r#"{"grid": []}"#, "one to three numbers"),
         (r#"{"grid": [-1]}"#, "not negative"),
-        (r#"{"grid": [1], "args": [{"int": 1}]}"#, "is no argument"),
+        (r#"{"grid": [1], "args": [{"int": 1}]}"#, "launch.json:1:25: unknown field `int`"),
+        (r#"{"grid": [1], "args": [{"i32": 1, "f32": 1}]}"#, "an argument is one file or one number"),
+        (r#"{"grid": [1], "args": [{"i32": 1.5}]}"#, "launch.json: args[0]: 1.5 is no integer"),
+        (r#"{"grid": [1], "args": [{"u64": 18446744073709551616}]}"#, "is no integer of up to 64 bits"),
+        (r#"{"grid": [1], "args": [4]}"#, "launch.json:1:24: "),
+        (r#"{"args": []}"#, "missing field `grid`"),
         (r#"{"grid": [1], "args": [{"file": "../x.npy"}]}"#, "with no folder"),
         (r#"{"grid": [1], "args": [{"file": "none.npy"}]}"#, "cannot read"),
         (r#"{"grid": [1], "args": [{"file": "short.npy"}]}"#, "the size that its shape gives"),
