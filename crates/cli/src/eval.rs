@@ -7,7 +7,7 @@ use smalti::eval::{self, Element, Evaluation, Tensor};
 use smalti::ir::{ParseOptions, error};
 use smalti::{Ir, Result};
 
-use crate::input::Input;
+use crate::input::{Endings, Input};
 use crate::{Failed, output, render};
 
 #[derive(Args)]
@@ -30,7 +30,7 @@ pub struct Flags {
 }
 
 pub fn run(flags: &Flags) -> Result<(), Failed> {
-    let input = Input::read(&flags.input).map_err(|error| render::fail(&error, None))?;
+    let input = Input::read(&flags.input, Endings::PROGRAM).map_err(|error| render::fail(&error, None))?;
     evaluate(flags, &input).map_err(|error| render::fail(&error, Some(&input)))
 }
 
@@ -66,8 +66,9 @@ fn write_arrays(flags: &Flags, folder: &Path, evaluation: &Evaluation) -> Result
             tensors.iter().enumerate().map(|(index, tensor)| (folder.join(format!("{prefix}{index}.npy")), tensor)),
         );
     }
-    let _ = flags;
-    std::fs::create_dir_all(folder).map_err(|fault| error!("cannot make the folder {}: {fault}", folder.display()))?;
+    output::make_folder(folder)?;
+    let inputs: Vec<&PathBuf> = [&flags.input].into_iter().chain(&flags.arguments).chain(&flags.infeed).collect();
+    output::check_apart(&inputs, &files.iter().map(|(path, _)| path).collect::<Vec<_>>())?;
     files.iter().try_for_each(|(path, tensor)| output::write(path, |out| out.write_all(&tensor.to_npy())))
 }
 
