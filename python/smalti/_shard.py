@@ -20,23 +20,36 @@ def shard(
     shardings: Mapping[str, Any] | None = None,
     rules: Mapping[str, str] | None = None,
     why: str | Iterable[str] = (),
+    dims: Mapping[str, int] | None = None,
+    platform: str | None = None,
 ) -> ShardReport:
     """How a program is sharded and what that costs, with no devices and no compile.
 
-    `program` is what `jax.jit(f).lower(...)` gives, a module of jaxlib or smalti, or its text or bytecode. It stays as
-    it is. The other arguments are `--mesh`, `--set`, `--rule` and `--why` of `smalti shard`. A sharding is text such
-    as `[{"data"}, {}]`, or a `PartitionSpec` with an entry for each dimension.
+    `program` is what `jax.jit(f).lower(...)` gives, a `jax.export.Exported`, a module of jaxlib or smalti, or the text
+    or bytes of one. It stays as it is. The other arguments are `--mesh`, `--set`, `--rule`, `--why`, `--dim` and
+    `--platform` of `smalti shard`. A sharding is text such as `[{"data"}, {}]`, or a `PartitionSpec` with an entry for
+    each dimension.
     """
     from .report import ShardReport
 
-    if isinstance(program, (str, bytes)):
-        module = ir.Module.parse(program, context())
-    else:
-        module = program if isinstance(program, ir.Module) else from_jaxlib(program)
+    module, platforms = _read(program)
+    export = platforms, platform, list((dims or {}).items())
     texts = [(name, _sharding_text(sharding)) for name, sharding in (shardings or {}).items()]
     questions = [why] if isinstance(why, str) else list(why)
-    forms = _native.shard(module, list((mesh or {}).items()), texts, list((rules or {}).items()), questions)
+    forms = _native.shard(module, list((mesh or {}).items()), texts, list((rules or {}).items()), questions, export)
     return ShardReport._of(*forms, lowered=program if hasattr(program, "out_tree") else None)
+
+
+def _read(program: Any) -> tuple[ir.Module, list[str]]:
+    """The module of `program`, and the platforms that it was exported for."""
+    if isinstance(program, ir.Module):
+        return program, []
+    if isinstance(program, (str, bytes, bytearray)):
+        return _native.read_program(context(), program if isinstance(program, str) else bytes(program))
+    if hasattr(program, "mlir_module_serialized"):
+        module, _ = _native.read_program(context(), program.mlir_module_serialized)
+        return module, list(program.platforms)
+    return from_jaxlib(program), []
 
 
 def _sharding_text(sharding: Any) -> str:

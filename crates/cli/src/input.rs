@@ -6,13 +6,15 @@ use std::io::Read;
 use std::path::Path;
 
 pub use folder::Endings;
-use smalti::Result;
 use smalti::ir::error;
+use smalti::{Result, Unwrapped};
 
 /// A file's name and contents.
 pub struct Input {
     pub name: String,
     pub bytes: Vec<u8>,
+    /// The platforms of a serialized `jax.export.Exported`.
+    pub platforms: Vec<String>,
 }
 
 impl Input {
@@ -29,8 +31,9 @@ impl Input {
             std::fs::read(path)
         };
         let bytes = bytes.map_err(|fault| error!("cannot read {name}: {fault}"))?;
-        let inner = smalti::unwrap_input(&bytes).map_err(|error| error.about(&name))?;
-        let inner = (!std::ptr::eq(&*inner, &*bytes)).then(|| inner.into_owned());
-        Ok(Self { bytes: inner.unwrap_or(bytes), name })
+        let Unwrapped { program, platforms, .. } = Unwrapped::new(&bytes).map_err(|error| error.about(&name))?;
+        // Most programs are all of their file, which may be too large to copy.
+        let bytes = if std::ptr::eq(&*program, &*bytes) { bytes } else { program.into_owned() };
+        Ok(Self { name, bytes, platforms })
     }
 }

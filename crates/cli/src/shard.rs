@@ -20,6 +20,14 @@ pub struct Flags {
     #[arg(long, value_name = "NAME|FILE:LINE")]
     why: Vec<String>,
 
+    /// Give the dimension variables of a jax.export their sizes, as in batch=32,seq=2048
+    #[arg(long, value_name = "NAME=SIZE,...", value_delimiter = ',', value_parser = dim_size, help_heading = "Exports")]
+    dim: Vec<(String, i64)>,
+
+    /// The platform to report on, if the program was exported for several [default: the first]
+    #[arg(long, value_name = "NAME", help_heading = "Exports")]
+    platform: Option<String>,
+
     /// Give mesh axes other sizes, as in data=512,model=8
     #[arg(long, value_name = "AXIS=SIZE,...", value_delimiter = ',', value_parser = axis_size, help_heading = "What if")]
     mesh: Vec<(String, i64)>,
@@ -69,6 +77,10 @@ fn axis_size(text: &str) -> Parsed<(String, i64)> {
     parts.ok_or("expected an axis and its size, as in data=512")
 }
 
+fn dim_size(text: &str) -> Parsed<(String, i64)> {
+    axis_size(text).or(Err("expected a dimension variable and its size, as in batch=32"))
+}
+
 fn sharding(text: &str) -> Parsed<(String, String)> {
     let mut splits = text.match_indices('=').map(|(index, _)| (text[..index].trim(), text[index + 1..].trim()));
     let parts = splits.rfind(|(_, sharding)| sharding.starts_with('['));
@@ -101,6 +113,9 @@ fn shard(flags: &Flags, input: &Input) -> Result<()> {
     let mut options = ShardOptions::default();
     (options.mesh, options.shardings) = (flags.mesh.clone(), flags.set.clone());
     (options.rules, options.why) = (flags.rule.clone(), flags.why.clone());
+    options.export.dims.clone_from(&flags.dim);
+    options.export.platform.clone_from(&flags.platform);
+    options.export.platforms.clone_from(&input.platforms);
 
     // The process ends after this, which frees it faster.
     let ir = Box::leak(Box::new(Ir::new(&smalti::context())));

@@ -1,5 +1,6 @@
 //! What if: changes to a program's meshes, shardings and rules.
 
+use smalti_exports::Choices;
 use smalti_ir::{Attr, Context, Error, Function, Ir, Op, Replacer, Result, Type, bail, ensure, error};
 use smalti_shardy::{self as sdy, Factor, ManualComputationOp, MeshAttr, MeshOp, OpShardingRuleAttr, RuleBuilder};
 use smalti_stablehlo::stablehlo::{self as hlo, CustomCallOp};
@@ -20,12 +21,31 @@ pub struct ShardOptions {
     pub rules: Vec<(String, String)>,
     /// Names of arguments or results, or places as `file.py:line`, whose shardings to explain.
     pub why: Vec<String>,
+    /// The platform and the sizes that a program of `jax.export` has left open.
+    pub export: Choices,
 }
 
 impl ShardOptions {
     /// Makes the changes in `module`. If this fails, some of them may be made.
     pub fn apply(&self, ir: &mut Ir, module: impl Into<Op>) -> Result<()> {
         let module = module.into();
+        self.specialize(ir, module)?;
+        self.change(ir, module)
+    }
+
+    /// Makes an export an ordinary program. Gives the note that names its platform, if it was for several.
+    pub(crate) fn specialize(&self, ir: &mut Ir, module: Op) -> Result<Option<String>> {
+        let Some(index) = smalti_exports::specialize(ir, module, &self.export)?.platform else { return Ok(None) };
+        let names = &self.export.platforms;
+        let chosen = match names.get(index) {
+            Some(name) => format!("{}. This report is for {name}", names.join(", ")),
+            None => format!("several platforms. This report is for number {index}, counted from 0"),
+        };
+        Ok(Some(format!("The program was exported for {chosen}; --platform chooses another.")))
+    }
+
+    /// Applies the meshes, the shardings and the rules.
+    pub(crate) fn change(&self, ir: &mut Ir, module: Op) -> Result<()> {
         if self.mesh.is_empty() && self.shardings.is_empty() && self.rules.is_empty() {
             return Ok(());
         }

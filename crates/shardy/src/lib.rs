@@ -22,6 +22,7 @@ mod unreduced;
 
 pub use calls::entry_functions;
 pub use dialect::*;
+pub use import::import_from_xla;
 pub use model::{Factor, FactorKind};
 pub use passes::{PASSES, Partitioner, has_rule, propagate};
 pub use propagation::{Carrier, Hop, Origin, Propagation, Site, Tensor};

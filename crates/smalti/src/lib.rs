@@ -4,7 +4,7 @@ pub mod jax_ext;
 mod read;
 mod registry;
 
-pub use read::{read, read_verbatim, unwrap_input};
+pub use read::{Unwrapped, read, read_verbatim, unwrap_input};
 pub use registry::{Registry, context, pass_registry};
 #[cfg(feature = "amd")]
 pub use smalti_amd as amd;
@@ -12,6 +12,7 @@ pub use smalti_bytecode as bytecode;
 pub use smalti_eval as eval;
 pub use smalti_explain as explain;
 pub use smalti_explain::shard;
+pub use smalti_exports as exports;
 #[cfg(feature = "gpu")]
 pub use smalti_gpu::{gpu, llvm, nvgpu, nvvm, rocdl};
 pub use smalti_ir as ir;

@@ -20,7 +20,9 @@ def shard(
     shardings: Sequence[tuple[str, str]],
     rules: Sequence[tuple[str, str]],
     why: Sequence[str],
+    export: tuple[Sequence[str], str | None, Sequence[tuple[str, int]]],
 ) -> tuple[str, str, str]: ...
+def read_program(context: ir._Context, source: str | bytes) -> tuple[ir.Module, list[str]]: ...
 def enable_casters() -> None: ...
 
 @final

@@ -105,7 +105,7 @@ fn meshes_and_tensors_that_are_too_large_are_refused() {
         (r#""x"=2097152"#, "tensor<2097152x8xf32>", "1048576 devices at most"),
         (r#""x"=2"#, "tensor<1073741824x1073741824xi8>", "tensors of up to 2^56 elements"),
         (r#""x"=2"#, "tensor<4294967296x4294967296xf32>", "the size of tensor<4294967296x4294967296xf32> overflows"),
-        (r#""x"=2"#, "tensor<?x8xf32>", "only through static shapes"),
+        (r#""x"=2"#, "tensor<?x8xf32>", "dimension 0 of the argument %arg0 is arg0.dim0, and arg0.dim0 has no size"),
     ] {
         let message = refusal(&["shard", "--per-device", "-o", "-", "-"], &resharded(mesh, tensor));
         assert!(message.starts_with("-:") && message.contains(cause), "{cause}: {message}");

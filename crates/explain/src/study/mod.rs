@@ -39,9 +39,10 @@ struct Study<'a> {
 }
 
 fn report_on(ir: &mut Ir, module: Op, options: &ShardOptions) -> Result<ShardReport> {
+    let mut notes = Vec::from_iter(options.specialize(ir, module)?);
     signature::expect_mesh(ir, module)?;
-    options.apply(ir, module)?;
-    let mut notes = Vec::from_iter(source::advice(ir, module));
+    options.change(ir, module)?;
+    notes.extend(source::advice(ir, module));
     source::skip_wrappers(ir, module);
     let annotations = Annotations::new(ir, module);
     let (partitioner, propagation) = Partitioner::new(ir, module)?;

@@ -8,10 +8,10 @@ use crate::rules::{RULE, custom_call_target};
 use crate::shardings::{List, SHARDING};
 use crate::{edit, set_result_sharding};
 
-const FRONTEND: &str = "mhlo.frontend_attributes";
+pub(super) const FRONTEND: &str = "mhlo.frontend_attributes";
 
 /// Takes the attribute that is written out under `key` from the frontend attributes in `attrs`.
-fn take(ir: &Ir, attrs: &mut Dict, key: &str) -> Result<Option<Attr>> {
+pub(super) fn take(ir: &Ir, attrs: &mut Dict, key: &str) -> Result<Option<Attr>> {
     let Some(frontend) = attrs.get(ir, FRONTEND).and_then(|attr| attr.as_dict(ir)) else { return Ok(None) };
     let Some(text) = frontend.get(ir, key).and_then(|attr| attr.as_name(ir)) else { return Ok(None) };
     *attrs =
@@ -57,7 +57,7 @@ fn restore_op(ir: &mut Ir, op: Op) -> Result<()> {
         return lists.into_iter().try_for_each(|list| list.edit_dicts(ir, |ir, _, attrs| restore(ir, attrs, true)));
     }
     // On other ops, XLA's own passes may have left the text stale.
-    let target = custom_call_target(ir, op).unwrap_or_default();
+    let target = custom_call_target(ir, op).unwrap_or_default().trim_start_matches("local_");
     let keeps_sharding = matches!(Hlo::of(ir, op), Some(Hlo::Send | Hlo::Recv | Hlo::AfterAll))
         || target == "Sharding"
         || target.starts_with("xla.sdy.")

@@ -8,6 +8,7 @@ mod frontend;
 mod functions;
 mod groups;
 mod meshes;
+mod xla_form;
 
 pub(crate) use batching::make_batching_explicit;
 pub(crate) use constants::split_constants;
@@ -17,3 +18,4 @@ pub(crate) use frontend::restore_from_frontend_attrs;
 pub(crate) use functions::{copy_result_shardings_to_calls, flatten_calls, order_callers_first};
 pub(crate) use groups::merge_groups;
 pub(crate) use meshes::{complete_manual_axes, lift_meshes, remove_size_one_axes};
+pub use xla_form::import_from_xla;

@@ -1,11 +1,12 @@
 //! Reading a module from text, bytecode or a portable artifact, whichever the bytes are.
 
+mod exported;
 mod mistakes;
 mod wrappers;
 
 use smalti_ir::{Ir, Op, ParseOptions, Result};
 use smalti_vhlo::Version;
-pub use wrappers::unwrap_input;
+pub use wrappers::{Unwrapped, unwrap_input};
 
 /// Reads a module from MLIR's text, from bytecode, or from a portable artifact, which becomes today's StableHLO.
 /// The bytes may be in any form that [`unwrap_input`] takes.

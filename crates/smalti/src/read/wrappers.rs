@@ -5,23 +5,53 @@ use std::io::Read;
 
 use smalti_ir::{Result, ensure, error};
 
+use super::exported::Exported;
+
 /// Deflate reaches about a thousandfold on zeros; programs reach a few tens.
 const MOST_UNPACKED_BYTES: u64 = 1 << 32;
-/// The place of `mlir_module_serialized` in the table of a `jax.export.Exported`.
-const EXPORTED_MODULE_SLOT: usize = 30;
 
-/// `bytes` without gzip, without a byte order mark, in UTF-8 if they were UTF-16, and without the rest of a
-/// serialized `jax.export.Exported`.
-pub fn unwrap_input(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
-    if !bytes.starts_with(&[0x1F, 0x8B]) {
-        return decode(bytes);
+/// A program without what it was packed or encoded in.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Unwrapped<'a> {
+    /// Its text in UTF-8, or its bytecode.
+    pub program: Cow<'a, [u8]>,
+    /// If it came in a serialized `jax.export.Exported`, the platforms that it is for.
+    pub platforms: Vec<String>,
+}
+
+impl<'a> Unwrapped<'a> {
+    /// Takes off gzip, a byte order mark, UTF-16, and the rest of a serialized `jax.export.Exported`.
+    pub fn new(bytes: &'a [u8]) -> Result<Self> {
+        if !bytes.starts_with(&[0x1F, 0x8B]) {
+            return Self::from_unpacked(bytes);
+        }
+        let unpacked = gunzip(bytes)?;
+        let Unwrapped { program, platforms } = Unwrapped::from_unpacked(&unpacked)?;
+        // Most programs are all of what was unpacked, which may be too large to copy.
+        let program = if std::ptr::eq(&*program, &*unpacked) { unpacked } else { program.into_owned() };
+        Ok(Self { program: program.into(), platforms })
     }
+
+    fn from_unpacked(bytes: &'a [u8]) -> Result<Self> {
+        Ok(match Exported::parse(bytes) {
+            Some(Exported { module, platforms }) => Self { program: module.into(), platforms },
+            None => Self { program: decode(bytes)?, platforms: Vec::new() },
+        })
+    }
+}
+
+/// The program in `bytes`, as [`Unwrapped::new`] finds it.
+pub fn unwrap_input(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
+    Ok(Unwrapped::new(bytes)?.program)
+}
+
+fn gunzip(bytes: &[u8]) -> Result<Vec<u8>> {
     let mut unpacked = Vec::new();
     let outcome = flate2::read::MultiGzDecoder::new(bytes).take(MOST_UNPACKED_BYTES + 1).read_to_end(&mut unpacked);
     outcome.map_err(|fault| error!("this gzip file is damaged: {fault}"))?;
     ensure!(unpacked.len() as u64 <= MOST_UNPACKED_BYTES, "this gzip file holds more than 4 GiB: unpack it first");
-    let changed = decode(&unpacked).map(|inner| (!std::ptr::eq(&*inner, &*unpacked)).then(|| inner.into_owned()))?;
-    Ok(changed.unwrap_or(unpacked).into())
+    Ok(unpacked)
 }
 
 fn decode(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
@@ -29,7 +59,7 @@ fn decode(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
         [0xEF, 0xBB, 0xBF, text @ ..] => return Ok(text.into()),
         [0xFF, 0xFE, text @ ..] => (text, u16::from_le_bytes),
         [0xFE, 0xFF, text @ ..] => (text, u16::from_be_bytes),
-        _ => return Ok(exported_module(bytes).unwrap_or(bytes).into()),
+        _ => return Ok(bytes.into()),
     };
     let (units, rest) = text.as_chunks();
     let text = char::decode_utf16(units.iter().copied().map(unit))
@@ -42,18 +72,4 @@ fn decode(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
         "this is bytecode that a redirect has spoilt as text: write it with -o"
     );
     Ok(text.into_bytes().into())
-}
-
-/// Follows the offsets of a flatbuffer to that one field.
-fn exported_module(bytes: &[u8]) -> Option<&[u8]> {
-    let word = |at: usize| bytes.get(at..)?.first_chunk().copied().map(u32::from_le_bytes);
-    let half = |at: usize| bytes.get(at..)?.first_chunk().copied().map(u16::from_le_bytes).map(usize::from);
-    let table = word(0).filter(|_| !smalti_bytecode::is_bytecode(bytes))? as usize;
-    let slots = table.checked_add_signed(-(word(table)? as i32 as isize))?;
-    let field = table + half(slots + EXPORTED_MODULE_SLOT).filter(|_| half(slots) > Some(EXPORTED_MODULE_SLOT))?;
-    let vector = field.checked_add(word(field)? as usize)?;
-    bytes
-        .get(vector.checked_add(4)?..)?
-        .get(..word(vector)? as usize)
-        .filter(|module| smalti_bytecode::is_bytecode(module))
 }
