@@ -14,7 +14,7 @@ use crate::{PassDef, PassOption, PassRun, Pipeline};
 /// Inlining stops with an error before it makes the IR larger than this.
 const MAX_OPS: usize = 20_000_000;
 /// Simplifying may keep a deep tree of calls small. So its size is not predicted until the IR has grown by this much.
-const GROWTH_BEFORE_PREDICTING: usize = 50_000;
+const GROWTH_BEFORE_PREDICTING: usize = 10_000;
 
 /// Replaces calls by the bodies of their callees, from the leaves of the call graph up, and erases private functions
 /// that are no longer used. Recursive calls stay.

@@ -102,6 +102,16 @@ impl Visitor<'_> for CountVisitor {
     fn visit_u64<E: de::Error>(self, value: u64) -> Result<Count, E> {
         u32::try_from(value).map(Count).map_err(|_| E::invalid_value(Unexpected::Unsigned(value), &self))
     }
+
+    /// A grid that NumPy's `ceil` has computed is written as `4.0`.
+    fn visit_f64<E: de::Error>(self, value: f64) -> Result<Count, E> {
+        let count = value as u32;
+        if f64::from(count) == value {
+            Ok(Count(count))
+        } else {
+            Err(E::invalid_value(Unexpected::Float(value), &self))
+        }
+    }
 }
 
 /// A number, a boolean, or a number in quotes such as `"-inf"`, which strict JSON has no other way to write.

@@ -38,12 +38,18 @@ fn buffers_are_compared_within_their_tolerance() {
 }
 
 #[test]
-fn a_bad_launch_is_explained() {
+fn numbers_are_taken_as_python_writes_them() {
+    assert_eq!(case(r#"{"grid": [4.0, 2]}"#).unwrap().grid, [4, 2, 1]);
     let extremes = r#"{"u64": 18446744073709551615}, {"i64": -9223372036854775808}, {"i1": true}, {"f32": NaN}"#;
     assert_eq!(case(&format!(r#"{{"grid": [1], "args": [{extremes}]}}"#)).unwrap().argument_count(), 4);
+}
+
+#[test]
+fn a_bad_launch_is_explained() {
     for (launch, words) in [
         ("{\n\"grid\": [1 2]}", "launch.json:2:12: expected comma"),
         (r#"{"grid": []}"#, "one to three numbers"),
+        (r#"{"grid": [1.5]}"#, "launch.json:1:11: invalid value: floating point `1.5`, expected a whole number"),
         (r#"{"grid": [-1]}"#, "not negative"),
         (r#"{"grid": [1], "args": [{"int": 1}]}"#, "launch.json:1:25: unknown field `int`"),
         (r#"{"grid": [1], "args": [{"i32": 1, "f32": 1}]}"#, "an argument is one file or one number"),
