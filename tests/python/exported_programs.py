@@ -100,7 +100,9 @@ def main(folder):
     (folder / "by_platform.json").write_text(smalti.shard(exported, platform="tpu").to_json())
 
     b, t = export.symbolic_shape("b, t", constraints=["t >= 16"])
-    save(folder, "two_variables", two_variables, {"mask": spread((4 * b, t + 1), "data"), "tokens": spread((4 * b * t,))})
+    save(
+        folder, "two_variables", two_variables, {"mask": spread((4 * b, t + 1), "data"), "tokens": spread((4 * b * t,))}
+    )
 
 
 if __name__ == "__main__":
