@@ -42,6 +42,14 @@ step = lambda params, batch: batch @ params
         "assert report.meshes[0].devices == 512",
     ),
 }
+WRITE_EXPORT = """
+import jax
+jax.config.update("jax_num_cpu_devices", 8)
+rows = jax.NamedSharding(jax.make_mesh((8,), ("data",)), jax.P(None, None, "data"))
+tokens = jax.ShapeDtypeStruct(jax.export.symbolic_shape("batch, seq, 64"), "float32", sharding=rows)
+exported = jax.export.export(jax.jit(jax.numpy.sum), platforms=["cpu", "cuda"])(tokens)
+open("model.jaxexport", "wb").write(exported.serialize())
+"""
 
 
 def blocks(language):
@@ -65,6 +73,8 @@ def folder(tmp_path):
 def test_commands_of_a_page(folder, page):
     lines = blocks("sh")[page].splitlines()
     commands = [line for line in lines if line.startswith("smalti ") and "FILE" not in line]
+    if any("model.jaxexport" in command for command in commands):
+        subprocess.run([sys.executable, "-c", WRITE_EXPORT], cwd=folder, check=True)
     if any(re.search(r"kernel\.(s|ll) ", command) for command in commands):
         commands[:0] = [
             "cp arrays/* .",
