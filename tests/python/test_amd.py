@@ -8,6 +8,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
+import smalti
 from smalti import amd, ir, llvm, passmanager
 from smalti.amd.passes import ttgpuir
 from smalti.dialects import arith, tt
@@ -187,6 +188,23 @@ def test_the_helpers_on_llvm_modules():
         True,
         {"amdgpu-waves-per-eu": "2"},
     )
+
+
+def test_the_translation_keeps_attributes_or_names_them():
+    def translate(text):
+        return llvm.to_module(ir.Module.parse(text, smalti.context()), llvm.context())
+
+    module = translate("""
+        llvm.mlir.global internal constant @seven(7 : i32) : i32
+        llvm.func internal @k(%a: !llvm.ptr<4> {llvm.byref = i32}, %b: !llvm.ptr {llvm.nest}, %c: i8 {llvm.signext}) {
+          llvm.return
+        }
+    """)
+    amd.set_all_fn_arg_inreg(module.get_functions()[0])
+    assert "@seven = internal constant i32 7" in str(module)
+    assert "internal void @k(ptr addrspace(4) byref(i32) %v0, ptr nest %v1, i8 inreg signext %v2)" in str(module)
+    with pytest.raises(ir.MLIRError, match="the attribute 'arm_streaming'"):
+        translate("llvm.func @k() attributes {arm_streaming}")
 
 
 def test_failures_of_llvm_are_exceptions():

@@ -1,7 +1,7 @@
 //! From a kernel's IR to its code object.
 
 use smalti_gpu::llvm;
-use smalti_ir::{Error, Ir, Op, PrintOptions, Result, bail, ensure, symbols};
+use smalti_ir::{Dict, Error, Ir, Op, PrintOptions, Result, bail, ensure, symbols};
 use smalti_llvm::{Resources, Target};
 use smalti_passes::{PassManager, Pipeline};
 use smalti_triton::{tt, ttg};
@@ -159,6 +159,11 @@ fn finish(
             .collect::<Vec<_>>()
         {
             describe(ir, *kernel, options);
+        }
+        // The module's own attributes were for the lowering, and its name is not the kernel's.
+        ir.set_discardable_attrs(module, Dict::EMPTY);
+        for name in [symbols::NAME, symbols::VISIBILITY, "dlti"] {
+            ir.remove_attr(module, name);
         }
         let text = llir::to_text(ir, module, options.line_info)?;
         artifacts =

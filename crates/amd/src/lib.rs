@@ -38,6 +38,8 @@ pub fn load_dialects(cx: &Context) -> Result<()> {
 }
 
 /// The LLVM IR of `module`, as [`passes::TO_LLVMIR`] and the passes after it leave it.
+///
+/// An op, type or attribute that cannot be translated is an error that names it.
 pub fn to_llvm_ir(ir: &Ir, module: impl Into<Op>) -> Result<String> {
     let module = module.into();
     ir.verify(module)?;

@@ -1,167 +1,135 @@
-//! The text of instructions.
+//! Which ops are instructions, and the text of arithmetic and branches.
 
-use smalti_gpu::llvm::{self, AtomicBinOp, AtomicOrdering, FastMath, FastMathAttr, FloatPredicate, IntPredicate};
+use smalti_gpu::llvm::{FastMath, OpKind, Overflow};
 use smalti_ir::{Op, Result, Type, bail};
 
 use super::Writer;
-use super::lines::{EMPTY_NODE, ONLY_LDS_NODE};
-use super::values::quoted;
-use crate::lower::{IN_DEVICE_MEMORY, ONLY_LDS};
-use crate::tensors::int_attr;
+use super::attributes::Attributes;
 
-/// The first attribute of an op of the rocdl dialect that is an intrinsic's argument, and its type.
-fn immediate(ir: &smalti_ir::Ir, op: Op) -> Option<String> {
-    let number = op.properties(ir).iter().flatten().next()?;
-    let value = number.as_int(ir).or_else(|| match number.kind(ir) {
-        smalti_ir::AttrKind::Dialect { params: &[Some(inner)], .. } => inner.as_int(ir),
-        _ => None,
-    });
-    Some(format!("{} {}", if op.name(ir) == "rocdl.s.setprio" { "i16" } else { "i32" }, value?))
-}
+const FAST_MATH: [(FastMath, &str); 7] = [
+    (FastMath::NNAN, "nnan "),
+    (FastMath::NINF, "ninf "),
+    (FastMath::NSZ, "nsz "),
+    (FastMath::ARCP, "arcp "),
+    (FastMath::CONTRACT, "contract "),
+    (FastMath::AFN, "afn "),
+    (FastMath::REASSOC, "reassoc "),
+];
 
 impl Writer<'_> {
-    fn flag(&mut self, op: Op, name: &str, text: &str) -> &mut Self {
-        if op.attr(self.ir, name).is_some() { self.text(text) } else { self }
-    }
-
-    fn string(&mut self, op: Op, name: &str) -> &mut Self {
-        let text = op.attr(self.ir, name).and_then(|text| text.as_name(self.ir).or(text.as_flat_symbol(self.ir)));
-        self.text(&quoted(text.map_or(&[][..], |text| text.bytes(self.ir))))
-    }
-
-    fn orders(&mut self, op: Op, names: &[&str]) -> &mut Self {
-        if op.attr(self.ir, "syncscope").is_some() {
-            self.text(" syncscope(").string(op, "syncscope").text(")");
+    /// Writes what follows `%result = `.
+    pub fn instruction(&mut self, op: Op, attributes: &mut Attributes<'_>) -> Result<()> {
+        use OpKind::*;
+        let ir = self.ir;
+        let operands = op.operands(ir);
+        let Some(kind) = OpKind::of(ir, op) else { return self.rocdl_call(op, attributes) };
+        match kind {
+            Add | Sub | Mul | Sdiv | Udiv | Srem | Urem | And | Or | Xor | Shl | Lshr | Ashr | Fadd | Fsub | Fmul
+            | Fdiv | Frem | Icmp | Fcmp => {
+                self.opcode(op, attributes).word(attributes.keyword("predicate"));
+                self.typed(&operands[..1])?.text(", ").value(operands[1]);
+            }
+            Trunc | Zext | Sext | Fptrunc | Fpext | Fptosi | Fptoui | Sitofp | Uitofp | Bitcast | Inttoptr
+            | Ptrtoint | Ptrtoaddr | Addrspacecast => {
+                self.opcode(op, attributes).typed(operands)?.text(" to ").ty(op.results(ir)[0].ty(ir))?;
+            }
+            Fneg | Select | Freeze | Extractelement | Insertelement => {
+                _ = self.opcode(op, attributes).typed(operands)?
+            }
+            Extractvalue | Insertvalue => {
+                self.opcode(op, attributes).typed(operands)?;
+                for index in attributes.ints("position") {
+                    write!(self, ", {index}");
+                }
+            }
+            Shufflevector => self.shuffle(op, attributes)?,
+            Alloca => self.allocation(op, attributes)?,
+            Getelementptr => self.address(op, attributes)?,
+            Load | Store => self.access(op, attributes)?,
+            Atomicrmw => self.atomic_update(op, attributes)?,
+            Cmpxchg => self.compare_exchange(op, attributes)?,
+            Fence => self.fence(attributes),
+            Call | CallIntrinsic => self.call(op, attributes)?,
+            InlineAsm => self.inline_assembly(op, attributes)?,
+            Br => _ = self.text("br ").target(op, 0),
+            CondBr => {
+                self.text("br ").typed(&operands[..1])?.text(", ").target(op, 0).text(", ").target(op, 1);
+                self.branch_weights(attributes);
+            }
+            Switch => self.switch(op, attributes)?,
+            Return if operands.is_empty() => _ = self.text("ret void"),
+            Return => _ = self.text("ret ").typed(operands)?,
+            Unreachable => _ = self.text("unreachable"),
+            _ => bail!("cannot be written as LLVM IR"),
         }
-        for name in names {
-            let order = int_attr(self.ir, op, name)
-                .and_then(AtomicOrdering::from_value)
-                .filter(|&order| order != AtomicOrdering::NotAtomic);
-            order.inspect(|order| _ = self.text(" ").text(order.keyword()));
+        Ok(())
+    }
+
+    /// Writes the op's name, which is LLVM's, and its flags, each before a space.
+    fn opcode(&mut self, op: Op, attributes: &mut Attributes<'_>) -> &mut Self {
+        let name = &op.name(self.ir)["llvm.".len()..];
+        self.text(name).text(" ").fast_math(attributes);
+        let overflow = attributes.int("overflowFlags").and_then(Overflow::from_value).unwrap_or(Overflow::NONE);
+        for (flag, text) in [(Overflow::NUW, "nuw "), (Overflow::NSW, "nsw ")] {
+            if overflow.contains(flag) {
+                self.text(text);
+            }
+        }
+        for (name, text) in [("isExact", "exact "), ("isDisjoint", "disjoint "), ("nonNeg", "nneg ")] {
+            self.text(attributes.text_if(name, text));
         }
         self
     }
 
-    fn access(&mut self, op: Op) -> Result<()> {
-        let (ir, operands) = (self.ir, op.operands(self.ir));
-        let is_atomic = int_attr(ir, op, "ordering").is_some_and(|order| order != 0);
-        self.text(&op.name(ir)["llvm.".len()..]).text(if is_atomic { " atomic " } else { " " }).flag(
-            op,
-            "volatile_",
-            "volatile ",
-        );
-        if let Some(ty) = op.result_types(ir).next() {
-            self.ty(ty)?.text(", ");
+    pub fn fast_math(&mut self, attributes: &mut Attributes<'_>) -> &mut Self {
+        let flags = attributes.int("fastmathFlags").and_then(FastMath::from_value).unwrap_or(FastMath::NONE);
+        for (flag, text) in FAST_MATH {
+            if flags.contains(flag) {
+                self.text(text);
+            }
         }
-        self.typed(operands)?
-            .orders(op, &["ordering"])
-            .text(&format!(", align {}", int_attr(ir, op, "alignment").unwrap_or(1)));
-        self.flag(op, "nontemporal", ", !nontemporal !{i32 1}").flag(
-            op,
-            "invariant",
-            &format!(", !invariant.load {EMPTY_NODE}"),
-        );
-        Ok(())
+        self
     }
 
-    fn call(&mut self, op: Op) -> Result<()> {
+    fn shuffle(&mut self, op: Op, attributes: &mut Attributes<'_>) -> Result<()> {
         let ir = self.ir;
-        self.text("call ");
-        match op.result_types(ir).next() {
-            Some(ty) => self.ty(ty)?,
-            None => self.text("void"),
-        };
-        match op.name(ir) {
-            "llvm.inline_asm" => self
-                .text(" asm ")
-                .flag(op, "has_side_effects", "sideeffect ")
-                .string(op, "asm_string")
-                .text(", ")
-                .string(op, "constraints"),
-            "llvm.call" => self.text(" @").string(op, "callee"),
-            _ => self.text(" @").string(op, "intrin"),
-        };
-        self.text("(").typed(op.operands(ir))?.text(")");
+        let mask = attributes.ints("mask");
+        let mask_type = op.results(ir)[0].ty(ir).with_element(ir, Type::I32);
+        self.opcode(op, attributes).typed(op.operands(ir))?.text(", ").ty(mask_type)?;
+        // This is the only way to write the mask of a scalable vector.
+        if mask.iter().all(|&index| index == 0) {
+            self.text(" zeroinitializer");
+            return Ok(());
+        }
+        let pick = |&index: &i64| if index == -1 { "i32 poison".to_owned() } else { format!("i32 {index}") };
+        write!(self, " <{}>", mask.iter().map(pick).collect::<Vec<_>>().join(", "));
         Ok(())
     }
 
-    pub fn instruction(&mut self, op: Op) -> Result<()> {
-        let (ir, operands, successors) = (self.ir, op.operands(self.ir), op.successors(self.ir));
-        let (dialect, name) = op.name(ir).split_once('.').unwrap_or_default();
-        let (ty, number) =
-            (op.result_types(ir).next().unwrap_or(Type::NONE), |name: &str| int_attr(ir, op, name).unwrap_or(0));
-        let fast = op.attr(ir, "fastmathFlags").and_then(|flags| FastMathAttr::cast(ir, flags));
-        let contracts = fast.is_some_and(|flags| flags.value(ir).contains(FastMath::CONTRACT));
-        match (dialect, name) {
-            ("rocdl", _) if operands.is_empty() && op.results(ir).is_empty() => {
-                self.text(&format!("call void @llvm.amdgcn.{name}({})", immediate(ir, op).unwrap_or_default()))
-            }
-            (
-                "llvm",
-                "add" | "sub" | "mul" | "sdiv" | "udiv" | "srem" | "urem" | "and" | "or" | "xor" | "shl" | "lshr"
-                | "ashr",
-            )
-            | ("llvm", "fadd" | "fsub" | "fmul" | "fdiv" | "frem") => {
-                self.text(name).text(if contracts { " contract " } else { " " }).flag(op, "isDisjoint", "disjoint ");
-                self.text(["", "nsw ", "nuw ", "nsw nuw "][number("overflowFlags") as usize & 3]);
-                self.typed(&operands[..1])?.text(", ").value(operands[1])
-            }
-            ("llvm", "icmp" | "fcmp") => {
-                let on_floats = FloatPredicate::from_value(number("predicate")).map(FloatPredicate::keyword);
-                let predicate = IntPredicate::from_value(number("predicate"))
-                    .map(IntPredicate::keyword)
-                    .filter(|_| name == "icmp")
-                    .or(on_floats);
-                self.text(name).text(" ").text(predicate.unwrap_or_default().trim_start_matches('_')).text(" ");
-                self.typed(&operands[..1])?.text(", ").value(operands[1])
-            }
-            ("llvm", "trunc" | "zext" | "sext" | "fptrunc" | "fpext" | "fptosi" | "fptoui" | "sitofp" | "uitofp")
-            | ("llvm", "bitcast" | "inttoptr" | "ptrtoint" | "addrspacecast") => {
-                self.text(name).text(" ").typed(operands)?.text(" to ").ty(ty)?
-            }
-            ("llvm", "fneg" | "select" | "extractelement" | "insertelement") => {
-                self.text(name).text(" ").typed(operands)?
-            }
-            ("llvm", "extractvalue") => {
-                let position = op.cast::<llvm::ExtractvalueOp>(ir).map_or(&[][..], |extract| extract.position(ir));
-                self.text("extractvalue ")
-                    .typed(operands)?
-                    .text(&position.iter().map(|index| format!(", {index}")).collect::<String>())
-            }
-            ("llvm", "getelementptr") if operands.len() == 2 => {
-                let element = op.cast::<llvm::GetelementptrOp>(ir).map_or(Type::I8, |address| address.elem_type(ir));
-                self.text("getelementptr ").ty(element)?.text(", ").typed(operands)?
-            }
-            ("llvm", "load" | "store") => return self.access(op),
-            ("llvm", "call" | "call_intrinsic" | "inline_asm") => return self.call(op),
-            ("llvm", "atomicrmw") => {
-                let operation = AtomicBinOp::from_value(number("bin_op"))
-                    .map_or("", |operation| operation.keyword().trim_start_matches('_'));
-                let promises =
-                    format!(", !amdgpu.no.fine.grained.memory {EMPTY_NODE}, !amdgpu.ignore.denormal.mode {EMPTY_NODE}");
-                self.text("atomicrmw ").text(operation).text(" ").typed(operands)?.orders(op, &["ordering"]).flag(
-                    op,
-                    IN_DEVICE_MEMORY,
-                    &promises,
-                )
-            }
-            ("llvm", "cmpxchg") => {
-                self.text("cmpxchg ").typed(operands)?.orders(op, &["success_ordering", "failure_ordering"])
-            }
-            ("llvm", "fence") => {
-                self.text("fence").orders(op, &["ordering"]).flag(op, ONLY_LDS, &format!(", !mmra {ONLY_LDS_NODE}"))
-            }
-            ("llvm", "br") => self.text("br label ").label(successors[0]),
-            ("llvm", "cond_br") => self
-                .text("br ")
-                .typed(&operands[..1])?
-                .text(", label ")
-                .label(successors[0])
-                .text(", label ")
-                .label(successors[1]),
-            ("llvm", "return") if operands.is_empty() => self.text("ret void"),
-            _ => bail!("cannot be written as LLVM IR"),
-        };
+    fn switch(&mut self, op: Op, attributes: &mut Attributes<'_>) -> Result<()> {
+        let ir = self.ir;
+        let selector = op.operands(ir)[0];
+        // The phi nodes have the operands that this divides among the cases.
+        attributes.take("case_operand_segments");
+        self.text("switch ").typed(&[selector])?.text(", ").target(op, 0).text(" [");
+        let cases = attributes.take_as("case_values", |values| values.as_dense(ir));
+        for successor in 1..op.successors(ir).len() {
+            let Some(case) = cases.and_then(|cases| cases.get(ir, successor as u64 - 1)) else {
+                bail!("its 'case_values' cannot be written as LLVM IR");
+            };
+            let case = self.constant(case, selector.ty(ir))?;
+            let text = self.typed_constant(case, selector.ty(ir))?;
+            self.text(" ").text(&text).text(", ").target(op, successor);
+        }
+        self.text(" ]").branch_weights(attributes);
         Ok(())
+    }
+
+    fn branch_weights(&mut self, attributes: &mut Attributes<'_>) {
+        let weights = attributes.ints("branch_weights");
+        if !weights.is_empty() {
+            let list: String = weights.iter().map(|weight| format!(", i32 {weight}")).collect();
+            write!(self, ", !prof !{{!\"branch_weights\"{list}}}");
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use hashbrown::HashMap;
 use smalti_ir::{Context, FileRange, Loc, LocKind, Name};
 
-use super::values::quoted;
+use super::text::quoted;
 
 pub const EMPTY_NODE: &str = "!0";
 pub const ONLY_LDS_NODE: &str = "!1";

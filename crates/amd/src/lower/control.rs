@@ -193,6 +193,8 @@ impl Lowering<'_> {
             | "rocdl.s.barrier"
             | "amdg.instruction_sched_hint" => {
                 let copy = self.e.ir.clone_op(op);
+                // Such attributes were for the passes before this one.
+                self.e.ir.set_discardable_attrs(copy, smalti_ir::Dict::EMPTY);
                 self.e.adopt(copy)?;
             }
             "llvm.intr.assume" => _ = self.e.intrinsic_effect("llvm.assume", &self.operand(op, 0), None),
