@@ -5,6 +5,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use crate::attrs::{self, StoredAttr};
 use crate::def::{Dialect, OpDef};
+use crate::id::Tag;
 use crate::interfaces::FormerName;
 use crate::intern::Interner;
 use crate::resources::Resources;
@@ -14,6 +15,7 @@ use crate::{Result, ensure};
 /// Owns types, attributes and locations, and knows the dialects. Clones share one context, across threads too.
 ///
 /// Types, attributes and locations are small ids that mean something only in the context that made them.
+/// The verifier refuses those of another.
 #[derive(Clone)]
 pub struct Context(pub(crate) Arc<Shared>);
 
@@ -25,18 +27,22 @@ pub(crate) struct Shared {
     /// How many multi-threaded executions are under way. It grows only under the lock of `dialects`.
     executions: AtomicUsize,
     allows_unregistered: AtomicBool,
+    /// Held so that no other context gets it.
+    _tag: Tag,
 }
 
 impl Context {
     /// A context that knows only the builtin dialect.
     pub fn new() -> Self {
+        let tag = Tag::take();
         let cx = Self(Arc::new(Shared {
-            types: Interner::new(),
-            attrs: Interner::new(),
+            types: Interner::new(tag.number, types::CONSTANT_COUNT),
+            attrs: Interner::new(tag.number, attrs::CONSTANT_COUNT),
             resources: Resources::default(),
             dialects: RwLock::new(vec![&crate::builtin::DIALECT]),
             executions: AtomicUsize::new(0),
             allows_unregistered: AtomicBool::new(false),
+            _tag: tag,
         }));
         types::intern_constants(&cx);
         attrs::intern_constants(&cx);

@@ -17,6 +17,7 @@ mod error;
 pub mod float;
 pub mod function;
 mod graph;
+mod id;
 pub mod interfaces;
 mod intern;
 pub mod interrupt;

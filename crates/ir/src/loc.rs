@@ -43,7 +43,7 @@ impl Loc {
     /// `loc(unknown)`, in every context.
     pub const UNKNOWN: Loc = Loc(Attr::UNKNOWN_LOC);
 
-    /// What this location is.
+    /// What this location is. One of another context reads as unknown, and the verifier refuses it.
     #[inline]
     pub fn kind(self, cx: &Context) -> LocKind<'_> {
         match self.0.kind(cx) {
@@ -114,7 +114,7 @@ impl Context {
         for &loc in locs {
             match loc.kind(self) {
                 LocKind::Fused { locs, metadata: inner } if inner == metadata => parts.extend(locs),
-                LocKind::Unknown => {}
+                _ if loc == Loc::UNKNOWN => {}
                 _ => parts.push(loc),
             }
         }

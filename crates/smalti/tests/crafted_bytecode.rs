@@ -1,7 +1,7 @@
 //! Bytecode can say what text cannot. Reading refuses what could then not be printed, or not be walked.
 
 use smalti::bytecode::{self, WriteOptions};
-use smalti::{Attr, Context, Ir, Type, portable, sdy};
+use smalti::{Attr, Context, Ir, Type};
 
 fn refusal_of_attr(attr: impl FnOnce(&Context) -> Attr) -> String {
     let mut ir = Ir::new(&smalti::context());
@@ -19,21 +19,44 @@ fn shared_parts_cannot_make_a_value_too_large() {
     assert!(deep.contains("deeper than the limit"), "{deep}");
 }
 
+/// The errors of reading a module with the attribute `text`, where one byte `old` at a time is changed to `new`. The
+/// writer refuses invalid attributes, so this is how a file gets one.
+fn refusals_of_damaged(text: &str, old: u8, new: u8) -> String {
+    let mut ir = Ir::new(&smalti::context());
+    let module = ir.parse(format!("module attributes {{any.value = {text}}} {{}}")).unwrap();
+    let bytes = bytecode::write(&ir, module, &WriteOptions::default()).unwrap();
+    let mut messages = String::new();
+    for at in (0..bytes.len()).filter(|&at| bytes[at] == old) {
+        let mut damaged = bytes.clone();
+        damaged[at] = new;
+        messages.extend(bytecode::read(&mut ir, &damaged).err().map(|error| format!("{error}\n")));
+    }
+    messages
+}
+
+const fn varint(number: u8) -> u8 {
+    number << 1 | 1
+}
+
 #[test]
 fn a_sharding_needs_a_mesh() {
-    let message = refusal_of_attr(|cx| {
-        sdy::TensorShardingAttr::new_unchecked(cx, cx.string("mesh"), &[], &[], &[], sdy::Reduction::Sum).into()
-    });
-    assert!(message.contains("needs a mesh"), "{message}");
+    // The code of a symbol becomes that of a string.
+    let messages = refusals_of_damaged("#sdy.sharding<@mesh, []>", varint(4), varint(2));
+    assert!(messages.contains("needs a mesh"), "{messages}");
 }
 
 #[test]
 fn a_versioned_tensor_has_no_negative_size() {
-    let message = refusal_of_attr(|cx| {
-        let element = cx.parse_type("!vhlo.f32_v1").unwrap();
-        cx.type_attr(portable::vhlo::TensorType::new_unchecked(cx, None, &[-3], element).into())
-    });
-    assert!(message.contains("shape"), "{message}");
+    // A signed number has its sign in the lowest bit.
+    let messages = refusals_of_damaged("!vhlo.tensor_v1<21x!vhlo.f32_v1>", varint(42), varint(41));
+    assert!(messages.contains("shape"), "{messages}");
+}
+
+#[test]
+fn an_affine_map_has_no_product_of_dimensions() {
+    // The code of a sum becomes that of a product.
+    let messages = refusals_of_damaged("affine_map<(d0, d1) -> (d0 + d1)>", varint(3), varint(4));
+    assert!(messages.contains("d0 * d1 is not affine"), "{messages}");
 }
 
 #[test]

@@ -55,6 +55,7 @@ pub fn write(ir: &Ir, root: impl Into<Op>, options: &WriteOptions) -> Result<Vec
     ensure!(version <= NEWEST_VERSION, "bytecode has the versions 0 to {NEWEST_VERSION}, and no version {version}");
     ensure!(!options.producer.contains('\0'), "the name of the producer cannot hold a NUL");
     ir.check(&[root])?;
+    ir.check_contents(root)?;
     let mut numbering = Numbering::new(ir, options);
     let listing = Listing::new(ir, root, &mut numbering)?;
     numbering.check_op_names()?;

@@ -20,9 +20,13 @@ fn is_in_scope(expr: &AffineExpr, dims: u32, symbols: u32) -> bool {
 
 impl AffineMap {
     /// A map, or `None` if a result uses a dimension or symbol beyond the counts.
+    /// Results are simplified as far as reading their text would.
     pub fn new(dims: u32, symbols: u32, results: impl IntoIterator<Item = AffineExpr>) -> Option<Self> {
         let results: Vec<_> = results.into_iter().collect();
-        results.iter().all(|result| is_in_scope(result, dims, symbols)).then_some(Self { dims, symbols, results })
+        if !results.iter().all(|result| is_in_scope(result, dims, symbols)) {
+            return None;
+        }
+        Some(Self { dims, symbols, results: results.into_iter().map(AffineExpr::stable).collect() })
     }
 
     /// `(d0, d1) -> (d0, d1)` for a rank of 2.
@@ -142,8 +146,13 @@ impl IntegerSet {
         if constraints.is_empty() {
             constraints.push(AffineConstraint { expr: 0.into(), is_equality: true });
         }
-        let is_valid = constraints.iter().all(|constraint| is_in_scope(&constraint.expr, dims, symbols));
-        is_valid.then_some(Self { dims, symbols, constraints })
+        for constraint in &mut constraints {
+            if !is_in_scope(&constraint.expr, dims, symbols) {
+                return None;
+            }
+            constraint.expr = constraint.expr.clone().stable();
+        }
+        Some(Self { dims, symbols, constraints })
     }
 
     /// The number of dimensions.

@@ -4,6 +4,7 @@ mod expr;
 mod map;
 mod print;
 mod simplify;
+mod stable;
 #[cfg(test)]
 mod tests;
 

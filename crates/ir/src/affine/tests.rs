@@ -46,3 +46,24 @@ fn maps_know_their_shape() {
     assert!(broadcast.is_projected_permutation(true) && !broadcast.is_projected_permutation(false));
     assert_eq!(AffineMap::new(1, 0, [Dim(0) + Symbol(0)]), None);
 }
+
+#[test]
+fn a_map_reads_back_as_itself() {
+    let cx = crate::Context::new();
+    let mut rng = fastrand::Rng::with_seed(2);
+    let mut changed = 0;
+    for _ in 0..20_000 {
+        let (expr, value) = random_expr(&mut rng, 5);
+        let map = AffineMap::new(2, 1, [expr.clone()]).unwrap();
+        let stable = &map.results()[0];
+        changed += usize::from(*stable != expr);
+        assert!(value.is_none() || stable.evaluate(&DIMS, &SYMBOLS) == value, "{expr} is not {stable}");
+
+        let read = cx.parse_attr(format!("affine_map<{map}>"));
+        match stable.check() {
+            Ok(()) => assert_eq!(read.unwrap().as_affine_map(&cx), Some(&map), "{map}"),
+            Err(error) => assert!(error.message().contains("is not affine") && read.is_err(), "{error}"),
+        }
+    }
+    assert!(changed > 100, "only {changed} expressions were not stable at once");
+}

@@ -30,6 +30,18 @@ impl<'a> Dense<'a> {
         Ok(Self { ty, scalar: Scalar::require(cx, number)?, parts, count, data: &[] })
     }
 
+    /// Checks that this many bytes make one element, or all.
+    pub(super) fn check_length(self, cx: &Context, bytes: usize) -> Result<()> {
+        let Self { ty, count, .. } = self;
+        let is_all = count.checked_mul(self.element_size() as u64) == Some(bytes as u64);
+        ensure!(
+            is_all || bytes == self.element_size(),
+            "{bytes} bytes of data do not make one or all of the {count} elements of {}",
+            ty.brief(cx)
+        );
+        Ok(())
+    }
+
     /// The shaped type.
     pub fn ty(self) -> Type {
         self.ty
@@ -183,17 +195,11 @@ impl Context {
     /// `dense<...> : ty`, from elements laid out as in [`Dense::bytes`].
     pub fn dense_from_bytes(&self, ty: Type, data: &[u8]) -> Result<Attr> {
         let layout = Dense::layout(self, ty)?;
-        let (size, count) = (layout.element_size(), layout.count);
-        ensure!(
-            data.len() == size || count.checked_mul(size as u64) == Some(data.len() as u64),
-            "{} bytes of data do not make one or all of the {count} elements of {}",
-            data.len(),
-            ty.brief(self)
-        );
+        layout.check_length(self, data.len())?;
         if layout.scalar.width() == 1 && data.iter().any(|&byte| byte > 1) {
             return self.dense_from_bytes(ty, &data.iter().map(|&byte| byte.min(1)).collect::<Vec<_>>());
         }
-        Ok(self.intern_attr(AttrKind::Dense { ty, data: collapse_splat(data, size) }))
+        Ok(self.intern_attr(AttrKind::Dense { ty, data: collapse_splat(data, layout.element_size()) }))
     }
 
     /// `dense<...> : ty` of `i1`, from eight elements to a byte, the first in the lowest bit.

@@ -73,7 +73,8 @@ impl Dict {
     /// This dictionary with `name` set to `value`, or without `name` if that is `None`.
     #[must_use]
     pub fn with(self, cx: &Context, name: &str, value: Option<Attr>) -> Dict {
-        let old = self.entries(cx);
+        // One of another context stays, for the verifier to refuse.
+        let AttrKind::Dict(old) = self.0.kind(cx) else { return self };
         let place = old.binary_search_by_key(&name.as_bytes(), |entry| entry.name.bytes(cx));
         if place.ok().map(|index| old[index].value) == value {
             return self;

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::{Attr, AttrKind, Name};
 use crate::affine::{AffineMap, IntegerSet};
-use crate::{Context, Type};
+use crate::{Context, Type, TypeKind};
 
 impl From<bool> for Attr {
     fn from(value: bool) -> Self {
@@ -32,6 +32,8 @@ impl Context {
     pub fn float(&self, ty: Type, value: f64) -> Attr {
         self.intern_attr(match ty.as_float(self) {
             Some(format) => AttrKind::Float { ty, bits: format.from_f64(value) },
+            // The verifier must get to see it.
+            None if ty.kind(self) == TypeKind::Foreign => AttrKind::Float { ty, bits: 0 },
             None => AttrKind::Float { ty: Type::F64, bits: value.to_bits().into() },
         })
     }

@@ -1,5 +1,6 @@
 //! Attributes: interned ids, and the view of what each one is.
 
+mod check;
 mod dense;
 mod dense_array;
 mod dict;
@@ -10,8 +11,6 @@ mod query;
 mod sparse;
 mod stored;
 
-use std::num::NonZeroU32;
-
 pub use dense::Dense;
 pub use dict::{Dict, NamedAttr};
 pub use element::DenseElement;
@@ -20,11 +19,12 @@ pub(crate) use stored::StoredAttr;
 
 use crate::affine::{AffineMap, IntegerSet};
 use crate::def::ParamDef;
+use crate::id::Id;
 use crate::{Context, LocKind, Type};
 
 /// An attribute. Equal attributes of one context have equal ids.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub struct Attr(NonZeroU32);
+pub struct Attr(pub(crate) Id);
 
 /// An interned string: a string attribute that has no type.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -80,19 +80,24 @@ pub enum AttrKind<'a> {
     Opaque { dialect: Name, text: Name, ty: Type },
     /// An attribute of a registered dialect, with one entry per parameter of its definition.
     Dialect { def: &'static ParamDef, params: &'a [Option<Attr>] },
+    /// An attribute of another context, of which nothing is known here. The verifier refuses it.
+    Foreign,
 }
 
 impl Attr {
     /// What this attribute is.
     #[inline]
     pub fn kind(self, cx: &Context) -> AttrKind<'_> {
-        cx.0.attrs.get(self.0).view()
+        match cx.0.attrs.get(self.0) {
+            Some(stored) => stored.view(),
+            None => AttrKind::Foreign,
+        }
     }
 
     /// A small number that is unique in the context, for side tables. Nothing may depend on its order.
     #[inline]
     pub fn index(self) -> usize {
-        self.0.get() as usize
+        self.0.index()
     }
 }
 
@@ -109,7 +114,7 @@ impl Name {
     /// The string, with U+FFFD in place of bytes that are not UTF-8.
     #[inline]
     pub fn as_str(self, cx: &Context) -> &str {
-        cx.0.attrs.get(self.0.0).text()
+        cx.0.attrs.get(self.0.0).map_or("", StoredAttr::text)
     }
 }
 
@@ -121,6 +126,7 @@ impl From<Name> for Attr {
 
 impl Context {
     /// The attribute of this kind, which is neither checked nor brought to its normal form.
+    /// The verifier refuses one that cannot exist.
     pub fn intern_attr(&self, kind: AttrKind<'_>) -> Attr {
         Attr(self.0.attrs.intern(kind, |stored| stored.view() == kind, || StoredAttr::from(kind)))
     }
@@ -131,9 +137,11 @@ macro_rules! constants {
         impl Attr {
             $(
                 #[doc = concat!("`", $text, "`, in every context.")]
-                pub const $name: Attr = Attr(NonZeroU32::new($id).unwrap());
+                pub const $name: Attr = Attr(Id::constant($id));
             )*
         }
+
+        pub(crate) const CONSTANT_COUNT: usize = [$($id),*].len();
 
         pub(crate) fn intern_constants(cx: &Context) {
             $(assert_eq!(cx.intern_attr($kind), Attr::$name);)*

@@ -120,6 +120,8 @@ impl Context {
                 self.scalar_attr(ty, scalar, &bytes)
             }
             Some(scalar @ Scalar::Int { .. }) => self.intern_attr(AttrKind::Integer { ty, value: scalar.wrap(value) }),
+            // The verifier must get to see it.
+            None if ty.kind(self) == TypeKind::Foreign => self.intern_attr(AttrKind::Integer { ty, value }),
             _ => self.i64_attr(value),
         }
     }

@@ -7,6 +7,7 @@ use crate::{FileRange, Loc, LocKind, Type};
 
 pub(crate) enum StoredAttr {
     Unit,
+    Foreign,
     Integer {
         ty: Type,
         value: i64,
@@ -108,6 +109,7 @@ impl StoredAttr {
         use AttrKind as Kind;
         match *self {
             Self::Unit => Kind::Unit,
+            Self::Foreign => Kind::Foreign,
             Self::Integer { ty, value } => Kind::Integer { ty, value },
             Self::WideInteger { ty, ref words } => Kind::WideInteger { ty, words },
             Self::Float { ty, low, high } => Kind::Float { ty, bits: u128::from(high) << 64 | u128::from(low) },
@@ -143,6 +145,7 @@ impl From<AttrKind<'_>> for StoredAttr {
         use AttrKind as Kind;
         match kind {
             Kind::Unit => Self::Unit,
+            Kind::Foreign => Self::Foreign,
             Kind::Integer { ty, value } => Self::Integer { ty, value },
             Kind::WideInteger { ty, words } => Self::WideInteger { ty, words: words.into() },
             Kind::Float { ty, bits } => Self::Float { ty, low: bits as u64, high: (bits >> 64) as u64 },

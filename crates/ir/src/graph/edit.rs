@@ -62,6 +62,7 @@ impl Ir {
     #[track_caller]
     pub fn set_loc(&mut self, op: impl Into<Op>, loc: Loc) {
         let index = op.into().checked(self);
+        self.note_loc(loc);
         self.ops[index].loc = loc;
     }
 
@@ -70,7 +71,10 @@ impl Ir {
     pub fn set_value_loc(&mut self, value: Value, loc: Loc) {
         match value.defining_op(self) {
             Some(op) => self.set_loc(op, loc),
-            None => self.values[value.index].argument_loc = Some(loc),
+            None => {
+                self.note_loc(loc);
+                self.values[value.index].argument_loc = Some(loc);
+            }
         }
     }
 

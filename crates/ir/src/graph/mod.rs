@@ -29,6 +29,7 @@ pub use uses::{Definition, Use, Uses};
 pub use walk::{PostOrder, PreOrder};
 
 use crate::def::{Dialect, OpDef};
+use crate::verify::Valid;
 use crate::{Attr, Context, Dict, Loc, Name, Result, Type, error};
 
 /// Any number of modules and detached ops. It dereferences to its [`Context`].
@@ -55,6 +56,8 @@ pub struct Ir {
     revision: u64,
     /// The op that last passed the verifier, and the revision at which it did.
     verified: Mutex<Option<(Op, u64)>>,
+    /// The types and attributes that passed the verifier.
+    pub(crate) valid: Mutex<Valid>,
     /// Where symbols were last found, by their table and name. An entry may be stale, so it is checked when used.
     pub(crate) symbol_hints: Mutex<hashbrown::HashMap<(Op, Name), Op>>,
     journal: Option<Vec<Change>>,
@@ -250,6 +253,7 @@ impl Ir {
             kinds_made: Vec::new(),
             revision: 0,
             verified: Mutex::new(None),
+            valid: Mutex::default(),
             symbol_hints: Mutex::default(),
             journal: None,
         }
@@ -341,6 +345,15 @@ impl Ir {
     pub(crate) fn is_verified(&self, op: Op) -> bool {
         let verified = *self.verified.lock().unwrap_or_else(PoisonError::into_inner);
         verified.is_some_and(|(root, revision)| revision == self.revision && root.is_ancestor_of(self, op))
+    }
+
+    /// A new location is no change to a pass, so the revision stays. But the verifier has yet to see it.
+    #[inline]
+    fn note_loc(&mut self, loc: Loc) {
+        let valid = self.valid.get_mut().unwrap_or_else(PoisonError::into_inner);
+        if !valid.knows_attr(&self.cx, loc.into()) {
+            *self.verified.get_mut().unwrap_or_else(PoisonError::into_inner) = None;
+        }
     }
 
     pub(crate) fn mark_verified(&self, op: Op) {

@@ -3,6 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::lexer::Tok;
+use super::opaque::{Unbalanced, balanced_end, check_opaque};
 use super::parser::{Delimiter, Parser};
 use crate::def::{Arg, AttrSlot, Dialect, Element, EnumDef, Field, Form, ParamDef};
 use crate::{Attr, AttrKind, Name, Result, Shape, Type, TypeKind};
@@ -120,41 +121,19 @@ impl<'a> Parser<'a> {
             Some(rest) => &self.source[name_end - rest.len()..end],
             None => &self.source[name_end + 1..end - 1],
         };
-        let is_plain = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '$');
-        if !dialect.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') || !dialect.chars().all(is_plain) {
-            return Err(self.error(format!("'{dialect}' cannot be the name of a dialect")));
-        }
-        // Bytecode ends such text with a NUL.
-        if text.contains(&0) {
-            return Err(self.error("a type or attribute cannot hold a NUL byte"));
-        }
+        check_opaque(dialect, text).map_err(|error| error.at(self.position(self.offset())))?;
         self.seek(end);
         Ok((self.cx.intern(dialect), self.cx.intern(text)))
     }
 
     /// Where the bracket that opens at `start` has closed.
     fn balanced_end(&self, start: usize) -> Result<usize> {
-        let mut closers = Vec::new();
-        let mut at = start;
-        loop {
-            match self.source[at..] {
-                [] => return Err(self.error_at(start, "this '<' is never closed")),
-                [b'-', b'>', ..] => at += 1,
-                [b'"', ..] => at = super::lexer::lex(self.source, at).end - 1,
-                [b'<', ..] => closers.push(b'>'),
-                [b'(', ..] => closers.push(b')'),
-                [b'[', ..] => closers.push(b']'),
-                [b'{', ..] => closers.push(b'}'),
-                [byte @ (b'>' | b')' | b']' | b'}'), ..] if closers.pop() != Some(byte) => {
-                    return Err(self.error_at(at, format!("this '{}' closes nothing", char::from(byte))));
-                }
-                _ => {}
+        balanced_end(self.source, start).map_err(|fault| match fault {
+            Unbalanced::NeverClosed => self.error_at(start, "this '<' is never closed"),
+            Unbalanced::StrayCloser(at) => {
+                self.error_at(at, format!("this '{}' closes nothing", char::from(self.source[at])))
             }
-            at += 1;
-            if closers.is_empty() {
-                return Ok(at);
-            }
-        }
+        })
     }
 
     fn params(&mut self, def: &'static ParamDef) -> Result<Params> {

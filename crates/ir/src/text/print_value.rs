@@ -42,6 +42,10 @@ impl Printer<'_> {
     /// Writes a type.
     #[inline]
     pub fn ty(&mut self, ty: Type) {
+        if !self.cx.0.types.may_own(ty.0) {
+            // In the tables, its index stands for another type.
+            return self.builtin_type(ty);
+        }
         if self.aliases.is_collecting() {
             return self.aliases.visit_type(self.cx, ty);
         }
@@ -125,6 +129,9 @@ impl Printer<'_> {
     }
 
     pub(super) fn attr_with(&mut self, attr: Attr, suffix: TypeSuffix) {
+        if !self.cx.0.attrs.may_own(attr.0) {
+            return self.builtin_attr(attr, suffix);
+        }
         if self.aliases.is_collecting() {
             return self.aliases.visit_attr(self.cx, attr);
         }

@@ -2,6 +2,7 @@
 
 use super::{DYNAMIC, MAX_INTEGER_WIDTH, Type, TypeKind};
 use crate::affine::AffineMap;
+use crate::text::check_opaque;
 use crate::{Attr, AttrKind, Context, Result, bail, ensure};
 
 /// Implemented by a dialect attribute that fits only some tensors as their encoding.
@@ -37,14 +38,18 @@ impl Context {
             TypeKind::MemRef { shape, element, layout, space } => {
                 check_shape(shape)?;
                 self.check_element(*element, Container::MemRef)?;
+                self.check_memory_space(*space)?;
                 layout.map_or(Ok(()), |layout| self.check_layout(layout, shape.len()))?;
                 layout.take_if(|layout| layout.as_affine_map(self).is_some_and(AffineMap::is_identity));
                 space.take_if(|space| space.as_int(self) == Some(0));
             }
             TypeKind::UnrankedMemRef { element, space } => {
                 self.check_element(*element, Container::MemRef)?;
+                self.check_memory_space(*space)?;
                 space.take_if(|space| space.as_int(self) == Some(0));
             }
+            TypeKind::Opaque { dialect, text } => check_opaque(dialect.as_str(self), text.bytes(self))?,
+            TypeKind::Foreign => bail!("this type belongs to another context"),
             _ => {}
         }
         Ok(self.intern_type(kind))
@@ -73,6 +78,14 @@ impl Context {
     fn check_encoding(&self, encoding: Attr, shape: &[i64], element: Type) -> Result<()> {
         let AttrKind::Dialect { def, .. } = encoding.kind(self) else { return Ok(()) };
         def.interface::<TensorEncoding>().map_or(Ok(()), |rules| (rules.verify)(self, encoding, shape, element))
+    }
+
+    /// Text tells a layout from a memory space only by its kind.
+    fn check_memory_space(&self, space: Option<Attr>) -> Result<()> {
+        match space.filter(|space| space.is_memref_layout(self)) {
+            Some(layout) => bail!("the layout {} cannot be a memory space", layout.brief(self)),
+            None => Ok(()),
+        }
     }
 
     fn check_layout(&self, layout: Attr, rank: usize) -> Result<()> {

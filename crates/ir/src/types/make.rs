@@ -1,4 +1,5 @@
-//! Constructors of the builtin types. Those that cannot fail leave checking to [`Context::checked_type`].
+//! Constructors of the builtin types. Those that cannot fail leave checking to the verifier;
+//! [`Context::checked_type`] checks at once.
 
 use super::{Signedness, Type, TypeKind};
 use crate::{Attr, Context, FloatFormat, Result};

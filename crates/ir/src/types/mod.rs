@@ -5,13 +5,12 @@ mod make;
 mod query;
 mod stored;
 
-use std::num::NonZeroU32;
-
 pub use check::TensorEncoding;
 use smallvec::SmallVec;
 pub(crate) use stored::StoredType;
 
 use crate::def::ParamDef;
+use crate::id::Id;
 use crate::{Attr, Context, FloatFormat, Name};
 
 /// The size of a dimension that is not known until run time, `?` in text.
@@ -28,7 +27,7 @@ pub type Shape = SmallVec<[i64; 6]>;
 
 /// A type. Equal types of one context have equal ids.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub struct Type(NonZeroU32);
+pub struct Type(pub(crate) Id);
 
 /// How an integer type reads its top bit.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -77,19 +76,21 @@ pub enum TypeKind<'a> {
     Opaque { dialect: Name, text: Name },
     /// A type of a registered dialect, with one entry per parameter of its definition.
     Dialect { def: &'static ParamDef, params: &'a [Option<Attr>] },
+    /// A type of another context, of which nothing is known here. The verifier refuses it.
+    Foreign,
 }
 
 impl Type {
     /// What this type is.
     #[inline]
     pub fn kind(self, cx: &Context) -> TypeKind<'_> {
-        cx.0.types.get(self.0).view()
+        cx.0.types.get(self.0).map_or(TypeKind::Foreign, StoredType::view)
     }
 
     /// A small number that is unique in the context, for side tables. Nothing may depend on its order.
     #[inline]
     pub fn index(self) -> usize {
-        self.0.get() as usize
+        self.0.index()
     }
 }
 
@@ -110,9 +111,11 @@ macro_rules! constants {
         impl Type {
             $(
                 #[doc = concat!("`", $text, "`, in every context.")]
-                pub const $name: Type = Type(NonZeroU32::new($id).unwrap());
+                pub const $name: Type = Type(Id::constant($id));
             )*
         }
+
+        pub(crate) const CONSTANT_COUNT: usize = [$($id),*].len();
 
         pub(crate) fn intern_constants(cx: &Context) {
             $(assert_eq!(cx.intern_type($kind), Type::$name);)*

@@ -141,6 +141,7 @@ impl Type {
             TypeKind::Vector { shape, scalable, .. } => TypeKind::Vector { shape, scalable, element },
             TypeKind::MemRef { shape, layout, space, .. } => TypeKind::MemRef { shape, element, layout, space },
             TypeKind::UnrankedMemRef { space, .. } => TypeKind::UnrankedMemRef { element, space },
+            TypeKind::Foreign => return self,
             _ => return element,
         })
     }

@@ -57,6 +57,7 @@ impl From<TypeKind<'_>> for StoredType {
             Kind::Index => Self::Plain(Kind::Index),
             Kind::Float(format) => Self::Plain(Kind::Float(format)),
             Kind::None => Self::Plain(Kind::None),
+            Kind::Foreign => Self::Plain(Kind::Foreign),
             Kind::Token => Self::Plain(Kind::Token),
             Kind::MxInt8 => Self::Plain(Kind::MxInt8),
             Kind::Complex(element) => Self::Plain(Kind::Complex(element)),

@@ -26,6 +26,7 @@ impl crate::Ir {
         let op: Op = op.into();
         self.check(&[op])?;
         let verifier = Verifier::for_one_op(self);
+        verifier.check_contents(op).map_err(|error| op.blame(self, error))?;
         let checked = if op.def(self).infer.is_some() { verifier.check_inputs(op) } else { Ok(()) };
         checked.and_then(|()| verifier.infer(op)).map_err(|error| op.blame(self, error))
     }

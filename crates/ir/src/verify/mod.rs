@@ -1,6 +1,7 @@
 //! The verifier: checks ops against their definitions and against the rules that hold for all ops.
 
 mod constraints;
+mod contents;
 mod memo;
 mod structure;
 mod traits;
@@ -8,6 +9,7 @@ mod traits;
 use std::cell::{Cell, RefCell};
 use std::ops::Deref;
 
+pub(crate) use contents::Valid;
 use hashbrown::{HashMap, HashSet};
 pub use memo::ChecksAreLocal;
 use memo::{Passed, Signature};
@@ -26,6 +28,8 @@ pub struct Verifier<'a> {
     /// Constraints and types that went together lately.
     accepted_types: Vec<Cell<(usize, usize)>>,
     passed: Passed,
+    /// Borrowed from the `Ir` for this run.
+    valid: RefCell<Valid>,
     /// Changes whenever the nearest symbol table does.
     scope: Cell<u32>,
     dominance: Dominance,
@@ -37,6 +41,12 @@ impl Deref for Verifier<'_> {
     #[inline]
     fn deref(&self) -> &Ir {
         self.ir
+    }
+}
+
+impl Drop for Verifier<'_> {
+    fn drop(&mut self) {
+        self.ir.swap_valid(self.valid.take());
     }
 }
 
@@ -52,11 +62,21 @@ impl Ir {
         }
         Ok(())
     }
+
+    /// Those of `ops` that fail their own checks. What is inside them is not looked at.
+    #[doc(hidden)]
+    pub fn invalid_among(&self, ops: &[Op]) -> Vec<Op> {
+        let mut verifier = Verifier::for_one_op(self);
+        verifier.tables = Some(RefCell::default());
+        let check = |op: Op| verifier.enter(op).and_then(|()| verifier.run(op.def(self).verify_symbols, op));
+        ops.iter().copied().filter(|&op| check(op).is_err()).collect()
+    }
 }
 
 /// The result types of an op that has none yet.
 pub(crate) fn infer_results(ir: &Ir, op: Op) -> Result<Types> {
     let verifier = Verifier::for_one_op(ir);
+    verifier.check_contents(op)?;
     verifier.check_inputs(op)?;
     verifier.infer(op)
 }
@@ -77,14 +97,18 @@ impl<'a> Verifier<'a> {
             seen: RefCell::default(),
             accepted_types: Vec::new(),
             passed: Passed::default(),
+            valid: RefCell::new(ir.swap_valid(Valid::default())),
             scope: Cell::new(0),
             dominance: Dominance::default(),
         }
     }
 
     fn for_many_ops(ir: &'a Ir) -> Self {
-        let (accepted_types, passed) = (vec![Cell::default(); 512], Passed::with_room());
-        Self { tables: Some(RefCell::default()), accepted_types, passed, ..Self::for_one_op(ir) }
+        let mut verifier = Self::for_one_op(ir);
+        verifier.tables = Some(RefCell::default());
+        verifier.accepted_types = vec![Cell::default(); 512];
+        verifier.passed = Passed::with_room();
+        verifier
     }
 
     /// The IR, for longer than this borrow of the verifier.
@@ -134,9 +158,16 @@ impl<'a> Verifier<'a> {
         hooks.iter().try_for_each(|hook| hook(self, op))
     }
 
+    /// Checks the types, attributes and locations of `op`, on which all other checks rely.
+    #[inline]
+    pub(crate) fn check_contents(&self, op: Op) -> Result<()> {
+        self.valid.borrow_mut().check_op(self.ir, op)
+    }
+
     /// The checks that come before those of nested ops.
     #[inline]
     pub(crate) fn enter(&self, op: Op) -> Result<()> {
+        self.check_contents(op)?;
         let signature = self.tables.as_ref().and_then(|_| Signature::of(self.ir, op, self.scope.get()));
         let place = signature.as_ref().and_then(|signature| Some((self.passed.place(signature)?, signature)));
         if place.is_none_or(|(place, signature)| place.get() != *signature) && op.def(self).is_registered() {

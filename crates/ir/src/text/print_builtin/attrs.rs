@@ -35,6 +35,7 @@ impl Printer<'_> {
 
     fn attr_before_type(&mut self, attr: Attr, suffix: TypeSuffix) {
         match attr.kind(self.cx) {
+            AttrKind::Foreign => self.write("<<attribute of another context>>"),
             AttrKind::Unit => self.write("unit"),
             AttrKind::WideInteger { .. } => write!(self, "{}", attr.as_big_int(self.cx).unwrap_or_default()),
             AttrKind::TypedString { text, .. } => self.name(text),

@@ -18,6 +18,7 @@ impl Printer<'_> {
             TypeKind::Float(format) => self.write(format.name()),
             TypeKind::Index => self.write("index"),
             TypeKind::None => self.write("none"),
+            TypeKind::Foreign => self.write("<<type of another context>>"),
             TypeKind::Token => self.write("token"),
             TypeKind::MxInt8 => self.write("mxi8"),
             TypeKind::Complex(part) => self.in_angles("complex", |printer| printer.ty(part)),
