@@ -33,6 +33,11 @@ pub struct FormerName(pub &'static str);
 /// that are marked.
 pub struct PerResult(pub fn(&Context, Attr, &[bool]) -> Attr);
 
+/// Implemented by an op whose verifier looks at what defines its operands, so that it can fail when a transform puts an
+/// equal value in an operand's place. The function gets an op that fails for this reason, and makes it valid again
+/// without changing what the program computes. It may replace the op.
+pub struct Repair(pub fn(&mut Ir, Op) -> Result<()>);
+
 /// Implemented by a return that inlining can turn into a branch: builds the branch to a block, with these values.
 pub struct ReturnAsBranch(pub fn(&mut Builder<'_>, crate::Block, &[Value]) -> Result<()>);
 

@@ -82,7 +82,7 @@ fn absorb(op: &mut Item, source: &Item, families: &[Item]) -> Result<()> {
     }
     let is_syntax = |keyword: &str| matches!(keyword, "syntax" | "parse" | "print");
     if source.clauses.iter().any(|clause| is_syntax(&clause.keyword)) {
-        op.clauses.retain(|clause| !is_syntax(&clause.keyword));
+        op.clauses.retain(|clause| !is_syntax(&clause.keyword) && clause.keyword != "generic_if");
     }
     for clause in &source.clauses {
         op.clauses.retain(|known| known != clause);

@@ -22,6 +22,7 @@ const OP_CLAUSES: &[&str] = &[
     "syntax",
     "parse",
     "print",
+    "generic_if",
     "infer",
     "compatible",
     "verify",

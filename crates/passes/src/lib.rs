@@ -6,6 +6,7 @@ mod manager;
 mod options;
 mod pass;
 mod pipeline;
+mod repair;
 pub mod rewrite;
 pub mod transforms;
 

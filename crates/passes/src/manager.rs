@@ -7,6 +7,7 @@ use smalti_ir::{Error, Ir, Op, PrintOptions, Result, Traits, ensure, error, inte
 
 use crate::pass::Body;
 use crate::pipeline::{ANY, Step};
+use crate::repair::repair_ops;
 use crate::{Options, PassDef, PassRegistry, PassRun, Pipeline};
 
 /// When the verifier runs. The input is always verified, because passes rely on that.
@@ -173,8 +174,11 @@ impl Runner<'_, '_> {
                 self.observers.iter_mut().try_for_each(|observer| observer.before(pass, self.ir, op))?;
                 let (start, revision) = (Instant::now(), self.ir.revision());
                 run(&mut PassRun { ir: self.ir, options, registry: self.registry, report: self.report }, op)?;
-                time += start.elapsed();
                 self.ir.check(&[op])?;
+                if pass.repairs && self.ir.revision() != revision {
+                    repair_ops(self.ir, op)?;
+                }
+                time += start.elapsed();
                 if self.verifies_each && self.ir.revision() != revision {
                     self.ir
                         .verify(op)

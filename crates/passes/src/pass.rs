@@ -19,12 +19,13 @@ pub struct PassDef {
     anchor: Option<&'static str>,
     options: &'static [PassOption],
     pub(crate) body: Body,
+    pub(crate) repairs: bool,
 }
 
 impl PassDef {
     /// A pass that runs on any op.
     pub const fn new(name: &'static str, summary: &'static str, run: fn(&mut PassRun<'_>, Op) -> Result<()>) -> Self {
-        Self { name, summary, anchor: None, options: &[], body: Body::Run(run) }
+        Self { name, summary, anchor: None, options: &[], body: Body::Run(run), repairs: false }
     }
 
     /// A name for the passes that `expand` adds.
@@ -33,7 +34,7 @@ impl PassDef {
         summary: &'static str,
         expand: fn(&Options, &mut Pipeline) -> Result<()>,
     ) -> Self {
-        Self { name, summary, anchor: None, options: &[], body: Body::Expand(expand) }
+        Self { name, summary, anchor: None, options: &[], body: Body::Expand(expand), repairs: false }
     }
 
     /// Runs the pass only on ops of this name. Given another op, it runs on those directly inside.
@@ -46,6 +47,13 @@ impl PassDef {
     #[must_use]
     pub const fn with_options(self, options: &'static [PassOption]) -> Self {
         Self { options, ..self }
+    }
+
+    /// For a pass that replaces values in ops of any dialect: afterwards, ops that implement
+    /// [`Repair`](smalti_ir::interfaces::Repair) are made valid again.
+    #[must_use]
+    pub const fn repairing(self) -> Self {
+        Self { repairs: true, ..self }
     }
 
     /// The name in pipelines and flags.

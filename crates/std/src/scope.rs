@@ -13,6 +13,6 @@ pub(crate) fn print_results_and_body(printer: &mut Printer<'_>, op: Op) {
         printer.write(")");
     }
     printer.write(" ");
-    printer.region(op.regions(ir)[0], RegionStyle { terminators: has_results, ..RegionStyle::BODY });
+    printer.region(op.regions(ir)[0], RegionStyle { terminators: has_results, ..RegionStyle::WITH_ARGUMENTS });
     printer.attr_dict(op, &[]);
 }

@@ -5,7 +5,9 @@ use smalti_ir::{
     Attr, AttrKind, Function, Ir, OpState, Result, Traits, Type, Value, Verifier, bail, builtin, ensure, symbols,
 };
 
-use super::syntax::{WORKGROUP_COUNT, parse_attributions, print_attributions, print_typed, write_dependencies};
+use super::syntax::{
+    WORKGROUP_COUNT, misstates_attributions, parse_attributions, print_attributions, print_typed, write_dependencies,
+};
 use super::verify::{CONTAINER, check_attributions};
 use super::{AsyncTokenType, BinaryOp, FuncOp, LaunchFuncOp, LaunchOp, ModuleOp, TerminatorOp};
 
@@ -91,6 +93,15 @@ pub fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
     parse_attributions(parser, state, &mut arguments, false)?;
     state.regions.push(parser.region(&arguments)?);
     parser.attr_dict(state)
+}
+
+/// The text gives no types for the ids and sizes, and no attributes for the attributions.
+pub fn hides_something(ir: &Ir, op: LaunchOp) -> bool {
+    let count = 6 * levels_of(ir, op).len();
+    let are_indices = ir.types_of(op.body(ir).arguments(ir)).take(count).all(|ty| ty == Type::INDEX);
+    let has_dicts =
+        op.discardable_attrs(ir).entries(ir).iter().any(|entry| entry.name.as_str(ir).ends_with("_attrib_attrs"));
+    !are_indices || has_dicts || misstates_attributions(ir, *op, count)
 }
 
 pub fn print(printer: &mut Printer<'_>, op: LaunchOp) {

@@ -53,6 +53,11 @@ pub fn parse_handler(parser: &mut Parser<'_>, attrs: &mut [Option<Attr>]) -> Res
     Ok(())
 }
 
+/// The parser fills in the usual handler.
+pub fn lacks_handler(ir: &Ir, op: Op) -> bool {
+    op.attr(ir, "offloadingHandler").is_none()
+}
+
 pub fn print_handler(printer: &mut Printer<'_>, attrs: &[Option<Attr>]) {
     if let Some(handler) = attrs[0].filter(|&handler| handler != SelectObjectAttr::new_unchecked(printer, None).into())
     {
@@ -183,6 +188,22 @@ pub fn parse_func(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
     parser.attr_dict_with_keyword(state)?;
     state.regions.push(parser.region(&signature.arguments)?);
     Ok(())
+}
+
+/// Whether the parser would arrive at other attributes for the attributions that follow `skipped` arguments.
+pub fn misstates_attributions(ir: &Ir, op: Op, skipped: usize) -> bool {
+    let mut lists = ATTRIBUTIONS.into_iter().zip(attributions(ir, op, skipped).unwrap_or_default());
+    let has_odd_dicts = lists.any(|((_, attrs_name), buffers)| {
+        let dicts = op.attr(ir, attrs_name).and_then(|dicts| dicts.as_array(ir)).unwrap_or_default();
+        !dicts.is_empty() && dicts.len() != buffers.len()
+    });
+    has_odd_dicts || op.attr(ir, WORKGROUP_COUNT).and_then(|count| count.as_int(ir)) == Some(0)
+}
+
+pub fn func_hides_something(ir: &Ir, op: FuncOp) -> bool {
+    let inputs = Function::of(ir, op).map_or(0, |function| function.inputs(ir).len());
+    // The keyword `kernel` stands for this older attribute too, but not for a value of it.
+    misstates_attributions(ir, *op, inputs) || op.attr(ir, "gpu.kernel").is_some_and(|value| value != Attr::UNIT)
 }
 
 pub fn print_func(printer: &mut Printer<'_>, op: FuncOp) {

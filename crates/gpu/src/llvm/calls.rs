@@ -135,6 +135,15 @@ fn pointer_and_arguments(ir: &Ir, op: Op) -> (Option<Value>, &[Value]) {
     }
 }
 
+/// The text has the attributes of each argument and result beside its type, so a list must have an entry for each.
+pub fn has_odd_attr_lists(ir: &Ir, op: Op) -> bool {
+    let lists = [("arg_attrs", pointer_and_arguments(ir, op).1), ("res_attrs", op.results(ir))];
+    lists.into_iter().any(|(name, values)| {
+        let dicts = op.attr(ir, name).and_then(|dicts| dicts.as_array(ir)).unwrap_or_default();
+        !dicts.is_empty() && dicts.len() != values.len()
+    })
+}
+
 pub fn print_call(printer: &mut Printer<'_>, op: Op) {
     let ir = printer.ir();
     let (pointer, arguments) = pointer_and_arguments(ir, op);

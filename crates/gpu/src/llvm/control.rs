@@ -149,6 +149,17 @@ pub fn parse_cases(parser: &mut Parser<'_>, args: &mut ParseArgs<'_>) -> Result<
     Ok(())
 }
 
+/// The parser reads each case as an `i64`, and makes them a vector.
+pub fn has_odd_cases(ir: &Ir, op: SwitchOp) -> bool {
+    let Some(values) = op.case_values(ir) else { return false };
+    let list = ir.vector(&[op.case_destinations(ir).len() as i64], op.value(ir).ty(ir));
+    let Some(dense) = values.as_dense(ir).filter(|dense| dense.ty() == list) else { return true };
+    let fits = |index| {
+        dense.get(ir, index).and_then(|case| case.as_big_int(ir)).is_some_and(|case| i64::try_from(case).is_ok())
+    };
+    !(0..dense.len()).all(fits)
+}
+
 pub fn print_cases(printer: &mut Printer<'_>, args: &PrintArgs<'_>) {
     let (cx, is_switch) = (printer.cx(), args.count() > 4);
     let sizes = args.attr(3).and_then(|sizes| sizes.as_int_array(cx, Type::I32)).unwrap_or_default();

@@ -33,13 +33,18 @@ pub fn parse_alloca(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> 
     parser.resolve_all(&[count], &inputs, &mut state.operands)
 }
 
+/// The parser drops it.
+pub fn has_zero_alignment(ir: &Ir, op: AllocaOp) -> bool {
+    op.alignment(ir) == Some(0)
+}
+
 pub fn print_alloca(printer: &mut Printer<'_>, op: AllocaOp) {
     let ir = printer.ir();
     printer.write(if op.inalloca(ir) { " inalloca " } else { " " });
     printer.value(op.array_size(ir));
     printer.write(" x ");
     printer.ty(op.elem_type(ir));
-    print_attrs(printer, *op, " {", |name| name == "alignment" && op.alignment(ir) != Some(0));
+    print_attrs(printer, *op, " {", |name| name == "alignment");
     printer.write(" : ");
     printer.function_type(op.operand_types(ir), op.result_types(ir));
 }
@@ -55,6 +60,11 @@ pub fn parse_indices(parser: &mut Parser<'_>, args: &mut ParseArgs<'_>) -> Resul
     })?;
     args.set_attr(1, parser.int_array(Type::I32, &indices));
     Ok(())
+}
+
+/// The text needs at least one.
+pub fn lacks_indices(ir: &Ir, op: GetelementptrOp) -> bool {
+    op.raw_constant_indices(ir).is_empty()
 }
 
 pub fn print_indices(printer: &mut Printer<'_>, args: &PrintArgs<'_>) {

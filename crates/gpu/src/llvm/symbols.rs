@@ -104,6 +104,12 @@ pub fn parse_func(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
     parser.function_body(state, &signature.arguments)
 }
 
+/// The parser makes both bounds an `i32`.
+pub fn has_odd_vscale_range(ir: &Ir, op: FuncOp) -> bool {
+    let bounds = op.vscale_range(ir).map(|range| [range.min_range(ir), range.max_range(ir)]);
+    bounds.into_iter().flatten().any(|bound| bound.ty(ir) != Some(Type::I32))
+}
+
 pub fn print_func(printer: &mut Printer<'_>, op: FuncOp) {
     let ir = printer.ir();
     let (Some(function), Some(ty)) = (Function::of(ir, op), FunctionType::cast(ir, op.function_type(ir))) else {
@@ -204,7 +210,7 @@ pub fn print_global(printer: &mut Printer<'_>, op: Op) {
     printer.list(op.attr(ir, type_name), Printer::attr);
     for &region in op.regions(ir).iter().filter(|region| !region.is_empty(ir)) {
         printer.write(" ");
-        printer.region(region, RegionStyle::BODY);
+        printer.region(region, RegionStyle::WITH_ARGUMENTS);
     }
 }
 

@@ -73,6 +73,12 @@ pub fn with_flag(cx: &Context, ty: Type) -> Result<Type> {
 }
 
 pub fn verify_struct(cx: &Context, ty: StructType) -> Result<()> {
+    match ty.fields(cx) {
+        Some(_) => ensure!(!ty.opaque(cx), "an opaque struct has no fields"),
+        None => {
+            ensure!(ty.name(cx).is_some() && !ty.packed(cx), "a struct without fields has a name, and is not packed")
+        }
+    }
     let wrong = ty.fields(cx).and_then(|fields| fields.iter().find(|&field| !is_field(cx, field)));
     wrong.map_or(Ok(()), |field| Err(error!("a struct cannot hold {}", field.display(cx))))
 }

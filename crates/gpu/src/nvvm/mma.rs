@@ -2,7 +2,7 @@
 
 use smalti_ir::def::{Form, Group, OpDef};
 use smalti_ir::text::{Delimiter, Parser, Printer, Tok};
-use smalti_ir::{Attr, Context, Op, OpState, Result, Type, bail, ensure};
+use smalti_ir::{Attr, Context, Ir, Op, OpState, Result, Type, bail, ensure};
 
 use super::{MmaElement, MmaElementAttr, MmaSyncOp};
 
@@ -45,6 +45,27 @@ fn implied_element(cx: &Context, ty: Type) -> Option<Attr> {
     Some(MmaElementAttr::new_unchecked(cx, element).into())
 }
 
+/// The type of a group of operands after A, B and C, which the text does not give.
+fn scalar_type(def: &OpDef, index: usize) -> Type {
+    if def.operands[index].name.contains("Id") { Type::I16 } else { Type::I32 }
+}
+
+/// Whether the parser would fill in another type or attribute than the op has.
+pub fn is_irregular(ir: &Ir, op: Op) -> bool {
+    let def = op.def(ir);
+    for index in 0..def.operands.len() {
+        let mut types = ir.types_of(op.group(ir, Group::Operand(index as u8)));
+        let Some(first) = types.next() else { return true };
+        if types.any(|ty| ty != first) || index >= 3 && first != scalar_type(def, index) {
+            return true;
+        }
+        if ELEMENTS.get(index).is_some_and(|name| op.attr(ir, name).is_none()) && implied_element(ir, first).is_some() {
+            return true;
+        }
+    }
+    def.name == "nvvm.mma.sp.block_scale" && op.attr(ir, "orderedMetadata").is_none()
+}
+
 pub fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
     let (cx, def, mut groups) = (parser.cx(), state.name.def(), Vec::new());
     for (label, range) in labels(def) {
@@ -75,7 +96,7 @@ pub fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
     (inputs, state.result_types) = parser.function_type_parts()?;
     ensure!(inputs.len() == 3, "needs one type for each of A, B and C");
     for (index, group) in groups.iter().enumerate() {
-        let scalar = if def.operands[index].name.contains("Id") { Type::I16 } else { Type::I32 };
+        let scalar = scalar_type(def, index);
         parser.resolve_all(group, &vec![*inputs.get(index).unwrap_or(&scalar); group.len()], &mut state.operands)?;
     }
     for (name, &ty) in ELEMENTS.into_iter().zip(&inputs) {

@@ -63,6 +63,9 @@ pub struct OpDef {
     /// Its custom form.
     #[doc(hidden)]
     pub syntax: Syntax,
+    /// Tells where the custom form would lose something.
+    #[doc(hidden)]
+    pub generic_if: Option<fn(&Ir, Op) -> bool>,
     /// Computes its result types.
     #[doc(hidden)]
     pub infer: Option<fn(&Ir, Op) -> Result<Types>>,
@@ -119,6 +122,7 @@ impl OpDef {
         terminator: None,
         default_dialect: "",
         syntax: Syntax::Generic,
+        generic_if: None,
         infer: None,
         compatible: None,
         verify: &[],

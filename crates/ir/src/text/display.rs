@@ -33,7 +33,8 @@ pub struct PrintOptions {
 
 /// An op as text, by [`Display`](fmt::Display) or [`write_to`](Self::write_to).
 ///
-/// An op that does not pass the verifier is written in the generic form, which can show anything.
+/// An op that does not pass the verifier is written in the generic form, which can show anything. So is an op whose
+/// custom form would lose something.
 #[derive(Clone, Copy)]
 pub struct DisplayOp<'a> {
     ir: &'a Ir,

@@ -1,6 +1,7 @@
 //! MLIR's text, both ways, and what the syntax hooks of a dialect need.
 
 mod aliases;
+mod custom_form;
 mod display;
 mod extents;
 mod function;

@@ -292,7 +292,7 @@ impl<'a> Parser<'a> {
             Element::Arg { arg: Arg::Attr(_), qualified: true } => self.at_attr(),
             Element::Arg { arg: Arg::Attr(slot), .. } => self.at_form(slots[usize::from(slot)].rule.form),
             Element::Enum(slot) => self.peek_enum(slots[usize::from(slot)].rule.form.wrapped_enum()?.1).is_some(),
-            Element::Arg { arg: Arg::Operands(_), .. } => self.peek() == Tok::Value,
+            Element::Arg { arg: Arg::Operands(_), .. } => self.at_operand(),
             Element::Arg { arg: Arg::Types(_), .. } => self.at_form(Form::Type),
             Element::Arg { arg: Arg::Regions(_), .. } => self.peek() == Tok::LBrace,
             Element::Arg { arg: Arg::Successors(_), .. } => self.peek() == Tok::Block,

@@ -105,6 +105,11 @@ pub(super) fn value_def(def: &OpDef, group: Group) -> Option<&ValueDef> {
     }
 }
 
+/// Whether `{}` in the op's format stands for a block, and not for a region that has none.
+pub(super) fn completes_regions(def: &OpDef) -> bool {
+    def.terminator.is_some() || def.traits.contains(Traits::SINGLE_BLOCK)
+}
+
 /// Whether a comma that follows the items of a variadic group goes on with the group.
 fn continues(parser: &Parser<'_>, item: Option<Tok>) -> bool {
     parser.peek() == Tok::Comma && item.is_none_or(|item| parser.peek_second() == item)
@@ -241,6 +246,7 @@ impl Parser<'_> {
         mut item: impl FnMut(&mut Self) -> Result<()>,
     ) -> Result<()> {
         let is_there = |parser: &Self| match first {
+            Some(Tok::Value) => parser.at_operand(),
             Some(first) => parser.peek() == first,
             None => parser.at_form(crate::def::Form::Type),
         };
@@ -275,8 +281,7 @@ impl Parser<'_> {
                 self.repeated(arity, Some(Tok::LBrace), |parser| {
                     let region = parser.region(&[])?;
                     parts.regions.push((which, region));
-                    let needs_block = def.terminator.is_some() || def.traits.contains(Traits::SINGLE_BLOCK);
-                    if needs_block { parser.complete_region(state, region) } else { Ok(()) }
+                    if completes_regions(def) { parser.complete_region(state, region) } else { Ok(()) }
                 })
             }
             Arg::Successors(which) => {

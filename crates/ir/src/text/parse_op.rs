@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::lexer::Tok;
+use super::lexer::{Tok, lex};
 use super::parser::{Delimiter, Parser};
 use super::scopes::{Binding, Operand};
 use crate::def::{Dialect, Syntax};
@@ -64,6 +64,24 @@ impl Parser<'_> {
         })?;
         self.expect(Tok::Equal)?;
         Ok(names)
+    }
+
+    /// Whether an operand is next. An op may end where it could have operands, so the `%a, %b:2 =` that starts the next
+    /// line is none.
+    #[inline]
+    pub(super) fn at_operand(&self) -> bool {
+        if self.peek() != Tok::Value {
+            return false;
+        }
+        let gap = self.source.get(self.previous_end..self.offset()).unwrap_or_default();
+        if !gap.contains(&b'\n') {
+            return true;
+        }
+        let mut token = self.token;
+        while matches!(token.kind, Tok::Value | Tok::Comma | Tok::Colon | Tok::Integer) {
+            token = lex(self.source, token.end);
+        }
+        token.kind != Tok::Equal
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! Writing an op by its format.
 
-use super::parse_format::value_def;
+use super::parse_format::{completes_regions, value_def};
 use super::print_op::RegionStyle;
 use super::printer::Printer;
 use crate::def::{Arg, Arity, Element, Form, Format};
@@ -22,12 +22,23 @@ fn part<T>(all: &[T], index: Option<u8>, arity: impl FnOnce(usize) -> Arity) -> 
     if arity(index) == Arity::Many { all.get(index..) } else { all.get(index..=index) }.unwrap_or_default()
 }
 
-fn regions(ir: &Ir, op: Op, which: Option<u8>) -> &[Region] {
+pub(super) fn regions(ir: &Ir, op: Op, which: Option<u8>) -> &[Region] {
     part(op.regions(ir), which, |index| op.def(ir).regions[index].arity)
 }
 
 fn successors(ir: &Ir, op: Op, which: Option<u8>) -> &[Block] {
     part(op.successors(ir), which, |index| op.def(ir).successors[index].arity)
+}
+
+/// Whether the op has any of these parts. An attribute that is its default does not count.
+pub(super) fn is_any_present(ir: &Ir, op: Op, parts: &[Arg]) -> bool {
+    parts.iter().any(|&arg| match arg {
+        Arg::Attr(slot) => !op.def(ir).attrs[usize::from(slot)].is_implied(ir, op.properties(ir)[usize::from(slot)]),
+        Arg::Operands(group) | Arg::Types(group) => !op.group(ir, group).is_empty(),
+        Arg::Regions(which) => regions(ir, op, which).iter().any(|region| !region.is_empty(ir)),
+        Arg::Successors(which) => !successors(ir, op, which).is_empty(),
+        Arg::Dict => false,
+    })
 }
 
 impl<'p> PrintArgs<'p> {
@@ -101,12 +112,12 @@ impl Printer<'_> {
                 }
                 Element::PropDict => self.property_list(op, is_unshown),
                 Element::Optional { anchor, then, otherwise } => {
-                    self.op_elements(op, format, if self.is_any_present(op, anchor) { then } else { otherwise });
+                    self.op_elements(op, format, if is_any_present(ir, op, anchor) { then } else { otherwise });
                 }
                 Element::Clauses { clauses, separator } => {
                     let mut is_first = true;
                     for clause in clauses {
-                        if self.is_any_present(op, clause.anchor) {
+                        if is_any_present(ir, op, clause.anchor) {
                             if let (Some(separator), false) = (separator, std::mem::take(&mut is_first)) {
                                 self.attr_element(separator, &[], &[]);
                             }
@@ -139,19 +150,6 @@ impl Printer<'_> {
         self.write(">");
     }
 
-    fn is_any_present(&self, op: Op, anchor: &[Arg]) -> bool {
-        let ir = self.ir;
-        anchor.iter().any(|&arg| match arg {
-            Arg::Attr(slot) => {
-                !op.def(ir).attrs[usize::from(slot)].is_implied(ir, op.properties(ir)[usize::from(slot)])
-            }
-            Arg::Operands(group) | Arg::Types(group) => !op.group(ir, group).is_empty(),
-            Arg::Regions(which) => regions(ir, op, which).iter().any(|region| !region.is_empty(ir)),
-            Arg::Successors(which) => !successors(ir, op, which).is_empty(),
-            Arg::Dict => false,
-        })
-    }
-
     #[inline]
     fn op_part(&mut self, op: Op, arg: Arg, qualified: bool) {
         let ir = self.ir;
@@ -171,7 +169,8 @@ impl Printer<'_> {
                     |last: Op| last.operands(ir).is_empty() && last.results(ir).is_empty() && last.attrs(ir).is_empty();
                 let is_implied = op.def(ir).terminator.is_some()
                     && region.entry(ir).and_then(|block| block.terminator(ir)).is_some_and(is_plain);
-                printer.region(region, RegionStyle { terminators: !is_implied, ..RegionStyle::WITH_ARGUMENTS });
+                let empty_block = !completes_regions(op.def(ir));
+                printer.region(region, RegionStyle { terminators: !is_implied, empty_block, arguments: true });
             }),
             Arg::Successors(which) => self.list(successors(ir, op, which), |printer, &block| printer.successor(block)),
             Arg::Attr(_) | Arg::Dict => {}

@@ -5,9 +5,10 @@ use std::io;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
+use super::custom_form;
 use super::printer::Printer;
 use crate::def::{Syntax, Traits};
-use crate::{Block, Dict, Loc, Op, Region, Value, limits};
+use crate::{Block, Dict, Ir, Loc, Op, Region, Value, limits};
 
 /// Where text goes as it grows.
 pub(super) struct Sink<'a> {
@@ -21,7 +22,7 @@ pub(super) struct Sink<'a> {
 pub struct RegionStyle {
     /// Whether the first block gets a label with its arguments, if it has any.
     pub arguments: bool,
-    /// Whether the first block's terminator is written.
+    /// Whether the terminator is written. One that has attributes or holds ops always is, as are those of several blocks.
     pub terminators: bool,
     /// Whether a first block without ops gets a label, which tells it from no block.
     pub empty_block: bool,
@@ -33,6 +34,17 @@ impl RegionStyle {
     /// The op has named the arguments of the first block already.
     pub const BODY: Self = Self { arguments: false, ..Self::WITH_ARGUMENTS };
     const GENERIC: Self = Self { empty_block: true, ..Self::WITH_ARGUMENTS };
+}
+
+/// The terminator of a region of one block, if it has nothing that a parser could not make up again.
+fn plain_terminator(ir: &Ir, region: Region) -> Option<Op> {
+    let last = region.single_block(ir)?.last_op(ir)?;
+    let mut slots = last.def(ir).attrs.iter().zip(last.properties(ir));
+    let is_plain = last.has(ir, Traits::TERMINATOR)
+        && last.discardable_attrs(ir).is_empty()
+        && slots.all(|(slot, &value)| slot.is_implied(ir, value))
+        && last.children(ir).next().is_none();
+    is_plain.then_some(last)
 }
 
 impl Printer<'_> {
@@ -198,12 +210,13 @@ impl Printer<'_> {
     #[inline]
     pub fn op_without_results(&mut self, op: Op) {
         let ir = self.ir;
+        let is_custom = !self.options.generic && custom_form::reads_back(ir, op);
         match op.def(ir).syntax {
-            Syntax::Format(format) if !self.options.generic => {
+            Syntax::Format(format) if is_custom => {
                 self.custom_op_name(op.name(ir));
                 self.formatted_op(op, format);
             }
-            Syntax::Hooks { print, .. } if !self.options.generic => {
+            Syntax::Hooks { print, .. } if is_custom => {
                 self.custom_op_name(op.name(ir));
                 print(self, op);
             }
@@ -244,7 +257,7 @@ impl Printer<'_> {
         }
         if !op.regions(ir).is_empty() {
             self.write(" (");
-            self.list(op.regions(ir), |printer, &region| printer.region(region, RegionStyle::GENERIC));
+            self.list(op.regions(ir), |printer, &region| printer.generic_region(region));
             self.write(")");
         }
         self.optional_dict(op.discardable_attrs(ir));
@@ -255,19 +268,29 @@ impl Printer<'_> {
     /// Aliases are numbered in this order, which is not that of the text.
     fn collect_generic(&mut self, op: Op) {
         let ir = self.ir;
-        op.regions(ir).iter().for_each(|&region| self.region(region, RegionStyle::GENERIC));
+        op.regions(ir).iter().for_each(|&region| self.generic_region(region));
         op.operand_types(ir).chain(op.result_types(ir)).for_each(|ty| self.ty(ty));
         self.attr_dict(op, &[]);
     }
 
     /// Writes `{ ... }`.
     pub fn region(&mut self, region: Region, style: RegionStyle) {
+        let default_dialect = region.parent_op(self.ir).map_or("", |op| op.def(self.ir).default_dialect);
+        self.region_in_dialect(region, style, default_dialect);
+    }
+
+    /// Only a custom form lets the ops inside it drop the prefix of a dialect.
+    fn generic_region(&mut self, region: Region) {
+        self.region_in_dialect(region, RegionStyle::GENERIC, "");
+    }
+
+    fn region_in_dialect(&mut self, region: Region, style: RegionStyle, default_dialect: &'static str) {
         if self.options.skip_regions {
             return self.write("{...}");
         }
         let ir = self.ir;
-        let inner_dialect = region.parent_op(ir).map_or("", |op| op.def(ir).default_dialect);
-        let outer_dialect = std::mem::replace(&mut self.default_dialect, inner_dialect);
+        let outer_dialect = std::mem::replace(&mut self.default_dialect, default_dialect);
+        let hidden = if style.terminators { None } else { plain_terminator(ir, region) };
         let mut predecessors: HashMap<Block, SmallVec<[Block; 2]>> = HashMap::new();
         for block in region.blocks(ir) {
             block.successors(ir).iter().for_each(|&target| predecessors.entry(target).or_default().push(block));
@@ -281,8 +304,6 @@ impl Printer<'_> {
             {
                 self.block_label(block, predecessors.get(&block).map_or(&[], |blocks| blocks));
             }
-            let hidden =
-                block.last_op(ir).filter(|last| is_entry && !style.terminators && last.has(ir, Traits::TERMINATOR));
             limits::with_stack(|| {
                 self.indented(|printer| printer.lines(block.ops(ir).filter(|&op| Some(op) != hidden)))
             });

@@ -160,6 +160,9 @@ impl Emitter<'_> {
                 list(op.clauses_of(keyword).map(|hook| format!("|verifier, op| {}(verifier, {view})", hook.first())))
             )
         };
+        let query = |keyword: &'static str| {
+            format!("{keyword}: {}", option(op.setting(keyword).map(|hook| format!("|ir, op| {hook}(ir, {view})"))))
+        };
         let names = op.clause("names").map(|clause| match clause.is_quoted {
             true => format!("|ir, op, namer| namer.name(op.results(ir)[0], {:?})", clause.first()),
             false => format!("|ir, op, namer| {}(ir, {view}, namer)", clause.first()),
@@ -171,7 +174,8 @@ impl Emitter<'_> {
             checks("verify"),
             checks("verify_regions"),
             checks("verify_symbols"),
-            format!("infer: {}", option(op.setting("infer").map(|hook| format!("|ir, op| {hook}(ir, {view})")))),
+            query("infer"),
+            query("generic_if"),
             format!("compatible: {}", option(op.setting("compatible").or(self.dialect.header.setting("compatible")))),
             format!("names: {}, argument_names: {}", option(names), option(argument_names)),
         ])

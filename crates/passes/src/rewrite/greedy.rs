@@ -1,7 +1,7 @@
 //! The greedy driver. It visits ops in MLIR's order, so that the same patterns give the same IR.
 
 use smallvec::SmallVec;
-use smalti_ir::{Attr, Change, Ir, Op, Region, Result, SideTable, Value, effects, interrupt};
+use smalti_ir::{Attr, Change, Ir, Op, Region, Result, SideTable, Traits, Value, effects, interrupt};
 
 use super::fold::{fold, may_fold};
 use super::{
@@ -188,6 +188,9 @@ impl Driver<'_, '_> {
 
     fn fold(&mut self, op: Op) -> Result<bool> {
         let ir = &mut *self.ir;
+        if is_near_loose_types(ir, op) {
+            return Ok(false);
+        }
         let constants: SmallVec<[Option<Attr>; 4]> =
             op.operands(ir).iter().map(|&operand| constant_value(ir, operand)).collect();
         let results = match fold(ir, op, &constants) {
@@ -213,6 +216,7 @@ impl Driver<'_, '_> {
 
     fn apply_patterns(&mut self, op: Op) -> Result<bool> {
         let canonical = self.config.canonical.zip(op.interface::<Canonical>(self.ir));
+        let canonical = canonical.filter(|_| !is_near_loose_types(self.ir, op));
         let own =
             canonical.into_iter().flat_map(|(is_on, all)| all.0.iter().filter(move |pattern| is_on(pattern.label)));
         for pattern in own.chain(self.config.patterns) {
@@ -227,4 +231,16 @@ impl Driver<'_, '_> {
 fn has_at_most_one_user(ir: &Ir, value: Value) -> bool {
     let mut users = value.users(ir);
     users.next().is_none_or(|first| users.all(|user| user == first))
+}
+
+/// Whether `op`, or one that defines an operand of it, claims one type for all its values but has types that are only
+/// compatible, such as `tensor<?xf32>` and `tensor<4xf32>`. Folders and canonical patterns put the operand of such an
+/// op in the place of its result, which would change the type that the users see.
+fn is_near_loose_types(ir: &Ir, op: Op) -> bool {
+    let is_loose = |op: Op| {
+        let mut types = op.operand_types(ir).chain(op.result_types(ir));
+        op.has(ir, Traits::SAME_OPERANDS_AND_RESULT_TYPE)
+            && types.next().is_some_and(|first| types.any(|ty| ty != first))
+    };
+    is_loose(op) || op.operands(ir).iter().filter_map(|operand| operand.defining_op(ir)).any(is_loose)
 }

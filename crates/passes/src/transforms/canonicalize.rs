@@ -8,7 +8,7 @@ use crate::{PassDef, PassOption, PassRun};
 
 /// Folds ops, erases dead ones and applies each op's canonical patterns.
 pub static CANONICALIZE: PassDef =
-    PassDef::new("canonicalize", "Fold ops and bring them to their canonical forms", run).with_options(&[
+    PassDef::new("canonicalize", "Fold ops and bring them to their canonical forms", run).repairing().with_options(&[
         PassOption::flag("top-down", true, "Start at the first op"),
         PassOption::choice(
             "region-simplify",

@@ -12,7 +12,8 @@ use crate::rewrite::Outcome;
 /// Replaces each op by an equal one that dominates it, and erases dead ops on the way.
 pub static CSE: PassDef = PassDef::new("cse", "Merge ops that compute the same", |pass, root| {
     root.regions(pass).to_vec().into_iter().try_for_each(|region| merge_equal_ops(pass, region).map(drop))
-});
+})
+.repairing();
 
 /// Does what `cse` does, in one region.
 #[doc(hidden)]

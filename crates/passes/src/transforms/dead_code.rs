@@ -19,6 +19,7 @@ pub static TRIVIAL_DCE: PassDef = PassDef::new("trivial-dce", "Erase unused ops 
 /// and loops hand on.
 pub static REMOVE_DEAD_VALUES: PassDef =
     PassDef::new("remove-dead-values", "Erase ops, arguments and results that no effect depends on", thorough)
+        .repairing()
         .with_options(&[PassOption::flag(
             "canonicalize",
             true,

@@ -16,10 +16,14 @@ const MAX_OPS: usize = 20_000_000;
 /// Simplifying may keep a deep tree of calls small. So its size is not predicted until the IR has grown by this much.
 const GROWTH_BEFORE_PREDICTING: usize = 10_000;
 
+/// Implemented by an op inside which not every op is valid: tells whether the body of a function may be put there.
+/// If not, the calls of that function inside the op stay.
+pub struct AcceptsCallee(pub fn(&Ir, Op, Function) -> bool);
+
 /// Replaces calls by the bodies of their callees, from the leaves of the call graph up, and erases private functions
 /// that are no longer used. Recursive calls stay.
 pub static INLINE: PassDef =
-    PassDef::new("inline", "Replace calls by the bodies of their callees", run).with_options(&[
+    PassDef::new("inline", "Replace calls by the bodies of their callees", run).repairing().with_options(&[
         PassOption::text("default-pipeline", "canonicalize", "The passes that simplify each function on the way"),
         PassOption::text("op-pipelines", "", "Pipelines for particular ops, such as func.func(cse)"),
         PassOption::int("max-iterations", 4, "How often to simplify and inline in one function"),
@@ -176,11 +180,13 @@ fn can_inline_at(ir: &Ir, call: Op, callee: Function) -> bool {
     let can_branch =
         host_allows_blocks && flow::returns(ir, callee).all(|end| end.interface::<ReturnAsBranch>(ir).is_some());
     let host_accepts = host.def(ir).dialect.interface::<Inlinable>().is_some();
+    let is_accepted = |outer: Op| outer.interface(ir).is_none_or(|AcceptsCallee(accepts)| accepts(ir, outer, callee));
     let has_same_table =
         symbols::nearest_table(ir, call) == symbols::nearest_table(ir, callee) || !names_symbols(ir, callee);
     may_move(ir, call)
         && !call.has(ir, Traits::TERMINATOR)
         && host_accepts
+        && call.ancestors(ir).all(is_accepted)
         && types_fit
         && has_same_table
         && (is_one_block || can_branch)

@@ -18,7 +18,8 @@ pub static SCCP: PassDef =
     PassDef::new("sccp", "Replace values that are constant on every path that can run", |pass, root| {
         let facts = Solver::solve(pass, root);
         rewrite(pass, root, &facts)
-    });
+    })
+    .repairing();
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Fact {

@@ -12,6 +12,7 @@ use crate::{PassDef, PassOption, PassRun};
 /// Replaces stack slots that are only read and written whole by values and block arguments. A slot that is written
 /// inside a nested region stays.
 pub static MEM2REG: PassDef = PassDef::new("mem2reg", "Turn stack slots into values", mem2reg)
+    .repairing()
     .with_options(&[PassOption::flag("region-simplify", true, "Erase dead ops and block arguments afterwards")]);
 
 /// Splits stack slots that are only accessed at constant indices into one slot per element.

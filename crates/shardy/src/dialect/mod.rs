@@ -4,6 +4,7 @@ mod attrs;
 mod build;
 mod codec;
 mod queries;
+mod repair;
 mod rule_syntax;
 mod syntax;
 mod verify;

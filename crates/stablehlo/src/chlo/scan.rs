@@ -1,5 +1,6 @@
 //! The rules and the custom form of `scan`.
 
+use smalti_ir::def::Group;
 use smalti_ir::text::{Delimiter, Namer, Parser, Printer, RegionStyle, Tok};
 use smalti_ir::{DYNAMIC, Ir, OpState, Region, Result, Types, bail, ensure};
 
@@ -66,6 +67,11 @@ pub(super) fn parse_scan(p: &mut Parser<'_>, state: &mut OpState) -> Result<()> 
     state.result_types = results;
     operands.extend(inits);
     p.resolve_all(&operands, &inputs, &mut state.operands)
+}
+
+/// The parser takes as many of the results for carries as there are initial values.
+pub(super) fn splits_results_otherwise(ir: &Ir, op: ScanOp) -> bool {
+    op.group(ir, Group::Result(1)).len() != op.inits(ir).len()
 }
 
 pub(super) fn print_scan(p: &mut Printer<'_>, op: ScanOp) {

@@ -12,9 +12,9 @@ pub(super) static CODEC: Codec = Codec {
         Encoding::new(1, AnyType::def).wires(&[Unsigned, Natural, Natural, Natural, Implied(None)]),
         Encoding::new(2, AnyType::def).custom(read_any, write_any),
         Encoding::new(3, CalibratedType::def),
-        Encoding::new(6, UniformType::def).custom(read_per_block, write_per_block).only_if(is_per_block),
-        Encoding::new(5, UniformType::def).custom(read_per_axis, write_per_axis).only_if(has_dimensions),
-        Encoding::new(4, UniformType::def).custom(read_per_tensor, write_per_tensor),
+        Encoding::new(6, UniformType::def).custom(read_per_block, write_per_block).only_if(has_exact_tables),
+        Encoding::new(5, UniformType::def).custom(read_per_axis, write_per_axis).only_if(is_per_axis),
+        Encoding::new(4, UniformType::def).custom(read_per_tensor, write_per_tensor).only_if(is_per_tensor),
     ],
 };
 
@@ -29,12 +29,23 @@ const DIMENSIONS: usize = 7;
 const BLOCK_SIZES: usize = 8;
 const SCALES_SHAPE: usize = 9;
 
-fn is_per_block(_: &Context, params: &[Option<Attr>]) -> bool {
+/// The tables of a type with blocks hold numbers of the expressed and the storage type. Where that would change a scale
+/// or a zero point, the type is written as text.
+fn has_exact_tables(cx: &Context, params: &[Option<Attr>]) -> bool {
+    let Ok([scale_table, point_table]) = tables(cx, params) else { return false };
+    let stored_scales = scale_table.as_dense(cx).and_then(Dense::floats).into_iter().flatten();
+    let stored_points = point_table.as_dense(cx).and_then(Dense::ints).into_iter().flatten();
     params[BLOCK_SIZES].is_some()
+        && stored_scales.eq(scales(cx, params).iter().filter_map(|scale| scale.as_float(cx)))
+        && stored_points.eq(ints(cx, params[ZERO_POINTS]).iter().copied())
 }
 
-fn has_dimensions(cx: &Context, params: &[Option<Attr>]) -> bool {
-    !ints(cx, params[DIMENSIONS]).is_empty()
+fn is_per_axis(cx: &Context, params: &[Option<Attr>]) -> bool {
+    params[BLOCK_SIZES].is_none() && !ints(cx, params[DIMENSIONS]).is_empty()
+}
+
+fn is_per_tensor(cx: &Context, params: &[Option<Attr>]) -> bool {
+    params[BLOCK_SIZES].is_none() && ints(cx, params[DIMENSIONS]).is_empty()
 }
 
 fn ints(cx: &Context, param: Option<Attr>) -> &[i64] {
@@ -149,9 +160,16 @@ fn write_per_block(encoder: &mut Encoder<'_>, params: &[Option<Attr>]) -> Result
     let cx = encoder.cx();
     write_any(encoder, params)?;
     [DIMENSIONS, BLOCK_SIZES].into_iter().for_each(|place| encoder.signed_list(ints(cx, params[place])));
+    tables(cx, params)?.into_iter().for_each(|table| encoder.attr(table));
+    Ok(())
+}
+
+/// The scales and the zero points of a type with blocks.
+fn tables(cx: &Context, params: &[Option<Attr>]) -> Result<[Attr; 2]> {
     let table_of = |place| type_at(cx, params, place).map(|element| cx.tensor(ints(cx, params[SCALES_SHAPE]), element));
     let values: Vec<f64> = scales(cx, params).iter().filter_map(|scale| scale.as_float(cx)).collect();
-    encoder.attr(cx.dense_floats(table_of(EXPRESSED)?, &values)?);
-    encoder.attr(cx.dense_ints(table_of(STORAGE)?, ints(cx, params[ZERO_POINTS]))?);
-    Ok(())
+    Ok([
+        cx.dense_floats(table_of(EXPRESSED)?, &values)?,
+        cx.dense_ints(table_of(STORAGE)?, ints(cx, params[ZERO_POINTS]))?,
+    ])
 }

@@ -161,6 +161,12 @@ fn print_target(printer: &mut Printer<'_>, destination: Block, operands: &[Value
     }
 }
 
+/// The parser makes the case values a vector.
+pub fn has_other_list_type(ir: &Ir, op: SwitchOp) -> bool {
+    let list = ir.vector(&[op.case_destinations(ir).len() as i64], op.flag(ir).ty(ir));
+    op.case_values(ir).is_some_and(|values| values.ty(ir) != Some(list))
+}
+
 pub fn print_cases(printer: &mut Printer<'_>, args: &PrintArgs<'_>) {
     let (ir, op) = (printer.ir(), SwitchOp::wrap(args.op));
     printer.write("  default: ");

@@ -1,11 +1,13 @@
 //! The custom forms and checks of the parallel loops.
 
+use smalti_ir::def::Group;
+use smalti_ir::interfaces::Repair;
 use smalti_ir::text::{Argument, Delimiter, Operand, Parser, Printer, Tok};
-use smalti_ir::{DYNAMIC, Definition, Ir, Op, OpState, OpView, Place, Result, Type, Value, bail, ensure};
+use smalti_ir::{Builder, DYNAMIC, Definition, Ir, Op, OpState, OpView, Place, Result, Type, Value, bail, ensure};
 use smalti_passes::rewrite::{Canonical, Outcome, Rewriter, constant_value, pattern};
 
 use super::syntax::{parse_assignments, parse_body, parse_flag, print_assignments, print_body, print_result_list};
-use super::{ForallOp, InParallelOp, ParallelOp, ReduceOp, ReduceReturnOp, end_of};
+use super::{ExecuteRegionOp, ForallOp, InParallelOp, ParallelOp, ReduceOp, ReduceReturnOp, end_of};
 use crate::check::types_match;
 
 const SEGMENTS: &str = "operandSegmentSizes";
@@ -77,13 +79,32 @@ fn check_counters(ir: &Ir, counters: &[Value], rank: usize) -> Result<()> {
     Ok(())
 }
 
+fn is_backward(ir: &Ir, step: Value) -> bool {
+    constant_value(ir, step).and_then(|step| step.as_int(ir)).is_some_and(|step| step <= 0)
+}
+
+/// A step below one is an error only if the loop runs, but the verifier refuses it once it is a constant. As the
+/// result of a region it is as unknown as before the transform.
+pub static HIDE_STEPS: Repair = Repair(|ir, op| {
+    let (steps, loc) = (op.group_range(ir, Group::Operand(2)).unwrap_or_default(), op.loc(ir));
+    for index in steps {
+        let step = op.operands(ir)[index];
+        if is_backward(ir, step) {
+            let hidden = ExecuteRegionOp::builder(&mut Builder::at(ir, Place::Before(op)).with_loc(loc))
+                .result_types(&[Type::INDEX])
+                .region(&[], |b, _| super::yield_(b, &[step]).map(drop))
+                .value()?;
+            ir.set_operand(op, index, hidden);
+        }
+    }
+    Ok(())
+});
+
 /// As in MLIR, only the custom form makes sure that there are as many bounds as steps.
 pub fn verify_parallel(ir: &Ir, op: ParallelOp) -> Result<()> {
     let rank = op.step(ir).len();
     ensure!(rank > 0, "needs at least one loop");
-    let is_backward =
-        |&step: &Value| constant_value(ir, step).and_then(|step| step.as_int(ir)).is_some_and(|step| step <= 0);
-    ensure!(!op.step(ir).iter().any(is_backward), "its steps must be positive");
+    ensure!(!op.step(ir).iter().any(|&step| is_backward(ir, step)), "its steps must be positive");
     check_counters(ir, op.region(ir).arguments(ir), rank)?;
     let Some(reduce) = end_of(ir, op.region(ir)).filter(|end| end.is::<ReduceOp>(ir)) else {
         bail!("its body must end with 'scf.reduce'")
@@ -93,6 +114,11 @@ pub fn verify_parallel(ir: &Ir, op: ParallelOp) -> Result<()> {
     types_match(ir, ("its operands", reduce.operands(ir)), ("the loop's results", results))
         .map_err(|error| reduce.blame(ir, error))?;
     types_match(ir, ("its initial values", op.init_vals(ir)), ("its results", results))
+}
+
+/// With no regions before it, the dictionary of attributes would be read as one.
+pub fn has_only_attrs(ir: &Ir, op: ReduceOp) -> bool {
+    op.reductions(ir).is_empty() && !op.discardable_attrs(ir).is_empty()
 }
 
 pub fn verify_reduce(ir: &Ir, op: ReduceOp) -> Result<()> {

@@ -91,6 +91,12 @@ pub fn parse_const_shape(p: &mut Parser<'_>, state: &mut OpState) -> Result<()> 
     Ok(())
 }
 
+/// The text lists the sizes, and leaves their type to the parser.
+pub fn has_other_list_type(ir: &Ir, op: Op) -> bool {
+    let list = op.attr(ir, "shape");
+    list.and_then(|list| extents_attr(ir, &sizes(ir, list)?).ok()) != list
+}
+
 pub fn print_const_shape(p: &mut Printer<'_>, op: Op) {
     let ir = p.ir();
     p.write(" ");

@@ -33,7 +33,7 @@ pub fn print_library(p: &mut Printer<'_>, op: Op) {
     p.symbol_name(library.sym_name(ir));
     p.attr_dict_with_keyword(op, &["sym_name", "sym_visibility", "mapping"]);
     p.write(" ");
-    p.region(library.body(ir), RegionStyle::BODY);
+    p.region(library.body(ir), RegionStyle { empty_block: true, ..RegionStyle::BODY });
     p.write(" mapping ");
     p.attr(library.mapping(ir));
 }

@@ -36,6 +36,11 @@ pub fn parse_reduce(p: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
     p.resolve_all(&operands, &types, &mut state.operands)
 }
 
+/// The text gives the types of the initial values only as those of the results.
+pub fn starts_with_other_types(ir: &Ir, op: ReduceOp) -> bool {
+    !ir.types_of(op.init_vals(ir)).eq(op.result_types(ir))
+}
+
 pub fn print_reduce(p: &mut Printer<'_>, op: Op) {
     let ir = p.ir();
     p.write("(");

@@ -83,6 +83,11 @@ pub fn parse_outerproduct(p: &mut Parser<'_>, state: &mut OpState) -> Result<()>
 }
 
 /// As in MLIR, attributes are written only if there is an accumulator, without which `kind` means nothing.
+/// MLIR's text has the attributes only after an accumulator.
+pub fn has_attrs_without_acc(ir: &Ir, op: OuterproductOp) -> bool {
+    op.acc(ir).is_none() && (op.attr(ir, "kind") != Some(add(ir)) || !op.discardable_attrs(ir).is_empty())
+}
+
 pub fn print_outerproduct(p: &mut Printer<'_>, op: Op) {
     let ir = p.ir();
     p.write(" ");

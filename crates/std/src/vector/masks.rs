@@ -122,6 +122,14 @@ pub fn parse_mask(p: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
     p.resolve_all(&operands, &types, &mut state.operands)
 }
 
+/// The text shows only the first op of the region, and only one type for the mask and the passthru.
+pub fn hides_something(ir: &Ir, op: MaskOp) -> bool {
+    let region = op.mask_region(ir);
+    let hides_attrs = region.ops(ir).skip(1).any(|end| !end.discardable_attrs(ir).is_empty());
+    let hides_type = op.passthru(ir).is_some_and(|passthru| op.result_types(ir).next() != Some(passthru.ty(ir)));
+    hides_attrs || hides_type || !region.arguments(ir).is_empty()
+}
+
 pub fn print_mask(p: &mut Printer<'_>, op: Op) {
     let ir = p.ir();
     p.write(" ");

@@ -96,8 +96,10 @@ pub fn print_transfer(p: &mut Printer<'_>, op: Op) {
         p.write(", ");
         p.value(operand);
     }
+    let implied_map = default_map(ir, leading[access.base_position].ty(ir), access.vector).ok();
+    let is_default_map = map_of(ir, op).is_ok_and(|map| map.is_minor_identity() && Some(map) == implied_map.as_ref());
     let mut elided = vec!["operandSegmentSizes"];
-    elided.extend(map_of(ir, op).is_ok_and(AffineMap::is_minor_identity).then_some("permutation_map"));
+    elided.extend(is_default_map.then_some("permutation_map"));
     elided.extend((!in_bounds_of(ir, op).contains(&Attr::TRUE)).then_some("in_bounds"));
     p.attr_dict(op, &elided);
     p.write(" : ");

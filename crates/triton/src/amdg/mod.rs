@@ -4,7 +4,7 @@ mod hooks;
 
 use smalti_ir::interfaces::{FormerName, Inlinable};
 
-use crate::tt::syntax::{parse_cache_clauses, print_cache_clauses};
+use crate::tt::syntax::{has_other_without_mask, parse_cache_clauses, print_cache_clauses};
 use crate::tt::{CacheModifier, MemScope, MemSemantic, PointerType, RmwKind, ScaledFormat, TensorDescType};
 use crate::ttg::{AsyncTokenType, MemDescType};
 

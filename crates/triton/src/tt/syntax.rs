@@ -1,7 +1,8 @@
 //! The parts of the syntax that differ between versions of Triton.
 
+use smalti_ir::def::Group;
 use smalti_ir::text::{ParseArgs, Parser, PrintArgs, Printer, Tok};
-use smalti_ir::{Attr, Result, Type};
+use smalti_ir::{Attr, Ir, Op, Result, Type};
 
 use super::{AddressSpace, CacheModifier, CachePolicyAttr, EvictionPolicy};
 
@@ -96,3 +97,9 @@ pub fn parse_cache_clauses(parser: &mut Parser<'_>, args: &mut ParseArgs<'_>) ->
 }
 
 pub fn print_cache_clauses(_: &mut Printer<'_>, _: &PrintArgs<'_>) {}
+
+/// The text of a load tells `mask` from `other`, its last two groups of operands, only by their order.
+pub fn has_other_without_mask(ir: &Ir, load: Op) -> bool {
+    let last = load.def(ir).operands.len() as u8 - 1;
+    load.group(ir, Group::Operand(last - 1)).is_empty() && !load.group(ir, Group::Operand(last)).is_empty()
+}

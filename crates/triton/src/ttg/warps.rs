@@ -38,6 +38,13 @@ pub fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
     ir.insert(holder, Place::End(block))
 }
 
+/// The text has no room for anything of the second region but the partitions and their operands.
+pub fn hides_something(ir: &Ir, op: Op) -> bool {
+    let region = op.regions(ir)[1];
+    let is_bare = region.single_block(ir).is_some() && region.arguments(ir).is_empty();
+    !is_bare || holder(ir, op).is_none_or(|holder| !holder.discardable_attrs(ir).is_empty())
+}
+
 pub fn print(printer: &mut Printer<'_>, op: WarpSpecializeOp) {
     let ir = printer.ir();
     let Some(holder) = holder(ir, *op) else { return printer.generic_op_body(*op) };
@@ -47,7 +54,7 @@ pub fn print(printer: &mut Printer<'_>, op: WarpSpecializeOp) {
     printer.attr_dict_with_keyword(*op, &[WARP_COUNTS]);
     printer.newline();
     printer.write("default ");
-    printer.region(op.regions(ir)[0], RegionStyle::BODY);
+    printer.region(op.regions(ir)[0], RegionStyle::WITH_ARGUMENTS);
     for (index, (&region, count)) in holder.regions(ir).iter().zip(op.partition_num_warps(ir)).enumerate() {
         printer.newline();
         write!(printer, "partition{index}(");

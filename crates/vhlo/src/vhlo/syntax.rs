@@ -151,6 +151,12 @@ pub(super) fn verify_func(ir: &Ir, func: Op) -> Result<()> {
     Ok(())
 }
 
+/// The text gives the types of the inputs only with the arguments of the body, which a declaration does not have.
+pub(super) fn lacks_arguments(ir: &Ir, func: Op) -> bool {
+    let (Some((_, ty)), &[body]) = (name_and_type(ir, func), func.regions(ir)) else { return true };
+    !ir.types_of(body.arguments(ir)).eq(ty.inputs(ir).iter())
+}
+
 pub(super) fn print_func(p: &mut Printer<'_>, func: Op) {
     let ir = p.ir();
     let (Some((name, ty)), &[body]) = (name_and_type(ir, func), func.regions(ir)) else { return };

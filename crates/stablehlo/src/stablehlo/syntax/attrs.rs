@@ -60,7 +60,7 @@ pub(crate) fn parse_accuracy(p: &mut Parser<'_>, slots: &mut [Option<Attr>]) -> 
 pub(crate) fn print_accuracy(p: &mut Printer<'_>, slots: &[Option<Attr>]) {
     let cx = p.cx();
     for (&value, (name, _)) in slots.iter().flatten().zip(TOLERANCES) {
-        if value.as_float(cx) != Some(0.0) && value.as_int(cx) != Some(0) {
+        if value.as_float(cx).map(f64::to_bits) != Some(0) && value.as_int(cx) != Some(0) {
             write!(p, "{name} = ");
             p.attr_without_type(value);
             p.write(", ");

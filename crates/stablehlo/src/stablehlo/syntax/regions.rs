@@ -92,6 +92,9 @@ fn applying_body(p: &mut Parser<'_>, name: OpName, scalar: Type, loc: LocRef) ->
     Ok(region)
 }
 
+/// Shardy notes this on every op, and works it out again where it is missing. jaxlib writes `applies` in spite of it.
+const SHARDING_RULE: &str = "sdy.sharding_rule";
+
 /// The op that is the whole body of `reduce`, if `applies` would rebuild that.
 fn applied_op(ir: &Ir, reduce: ReduceOp) -> Option<Op> {
     let body = reduce.body(ir);
@@ -103,7 +106,10 @@ fn applied_op(ir: &Ir, reduce: ReduceOp) -> Option<Op> {
         && scalar.element(ir) == element
         && op.operand_types(ir).all(|ty| ty == scalar)
         && op.operands(ir) == body.arguments(ir)
-        && end.operands(ir) == op.results(ir);
+        && end.operands(ir) == op.results(ir)
+        && end.is::<ReturnOp>(ir)
+        && op.discardable_attrs(ir).entries(ir).iter().all(|entry| entry.name.as_str(ir) == SHARDING_RULE)
+        && end.discardable_attrs(ir).is_empty();
     is_plain.then_some(op)
 }
 
@@ -167,6 +173,12 @@ pub(crate) fn parse_while(p: &mut Parser<'_>, state: &mut OpState) -> Result<()>
         state.regions.push(p.region(&arguments)?);
     }
     Ok(())
+}
+
+/// The custom form has one list of types for the operands, the results and the arguments of both regions.
+pub(crate) fn carries_other_types(ir: &Ir, op: WhileOp) -> bool {
+    let lists = [op.results(ir), op.cond(ir).arguments(ir), op.body(ir).arguments(ir)];
+    lists.into_iter().any(|values| !ir.types_of(values).eq(op.operand_types(ir)))
 }
 
 pub(crate) fn print_while(p: &mut Printer<'_>, op: WhileOp) {
