@@ -4,9 +4,11 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use smalti::bytecode::{self, WriteOptions};
-use smalti::ir::{ParseOptions, PrintOptions};
+use smalti::ir::ParseOptions;
 use smalti::passes::{PassManager, PassRegistry, Pipeline, Verification, transforms};
 use smalti::{Ir, Op, Result, amd, portable, sdy};
+
+use crate::same::{self, Locations};
 
 /// All passes but the one that writes a file, whose name would be the fuzzer's choice.
 pub static PASSES: LazyLock<PassRegistry> = LazyLock::new(|| {
@@ -18,8 +20,8 @@ pub static PASSES: LazyLock<PassRegistry> = LazyLock::new(|| {
 });
 
 /// What a job can ask for besides a pipeline.
-pub const COMMANDS: [&str; 6] =
-    ["shard", "per-device", "serialize", "compile gfx942", "compile gfx1100", "compile gfx950"];
+pub const COMMANDS: [&str; 7] =
+    ["translate", "shard", "per-device", "serialize", "compile gfx942", "compile gfx1100", "compile gfx950"];
 
 const PIPELINE_INPUT: &str = r#"
     sdy.mesh @mesh = <["x"=2, "y"=2]>
@@ -40,39 +42,41 @@ pub fn read(input: &[u8]) -> Result<(Ir, Op)> {
     Ok((ir, module))
 }
 
-fn generic(ir: &Ir, module: Op) -> String {
-    let mut options = PrintOptions::default();
-    options.generic = true;
-    ir.display(module).with(options).to_string()
-}
-
 fn read_back(form: &str, written: &[u8]) -> (Ir, Op) {
     let cause = |error: smalti::Error| format!("{}\n{}", error.message(), String::from_utf8_lossy(written));
     read(written).unwrap_or_else(|error| panic!("our {form} is refused: {}", cause(error)))
 }
 
-/// A module that is read can be printed, and our bytecode of it is read.
-fn written_back(input: &[u8]) -> Option<String> {
-    let (ir, module) = read(input).ok()?;
-    // Some of MLIR's custom forms lose types, as that of `stablehlo.while` does, so this may be refused.
-    let _ = read(ir.display(module).with_locations().to_string().as_bytes());
-    if let Ok(bytes) = bytecode::write(&ir, module, &WriteOptions::default()) {
-        let (again, copy) = read_back("bytecode", &bytes);
-        assert_eq!(copy.walk(&again).count(), module.walk(&ir).count(), "ops are lost in bytecode");
+/// Panics unless `written` reads back as `module`.
+fn assert_reads_back(form: &str, written: &[u8], module: (&Ir, Op), locations: Locations) {
+    let (again, copy) = read_back(form, written);
+    if let Some(difference) = same::difference(module, (&again, copy), locations) {
+        panic!("in our {form}, {difference}\n{}", String::from_utf8_lossy(written));
     }
-    Some(generic(&ir, module))
 }
 
-pub fn bytecode(input: &[u8]) -> bool {
-    written_back(input).is_some()
+/// Whatever is printed of a valid module reads back as that module.
+fn assert_text_reads_back(ir: &Ir, module: Op) {
+    let text = ir.display(module);
+    let forms = [
+        ("generic form", text.generic().with_locations(), Locations::Compared),
+        ("custom form", text, Locations::Ignored),
+        ("custom form with locations", text.with_locations(), Locations::Ignored),
+    ];
+    for (form, text, locations) in forms {
+        let mut written = Vec::new();
+        text.write_to(&mut written).expect("a vector takes any text");
+        assert_reads_back(form, &written, (ir, module), locations);
+    }
 }
 
-/// What came from text also has a generic form that reads as itself.
-pub fn text(input: &[u8]) -> bool {
-    let Some(text) = written_back(input) else { return false };
-    let (again, copy) = read_back("generic form", text.as_bytes());
-    // As in MLIR, each reading can simplify an affine expression further.
-    assert!(text.contains("affine_") || generic(&again, copy) == text, "the generic form changes when it is read");
+/// A module that is read, from text or bytecode, reads back from each form in which it is written.
+pub fn module(input: &[u8]) -> bool {
+    let Ok((ir, module)) = read(input) else { return false };
+    assert_text_reads_back(&ir, module);
+    if let Ok(bytes) = bytecode::write(&ir, module, &WriteOptions::default()) {
+        assert_reads_back("bytecode", &bytes, (&ir, module), Locations::Compared);
+    }
     true
 }
 
@@ -101,12 +105,6 @@ pub fn job(input: &[u8]) -> bool {
     run(&mut ir, module, &String::from_utf8_lossy(task)).is_ok()
 }
 
-/// The verifiers of these ops look at what defines their operands, so even a right rewrite can make them fail.
-fn depends_on_producers(ir: &Ir, op: Op) -> bool {
-    let name = op.name(ir);
-    name.ends_with("data_flow_edge") || name.starts_with("stablehlo.dynamic_") || op.def(ir).is_in("Collective")
-}
-
 fn run(ir: &mut Ir, module: Op, task: &str) -> Result<()> {
     match task.split_once(' ').unwrap_or((task, "")) {
         ("shard", _) => {
@@ -115,17 +113,22 @@ fn run(ir: &mut Ir, module: Op, task: &str) -> Result<()> {
         }
         ("per-device", _) => sdy::Partitioner::new(ir, module)?.0.localize(ir)?,
         ("serialize", _) => drop(read_back("artifact", &portable::serialize(ir, module, portable::Version::CURRENT)?)),
+        ("translate", _) => drop(amd::to_llvm_ir(ir, module)?),
         ("compile", arch) => compile(ir, module, arch)?,
         _ => {
-            let is_fragile = module.walk(ir).any(|op| depends_on_producers(ir, op));
-            PassManager::new(Pipeline::parse(&PASSES, task)?).verifying(Verification::Never).run(ir, module)?;
+            let mut passes = PassManager::new(Pipeline::parse(&PASSES, task)?).verifying(Verification::Never);
+            passes.run(ir, module)?;
             // The other passes may refuse an input that they are not meant for by failing the verifier.
-            if !is_fragile && transforms::PASSES.iter().any(|pass| pass.name() == task) {
+            if transforms::PASSES.iter().any(|pass| pass.name() == task) {
                 ir.verify(module).unwrap_or_else(|error| panic!("{task} breaks the module: {}", error.message()));
             }
         }
     }
-    assert!(!ir.display(module).to_string().is_empty());
+    if ir.verify(module).is_ok() {
+        assert_text_reads_back(ir, module);
+    } else {
+        assert!(!ir.display(module).to_string().is_empty());
+    }
     Ok(())
 }
 

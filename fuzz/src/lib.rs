@@ -2,7 +2,9 @@
 //! `tests/seeded.rs` without.
 
 mod checks;
+mod edit;
 mod mutate;
+mod same;
 mod seeds;
 
 use std::cell::Cell;
@@ -44,8 +46,8 @@ impl Target {
 
 /// All targets.
 pub const TARGETS: [Target; 5] = [
-    Target { name: "text", check: checks::text, seeds: seeds::texts, mutate: mutate::text },
-    Target { name: "bytecode", check: checks::bytecode, seeds: seeds::bytecodes, mutate: mutate::bytes },
+    Target { name: "text", check: checks::module, seeds: seeds::texts, mutate: mutate::text },
+    Target { name: "bytecode", check: checks::module, seeds: seeds::bytecodes, mutate: mutate::bytes },
     Target { name: "pipeline", check: checks::pipeline, seeds: seeds::pipelines, mutate: mutate::text },
     Target { name: "definitions", check: checks::definitions, seeds: seeds::definitions, mutate: mutate::text },
     Target { name: "passes", check: checks::job, seeds: seeds::jobs, mutate: mutate::job },

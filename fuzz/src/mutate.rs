@@ -146,10 +146,11 @@ fn edit_lines(rng: &mut Rng, text: &str) -> Option<String> {
 
 pub fn text(rng: &mut Rng, input: &[u8]) -> Vec<u8> {
     let text = String::from_utf8_lossy(input);
-    let changed = match rng.u8(..12) {
+    let changed = match rng.u8(..18) {
         0..6 => swap_word(rng, words(&text)),
         6 | 7 => swap_type(rng, words(&text)),
         8..11 => edit_list(rng, words(&text)),
+        11..17 => crate::edit::module(rng, input),
         _ => None,
     };
     changed.or_else(|| edit_lines(rng, &text)).map_or_else(Vec::new, String::into_bytes)

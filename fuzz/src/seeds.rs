@@ -1,13 +1,16 @@
 //! Inputs to start from, cut out of the project's own files.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use smalti::bytecode::{self, WriteOptions};
+use smalti::ir::{Mapping, Place};
 use smalti::passes::{PassDef, Pipeline};
-use smalti::portable;
+use smalti::{Ir, Op, Result, Value, portable, sdy};
 
 use crate::checks::{COMMANDS, PASSES, read};
+use crate::edit::any_value;
 
 /// Small inputs run faster, and a change to them matters more often.
 const MOST_BYTES: usize = 12_000;
@@ -48,8 +51,54 @@ fn modules() -> Vec<String> {
     cases.flat_map(|case| pieces(case, |line| line.starts_with("func.func"))).collect()
 }
 
+/// A module for each kind of op in `modules` that is valid with no other op around it. A change to such a module
+/// is a change to that op, so rare ops get as many as common ones.
+fn lone_ops(modules: &[String]) -> Vec<String> {
+    let mut seen = HashSet::new();
+    let mut lone = Vec::new();
+    for (mut ir, module) in modules.iter().filter_map(|text| read(text.as_bytes()).ok()) {
+        for op in module.walk(&ir).skip(1).collect::<Vec<_>>() {
+            let has_attrs: Vec<bool> = op.properties(&ir).iter().map(Option::is_some).collect();
+            let variant = (op.name(&ir).to_owned(), has_attrs);
+            if !seen.contains(&variant)
+                && let Ok(alone) = isolate(&mut ir, module, op)
+            {
+                seen.insert(variant);
+                lone.push(ir.display(alone).to_string());
+            }
+        }
+    }
+    lone.retain(|text| text.len() <= MOST_BYTES);
+    lone
+}
+
+/// A module with a copy of `op`, in which casts give the values that it uses.
+fn isolate(ir: &mut Ir, module: Op, op: Op) -> Result<Op> {
+    let alone = ir.module(|_| Ok(()))?;
+    let end = Place::End(alone.regions(ir)[0].entry(ir).expect("a module has a block"));
+    // Triton's layouts are checked against the module's attributes, and shardings against its meshes.
+    ir.set_discardable_attrs(alone, module.discardable_attrs(ir));
+    let meshes: Vec<Op> = module.children(ir).filter(|child| child.is::<sdy::MeshOp>(ir)).collect();
+
+    let is_outside = |value: &Value| {
+        let owner = value.parent_block(ir).and_then(|block| block.parent_op(ir));
+        owner.is_none_or(|owner| !op.is_ancestor_of(ir, owner))
+    };
+    let used: Vec<Value> = op.walk(ir).flat_map(|inner| inner.operands(ir)).copied().filter(is_outside).collect();
+    let mut mapping = Mapping::new();
+    for value in used {
+        mapping.map(value, any_value(ir, end, value.ty(ir))?);
+    }
+    for original in meshes.into_iter().chain([op]) {
+        let copy = ir.clone_op_with(original, &mut mapping);
+        ir.insert(copy, end)?;
+    }
+    ir.verify(alone).map(|()| alone)
+}
+
 pub fn texts() -> Vec<Vec<u8>> {
-    modules().into_iter().map(String::into_bytes).collect()
+    let modules = modules();
+    lone_ops(&modules).into_iter().chain(modules).map(String::into_bytes).collect()
 }
 
 pub fn bytecodes() -> Vec<Vec<u8>> {
@@ -87,10 +136,12 @@ pub fn tasks_for(module: &str) -> Vec<&'static str> {
         "chlo" => module.contains("chlo."),
         "serialize" => module.contains("stablehlo."),
         "compile" => is_triton,
+        "translate" => module.contains("llvm.func"),
         _ => is_triton || !task.contains("triton") && !task.contains("amd"),
     };
-    // The commands and canonicalize reach the most code, so they come up more often.
-    let favourites = COMMANDS.into_iter().chain(["canonicalize", "chlo-legalize-to-stablehlo"]).cycle().take(80);
+    // The commands, canonicalize and inline reach the most code, so they come up more often.
+    let favourites =
+        COMMANDS.into_iter().chain(["canonicalize", "inline", "chlo-legalize-to-stablehlo"]).cycle().take(80);
     PASSES.passes().iter().map(|pass| pass.name()).chain(favourites).filter(suits).collect()
 }
 
