@@ -22,7 +22,7 @@ DIALECTS = [
 
 # docs/python.md lists these.
 ABSENT = {
-    "stablehlo": {"eval_module", "register_interpreter_dialect"},
+    "stablehlo": {"register_interpreter_dialect"},
     "gpu": {"DimensionKind"},
     "llvm": {"translate_module_to_llvmir"},
 }

@@ -131,7 +131,7 @@ impl Element {
     #[inline]
     pub(crate) fn encode(self, number: Number) -> Bits {
         match (self, number) {
-            (Self::Bool, _) => (number.to_complex() != Complex64::ZERO).into(),
+            (Self::Bool, _) => (number.to_f64() != 0.0).into(),
             (Self::Int { .. }, Number::Int(value)) => value as Bits & self.mask(),
             (Self::Int { width, signed }, _) => {
                 let least = if signed { -1 << (width - 1) } else { 0 };

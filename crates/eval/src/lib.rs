@@ -33,7 +33,9 @@ pub use self::tensor::Tensor;
 /// Arguments and results are whole tensors, also for a per-device program. Tuples are taken apart, and tokens left out.
 /// A failed check is an error. The module stays as it is.
 pub fn evaluate(ir: &mut Ir, module: impl Into<Op>, arguments: &[Tensor]) -> Result<Vec<Tensor>> {
-    Ok(evaluate_with_infeed(ir, module, arguments, &[])?.results)
+    let Evaluation { results, outfeed, .. } = evaluate_with_infeed(ir, module, arguments, &[])?;
+    ensure!(outfeed.is_empty(), "the program also sends tensors to its host, which would be lost here");
+    Ok(results)
 }
 
 /// As [`evaluate`], for a program that talks to its host. `infeed` is what it receives, in order.

@@ -56,9 +56,13 @@ impl<'a> Program<'a> {
                 types.len()
             );
             // The tensors in a tuple all have its sharding.
-            let each =
-                shardings.iter().zip(types).flat_map(|(sharding, &ty)| vec![sharding; tensor_types(ir, &[ty]).len()]);
-            each.map(|sharding| Placement::new(ir, entry.into(), sharding, |_| true)).collect::<Result<_>>().map(Some)
+            let mut placements = Vec::new();
+            for (sharding, &ty) in shardings.iter().zip(types) {
+                for ty in tensor_types(ir, &[ty]) {
+                    placements.push(Placement::new(ir, entry.into(), ty, sharding, |_| true)?);
+                }
+            }
+            Ok(Some(placements))
         };
 
         let distribution = match (

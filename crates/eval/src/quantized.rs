@@ -81,6 +81,11 @@ pub(crate) fn quantize(cx: &Context, tensor: &Tensor, ty: Type) -> Result<Tensor
     Tensor::from_numbers(storage, tensor.shape(), numbers)
 }
 
+/// Zeros with the elements of `ty`.
+pub(crate) fn zeros(cx: &Context, ty: Type, shape: &[usize]) -> Result<Tensor> {
+    quantize(cx, &Tensor::filled(expressed_element(cx, ty)?, shape, Element::ZERO)?, ty)
+}
+
 /// A tensor of type `from` with the elements of type `to`, whether either is quantized or not.
 pub(crate) fn cast(cx: &Context, tensor: &Tensor, from: Type, to: Type) -> Result<Tensor> {
     if from.element(cx) == to.element(cx) {

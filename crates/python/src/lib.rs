@@ -10,6 +10,7 @@ mod casters;
 mod classes;
 mod context;
 mod errors;
+mod eval;
 mod formats;
 mod graph;
 mod interrupt;
@@ -80,6 +81,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     add_submodule(module, "ir", add_ir_classes)?;
     tables::add_functions(module)?;
     passes::add_functions(module)?;
+    eval::add_functions(module)?;
     formats::add_functions(module)?;
     jax_ext::add_functions(module)?;
     mosaic::add_functions(module)?;

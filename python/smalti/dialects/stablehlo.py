@@ -12,6 +12,7 @@ from ._parameterized import DialectAttribute, parameter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from typing import Any, Final, Self
 
 _OLDEST, _CURRENT = _native.STABLEHLO_VERSIONS
@@ -125,6 +126,15 @@ def get_smaller_version(version1: str, version2: str) -> str:
 
 def register_stablehlo_passes() -> None:
     """Has nothing to do: all passes are always available."""
+
+
+def eval_module(
+    module: ir.Module, args: Sequence[ir.Attribute], probe_instrumentation_dir: str = ""
+) -> list[ir.Attribute]:
+    """The results of the function `main` on constant tensors. `smalti.evaluate` does the same on arrays."""
+    if probe_instrumentation_dir:
+        raise ValueError("probe_instrumentation_dir is not supported, since there is no interpreter dialect")
+    return _native.evaluate_attributes(module, args)
 
 
 def serialize_portable_artifact(module: ir.Module, target: str, allow_other_dialects: bool = False) -> bytes:

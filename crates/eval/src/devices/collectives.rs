@@ -6,10 +6,9 @@ use smalti_stablehlo::stablehlo::{AxisRefAttr, ChannelHandleAttr, OpKind, Replic
 use super::Grid;
 use super::mesh::Mesh;
 use super::placement::combine;
-use crate::element::Element;
 use crate::machine::{Computation, Device, Machine, PerDevice, data, tensors};
 use crate::ops::shapes::{concatenate, split};
-use crate::quantized::cast;
+use crate::quantized::{cast, zeros};
 use crate::tensor::{Tensor, require_same_shape};
 
 /// What the numbers in an op's groups or pairs stand for.
@@ -136,10 +135,6 @@ pub(crate) fn run(
         (None, _) => bail!("device {} is in none of the groups", devices[index].id),
     };
     results.into_iter().enumerate().map(finish).collect()
-}
-
-fn zeros(ir: &Ir, ty: smalti_ir::Type, shape: &[usize]) -> Result<Tensor> {
-    crate::quantized::quantize(ir, &Tensor::filled(Element::F32, shape, Element::ZERO)?, ty)
 }
 
 /// The index in `devices` of each device of `group`; `None` if none of them runs the op.

@@ -2,7 +2,7 @@
 //!
 //! Only the manual axes cut the tensors. Along the free axes devices hold copies, as if they were not sharded at all.
 
-use smalti_ir::{Name, Op, Result, error};
+use smalti_ir::{Name, Op, Result, Value, error};
 use smalti_shardy::{ManualComputationOp, ShardingPerValueAttr};
 
 use super::{Placement, check_device_count};
@@ -36,12 +36,12 @@ fn run_on_pieces(
     let ir = machine.ir;
     let grid = machine.grid;
     let manual_axes: Vec<Name> = op.manual_axes(ir).axes(ir).iter().map(|axis| axis.name(ir)).collect();
-    let placements = |list: ShardingPerValueAttr| -> Result<Vec<Placement>> {
-        let placement = |sharding| Placement::new(ir, *op, sharding, |name| manual_axes.contains(&name));
-        list.shardings(ir).iter().map(placement).collect()
+    let placements = |list: ShardingPerValueAttr, values: &[Value]| -> Result<Vec<Placement>> {
+        let placement = |(sharding, ty)| Placement::new(ir, *op, ty, sharding, |name| manual_axes.contains(&name));
+        list.shardings(ir).iter().zip(ir.types_of(values)).map(placement).collect()
     };
 
-    let inputs = placements(op.in_shardings(ir))?;
+    let inputs = placements(op.in_shardings(ir), op.operands(ir))?;
     for (&id, operands) in ids.iter().zip(&mut operands) {
         for (operand, placement) in operands.iter_mut().zip(&inputs) {
             if let Datum::Tensor(whole) = operand {
@@ -52,7 +52,7 @@ fn run_on_pieces(
     let pieces = machine.call(op.body(ir), ids, operands)?;
 
     let mut results = vec![Vec::new(); receivers.len()];
-    for (index, placement) in placements(op.out_shardings(ir))?.iter().enumerate() {
+    for (index, placement) in placements(op.out_shardings(ir), op.results(ir))?.iter().enumerate() {
         if !op.results(ir)[index].ty(ir).is_tensor(ir) {
             results.iter_mut().for_each(|results| results.push(Datum::TOKEN));
             continue;

@@ -1,6 +1,6 @@
 //! Cuts a tensor into the pieces that a sharding gives to devices, and joins such pieces again.
 
-use smalti_ir::{Ir, Name, Op, Result, bail, ensure, error};
+use smalti_ir::{Context, Ir, Name, Op, Result, Type, bail, ensure, error};
 use smalti_shardy::{AxisRefAttr, Reduction, TensorShardingAttr};
 use smalti_stablehlo::stablehlo::OpKind;
 
@@ -8,6 +8,7 @@ use super::mesh::{Axis, Mesh, index_along};
 use crate::element::{Element, Number};
 use crate::offsets::{self, Shape};
 use crate::ops::shapes::{Padding, pad};
+use crate::quantized;
 use crate::scalar::plain_kernel;
 use crate::tensor::Tensor;
 
@@ -19,11 +20,14 @@ pub(crate) struct Placement {
     /// Along these axes, devices hold partial results.
     unreduced: Vec<Axis>,
     reduction: Reduction,
+    /// The tensor's type, which says what its elements stand for if they are quantized.
+    ty: Type,
+    cx: Context,
 }
 
 impl Placement {
     /// What `sharding` says about the axes that `counts` chooses. `op` is where its mesh is looked up.
-    pub fn new(ir: &Ir, op: Op, sharding: TensorShardingAttr, counts: impl Fn(Name) -> bool) -> Result<Self> {
+    pub fn new(ir: &Ir, op: Op, ty: Type, sharding: TensorShardingAttr, counts: impl Fn(Name) -> bool) -> Result<Self> {
         let mesh = Mesh::resolve(ir, op, sharding.mesh_or_ref(ir))?;
         let resolve = |axes: Vec<AxisRefAttr>| -> Result<Vec<Axis>> {
             let chosen = axes.into_iter().filter(|axis| counts(axis.name(ir)));
@@ -33,7 +37,7 @@ impl Placement {
         let dims = sharding.dim_shardings(ir).iter().map(|dim| resolve(dim.axes(ir).iter().collect()));
         let dims = dims.collect::<Result<_>>()?;
         let unreduced = resolve(sharding.unreduced_axes(ir).iter().collect())?;
-        Ok(Self { mesh, dims, unreduced, reduction: sharding.reduction_op(ir) })
+        Ok(Self { mesh, dims, unreduced, reduction: sharding.reduction_op(ir), ty, cx: ir.context().clone() })
     }
 
     /// The devices of the mesh.
@@ -76,7 +80,7 @@ impl Placement {
         let sizes: Shape = sizes.collect();
         // The first device holds all of a sum. A maximum or minimum is that of copies.
         if self.reduction == Reduction::Sum && index_along(position, &self.unreduced) != 0 {
-            return Tensor::filled(whole.element(), &sizes, Element::ZERO);
+            return quantized::zeros(&self.cx, self.ty, &sizes);
         }
         if sizes[..] == *whole.shape() && self.corner(position, &sizes).iter().all(|&start| start == 0) {
             return Ok(whole.clone());
@@ -129,7 +133,8 @@ impl Placement {
             Reduction::Min => OpKind::Min,
             other => bail!("the reduction {other:?} cannot be evaluated"),
         };
-        combine(kind, a, b)
+        let [a, b] = [a, b].map(|partial| quantized::dequantize(&self.cx, partial, self.ty));
+        quantized::quantize(&self.cx, &combine(kind, &a?, &b?)?, self.ty)
     }
 }
 

@@ -18,7 +18,7 @@ use std::rc::Rc;
 
 use hashbrown::HashMap;
 use smalti_ir::limits::with_stack;
-use smalti_ir::{Ir, Op, Region, Result, Value, ensure, error};
+use smalti_ir::{Ir, Op, Region, Result, Value, ensure, error, interrupt};
 use smalti_stablehlo::stablehlo::{GetTupleElementOp, IfOp, OpKind};
 
 pub(crate) use self::computation::{Computation, Scalars};
@@ -119,6 +119,7 @@ impl<'a> Machine<'a> {
     }
 
     fn spend(&mut self, steps: u64) -> Result<()> {
+        interrupt::check()?;
         self.steps = self.steps.saturating_add(steps);
         ensure!(
             self.steps <= MAX_STEPS,

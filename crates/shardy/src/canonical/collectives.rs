@@ -38,8 +38,13 @@ pub(super) fn drop_idle_permute(rw: &mut Rewriter<'_>, op: Op) -> Result<Outcome
 }
 
 pub(super) fn cancel_gather(rw: &mut Rewriter<'_>, op: Op) -> Result<Outcome> {
-    let pair = op.cast::<AllSliceOp>(rw).zip(input(rw, op).producer::<AllGatherOp>(rw));
-    let cancels = pair.is_some_and(|(slice, gather)| slice.slicing_axes(rw) == gather.gathering_axes(rw));
+    let Some((slice, gather)) = op.cast::<AllSliceOp>(rw).zip(input(rw, op).producer::<AllGatherOp>(rw)) else {
+        return Ok(Outcome::Unchanged);
+    };
+    // On another mesh, axes of the same name give the pieces to other devices.
+    let is_same_mesh =
+        mesh_ref(rw, op, slice.out_sharding(rw))?.attr == mesh_ref(rw, op, gather.out_sharding(rw))?.attr;
+    let cancels = is_same_mesh && slice.slicing_axes(rw) == gather.gathering_axes(rw);
     skip_if(rw, op, 2, cancels)
 }
 

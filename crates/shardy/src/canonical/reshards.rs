@@ -22,6 +22,14 @@ pub(super) fn skip_inner_reshard(rw: &mut Rewriter<'_>, op: Op) -> Result<Outcom
     {
         return Ok(Outcome::Unchanged);
     }
+    // So does the way to a mesh with other axes.
+    let mut meshes = Vec::new();
+    for sharding in sharding_of(rw, inner.input(rw)).into_iter().chain([outer.sharding(rw)]) {
+        meshes.push(decode(rw, op, sharding)?.mesh);
+    }
+    if !meshes.iter().all(|mesh| mesh.has_axes_of(rw, meshes[0])) {
+        return Ok(Outcome::Unchanged);
+    }
     let (source, attrs) = (inner.input(rw), [("sharding", outer.sharding(rw).into())]);
     let places = [op.loc(rw), inner.loc(rw)];
     let is_full = |loc: &Loc| matches!(loc.kind(rw), LocKind::Fused { locs, .. } if locs.len() >= MAX_PLACES);
@@ -93,26 +101,10 @@ fn find_earlier(ir: &Ir, op: Op, root: Value, wanted: &Layout) -> Result<Option<
     Ok(None)
 }
 
-/// For each axis, how many elements apart in row-major order the pieces of neighbouring devices begin.
+/// The [`axis::strides`] of a tensor, if it has no padding.
 fn strides(ir: &Ir, layout: &Layout, ty: Type) -> Option<Vec<(i64, Axis)>> {
-    let shape = ty
-        .shape(ir)
-        .filter(|shape| ty.has_static_shape(ir) && ty.encoding(ir).is_none() && shape.len() == layout.dims.len())?;
-    let mut all = Vec::new();
-    let mut row = 1i64;
-    for (&size, dim) in shape.iter().zip(&layout.dims).rev() {
-        let mut stride =
-            row.checked_mul(size.unsigned_abs().div_ceil(axis::piece_count(&dim.axes).unsigned_abs()) as i64)?;
-        for &axis in dim.axes.iter().rev() {
-            all.push((stride, axis));
-            stride = stride.checked_mul(axis.size())?;
-        }
-        row = row.checked_mul(size)?;
-    }
-    all.sort_by_key(|&(stride, _)| stride);
-    all.dedup_by(|(stride, major), (minor_stride, minor)| {
-        let joined = major.joined(*minor).filter(|_| minor_stride.checked_mul(minor.size()) == Some(*stride));
-        joined.map(|joined| *minor = joined).is_some()
-    });
-    Some(all)
+    let shape = ty.shape(ir).filter(|shape| shape.len() == layout.dims.len())?;
+    let dims = shape.iter().zip(&layout.dims).map(|(&size, dim)| (size, &dim.axes[..]));
+    let is_even = dims.clone().all(|(size, axes)| size % axis::piece_count(axes) == 0);
+    if is_even && ty.has_static_shape(ir) && ty.encoding(ir).is_none() { axis::strides(dims) } else { None }
 }

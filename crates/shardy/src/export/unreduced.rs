@@ -9,6 +9,7 @@ use crate::dataflow::{Carrier, body_arguments};
 use crate::dialect::{ManualComputationOp, OpKind, Reduction};
 use crate::manual::ManualAxes;
 use crate::model::{Layout, axis};
+use crate::rules::combining_op;
 use crate::shardings::{self, decode, layout_of, result_sharding, sharding_of};
 use crate::unreduced::{Allowed, check_transition};
 
@@ -179,14 +180,12 @@ impl Checker<'_> {
     }
 }
 
-/// The one reduction that a region computes for all its results.
+/// The one reduction that a region computes for all its results, each from its own two arguments.
 pub(super) fn body_reduction(ir: &Ir, body: Region) -> Option<Reduction> {
-    let mut reductions =
-        body.entry(ir)?.last_op(ir)?.operands(ir).iter().map(|value| match Hlo::of(ir, value.defining_op(ir)?)? {
-            Hlo::Add => Some(Reduction::Sum),
-            Hlo::Max => Some(Reduction::Max),
-            Hlo::Min => Some(Reduction::Min),
-            _ => None,
-        });
-    reductions.next()?.filter(|&first| reductions.all(|other| other == Some(first)))
+    match combining_op(ir, body)? {
+        Hlo::Add => Some(Reduction::Sum),
+        Hlo::Max => Some(Reduction::Max),
+        Hlo::Min => Some(Reduction::Min),
+        _ => None,
+    }
 }

@@ -127,7 +127,9 @@ pub(crate) fn remove_size_one_axes(ir: &mut Ir, module: Op) -> Result<()> {
     }
     shardings::map_all(ir, module, |mut layout| {
         for dim in &mut layout.dims {
-            dim.axes.retain(|axis| axis.size() > 1);
+            // The parts of another axis on both sides of one that goes may now be neighbours.
+            let kept = std::mem::take(&mut dim.axes).into_iter().filter(|axis| axis.size() > 1);
+            axis::append(&mut dim.axes, kept);
             dim.priority = dim.priority.filter(|_| !dim.closed || !dim.axes.is_empty());
         }
         layout.replicated.retain(|axis| axis.size() > 1);

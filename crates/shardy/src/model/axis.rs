@@ -249,6 +249,34 @@ pub(crate) fn any_overlap(first: &[Axis], second: &[Axis]) -> bool {
     first.iter().any(|a| second.iter().any(|&b| a.overlaps(b)))
 }
 
+/// Whether one sharding can have both lists: no axes overlap, and parts of one axis come from one factorisation of it.
+pub(crate) fn can_coexist(first: &[Axis], second: &[Axis]) -> bool {
+    first.iter().all(|a| second.iter().all(|&b| !a.overlaps(b) && a.aligns_with(b)))
+}
+
+/// For each axis of a tensor whose dimensions have these sizes and axes, how many elements apart in row-major order the
+/// pieces of two neighbours along it begin. Tensors without padding have the same pieces just if these are equal.
+pub(crate) fn strides<'a>(dims: impl DoubleEndedIterator<Item = (i64, &'a [Axis])>) -> Option<Vec<(i64, Axis)>> {
+    let mut all = Vec::new();
+    let mut row = 1i64;
+    for (size, axes) in dims.rev() {
+        let piece = size.unsigned_abs().div_ceil(piece_count(axes).unsigned_abs()) as i64;
+        let mut stride = row.checked_mul(piece)?;
+        for &axis in axes.iter().rev() {
+            all.push((stride, axis));
+            stride = stride.checked_mul(axis.size())?;
+        }
+        row = row.checked_mul(size)?;
+    }
+    all.sort_by_key(|&(stride, _)| stride);
+    // Two parts of an axis that follow each other act as one, even if they cut different dimensions.
+    all.dedup_by(|(stride, major), (minor_stride, minor)| {
+        let joined = major.joined(*minor).filter(|_| minor_stride.checked_mul(minor.size()) == Some(*stride));
+        joined.map(|joined| *minor = joined).is_some()
+    });
+    Some(all)
+}
+
 pub(crate) fn gcd(mut a: i64, mut b: i64) -> i64 {
     while b != 0 {
         (a, b) = (b, a % b);

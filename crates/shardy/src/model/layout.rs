@@ -94,6 +94,11 @@ impl Layout {
         self.sharded_axes().next().is_none()
     }
 
+    /// Whether every device holds all of the tensor.
+    pub fn is_replicated(&self) -> bool {
+        self.is_unsharded() && self.unreduced.is_empty()
+    }
+
     /// Whether both cut a tensor into the same pieces on the same devices.
     pub fn cuts_like(&self, other: &Self) -> bool {
         (self.is_unsharded() && other.is_unsharded())
@@ -103,8 +108,7 @@ impl Layout {
 
     /// Whether every device holds the same data under both. Having no layout is being replicated.
     pub fn equivalent(first: Option<&Self>, second: Option<&Self>) -> bool {
-        let plain = |layout: &&Self| layout.is_unsharded() && layout.unreduced.is_empty();
-        match (first.filter(|layout| !plain(layout)), second.filter(|layout| !plain(layout))) {
+        match (first.filter(|layout| !layout.is_replicated()), second.filter(|layout| !layout.is_replicated())) {
             (Some(first), Some(second)) => {
                 first.mesh == second.mesh && first.cuts_like(second) && first.unreduced == second.unreduced
             }

@@ -28,6 +28,11 @@ impl MeshRef {
         })
     }
 
+    /// Whether the two differ at most in the order of their devices.
+    pub fn has_axes_of(self, cx: &Context, other: Self) -> bool {
+        self.attr.axes(cx).iter().eq(other.attr.axes(cx))
+    }
+
     pub fn resolve(self, cx: &Context, refs: impl IntoIterator<Item = AxisRefAttr>) -> Result<Axes> {
         refs.into_iter().map(|axis| self.axis(cx, axis)).collect()
     }

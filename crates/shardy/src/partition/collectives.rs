@@ -83,15 +83,14 @@ fn collectives(
     }
     let mut to = decode(ir, op, to)?;
     let mut from = from.map_or_else(|| Ok(Layout::unsharded(to.mesh, to.dims.len(), true)), |it| decode(ir, op, it))?;
-    let is_plain = |layout: &Layout| layout.is_unsharded() && layout.unreduced.is_empty();
-    if is_plain(&from) && is_plain(&to) && !from.mesh.attr.axes(ir).iter().eq(to.mesh.attr.axes(ir)) {
+    if from.is_replicated() && to.is_replicated() && !from.mesh.has_axes_of(ir, to.mesh) {
         return Ok(None);
-    } else if is_plain(&from) {
+    } else if from.is_replicated() {
         from.mesh = to.mesh;
-    } else if is_plain(&to) {
+    } else if to.is_replicated() {
         to.mesh = from.mesh;
     }
-    if !from.mesh.attr.axes(ir).iter().eq(to.mesh.attr.axes(ir)) {
+    if !from.mesh.has_axes_of(ir, to.mesh) {
         return Ok(None);
     }
     let shape = op.results(ir)[0].ty(ir).shape(ir).unwrap_or_default();

@@ -1,6 +1,7 @@
 //! The StableHLO that the partitioning passes write, in the few shapes that they need it in.
 
 use smalti_ir::{Attr, Builder, Context, Ir, Op, Place, Result, Type, Value, error};
+use smalti_stablehlo::quant::UniformType;
 use smalti_stablehlo::stablehlo::{self as hlo, ChannelHandleAttr, ComparisonDirection};
 
 use super::devices::Devices;
@@ -62,6 +63,10 @@ pub(super) fn continue_with(
 
 /// A constant of `ty` whose elements are all `value`.
 pub(super) fn filled(b: &mut Builder<'_>, ty: Type, value: i64) -> Result<Value> {
+    if let Some(quantized) = UniformType::cast(b, ty.element(b)) {
+        let real = filled(b, ty.with_element(b, quantized.expressed(b)), value)?;
+        return hlo::uniform_quantize(b, real, quantized.into());
+    }
     if ty.element(b).as_integer(b).is_none() {
         return hlo::full(b, ty, value as f64);
     }

@@ -9,6 +9,7 @@ mod emit;
 pub(crate) mod halo;
 pub(crate) mod local;
 mod meshes;
+mod opaque;
 mod optimize;
 mod originals;
 mod padding;
@@ -18,6 +19,7 @@ mod single_device;
 
 pub(crate) use collectives::{leave_matmul_collectives, reshards_to_collectives};
 pub(crate) use meshes::{drop_shardings, inline_meshes, program_mesh};
+pub(crate) use opaque::bind_opaque_ops;
 pub(crate) use optimize::optimize_collectives;
 pub(crate) use padding::{is_zero, pad_for_divisibility};
 pub(crate) use per_op::partition_ops;

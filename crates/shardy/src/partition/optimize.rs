@@ -100,8 +100,18 @@ impl Chain {
         let mut dims: Vec<(i64, Axes)> = shape.iter().copied().zip(self.from.axes_per_dim()).collect();
         dims.splice(self.dim..=self.dim, parts);
         let (split_shape, dims): (Vec<i64>, Vec<Axes>) = dims.into_iter().unzip();
-        let divides = shape[self.dim] > 0 && shape[self.dim] % pieces == 0 && input.ty(ir).has_static_shape(ir);
-        let Some(legs) = self.legs(dims.clone(), dims.len() - shape.len()).filter(|_| divides) else { return Ok(()) };
+        if shape[self.dim] <= 0 || shape[self.dim] % pieces != 0 || !input.ty(ir).has_static_shape(ir) {
+            return Ok(());
+        }
+        let Some(legs) = self.legs(dims.clone(), dims.len() - shape.len()) else { return Ok(()) };
+        // Axes arrive one at a time here. Where that pads a dimension, its pieces need not nest from one step to the next.
+        let pads_target = |(step, dims): &Leg| match *step {
+            Move::AllToAll { to, .. } => split_shape[to] % piece_count(&dims[to]) != 0,
+            _ => false,
+        };
+        if legs.iter().any(pads_target) {
+            return Ok(());
+        }
 
         let dims = dims.into_iter().map(|axes| Dim { axes, ..Dim::unsharded(true) }).collect();
         let layout = Layout { dims, ..self.from.clone() };

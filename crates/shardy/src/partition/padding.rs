@@ -1,7 +1,7 @@
 //! Pads every tensor until its axes divide it. The padding holds anything, unless an op would read it.
 
 use hashbrown::HashSet;
-use smalti_ir::{Builder, Ir, Op, Result, Type, Value, ensure};
+use smalti_ir::{Builder, Ir, Op, Result, Signedness, Type, Value, ensure};
 use smalti_stablehlo::stablehlo::{self as hlo, ComparisonDirection, OpKind as Hlo};
 
 use super::emit::{self, mark};
@@ -198,18 +198,24 @@ impl Padder {
         let Some(slice) = op.cast::<hlo::SliceOp>(b) else { return Ok(()) };
         let (mut limits, result) = (slice.limit_indices(b).to_vec(), slice.result(b));
         let available = emit::shape(b, slice.operand(b));
+        // A dimension of one element is taken whole whatever the stride, which must not skip its padding.
+        let real_sizes = self.originals.shape(b, slice.operand(b));
+        let stride = |dim: usize| if real_sizes[dim] == 1 && available[dim] > 1 { 1 } else { slice.strides(b)[dim] };
+        let strides: Vec<i64> = (0..available.len()).map(stride).collect();
         for (dim, (real, padded)) in self.originals.shape(b, result).into_iter().zip(emit::shape(b, result)).enumerate()
         {
             if real != padded {
-                limits[dim] = slice.start_indices(b)[dim].saturating_add(padded.saturating_mul(slice.strides(b)[dim]));
+                limits[dim] = slice.start_indices(b)[dim].saturating_add(padded.saturating_mul(strides[dim]));
                 ensure!(
                     limits[dim] <= available[dim],
                     "along dimension {dim}, devices would have to exchange elements"
                 );
             }
         }
-        let limits = b.int_array(Type::I64, &limits);
-        b.set_attr(op, "limit_indices", limits);
+        for (name, list) in [("limit_indices", limits), ("strides", strides)] {
+            let list = b.int_array(Type::I64, &list);
+            b.set_attr(op, name, list);
+        }
         Ok(())
     }
 
@@ -310,7 +316,14 @@ impl Padder {
         if self.padded_dims(b, indices, &dims).is_empty() {
             return Ok(());
         }
-        let element = indices.ty(b).element(b);
+        // In a narrow unsigned type, -1 could be an index of the table.
+        if let Some((..32, Signedness::Unsigned)) = indices.ty(b).element(b).as_integer(b) {
+            let wide = hlo::convert(b, indices, Type::I32)?;
+            mark(b, wide, self.originals.sharding(indices));
+            self.originals.inherit(indices, wide);
+            b.set_operand(op, count, wide);
+        }
+        let element = op.scatter_indices(b).ty(b).element(b);
         self.fill(b, (*op, count), &dims, |b| emit::scalar(b, element, -1))?;
         ["indices_are_sorted", "unique_indices"].into_iter().for_each(|name| _ = b.remove_attr(op, name));
         Ok(())

@@ -55,7 +55,23 @@ pub(crate) fn partition_ops(
     };
     let candidates = calls::functions(ir, module).flat_map(|function| function.children(ir)).filter(is_candidate);
     let chosen = candidates.enumerate().filter(|&(position, op)| filter.takes(position, op.name(ir)));
-    chosen.collect::<Vec<_>>().into_iter().try_for_each(|(_, op)| wrap(ir, module, op, &partition))
+    for (_, op) in chosen.collect::<Vec<_>>() {
+        if stands_alone(ir, op)
+            && let Some(borders) = borders(ir, op)?
+        {
+            wrap(ir, module, op, borders, &partition)?;
+        }
+    }
+    Ok(())
+}
+
+/// Whether the regions of `op` use no value and call no function from outside, so that it can be partitioned by itself.
+fn stands_alone(ir: &Ir, op: Op) -> bool {
+    let is_inside = |value: &Value| {
+        value.parent_region(ir).and_then(|it| it.parent_op(ir)).is_some_and(|it| it == op || op.is_ancestor_of(ir, it))
+    };
+    let mut nested = op.walk(ir).filter(|&inner| inner != op);
+    nested.all(|inner| !inner.is::<smalti_std::func::CallOp>(ir) && inner.operands(ir).iter().all(is_inside))
 }
 
 /// A tensor on the border of the manual computation, which must be even.
@@ -65,11 +81,12 @@ struct Border {
     ty: Type,
 }
 
-fn borders(ir: &Ir, op: Op) -> Result<Vec<Border>> {
+/// `None` if the tensors of `op` lie on different meshes, which one manual computation cannot span.
+fn borders(ir: &Ir, op: Op) -> Result<Option<Vec<Border>>> {
     let values = [op.operands(ir), op.results(ir)].concat();
     let layouts = values.iter().map(|&value| layout_of(ir, op, value)).collect::<Result<Vec<_>>>()?;
     let Some(mesh) = MeshRef::common(ir, layouts.iter().flatten().map(|layout| layout.mesh)) else {
-        return Err(op.error(ir, "its tensors lie on different meshes"));
+        return Ok(None);
     };
     let mut borders = Vec::new();
     for (&value, layout) in values.iter().zip(layouts) {
@@ -84,11 +101,16 @@ fn borders(ir: &Ir, op: Op) -> Result<Vec<Border>> {
             shape,
         });
     }
-    Ok(borders)
+    Ok(Some(borders))
 }
 
-fn wrap(ir: &mut Ir, module: Op, op: Op, partition: &impl Fn(&mut Ir, Op) -> Result<()>) -> Result<()> {
-    let mut borders = borders(ir, op)?;
+fn wrap(
+    ir: &mut Ir,
+    module: Op,
+    op: Op,
+    mut borders: Vec<Border>,
+    partition: &impl Fn(&mut Ir, Op) -> Result<()>,
+) -> Result<()> {
     // A reshard may as well carry the padding along, if that suits both of its sides.
     let mut carries_padding = false;
     if let (Some(OpKind::Reshard), [from, to]) = (OpKind::of(ir, op), &mut borders[..]) {

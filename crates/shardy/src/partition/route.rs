@@ -135,6 +135,7 @@ pub(crate) fn plan(shape: &[i64], from: &[Axes], to: &[Axes], reorders: bool) ->
     let mut route = Route { lanes: shape.iter().zip(from).zip(to).map(lane).collect(), legs: Vec::new(), reorders };
     route.align();
     route.lanes.iter_mut().for_each(Lane::settle);
+    let mut detour = route.clone();
     for _ in 0..ROUNDS {
         if !route.has_arrived() {
             route.slice();
@@ -144,11 +145,24 @@ pub(crate) fn plan(shape: &[i64], from: &[Axes], to: &[Axes], reorders: bool) ->
             route.gather(false);
         }
     }
+    // If the two sides split an axis in ways that do not fit, as 2·3 and 3·2, no tensor may have parts of both. Then the
+    // way leads through the gathered tensor.
+    if !route.legs.iter().all(|(_, dims)| is_one_sharding(dims)) {
+        if std::mem::take(&mut detour.reorders) {
+            detour.record(Move::Permute);
+        }
+        route = detour;
+    }
     if !route.has_arrived() {
         route.gather(true);
         route.slice_all();
     }
     route.has_arrived().then(|| without_idle_slice(from, route.legs))
+}
+
+fn is_one_sharding(dims: &[Axes]) -> bool {
+    let axes: Axes = dims.iter().flatten().copied().collect();
+    (0..axes.len()).all(|index| axis::can_coexist(&axes[..index], &axes[index..=index]))
 }
 
 /// Padding can rule out the all-to-alls that a first slice was meant for. Then the gather only takes it back.
@@ -164,6 +178,7 @@ fn without_idle_slice(from: &[Axes], mut legs: Vec<Leg>) -> Vec<Leg> {
 
 const ROUNDS: usize = 3;
 
+#[derive(Clone)]
 struct Route {
     lanes: Vec<Lane>,
     legs: Vec<Leg>,

@@ -52,6 +52,7 @@ pub static PASSES: &[&PassDef] = &[
     &EXPLICIT_BATCHING,
     &IMPORT_FRONTEND_ATTRS,
     &REMOVE_DEBUG_INFO,
+    &partition::BIND_OPAQUE_OPS,
     &partition::DROP_SHARDINGS,
     &partition::EXPORT_PIPELINE,
     &partition::INLINE_MESHES,

@@ -17,6 +17,13 @@ pub(super) static INLINE_MESHES: PassDef =
     })
     .on(MODULE);
 
+pub(super) static BIND_OPAQUE_OPS: PassDef = PassDef::new(
+    "sdy-bind-opaque-ops",
+    "Gives each op a rule that the partitioner must follow, or else whole tensors",
+    |pass, function| partition::bind_opaque_ops(pass, function),
+)
+.on(FUNCTION);
+
 pub(super) static OPTIMIZE: PassDef =
     PassDef::new("sdy-optimize-collectives", "Saves permutes in front of all-to-alls", |pass, function| {
         partition::optimize_collectives(pass, function)
@@ -135,6 +142,7 @@ pub(super) static TIDY_RESHARDS: &Stage<'_> =
 pub(super) static COLLECTIVES: &Stage<'_> = &[(&TO_COLLECTIVES, ""), (&OPTIMIZE, "")];
 static TIDY_FOR_DEVICES: &Stage<'_> =
     &[(&CANONICALIZE, "enable-patterns=sdy-collective,sdy-iota-collective region-simplify=disabled")];
+pub(super) static BIND: &Stage<'_> = &[(&BIND_OPAQUE_OPS, "")];
 pub(super) static ALL_RESHARDS: &Stage<'_> =
     &[(&INSERT_EXPLICIT_RESHARDS, "enable-full-version=true mark-partial-result-with-unreduced-axes=true")];
 
@@ -160,7 +168,7 @@ pub(super) static PER_OP: PassDef = PassDef::new(
         let options = pass.options();
         let (counts, resolve) = (forward(options, &[PARTITIONS, REPLICAS]), forward(options, &[HALOS, SPLIT_RANDOM]));
         let partition = |ir: &mut Ir, scratch: Op| {
-            run(ir, scratch, &[ALL_RESHARDS])?;
+            run(ir, scratch, &[BIND, ALL_RESHARDS])?;
             let mut pipeline = Pipeline::new();
             add_per_device(&mut pipeline, &counts, [&resolve, "", ""])?;
             super::run_unverified(ir, scratch, pipeline)
@@ -246,10 +254,10 @@ fn add_partitioner(options: &Options, pipeline: &mut Pipeline) -> Result<()> {
         let filter = options.text("per-instruction-partitioning-filter");
         add(
             pipeline,
-            &[ALL_RESHARDS, &[(&PER_OP, &format!("{counts} {random} filter={{{filter}}}"))], TIDY_COLLECTIVES],
+            &[BIND, ALL_RESHARDS, &[(&PER_OP, &format!("{counts} {random} filter={{{filter}}}"))], TIDY_COLLECTIVES],
         )
     } else if is_last {
-        add(pipeline, &[ALL_RESHARDS])?;
+        add(pipeline, &[BIND, ALL_RESHARDS])?;
         add_per_device(pipeline, &counts, [&random, "", "keep-module-sharding-metadata=true"])
     } else if stage > 0 {
         let resolve = [(&RESOLVE_PERMUTATIONS, &*format!("{counts} {random}"))];

@@ -1,6 +1,6 @@
 //! The rules of ops that pick elements from a tensor or put them into one.
 
-use smalti_ir::{Ir, Op, Type, Value};
+use smalti_ir::{Ir, Op, Region, Type, Value};
 use smalti_stablehlo::stablehlo::{ConcatenateOp, GatherOp, OpKind, PadOp, ScatterOp, SliceOp};
 
 use super::shapes::{Shapes, indices, other_dims, size_of};
@@ -84,15 +84,21 @@ pub(super) fn scatter(ir: &Ir, op: ScatterOp, shapes: &Shapes<'_>) -> Rule {
 
 /// The one op, with an identity and indifferent to order, by which a scatter combines each old and new value.
 pub(crate) fn accumulates(ir: &Ir, scatter: Op) -> Option<OpKind> {
-    let body = scatter.regions(ir).first()?.entry(ir)?;
-    let (arguments, returned) = (body.arguments(ir), body.last_op(ir)?.operands(ir));
-    let (old, new) = arguments.split_at_checked(returned.len())?;
+    let is_boolean = || scatter.result_types(ir).all(|ty| ty.element(ir) == Type::I1);
+    combining_op(ir, *scatter.regions(ir).first()?).filter(|kind| match kind {
+        OpKind::And | OpKind::Or => is_boolean(),
+        _ => matches!(kind, OpKind::Add | OpKind::Mul | OpKind::Max | OpKind::Min),
+    })
+}
+
+/// The op that `body` applies to each pair of an old and a new value, if that is all that it does.
+pub(crate) fn combining_op(ir: &Ir, body: Region) -> Option<OpKind> {
+    let body = body.entry(ir)?;
+    let returned = body.last_op(ir)?.operands(ir);
+    let (old, new) = body.arguments(ir).split_at_checked(returned.len())?;
     let mut kinds = returned.iter().zip(old.iter().zip(new)).map(|(value, (&old, &new))| {
         let op = value.defining_op(ir).filter(|op| op.operands(ir) == [old, new] || op.operands(ir) == [new, old])?;
-        OpKind::of(ir, op).filter(|kind| match kind {
-            OpKind::And | OpKind::Or => value.ty(ir).element(ir.context()) == Type::I1,
-            _ => matches!(kind, OpKind::Add | OpKind::Mul | OpKind::Max | OpKind::Min),
-        })
+        OpKind::of(ir, op)
     });
     kinds.next()?.filter(|&first| kinds.all(|kind| kind == Some(first)))
 }

@@ -9,7 +9,7 @@ mod shapes;
 mod windows;
 
 pub(crate) use cache::{RuleId, Rules, depends_on_neighbours};
-pub(crate) use indexing::accumulates;
+pub(crate) use indexing::{accumulates, combining_op};
 use shapes::{Shapes, indices, size_of};
 use smalti_ir::{Ir, Op, Value};
 use smalti_stablehlo::stablehlo::{self as hlo, OpKind};
@@ -168,6 +168,7 @@ fn reduce(shapes: &Shapes<'_>, dims: &[i64]) -> Rule {
 /// Axes on the sorted dimension are worth propagating only if another dimension can take them over for the sort.
 fn sort(shapes: &Shapes<'_>, sorted: i64) -> Rule {
     let shape = shapes.operand(0);
+    let sorted = if sorted < 0 { sorted + shape.len() as i64 } else { sorted };
     let alone = shapes::other_dims(shape.len(), [&[sorted]]).all(|dim| shape[dim] == 1);
     shapes.aligned(shape, |dim, size| match dim as i64 == sorted {
         true => Factor::replicated(size).blocked_if(alone),

@@ -19,8 +19,10 @@ pub const BOOL: &str = "i1";
 pub const I32: &str = "i32";
 pub const F32: &str = "f32";
 pub const COMPLEX: &str = "complex<f32>";
-const ELEMENTS: &[&str] =
-    &[F32, F32, F32, I32, I32, I32, BOOL, "i4", "i8", "ui8", "ui32", "i64", "f64", "bf16", "f16", "f8E4M3FN", "f8E5M2", "f4E2M1FN", COMPLEX];
+const ELEMENTS: &[&str] = &[
+    F32, F32, F32, I32, I32, I32, BOOL, "i4", "i8", "ui8", "ui32", "i64", "f64", "bf16", "f16", "f8E4M3FN", "f8E5M2",
+    "f4E2M1FN", COMPLEX,
+];
 
 #[derive(Clone)]
 pub struct Value {
@@ -80,7 +82,7 @@ pub struct Scope {
 pub struct Generator {
     pub rng: Rng,
     pub mesh: Mesh,
-    other_mesh: Option<Mesh>,
+    pub other_mesh: Option<Mesh>,
     /// The axes of the manual computations around the current op.
     pub manual_axes: Vec<usize>,
     sizes: &'static [usize],
@@ -121,7 +123,8 @@ impl Generator {
             made.push(next);
         }
         let last = made.len() - 1;
-        let results: Vec<&Value> = (0..=last).filter(|&index| index == last || self.chance(0.2)).map(|index| &made[index]).collect();
+        let results: Vec<&Value> =
+            (0..=last).filter(|&index| index == last || self.chance(0.2)).map(|index| &made[index]).collect();
 
         let Scope { arguments, body } = std::mem::take(&mut self.scope);
         let arguments = join(arguments.iter().map(|it| format!("{}: {}", it.name, self.maybe_sharded_type(it, 0.5))));
@@ -152,7 +155,9 @@ impl Generator {
             let body = self.scope.body.len();
             let step = self.pick(STEPS);
             let dim = self.rng.usize(..x.rank());
-            let is_modest = |y: &Value| (1..=MAX_RANK).contains(&y.rank()) && (1..=MAX_ELEMENTS).contains(&y.shape.iter().product());
+            let is_modest = |y: &Value| {
+                (1..=MAX_RANK).contains(&y.rank()) && (1..=MAX_ELEMENTS).contains(&y.shape.iter().product())
+            };
             match step(self, x, dim) {
                 Some(y) if is_modest(&y) => return if self.chance(0.45) { self.constrain(&y) } else { y },
                 _ => {
@@ -238,7 +243,8 @@ impl Generator {
 
     /// Appends the op `name`. `regions` is the text of its regions.
     pub fn write(&mut self, name: &str, operands: &[&Value], attrs: &str, regions: &[String], results: &[Value]) {
-        let assigned = if results.is_empty() { String::new() } else { format!("{} = ", join(results.iter().map(|it| &it.name))) };
+        let assigned =
+            if results.is_empty() { String::new() } else { format!("{} = ", join(results.iter().map(|it| &it.name))) };
         let regions = if regions.is_empty() { String::new() } else { format!(" ({})", join(regions)) };
         self.scope.body += &format!(
             "{assigned}\"{name}\"({}){regions} {{{attrs}}} : ({}) -> ({})\n",
@@ -249,7 +255,14 @@ impl Generator {
     }
 
     /// Appends an op with one result and no region. A name without a dialect is StableHLO's.
-    pub fn op(&mut self, name: &str, operands: &[&Value], attrs: &str, shape: &[usize], element: &'static str) -> Value {
+    pub fn op(
+        &mut self,
+        name: &str,
+        operands: &[&Value],
+        attrs: &str,
+        shape: &[usize],
+        element: &'static str,
+    ) -> Value {
         let name = if name.contains('.') { name.to_owned() } else { format!("stablehlo.{name}") };
         let result = self.value(shape, element);
         self.write(&name, operands, attrs, &[], std::slice::from_ref(&result));
@@ -337,7 +350,12 @@ impl Generator {
     }
 
     /// The text of a region with these arguments, whose ops `fill` writes. It ends with `terminator`.
-    pub fn region(&mut self, arguments: &[Value], terminator: &str, fill: impl FnOnce(&mut Self) -> Vec<Value>) -> String {
+    pub fn region(
+        &mut self,
+        arguments: &[Value],
+        terminator: &str,
+        fill: impl FnOnce(&mut Self) -> Vec<Value>,
+    ) -> String {
         let outer = std::mem::take(&mut self.scope.body);
         let results = fill(self);
         self.write(terminator, &results.iter().collect::<Vec<_>>(), "", &[], &[]);

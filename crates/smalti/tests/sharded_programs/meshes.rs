@@ -4,7 +4,8 @@ use fastrand::Rng;
 
 use crate::generator::join;
 
-const SHAPES: &[&[usize]] = &[&[4, 2], &[2, 4], &[2, 2, 2], &[8], &[3, 2], &[2, 3], &[6], &[4], &[2, 2], &[3], &[2], &[4, 1, 2], &[4, 3]];
+const SHAPES: &[&[usize]] =
+    &[&[4, 2], &[2, 4], &[2, 2, 2], &[8], &[3, 2], &[2, 3], &[6], &[4], &[2, 2], &[3], &[2], &[4, 1, 2], &[4, 3]];
 const AXIS_NAMES: [&str; 3] = ["a", "b", "c"];
 
 #[derive(Clone)]
@@ -83,7 +84,9 @@ impl Mesh {
             let dim = &mut dims[rng.usize(..rank)];
             match dim.last_mut() {
                 // Parts that follow each other in the mesh must be written as one.
-                Some(last) if last.axis == part.axis && last.pre_size * last.size == part.pre_size => last.size *= part.size,
+                Some(last) if last.axis == part.axis && last.pre_size * last.size == part.pre_size => {
+                    last.size *= part.size
+                }
                 _ => dim.push(part),
             }
         }
@@ -91,6 +94,13 @@ impl Mesh {
             let open = (rng.f64() < 0.1).then(|| "?".to_owned());
             format!("{{{}}}", join(parts.iter().map(|&part| self.spell(part)).chain(open)))
         });
+        format!("<@{}, [{}]>", self.name, join(dims))
+    }
+
+    /// `<@mesh, [...]>` for a tensor of `rank` that only `axis` cuts, in `dim`.
+    pub fn cut_along(&self, axis: usize, rank: usize, dim: usize) -> String {
+        let dims = (0..rank)
+            .map(|other| if other == dim { format!("{{{}}}", Self::axis_name(axis)) } else { "{}".to_owned() });
         format!("<@{}, [{}]>", self.name, join(dims))
     }
 

@@ -14,6 +14,8 @@ pub enum Route {
     Localize,
     /// `sdy-export-pipeline`, with devices that are partitions.
     Export,
+    /// The same with devices that are replicas. A program whose own collectives go between partitions keeps those.
+    Replicas,
     /// `sdy-export-pipeline`, with each op in a manual computation of its own.
     OpByOp,
     /// The passes of that pipeline one by one, each with the options that it does not have by default.
@@ -21,18 +23,23 @@ pub enum Route {
 }
 
 impl Route {
-    pub const OTHERS: [Self; 4] = [Self::Export, Self::OpByOp, Self::Export, Self::OtherOptions];
+    pub const OTHERS: [Self; 4] = [Self::Export, Self::OpByOp, Self::Replicas, Self::OtherOptions];
 
     pub fn partition(self, ir: &mut Ir, module: Op) -> Result<()> {
         let devices = module.attr(ir, "mhlo.num_partitions").unwrap().as_int(ir).unwrap();
-        let counts = format!("partition-count={devices}");
+        let mut counts = format!("partition-count={devices}");
+        if self == Self::Replicas && !module.walk(ir).any(|op| op.attr(ir, "channel_handle").is_some()) {
+            counts = format!("replica-count={devices}");
+            let count = ir.remove_attr(module, "mhlo.num_partitions").unwrap();
+            ir.set_attr(module, "mhlo.num_replicas", count);
+        }
         let export = format!("{counts} partitioner-stage=convert-global-to-local rng-bit-generator-unsafe=false");
         let passes = match self {
             Self::Localize => return sdy::Partitioner::new(ir, module)?.0.localize(ir),
-            Self::Export => format!("sdy-export-pipeline{{{export}}}"),
+            Self::Export | Self::Replicas => format!("sdy-export-pipeline{{{export}}}"),
             Self::OpByOp => format!("sdy-export-pipeline{{{export} enable-per-instruction-partitioning=true}}"),
             Self::OtherOptions => [
-                "func.func(sdy-insert-explicit-reshards{enable-full-version=true})",
+                "func.func(sdy-bind-opaque-ops,sdy-insert-explicit-reshards{enable-full-version=true})",
                 &format!("sdy-resolve-permutation-factors{{{counts} enable-halo-exchange=false rng-bit-generator-unsafe=false}}"),
                 "func.func(sdy-reshard-to-collectives),canonicalize{enable-patterns=sdy-collective region-simplify=disabled}",
                 "sdy-pad-for-divisibility",
@@ -97,11 +104,14 @@ impl Original {
         catch_unwind(AssertUnwindSafe(|| route.partition(ir, module)))
             .map_err(|_| Fault::Refused("a panic".to_owned()))?
             .map_err(|error| Fault::Refused(error.message().to_owned()))?;
-        let results = eval::evaluate(ir, module, &self.arguments).map_err(|error| Fault::Wrong(error.message().to_owned()))?;
+        let results =
+            eval::evaluate(ir, module, &self.arguments).map_err(|error| Fault::Wrong(error.message().to_owned()))?;
         assert_eq!(results.len(), self.results.len());
         for (index, (actual, expected)) in results.iter().zip(&self.results).enumerate() {
             if actual.type_name() != expected.type_name() || !actual.numbers().eq(expected.numbers()) {
-                return Err(Fault::Wrong(format!("result {index} is\n{actual}\nand not\n{expected}").replace('\n', "\n// ")));
+                return Err(Fault::Wrong(
+                    format!("result {index} is\n{actual}\nand not\n{expected}").replace('\n', "\n// "),
+                ));
             }
         }
         Ok(())

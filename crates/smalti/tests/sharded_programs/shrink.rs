@@ -10,7 +10,9 @@ enum Edit {
     /// Return nothing but this result of the op.
     Return(usize),
     /// Take an argument in place of the op's first result, with the sharding that propagation finds for it or none.
-    Cut { keeps_sharding: bool },
+    Cut {
+        keeps_sharding: bool,
+    },
     /// Use the op's first operand in place of its result.
     Bypass,
     DropSharding,
@@ -71,6 +73,10 @@ fn apply(ir: &mut Ir, module: Op, position: usize, edit: Edit) -> Option<()> {
     let main = main_of(ir, module);
     let body = main.body(ir).entry(ir)?;
     let op = module.walk(ir).nth(position)?;
+    // Scalars stay: a loop with another counter may never end, and a sum must start from zero.
+    if op.result_types(ir).any(|ty| ty.rank(ir) == Some(0)) {
+        return None;
+    }
     match edit {
         Edit::Return(index) if op.parent_block(ir) == Some(body) => {
             let result = op.results(ir)[index];
@@ -124,7 +130,8 @@ fn tidy(ir: &mut Ir, module: Op) {
     let text = ir.display(module).to_string();
     for function in module.children(ir).filter_map(|op| Function::of(ir, op)).collect::<Vec<_>>() {
         let name = function.name(ir).as_str(ir);
-        if name != "main" && !text.contains(&format!("call @{name}(")) && !text.contains(&format!("callee = @{name}}}")) {
+        if name != "main" && !text.contains(&format!("call @{name}(")) && !text.contains(&format!("callee = @{name}}}"))
+        {
             ir.erase(function).unwrap();
         }
     }

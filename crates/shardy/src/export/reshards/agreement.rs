@@ -37,7 +37,7 @@ pub(super) fn common_axes(cx: &Context, projection: &Projection<'_>, sizes: &[i6
 fn as_they_are(projection: &Projection<'_>) -> Option<Vec<Axes>> {
     let mut used = Axes::new();
     let keep = |factor| {
-        let axes = unanimous(projection, factor).filter(|axes| !axis::any_overlap(axes, &used))?;
+        let axes = unanimous(projection, factor).filter(|axes| axis::can_coexist(axes, &used))?;
         used.extend_from_slice(axes);
         (axes.is_empty() || projection.rule.factors[factor].kind != FactorKind::NeedReplication).then(|| axes.into())
     };
@@ -165,7 +165,8 @@ pub(super) fn across_uneven_reshape(projection: &Projection<'_>, mesh: MeshRef) 
     });
     let layouts = layouts.each_ref().map(Some);
     let sides = Projection::new(rule, &layouts, false);
-    let common = |factor| match (sides.axes(0, factor), sides.axes(1, factor)) {
+    let common = |factor: usize| match (sides.axes(0, factor), sides.axes(1, factor)) {
+        _ if rule.factors[factor].kind == FactorKind::NeedReplication => Axes::new(),
         (Some(from), Some(to)) => axis::common_prefix(from, to),
         (from, to) => from.or(to).unwrap_or_default().into(),
     };

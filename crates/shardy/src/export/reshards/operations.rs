@@ -54,12 +54,17 @@ impl Operations {
     }
 }
 
-/// The mesh that most sharded tensors are on, if all meshes differ at most in the order of their devices.
+/// The mesh that most sharded tensors are on, if their meshes differ at most in the order of their devices.
 fn prevailing_mesh(cx: &Context, layouts: &[Option<&Layout>]) -> Option<MeshRef> {
-    let meshes: Vec<MeshRef> =
+    let mut meshes: Vec<MeshRef> =
         layouts.iter().flatten().map(|layout| layout.mesh).filter(|mesh| !mesh.attr.is_empty(cx)).collect();
+    let are_alike = |meshes: &[MeshRef]| meshes.iter().all(|mesh| mesh.has_axes_of(cx, meshes[0]));
+    if !are_alike(&meshes) && meshes.iter().all(|mesh| !mesh.attr.axes(cx).is_empty()) {
+        // A replicated tensor is the same on any mesh, so only the others count.
+        meshes = layouts.iter().flatten().filter(|layout| !layout.is_replicated()).map(|layout| layout.mesh).collect();
+    }
     let &first = meshes.first().filter(|mesh| !mesh.attr.axes(cx).is_empty())?;
-    if !meshes.iter().all(|mesh| mesh.attr.axes(cx).iter().eq(first.attr.axes(cx))) {
+    if !are_alike(&meshes) {
         return None;
     }
     let mut best = (0, meshes.iter().rfind(|mesh| mesh.attr.device_ids(cx).is_empty()).map_or(first, |&mesh| mesh));

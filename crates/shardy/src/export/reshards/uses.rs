@@ -80,7 +80,7 @@ impl Converter {
             return Ok(false);
         }
         let (from, to) = (decode(ir, op, current)?, decode(ir, op, target)?);
-        Ok(!from.mesh.attr.axes(ir).iter().eq(to.mesh.attr.axes(ir)) && !Layout::equivalent(Some(&from), Some(&to)))
+        Ok(!from.mesh.has_axes_of(ir, to.mesh) && !Layout::equivalent(Some(&from), Some(&to)))
     }
 
     /// Gives every device all of the value, and takes it from there to `target` on another mesh.

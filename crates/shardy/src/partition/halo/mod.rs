@@ -8,16 +8,16 @@ mod reshape;
 mod rotation;
 mod window;
 
-use smalti_ir::{Ir, Op, Result, Traits};
-use smalti_stablehlo::stablehlo::OpKind as Hlo;
+use smalti_ir::{Ir, Op, Place, Result, Traits};
+use smalti_stablehlo::stablehlo::{OpKind as Hlo, ScatterOp};
 
 use super::emit::Runtime;
-use crate::dialect::AllReduceOp;
+use crate::dialect::{AllReduceOp, ReplicatedToUnreducedOp};
 use crate::edit;
 use crate::export::reshard_around;
 use crate::model::axis::{self, Axes, Axis};
-use crate::model::{FactorKind, Layout, MeshRef, Projection};
-use crate::rules::Rules;
+use crate::model::{FactorKind, Layout, MeshRef, Projection, Rule};
+use crate::rules::{Rules, accumulates};
 use crate::shardings::{decode, layout_of, set_sharding};
 
 #[derive(Clone, Copy)]
@@ -101,16 +101,12 @@ impl Resolver {
         layouts: &[Option<&Layout>],
         mesh: MeshRef,
     ) -> Result<()> {
-        let is_random = !self.options.split_random && Hlo::of(ir, op) == Some(Hlo::RngBitGenerator);
         let (mut changed, mut summed) = (vec![false; layouts.len()], Axes::new());
         for factor in projection.factors() {
-            let is_tied = is_random
-                || convolution::ties_pieces(ir, op, &projection, factor)
-                || (projection.rule.factors[factor].kind == FactorKind::Permutation
-                    && !window::stays_in_place(ir, op, factor, layouts));
+            let is_tied = self.ties_pieces(ir, op, &projection, factor, layouts);
             if is_tied && projection.rule.factors[factor].kind == FactorKind::Reduction {
                 summed.extend(
-                    projection.tensors().find_map(|it| projection.axes(it, factor)).into_iter().flatten().copied(),
+                    projection.tensors().filter_map(|tensor| projection.axes(tensor, factor)).flatten().copied(),
                 );
             }
             for tensor in projection.tensors().filter(|_| is_tied) {
@@ -126,24 +122,70 @@ impl Resolver {
         }
         reshard_around(ir, op, &projection, mesh, &changed, false)
     }
+
+    /// Whether the pieces along `factor` depend on each other in a way that no exchange has settled.
+    ///
+    /// A rule is made for propagation, and allows more than a device can do by itself.
+    fn ties_pieces(
+        &self,
+        ir: &Ir,
+        op: Op,
+        projection: &Projection<'_>,
+        factor: usize,
+        layouts: &[Option<&Layout>],
+    ) -> bool {
+        let rule = projection.rule;
+        let is_on =
+            |tensors: std::ops::Range<usize>| rule.tensors[tensors].iter().flatten().any(|dim| dim.contains(&factor));
+        let by_kind = match (rule.factors[factor].kind, Hlo::of(ir, op)) {
+            (FactorKind::NeedReplication, _) => true,
+            (FactorKind::Permutation, _) => !window::stays_in_place(ir, op, factor, layouts),
+            (FactorKind::Reduction, _) => false,
+            (FactorKind::PassThrough, Some(Hlo::RngBitGenerator)) => !self.options.split_random,
+            // Any device can make any piece of what a broadcast adds.
+            (FactorKind::PassThrough, Some(Hlo::BroadcastInDim)) => !is_on(rule.results()),
+            // A dimension of size 1 that only one side has lies on one device, and all others have padding.
+            (FactorKind::PassThrough, _) => !is_on(rule.operands()) || !is_on(rule.results()),
+        };
+        by_kind || convolution::ties_pieces(ir, op, projection, factor) || scatter_ties_pieces(ir, op, rule, factor)
+    }
 }
 
-/// Takes `axes` out of the all-reduces after `op`, whose result is no longer partial along them.
+/// Whether `op` is a scatter that cannot be shared along `factor`.
+fn scatter_ties_pieces(ir: &Ir, op: Op, rule: &Rule, factor: usize) -> bool {
+    let Some(op) = op.cast::<ScatterOp>(ir) else { return false };
+    if rule.factors[factor].kind == FactorKind::Reduction {
+        // One all-reduce combines one tensor, unless sdy has a name for the way.
+        return op.results(ir).len() > 1 && !matches!(accumulates(ir, *op), Some(Hlo::Add | Hlo::Max | Hlo::Min));
+    }
+    // With no index for a dimension, every device would take its own first element for the first of all.
+    let numbers = op.scatter_dimension_numbers(ir);
+    let mut unindexed =
+        numbers.inserted_window_dims(ir).iter().filter(|dim| !numbers.scatter_dims_to_operand_dims(ir).contains(dim));
+    unindexed.any(|&dim| rule.tensors[0][dim as usize].contains(&factor))
+}
+
+/// Lets the users of `op` take its result for what it now is: complete along `axes`.
 fn skip_sum(ir: &mut Ir, op: Op, axes: &[Axis], mesh: MeshRef) -> Result<()> {
     let result = op.results(ir)[0];
-    if let Some(mut layout) = layout_of(ir, op, result)? {
-        layout.unreduced = axis::difference(&layout.unreduced, axes);
-        set_sharding(ir, result, layout.encode(ir))?;
+    if let Some(partial) = layout_of(ir, op, result)? {
+        let completed = axis::canonical_set(axis::intersection(&partial.unreduced, axes));
+        let complete = Layout { unreduced: axis::difference(&partial.unreduced, axes), ..partial.clone() };
+        set_sharding(ir, result, complete.encode(ir))?;
+        if !completed.is_empty() && !result.users(ir).all(|user| user.is::<AllReduceOp>(ir)) {
+            // The program asks for partial results. So one device keeps the total, and the others get zeros.
+            let attrs = [("axes", mesh.list_attr(ir, &completed).into()), ("out_sharding", partial.encode(ir).into())];
+            return edit::interpose::<ReplicatedToUnreducedOp>(ir, Place::After(op), op.loc(ir), result, &attrs)
+                .map(drop);
+        }
     }
-    for user in result.uses(ir).map(|source| source.op).collect::<Vec<_>>() {
-        let sum = user.cast::<AllReduceOp>(ir);
-        let sum = sum.ok_or_else(|| op.error(ir, "cannot leave its result unreduced along a window"))?;
+    for sum in result.users(ir).filter_map(|user| user.cast::<AllReduceOp>(ir)).collect::<Vec<_>>() {
         let rest = axis::difference(&mesh.resolve(ir, sum.reduction_axes(ir).axes(ir))?, axes);
         if rest.is_empty() {
-            edit::bypass(ir, user)?;
+            edit::bypass(ir, *sum)?;
         } else {
-            let [(name, rest), ..] = edit::all_reduce_attrs(ir, &rest, &decode(ir, user, sum.out_sharding(ir))?);
-            ir.set_attr(user, name, rest);
+            let [(name, rest), ..] = edit::all_reduce_attrs(ir, &rest, &decode(ir, *sum, sum.out_sharding(ir))?);
+            ir.set_attr(sum, name, rest);
         }
     }
     Ok(())

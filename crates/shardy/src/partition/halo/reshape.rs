@@ -1,15 +1,18 @@
-//! Reshapes of dimensions that their axes do not divide, where the padding of the two sides falls in different places.
+//! Reshapes whose two sides do not put the same elements on each device.
+//!
+//! That is so where axes do not divide a dimension, and the padding falls in different places, and where the rule of a
+//! reshape has let an axis cut the two sides at different distances.
 
 use std::ops::Range;
 
-use smalti_ir::{Ir, Place, Result};
+use smalti_ir::{Ir, Place, Result, ensure};
 use smalti_stablehlo::stablehlo::{self as hlo, ReshapeOp};
 
 use super::frame::Frame;
 use super::window::Exchange;
 use crate::dialect::ReshardOp;
 use crate::edit;
-use crate::model::axis::{self, Axes, piece_count};
+use crate::model::axis::{self, Axes, Axis, piece_count};
 use crate::model::{Layout, MeshRef};
 use crate::partition::emit::{self, Runtime, ceil_div, mark};
 use crate::shardings::{layout_of, set_sharding};
@@ -27,6 +30,16 @@ impl Side<'_> {
         self.dims.clone().flat_map(|dim| self.layout.dims[dim].axes.iter().copied()).collect()
     }
 
+    /// Whether both sides number their pieces by the same axes, however those are split between dimensions.
+    fn has_axes_of(&self, other: &Self) -> bool {
+        let [own, others] = [self, other].map(|side| {
+            let mut joined = Axes::new();
+            axis::append(&mut joined, side.axes());
+            joined
+        });
+        own == others
+    }
+
     /// The size of each dimension, and its number of pieces.
     fn cuts(&self) -> impl DoubleEndedIterator<Item = (i64, i64)> {
         self.dims.clone().map(|dim| (self.shape[dim], piece_count(&self.layout.dims[dim].axes)))
@@ -41,6 +54,12 @@ impl Side<'_> {
         let mut rest = self.cuts().skip_while(|&(size, pieces)| size <= pieces);
         let first = rest.next().map_or(1, |(size, pieces)| ceil_div(size, pieces));
         rest.try_fold(first, |length, (size, pieces)| length.checked_mul(size).filter(|_| pieces == 1))
+    }
+
+    /// For each axis, how many elements apart the pieces of two neighbours along it begin. The sizes must be even.
+    fn strides(&self) -> Vec<(i64, Axis)> {
+        let dims = self.dims.clone().map(|dim| (self.shape[dim], &self.layout.dims[dim].axes[..]));
+        axis::strides(dims).unwrap_or_default()
     }
 
     /// Where `piece` begins among all elements.
@@ -74,6 +93,12 @@ fn groups<'a>([from, to]: [Side<'a>; 2]) -> Vec<[Side<'a>; 2]> {
 
 /// Whether each device has the same elements on both sides.
 fn is_free([from, to]: &[Side<'_>; 2]) -> bool {
+    if from.is_even() && to.is_even() {
+        return from.strides() == to.strides();
+    }
+    if !from.has_axes_of(to) {
+        return false;
+    }
     let cuts = |side: &Side<'_>| side.cuts().filter(|&cut| cut != (1, 1)).collect::<Vec<_>>();
     let pads_at_end = |side: &Side<'_>| cuts(side).iter().skip(1).all(|(size, pieces)| size % pieces == 0);
     let same_runs = from.run_length().is_some() && from.run_length() == to.run_length();
@@ -96,7 +121,7 @@ impl Split {
         let fits = to.cuts().all(|(size, _)| size > 1) && to.run_length() == Some(own) && pieces <= 1 << 20;
         let offset = |piece| if to.start(piece) < size { to.start(piece) - piece * own } else { 0 };
         let offsets: Vec<i64> = (0..if fits { pieces } else { 0 }).map(offset).collect();
-        let is_near = fits && pieces == piece_count(&axes) && offsets.iter().all(|offset| offset.abs() <= own);
+        let is_near = fits && from.has_axes_of(to) && offsets.iter().all(|offset| offset.abs() <= own);
         is_near.then_some(Self { dim: from.dims.start, axes, own, offsets })
     }
 }
@@ -108,32 +133,37 @@ pub(super) fn resolve(ir: &mut Ir, runtime: &mut Runtime, op: ReshapeOp, mesh: M
         Ok(layout_of(ir, *op, values[side])?.unwrap_or_else(|| Layout::unsharded(mesh, shapes[side].len(), true)))
     };
     let layouts = [layout(0)?, layout(1)?];
-    let mut uneven = groups([0, 1].map(|side| Side { shape: &shapes[side], layout: &layouts[side], dims: 0..0 }));
-    uneven.retain(|group| !group.iter().all(Side::is_even));
-    let manual: Axes = uneven.iter().flat_map(|[from, _]| from.axes()).collect();
-    uneven.retain(|group| !is_free(group));
-    if uneven.is_empty() {
+    let groups = groups([0, 1].map(|side| Side { shape: &shapes[side], layout: &layouts[side], dims: 0..0 }));
+    let moving: Vec<&[Side<'_>; 2]> = groups.iter().filter(|group| !is_free(group)).collect();
+    if moving.is_empty() {
         return Ok(());
     }
-    let [from, to] = layouts.each_ref().map(|layout| layout.mesh.attr.axes(ir));
-    smalti_ir::ensure!(from.iter().eq(to.iter()), "an uneven reshape between meshes with other axes is not supported");
-    match uneven.iter().map(Split::of).collect::<Option<Vec<_>>>().filter(|_| exchange) {
-        Some(splits) => split(ir, runtime, op, &layouts, manual, &splits),
-        None => compute_whole(ir, op, &layouts, &uneven.iter().flatten().flat_map(Side::axes).collect()),
+    let are_alike = layouts.iter().any(Layout::is_unsharded) || layouts[0].mesh.has_axes_of(ir, layouts[1].mesh);
+    ensure!(are_alike, "a reshape that moves elements between meshes with other axes is not supported");
+    let is_uneven = |group: &[Side<'_>; 2]| !group.iter().all(Side::is_even);
+    match moving.iter().map(|group| Split::of(group)).collect::<Option<Vec<_>>>() {
+        Some(splits) if exchange && moving.iter().all(|group| is_uneven(group)) => {
+            let manual = groups.iter().filter(|group| is_uneven(group)).flat_map(|[from, _]| from.axes()).collect();
+            split(ir, runtime, op, &layouts, manual, &splits)
+        }
+        _ => compute_whole(ir, op, &layouts, &moving),
     }
 }
 
-fn compute_whole(ir: &mut Ir, op: ReshapeOp, [from, to]: &[Layout; 2], axes: &Axes) -> Result<()> {
-    let whole = |ir: &Ir, layout: &Layout| {
-        let mut layout = layout.clone();
-        layout.dims.iter_mut().for_each(|dim| dim.axes = axis::difference(&dim.axes, axes));
+/// Gathers the dimensions of `groups` for the reshape, and cuts them afterwards.
+fn compute_whole(ir: &mut Ir, op: ReshapeOp, layouts: &[Layout; 2], groups: &[&[Side<'_>; 2]]) -> Result<()> {
+    let [gathered, reshaped] = [0, 1].map(|side| {
+        let mut layout = layouts[side].clone();
+        for dim in groups.iter().flat_map(|group| group[side].dims.clone()) {
+            layout.dims[dim].axes.clear();
+        }
         layout.encode(ir)
-    };
-    let (loc, result, attrs) = (op.loc(ir), op.result(ir), [("sharding", whole(ir, from).into())]);
-    let gathered = edit::unary::<ReshardOp>(ir, Place::Before(*op), loc, op.operand(ir), &attrs)?;
-    ir.set_operand(op, 0, gathered.results(ir)[0]);
-    set_sharding(ir, result, whole(ir, to))?;
-    edit::reshard_uses(ir, Place::After(*op), result, to.encode(ir)).map(drop)
+    });
+    let attrs = [("sharding", gathered.into())];
+    let gather = edit::unary::<ReshardOp>(ir, Place::Before(*op), op.loc(ir), op.operand(ir), &attrs)?;
+    ir.set_operand(op, 0, gather.results(ir)[0]);
+    set_sharding(ir, op.result(ir), reshaped)?;
+    edit::reshard_uses(ir, Place::After(*op), op.result(ir), layouts[1].encode(ir)).map(drop)
 }
 
 fn split(

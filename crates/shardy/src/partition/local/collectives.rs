@@ -22,7 +22,10 @@ impl Localizer {
         let (input, result) = (op.operands(b)[0], op.results(b)[0]);
         let Some(to) = self.originals.layout(b, op, result)? else { bail!("the result has no sharding") };
         let (mesh, shape) = (to.mesh, emit::shape(b, result));
-        if let Some(op) = op.cast::<sdy::AllGatherOp>(b) {
+        if shape.contains(&0) {
+            // Nothing has to move, and StableHLO cannot gather along an empty dimension.
+            emit::filled(b, result.ty(b), 0)
+        } else if let Some(op) = op.cast::<sdy::AllGatherOp>(b) {
             self.gather_dims(b, input, mesh, &mesh.resolve_lists(b, op.gathering_axes(b))?)
         } else if let Some(op) = op.cast::<sdy::AllSliceOp>(b) {
             self.own_part(b, input, mesh, &mesh.resolve_lists(b, op.slicing_axes(b))?, &shape)
@@ -71,8 +74,10 @@ impl Localizer {
     }
 
     fn groups(&self, b: &Builder<'_>, mesh: MeshRef, axes: &[Axis]) -> Result<Attr> {
-        if !self.options.groups_by_axes {
-            let (ids, size) = (Devices::of(b, mesh.attr)?.groups(axes), piece_count(axes));
+        // XLA takes groups that are named by axes in the natural order of devices, whatever order their mesh has.
+        if !self.options.groups_by_axes || !mesh.attr.device_ids(b).is_sorted() {
+            let ids = Devices::of(b, mesh.attr)?.groups(axes);
+            let size = piece_count(axes);
             return b.dense_ints(b.tensor(&[ids.len() as i64 / size, size], Type::I64), &ids);
         }
         let name = |&axis: &Axis| {
@@ -302,8 +307,8 @@ pub(super) fn identity(b: &mut Builder<'_>, ty: Type, kind: Hlo) -> Result<Value
             emit::filled(b, ty, if lowest { least } else { !least })
         }
         (_, _, Some(format)) => {
-            let largest = hlo::largest_finite(format);
-            hlo::full(b, ty, if lowest { -largest } else { largest })
+            let greatest = if format.has_infinity() { f64::INFINITY } else { hlo::largest_finite(format) };
+            hlo::full(b, ty, if lowest { -greatest } else { greatest })
         }
         _ => bail!("{} has no least or greatest value", element.display(b)),
     }

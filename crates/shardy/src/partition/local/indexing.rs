@@ -1,6 +1,6 @@
 //! Gathers and scatters on a sharded table: each device takes the indices that fall into its piece.
 
-use smalti_ir::{Builder, Result, Signedness, Type, Value, bail};
+use smalti_ir::{Builder, Ir, Result, Signedness, Type, Value, bail};
 use smalti_stablehlo::stablehlo::{self as hlo, ComparisonDirection as Is, GatherOp, OpKind as Hlo, ScatterOp};
 
 use super::collectives::{Combiner, identity};
@@ -177,7 +177,17 @@ impl Localizer {
         if let Some(dim) = inserted.find(|dim| is_sharded(dim) && !indexed.contains(dim)) {
             bail!("dimension {dim} of the input cannot be sharded, as no index and no window refers to it");
         }
-        let split = indexed.iter().copied().filter(is_sharded).collect();
+        let window = window_sizes(b, op, &self.originals.shape(b, op.updates(b)[0]));
+        let whole = self.originals.shape(b, inputs[0]);
+        let mut split = Vec::new();
+        for dim in indexed.iter().copied().filter(is_sharded) {
+            match window[dim] {
+                // Such a window begins at 0 in every piece too, so its index must stay as it is.
+                size if size == whole[dim] => {}
+                1 => split.push(dim),
+                _ => bail!("dimension {dim} of the input is sharded, so a window must have all of it or one element"),
+            }
+        }
         let lookup = Lookup {
             layout,
             shape: emit::shape(b, inputs[0]),
@@ -214,6 +224,16 @@ impl Localizer {
         }
         Ok(())
     }
+}
+
+/// The size of the window of `op` in each dimension of its input, for updates of the shape `updates`.
+fn window_sizes(ir: &Ir, op: ScatterOp, updates: &[i64]) -> Vec<i64> {
+    let numbers = op.scatter_dimension_numbers(ir);
+    let is_left_out =
+        |dim| numbers.inserted_window_dims(ir).contains(&dim) || numbers.input_batching_dims(ir).contains(&dim);
+    let mut sizes = numbers.update_window_dims(ir).iter().map(|&dim| updates[dim as usize]);
+    let rank = emit::shape(ir, op.inputs(ir)[0]).len() as i64;
+    (0..rank).map(|dim| if is_left_out(dim) { 1 } else { sizes.next().unwrap_or(1) }).collect()
 }
 
 /// The result of `op` for the lookups all of whose components meet `condition`, and zeros for the others.

@@ -28,6 +28,7 @@ pub(crate) struct Options {
 
 pub(crate) fn convert_to_local(ir: &mut Ir, module: Op, options: Options) -> Result<()> {
     super::meshes::note_signature(ir, module)?;
+    super::opaque::check_none_is_cut(ir, module)?;
     let ops: Vec<Op> = module.walk(ir).collect();
     let originals = Originals::retype(ir, module, |size, axes| {
         let pieces = piece_count(axes);

@@ -1,6 +1,6 @@
 //! The ops whose attributes speak of sizes or positions, or whose pieces do not add up by themselves.
 
-use smalti_ir::{Builder, Mapping, Op, Result, Type, Value, bail, ensure};
+use smalti_ir::{Builder, Ir, Mapping, Op, Result, Type, Value, bail, ensure};
 use smalti_stablehlo::stablehlo::{self as hlo, OpKind as Hlo};
 
 use super::collectives::Combiner;
@@ -206,8 +206,7 @@ impl Localizer {
         let axes: Axes =
             op.dimensions(b).iter().flat_map(|&dim| layout.dims[dim as usize].axes.iter().copied()).collect();
         let pending = self.originals.layout(b, *op, results[0])?.map(|it| it.unreduced).unwrap_or_default();
-        let is_finished =
-            op.users(b).any(|user| matches!(OpKind::of(b, user), Some(OpKind::AllReduce | OpKind::ReduceScatter)));
+        let is_finished = op.users(b).any(|user| finishes_reduction(b, user));
         let group = (layout.mesh, &axis::difference(&axes, &pending)[..]);
         if group.1.is_empty() || is_finished {
             return Ok(());
@@ -260,6 +259,13 @@ impl Localizer {
         self.originals.inherit(next, shared);
         Ok(())
     }
+}
+
+/// Whether `op` combines the partial results that it is given. It may pad them for a reduce-scatter first.
+fn finishes_reduction(ir: &Ir, op: Op) -> bool {
+    let combines = |op: Op| matches!(OpKind::of(ir, op), Some(OpKind::AllReduce | OpKind::ReduceScatter));
+    combines(op)
+        || (op.is::<hlo::PadOp>(ir) && op.users(ir).any(|user| OpKind::of(ir, user) == Some(OpKind::ReduceScatter)))
 }
 
 /// MurmurHash3's finalizer, with its low half in both halves so that states of any width differ.

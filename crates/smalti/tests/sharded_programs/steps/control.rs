@@ -147,11 +147,13 @@ pub fn manual_computation(g: &mut Generator, x: &Value, dim: usize) -> Option<Va
     let name = Mesh::axis_name(axis);
     let sharding = |g: &mut Generator, rank: usize, cut: Option<usize>| {
         let open = g.pick(&[true, true, false]).then_some("?");
-        let dims = (0..rank).map(|dim| format!("{{{}}}", join((Some(dim) == cut).then_some(&name[..]).into_iter().chain(open))));
+        let dims = (0..rank)
+            .map(|dim| format!("{{{}}}", join((Some(dim) == cut).then_some(&name[..]).into_iter().chain(open))));
         format!("<@mesh, [{}]>", join(dims))
     };
     let operands = operands_for(g, x, &scope);
-    let inputs = join(operands.iter().enumerate().map(|(index, it)| sharding(g, it.rank(), (index == 0).then_some(dim))));
+    let inputs =
+        join(operands.iter().enumerate().map(|(index, it)| sharding(g, it.rank(), (index == 0).then_some(dim))));
     let joined = g.rng.usize(..returned.rank());
     let attrs = format!(
         "in_shardings = #sdy.sharding_per_value<[{inputs}]>, out_shardings = #sdy.sharding_per_value<[{}]>, \
@@ -161,7 +163,13 @@ pub fn manual_computation(g: &mut Generator, x: &Value, dim: usize) -> Option<Va
     let arguments = declarations(&scope.arguments);
     let body = format!("{{\n^bb0({arguments}):\n{}sdy.return {} : {}\n}}", scope.body, returned.name, returned.ty());
     let result = g.value(&with_size(&returned.shape, joined, returned.shape[joined] * pieces), returned.element);
-    g.write("sdy.manual_computation", &operands.iter().collect::<Vec<_>>(), &attrs, &[body], std::slice::from_ref(&result));
+    g.write(
+        "sdy.manual_computation",
+        &operands.iter().collect::<Vec<_>>(),
+        &attrs,
+        &[body],
+        std::slice::from_ref(&result),
+    );
     Some(result)
 }
 
@@ -194,11 +202,14 @@ fn collective(g: &mut Generator, x: &Value, axis: usize) -> Value {
             let joined = g.rng.usize(..x.rank());
             let mut shape = with_size(&x.shape, dim, x.shape[dim] / size);
             shape[joined] *= size;
-            let attrs = format!("{grouped}, split_dimension = {dim}, concat_dimension = {joined}, split_count = {size}");
+            let attrs =
+                format!("{grouped}, split_dimension = {dim}, concat_dimension = {joined}, split_count = {size}");
             g.moved("all_to_all", &[x], &attrs, &shape)
         }
         4 => {
-            let ring = |group: &Vec<usize>| (0..size).map(|index| [group[index], group[(index + 1) % size]]).collect::<Vec<_>>();
+            let ring = |group: &Vec<usize>| {
+                (0..size).map(|index| [group[index], group[(index + 1) % size]]).collect::<Vec<_>>()
+            };
             let pairs: Vec<[usize; 2]> = groups.iter().flat_map(ring).collect();
             let attrs = format!("{channel}, source_target_pairs = dense<{pairs:?}> : tensor<{}x2xi64>", pairs.len());
             g.moved("collective_permute", &[x], &attrs, &x.shape)

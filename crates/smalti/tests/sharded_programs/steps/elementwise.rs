@@ -86,7 +86,13 @@ pub fn rare(g: &mut Generator, x: &Value, _: usize) -> Option<Value> {
         4 => {
             let state = g.input(&[2], "ui64");
             let results = [g.value(&[2], "ui64"), g.value(shape, "ui32")];
-            g.write("stablehlo.rng_bit_generator", &[&state], "rng_algorithm = #stablehlo<rng_algorithm PHILOX>", &[], &results);
+            g.write(
+                "stablehlo.rng_bit_generator",
+                &[&state],
+                "rng_algorithm = #stablehlo<rng_algorithm PHILOX>",
+                &[],
+                &results,
+            );
             let x = g.convert(x, "ui32");
             g.pointwise("xor", &[&x, &results[1]])
         }

@@ -95,7 +95,8 @@ impl Lookup {
         let mut counting: Vec<Option<usize>> = batching.iter().copied().map(Some).collect();
         counting.extend(vec![None; g.pick(&[0, 1, 1, 1, 2])]);
         g.rng.shuffle(&mut counting);
-        let counts: Vec<usize> = counting.iter().map(|paired| paired.map_or_else(|| g.size(), |dim| x.shape[dim])).collect();
+        let counts: Vec<usize> =
+            counting.iter().map(|paired| paired.map_or_else(|| g.size(), |dim| x.shape[dim])).collect();
         let vector_dim = if g.chance(0.7) { counts.len() } else { g.rng.usize(..=counts.len()) };
         let position = |dim: &usize| counting.iter().position(|paired| *paired == Some(*dim)).unwrap();
         let index_batching = batching.iter().map(position).map(|at| at + usize::from(at >= vector_dim)).collect();
@@ -121,7 +122,13 @@ impl Lookup {
         let bound = if g.chance(0.6) { rooms.min()? } else { rooms.max()? };
         let element = index_element(g);
         let indices = indices(g, &index_shape, bound, element);
-        Some(Self { indices, sizes, shape, lists: [window_dims, collapsed, batching, index_batching, indexed], vector_dim })
+        Some(Self {
+            indices,
+            sizes,
+            shape,
+            lists: [window_dims, collapsed, batching, index_batching, indexed],
+            vector_dim,
+        })
     }
 
     fn numbers(&self, names: [&str; 5]) -> String {
@@ -132,8 +139,18 @@ impl Lookup {
 
 pub fn gather(g: &mut Generator, x: &Value, dim: usize) -> Option<Value> {
     let lookup = Lookup::random(g, x, dim)?;
-    let names = ["offset_dims", "collapsed_slice_dims", "operand_batching_dims", "start_indices_batching_dims", "start_index_map"];
-    let attrs = format!("dimension_numbers = #stablehlo.gather<{}>, slice_sizes = {}", lookup.numbers(names), array(&lookup.sizes));
+    let names = [
+        "offset_dims",
+        "collapsed_slice_dims",
+        "operand_batching_dims",
+        "start_indices_batching_dims",
+        "start_index_map",
+    ];
+    let attrs = format!(
+        "dimension_numbers = #stablehlo.gather<{}>, slice_sizes = {}",
+        lookup.numbers(names),
+        array(&lookup.sizes)
+    );
     Some(g.moved("gather", &[x, &lookup.indices], &attrs, &lookup.shape))
 }
 

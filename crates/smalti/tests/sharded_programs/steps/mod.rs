@@ -1,5 +1,6 @@
 //! The steps of a random program. Each takes a value and one of its dimensions, and gives `None` if they do not suit it.
 
+mod annotations;
 mod control;
 mod elementwise;
 mod indexing;
@@ -20,6 +21,8 @@ pub const STEPS: &[Step] = &[
     elementwise::iota_or_table,
     elementwise::rare,
     shapes::reshard,
+    annotations::partial_sums,
+    annotations::rare,
     shapes::reshape,
     shapes::reshape,
     shapes::transpose,

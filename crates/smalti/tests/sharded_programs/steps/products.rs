@@ -13,7 +13,8 @@ pub fn dot(g: &mut Generator, x: &Value, dim: usize) -> Option<Value> {
     let added = g.pick(&[0, 1, 1, 1]);
     let added = g.shape(added);
 
-    let sizes: Vec<usize> = batch.iter().chain(&contracted).map(|&dim| x.shape[dim]).chain(added.iter().copied()).collect();
+    let sizes: Vec<usize> =
+        batch.iter().chain(&contracted).map(|&dim| x.shape[dim]).chain(added.iter().copied()).collect();
     let places = g.permutation(sizes.len());
     let rhs = g.input(&arranged(&sizes, &places), lhs.element);
     let shape: Vec<usize> = batch.iter().copied().chain(free).map(|dim| x.shape[dim]).chain(added).collect();
@@ -54,12 +55,14 @@ impl Convolution {
         let layout = |g: &mut Generator| if g.chance(0.5) { (0..x.rank()).collect() } else { g.permutation(x.rank()) };
         let input_layout = layout(g);
         let [batch, features] = [0, 1].map(|role| x.shape[input_layout[role]]);
-        let mut divisor = |size: usize| g.pick(&(1..=size.min(8)).filter(|&it| size.is_multiple_of(it)).collect::<Vec<_>>());
+        let mut divisor =
+            |size: usize| g.pick(&(1..=size.min(8)).filter(|&it| size.is_multiple_of(it)).collect::<Vec<_>>());
         let (feature_groups, batch_groups) = (divisor(features), divisor(batch));
         let (feature_groups, batch_groups) = g.pick(&[(1, 1), (1, 1), (1, 1), (feature_groups, 1), (1, batch_groups)]);
         let slides: Vec<Slide> = (2..x.rank()).map(|_| Slide::random(g)).collect();
         let filters = feature_groups * batch_groups * g.pick(&[1, 1, 2, 3, 4]);
-        let sizes: Vec<usize> = [filters, features / feature_groups].into_iter().chain(slides.iter().map(|it| it.size)).collect();
+        let sizes: Vec<usize> =
+            [filters, features / feature_groups].into_iter().chain(slides.iter().map(|it| it.size)).collect();
         let convolution = Self {
             input_layout,
             kernel_layout: layout(g),
@@ -84,7 +87,11 @@ impl Convolution {
     fn write(&self, g: &mut Generator, input: &Value, kernel: &Value) -> Option<Value> {
         let spell = |layout: &[usize], roles: [&str; 2]| {
             let role = |place: usize| layout.iter().position(|&it| it == place).unwrap();
-            join((0..layout.len()).map(role).map(|role| roles.get(role).map_or_else(|| (role - 2).to_string(), |it| it.to_string())))
+            join(
+                (0..layout.len())
+                    .map(role)
+                    .map(|role| roles.get(role).map_or_else(|| (role - 2).to_string(), |it| it.to_string())),
+            )
         };
         let list = |entry: fn(&Slide) -> usize| array(self.slides.iter().map(entry));
         let attrs = [
@@ -160,7 +167,8 @@ pub fn convolution_gradient(g: &mut Generator, x: &Value, _: usize) -> Option<Va
         return backward.write(g, &x, &output);
     }
     let kernel = g.input(&kernel_shape, x.element);
-    let flipped = g.moved("reverse", &[&kernel], &format!("dimensions = {}", array(&forward.kernel_layout[2..])), &kernel_shape);
+    let flipped =
+        g.moved("reverse", &[&kernel], &format!("dimensions = {}", array(&forward.kernel_layout[2..])), &kernel_shape);
     let backward = Convolution {
         input_layout: forward.output_layout.clone(),
         kernel_layout: swapped(&forward.kernel_layout),

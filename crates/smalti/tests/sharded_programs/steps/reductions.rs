@@ -31,7 +31,17 @@ impl Fold {
     }
 
     fn write(&self, g: &mut Generator, op: &str, attrs: &str, shape: &[usize]) -> Value {
-        let region = g.combiner(self.name, self.operand.element);
+        let element = self.operand.element;
+        let region = if self.name == "add" && element == I32 && g.chance(0.1) {
+            // `a + b + ab` is associative and has the identity 0. It ends in an addition, but is no sum.
+            let [a, b] = [(); 2].map(|()| g.value(&[], I32));
+            g.region(&[a.clone(), b.clone()], "stablehlo.return", |g| {
+                let [sum, product] = ["add", "multiply"].map(|name| g.pointwise(name, &[&a, &b]));
+                vec![g.pointwise("add", &[&sum, &product])]
+            })
+        } else {
+            g.combiner(self.name, element)
+        };
         let result = g.value(shape, self.operand.element);
         g.write(op, &[&self.operand, &self.initial], attrs, &[region], std::slice::from_ref(&result));
         result
@@ -49,7 +59,12 @@ fn with_a_dimension(g: &mut Generator, x: Value) -> Value {
 
 pub fn reduce(g: &mut Generator, x: &Value, dim: usize) -> Option<Value> {
     let dims = g.some_dims(x, dim);
-    let total = Fold::random(g, x).write(g, "stablehlo.reduce", &format!("dimensions = {}", array(&dims)), &without(&x.shape, &dims));
+    let total = Fold::random(g, x).write(
+        g,
+        "stablehlo.reduce",
+        &format!("dimensions = {}", array(&dims)),
+        &without(&x.shape, &dims),
+    );
     Some(with_a_dimension(g, total))
 }
 
@@ -104,7 +119,13 @@ impl Slide {
             return Self { size, padding: [(size as i64 - 1) / 2, size as i64 / 2], ..Self::NONE };
         }
         let [stride, base_dilation, window_dilation] = [(); 3].map(|()| g.pick(&[1, 1, 1, 1, 2, 2, 3]));
-        Self { size, stride, padding: [(); 2].map(|()| g.pick(&[-1, 0, 0, 0, 1, 1, 2, 3])), base_dilation, window_dilation }
+        Self {
+            size,
+            stride,
+            padding: [(); 2].map(|()| g.pick(&[-1, 0, 0, 0, 1, 1, 2, 3])),
+            base_dilation,
+            window_dilation,
+        }
     }
 
     pub fn extent(self) -> i64 {
@@ -171,9 +192,16 @@ pub fn pooling_gradient(g: &mut Generator, x: &Value, dim: usize) -> Option<Valu
     let source = g.input(&positions(&slides, &x.shape)?, F32);
     let zero = g.full(&[], F32, 0);
     let pair = [(); 2].map(|()| g.value(&[], F32));
-    let regions = [g.region(&pair, "stablehlo.return", |g| vec![g.compare(&pair[0], "GE", &pair[1])]), g.combiner("add", F32)];
+    let regions =
+        [g.region(&pair, "stablehlo.return", |g| vec![g.compare(&pair[0], "GE", &pair[1])]), g.combiner("add", F32)];
     let result = g.value(&x.shape, F32);
-    g.write("stablehlo.select_and_scatter", &[&x, &source, &zero], &window_attrs(&slides), &regions, std::slice::from_ref(&result));
+    g.write(
+        "stablehlo.select_and_scatter",
+        &[&x, &source, &zero],
+        &window_attrs(&slides),
+        &regions,
+        std::slice::from_ref(&result),
+    );
     Some(result)
 }
 
@@ -186,7 +214,13 @@ pub fn sort(g: &mut Generator, x: &Value, dim: usize) -> Option<Value> {
     let results = [g.value(&x.shape, x.element).small_if(x.is_small), g.value(&x.shape, I32)];
     // A dimension may be counted from the end.
     let counted = if g.chance(0.2) { dim as i64 - x.rank() as i64 } else { dim as i64 };
-    g.write("stablehlo.sort", &[&x, &positions], &format!("dimension = {counted}, is_stable = true"), &[region], &results);
+    g.write(
+        "stablehlo.sort",
+        &[&x, &positions],
+        &format!("dimension = {counted}, is_stable = true"),
+        &[region],
+        &results,
+    );
     let sorted = g.rng.choice(results)?;
     let kept = g.rng.usize(1..=x.shape[dim]);
     Some(if g.chance(0.2) { sliced_along(g, &sorted, dim, 0, kept) } else { sorted })

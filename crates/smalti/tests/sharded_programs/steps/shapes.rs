@@ -66,7 +66,8 @@ pub fn slice(g: &mut Generator, x: &Value, dim: usize) -> Option<Value> {
 pub fn pad(g: &mut Generator, x: &Value, dim: usize) -> Option<Value> {
     let mut amounts = vec![[0i64; 3]; x.rank()];
     for dim in g.some_dims(x, dim) {
-        amounts[dim] = [g.pick(&[-2, -1, 0, 0, 0, 1, 2, 3, 5]), g.pick(&[-2, -1, 0, 0, 1, 2, 3, 5]), g.pick(&[0, 0, 0, 1, 2])];
+        amounts[dim] =
+            [g.pick(&[-2, -1, 0, 0, 0, 1, 2, 3, 5]), g.pick(&[-2, -1, 0, 0, 1, 2, 3, 5]), g.pick(&[0, 0, 0, 1, 2])];
     }
     let size = |(&size, [low, high, interior]): (&usize, &[i64; 3])| {
         usize::try_from(low + size as i64 + (size as i64 - 1) * interior + high).ok()

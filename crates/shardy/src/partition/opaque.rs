@@ -1,0 +1,112 @@
+//! Readies the ops that Shardy leaves to XLA, which is not there to partition them in a per-device program.
+//!
+//! Reshards are inserted by an op's sharding rule, on one mesh. Afterwards every op has what that takes: a rule that binds
+//! the partitioner or else only whole tensors, and no two meshes with different axes.
+
+use smalti_ir::{Ir, Op, Place, Result, Traits, Value};
+use smalti_stablehlo::stablehlo::{ConstantOp, IotaOp};
+use smalti_std::func::CallOp;
+
+use crate::dataflow::Carrier;
+use crate::dialect::{OpKind, ReshardOp};
+use crate::edit;
+use crate::model::{FactorKind, Layout, MeshRef, Rule};
+use crate::rules::{RULE, Rules};
+use crate::shardings::{layout_of, set_sharding};
+
+pub(crate) fn bind_opaque_ops(ir: &mut Ir, function: Op) -> Result<()> {
+    let mut rules = Rules::default();
+    for op in function.walk(ir).filter(|&op| op != function && computes_on_tensors(ir, op)).collect::<Vec<_>>() {
+        let Some(mesh) = mesh_of_first_cut(ir, op)? else { continue };
+        let rule = match rules.of(ir, op)?.map(|id| rules.get(id)) {
+            Some(rule) if rule.custom => Some(binding(rule)),
+            Some(_) => None,
+            None if is_elementwise(ir, op) => Some(elementwise_rule(ir, op)),
+            None => {
+                make_whole(ir, op, mesh, |layout| !layout.is_unsharded())?;
+                continue;
+            }
+        };
+        if let Some(rule) = rule {
+            ir.set_attr(op, RULE, rule.encode(ir));
+        }
+        let cx = ir.context().clone();
+        make_whole(ir, op, mesh, |layout| !layout.mesh.has_axes_of(&cx, mesh))?;
+    }
+    Ok(())
+}
+
+/// Fails if an op has pieces for tensors, and no rule says that it can work on those.
+pub(super) fn check_none_is_cut(ir: &Ir, module: Op) -> Result<()> {
+    let mut rules = Rules::default();
+    for op in module.walk(ir).filter(|&op| computes_on_tensors(ir, op) && !is_elementwise(ir, op)) {
+        if mesh_of_first_cut(ir, op)?.is_some() && rules.of(ir, op)?.is_none() {
+            return Err(op.error(ir, "has sharded tensors and no sharding rule; sdy-bind-opaque-ops would gather them"));
+        }
+    }
+    Ok(())
+}
+
+/// Whether `op` needs a rule to be partitioned. Ops that only pass values on, or that the partitioner writes anew, do not.
+fn computes_on_tensors(ir: &Ir, op: Op) -> bool {
+    let passes_on = op.has(ir, Traits::TERMINATOR) || op.is::<CallOp>(ir) || Carrier::of(ir, op).is_some();
+    let is_written_anew = OpKind::of(ir, op).is_some() || op.is::<ConstantOp>(ir) || op.is::<IotaOp>(ir);
+    !passes_on && !is_written_anew
+}
+
+/// Whether all tensors of `op` have one static shape, and an element of the result depends only on those in its place.
+fn is_elementwise(ir: &Ir, op: Op) -> bool {
+    let &[result] = op.results(ir) else { return false };
+    let shape = result.ty(ir).shape(ir);
+    op.has(ir, Traits::ELEMENTWISE)
+        && result.ty(ir).has_static_shape(ir)
+        && op.operand_types(ir).all(|ty| ty.shape(ir) == shape)
+}
+
+fn elementwise_rule(ir: &Ir, op: Op) -> Rule {
+    Rule::identity(op.results(ir)[0].ty(ir).shape(ir).unwrap_or_default(), op.operands(ir).len())
+}
+
+/// The mesh of the first result, or else the first operand, that is cut into pieces.
+fn mesh_of_first_cut(ir: &Ir, op: Op) -> Result<Option<MeshRef>> {
+    for &value in op.results(ir).iter().chain(op.operands(ir)) {
+        if let Some(layout) = layout_of(ir, op, value)?.filter(|layout| !layout.is_unsharded()) {
+            return Ok(Some(layout.mesh));
+        }
+    }
+    Ok(None)
+}
+
+/// A custom rule only guides propagation. To bind the partitioner, it must keep whole what just one side has.
+fn binding(rule: &Rule) -> Rule {
+    let mut rule = Rule { custom: false, ..rule.clone() };
+    let (operands, results) = rule.tensors.split_at(rule.operand_count);
+    for (index, factor) in rule.factors.iter_mut().enumerate() {
+        let is_on_both = [operands, results].iter().all(|side| side.iter().flatten().any(|dim| dim.contains(&index)));
+        if factor.kind == FactorKind::Permutation || (factor.kind == FactorKind::PassThrough && !is_on_both) {
+            factor.kind = FactorKind::NeedReplication;
+        }
+    }
+    rule
+}
+
+/// Lets `op` see the `chosen` ones of its tensors whole, on `mesh`: such operands are gathered, and such results cut afterwards.
+fn make_whole(ir: &mut Ir, op: Op, mesh: MeshRef, chosen: impl Fn(&Layout) -> bool) -> Result<()> {
+    let chosen_layout = |ir: &Ir, value: Value| -> Result<Option<Layout>> {
+        // A tensor on a single device, or on a mesh that is yet to be chosen, has nothing to gather.
+        Ok(layout_of(ir, op, value)?.filter(|layout| !layout.mesh.attr.axes(ir).is_empty() && chosen(layout)))
+    };
+    let whole = |ir: &Ir, layout: &Layout| Layout::unsharded(mesh, layout.dims.len(), true).encode(ir);
+    for (index, operand) in op.operands(ir).to_vec().into_iter().enumerate() {
+        let Some(layout) = chosen_layout(ir, operand)? else { continue };
+        let attrs = [("sharding", whole(ir, &layout).into())];
+        let gather = edit::unary::<ReshardOp>(ir, Place::Before(op), op.loc(ir), operand, &attrs)?;
+        ir.set_operand(op, index, gather.results(ir)[0]);
+    }
+    for result in op.results(ir).to_vec() {
+        let Some(layout) = chosen_layout(ir, result)? else { continue };
+        edit::reshard_uses(ir, Place::After(op), result, layout.encode(ir))?;
+        set_sharding(ir, result, whole(ir, &layout))?;
+    }
+    Ok(())
+}
