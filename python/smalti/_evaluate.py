@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from . import _arrays, _native
-from .interop import as_module
+from .interop import read_program
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,11 +14,12 @@ if TYPE_CHECKING:
 def evaluate(program: Any, *arguments: Any, infeed: Iterable[Any] = (), outfeed: list[Any] | None = None) -> list[Any]:
     """The results of a StableHLO program as numpy arrays, computed with no device and no compile.
 
-    `program` is what `jax.jit(f).lower(...)` gives, a module of jaxlib or smalti, or its text or bytecode. It stays as
+    `program` is anything that `smalti.shard` takes, such as what `jax.jit(f).lower(...)` gives, and it stays as
     it is. Arguments and results are whole arrays, also for a per-device program. `infeed` is what the program receives
     from its host, and what it sends there is appended to `outfeed`.
     """
-    results, sent = _native.evaluate(as_module(program), [*map(_packed, arguments)], [*map(_packed, infeed)])
+    module, _ = read_program(program)
+    results, sent = _native.evaluate(module, [*map(_packed, arguments)], [*map(_packed, infeed)])
     if outfeed is not None:
         outfeed.extend(_unpacked(*array) for array in sent)
     elif sent:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from . import _native, ir
-from .interop import context, from_jaxlib
+from . import _native
+from .interop import read_program
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,24 +32,12 @@ def shard(
     """
     from .report import ShardReport
 
-    module, platforms = _read(program)
+    module, platforms = read_program(program)
     export = platforms, platform, list((dims or {}).items())
     texts = [(name, _sharding_text(sharding)) for name, sharding in (shardings or {}).items()]
     questions = [why] if isinstance(why, str) else list(why)
     forms = _native.shard(module, list((mesh or {}).items()), texts, list((rules or {}).items()), questions, export)
     return ShardReport._of(*forms, lowered=program if hasattr(program, "out_tree") else None)
-
-
-def _read(program: Any) -> tuple[ir.Module, list[str]]:
-    """The module of `program`, and the platforms that it was exported for."""
-    if isinstance(program, ir.Module):
-        return program, []
-    if isinstance(program, (str, bytes, bytearray)):
-        return _native.read_program(context(), program if isinstance(program, str) else bytes(program))
-    if hasattr(program, "mlir_module_serialized"):
-        module, _ = _native.read_program(context(), program.mlir_module_serialized)
-        return module, list(program.platforms)
-    return from_jaxlib(program), []
 
 
 def _sharding_text(sharding: Any) -> str:

@@ -39,6 +39,18 @@ def from_jaxlib(source: Any, context: ir.Context | None = None) -> ir.Module:
     return ir.Module.parse(_bytecode(module), context or _with_all_dialects())
 
 
+def read_program(program: Any) -> tuple[ir.Module, list[str]]:
+    """The module of `program`, and the platforms that it was exported for."""
+    if isinstance(program, ir.Module):
+        return program, []
+    if isinstance(program, (str, bytes, bytearray)):
+        return _native.read_program(context(), program if isinstance(program, str) else bytes(program))
+    if hasattr(program, "mlir_module_serialized"):
+        module, _ = _native.read_program(context(), program.mlir_module_serialized)
+        return module, list(program.platforms)
+    return from_jaxlib(program), []
+
+
 def _jaxlib_context() -> Any:
     from jaxlib.mlir import ir as their_ir
     from jaxlib.mlir._mlir_libs import _jax_mlir_ext

@@ -56,14 +56,16 @@ pub fn parameters(ir: &mut Ir, module: impl Into<Op>) -> Result<Vec<Parameter>> 
     })
 }
 
-/// Gives `job` the program of `module`, with CHLO legalised in a copy.
+/// Gives `job` the program of `module`. CHLO, and the form in which JAX 0.6 exports sdy's ops, are rewritten in a copy.
 fn with_program<T>(ir: &mut Ir, module: Op, job: impl FnOnce(&Program<'_>) -> Result<T>) -> Result<T> {
     ir.verify(module)?;
-    if !module.walk(ir).any(|op| chlo::OpKind::of(ir, op).is_some()) {
+    let has_chlo = module.walk(ir).any(|op| chlo::OpKind::of(ir, op).is_some());
+    if !has_chlo && module.attr(ir, "mhlo.frontend_attributes").is_none() {
         return job(&Program::new(ir, module)?);
     }
     let copy = ir.clone_op(module);
-    let outcome = chlo::legalize(ir, copy).and_then(|()| job(&Program::new(ir, copy)?));
+    let rewritten = smalti_shardy::import_from_xla(ir, copy).and_then(|()| chlo::legalize(ir, copy));
+    let outcome = rewritten.and_then(|()| job(&Program::new(ir, copy)?));
     ir.erase(copy)?;
     outcome
 }

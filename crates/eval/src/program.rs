@@ -94,7 +94,9 @@ impl<'a> Program<'a> {
     pub fn parameters(&self) -> Result<Vec<Parameter>> {
         let ir = self.ir;
         let mut parameters = Vec::new();
-        for &argument in self.entry.arguments(ir) {
+        for (position, &argument) in self.entry.arguments(ir).iter().enumerate() {
+            // An export names the arguments that it adds, such as the index of the platform.
+            let added = self.entry.argument_attrs(ir, position).get(ir, "jax.global_constant");
             for ty in tensor_types(ir, &[argument.ty(ir)]) {
                 let Some(local) = ty.shape(ir) else {
                     bail!("arguments of type {} cannot be evaluated", ty.display(ir))
@@ -110,9 +112,10 @@ impl<'a> Program<'a> {
                     }
                 }
                 let name = match argument.loc(ir).kind(ir) {
-                    LocKind::Name { name, .. } => Some(name.as_str(ir).to_owned()),
+                    LocKind::Name { name, .. } => Some(name),
                     _ => None,
                 };
+                let name = added.and_then(|attr| attr.as_name(ir)).or(name).map(|name| name.as_str(ir).to_owned());
                 parameters.push(Parameter { index: parameters.len(), name, element: Element::of(ir, ty)?, shape });
             }
         }

@@ -60,7 +60,7 @@ impl Mesh {
         let whole = self.axes[index].1;
         let [pre_size, size] = part.map_or([1, whole], |part| part.map(|size| size as usize));
         let major = pre_size.saturating_mul(size);
-        ensure!(major > 0 && whole % major == 0, "an axis of size {whole} has no part ({pre_size}){size}");
+        ensure!(major > 0 && whole.is_multiple_of(major), "an axis of size {whole} has no part ({pre_size}){size}");
         let minor_axes: usize = self.axes[index + 1..].iter().map(|&(_, size)| size).product();
         Ok(Axis { size, stride: whole / major * minor_axes })
     }

@@ -38,13 +38,9 @@ impl Target {
             "check.expect_almost_eq" => Self::Check(Tolerance::Absolute(1e-3)),
             "check.eq" => Self::Check(Tolerance::Absolute(1e-4)),
             "check.expect_close" => Self::Check(Tolerance::UnitsInLastPlace(3)),
-            "Sharding"
-            | "LayoutConstraint"
-            | "MoveToDevice"
-            | "MoveToHost"
-            | "annotate_device_placement"
-            | "xla.sdy.FuncResultSharding"
-            | "xla.sdy.PropagationBarrier" => Self::Marker,
+            "Sharding" | "LayoutConstraint" | "MoveToDevice" | "MoveToHost" | "annotate_device_placement" => {
+                Self::Marker
+            }
             "shape_assertion" => Self::ShapeAssertion,
             "AllocateBuffer" => Self::Uninitialized,
             "mhlo.erf" => Self::Erf,

@@ -147,6 +147,12 @@ pub(crate) fn piece_count(axes: &[Axis]) -> i64 {
     axes.iter().fold(1, |count, axis| count.saturating_mul(axis.size()))
 }
 
+/// Whether, in a dimension of `size`, the pieces of one count are made of whole pieces of the other. Padding can spoil that.
+pub(crate) fn pieces_nest(size: i64, first: i64, second: i64) -> bool {
+    let padded = |pieces: i64| size.unsigned_abs().checked_next_multiple_of(pieces.unsigned_abs());
+    first == 1 || second == 1 || size < 0 || padded(first) == padded(second)
+}
+
 /// Appends `more`, joining neighbouring parts of an axis.
 pub(crate) fn append(axes: &mut Axes, more: impl IntoIterator<Item = Axis>) {
     for axis in more {

@@ -38,10 +38,8 @@ impl Lane {
         piece_count(&self.settled).saturating_mul(piece_count(&self.want))
     }
 
-    /// Whether the pieces of one count are made of whole pieces of the other, which padding can spoil.
     fn nests(&self, first: i64, second: i64) -> bool {
-        let padded = |pieces: i64| self.size.unsigned_abs().checked_next_multiple_of(pieces.unsigned_abs());
-        first == 1 || second == 1 || self.size < 0 || padded(first) == padded(second)
+        axis::pieces_nest(self.size, first, second)
     }
 
     /// Whether the dimension can get `factor` times as many pieces, and still go on from there.

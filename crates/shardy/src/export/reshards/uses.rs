@@ -3,7 +3,9 @@
 use smalti_ir::{Attr, Ir, Op, OpView, Place, Result, Use};
 
 use crate::dataflow::used_value;
-use crate::dialect::{AllReduceOp, ReplicatedToUnreducedOp, ReshardOp, ShardedToUnreducedOp, TensorShardingAttr};
+use crate::dialect::{
+    AllReduceOp, ReduceScatterOp, ReplicatedToUnreducedOp, ReshardOp, ShardedToUnreducedOp, TensorShardingAttr,
+};
 use crate::edit;
 use crate::model::Layout;
 use crate::model::axis::{self, Axes};
@@ -146,8 +148,11 @@ impl Converter {
         // A dimension whose surplus axes all become unreduced keeps them until the last op. Others are resharded first.
         let mut staging = to.dims.clone();
         let mut from_sharded = vec![Axes::new(); to.dims.len()];
-        for ((old, staged), moved) in from.dims.iter().zip(&mut staging).zip(&mut from_sharded) {
-            let surplus = axis::extends(&old.axes, &staged.axes).then(|| axis::remainder(&old.axes, &staged.axes));
+        let shape = used_value(ir, self.source).ty(ir).shape(ir).unwrap_or_default();
+        for (((old, staged), moved), &size) in from.dims.iter().zip(&mut staging).zip(&mut from_sharded).zip(shape) {
+            let nests = axis::pieces_nest(size, axis::piece_count(&old.axes), axis::piece_count(&staged.axes));
+            let can_keep = nests && axis::extends(&old.axes, &staged.axes);
+            let surplus = can_keep.then(|| axis::remainder(&old.axes, &staged.axes));
             if let Some(surplus) = surplus.filter(|surplus| axis::difference(surplus, &gained).is_empty()) {
                 (*staged, *moved) = (old.clone(), surplus);
             }
@@ -188,6 +193,10 @@ pub(super) fn expand_reshard(ir: &mut Ir, reshard: ReshardOp, at_user: bool) -> 
 
 /// Finishes the reductions of operands that the results of `op` do not carry on.
 pub(super) fn reduce_operands(ir: &mut Ir, op: Op, at_user: bool) -> Result<()> {
+    // These finish a reduction themselves. With an all-reduce in front, they would add up copies of the total.
+    if op.is::<AllReduceOp>(ir) || op.is::<ReduceScatterOp>(ir) {
+        return Ok(());
+    }
     let target = op.results(ir).first().and_then(|&result| sharding_of(ir, result));
     (0..op.operands(ir).len())
         .try_for_each(|index| Converter::new(Use { op, index }, Place::Before(op)).located(at_user).reduce(ir, target))
