@@ -63,11 +63,20 @@ impl Resolver {
             return reshape::resolve(ir, &mut self.runtime, reshape, mesh, exchange);
         }
         let Some(rule) = self.rules.of(ir, op)?.filter(|&rule| !self.rules.get(rule).custom) else { return Ok(()) };
-        if exchange && self.exchange(ir, op, &layouts)? {
+        let rule = self.rules.get(rule).clone();
+        let borrowed: Vec<_> = layouts.iter().map(Option::as_ref).collect();
+        let projection = Projection::new(&rule, &borrowed, true);
+        // An exchange settles only the factors along which elements move. Any other tie takes a gather anyway.
+        let needs_gather = |factor: usize| {
+            let is_sharded =
+                projection.tensors().filter_map(|tensor| projection.axes(tensor, factor)).any(|axes| !axes.is_empty());
+            let is_moving = rule.factors[factor].kind == FactorKind::Permutation;
+            is_sharded && !is_moving && self.ties_pieces(ir, op, &projection, factor, &borrowed)
+        };
+        if exchange && !projection.factors().any(needs_gather) && self.exchange(ir, op, &layouts)? {
             return Ok(());
         }
-        let layouts: Vec<_> = layouts.iter().map(Option::as_ref).collect();
-        self.compute_whole(ir, op, Projection::new(self.rules.get(rule), &layouts, true), &layouts, mesh)
+        self.compute_whole(ir, op, projection, &borrowed, mesh)
     }
 
     /// Tells whether `op` needs nothing more.
