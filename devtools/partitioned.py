@@ -22,7 +22,7 @@ from jaxlib.mlir import ir
 
 DEVICES = 8
 TOLERANCE = 1e-4
-DTYPES = {"f32": np.float32, "i32": np.int32, "ui32": np.uint32, "i1": np.bool_}
+DTYPES = {"f32": np.float32, "bf16": jax.numpy.bfloat16, "i32": np.int32, "ui32": np.uint32, "i1": np.bool_}
 
 
 def main_type(module: Any) -> Any:
@@ -95,9 +95,8 @@ def run(module: Any, inputs: list[np.ndarray]) -> list[np.ndarray]:
 def draw(random: np.random.Generator, ty: Any) -> np.ndarray:
     """Floats are positive, since programs take roots of some."""
     dtype = DTYPES[str(ty.element_type)]
-    return np.asarray(
-        random.uniform(0.01, 0.3, ty.shape) if dtype is np.float32 else random.integers(8, size=ty.shape), dtype
-    )
+    is_float = jax.numpy.issubdtype(dtype, np.floating)
+    return np.asarray(random.uniform(0.01, 0.3, ty.shape) if is_float else random.integers(8, size=ty.shape), dtype)
 
 
 def compare(original: Path, per_device: Path) -> None:

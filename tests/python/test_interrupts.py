@@ -68,3 +68,12 @@ def test_a_pipeline_ends_between_two_changes():
     interrupt(lambda: pipeline.run(module.operation))
     assert module.operation.verify()
     assert "call @f1(" in str(module.body.operations[1])
+
+
+def test_an_evaluation_ends():
+    endless = """func.func @main(%go: tensor<i1>) {
+      %0 = stablehlo.while(%on = %go) : tensor<i1>
+        cond { stablehlo.return %on : tensor<i1> } do { stablehlo.return %on : tensor<i1> }
+      return
+    }"""
+    interrupt(lambda: smalti.evaluate(endless, True))

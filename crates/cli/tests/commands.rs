@@ -1,5 +1,7 @@
 //! The command as a user meets it: output, messages, exit codes and files.
 
+#[path = "commands/eval.rs"]
+mod eval;
 #[path = "commands/exports.rs"]
 mod exports;
 #[path = "commands/limits.rs"]

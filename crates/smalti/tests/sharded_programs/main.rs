@@ -19,6 +19,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use generator::Generator;
 use routes::{Fault, Route};
 use smalti::Ir;
+use smalti::passes::{PassManager, Pipeline};
 
 /// How many failures are shrunk and shown.
 const SHOWN: usize = 8;
@@ -89,4 +90,36 @@ fn the_programs_have_every_kind_of_op_and_need_collectives() {
     for wanted in ops.split_whitespace().chain(others.split_whitespace()) {
         assert!(texts.contains(wanted), "no program has {wanted}");
     }
+}
+
+/// Each file in `faults` was once partitioned wrongly, or refused. Most are too rare for a few hundred seeds to meet.
+#[test]
+fn programs_that_once_failed_are_right_on_every_route() {
+    let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/sharded_programs/faults")).unwrap();
+    let paths: Vec<_> = files.map(|file| file.unwrap().path()).collect();
+    assert!(paths.len() > 20);
+    for path in paths {
+        let ir = &mut Ir::new(&smalti::context());
+        let module = ir.parse(&std::fs::read_to_string(&path).unwrap()).unwrap();
+        let original = routes::Original::run(ir, module).unwrap();
+        for route in [Route::Localize].into_iter().chain(Route::OTHERS) {
+            original.compare(ir, route).unwrap_or_else(|fault| panic!("{}, {route:?}: {fault}", path.display()));
+        }
+    }
+}
+
+#[test]
+fn the_report_counts_the_gather_of_a_reshape() {
+    let ir = &mut Ir::new(&smalti::context());
+    let module = ir.parse(include_str!("faults/reshape_no_traffic.mlir")).unwrap();
+    assert_eq!(smalti::shard(ir, module).unwrap().traffic(), 3 * 4096 * 4);
+}
+
+#[test]
+fn pieces_are_not_given_to_an_op_without_a_rule() {
+    let ir = &mut Ir::new(&smalti::context());
+    let module = ir.parse(include_str!("faults/top_k_not_legalised.mlir")).unwrap();
+    let pipeline = Pipeline::parse(&smalti::pass_registry(), "sdy-convert-global-to-local").unwrap();
+    let error = PassManager::new(pipeline).run(ir, module).unwrap_err();
+    assert!(error.message().contains("'chlo.top_k': has sharded tensors and no sharding rule"), "{error}");
 }

@@ -5,7 +5,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fastrand::Rng;
 use smalti::eval::{self, Element, Number, Parameter, Tensor};
+use smalti::ir::symbols;
 use smalti::passes::{PassManager, Pipeline, Verification};
+use smalti::stablehlo::ReplicaGroupMeshAxesAttr;
 use smalti::{Ir, Op, Result, sdy};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -104,6 +106,10 @@ impl Original {
         catch_unwind(AssertUnwindSafe(|| route.partition(ir, module)))
             .map_err(|_| Fault::Refused("a panic".to_owned()))?
             .map_err(|error| Fault::Refused(error.message().to_owned()))?;
+        // The evaluator would follow the order of such a mesh, and XLA does not.
+        if module.walk(ir).any(|op| has_groups_on_reordered_mesh(ir, op)) {
+            return Err(Fault::Wrong("groups are named by the axes of a mesh that has device ids".to_owned()));
+        }
         let results =
             eval::evaluate(ir, module, &self.arguments).map_err(|error| Fault::Wrong(error.message().to_owned()))?;
         assert_eq!(results.len(), self.results.len());
@@ -116,6 +122,14 @@ impl Original {
         }
         Ok(())
     }
+}
+
+fn has_groups_on_reordered_mesh(ir: &Ir, op: Op) -> bool {
+    let Some(groups) = op.attr(ir, "replica_groups").and_then(|attr| ReplicaGroupMeshAxesAttr::cast(ir, attr)) else {
+        return false;
+    };
+    let named = groups.mesh(ir).as_flat_symbol(ir).and_then(|name| symbols::lookup(ir, op, name)?.attr(ir, "mesh"));
+    named.unwrap_or(groups.mesh(ir)).display(ir).to_string().contains("device_ids")
 }
 
 /// Whole numbers up to 4, which every element type holds. None is zero, so that the padding of a piece stands out.
