@@ -4,6 +4,7 @@
 use smalti::amd::{self, Arch, Output};
 use smalti::bytecode::Wire::{Implied, Natural};
 use smalti::bytecode::{Codec, Encoding};
+use smalti::eval::Tensor;
 use smalti::ir::{ParseOptions, Place};
 use smalti::passes::{PassManager, Pipeline};
 use smalti::sdy::{self, AxisRefAttr, MeshAxisAttr};
@@ -32,6 +33,18 @@ fn library() -> Outcome {
     let pipeline = Pipeline::parse(&smalti::pass_registry(), "inline,func.func(cse)")?;
     let report = PassManager::new(pipeline).run(&mut ir, module)?;
     assert_eq!(report.timings[1].name, "cse");
+    Ok(())
+}
+
+#[test]
+fn evaluator() -> Outcome {
+    let mut ir = Ir::new(&smalti::context());
+    let matrix = ir.tensor(&[2, 2], Type::F32);
+    let module = ir.module(|b| func::define(b, "main", [matrix], |b, [x]| Ok([stablehlo::dot(b, x, x)?])))?;
+    let x = Tensor::new(&[2, 2], &[1f32, 2.0, 3.0, 4.0])?;
+    let results = smalti::eval::evaluate(&mut ir, module, &[x])?;
+    let values: Vec<f32> = results[0].to_vec()?;
+    assert_eq!(values, [7.0, 10.0, 15.0, 22.0]);
     Ok(())
 }
 

@@ -20,6 +20,10 @@ ENVIRONMENT = os.environ | {
 }
 # What the pages' Python takes for granted, and what must hold after it.
 AROUND_PYTHON = {
+    "evaluator.md": (
+        "import jax, numpy, smalti\nx = numpy.arange(4, dtype='float32')\n",
+        "assert y.tolist() == [0, 1, 3, 6]",
+    ),
     "python.md": (
         """
 import numpy as np, triton
