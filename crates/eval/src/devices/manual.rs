@@ -54,7 +54,9 @@ fn run_on_pieces(
     let mut results = vec![Vec::new(); receivers.len()];
     for (index, placement) in placements(op.out_shardings(ir), op.results(ir))?.iter().enumerate() {
         if !op.results(ir)[index].ty(ir).is_tensor(ir) {
-            results.iter_mut().for_each(|results| results.push(Datum::TOKEN));
+            for results in &mut results {
+                results.push(Datum::TOKEN);
+            }
             continue;
         }
         let neighbourhoods = placement.neighbourhoods(&manual_axes)?;

@@ -1,5 +1,7 @@
 //! Cuts a tensor into the pieces that a sharding gives to devices, and joins such pieces again.
 
+use std::collections::BTreeMap;
+
 use smalti_ir::{Context, Ir, Name, Op, Result, Type, bail, ensure, error};
 use smalti_shardy::{AxisRefAttr, Reduction, TensorShardingAttr};
 use smalti_stablehlo::stablehlo::OpKind;
@@ -10,7 +12,7 @@ use crate::offsets::{self, Shape};
 use crate::ops::shapes::{Padding, pad};
 use crate::quantized;
 use crate::scalar::plain_kernel;
-use crate::tensor::Tensor;
+use crate::tensor::{Tensor, require_same_shape};
 
 /// How a tensor lies on a mesh. Devices are known by their ids in the mesh.
 pub(crate) struct Placement {
@@ -102,13 +104,13 @@ impl Placement {
         mut on_copy: impl FnMut((usize, &Tensor), (usize, &Tensor)) -> Result<()>,
     ) -> Result<Tensor> {
         let (_, example) = pieces.first().ok_or_else(|| error!("no device has a piece"))?;
-        crate::tensor::require_same_shape(pieces.iter().map(|&(_, piece)| piece))?;
+        require_same_shape(pieces.iter().map(|&(_, piece)| piece))?;
         let sizes = example.shape();
         let shape: Shape = sizes.iter().enumerate().map(|(dim, size)| size * self.piece_count(dim)).collect();
         let mut whole = Tensor::filled(example.element(), &shape, Element::ZERO)?;
 
         // For each corner, the partial results by their index along the unreduced axes.
-        let mut blocks = std::collections::BTreeMap::<Shape, std::collections::BTreeMap<usize, _>>::new();
+        let mut blocks = BTreeMap::<Shape, BTreeMap<usize, _>>::new();
         for &(device, piece) in pieces {
             let position = self.position(device)?;
             let partials = blocks.entry(self.corner(position, sizes)).or_default();

@@ -77,7 +77,7 @@ fn the_programs_have_every_kind_of_op_and_need_collectives() {
     let mut texts = String::new();
     for seed in 0..400 {
         let ir = &mut Ir::new(&smalti::context());
-        let module = ir.parse(&Generator::program(seed)).unwrap();
+        let module = ir.parse(Generator::program(seed)).unwrap();
         texts += &ir.display(module).to_string();
         if seed < 100 {
             Route::Localize.partition(ir, module).unwrap();
@@ -100,7 +100,7 @@ fn programs_that_once_failed_are_right_on_every_route() {
     assert!(paths.len() > 20);
     for path in paths {
         let ir = &mut Ir::new(&smalti::context());
-        let module = ir.parse(&std::fs::read_to_string(&path).unwrap()).unwrap();
+        let module = ir.parse(std::fs::read_to_string(&path).unwrap()).unwrap();
         let original = routes::Original::run(ir, module).unwrap();
         for route in [Route::Localize].into_iter().chain(Route::OTHERS) {
             original.compare(ir, route).unwrap_or_else(|fault| panic!("{}, {route:?}: {fault}", path.display()));

@@ -110,7 +110,9 @@ impl Resolver {
         layouts: &[Option<&Layout>],
         mesh: MeshRef,
     ) -> Result<()> {
-        let (mut changed, mut summed) = (vec![false; layouts.len()], Axes::new());
+        let mut changed = vec![false; layouts.len()];
+        // The axes along which the result will no longer be partial.
+        let mut summed = Axes::new();
         for factor in projection.factors() {
             let is_tied = self.ties_pieces(ir, op, &projection, factor, layouts);
             if is_tied && projection.rule.factors[factor].kind == FactorKind::Reduction {

@@ -71,10 +71,10 @@ impl Lookup {
         let mut collapsed = Vec::new();
         let mut batching = Vec::new();
         let mut indexed = Vec::new();
-        for other in 0..x.rank() {
+        for (other, size) in sizes.iter_mut().enumerate() {
             if other != dim && g.chance(0.25) {
                 batching.push(other);
-                sizes[other] = 1;
+                *size = 1;
                 continue;
             }
             // JAX gives an index for a dimension that a slice has whole, too.
@@ -83,9 +83,9 @@ impl Lookup {
                 indexed.push(other);
             }
             if g.chance(if is_indexed { 0.75 } else { 0.1 }) {
-                sizes[other] = if g.chance(0.7) { 1 } else { g.rng.usize(1..=sizes[other]) };
+                *size = if g.chance(0.7) { 1 } else { g.rng.usize(1..=*size) };
             }
-            if sizes[other] == 1 && g.chance(0.75) {
+            if *size == 1 && g.chance(0.75) {
                 collapsed.push(other);
             }
         }
