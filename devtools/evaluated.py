@@ -1,6 +1,6 @@
 """Evaluates programs with smalti, whole and per device, and fails unless XLA's CPU devices give the same results.
 
-    python -m devtools.evaluated [--smalti PATH] PROGRAM.mlir...
+python -m devtools.evaluated [--smalti PATH] PROGRAM.mlir...
 """
 
 import argparse
@@ -71,7 +71,8 @@ def main() -> None:
         for program in options.programs:
             error = compare(options.smalti, program, Path(folder))
             agrees = error <= 1
-            print(f"{program.name} {'agrees' if agrees else 'differs'}: the largest error is {error:.3f} of what is allowed", flush=True)
+            verdict = "agrees" if agrees else "differs"
+            print(f"{program.name} {verdict}: the largest error is {error:.3f} of what is allowed", flush=True)
             if not agrees:
                 differing.append(program.name)
     if differing:

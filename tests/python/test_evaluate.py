@@ -131,5 +131,5 @@ def test_eval_module():
         module = ir.Module.parse(NEGATE)
         (result,) = stablehlo.eval_module(module, [ir.DenseElementsAttr.get(np.array([1, 2], "int32"))])
         assert str(result) == "dense<[-1, -2]> : tensor<2xi32>"
-        with pytest.raises(ValueError, match="argument 0 .* is missing"):
+        with pytest.raises(ValueError, match=r"argument 0 .* is missing"):
             stablehlo.eval_module(module, [])
