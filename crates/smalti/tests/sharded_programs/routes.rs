@@ -7,8 +7,8 @@ use fastrand::Rng;
 use smalti::eval::{self, Element, Number, Parameter, Tensor};
 use smalti::ir::symbols;
 use smalti::passes::{PassManager, Pipeline, Verification};
-use smalti::stablehlo::ReplicaGroupMeshAxesAttr;
-use smalti::{Ir, Op, Result, sdy};
+use smalti::stablehlo::{AxisRefAttr, ReplicaGroupMeshAxesAttr};
+use smalti::{Attr, Ir, Op, Result, sdy};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Route {
@@ -106,9 +106,8 @@ impl Original {
         catch_unwind(AssertUnwindSafe(|| route.partition(ir, module)))
             .map_err(|_| Fault::Refused("a panic".to_owned()))?
             .map_err(|error| Fault::Refused(error.message().to_owned()))?;
-        // The evaluator would follow the order of such a mesh, and XLA does not.
-        if module.walk(ir).any(|op| has_groups_on_reordered_mesh(ir, op)) {
-            return Err(Fault::Wrong("groups are named by the axes of a mesh that has device ids".to_owned()));
+        if let Some(cause) = module.walk(ir).find_map(|op| unfit_for_xla(ir, op)) {
+            return Err(Fault::Wrong(cause.to_owned()));
         }
         let results =
             eval::evaluate(ir, module, &self.arguments).map_err(|error| Fault::Wrong(error.message().to_owned()))?;
@@ -124,12 +123,26 @@ impl Original {
     }
 }
 
-fn has_groups_on_reordered_mesh(ir: &Ir, op: Op) -> bool {
-    let Some(groups) = op.attr(ir, "replica_groups").and_then(|attr| ReplicaGroupMeshAxesAttr::cast(ir, attr)) else {
-        return false;
-    };
+/// What is wrong for XLA with the groups of `op`, though the evaluator takes them.
+fn unfit_for_xla(ir: &Ir, op: Op) -> Option<&'static str> {
+    let groups = ReplicaGroupMeshAxesAttr::cast(ir, op.attr(ir, "replica_groups")?)?;
     let named = groups.mesh(ir).as_flat_symbol(ir).and_then(|name| symbols::lookup(ir, op, name)?.attr(ir, "mesh"));
-    named.unwrap_or(groups.mesh(ir)).display(ir).to_string().contains("device_ids")
+    if named.unwrap_or(groups.mesh(ir)).display(ir).to_string().contains("device_ids") {
+        return Some("groups are named by the axes of a mesh with device ids, which XLA ignores");
+    }
+    let part = |attr: Attr| {
+        let axis = AxisRefAttr::cast(ir, attr)?;
+        let part = axis.sub_axis_info(ir)?;
+        Some((axis.name(ir), part.pre_size(ir), part.size(ir)))
+    };
+    let are_neighbours = |pair: &[Attr]| match (part(pair[0]), part(pair[1])) {
+        (Some((name, pre_size, size)), Some((next, next_pre_size, _))) => {
+            name == next && pre_size * size == next_pre_size
+        }
+        _ => false,
+    };
+    let is_split = groups.axes(ir).windows(2).any(are_neighbours);
+    is_split.then_some("groups name neighbouring parts of an axis apart, on which XLA aborts")
 }
 
 /// Whole numbers up to 4, which every element type holds. None is zero, so that the padding of a piece stands out.

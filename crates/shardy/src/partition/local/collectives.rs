@@ -5,7 +5,7 @@ use smalti_stablehlo::stablehlo::{self as hlo, OpKind as Hlo, ReplicaGroupMeshAx
 
 use super::{Localizer, on_leader};
 use crate::dialect::{self as sdy, Reduction};
-use crate::model::axis::{Axes, Axis, piece_count};
+use crate::model::axis::{self, Axes, Axis, piece_count};
 use crate::model::{Layout, MeshRef};
 use crate::partition::devices::Devices;
 use crate::partition::emit::{self, with};
@@ -84,8 +84,11 @@ impl Localizer {
             let part = (!axis.is_whole()).then(|| hlo::SubAxisInfoAttr::new_unchecked(b, axis.pre_size(), axis.size()));
             hlo::AxisRefAttr::new_unchecked(b, mesh.name(b, axis), part).into()
         };
-        Ok(ReplicaGroupMeshAxesAttr::new_unchecked(b, mesh.reference, &axes.iter().map(name).collect::<Vec<Attr>>())
-            .into())
+        // XLA aborts on neighbouring parts of an axis that are not written as one.
+        let mut joined = Axes::new();
+        axis::append(&mut joined, axes.iter().copied());
+        let names: Vec<Attr> = joined.iter().map(name).collect();
+        Ok(ReplicaGroupMeshAxesAttr::new_unchecked(b, mesh.reference, &names).into())
     }
 
     pub(super) fn all_gather(
@@ -222,7 +225,7 @@ fn cuts(lists: &[Axes]) -> (Vec<(usize, i64)>, Axes) {
     let cuts =
         lists.iter().enumerate().filter(|(_, axes)| !axes.is_empty()).map(|(dim, axes)| (dim, piece_count(axes)));
     let mut axes = Axes::new();
-    crate::model::axis::append(&mut axes, lists.iter().flatten().copied());
+    axis::append(&mut axes, lists.iter().flatten().copied());
     (cuts.collect(), axes)
 }
 
