@@ -48,7 +48,7 @@ impl Localizer {
             on_leader(b, test, input, neutral)
         } else {
             let from = self.originals.layout(b, op, input)?.unwrap_or_else(|| to.clone());
-            self.permute(b, input, &from, &to)
+            self.permute(b, op, &from, &to)
         }
     }
 
@@ -205,10 +205,15 @@ impl Localizer {
     }
 
     /// Each piece goes to the device that is to have it. Copies of a piece pair up in the order of the mesh.
-    fn permute(&mut self, b: &mut Builder<'_>, input: Value, from: &Layout, to: &Layout) -> Result<Value> {
+    fn permute(&mut self, b: &mut Builder<'_>, op: Op, from: &Layout, to: &Layout) -> Result<Value> {
+        let input = op.operands(b)[0];
+        // Along the manual axes around the op, devices hold different tensors and no copies, so pieces stay in their place.
+        let enclosing = op.ancestors(b).filter_map(|outer| outer.cast::<sdy::ManualComputationOp>(b));
+        let manual: Vec<_> = enclosing.flat_map(|outer| outer.manual_axes(b).axes(b)).collect();
         let [held, wanted] = [from, to].map(|layout| -> Result<Vec<i64>> {
             let devices = Devices::of(b, layout.mesh.attr)?;
             let mut axes: Axes = layout.sharded_axes().chain(layout.unreduced.iter().copied()).collect();
+            axes.extend(axis::difference(&layout.mesh.resolve(b, manual.iter().copied())?, &axes));
             axes.extend(devices.others(&axes));
             Ok(devices.pieces(&axes))
         });
