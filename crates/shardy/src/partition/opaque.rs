@@ -3,7 +3,7 @@
 //! Reshards are inserted by an op's sharding rule, on one mesh. Afterwards every op has what that takes: a rule that binds
 //! the partitioner or else only whole tensors, and no two meshes with different axes.
 
-use smalti_ir::{Ir, Op, Place, Result, Traits, Value};
+use smalti_ir::{Ir, Op, Place, Result, Traits, Type, Value};
 use smalti_stablehlo::stablehlo::{ConstantOp, IotaOp};
 use smalti_std::func::CallOp;
 
@@ -41,7 +41,13 @@ pub(super) fn check_none_is_cut(ir: &Ir, module: Op) -> Result<()> {
     let mut rules = Rules::default();
     for op in module.walk(ir).filter(|&op| computes_on_tensors(ir, op) && !is_elementwise(ir, op)) {
         if mesh_of_first_cut(ir, op)?.is_some() && rules.of(ir, op)?.is_none() {
-            return Err(op.error(ir, "has sharded tensors and no sharding rule; sdy-bind-opaque-ops would gather them"));
+            let is_dynamic = |ty: Type| ty.is_shaped(ir) && !ty.has_static_shape(ir);
+            let cause = if op.operand_types(ir).chain(op.result_types(ir)).any(is_dynamic) {
+                "cannot be cut into pieces while its tensors have an unknown size"
+            } else {
+                "has sharded tensors and no sharding rule; sdy-bind-opaque-ops would gather them"
+            };
+            return Err(op.error(ir, cause));
         }
     }
     Ok(())
