@@ -51,7 +51,7 @@ def test_functions(x):
     functions = [lax.exp, lax.expm1, lax.log, lax.log1p, lax.sqrt, lax.rsqrt, lax.sin, lax.cos, lax.tan, lax.tanh]
     functions += [lax.logistic, lax.abs, lax.sign, lax.asinh, lambda x: x / x[::-1], lambda x: lax.pow(x, x / 4)]
     if x is REALS:
-        functions += [lax.cbrt, lax.erf, lax.lgamma, lambda x: lax.atan2(x, x[::-1])]
+        functions += [lax.cbrt, lax.erf, lax.erfc, lambda x: lax.atan2(x, x[::-1])]
     agrees(lambda x: [f(x) for f in functions], x, tolerance=1e-5)
 
 

@@ -112,10 +112,6 @@ impl Precision {
     }
 
     pub fn reduce(self, value: f64) -> f64 {
-        // With no mantissa, the bits that are left of a NaN are those of an infinity.
-        if value.is_nan() && self.mantissa_bits == 0 {
-            return f64::INFINITY;
-        }
         if !value.is_finite() || value == 0.0 {
             return value;
         }
