@@ -53,7 +53,7 @@ def compare(smalti: Path, program: Path, folder: Path) -> float:
     per_device = folder / "per_device.mlir"
     subprocess.run([smalti, "shard", program, "--per-device", "-o", per_device], check=True, stdout=subprocess.DEVNULL)
 
-    errors = []
+    errors: list[float] = []
     for form in (program, per_device):
         errors += map(largest_error, evaluate(smalti, form, arguments, len(wanted)), wanted)
     return float(np.max(errors))

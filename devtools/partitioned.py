@@ -22,7 +22,13 @@ from jaxlib.mlir import ir
 
 DEVICES = 8
 TOLERANCE = 1e-4
-DTYPES = {"f32": np.float32, "bf16": jax.numpy.bfloat16, "i32": np.int32, "ui32": np.uint32, "i1": np.bool_}
+DTYPES: dict[str, Any] = {
+    "f32": np.float32,
+    "bf16": jax.numpy.bfloat16,
+    "i32": np.int32,
+    "ui32": np.uint32,
+    "i1": np.bool_,
+}
 
 
 def main_type(module: Any) -> Any:
