@@ -7,7 +7,7 @@ mod functions;
 mod reshards;
 mod unreduced;
 
-pub(crate) use boundaries::{even_out_boundaries, remove_boundary_sub_axes};
+pub(crate) use boundaries::{even_out_boundaries, even_out_outer_boundaries, remove_boundary_sub_axes};
 pub(crate) use constants::merge_constants;
 pub(crate) use edges::{sink_data_flow_edges, sink_function_edges};
 pub(crate) use functions::{copy_returned_shardings, reshard_call_results, unflatten_calls};

@@ -1,6 +1,7 @@
 //! The passes that prepare a program for propagation.
 
 mod batching;
+mod broadcasts;
 mod constants;
 mod constraints;
 mod edges;
@@ -11,6 +12,7 @@ mod meshes;
 mod xla_form;
 
 pub(crate) use batching::make_batching_explicit;
+pub(crate) use broadcasts::reshape_unit_broadcasts;
 pub(crate) use constants::split_constants;
 pub(crate) use constraints::apply_constraints;
 pub(crate) use edges::{add_data_flow_edges, add_function_edges};

@@ -2,11 +2,16 @@
 //!
 //! [`halo`] settles the ops that need their neighbours' elements. [`collectives`] turns reshards into collectives, along
 //! a [`route`]. [`padding`] makes all pieces equal, and [`local`] writes the program for one piece.
+//!
+//! [`indexing`], [`early_slices`], [`unit_dims`], [`repeats`] and the direct exchanges in [`halo`] only save traffic.
+//! Shardy has no such passes, so only the [`Partitioner`](crate::Partitioner) runs them.
 
 mod collectives;
 mod devices;
+mod early_slices;
 mod emit;
 pub(crate) mod halo;
+mod indexing;
 pub(crate) mod local;
 mod meshes;
 mod opaque;
@@ -14,13 +19,19 @@ mod optimize;
 mod originals;
 mod padding;
 mod per_op;
+mod repeats;
 mod route;
 mod single_device;
+mod unit_dims;
 
 pub(crate) use collectives::{leave_matmul_collectives, reshards_to_collectives};
+pub(crate) use early_slices::slice_before_reshards;
+pub(crate) use indexing::keep_indexed_operands_sharded;
 pub(crate) use meshes::{drop_shardings, inline_meshes, program_mesh};
 pub(crate) use opaque::bind_opaque_ops;
 pub(crate) use optimize::optimize_collectives;
 pub(crate) use padding::{is_zero, pad_for_divisibility};
 pub(crate) use per_op::partition_ops;
+pub(crate) use repeats::merge_repeated_collectives;
 pub(crate) use single_device::guard_single_device_ops;
+pub(crate) use unit_dims::reduce_unit_dims;

@@ -153,12 +153,27 @@ static SWEEP: PassDef = PassDef::new("canonicalize", "", |pass, root| {
     rewrite::greedily_with(pass, root, &config).map(drop)
 });
 
+/// Passes to run between those of Shardy.
+#[derive(Default)]
+pub(super) struct Extras {
+    pub before_halos: &'static Stage<'static>,
+    pub before_collectives: &'static Stage<'static>,
+    pub after_collectives: &'static Stage<'static>,
+}
+
 /// Adds all that follows the reshards on the way to the per-device program.
-pub(super) fn add_per_device(pipeline: &mut Pipeline, counts: &str, [resolve, local, drop]: [&str; 3]) -> Result<()> {
+pub(super) fn add_per_device(
+    pipeline: &mut Pipeline,
+    counts: &str,
+    [resolve, local, drop]: [&str; 3],
+    extras: &Extras,
+) -> Result<()> {
     let resolve = [(&RESOLVE_PERMUTATIONS, &*format!("{counts} {resolve}"))];
     let local = format!("{counts} {local}");
     let localize = [(&PAD, ""), (&RESOLVE_SINGLE_DEVICE, counts), (&TO_LOCAL, &local), (&DROP_SHARDINGS, drop)];
-    add(pipeline, &[TIDY_RESHARDS, &resolve, TIDY_RESHARDS, COLLECTIVES, TIDY_FOR_DEVICES, &localize, &[(&SWEEP, "")]])
+    add(pipeline, &[TIDY_RESHARDS, extras.before_halos, &resolve])?;
+    add(pipeline, &[TIDY_RESHARDS, extras.before_collectives, COLLECTIVES, TIDY_FOR_DEVICES])?;
+    add(pipeline, &[extras.after_collectives, &localize, &[(&SWEEP, "")]])
 }
 
 pub(super) static PER_OP: PassDef = PassDef::new(
@@ -170,7 +185,7 @@ pub(super) static PER_OP: PassDef = PassDef::new(
         let partition = |ir: &mut Ir, scratch: Op| {
             run(ir, scratch, &[BIND, ALL_RESHARDS])?;
             let mut pipeline = Pipeline::new();
-            add_per_device(&mut pipeline, &counts, [&resolve, "", ""])?;
+            add_per_device(&mut pipeline, &counts, [&resolve, "", ""], &Extras::default())?;
             super::run_unverified(ir, scratch, pipeline)
         };
         partition::partition_ops(pass, module, options.text("filter"), partition)
@@ -258,7 +273,7 @@ fn add_partitioner(options: &Options, pipeline: &mut Pipeline) -> Result<()> {
         )
     } else if is_last {
         add(pipeline, &[BIND, ALL_RESHARDS])?;
-        add_per_device(pipeline, &counts, [&random, "", "keep-module-sharding-metadata=true"])
+        add_per_device(pipeline, &counts, [&random, "", "keep-module-sharding-metadata=true"], &Extras::default())
     } else if stage > 0 {
         let resolve = [(&RESOLVE_PERMUTATIONS, &*format!("{counts} {random}"))];
         let stages: [&[&Stage<'_>]; 4] = [

@@ -1,14 +1,49 @@
 //! The way from annotations to the per-device program, in steps between which the caller can look at the IR.
 
 use smalti_ir::{Ir, Op, Result, Type};
-use smalti_passes::Pipeline;
+use smalti_passes::{PassDef, Pipeline};
 
-use super::partition::{BIND, COLLECTIVES, TIDY_RESHARDS, add_per_device};
-use super::{DROP_RULES, EXPORT, TIDY_COLLECTIVES, propagate_only, resume, run, run_unverified};
+use super::partition::{BIND, COLLECTIVES, Extras, TIDY_RESHARDS, add_per_device};
+use super::{
+    CLOSE, DROP_RULES, FUNCTION, MODULE, REMOVE_SUB_AXES, RESTORE_CALLS, SINK, TIDY_COLLECTIVES, TO_RESHARDS,
+    propagate_only, resume, run, run_unverified,
+};
 use crate::dialect::{MeshOp, OpKind};
 use crate::export::{ReshardOptions, insert_reshards};
 use crate::rules::Rules;
-use crate::{Propagation, calls, edit};
+use crate::{Propagation, calls, edit, export, import, partition};
+
+// Shardy leaves these steps to XLA, so they are in none of its pipelines, and no user can name them.
+
+static EVEN_OUT: PassDef =
+    PassDef::new("even-out-outer-boundaries", "", |pass, module| export::even_out_outer_boundaries(pass, module))
+        .on(MODULE);
+
+static KEEP_OPERANDS_SHARDED: PassDef = PassDef::new("keep-indexed-operands-sharded", "", |pass, function| {
+    partition::keep_indexed_operands_sharded(pass, function)
+})
+.on(FUNCTION);
+
+static SLICE_EARLY: PassDef =
+    PassDef::new("slice-before-reshards", "", |pass, function| partition::slice_before_reshards(pass, function))
+        .on(FUNCTION);
+
+static EXCHANGE_DIRECTLY: PassDef =
+    PassDef::new("exchange-directly", "", |pass, module| partition::halo::exchange_directly(pass, module)).on(MODULE);
+
+static REDUCE_UNIT_DIMS: PassDef =
+    PassDef::new("reduce-unit-dims", "", |pass, function| partition::reduce_unit_dims(pass, function)).on(FUNCTION);
+
+static MERGE_COLLECTIVES: PassDef = PassDef::new("merge-repeated-collectives", "", |pass, function| {
+    partition::merge_repeated_collectives(pass, function)
+})
+.on(FUNCTION);
+
+static SAVE_TRAFFIC: Extras = Extras {
+    before_halos: &[(&SLICE_EARLY, ""), (&EXCHANGE_DIRECTLY, "")],
+    before_collectives: &[(&REDUCE_UNIT_DIMS, "")],
+    after_collectives: &[(&MERGE_COLLECTIVES, "")],
+};
 
 /// A module whose shardings are propagated, and which has no CHLO ops. If a step fails, it may be left half done.
 #[derive(Debug)]
@@ -18,13 +53,15 @@ pub struct Partitioner {
 }
 
 impl Partitioner {
-    /// Legalises CHLO as XLA does, gives every tensor its sharding, and tells where each came from.
+    /// Prepares the program as XLA does, gives every tensor its sharding, and tells where each came from.
     pub fn new(ir: &mut Ir, module: impl Into<Op>) -> Result<(Self, Propagation)> {
         let module = module.into();
         ir.verify(module)?;
         smalti_stablehlo::chlo::legalize(ir, module)?;
+        import::reshape_unit_broadcasts(ir, module)?;
         let propagation = propagate_only(ir, module)?;
-        resume(ir, module, &EXPORT)?;
+        let even_out = [(&EVEN_OUT, ""), (&REMOVE_SUB_AXES, "")];
+        resume(ir, module, &[RESTORE_CALLS, SINK, TO_RESHARDS, &even_out, CLOSE])?;
         Ok((Self { module }, propagation))
     }
 
@@ -39,13 +76,13 @@ impl Partitioner {
     /// Unlike `sdy-export-pipeline` by default, this draws the same random bits on any mesh.
     pub fn localize(self, ir: &mut Ir) -> Result<()> {
         let module = self.module;
-        run(ir, module, &[BIND])?;
+        run(ir, module, &[&[(&KEEP_OPERANDS_SHARDED, "")], BIND])?;
         self.insert_reshards(ir, true)?;
         let devices = edit::all::<MeshOp>(ir, module).iter().map(|op| op.mesh(ir).device_count(ir)).fold(1, i64::max);
         let mut pipeline = Pipeline::new();
         let counts = format!("partition-count={devices}");
         let options = ["rng-bit-generator-unsafe=false", "", "keep-module-sharding-metadata=true"];
-        add_per_device(&mut pipeline, &counts, options)?;
+        add_per_device(&mut pipeline, &counts, options, &SAVE_TRAFFIC)?;
         super::add(&mut pipeline, &[DROP_RULES])?;
         run_unverified(ir, module, pipeline)?;
         ir.set_attr(module, "mhlo.num_partitions", ir.wrapping_int(Type::I32, devices));

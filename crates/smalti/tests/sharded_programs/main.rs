@@ -11,6 +11,7 @@ mod meshes;
 mod routes;
 mod shrink;
 mod steps;
+mod traffic;
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;

@@ -3,11 +3,13 @@
 //! Each becomes a manual computation that exchanges those elements, or else is computed whole along that dimension.
 
 mod convolution;
+mod direct;
 mod frame;
 mod reshape;
 mod rotation;
 mod window;
 
+pub(crate) use direct::exchange_directly;
 use smalti_ir::{Ir, Op, Place, Result, Traits};
 use smalti_stablehlo::stablehlo::{OpKind as Hlo, ScatterOp};
 

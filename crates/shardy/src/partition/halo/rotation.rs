@@ -49,6 +49,10 @@ impl Roll {
     }
 }
 
+pub(super) fn is_roll(ir: &Ir, op: ConcatenateOp) -> Result<bool> {
+    Ok(Roll::of(ir, op)?.is_some())
+}
+
 /// Whether `op` only serves rolls, and so will go with them.
 pub(super) fn is_part(ir: &Ir, op: SliceOp) -> Result<bool> {
     for user in op.users(ir) {

@@ -32,6 +32,7 @@ pub const STEPS: &[Step] = &[
     shapes::reverse,
     shapes::roll,
     shapes::concatenate,
+    shapes::splice,
     shapes::quantized,
     indexing::dynamic_slice,
     indexing::dynamic_update_slice,

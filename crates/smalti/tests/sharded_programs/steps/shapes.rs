@@ -33,7 +33,7 @@ pub fn transposed(g: &mut Generator, x: &Value, permutation: &[usize]) -> Value 
 
 pub fn broadcast(g: &mut Generator, x: &Value, dim: usize) -> Option<Value> {
     let mut shape: Vec<usize> = x.shape.iter().map(|&size| if size == 1 { g.size() } else { size }).collect();
-    shape.insert(dim, g.size());
+    shape.insert(dim, if g.chance(0.25) { 1 } else { g.size() });
     let dims = (0..shape.len()).filter(|&other| other != dim);
     Some(g.moved("broadcast_in_dim", &[x], &format!("broadcast_dimensions = {}", array(dims)), &shape))
 }
@@ -105,6 +105,19 @@ pub fn concatenate(g: &mut Generator, x: &Value, dim: usize) -> Option<Value> {
     let orders: [&[&Value]; 3] = [&[x, &y], &[&y, x], &[x, &y, x]];
     let parts = g.pick(&orders);
     Some(concatenated(g, parts, dim))
+}
+
+/// Joins ranges of one or two tensors.
+pub fn splice(g: &mut Generator, x: &Value, dim: usize) -> Option<Value> {
+    let size = g.size();
+    let other = if g.chance(0.5) { g.input(&with_size(&x.shape, dim, size), x.element) } else { x.clone() };
+    let mut parts = Vec::new();
+    for source in [x, &other, x].into_iter().take(g.rng.usize(2..=3)) {
+        let start = g.rng.usize(..source.shape[dim]);
+        let limit = g.rng.usize(start + 1..=source.shape[dim]);
+        parts.push(sliced_along(g, source, dim, start, limit));
+    }
+    Some(concatenated(g, &parts.iter().collect::<Vec<_>>(), dim))
 }
 
 /// Moves the elements while they are quantized.
