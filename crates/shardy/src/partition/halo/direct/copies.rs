@@ -37,6 +37,9 @@ pub(super) fn slice(ir: &mut Ir, runtime: &mut Runtime, op: SliceOp, layout: &La
     let mut strides = op.strides(ir).to_vec();
     let mut exchanges = Vec::new();
     for (dim, pieces) in sharded_dims(layout) {
+        if shape[dim] == input_shape[dim] {
+            continue;
+        }
         let stride = if shape[dim] == 1 { 1 } else { strides[dim] };
         let Some(run) = whole_run(ir, op.operand(ir), dim, pieces, -starts[dim], 1) else { continue };
         let Some(schedule) = Schedule::new(&[run], result_windows(shape[dim], pieces, stride)) else { continue };
@@ -79,6 +82,9 @@ pub(super) fn pad(ir: &mut Ir, runtime: &mut Runtime, op: PadOp, layout: &Layout
     let mut interior = op.interior_padding(ir).to_vec();
     let mut exchanges = Vec::new();
     for (dim, pieces) in sharded_dims(layout) {
+        if [low[dim], high[dim], interior[dim]] == [0; 3] {
+            continue;
+        }
         let dilation = interior[dim].saturating_add(1);
         let Some(run) = whole_run(ir, op.operand(ir), dim, pieces, low[dim], dilation) else { continue };
         let Some(schedule) = Schedule::new(&[run], result_windows(shape[dim], pieces, 1)) else { continue };
