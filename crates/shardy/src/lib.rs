@@ -20,6 +20,17 @@ mod rules;
 mod shardings;
 mod unreduced;
 
+/// The pure parts of propagation, on which `smalti-plan` builds its solver.
+#[doc(hidden)]
+pub mod pure {
+    pub use crate::model::{Dim, Layout, MeshRef, Projection, Rule, axis};
+    pub use crate::propagation::schedule::{Class, Round};
+    pub use crate::propagation::spread::{Flow, Policy};
+    pub use crate::propagation::steps::{LayoutId, Layouts, StepId, Steps};
+    pub use crate::rules::{RuleId, Rules, Shapes, broadcast, contraction, reduce, reshape, reverse, transpose};
+    pub use crate::rules::{padding, update_slice};
+}
+
 pub use calls::entry_functions;
 pub use dialect::*;
 pub use import::import_from_xla;

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 /// A mesh axis or a part of one, resolved against its mesh.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Axis {
+pub struct Axis {
     /// The position of the axis in its mesh.
     pub index: u32,
     start: i64,
@@ -19,7 +19,7 @@ pub(crate) struct Axis {
 }
 
 /// Axes from major to minor.
-pub(crate) type Axes = SmallVec<[Axis; 2]>;
+pub type Axes = SmallVec<[Axis; 2]>;
 
 impl Axis {
     pub fn whole(index: u32, size: i64) -> Self {
@@ -143,18 +143,18 @@ impl PartialOrd for Axis {
 }
 
 /// Into how many pieces `axes` cut a dimension.
-pub(crate) fn piece_count(axes: &[Axis]) -> i64 {
+pub fn piece_count(axes: &[Axis]) -> i64 {
     axes.iter().fold(1, |count, axis| count.saturating_mul(axis.size()))
 }
 
 /// Whether, in a dimension of `size`, the pieces of one count are made of whole pieces of the other. Padding can spoil that.
-pub(crate) fn pieces_nest(size: i64, first: i64, second: i64) -> bool {
+pub fn pieces_nest(size: i64, first: i64, second: i64) -> bool {
     let padded = |pieces: i64| size.unsigned_abs().checked_next_multiple_of(pieces.unsigned_abs());
     first == 1 || second == 1 || size < 0 || padded(first) == padded(second)
 }
 
 /// Appends `more`, joining neighbouring parts of an axis.
-pub(crate) fn append(axes: &mut Axes, more: impl IntoIterator<Item = Axis>) {
+pub fn append(axes: &mut Axes, more: impl IntoIterator<Item = Axis>) {
     for axis in more {
         match axes.last_mut().and_then(|last| Some((last.joined(axis)?, last))) {
             Some((joined, last)) => *last = joined,
@@ -164,7 +164,7 @@ pub(crate) fn append(axes: &mut Axes, more: impl IntoIterator<Item = Axis>) {
 }
 
 /// The canonical form of a set of axes: in mesh order, with neighbouring parts joined.
-pub(crate) fn canonical_set(axes: impl IntoIterator<Item = Axis>) -> Axes {
+pub fn canonical_set(axes: impl IntoIterator<Item = Axis>) -> Axes {
     let mut sorted: Axes = axes.into_iter().collect();
     sorted.sort_unstable();
     let mut set = Axes::new();
@@ -173,18 +173,18 @@ pub(crate) fn canonical_set(axes: impl IntoIterator<Item = Axis>) -> Axes {
 }
 
 /// Whether `axes` begins with `prefix`, whose last axis may be a major part of its counterpart.
-pub(crate) fn starts_with(axes: &[Axis], prefix: &[Axis]) -> bool {
+pub fn starts_with(axes: &[Axis], prefix: &[Axis]) -> bool {
     let Some((&last, leading)) = prefix.split_last() else { return true };
     axes.starts_with(leading) && axes.get(leading.len()).is_some_and(|axis| axis.starts_with(last))
 }
 
 /// Whether `axes` begins with `prefix` and goes on.
-pub(crate) fn extends(axes: &[Axis], prefix: &[Axis]) -> bool {
+pub fn extends(axes: &[Axis], prefix: &[Axis]) -> bool {
     axes != prefix && starts_with(axes, prefix)
 }
 
 /// The longest list that both begin with.
-pub(crate) fn common_prefix(first: &[Axis], second: &[Axis]) -> Axes {
+pub fn common_prefix(first: &[Axis], second: &[Axis]) -> Axes {
     let mut others = second.iter();
     admitted_prefix(first, |axis, _| {
         let &other = others.next()?;
@@ -198,13 +198,13 @@ pub(crate) fn common_prefix(first: &[Axis], second: &[Axis]) -> Axes {
 }
 
 /// What follows `prefix` in `axes`, which begins with it.
-pub(crate) fn remainder(axes: &[Axis], prefix: &[Axis]) -> Axes {
+pub fn remainder(axes: &[Axis], prefix: &[Axis]) -> Axes {
     let split = prefix.last().and_then(|&last| axes[prefix.len() - 1].after(last));
     split.into_iter().chain(axes[prefix.len()..].iter().copied()).collect()
 }
 
 /// What precedes `suffix` in `axes`, if `axes` ends with it.
-pub(crate) fn strip_suffix(axes: &[Axis], suffix: &[Axis]) -> Option<Axes> {
+pub fn strip_suffix(axes: &[Axis], suffix: &[Axis]) -> Option<Axes> {
     let mut rest = Axes::from_slice(axes);
     for &axis in suffix.iter().rev() {
         let last = rest.pop().filter(|last| last.ends_with(axis))?;
@@ -215,7 +215,7 @@ pub(crate) fn strip_suffix(axes: &[Axis], suffix: &[Axis]) -> Option<Axes> {
 
 /// The longest prefix of `axes` that `admit` lets through. It gets each axis and the piece count of those before it,
 /// and answers with the major part that may stay; the prefix ends at the first axis that does not stay whole.
-pub(crate) fn admitted_prefix(axes: &[Axis], mut admit: impl FnMut(Axis, i64) -> Option<Axis>) -> Axes {
+pub fn admitted_prefix(axes: &[Axis], mut admit: impl FnMut(Axis, i64) -> Option<Axis>) -> Axes {
     let mut prefix = Axes::new();
     for &axis in axes {
         let admitted = admit(axis, piece_count(&prefix));
@@ -228,12 +228,12 @@ pub(crate) fn admitted_prefix(axes: &[Axis], mut admit: impl FnMut(Axis, i64) ->
 }
 
 /// The longest prefix of `axes` that can be used beside `taken`.
-pub(crate) fn prefix_avoiding(axes: &[Axis], taken: &[Axis]) -> Axes {
+pub fn prefix_avoiding(axes: &[Axis], taken: &[Axis]) -> Axes {
     admitted_prefix(axes, |axis, _| axis.avoiding(taken.iter().copied()))
 }
 
 /// The parts of `axes` that no axis of `removed` covers, in the order of `axes`.
-pub(crate) fn difference(axes: &[Axis], removed: &[Axis]) -> Axes {
+pub fn difference(axes: &[Axis], removed: &[Axis]) -> Axes {
     let mut left = Axes::new();
     for &axis in axes {
         let mut rest = Some(axis);
@@ -247,22 +247,22 @@ pub(crate) fn difference(axes: &[Axis], removed: &[Axis]) -> Axes {
 }
 
 /// The parts of `axes` that `kept` covers, in the order of `axes`.
-pub(crate) fn intersection(axes: &[Axis], kept: &[Axis]) -> Axes {
+pub fn intersection(axes: &[Axis], kept: &[Axis]) -> Axes {
     difference(axes, &difference(axes, kept))
 }
 
-pub(crate) fn any_overlap(first: &[Axis], second: &[Axis]) -> bool {
+pub fn any_overlap(first: &[Axis], second: &[Axis]) -> bool {
     first.iter().any(|a| second.iter().any(|&b| a.overlaps(b)))
 }
 
 /// Whether one sharding can have both lists: no axes overlap, and parts of one axis come from one factorisation of it.
-pub(crate) fn can_coexist(first: &[Axis], second: &[Axis]) -> bool {
+pub fn can_coexist(first: &[Axis], second: &[Axis]) -> bool {
     first.iter().all(|a| second.iter().all(|&b| !a.overlaps(b) && a.aligns_with(b)))
 }
 
 /// For each axis of a tensor whose dimensions have these sizes and axes, how many elements apart in row-major order the
 /// pieces of two neighbours along it begin. Tensors without padding have the same pieces just if these are equal.
-pub(crate) fn strides<'a>(dims: impl DoubleEndedIterator<Item = (i64, &'a [Axis])>) -> Option<Vec<(i64, Axis)>> {
+pub fn strides<'a>(dims: impl DoubleEndedIterator<Item = (i64, &'a [Axis])>) -> Option<Vec<(i64, Axis)>> {
     let mut all = Vec::new();
     let mut row = 1i64;
     for (size, axes) in dims.rev() {
@@ -283,7 +283,7 @@ pub(crate) fn strides<'a>(dims: impl DoubleEndedIterator<Item = (i64, &'a [Axis]
     Some(all)
 }
 
-pub(crate) fn gcd(mut a: i64, mut b: i64) -> i64 {
+pub fn gcd(mut a: i64, mut b: i64) -> i64 {
     while b != 0 {
         (a, b) = (b, a % b);
     }

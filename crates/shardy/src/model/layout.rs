@@ -8,7 +8,7 @@ use super::axis::{self, Axes, Axis};
 use crate::dialect::{DimensionShardingAttr, Reduction, TensorShardingAttr};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Dim {
+pub struct Dim {
     pub axes: Axes,
     pub closed: bool,
     pub priority: Option<i64>,
@@ -21,7 +21,7 @@ impl Dim {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Layout {
+pub struct Layout {
     pub mesh: MeshRef,
     pub dims: Vec<Dim>,
     pub replicated: Axes,
@@ -114,6 +114,30 @@ impl Layout {
             }
             (first, second) => first.is_none() && second.is_none(),
         }
+    }
+
+    /// Closes the dimensions that must wait for their priority, and keeps their axes free by calling them replicated.
+    pub fn held_back(&self) -> Self {
+        let mut held = self.clone();
+        for dim in &mut held.dims {
+            if dim.priority.take().is_some_and(|priority| priority > 0) {
+                held.replicated.extend(std::mem::replace(dim, Dim::unsharded(true)).axes);
+            }
+        }
+        held.replicated.sort_unstable();
+        held
+    }
+
+    /// Gives back the dimensions of `original` that were [held back](Self::held_back) until `priority`.
+    pub fn released(&self, original: &Self, priority: i64) -> Self {
+        let mut layout = self.clone();
+        for (dim, wanted) in layout.dims.iter_mut().zip(&original.dims) {
+            if wanted.priority == Some(priority) {
+                *dim = Dim { priority: None, ..wanted.clone() };
+                layout.replicated.retain(|axis| !wanted.axes.contains(axis));
+            }
+        }
+        layout
     }
 
     /// The layout as the body of a manual computation sees it.

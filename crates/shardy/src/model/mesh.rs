@@ -8,7 +8,7 @@ use crate::dialect::{AxisRefAttr, AxisRefListAttr, ListOfAxisRefListsAttr, MeshA
 
 /// A mesh, and how a sharding refers to it: by a symbol, or as the mesh itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct MeshRef {
+pub struct MeshRef {
     pub reference: Attr,
     pub attr: MeshAttr,
 }

@@ -6,7 +6,7 @@ use super::{Dim, Layout, MeshRef};
 
 /// How one tensor is sharded along one factor.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Share {
+pub struct Share {
     pub axes: Axes,
     /// Further axes of the dimension that do not divide this factor, and so belong to no factor.
     pub overflow: Axes,
@@ -17,7 +17,7 @@ pub(crate) struct Share {
 
 /// The shares of all tensors of an op.
 #[derive(Clone)]
-pub(crate) struct Projection<'a> {
+pub struct Projection<'a> {
     pub rule: &'a Rule,
     layouts: &'a [Option<&'a Layout>],
     /// A row per tensor and a column per factor.

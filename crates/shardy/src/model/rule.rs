@@ -56,11 +56,11 @@ impl Factor {
 }
 
 /// The factors of one dimension, from major to minor.
-pub(crate) type DimFactors = SmallVec<[usize; 2]>;
+pub type DimFactors = SmallVec<[usize; 2]>;
 
 /// The tensors of a rule are numbered together: operands first, then results.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Rule {
+pub struct Rule {
     pub factors: Vec<Factor>,
     pub tensors: Vec<Vec<DimFactors>>,
     pub operand_count: usize,

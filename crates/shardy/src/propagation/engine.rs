@@ -8,14 +8,14 @@ use super::debug::Recorder;
 use super::graph::{Graph, Node, NodeId, Tensor, TensorId};
 use super::groups::Groups;
 use super::provenance::{Cause, History};
-use super::schedule::{Class, Round};
+use super::schedule::{self, Class, Round};
 use super::spread::{Flow, Policy};
 use super::steps::{LayoutId, Layouts, StepId, Steps};
 use super::worklist::Worklist;
 use super::{KeptRules, Options};
 use crate::dataflow::body_arguments;
 use crate::dialect::OpKind;
-use crate::model::Layout;
+use crate::model::{Layout, MeshRef};
 use crate::rules::{self, Rules};
 use crate::shardings::{Batch, List, rank};
 
@@ -109,7 +109,7 @@ impl<'a> Engine<'a> {
         if seen.iter().all(Option::is_none) {
             return;
         }
-        let (free, costly) = node.class.flows(self.ir, node.op, round);
+        let (free, costly) = node.class.flows(round, || schedule::shares_an_operand(self.ir, node.op));
         if free == Flow::None {
             return;
         }
@@ -119,7 +119,11 @@ impl<'a> Engine<'a> {
         }
         let whole_axes_only = self.options.conservative && node.class.has_own_rule();
         let policy = Policy { free, costly, aggressive, elementwise: node.elementwise, whole_axes_only };
-        let Some(step) = self.steps.find(self.ir, (&self.rules, &mut self.layouts), (rule, policy), &seen) else {
+        let common_mesh = |layouts: &[Option<&Layout>]| {
+            let mesh = MeshRef::common(self.ir, layouts.iter().flatten().map(|layout| layout.mesh))?;
+            (!mesh.attr.axes(self.ir).is_empty()).then_some(mesh)
+        };
+        let Some(step) = self.steps.find(&self.rules, &mut self.layouts, rule, policy, &seen, common_mesh) else {
             return;
         };
 

@@ -9,9 +9,9 @@ mod graph;
 mod groups;
 mod priorities;
 mod provenance;
-mod schedule;
+pub(crate) mod schedule;
 pub(crate) mod spread;
-mod steps;
+pub(crate) mod steps;
 mod worklist;
 
 pub use graph::Tensor;

@@ -10,7 +10,7 @@ use crate::rules::custom_call_target;
 
 /// Each round allows all that the one before it does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Round {
+pub enum Round {
     /// Ops that keep or rearrange elements, where they are the only user of their operands.
     Chains,
     /// All such ops.
@@ -29,7 +29,7 @@ impl Round {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Class {
+pub enum Class {
     Rearranging,
     Edge,
     DynamicSlice,
@@ -68,8 +68,8 @@ impl Class {
         !matches!(self, Self::Edge | Self::Barrier(_) | Self::Return)
     }
 
-    /// The flows along the pass-through factors of `op` and along its others.
-    pub fn flows(self, ir: &Ir, op: Op, round: Round) -> (Flow, Flow) {
+    /// The flows along the pass-through factors of an op and along its others.
+    pub fn flows(self, round: Round, shares_an_operand: impl FnOnce() -> bool) -> (Flow, Flow) {
         let early = match self {
             Self::Barrier(flow) => return (flow, flow),
             Self::Return => return (Flow::Both, Flow::Both),
@@ -79,7 +79,7 @@ impl Class {
         };
         let late = if self == Self::Broadcast { Flow::Backward } else { Flow::Both };
         match round {
-            Round::Chains if early != Flow::None && shares_an_operand(ir, op) => (Flow::None, Flow::None),
+            Round::Chains if early != Flow::None && shares_an_operand() => (Flow::None, Flow::None),
             Round::Chains | Round::Rearrangements => (early, early),
             Round::FreeFactors => (late, early),
             Round::AllFactors => (late, late),
@@ -88,6 +88,6 @@ impl Class {
     }
 }
 
-fn shares_an_operand(ir: &Ir, op: Op) -> bool {
+pub(super) fn shares_an_operand(ir: &Ir, op: Op) -> bool {
     op.operands(ir).iter().any(|operand| operand.single_use(ir).is_none() && operand.ty(ir).rank(ir) != Some(0))
 }

@@ -10,7 +10,7 @@ use crate::model::{FactorKind, Projection};
 
 /// Which way axes may travel through an op.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Flow {
+pub enum Flow {
     None,
     Forward,
     Backward,
@@ -19,7 +19,7 @@ pub(crate) enum Flow {
 
 /// Everything besides the rule and the layouts that decides a step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Policy {
+pub struct Policy {
     /// The flow along pass-through factors.
     pub free: Flow,
     /// The flow along all other factors.
@@ -68,11 +68,18 @@ impl Step<'_, '_> {
     /// Lets each tensor take what it can. Where two factors want one axis, the stronger factor gets it.
     fn tensor_by_tensor(&mut self) {
         let offers: Vec<Axes> = self.projection.factors().map(|factor| self.offer(factor)).collect();
-        let mut order: Vec<usize> = self.projection.factors().filter(|&factor| !offers[factor].is_empty()).collect();
+        let lacks_offer = |projection: &Projection<'_>, tensor: usize, factor: usize| {
+            projection.axes(tensor, factor).is_some_and(|has| !axis::starts_with(has, &offers[factor]))
+        };
+        let is_wanted = |&factor: &usize| self.projection.tensors().any(|it| lacks_offer(self.projection, it, factor));
+        let mut order: Vec<usize> = self.projection.factors().filter(is_wanted).collect();
         order.sort_by_cached_key(|&factor| Reverse(self.strength(factor, &offers[factor])));
         let rule = self.projection.rule;
         for tensor in rule.results().chain(rule.operands()) {
             for &factor in &order {
+                if !lacks_offer(self.projection, tensor, factor) {
+                    continue;
+                }
                 let fitting = self.admitted(&offers[factor], |axis, pieces| self.fitting(tensor, factor, axis, pieces));
                 let mut axes = self.admitted(&fitting, |axis, _| self.unused_by_other_factors(tensor, factor, axis));
                 if self.policy.elementwise && tensor < rule.operand_count {
@@ -172,7 +179,7 @@ impl Step<'_, '_> {
 
 /// An axis that a step copied from one of its tensors to another.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Transfer {
+pub struct Transfer {
     pub source: usize,
     pub target: usize,
     pub axis: Axis,

@@ -8,15 +8,22 @@ use smalti_ir::{Context, Ir, Op, Result};
 
 use super::spread::{self, Policy, Transfer};
 use crate::dialect::TensorShardingAttr;
-use crate::model::{Layout, MeshRef, Projection};
+use crate::model::{Layout, MeshRef, Projection, Rule};
 use crate::rules::{RuleId, Rules};
 use crate::shardings;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct LayoutId(std::num::NonZeroU32);
+pub struct LayoutId(std::num::NonZeroU32);
+
+impl LayoutId {
+    /// Ids are dense, from 0.
+    pub fn index(self) -> usize {
+        self.0.get() as usize - 1
+    }
+}
 
 #[derive(Default)]
-pub(super) struct Layouts {
+pub struct Layouts {
     all: Vec<(Layout, Option<TensorShardingAttr>)>,
     ids: HashMap<Layout, LayoutId>,
     by_attr: HashMap<TensorShardingAttr, LayoutId>,
@@ -40,7 +47,7 @@ impl Layouts {
     }
 
     pub fn encode(&mut self, cx: &Context, id: LayoutId) -> TensorShardingAttr {
-        let (layout, attr) = &mut self.all[id.0.get() as usize - 1];
+        let (layout, attr) = &mut self.all[id.index()];
         *attr.get_or_insert_with(|| layout.encode(cx))
     }
 }
@@ -49,41 +56,45 @@ impl Index<LayoutId> for Layouts {
     type Output = Layout;
 
     fn index(&self, id: LayoutId) -> &Layout {
-        &self.all[id.0.get() as usize - 1].0
+        &self.all[id.index()].0
     }
 }
 
 /// What a visit to an op changes.
-pub(super) struct Step {
+pub struct Step {
     pub mesh: MeshRef,
     /// New layouts, by position among the op's tensors.
     pub updates: Vec<(usize, LayoutId)>,
     pub transfers: Vec<Transfer>,
 }
 
-pub(super) type StepId = u32;
+pub type StepId = u32;
 
 #[derive(Default)]
-pub(super) struct Steps {
+pub struct Steps {
     pub all: Vec<Step>,
     known: HashMap<Box<[u32]>, Option<StepId>>,
 }
 
 impl Steps {
     /// The step that an op takes when its tensors have the layouts `current`, unless it changes nothing.
+    ///
+    /// Axes travel only between tensors on one mesh, which `common_mesh` gives.
     pub fn find(
         &mut self,
-        cx: &Context,
-        (rules, layouts): (&Rules, &mut Layouts),
-        (rule, policy): (RuleId, Policy),
+        rules: &Rules,
+        layouts: &mut Layouts,
+        rule: RuleId,
+        policy: Policy,
         current: &[Option<LayoutId>],
+        common_mesh: impl FnOnce(&[Option<&Layout>]) -> Option<MeshRef>,
     ) -> Option<StepId> {
         let mut key: SmallVec<[u32; 8]> = smallvec::smallvec![rule.0, policy.bits()];
         key.extend(current.iter().map(|id| id.map_or(0, |id| id.0.get())));
         if let Some(&known) = self.known.get(&key[..]) {
             return known;
         }
-        let id = compute(cx, rules, layouts, rule, policy, current).map(|step| {
+        let id = compute(rules.get(rule), layouts, policy, current, common_mesh).map(|step| {
             self.all.push(step);
             self.all.len() as StepId - 1
         });
@@ -93,19 +104,15 @@ impl Steps {
 }
 
 fn compute(
-    cx: &Context,
-    rules: &Rules,
+    rule: &Rule,
     layouts: &mut Layouts,
-    rule: RuleId,
     policy: Policy,
     current: &[Option<LayoutId>],
+    common_mesh: impl FnOnce(&[Option<&Layout>]) -> Option<MeshRef>,
 ) -> Option<Step> {
     let old: Vec<Option<&Layout>> = current.iter().map(|id| id.map(|id| &layouts[id])).collect();
-    let mesh = MeshRef::common(cx, old.iter().flatten().map(|layout| layout.mesh))?;
-    if mesh.attr.axes(cx).is_empty() {
-        return None;
-    }
-    let before = Projection::new(rules.get(rule), &old, false);
+    let mesh = common_mesh(&old)?;
+    let before = Projection::new(rule, &old, false);
     let mut after = before.clone();
     spread::spread(&mut after, policy);
     let grown = after.tensors().filter(|&tensor| !after.shares_of(tensor).eq(before.shares_of(tensor)));

@@ -10,10 +10,10 @@ use crate::dialect::OpShardingRuleAttr;
 use crate::model::Rule;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct RuleId(pub u32);
+pub struct RuleId(pub u32);
 
 #[derive(Default)]
-pub(crate) struct Rules {
+pub struct Rules {
     conservative: bool,
     rules: Vec<(Rule, Option<OpShardingRuleAttr>)>,
     ids: HashMap<Rule, RuleId>,
@@ -75,7 +75,7 @@ impl Rules {
         id
     }
 
-    fn intern(&mut self, rule: Rule) -> RuleId {
+    pub fn intern(&mut self, rule: Rule) -> RuleId {
         *self.ids.entry(rule).or_insert_with_key(|rule| {
             self.rules.push((rule.clone(), None));
             RuleId(self.rules.len() as u32 - 1)

@@ -28,15 +28,19 @@ pub(super) fn concatenate(ir: &Ir, op: ConcatenateOp, shapes: &Shapes<'_>, conse
 
 pub(super) fn pad(ir: &Ir, op: PadOp, shapes: &Shapes<'_>, conservative: bool) -> Rule {
     let amounts = [op.edge_padding_low(ir), op.edge_padding_high(ir), op.interior_padding(ir)];
+    padding(shapes, |dim| amounts.iter().any(|amounts| amounts.get(dim) != Some(&0)), conservative)
+}
+
+pub fn padding(shapes: &Shapes<'_>, is_padded: impl Fn(usize) -> bool, conservative: bool) -> Rule {
     shapes.aligned(shapes.operand(0), |dim, size| {
-        if amounts.iter().all(|amounts| amounts.get(dim) == Some(&0)) {
+        if !is_padded(dim) {
             return Factor::new(size);
         }
         Factor::permutation(size).blocked_if(conservative && size != size_of(shapes.result(0), dim))
     })
 }
 
-pub(super) fn update_slice(shapes: &Shapes<'_>) -> Rule {
+pub fn update_slice(shapes: &Shapes<'_>) -> Rule {
     let mut rule = shapes.rule();
     for (dim, (&size, &update_size)) in shapes.operand(0).iter().zip(shapes.operand(1)).enumerate() {
         if size == update_size {

@@ -21,7 +21,7 @@ pub(super) fn dot_general(ir: &Ir, op: DotGeneralOp, shapes: &Shapes<'_>) -> Rul
 }
 
 /// The result has the batch dimensions, and then the free ones of each operand.
-fn contraction(shapes: &Shapes<'_>, batch: [&[i64]; 2], summed: [&[i64]; 2]) -> Rule {
+pub fn contraction(shapes: &Shapes<'_>, batch: [&[i64]; 2], summed: [&[i64]; 2]) -> Rule {
     let mut rule = shapes.rule();
     let size = |operand, dim| size_of(shapes.operand(operand), dim);
     for (left, right) in indices(batch[LHS]).zip(indices(batch[RHS])) {

@@ -8,9 +8,14 @@ mod reshape;
 mod shapes;
 mod windows;
 
-pub(crate) use cache::{RuleId, Rules, depends_on_neighbours};
+pub(crate) use cache::depends_on_neighbours;
+pub use cache::{RuleId, Rules};
 pub(crate) use indexing::{accumulates, combining_op};
-use shapes::{Shapes, indices, size_of};
+pub use indexing::{padding, update_slice};
+pub use linalg::contraction;
+pub use reshape::reshape;
+pub use shapes::Shapes;
+use shapes::{indices, size_of};
 use smalti_ir::{Ir, Op, Value};
 use smalti_stablehlo::stablehlo::{self as hlo, OpKind};
 
@@ -122,7 +127,7 @@ fn bitcast(shapes: &Shapes<'_>) -> Rule {
     shapes.aligned(longer, |dim, size| if dim < shared { Factor::new(size) } else { Factor::replicated(size) })
 }
 
-fn broadcast(shapes: &Shapes<'_>, kept_dims: &[i64]) -> Rule {
+pub fn broadcast(shapes: &Shapes<'_>, kept_dims: &[i64]) -> Rule {
     let mut rule = shapes.rule();
     for (dim, &size) in shapes.result(0).iter().enumerate() {
         let mut source = indices(kept_dims).position(|kept| kept == dim).map(|source| (0, source));
@@ -134,7 +139,7 @@ fn broadcast(shapes: &Shapes<'_>, kept_dims: &[i64]) -> Rule {
     rule
 }
 
-fn transpose(shapes: &Shapes<'_>, permutation: &[i64]) -> Rule {
+pub fn transpose(shapes: &Shapes<'_>, permutation: &[i64]) -> Rule {
     let mut rule = shapes.rule();
     for (dim, source) in indices(permutation).enumerate() {
         rule.add(Factor::new(size_of(shapes.result(0), dim)), [(0, source), (1, dim)]);
@@ -142,7 +147,7 @@ fn transpose(shapes: &Shapes<'_>, permutation: &[i64]) -> Rule {
     rule
 }
 
-fn reverse(shapes: &Shapes<'_>, dims: &[i64]) -> Rule {
+pub fn reverse(shapes: &Shapes<'_>, dims: &[i64]) -> Rule {
     let reversed = |dim| dims.contains(&(dim as i64));
     shapes.aligned(
         shapes.result(0),
@@ -150,7 +155,7 @@ fn reverse(shapes: &Shapes<'_>, dims: &[i64]) -> Rule {
     )
 }
 
-fn reduce(shapes: &Shapes<'_>, dims: &[i64]) -> Rule {
+pub fn reduce(shapes: &Shapes<'_>, dims: &[i64]) -> Rule {
     let mut rule = shapes.rule();
     let (inputs, mut kept) = (0..rule.operand_count / 2, 0);
     for (dim, &size) in shapes.operand(0).iter().enumerate() {

@@ -56,7 +56,7 @@ impl<'a> Cursor<'a> {
 }
 
 /// There is no rule for an empty tensor, which any shape fits.
-pub(super) fn reshape(shapes: &Shapes<'_>) -> Option<Rule> {
+pub fn reshape(shapes: &Shapes<'_>) -> Option<Rule> {
     for shape in &shapes.all {
         shape.iter().try_fold(1i64, |count, &size| count.checked_mul(size).filter(|_| size > 0))?;
     }

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use crate::model::{Factor, Rule};
 
 /// The shapes of an op's operands and then its results. Whatever has no shape counts as a scalar.
-pub(super) struct Shapes<'a> {
+pub struct Shapes<'a> {
     pub all: SmallVec<[&'a [i64]; 4]>,
     pub operand_count: usize,
 }
