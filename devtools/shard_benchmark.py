@@ -1,57 +1,75 @@
-"""Sets `smalti shard` beside an XLA compile for CPU devices, and prints the tables of docs/sharding-report.md."""
+"""Sets `smalti shard` beside XLA's compile for H100s, and prints the tables of docs/sharding-report.md."""
 
 import argparse
 import json
+import os
 import subprocess
+import sys
 from pathlib import Path
+from statistics import mean, median
+from typing import Any
 
-import jax
-from jax._src.interpreters import mlir
-from jaxlib.mlir import ir
-
-from devtools.benchmark import FOLDER, SMALTI, cpu_seconds, run_smalti, train_step
-from devtools.partitioned import DEVICES, compile_module
+from devtools.benchmark import FOLDER, SMALTI, run_smalti, train_step
 from devtools.paths import ROOT, write_programs
 
-
-def memory_row(path: Path, smalti: Path) -> str:
-    ours = json.loads(subprocess.run([smalti, "shard", path, "--json"], capture_output=True, check=True).stdout)
-    xla = compile_module(ir.Module.parse(path.read_text())).get_compiled_memory_stats()
-    theirs = xla.argument_size_in_bytes + xla.output_size_in_bytes - xla.alias_size_in_bytes + xla.temp_size_in_bytes
-    peak = ours["memory"]["peak"]
-    return f"| `{path.stem}` | {peak / 1024:,.1f} | {theirs / 1024:,.1f} | {peak / theirs:.2f} |"
+# With these in the tests' environment, JAX would look for a GPU in every test.
+CUDA_PACKAGES = ["jax-cuda13-plugin==0.12.1", "nvidia-cuda-nvcc==13.5.37"]
+CUDA_FOLDER = FOLDER / "cuda"
 
 
-def memory(smalti: Path) -> None:
-    write_programs(FOLDER / "samples")
-    print("| Program | smalti, KiB | XLA, KiB | Ratio |\n|---|--:|--:|--:|")
-    for path in [ROOT / "examples" / "gpt_train.mlir", *sorted(FOLDER.glob("samples/*.mlir"))]:
-        print(memory_row(path, smalti), flush=True)
+def compile_for_gpus(path: Path) -> dict[str, Any]:
+    if not CUDA_FOLDER.exists():
+        subprocess.run([sys.executable, "-m", "pip", "install", "-q", "-t", CUDA_FOLDER, *CUDA_PACKAGES], check=True)
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT), str(CUDA_FOLDER)])}
+    return json.loads(
+        subprocess.check_output([sys.executable, "-m", "devtools.compiled", "--gpu", path], env=environment)
+    )
 
 
-def speed(runs: int) -> None:
-    path = train_step(32)
-    module = ir.Module.parse(path.read_text())
-    compiling = cpu_seconds(lambda: compile_module(module))
-    print(f"| Job | Devices | CPU time, ms |\n|---|--:|--:|\n| XLA's compile | {DEVICES} | {1e3 * compiling:,.0f} |")
-    for data in (2, 1024):
-        seconds = min(run_smalti(["shard", path, f"--mesh=data={data},model=4"]).seconds for _ in range(runs))
-        print(f"| `smalti shard` | {4 * data:,} | {1e3 * seconds:,.0f} |")
+def smalti_seconds(arguments: list[str | Path], runs: int) -> float:
+    return min(run_smalti(["shard", *arguments]).seconds for _ in range(runs))
+
+
+def compare(runs: int) -> None:
+    """XLA's traffic is the point nearest to ours between that of its partitioner and that of its finished program."""
+    write_programs(FOLDER / "workloads", "--workloads")
+    print("| Program | Traffic, MiB | Of XLA's | Peak, MiB | Of XLA's | CPU time, ms | XLA's is longer by |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
+    traffic_errors, peak_errors, speedups = [], [], []
+    for path in [ROOT / "examples" / "gpt_train.mlir", *sorted(FOLDER.glob("workloads/*.mlir"))]:
+        report = json.loads(subprocess.check_output([SMALTI, "shard", path, "--json"]))
+        xla = compile_for_gpus(path)
+        traffic, peak = report["traffic"], report["memory"]["peak"]
+        traffic_ratio = traffic / min(max(traffic, min(xla["traffic"])), max(xla["traffic"]))
+        seconds = smalti_seconds([path], runs)
+        traffic_errors.append(abs(traffic_ratio - 1))
+        peak_errors.append(abs(peak / xla["peak"] - 1))
+        speedups.append(xla["seconds"] / seconds)
+        sizes = f"{traffic / 2**20:,.0f} | {traffic_ratio:.2f} | {peak / 2**20:,.0f} | {peak / xla['peak']:.2f}"
+        print(f"| `{path.stem}` | {sizes} | {1e3 * seconds:.0f} | {speedups[-1]:,.0f} times |", flush=True)
+    for title, errors in (("traffic", traffic_errors), ("peak", peak_errors)):
+        print(f"Error of the {title}: mean {mean(errors):.1%}, median {median(errors):.1%}, worst {max(errors):.1%}")
+    print(
+        f"XLA's time: mean {mean(speedups):,.0f} times ours, median {median(speedups):,.0f}, least {min(speedups):,.0f}"
+    )
+
+
+def solving(programs: list[Path]) -> None:
+    """Times reading a problem, and solving it again for other meshes."""
+    command: list[str | Path] = ["cargo", "bench", "--quiet", "--package", "smalti-plan", "--bench", "solving", "--"]
+    subprocess.run([*command, *(programs or [ROOT / "examples" / "gpt_train.mlir", train_step(128)])], check=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", choices=["memory", "speed"])
+    parser.add_argument("table", choices=["xla", "solving"])
+    parser.add_argument("programs", type=Path, nargs="*", help="for solving, other programs than the examples")
     parser.add_argument("--runs", type=int, default=9)
-    parser.add_argument("--smalti", type=Path, default=SMALTI, help="the build whose estimates to compare")
     options = parser.parse_args()
-    jax.config.update("jax_platforms", "cpu")
-    jax.config.update("jax_num_cpu_devices", DEVICES)
-    with mlir.make_ir_context(), ir.Location.unknown():
-        if options.table == "memory":
-            memory(options.smalti)
-        else:
-            speed(options.runs)
+    if options.table == "xla":
+        compare(options.runs)
+    else:
+        solving([path.resolve() for path in options.programs])
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from devtools.programs import features, manual, models, transformer
+from devtools.programs import features, manual, models, transformer, workloads
 from devtools.programs.common import Program, configure
 
 
@@ -13,6 +13,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--layers", type=int, metavar="N", help="write only an unrolled train step of N layers")
+    parser.add_argument("--workloads", action="store_true", help="write only the programs of real size")
     options = parser.parse_args()
     configure()
 
@@ -20,6 +21,8 @@ def main() -> None:
     if options.layers:
         step = partial(transformer.training, transformer.FSDP_TP, options.layers)
         programs[f"gpt_train_{options.layers}_layers"] = step
+    elif options.workloads:
+        programs = workloads.PROGRAMS
     else:
         for family in (transformer, models, manual, features):
             programs.update(family.PROGRAMS)

@@ -109,7 +109,10 @@ fn run(ir: &mut Ir, module: Op, task: &str) -> Result<()> {
     match task.split_once(' ').unwrap_or((task, "")) {
         ("shard", _) => {
             let report = smalti::shard(ir, module)?;
-            assert!(![format!("{report:#}"), report.to_json(), report.to_html()].contains(&String::new()));
+            assert!(
+                ![report.to_string(), format!("{report:#}"), report.to_json(), report.to_html()]
+                    .contains(&String::new())
+            );
         }
         ("per-device", _) => sdy::Partitioner::new(ir, module)?.0.localize(ir)?,
         ("serialize", _) => drop(read_back("artifact", &portable::serialize(ir, module, portable::Version::CURRENT)?)),

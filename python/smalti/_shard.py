@@ -22,33 +22,44 @@ def shard(
     why: str | Iterable[str] = (),
     dims: Mapping[str, int] | None = None,
     platform: str | None = None,
+    by: str = "weight",
+    diff: Any = None,
 ) -> ShardReport:
     """How a program is sharded and what that costs, with no devices and no compile.
 
     `program` is what `jax.jit(f).lower(...)` gives, a `jax.export.Exported`, a module of jaxlib or smalti, or the text
-    or bytes of one. It stays as it is. The other arguments are `--mesh`, `--set`, `--rule`, `--why`, `--dim` and
-    `--platform` of `smalti shard`. A sharding is text such as `[{"data"}, {}]`, or a `PartitionSpec` with an entry for
-    each dimension.
+    or bytes of one. It stays as it is. The other arguments are `--mesh`, `--set`, `--rule`, `--why`, `--dim`,
+    `--platform`, `--by` and `--diff` of `smalti shard`. A sharding is a `PartitionSpec`, a `NamedSharding`, or text as
+    the command takes it. `diff` is an earlier report, or a program.
     """
     from .report import ShardReport
 
+    if diff is not None and not isinstance(diff, ShardReport):
+        diff = shard(diff, dims=dims, platform=platform)
     module, platforms = read_program(program)
-    export = platforms, platform, list((dims or {}).items())
     texts = [(name, _sharding_text(sharding)) for name, sharding in (shardings or {}).items()]
-    questions = [why] if isinstance(why, str) else list(why)
-    forms = _native.shard(module, list((mesh or {}).items()), texts, list((rules or {}).items()), questions, export)
+    forms = _native.shard(
+        module,
+        (list((mesh or {}).items()), texts, list((rules or {}).items())),
+        (platforms, platform, list((dims or {}).items())),
+        [why] if isinstance(why, str) else list(why),
+        by,
+        None if diff is None else diff.to_json(),
+    )
     return ShardReport._of(*forms, lowered=program if hasattr(program, "out_tree") else None)
 
 
 def _sharding_text(sharding: Any) -> str:
-    import json
+    def names(axes: Iterable[str]) -> str:
+        return "".join('"' + name.replace("\\", "\\\\").replace('"', '\\"') + '", ' for name in axes)
 
-    def dimension(axes: Any) -> str:
-        if axes is not None and not isinstance(axes, (str, tuple)):
-            return "{?}"  # PartitionSpec.UNCONSTRAINED
-        names = (axes,) if isinstance(axes, str) else axes or ()
-        return "{" + ", ".join(json.dumps(name, ensure_ascii=False) for name in names) + "}"
+    def entry(axes: Any) -> str:
+        if axes is not None and not isinstance(axes, (str, tuple, list)):
+            return "UNCONSTRAINED, "
+        return f"({names([axes] if isinstance(axes, str) else axes or ())}), "
 
     if isinstance(sharding, str):
         return sharding
-    return "[" + ", ".join(map(dimension, getattr(sharding, "spec", sharding))) + "]"
+    spec = getattr(sharding, "spec", sharding)
+    entries = "".join(map(entry, getattr(spec, "partitions", spec)))
+    return f"P({entries}unreduced={{{names(sorted(getattr(spec, 'unreduced', ())))}}})"

@@ -4,20 +4,30 @@ from __future__ import annotations
 
 import html
 import json
+import math
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cache
+from types import UnionType
+from typing import Any, Union, get_args, get_origin, get_type_hints
 
 __all__ = [
+    "AxisTraffic",
     "Cause",
+    "Change",
     "Collective",
+    "Diff",
     "Explanation",
+    "Group",
     "Holding",
     "Link",
     "Memory",
     "Mesh",
     "ShardReport",
     "ShardWarning",
+    "Share",
     "Tensor",
+    "TensorChange",
+    "WarningSummary",
 ]
 
 
@@ -39,17 +49,59 @@ class Collective:
     bytes: int
     count: int
     count_is_exact: bool
+    is_upper_bound: bool
     location: str | None
+    caller: str | None
+    scope: str | None
+    weight: str | None
     manual: bool
     op: str | None
+    phase: str
     backward: bool
     shape: str
 
 
 @dataclass(frozen=True)
-class Holding:
-    """The tensors that one line made, or the leaves of one argument."""
+class AxisTraffic:
+    """The collectives along one axis, or along several at once. `bytes` is the sum of the three phases."""
 
+    axes: list[str]
+    kinds: list[str]
+    bytes: int
+    forward: int
+    recomputed: int
+    backward: int
+    is_exact: bool
+
+
+@dataclass(frozen=True)
+class Group:
+    """The collectives of one kind along the same axes that serve one weight, scope or line."""
+
+    name: str
+    kind: str
+    axes: list[str]
+    locations: list[str]
+    bytes: int
+    forward: int
+    recomputed: int
+    backward: int
+    is_exact: bool
+
+
+@dataclass(frozen=True)
+class Share:
+    """The part of the peak that has one role, such as "parameters"."""
+
+    role: str
+    bytes: int
+
+
+@dataclass(frozen=True)
+class Holding:
+    """The tensors of one role that one line made, or the leaves of one argument."""
+
+    role: str
     location: str | None
     argument: str | None
     count: int
@@ -64,7 +116,9 @@ class Memory:
     arguments: int
     results: int
     peak: int
+    host: int
     peak_location: str | None
+    roles: list[Share]
     alive: list[Holding]
 
 
@@ -89,9 +143,11 @@ class Tensor:
     shape: list[int | None]
     local_shape: list[int | None]
     mesh: str | None
+    spec: str
     sharding: str
     dims: list[list[str]]
     unreduced: list[str]
+    memory_kind: str | None
     bytes: int | None
     bytes_per_device: int | None
 
@@ -123,6 +179,49 @@ class Explanation:
     causes: list[Cause]
 
 
+@dataclass(frozen=True)
+class Change:
+    """A size in two reports."""
+
+    name: str
+    before: int
+    after: int
+
+
+@dataclass(frozen=True)
+class TensorChange:
+    """The shape and the sharding of an argument or result in two reports. One that lacks it has `None`."""
+
+    name: str
+    before: str | None
+    after: str | None
+
+
+@dataclass(frozen=True)
+class WarningSummary:
+    """A warning that only one of two reports has."""
+
+    kind: str
+    message: str
+    locations: list[str]
+
+
+@dataclass(frozen=True)
+class Diff:
+    """How a report differs from an earlier one, whose `meshes` these are. The lists have only what has changed."""
+
+    meshes: list[Mesh]
+    traffic: Change
+    peak: Change
+    host: Change
+    axes: list[Change]
+    groups: list[Change]
+    roles: list[Change]
+    tensors: list[TensorChange]
+    new_warnings: list[WarningSummary]
+    gone_warnings: list[WarningSummary]
+
+
 @dataclass(frozen=True, repr=False)
 class ShardReport:
     """How a program lies on its devices. It prints as text, and shows itself as a page in a notebook."""
@@ -130,6 +229,9 @@ class ShardReport:
     name: str
     meshes: list[Mesh]
     traffic: int
+    axes: list[AxisTraffic]
+    by: str
+    groups: list[Group]
     collectives: list[Collective]
     memory: Memory
     warnings: list[ShardWarning]
@@ -137,35 +239,24 @@ class ShardReport:
     results: list[Tensor]
     why: list[Explanation]
     notes: list[str]
+    diff: Diff | None
     _json: str = field(compare=False)
     _text: str = field(compare=False)
+    _whole_text: str = field(compare=False)
     _html: str = field(compare=False)
     _lowered: Any = field(compare=False)
 
     @classmethod
-    def _of(cls, json_text: str, text: str, page: str, lowered: Any) -> ShardReport:
-        data = json.loads(json_text)
-        memory = data["memory"]
-        parts = {
-            "meshes": [
-                Mesh(it["name"], {axis["name"]: axis["size"] for axis in it["axes"]}, it["devices"])
-                for it in data["meshes"]
-            ],
-            "collectives": [Collective(**it) for it in data["collectives"]],
-            "memory": Memory(**memory | {"alive": [Holding(**it) for it in memory["alive"]]}),
-            "warnings": [ShardWarning(**it) for it in data["warnings"]],
-            "arguments": [Tensor(**it) for it in data["arguments"]],
-            "results": [Tensor(**it) for it in data["results"]],
-            "why": [_explanation(it) for it in data["why"]],
-        }
-        return cls(**data | parts, _json=json_text, _text=text, _html=page, _lowered=lowered)
+    def _of(cls, json_text: str, text: str, whole_text: str, page: str, lowered: Any) -> ShardReport:
+        forms = {"_json": json_text, "_text": text, "_whole_text": whole_text, "_html": page, "_lowered": lowered}
+        return _load(cls, json.loads(json_text) | forms)
 
     @property
     def output_shardings(self) -> Any:
         """A `jax.NamedSharding` for each result, as `lowered.compile().output_shardings` has them.
 
         They are in the function's own pytree if the program was a `Lowered`, and else in a list. Their mesh is abstract
-        unless the `Lowered` has one like it. A result that a part of an axis cuts has `None`, as JAX cannot say that.
+        unless the `Lowered` has as many devices. JAX cannot name a part of an axis, so a result with one has `None`.
         """
         if self._lowered is None:
             return [self._named_sharding(result) for result in self.results]
@@ -174,18 +265,20 @@ class ShardReport:
         return tree.unflatten(map(self._named_sharding, self.results[len(self.results) - tree.num_leaves :]))
 
     def _named_sharding(self, tensor: Tensor) -> Any:
-        from jax.sharding import AbstractMesh, NamedSharding, PartitionSpec
+        from jax.sharding import NamedSharding, PartitionSpec
 
         meshes = [mesh for mesh in self.meshes if mesh.name == tensor.mesh] or self.meshes
         if not meshes or any(axis not in meshes[0].axes for axes in tensor.dims for axis in axes):
             return None
-        sizes = meshes[0].axes
-        alike = (mesh for mesh in _jax_meshes(self._lowered) if list(mesh.shape.items()) == list(sizes.items()))
-        mesh = next(alike, None) or AbstractMesh(tuple(sizes.values()), tuple(sizes))
         entries = [tuple(axes) if len(axes) > 1 else axes[0] if axes else None for axes in tensor.dims]
         while entries and entries[-1] is None:
             entries.pop()
-        return NamedSharding(mesh, PartitionSpec(*entries, unreduced=set(tensor.unreduced)))
+        spec = PartitionSpec(*entries, unreduced=set(tensor.unreduced))
+        return NamedSharding(_jax_mesh(meshes[0].axes, self._lowered), spec, memory_kind=tensor.memory_kind)
+
+    def to_text(self, *, all: bool = False) -> str:
+        """What `smalti shard` prints, with `--all` if `all` is true."""
+        return self._whole_text if all else self._text
 
     def to_json(self) -> str:
         """What `smalti shard --json` prints."""
@@ -204,14 +297,44 @@ class ShardReport:
         return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(self._html)}"></iframe>'
 
 
-def _explanation(data: dict[str, Any]) -> Explanation:
-    causes = [Cause(**it | {"chain": [Link(**link) for link in it["chain"]]}) for it in data["causes"]]
-    return Explanation(Tensor(**data["tensor"]), data["location"], causes)
+def _load(kind: Any, data: Any) -> Any:
+    """`data` from the JSON as a value of the type `kind`."""
+    if data is None:
+        return None
+    if kind is Mesh:
+        return Mesh(data["name"], {axis["name"]: axis["size"] for axis in data["axes"]}, data["devices"])
+    if hasattr(kind, "__dataclass_fields__"):
+        types = _field_types(kind)
+        return kind(**{name: _load(types[name], value) for name, value in data.items()})
+    if get_origin(kind) is list:
+        return [_load(get_args(kind)[0], item) for item in data]
+    if get_origin(kind) in (UnionType, Union):
+        return _load(get_args(kind)[0], data)
+    return data
 
 
-def _jax_meshes(lowered: Any) -> list[Any]:
-    """JAX has no public way to get these before a compile."""
-    known = getattr(getattr(lowered, "_lowering", None), "compile_args", {})
-    shardings = [*known.get("in_shardings", ()), *known.get("out_shardings", ())]
-    meshes = [*(getattr(sharding, "mesh", None) for sharding in shardings), known.get("context_mesh")]
-    return [mesh for mesh in meshes if mesh is not None]
+_field_types = cache(get_type_hints)
+
+
+def _jax_mesh(sizes: dict[str, int], lowered: Any) -> Any:
+    """The mesh with these axes that `lowered` has, or else one on its devices, or else an abstract one.
+
+    JAX has no public way to get either before a compile.
+    """
+    import numpy as np
+    from jax.sharding import AbstractMesh, AxisType
+    from jax.sharding import Mesh as JaxMesh
+
+    lowering = getattr(lowered, "_lowering", None)
+    known = getattr(lowering, "compile_args", {})
+    shardings = [it for role in ("in", "out", "intermediate") for it in known.get(f"{role}_shardings") or ()]
+    meshes: list[Any] = [*(getattr(sharding, "mesh", None) for sharding in shardings), known.get("context_mesh")]
+    meshes = [mesh for mesh in meshes if mesh is not None and mesh.axis_names == tuple(sizes)]
+    for mesh in meshes:
+        if isinstance(mesh, JaxMesh) and mesh.shape == sizes:
+            return mesh
+    types = meshes[0].axis_types if meshes else (AxisType.Auto,) * len(sizes)
+    devices = list(getattr(lowering, "_device_list", None) or ())
+    if len(devices) == math.prod(sizes.values()):
+        return JaxMesh(np.array(devices).reshape(*sizes.values()), tuple(sizes), axis_types=types)
+    return AbstractMesh(tuple(sizes.values()), tuple(sizes), axis_types=types)

@@ -1,8 +1,5 @@
 """Whole JAX programs get jaxlib's collectives, and their per-device programs compute what they do."""
 
-import collections
-import json
-import re
 import subprocess
 import sys
 
@@ -25,10 +22,6 @@ def pipeline(options):
     return f"--pass-pipeline=builtin.module({BEFORE_EXPORT},sdy-export-pipeline{{{options}}})"
 
 
-def report(smalti, path):
-    return json.loads(smalti.run(path.read_bytes(), "shard", "--json").stdout)
-
-
 @pytest.mark.parametrize("options", [COLLECTIVES, PER_DEVICE], ids=["collectives", "per_device"])
 def test_the_partitioner_prints_what_jaxlib_does(smalti, programs, options):
     # jaxlib has no per-device program for custom calls.
@@ -37,25 +30,6 @@ def test_the_partitioner_prints_what_jaxlib_does(smalti, programs, options):
         ours = smalti.opt(path.read_bytes(), pipeline(options))
         for our_line, their_line in zip(ours.rstrip().splitlines(), theirs.output.rstrip().splitlines(), strict=True):
             assert our_line == their_line, path.name
-
-
-def test_the_report_lists_the_planned_collectives_with_their_lines(smalti, programs):
-    for path in sorted(programs.glob("*.mlir")):
-        inserted = [it for it in report(smalti, path)["collectives"] if not it["manual"]]
-        assert all(re.fullmatch(r"\w+\.py:\d+", it["location"]) for it in inserted), path.name
-        plan = smalti.opt(path.read_bytes(), pipeline(COLLECTIVES)).decode()
-        if "stablehlo.while" not in plan:
-            listed = collections.Counter(it["kind"] for it in inserted for _ in range(it["count"]))
-            planned = re.findall(r"sdy\.(all_gather|all_reduce|all_to_all|collective_permute|reduce_scatter)", plan)
-            assert listed == collections.Counter(planned), path.name
-
-
-def test_each_conflict_is_named_by_its_line(smalti, programs):
-    source = (ROOT / "devtools" / "programs" / "features.py").read_text().splitlines()
-    first = next(number for number, line in enumerate(source, 1) if "mixed = x + skip" in line)
-    warnings = report(smalti, programs / "conflicting_annotations.mlir")["warnings"]
-    found = sorted((it["kind"], it["locations"][0]) for it in warnings)
-    assert found == [("conflict", f"features.py:{first + offset}") for offset in range(3)]
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,25 @@ assert {(it.kind, it.location) for it in report.collectives} == {("all_reduce", 
 assert not report.notes
 
 wider = smalti.shard(lowered, mesh={"data": 4}, shardings={"w": P(None, None)}).output_shardings["hidden"]
-assert (wider.spec, wider.mesh.size) == (P("data"), 16), wider
+assert (wider.spec, wider.mesh.size, wider.mesh.axis_types) == (P("data"), 16, mesh.axis_types), wider
+
+for spec in (P("model"), NamedSharding(mesh, P("model")), ("model", None), "P('model')"):
+    assert smalti.shard(lowered, shardings={"w": spec}).arguments[1].dims == [["model"], []], spec
+assert smalti.shard(lowered, shardings={"w": P(P.UNCONSTRAINED, ("model",))}).arguments[1].spec == "P(None, 'model')"
+
+on_host = NamedSharding(mesh, P("data"), memory_kind="pinned_host")
+offloaded = jax.jit(jnp.sin, out_shardings=on_host).lower(spread("data"))
+assert smalti.shard(offloaded).output_shardings == on_host
+
+def make():
+    return jax.lax.with_sharding_constraint(jnp.zeros((8, 8)), NamedSharding(mesh, P("data")))
+
+made = smalti.shard(jax.jit(make).lower()).output_shardings
+assert made == jax.jit(make).lower().compile().output_shardings, made
+assert jax.device_put(jnp.ones((8, 8)), made).sharding == made
+
+artifact = jax.export.export(jax.jit(step))(spread("data"), spread(None, "model")).mlir_module_serialized
+assert smalti.shard(artifact).traffic == report.traffic
 """
 
 
@@ -57,6 +75,21 @@ def test_the_report_is_objects_text_and_json():
     assert str(smalti.shard(PRODUCT)).startswith("Mesh      model=4 (4 devices)\n")
 
 
+def test_a_diff_is_with_a_report_or_a_program():
+    changes = {"shardings": {"x": ("model",)}, "by": "line"}
+    report = smalti.shard(PRODUCT, **changes, diff=PRODUCT)
+    assert report.diff == smalti.shard(PRODUCT, **changes, diff=smalti.shard(PRODUCT)).diff
+    assert [(it.name, it.before, it.after) for it in report.diff.groups] == [("model.py:3", 128, 0)]
+    assert (report.diff.meshes, report.diff.tensors[0].after) == (report.meshes, "f32[8,16] P('model')")
+    assert "128 B -> 0 B" in str(report)
+
+
+def test_the_whole_text_has_every_collective():
+    report = smalti.shard(PRODUCT)
+    assert report.to_text() == str(report)
+    assert "\nCollectives\n" in report.to_text(all=True)
+
+
 def test_a_notebook_gets_the_page_in_a_frame():
     report = smalti.shard(PRODUCT)
     frame = report._repr_html_()
@@ -67,6 +100,8 @@ def test_a_notebook_gets_the_page_in_a_frame():
 def test_a_wrong_option_is_an_error():
     with pytest.raises(ir.MLIRError, match='no axis "data"'):
         smalti.shard(PRODUCT, mesh={"data": 2})
+    with pytest.raises(ValueError, match="expected weight, scope, caller or line"):
+        smalti.shard(PRODUCT, by="size")
 
 
 def test_output_shardings_are_those_of_the_compile():

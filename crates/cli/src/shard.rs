@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use smalti::explain::{ShardOptions, ShardReport, parse_bytes, readable_bytes, shard_with};
+use smalti::explain::{Baseline, GroupBy, ShardOptions, ShardReport, parse_bytes, readable_bytes, shard_with};
 use smalti::ir::{ParseOptions, ensure};
-use smalti::{Ir, Result, sdy};
+use smalti::{Ir, Op, Result, sdy};
 
 use crate::input::{Endings, Input};
 use crate::{Failed, output, render};
@@ -20,6 +20,14 @@ pub struct Flags {
     #[arg(long, value_name = "NAME|FILE:LINE")]
     why: Vec<String>,
 
+    /// What the rows of the traffic stand for: weight, scope, caller or line
+    #[arg(long, value_name = "WHAT", default_value = "weight")]
+    by: GroupBy,
+
+    /// Show what has changed since BEFORE, a program or the JSON of a report; the what-if flags apply only to FILE
+    #[arg(long, value_name = "BEFORE")]
+    diff: Option<PathBuf>,
+
     /// Give the dimension variables of a jax.export their sizes, as in batch=32,seq=2048
     #[arg(long, value_name = "NAME=SIZE,...", value_delimiter = ',', value_parser = dim_size, help_heading = "Exports")]
     dim: Vec<(String, i64)>,
@@ -32,7 +40,7 @@ pub struct Flags {
     #[arg(long, value_name = "AXIS=SIZE,...", value_delimiter = ',', value_parser = axis_size, help_heading = "What if")]
     mesh: Vec<(String, i64)>,
 
-    /// Give an argument or result another sharding, as in 'x=[{"data"},{}]'; * in NAME stands for any text
+    /// Give an argument or result another sharding, as in "x=P('data',None)"; * in NAME stands for any text
     #[arg(long, value_name = "NAME=SHARDING", value_parser = sharding, help_heading = "What if")]
     set: Vec<(String, String)>,
 
@@ -83,10 +91,10 @@ fn dim_size(text: &str) -> Parsed<(String, i64)> {
 
 fn sharding(text: &str) -> Parsed<(String, String)> {
     let mut splits = text.match_indices('=').map(|(index, _)| (text[..index].trim(), text[index + 1..].trim()));
-    let parts = splits.rfind(|(_, sharding)| sharding.starts_with('['));
+    let parts = splits.rfind(|(_, sharding)| ShardOptions::is_sharding(sharding));
     parts
         .map(|(name, sharding)| (name.to_owned(), sharding.to_owned()))
-        .ok_or(r#"expected a name and its sharding, as in 'x=[{"data"},{}]'"#)
+        .ok_or(r#"expected a name and its sharding, as in "x=P('data',None)""#)
 }
 
 fn rule(text: &str) -> Parsed<(String, String)> {
@@ -99,28 +107,71 @@ fn size(text: &str) -> Parsed<u64> {
 }
 
 pub fn run(flags: &Flags) -> Result<(), Failed> {
-    let input = Input::read(&flags.input, Endings::PROGRAM).map_err(|error| render::fail(&error, None))?;
-    shard(flags, &input).map_err(|error| render::fail(&error, Some(&input)))
+    let read = |path: &Path| Input::read(path, Endings::PROGRAM).map_err(|error| render::fail(&error, None));
+    check_files(flags).map_err(|error| render::fail(&error, None))?;
+    let input = read(&flags.input)?;
+    let mut options = options_for(flags, &input);
+    options.mesh.clone_from(&flags.mesh);
+    options.shardings.clone_from(&flags.set);
+    options.rules.clone_from(&flags.rule);
+    options.why.clone_from(&flags.why);
+    if let Some(path) = &flags.diff {
+        // Standard input can be read only once.
+        let other = if *path == flags.input { None } else { Some(read(path)?) };
+        let before = other.as_ref().unwrap_or(&input);
+        options.before = Some(baseline(flags, before).map_err(|error| render::fail(&error, Some(before)))?);
+    }
+    shard(flags, &input, &options).map_err(|error| render::fail(&error, Some(&input)))
 }
 
-fn shard(flags: &Flags, input: &Input) -> Result<()> {
-    let mut outputs: Vec<&Path> = flags.output.iter().chain(&flags.html).map(PathBuf::as_path).collect();
-    let on_stdout = outputs.iter().filter(|&&path| path == output::stdout()).count();
-    ensure!(on_stdout + usize::from(flags.json) <= 1, "only one of --json, --html - and -o - can have standard output");
-    outputs.push(output::stdout());
-    output::check_apart(&[&flags.input], &outputs)?;
+impl Flags {
+    fn outputs(&self) -> impl Iterator<Item = &Path> {
+        self.output.iter().chain(&self.html).map(PathBuf::as_path)
+    }
 
+    /// How many of the JSON, the page and the program go to standard output.
+    fn forms_on_stdout(&self) -> usize {
+        self.outputs().filter(|&path| path == output::stdout()).count() + usize::from(self.json)
+    }
+}
+
+fn check_files(flags: &Flags) -> Result<()> {
+    ensure!(flags.forms_on_stdout() <= 1, "only one of --json, --html - and -o - can have standard output");
+    let inputs: Vec<&Path> = [&flags.input].into_iter().chain(&flags.diff).map(PathBuf::as_path).collect();
+    let outputs: Vec<&Path> = flags.outputs().chain([output::stdout()]).collect();
+    output::check_apart(&inputs, &outputs)
+}
+
+/// The options that apply to both sides of a diff.
+fn options_for(flags: &Flags, input: &Input) -> ShardOptions {
     let mut options = ShardOptions::default();
-    (options.mesh, options.shardings) = (flags.mesh.clone(), flags.set.clone());
-    (options.rules, options.why) = (flags.rule.clone(), flags.why.clone());
+    options.by = flags.by;
     options.export.dims.clone_from(&flags.dim);
     options.export.platform.clone_from(&flags.platform);
     options.export.platforms.clone_from(&input.platforms);
+    options
+}
 
+fn read_module(input: &Input) -> Result<(&'static mut Ir, Op)> {
     // The process ends after this, which frees it faster.
     let ir = Box::leak(Box::new(Ir::new(&smalti::context())));
     let module = smalti::read(ir, &input.bytes, &ParseOptions::file(&input.name))?;
-    let report = shard_with(ir, module, &options)?;
+    Ok((ir, module))
+}
+
+fn baseline(flags: &Flags, input: &Input) -> Result<Baseline> {
+    // The only MLIR that begins with a brace is a section of resources.
+    let text = input.bytes.trim_ascii_start();
+    if text.starts_with(b"{") && !text.starts_with(b"{-#") {
+        return Baseline::from_json(&String::from_utf8_lossy(text)).map_err(|error| error.about(&input.name));
+    }
+    let (ir, module) = read_module(input)?;
+    Ok(Baseline::from(&shard_with(ir, module, &options_for(flags, input))?))
+}
+
+fn shard(flags: &Flags, input: &Input, options: &ShardOptions) -> Result<()> {
+    let (ir, module) = read_module(input)?;
+    let report = shard_with(ir, module, options)?;
     if let Some(path) = &flags.output {
         options.apply(ir, module)?;
         match flags.per_device {
@@ -134,7 +185,7 @@ fn shard(flags: &Flags, input: &Input) -> Result<()> {
     }
     if flags.json {
         output::print(&report.to_json())?;
-    } else if on_stdout == 0 {
+    } else if flags.forms_on_stdout() == 0 {
         output::print(&if flags.all { format!("{report:#}") } else { report.to_string() })?;
     }
     check_limits(flags, &report)

@@ -1,20 +1,4 @@
-//! The size of a tensor in memory.
-
-use smalti_ir::{Context, Type};
-use smalti_stablehlo::quant::UniformType;
-
-/// The bytes of a tensor of static shape. Elements of fewer than 8 bits are packed, but a boolean takes a byte, as in
-/// XLA. `None` if the size is unknown or does not fit.
-pub fn size_of(cx: &Context, ty: Type) -> Option<u64> {
-    let element = ty.element(cx);
-    let stored = UniformType::cast(cx, element).map_or(element, |quantized| quantized.storage(cx));
-    let bits = match stored.bit_width(cx)? {
-        1 => 8,
-        bits => bits.checked_next_power_of_two()?,
-    };
-    let count = u128::try_from(ty.element_count(cx)?).ok()?;
-    u64::try_from((count * u128::from(bits)).div_ceil(8)).ok()
-}
+//! Sizes in bytes, as people write them.
 
 /// The sum of `sizes`, or the largest number if that does not fit.
 pub fn sum(sizes: impl IntoIterator<Item = u64>) -> u64 {
@@ -50,19 +34,6 @@ pub fn readable(bytes: u64) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn sizes_follow_the_element_type() {
-        let cx = Context::new();
-        let size = |text: &str| size_of(&cx, cx.parse_type(text).unwrap());
-        assert_eq!(size("tensor<2x3xbf16>"), Some(12));
-        assert_eq!(size("tensor<5xi1>"), Some(5));
-        assert_eq!(size("tensor<5xi4>"), Some(3));
-        assert_eq!(size("tensor<2xcomplex<f64>>"), Some(32));
-        assert_eq!(size("tensor<f32>"), Some(4));
-        assert_eq!(size("tensor<?xf32>"), None);
-        assert_eq!(size("tensor<4611686018427387904xf64>"), None);
-    }
 
     #[test]
     fn sizes_are_read_with_their_units() {

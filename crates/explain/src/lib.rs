@@ -1,16 +1,21 @@
 //! Reports on how a program is sharded and what that costs, and pictures of layouts.
 //!
-//! [`shard`] makes a [`ShardReport`], which is plain data and shows itself as text, JSON or a page.
+//! [`shard`] makes a [`ShardReport`], which is plain data and shows itself as text, JSON or a page. All its numbers
+//! come from a plan of `smalti-plan`; this crate names and words them.
 
 mod bytes;
+mod compare;
+mod describe;
 #[doc(hidden)]
 pub mod grid;
+mod names;
 mod options;
+mod partition_spec;
 mod report;
 mod show;
-mod study;
 
 pub use bytes::{parse_bytes, readable as readable_bytes};
+pub use compare::Baseline;
+pub use describe::{shard, shard_with};
 pub use options::ShardOptions;
 pub use report::*;
-pub use study::{shard, shard_with};

@@ -1,9 +1,10 @@
 //! The sharding report, for `smalti.shard`.
 
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use smalti::Unwrapped;
-use smalti::explain::{ShardOptions, shard_with};
-use smalti::ir::ParseOptions;
+use smalti::explain::{Baseline, ShardOptions, shard_with};
+use smalti::ir::{Error, ParseOptions};
 
 use crate::arguments::{Items, text_bytes};
 use crate::context::Context;
@@ -23,27 +24,36 @@ pub fn read_program(context: &Bound<'_, Context>, source: &Bound<'_, PyAny>) -> 
 /// The platforms of an export, the one to choose, and the sizes of its dimension variables.
 type Export = (Items<String>, Option<String>, Items<(String, i64)>);
 
-/// The report on `module` as JSON, as text and as HTML.
+/// The sizes of axes, the shardings of arguments and results, and the rules of custom calls.
+type Changes = (Items<(String, i64)>, Items<(String, String)>, Items<(String, String)>);
+
+/// The report on `module` as JSON, as text, as the whole text and as HTML. `before` is the JSON of an earlier one.
 #[pyfunction]
 pub fn shard(
     py: Python<'_>,
     module: &Module,
-    mesh: Items<(String, i64)>,
-    shardings: Items<(String, String)>,
-    rules: Items<(String, String)>,
-    why: Items<String>,
+    changes: Changes,
     export: Export,
-) -> PyResult<(String, String, String)> {
+    why: Items<String>,
+    by: &str,
+    before: Option<&str>,
+) -> PyResult<(String, String, String, String)> {
+    let fail = |error: Error| mlir_error(module.0.bound_context(py), "Sharding failed", &error);
     let mut options = ShardOptions::default();
-    (options.mesh, options.shardings) = (mesh.to_vec(), shardings.to_vec());
-    (options.rules, options.why) = (rules.to_vec(), why.to_vec());
+    let (mesh, shardings, rules) = changes;
+    options.mesh = mesh.to_vec();
+    options.shardings = shardings.to_vec();
+    options.rules = rules.to_vec();
+    options.why = why.to_vec();
+    options.by = by.parse().map_err(|expected| PyValueError::new_err(format!("by={by:?}: {expected}")))?;
+    options.before = before.map(Baseline::from_json).transpose().map_err(fail)?;
     let (platforms, platform, dims) = export;
     options.export.platforms = platforms.to_vec();
     options.export.platform = platform;
     options.export.dims = dims.to_vec();
     let texts = module.0.interruptibly(py, move |state, op| {
-        Ok(shard_with(&mut state.ir, op, &options)
-            .map(|report| (report.to_json(), report.to_string(), report.to_html())))
+        let report = shard_with(&mut state.ir, op, &options);
+        Ok(report.map(|report| (report.to_json(), report.to_string(), format!("{report:#}"), report.to_html())))
     })?;
-    texts.map_err(|error| mlir_error(module.0.bound_context(py), "Sharding failed", &error))
+    texts.map_err(fail)
 }

@@ -16,12 +16,12 @@ STABLEHLO_VERSIONS: tuple[str, str]
 def run_command(arguments: Sequence[str]) -> int: ...
 def shard(
     module: ir.Module,
-    mesh: Sequence[tuple[str, int]],
-    shardings: Sequence[tuple[str, str]],
-    rules: Sequence[tuple[str, str]],
-    why: Sequence[str],
+    changes: tuple[Sequence[tuple[str, int]], Sequence[tuple[str, str]], Sequence[tuple[str, str]]],
     export: tuple[Sequence[str], str | None, Sequence[tuple[str, int]]],
-) -> tuple[str, str, str]: ...
+    why: Sequence[str],
+    by: str,
+    before: str | None,
+) -> tuple[str, str, str, str]: ...
 def read_program(context: ir._Context, source: str | bytes) -> tuple[ir.Module, list[str]]: ...
 
 _Array: TypeAlias = tuple[str, Sequence[int], bytes]

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{FUNCTION, smalti};
 
-/// Three trips of a loop call a layer whose product needs a sum, and the output wants other axes than it gets.
+/// Three iterations of a loop call a layer whose product needs a sum, and the output wants other axes than it gets.
 const MODEL: &str = r#"
 sdy.mesh @mesh = <["data"=2, "model"=4]>
 func.func public @main(
@@ -81,39 +81,45 @@ const COLLECTIVE: [&str; 6] = ["kind", "axes", "bytes", "count", "location", "ma
 
 #[test]
 fn the_text_leads_with_the_costs() {
-    let text = r#"Mesh      data=2, model=4 (8 devices)
+    let text = "\
+Mesh      data=2, model=4 (8 devices)
 Traffic   4.00 KiB per device, in 4 collectives
 Memory    about 7.00 KiB per device at the peak; arguments 5.00 KiB, results 1.00 KiB
 Warnings  1
 
-Collectives, per device: Shardy's plan, which XLA may still merge or rewrite
-  Line             Kind        Axes   Tensor         Bytes  Count     Total  For
-  model.py:5       all_reduce  model  f32[16,32]  1.00 KiB      3  3.00 KiB  dot_general
-  src/model.py:12  all_to_all  data   f32[16,32]  1.00 KiB      1  1.00 KiB
+Traffic per device, by mesh axis
+  Axes   Kinds          Total
+  model  all_reduce  3.00 KiB
+  data   all_to_all  1.00 KiB
 
-Memory, per device: alive at the estimated peak, at model.py:5
-  From             Tensors  Largest piece     Bytes
-  argument params        2  f32[32,16]     4.00 KiB
-  model.py:5             2  f32[8,32]      2.00 KiB
-  argument x             1  f32[8,32]      1.00 KiB
-  -:15                   1  i32[]               4 B
+Traffic per device, by weight, or else by scope or caller
+  For              Kind        Axes      Total
+  model.py:5       all_reduce  model  3.00 KiB
+  src/model.py:12  all_to_all  data   1.00 KiB
+
+Memory per device at the peak, at -:11
+  Role                                 Bytes  Share  Most from        Largest piece there
+  parameters                        4.00 KiB    57%  argument params  f32[32,16]
+  optimizer state, other arguments  1.00 KiB    14%  argument x       f32[8,32]
+  results                           1.00 KiB    14%  src/model.py:12  f32[16,16]
+  temporaries                       1.00 KiB    14%  model.py:5       f32[8,32]
 
 Warnings, with their cost per device
-  src/model.py:12: Annotations conflict, so f32[16,32] is resharded (1.00 KiB of traffic)
-      argument x: [{"data"}, {}]
-      the constraint at src/model.py:12: [{"data"}, {}]
-      the output y: [{}, {"data"}]
+  src/model.py:12: Annotations conflict, so f32[16,32] moves from P('data') to P(None, 'data') (1.00 KiB of traffic)
+      the constraint at src/model.py:12: P('data')
+      the output y: P(None, 'data')
+      Fix, unless the exchange is meant: use P('data') on both sides, or P(None, 'data').
 
 Arguments
-  Name            Shape       Sharding         Per device     Bytes
-  x               f32[16,32]  [{"data"}, {}]   f32[8,32]   1.00 KiB
-  params['up']    f32[32,64]  [{}, {"model"}]  f32[32,16]  2.00 KiB
-  params['down']  f32[64,32]  [{"model"}, {}]  f32[16,32]  2.00 KiB
+  Name            Shape       Sharding          Per device     Bytes
+  x               f32[16,32]  P('data')         f32[8,32]   1.00 KiB
+  params['up']    f32[32,64]  P(None, 'model')  f32[32,16]  2.00 KiB
+  params['down']  f32[64,32]  P('model')        f32[16,32]  2.00 KiB
 
 Results
-  Name  Shape       Sharding        Per device     Bytes
-  y     f32[16,32]  [{}, {"data"}]  f32[16,16]  1.00 KiB
-"#;
+  Name  Shape       Sharding         Per device     Bytes
+  y     f32[16,32]  P(None, 'data')  f32[16,16]  1.00 KiB
+";
     assert_eq!(shard(&[], MODEL).stdout, text);
 }
 
@@ -132,7 +138,15 @@ fn collectives_count_loops_and_name_the_users_line() {
 fn collectives_in_a_shard_map_are_manual() {
     let wanted = json!([["all_gather", ["model"], 16, 1, "ring.py:7", true]]);
     assert_eq!(columns(&report(&[], SHARD_MAP)["collectives"], &COLLECTIVE), wanted);
-    assert_refused(&["--mesh", "model=4"], SHARD_MAP, 1, "a shard_map was traced for it");
+}
+
+#[test]
+fn a_shard_map_takes_another_mesh_in_the_report_only() {
+    let resized = report(&["--mesh", "data=1,model=4"], SHARD_MAP);
+    assert_eq!(columns(&resized["collectives"], &["axes", "bytes"]), json!([[["model"], 32]]));
+    assert!(resized["notes"][0].as_str().unwrap().starts_with("A shard_map was traced for data=2, model=2."));
+    assert_refused(&["--mesh", "model=8"], SHARD_MAP, 1, "cannot cut dimension 0, of size 8, into 16 equal pieces");
+    assert_refused(&["--mesh", "model=4", "-o", "-"], SHARD_MAP, 1, "a shard_map was traced for it");
 }
 
 #[test]
@@ -147,14 +161,13 @@ fn a_donated_argument_makes_room_for_the_result() {
 
 #[test]
 fn why_follows_an_axis_from_its_annotation() {
-    let text = r#"params['down']: f32[64,32] [{"model"}, {}]
-  "model" on dimension 0 comes from argument params['up']: [{}, {"model"}]
-    -:22        call
+    let text = "\
+params['down']: f32[64,32] P('model')
+  'model' on dimension 0 comes from argument params['up']: P(None, 'model')
     model.py:3  dot
-    model.py:4  clamp, multiply, divide, clamp
+    model.py:4  erf
     model.py:5  dot
-    -:22        call
-"#;
+";
     assert_eq!(shard(&["--why", "params['down']"], MODEL).stdout, text);
     let answer = report(&["--why", "model.py:3"], MODEL);
     assert_eq!(columns(&answer["why"][0]["causes"], &["axis", "dim"]), json!([["data", 0], ["model", 1]]));
@@ -181,13 +194,108 @@ fn another_mesh_needs_no_new_trace() {
 #[test]
 fn another_sharding_needs_no_new_trace() {
     let local = report(&["--set", "params*=[{},{}]", "--set", r#"y=[{"data"},{}]"#], MODEL);
-    assert_eq!((&local["traffic"], &local["warnings"]), (&json!(0), &json!([])));
+    assert_eq!((&local["traffic"], columns(&local["warnings"], &["kind"])), (&json!(0), json!([["unused_axis"]])));
     let added = report(&["--mesh", "seq=2", "--set", r#"x=[{"data"},{"seq"}]"#], MODEL);
     assert_eq!(added["arguments"][0]["local_shape"], json!([8, 16]));
     assert_refused(&["--set", "x=[{}]"], MODEL, 1, "x has 2 dimensions, but its new sharding has 1");
     assert_refused(&["--set", r#"x=[{"seq"},{}]"#], MODEL, 1, r#"no axis "seq""#);
     assert_refused(&["--set", "x=[data]"], MODEL, 1, "cannot read the sharding");
     assert_refused(&["--set", "x"], MODEL, 2, "expected a name and its sharding");
+}
+
+#[test]
+fn a_sharding_may_be_written_as_in_jax() {
+    let in_sdy = report(&["--mesh", "seq=2", "--set", r#"x=[{"data","seq"},{}]"#], MODEL);
+    assert_eq!(in_sdy["arguments"][0]["spec"], "P(('data', 'seq'))");
+    for spec in ["P(('data', 'seq'))", r#"PartitionSpec(("data","seq"), None)"#, "P((data,seq))"] {
+        assert_eq!(report(&["--mesh", "seq=2", "--set", &format!("x={spec}")], MODEL), in_sdy);
+    }
+    let part = report(&["--mesh", "data=8", "--set", "x=P('data':(1)4)"], MODEL);
+    assert_eq!(part["arguments"][0]["dims"], json!([["data:(1)4"], []]));
+    assert_refused(&["--set", "x=P(None, None, 'data')"], MODEL, 1, "x has 2 dimensions, but its new sharding has 3");
+    assert_refused(&["--set", "x=P('data'"], MODEL, 1, "expected ) at its end");
+}
+
+#[test]
+fn a_diff_shows_what_another_choice_changes() {
+    let text = "\
+Mesh      data=2, model=4 (8 devices) -> data=2, model=2 (4 devices)
+Traffic   4.00 KiB -> 3.00 KiB, -1.00 KiB (-25.0%)
+Memory    7.00 KiB -> 11.00 KiB, +4.00 KiB (+57.1%)
+Warnings  0: 0 new, 1 gone
+
+Traffic that changed, by mesh axis
+  Axes    Before  After               Change
+  data  1.00 KiB    0 B  -1.00 KiB (-100.0%)
+
+Traffic that changed, by weight, or else by scope or caller
+  For                Before  After               Change
+  src/model.py:12  1.00 KiB    0 B  -1.00 KiB (-100.0%)
+
+Memory that changed, by role
+  Role           Before     After               Change
+  parameters   4.00 KiB  8.00 KiB  +4.00 KiB (+100.0%)
+  temporaries  1.00 KiB  1.00 KiB         -1 B (-0.1%)
+
+Warnings that changed
+  Now   Line             Warning
+  gone  src/model.py:12  Annotations conflict, so f32[16,32] moves from P('data') to P(None, 'data')
+
+Arguments and results that changed
+  Name  Before                      After
+  y     f32[16,32] P(None, 'data')  f32[16,32] P('data')
+";
+    assert_eq!(shard(&["--set", "y=P('data')", "--mesh", "model=2", "--diff", "-"], MODEL).stdout, text);
+    let same = report(&["--diff", "-"], MODEL);
+    assert_eq!(same["diff"]["traffic"], json!({"name": "traffic", "before": 4096, "after": 4096}));
+    for list in ["axes", "groups", "roles", "tensors", "new_warnings", "gone_warnings"] {
+        assert_eq!(same["diff"][list], json!([]), "{list}");
+    }
+}
+
+#[test]
+fn a_diff_is_with_a_program_or_a_saved_report() {
+    let folder = tempfile::tempdir().unwrap();
+    let diff_with = |contents: &str| {
+        let path = folder.path().join("before");
+        fs::write(&path, contents).unwrap();
+        shard(&["--json", "--diff", path.to_str().unwrap()], &MODEL.replace("dense<3>", "dense<5>"))
+    };
+    let of_programs = diff_with(MODEL).stdout;
+    let diff = &serde_json::from_str::<Value>(&of_programs).unwrap()["diff"];
+    assert_eq!(diff["groups"], json!([{"name": "model.py:5", "before": 3072, "after": 5120}]));
+    assert_eq!(diff_with(&format!("\u{feff}{}", shard(&["--json"], MODEL).stdout)).stdout, of_programs);
+
+    let released = diff_with(include_str!("../../../../tests/released/0.1/report.json")).stdout;
+    let released = &serde_json::from_str::<Value>(&released).unwrap()["diff"];
+    assert_eq!([&released["groups"], &released["tensors"]], [&diff["groups"], &json!([])]);
+
+    assert!(diff_with(r#"{"name": 1}"#).stderr.contains("before: this is not the JSON of a sharding report"));
+    assert!(diff_with("func.func").stderr.contains("before:1:"));
+    assert_refused(&["--diff", "missing.mlir"], MODEL, 1, "cannot read missing.mlir");
+}
+
+#[test]
+fn a_large_model_fits_a_screen_unless_all_is_asked_for() {
+    let tensor = "tensor<1024x1024xf32>";
+    let sharded = r#"{sdy.sharding = #sdy.sharding<@mesh, [{"data"}, {}]>}"#;
+    let name =
+        |index: usize| format!("{}/{}", "a_long_name".repeat(20), char::from_u32(0x4e00 + index as u32).unwrap());
+    let arguments: Vec<String> =
+        (0..200).map(|index| format!("%w{index}: {tensor} {sharded} loc({:?})", name(index))).collect();
+    let call = |index: usize| {
+        let target = format!("@kernel{index}(%w{index}) {{has_side_effect = true}}");
+        format!("%{index} = stablehlo.custom_call {target} : ({tensor}) -> {tensor} loc(\"{}.py\":1:1)\n", name(index))
+    };
+    let calls: String = (0..200).map(call).collect();
+    let program =
+        format!("sdy.mesh @mesh = <[\"data\"=4]>\nfunc.func @main({}) {{\n{calls}return\n}}", arguments.join(", "));
+    let text = shard(&[], &program).stdout;
+    assert!(
+        (60..=70).contains(&text.lines().count()) && text.lines().all(|line| line.chars().count() <= 120),
+        "{text}"
+    );
+    assert_eq!(shard(&["--all"], &program).stdout.matches("has no sharding rule").count(), 200);
 }
 
 #[test]
@@ -246,5 +354,11 @@ fn a_wrong_input_is_told_how_to_become_right() {
 fn names_stay_text() {
     let odd = MODEL.replace(r#"loc("x")"#, r#"loc("</script><b>\1B[2J")"#);
     assert!(!shard(&[], &odd).stdout.contains('\x1b'));
-    assert!(shard(&["--html", "-"], &odd).stdout.contains("<td>&lt;/script&gt;&lt;b&gt;"));
+    assert!(shard(&["--html", "-"], &odd).stdout.contains("<td>&lt;&#x2f;script&gt;&lt;b&gt;"));
+}
+
+#[test]
+fn a_program_without_tensors_has_an_empty_report() {
+    let empty = report(&[], "sdy.mesh @mesh = <[\"data\"=4]>\nfunc.func @main() { return }");
+    assert_eq!([&empty["traffic"], &empty["memory"]["peak"], &empty["warnings"]], [&json!(0), &json!(0), &json!([])]);
 }

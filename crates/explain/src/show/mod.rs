@@ -1,17 +1,23 @@
 //! The forms of a report. The text and the page show the same tables.
 
-mod html;
-mod json;
+mod changes;
+mod page;
 mod picture;
+mod screen;
 mod table;
 mod text;
 
-pub use self::table::printable;
 use self::table::{Cell, Table};
 use crate::bytes::{readable, sum};
-use crate::{Axis, Collective, Holding, Mesh, ShardReport, Tensor, Warning};
+use crate::{
+    AxisTraffic, Collective, Group, GroupBy, Holding, Mesh, Phase, ShardReport, Share, Tensor, Traffic, Warning,
+};
 
-const PLAN: &str = "Shardy's plan, which XLA may still merge or rewrite";
+const INEXACT: &str =
+    "~ is not exact: a branch, or a loop of unknown length, counts as one run, and a ragged op with its buffers.";
+
+/// A mesh with more axes of size 1 than this only counts them.
+const MAX_IDLE_AXES: usize = 3;
 
 /// `f32[16,32]`, as JAX writes a shape.
 pub fn shape(dtype: &str, sizes: &[Option<i64>]) -> String {
@@ -25,75 +31,88 @@ pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-impl std::fmt::Display for Axis {
-    /// `"data"`, or `"data":(2)4` for a part, as sdy writes it.
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{:?}", self.name)?;
-        self.pre_size.map_or(Ok(()), |pre_size| write!(f, ":({pre_size}){}", self.size))
+/// `sharding`, and where the tensor is if that is not the device.
+pub fn placed(sharding: &str, memory_kind: Option<&str>) -> String {
+    match memory_kind {
+        None | Some("device") => sharding.to_owned(),
+        Some(kind) => format!("{sharding} in {kind}"),
     }
 }
-
-impl Tensor {
-    /// `[{"data"}, {}]`, as sdy writes it.
-    pub fn sharding(&self) -> String {
-        let set = |axes: &Vec<Axis>| format!("{{{}}}", axes.iter().map(Axis::to_string).collect::<Vec<_>>().join(", "));
-        let dims = format!("[{}]", self.dims.iter().map(set).collect::<Vec<_>>().join(", "));
-        if self.unreduced.is_empty() { dims } else { format!("{dims}, unreduced={}", set(&self.unreduced)) }
-    }
-
-    fn is_replicated(&self) -> bool {
-        self.unreduced.is_empty() && self.dims.iter().all(Vec::is_empty)
-    }
-}
-
-impl Mesh {
-    fn text(&self) -> String {
-        let axes: Vec<String> = self.axes.iter().map(|axis| format!("{}={}", axis.name, axis.size)).collect();
-        format!("{} ({})", axes.join(", "), counted(self.devices.unsigned_abs(), "device"))
-    }
-}
-
-impl Warning {
-    fn cost(&self) -> String {
-        format!("{} of {}", readable(self.bytes), if self.kind.costs_traffic() { "traffic" } else { "memory" })
-    }
-}
-
-impl Collective {
-    fn kind_text(&self) -> String {
-        if self.manual { format!("{} (manual)", self.kind) } else { self.kind.clone() }
-    }
-
-    /// What is done for it: `dot_general`, or `dot_general, backward`.
-    fn purpose(&self) -> String {
-        let words = self.op.as_deref().into_iter().chain(self.backward.then_some("backward"));
-        words.collect::<Vec<_>>().join(", ")
-    }
-
-    fn count_cell(&self) -> Cell {
-        Cell::Number(format!("{}{}", if self.count_is_exact { "" } else { "~" }, self.count), self.count)
-    }
-}
-
-const INEXACT: &str = "~ is within a branch, or a loop of unknown length, which counts as one run.";
 
 fn place(location: Option<&str>) -> &str {
     location.unwrap_or("(no line)")
 }
 
+/// A line for each mesh. They are named if there are several.
+fn mesh_texts(meshes: &[Mesh]) -> Vec<String> {
+    let text = |mesh: &Mesh| {
+        let idle = mesh.axes.iter().filter(|axis| axis.size == 1).count();
+        let shown = mesh.axes.iter().filter(|axis| axis.size > 1 || idle <= MAX_IDLE_AXES);
+        let mut axes: Vec<String> = shown.map(|axis| format!("{}={}", axis.name, axis.size)).collect();
+        if idle > MAX_IDLE_AXES {
+            axes.push(format!("{idle} axes of size 1"));
+        }
+        let name = if meshes.len() > 1 { format!("@{} ", mesh.name) } else { String::new() };
+        format!("{name}{} ({})", axes.join(", "), counted(mesh.devices.unsigned_abs(), "device"))
+    };
+    meshes.iter().map(text).collect()
+}
+
+impl GroupBy {
+    /// What the rows stand for, with what they fall back on.
+    fn title(self) -> &'static str {
+        match self {
+            Self::Weight => "weight, or else by scope or caller",
+            Self::Scope => "scope, or else by caller",
+            Self::Caller => "caller",
+            Self::Line => "line",
+        }
+    }
+}
+
+impl Warning {
+    fn cost_text(&self) -> String {
+        format!("{} of {}", readable(self.bytes), self.cost)
+    }
+}
+
+impl Traffic {
+    /// The three phases are blank unless `has_phases`.
+    fn cells(&self, has_phases: bool) -> [Cell; 4] {
+        let [forward, recomputed, backward] = [self.forward, self.recomputed, self.backward]
+            .map(|bytes| Cell::some_bytes(if has_phases { bytes } else { 0 }));
+        let total = format!("{}{}", if self.is_exact { "" } else { "~" }, readable(self.bytes));
+        [forward, recomputed, backward, Cell::number(total, self.bytes)]
+    }
+}
+
+impl Holding {
+    fn source(&self) -> String {
+        self.argument
+            .as_ref()
+            .map_or_else(|| place(self.location.as_deref()).to_owned(), |name| format!("argument {name}"))
+    }
+}
+
 impl ShardReport {
     /// The few lines that a report begins with.
     fn summary(&self) -> Vec<(&'static str, String)> {
-        let named =
-            |mesh: &Mesh| if self.meshes.len() > 1 { format!("@{} {}", mesh.name, mesh.text()) } else { mesh.text() };
-        let mut lines: Vec<_> = self.meshes.iter().map(|mesh| ("Mesh", named(mesh))).collect();
+        let mut lines: Vec<_> = mesh_texts(&self.meshes).into_iter().map(|text| ("Mesh", text)).collect();
         let runs = counted(sum(self.collectives.iter().map(|it| it.count)), "collective");
+        lines.push(("Traffic", format!("{} per device, in {runs}", readable(self.traffic))));
         let [peak, arguments, results] = [self.memory.peak, self.memory.arguments, self.memory.results].map(readable);
-        lines.extend([
-            ("Traffic", format!("{} per device, in {runs}", readable(self.traffic()))),
-            ("Memory", format!("about {peak} per device at the peak; arguments {arguments}, results {results}")),
-            ("Warnings", if self.warnings.is_empty() { "none".to_owned() } else { self.warnings.len().to_string() }),
-        ]);
+        lines
+            .push(("Memory", format!("about {peak} per device at the peak; arguments {arguments}, results {results}")));
+        if self.memory.host > 0 {
+            lines.push((
+                "Host",
+                format!("{} more for each device, in the memory of its host", readable(self.memory.host)),
+            ));
+        }
+        lines.push((
+            "Warnings",
+            if self.warnings.is_empty() { "none".to_owned() } else { self.warnings.len().to_string() },
+        ));
         lines
     }
 
@@ -101,46 +120,128 @@ impl ShardReport {
         self.memory.peak_location.as_ref().map(|line| format!(", at {line}")).unwrap_or_default()
     }
 
-    fn sharding_text(&self, tensor: &Tensor) -> String {
-        let text = if tensor.is_replicated() { "replicated".to_owned() } else { tensor.sharding() };
-        match &tensor.mesh {
-            Some(mesh) if self.meshes.len() > 1 => format!("{text} on @{mesh}"),
-            _ => text,
-        }
+    fn has_phases(&self) -> bool {
+        self.collectives.iter().any(|it| it.phase != Phase::Forward)
     }
 
-    fn tensor_table(&self, tensors: &[Tensor]) -> Table {
-        let row = |tensor: &Tensor| {
+    fn is_exact(&self) -> bool {
+        self.axes.iter().all(|it| it.traffic.is_exact)
+    }
+
+    fn axis_table(&self) -> Table {
+        let has_phases = self.has_phases();
+        let row = |it: &AxisTraffic| {
+            let [forward, recomputed, backward, total] = it.traffic.cells(has_phases);
+            [Cell::text(it.axes.join(", ")), Cell::text(it.kinds.join(", ")), forward, recomputed, backward, total]
+        };
+        Table::new(["Axes", "Kinds", "Forward", "Recomputed", "Backward", "Total"], self.axes.iter().map(row))
+    }
+
+    fn group_table(&self) -> Table {
+        let has_phases = self.has_phases();
+        let row = |it: &Group| {
+            let [forward, recomputed, backward, total] = it.traffic.cells(has_phases);
+            let line = it.locations.first().filter(|&line| *line != it.name).map_or("", String::as_str);
+            [
+                Cell::text(&it.name),
+                Cell::text(&it.kind),
+                Cell::text(it.axes.join(", ")),
+                forward,
+                recomputed,
+                backward,
+                total,
+                Cell::text(line),
+            ]
+        };
+        let titles = ["For", "Kind", "Axes", "Forward", "Recomputed", "Backward", "Total", "Line"];
+        Table::new(titles, self.groups.iter().map(row)).with_optional("Line")
+    }
+
+    fn collective_table(&self) -> Table {
+        let row = |it: &Collective| {
+            let kind = if it.manual { format!("{} (manual)", it.kind) } else { it.kind.clone() };
+            let phase = match it.phase {
+                Phase::Forward => None,
+                Phase::Recomputed => Some("recomputed"),
+                Phase::Backward => Some("backward"),
+            };
+            let purpose = it.op.as_deref().into_iter().chain(phase).collect::<Vec<_>>().join(", ");
+            let texts = [
+                place(it.location.as_deref()),
+                &kind,
+                &it.axes.join(", "),
+                &it.shape,
+                &purpose,
+                it.weight.as_deref().unwrap_or(""),
+            ];
+            let [line, kind, axes, shape, purpose, weight] = texts.map(Cell::text);
+            let bytes =
+                Cell::number(format!("{}{}", if it.is_upper_bound { "~" } else { "" }, readable(it.bytes)), it.bytes);
+            let count = Cell::number(format!("{}{}", if it.count_is_exact { "" } else { "~" }, it.count), it.count);
+            [line, kind, axes, shape, bytes, count, Cell::bytes(it.total()), purpose, weight]
+        };
+        let titles = ["Line", "Kind", "Axes", "Tensor", "Bytes", "Count", "Total", "For", "Weight"];
+        Table::new(titles, self.collectives.iter().map(row))
+    }
+
+    fn role_table(&self) -> Table {
+        let row = |share: &Share| {
+            let most = self.memory.alive.iter().find(|holding| holding.role == share.role)?;
+            let percent = (100.0 * share.bytes as f64 / self.memory.peak as f64).round();
+            let percent = Cell::number(format!("{percent}%"), share.bytes);
+            Some([
+                Cell::text(share.role.title()),
+                Cell::bytes(share.bytes),
+                percent,
+                Cell::text(most.source()),
+                Cell::text(&most.largest),
+            ])
+        };
+        Table::new(
+            ["Role", "Bytes", "Share", "Most from", "Largest piece there"],
+            self.memory.roles.iter().filter_map(row),
+        )
+    }
+
+    fn holding_table(&self) -> Table {
+        let row = |it: &Holding| {
+            [
+                Cell::text(it.source()),
+                Cell::text(it.role.title()),
+                Cell::count(it.count),
+                Cell::text(&it.largest),
+                Cell::bytes(it.bytes),
+            ]
+        };
+        Table::new(["From", "Role", "Tensors", "Largest piece", "Bytes"], self.memory.alive.iter().map(row))
+    }
+
+    fn sharding_text(&self, tensor: &Tensor) -> String {
+        let spec = match &tensor.mesh {
+            Some(mesh) if self.meshes.len() > 1 => format!("{} on @{mesh}", tensor.spec),
+            _ => tensor.spec.clone(),
+        };
+        placed(&spec, tensor.memory_kind.as_deref())
+    }
+
+    /// Each row is for tensors that are alike, and has the name of the first.
+    fn tensor_table(&self, rows: &[Vec<&Tensor>]) -> Table {
+        let is_merged = rows.iter().any(|alike| alike.len() > 1);
+        let row = |alike: &Vec<&Tensor>| {
+            let tensor = alike[0];
             let [whole, piece] =
-                [&tensor.shape, &tensor.local_shape].map(|sizes| Cell::Text(shape(&tensor.dtype, sizes)));
+                [&tensor.shape, &tensor.local_shape].map(|sizes| Cell::text(shape(&tensor.dtype, sizes)));
+            let count = if is_merged { Cell::count(alike.len() as u64) } else { Cell::default() };
             [
                 Cell::text(&tensor.name),
                 whole,
-                Cell::Text(self.sharding_text(tensor)),
+                Cell::text(self.sharding_text(tensor)),
                 piece,
                 Cell::bytes(tensor.bytes_per_device),
+                count,
             ]
         };
-        Table::new(["Name", "Shape", "Sharding", "Per device", "Bytes"], tensors.iter().map(row))
+        Table::new(["Name", "Shape", "Sharding", "Per device", "Bytes", "Alike"], rows.iter().map(row))
+            .with_optional("Per device")
     }
-}
-
-fn collective_table(collectives: &[Collective]) -> Table {
-    let row = |it: &Collective| {
-        let texts = [place(it.location.as_deref()), &it.kind_text(), &it.axes.join(", "), &it.shape, &it.purpose()];
-        let [line, kind, axes, shape, purpose] = texts.map(Cell::text);
-        [line, kind, axes, shape, Cell::bytes(it.bytes), it.count_cell(), Cell::bytes(it.total()), purpose]
-    };
-    Table::new(["Line", "Kind", "Axes", "Tensor", "Bytes", "Count", "Total", "For"], collectives.iter().map(row))
-}
-
-fn holding_table(holdings: &[Holding]) -> Table {
-    let row = |it: &Holding| {
-        let source = it
-            .argument
-            .as_ref()
-            .map_or_else(|| place(it.location.as_deref()).to_owned(), |name| format!("argument {name}"));
-        [Cell::Text(source), Cell::count(it.count), Cell::text(&it.largest), Cell::bytes(it.bytes)]
-    };
-    Table::new(["From", "Tensors", "Largest piece", "Bytes"], holdings.iter().map(row))
 }

@@ -31,4 +31,4 @@ function choose(index) {
 
 chooser.addEventListener("change", () => choose(chooser.selectedIndex));
 rows.forEach((row, index) => row.addEventListener("click", () => choose(index)));
-if (rows.length > 0) choose(0);
+if (rows.length > 0) choose(chooser.selectedIndex);

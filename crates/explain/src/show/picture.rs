@@ -1,6 +1,7 @@
 //! Which devices hold each piece of a tensor.
 
 use crate::grid::{Cell, Grid};
+use crate::partition_spec::{AxisName, listed};
 use crate::{Axis, Mesh, Tensor};
 
 /// Only the first pieces are drawn, so the picture is as quick on any mesh.
@@ -62,7 +63,7 @@ pub fn picture(mesh: &Mesh, tensor: &Tensor) -> Grid {
         };
         Cell { label: format!("{label:^9}"), colour: (index + index / MAX_COLUMNS * 3) as usize }
     };
-    let names = |dims: &[Vec<Axis>]| dims.iter().flatten().map(Axis::to_string).collect::<Vec<_>>().join(", ");
+    let names = |dims: &[Vec<Axis>]| listed(&dims.iter().flatten().map(AxisName::from).collect::<Vec<_>>());
     let sides = [("Down", &down, leading, rows), ("Across", &across, last, columns)];
     let caption = sides.into_iter().filter(|(_, digits, ..)| !digits.is_empty()).map(|(side, digits, dims, drawn)| {
         let cut = if drawn < count(digits) { format!(", of which the first {drawn} are drawn") } else { String::new() };

@@ -8,6 +8,7 @@
 
 mod generator;
 mod meshes;
+mod reports;
 mod routes;
 mod shrink;
 mod steps;

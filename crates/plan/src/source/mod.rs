@@ -1,0 +1,202 @@
+//! The Python behind each op.
+
+mod locations;
+
+use std::fmt;
+
+use hashbrown::HashSet;
+use smalti_ir::{Context, Name};
+
+use self::locations::Reader;
+use crate::ids::{Interner, ids};
+use crate::program::{Kind, NodeId, Program};
+
+/// A line in these says less than the line that called it.
+const LIBRARIES: [&str; 7] = ["jax", "flax", "optax", "equinox", "haiku", "chex", "keras"];
+
+ids! {
+    FrameId;
+}
+
+/// A line of source.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Frame {
+    /// Its file.
+    pub file: String,
+    /// Its number, from 1.
+    pub line: u32,
+}
+
+impl Frame {
+    fn is_library(&self) -> bool {
+        let package = self.file.split_once('/').map(|(package, _)| package);
+        self.file.contains("-packages/") || package.is_some_and(|package| LIBRARIES.contains(&package))
+    }
+
+    /// Whether it is that line. `file` may leave out folders.
+    pub fn is_at(&self, file: &str, line: u32) -> bool {
+        let folders = self.file.strip_suffix(file);
+        self.line == line && folders.is_some_and(|folders| folders.is_empty() || folders.ends_with(['/', '\\']))
+    }
+}
+
+impl fmt::Display for Frame {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+/// A part of a train step.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Phase {
+    /// The forward pass, or a program that has no other.
+    #[default]
+    Forward,
+    /// What the backward pass computes again, under `jax.checkpoint`.
+    Recomputed,
+    /// The backward pass and what follows it, such as the optimizer.
+    Backward,
+}
+
+/// What the locations say about one site.
+#[derive(Clone, Default)]
+struct Stack {
+    /// From the innermost, each with the name of its function.
+    frames: Vec<(FrameId, Option<Name>)>,
+    /// The `jax.named_scope`s around it, joined by slashes.
+    scope: String,
+    primitive: Option<String>,
+    op: &'static str,
+    phase: Phase,
+}
+
+/// Where the nodes of a program come from.
+pub(crate) struct Sources {
+    frames: Interner<FrameId, Frame>,
+    is_library: Vec<bool>,
+    stacks: Vec<Stack>,
+    /// For each node, its stack, and how many frames of that only wrap a constraint.
+    stack_of: Vec<(usize, usize)>,
+    phases: Vec<Phase>,
+}
+
+/// Where a node comes from.
+#[derive(Clone, Copy)]
+pub struct Source<'a> {
+    sources: &'a Sources,
+    stack: &'a Stack,
+    wrappers: usize,
+    /// The part of the step that it belongs to.
+    pub phase: Phase,
+}
+
+impl<'a> Source<'a> {
+    /// The whole call stack, from the innermost frame.
+    pub fn frames(self) -> impl Iterator<Item = &'a Frame> {
+        self.stack.frames.iter().map(move |&(id, _)| &self.sources.frames[id])
+    }
+
+    /// The frames in the user's own code, or else all, from the innermost.
+    pub fn own_frames(self) -> impl Iterator<Item = &'a Frame> {
+        let ids = self.stack.frames[self.wrappers..].iter().map(|&(id, _)| id);
+        let has_own = ids.clone().any(|id| !self.sources.is_library[id]);
+        ids.filter(move |&id| !has_own || !self.sources.is_library[id]).map(move |id| &self.sources.frames[id])
+    }
+
+    /// The innermost of those.
+    pub fn line(self) -> Option<&'a Frame> {
+        self.own_frames().next()
+    }
+
+    /// The `jax.named_scope`s around it, joined by slashes.
+    pub fn scope(self) -> Option<&'a str> {
+        Some(&self.stack.scope[..]).filter(|scope| !scope.is_empty())
+    }
+
+    /// What JAX calls the op.
+    pub fn primitive(self) -> Option<&'a str> {
+        self.stack.primitive.as_deref()
+    }
+
+    /// The name of the op in the IR, without its dialect.
+    pub fn op(self) -> &'a str {
+        self.stack.op.split_once('.').map_or(self.stack.op, |(_, name)| name)
+    }
+}
+
+impl Sources {
+    pub fn new(cx: &Context, program: &Program) -> Self {
+        let mut reader = Reader::new(cx, program);
+        let mut stack_of: Vec<(usize, usize)> = Vec::with_capacity(program.nodes.len());
+        let mut phases: Vec<Phase> = Vec::with_capacity(program.nodes.len());
+        // Both passes share their constants, so only what is computed from an argument tells of its phase.
+        let mut is_data: Vec<bool> = Vec::with_capacity(program.nodes.len());
+        for id in program.ids() {
+            let mut stack = reader.stack(program.nodes[id].site);
+            let earlier = program.operands(id).iter().copied().filter(|&operand| operand < id);
+            let phase = match reader.stacks[stack].phase {
+                Phase::Forward
+                    if earlier.clone().any(|operand| is_data[operand] && phases[operand] == Phase::Backward) =>
+                {
+                    Phase::Backward
+                }
+                phase => phase,
+            };
+            is_data.push(
+                matches!(program.kind(id), Kind::Argument { .. }) || earlier.clone().any(|operand| is_data[operand]),
+            );
+            if reader.stacks[stack].frames.is_empty() {
+                let has_line = |&stack: &usize| !reader.stacks[stack].frames.is_empty();
+                stack = earlier.map(|operand| stack_of[operand].0).find(has_line).unwrap_or(stack);
+            }
+            stack_of.push((stack, 0));
+            phases.push(phase);
+        }
+        let Reader { frames, stacks, .. } = reader;
+        let is_library = frames.values().iter().map(Frame::is_library).collect();
+        let mut sources = Self { frames, is_library, stacks, stack_of, phases };
+        sources.skip_wrappers(program);
+        sources
+    }
+
+    /// Many programs wrap `with_sharding_constraint` in functions that compute nothing. Their callers' lines say more.
+    ///
+    /// Only the forward pass tells which functions compute, since JAX gives the sum of two gradients the line of
+    /// whatever made one of them.
+    fn skip_wrappers(&mut self, program: &Program) {
+        let is_constraint =
+            |id: NodeId| matches!(program.kind(id), Kind::Constraint | Kind::Reshard | Kind::Result { .. });
+        let function = |&(frame, name): &(FrameId, Option<Name>)| (&self.frames[frame].file, name);
+        let mut is_working = vec![false; self.stacks.len()];
+        for id in program.ids().filter(|&id| !is_constraint(id) && self.phases[id] != Phase::Backward) {
+            let stack = self.stack_of[id].0;
+            is_working[stack] |= self.stacks[stack].primitive.as_deref().is_none_or(|it| !it.contains("constraint"));
+        }
+        let working = self.stacks.iter().zip(is_working).filter(|&(_, is_working)| is_working);
+        let working: HashSet<_> = working.flat_map(|(stack, _)| &stack.frames).collect();
+        let working: HashSet<_> = working.into_iter().map(function).collect();
+        let count_wrappers = |stack: &Stack| stack.frames.iter().position(|frame| working.contains(&function(frame)));
+        let mut counts = vec![None; self.stacks.len()];
+        for id in program.ids() {
+            let (stack, wrappers) = &mut self.stack_of[id];
+            let is_gradient_sum = self.stacks[*stack].primitive.as_deref() == Some("add_any");
+            if is_constraint(id) || is_gradient_sum {
+                *wrappers = *counts[*stack].get_or_insert_with(|| count_wrappers(&self.stacks[*stack]).unwrap_or(0));
+            }
+        }
+    }
+
+    pub fn of(&self, id: NodeId) -> Source<'_> {
+        let (stack, wrappers) = self.stack_of[id];
+        Source { sources: self, stack: &self.stacks[stack], wrappers, phase: self.phases[id] }
+    }
+
+    pub fn phase(&self, id: NodeId) -> Phase {
+        self.phases[id]
+    }
+
+    /// Whether any op has a line of Python.
+    pub fn has_python(&self) -> bool {
+        self.frames.values().iter().any(|frame| frame.file.ends_with(".py") || frame.file.starts_with('<'))
+    }
+}
