@@ -7,6 +7,7 @@
 
 mod assemble;
 mod compile;
+mod disassemble;
 mod find;
 mod link;
 mod module;
@@ -20,6 +21,7 @@ mod target_id;
 
 pub use assemble::{assemble_amdgcn, assemble_file};
 pub use compile::{Artifacts, Options, compile};
+pub use disassemble::{Disassembled, disassemble};
 pub use find::{device_library, lld_path, llvm_path, llvm_version};
 pub use link::{link_hsaco, link_with_lld};
 pub use module::{Function, Module};

@@ -70,6 +70,11 @@ impl Target {
         }
     }
 
+    /// Whether an operand can be half of a register, such as `v0.h`.
+    pub(crate) fn has_half_registers(&self) -> bool {
+        self.version[0] >= 11
+    }
+
     /// How many waves with these registers one SIMD can hold.
     pub(crate) fn occupancy(&self, vgprs: u32, sgprs: u32, wave_size: u32) -> u32 {
         let (file, granule, most) = match self.version {

@@ -39,6 +39,7 @@ api! {
     LLVMInitializeAMDGPUTargetMC();
     LLVMInitializeAMDGPUAsmPrinter();
     LLVMInitializeAMDGPUAsmParser();
+    LLVMInitializeAMDGPUDisassembler();
     LLVMParseCommandLineOptions(c_int, *const Text, Text);
     LLVMInstallFatalErrorHandler(extern "C" fn(Text));
 
@@ -117,6 +118,10 @@ api! {
     LLVMPassBuilderOptionsSetSLPVectorization(Ref, Bool);
     LLVMRunPasses(Ref, Text, Ref, Ref) -> Ref;
     LLVMGetErrorMessage(Ref) -> Text;
+
+    LLVMCreateDisasmCPUFeatures(Text, Text, Text, Ref, c_int, Ref, Ref) -> Ref;
+    LLVMDisasmInstruction(Ref, *const u8, u64, u64, *mut c_char, usize) -> usize;
+    LLVMDisasmDispose(Ref);
 }
 
 impl Api {

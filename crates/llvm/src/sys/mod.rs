@@ -5,8 +5,10 @@
 
 mod api;
 mod child;
+mod disassembler;
 mod session;
 
 pub use api::Api;
 pub use child::isolated;
+pub use disassembler::Disassembler;
 pub use session::{FileKind, Global, Linkage, ModuleRef, Session};

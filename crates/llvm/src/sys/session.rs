@@ -18,7 +18,7 @@ const FUNCTION_INDEX: c_uint = !0;
 
 /// A context of LLVM, in the child process.
 pub struct Session {
-    api: &'static Api,
+    pub(super) api: &'static Api,
     context: Ref,
     errors: &'static Errors,
 }
@@ -51,13 +51,13 @@ pub enum Linkage {
     Private = 9,
 }
 
-fn c_text(text: &str) -> Result<CString> {
+pub(super) fn c_text(text: &str) -> Result<CString> {
     CString::new(text).map_err(|_| error!("'{}' holds a NUL byte", text.escape_debug()))
 }
 
 /// # Safety
 /// `text` is null or terminated.
-unsafe fn string(text: Text) -> String {
+pub(super) unsafe fn string(text: Text) -> String {
     if text.is_null() { String::new() } else { unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned() }
 }
 
@@ -108,6 +108,7 @@ impl Session {
             (api.LLVMInitializeAMDGPUTargetMC)();
             (api.LLVMInitializeAMDGPUAsmPrinter)();
             (api.LLVMInitializeAMDGPUAsmParser)();
+            (api.LLVMInitializeAMDGPUDisassembler)();
             if !flags.is_empty() {
                 (api.LLVMParseCommandLineOptions)(pointers.len() as c_int, pointers.as_ptr(), c"".as_ptr());
             }
