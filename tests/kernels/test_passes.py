@@ -80,7 +80,9 @@ def test_coalesce_async_copy_and_update_async_wait_count(build, compare):
 
     code = build(samples.matmul_splitk, SUITE.build("matmul_splitk")).emit("llir", "gfx950", *flags)
     assert re.findall(r"ttg.async_wait +\{num = (\d)", after) == ["1", "0"]
-    assert [int(counters) & 15 for counters in re.findall(r"s.waitcnt\(i32 (\d+)", code)] == [3, 0]
+    waits = [int(counters) for counters in re.findall(r"s.waitcnt\(i32 (\d+)", code)]
+    # The waits of barriers are for LDS too.
+    assert [counters & 15 for counters in waits if counters >> 8 & 15] == [3, 0]
     assert len(re.findall(r"call .*buffer.load.lds", code)) == 3 * 3
 
 

@@ -1,12 +1,13 @@
 //! Atomic accesses. Each element is changed by the first thread that holds it, which tells the others what it found.
 
 use smalti_gpu::llvm::{self, AtomicBinOp, AtomicOrdering};
-use smalti_ir::{Attr, Op, Result, Type, Value, bail, error};
+use smalti_ir::{Attr, Ir, Op, Result, Type, Value, bail, error};
 use smalti_triton::layout::Distributed;
 use smalti_triton::tt::{MemScope, MemSemantic, RmwKind};
 
 use super::emitter::Emitter;
 use super::exchange::row_major;
+use super::fences::{Memory, scope_name};
 use super::tiles::Tile;
 use super::{Lowering, register_type};
 use crate::analysis::access::Access;
@@ -33,12 +34,12 @@ fn operation(kind: RmwKind) -> (AtomicBinOp, &'static str) {
     }
 }
 
-fn scope_name(scope: i64) -> &'static str {
-    match MemScope::from_value(scope) {
-        Some(MemScope::Cta) => "workgroup",
-        Some(MemScope::Gpu) => "agent",
-        _ => "",
-    }
+fn scope_of(ir: &Ir, op: Op) -> MemScope {
+    int_attr(ir, op, "scope").and_then(MemScope::from_value).unwrap_or(MemScope::Sys)
+}
+
+fn order_of(ir: &Ir, op: Op) -> MemSemantic {
+    int_attr(ir, op, "sem").and_then(MemSemantic::from_value).unwrap_or(MemSemantic::AcqRel)
 }
 
 /// One atomic instruction on `address`, without an order of its own.
@@ -85,19 +86,18 @@ impl Instruction {
 impl Lowering<'_> {
     pub fn atomic(&mut self, access: Access) -> Result<Vec<Vec<Value>>> {
         let (op, layout) = (access.op, self.layout(access.addresses())?);
-        let number = |name| int_attr(self.ir(), op, name).unwrap_or(0);
-        let order = MemSemantic::from_value(number("sem")).unwrap_or(MemSemantic::AcqRel);
-        let scope = scope_name(number("scope"));
+        let order = order_of(self.ir(), op);
+        let scope = scope_of(self.ir(), op);
         // The order is that of the whole program: all of its threads have written before, and read after.
-        let has_other_warps = self.group.warps > 1;
         if matches!(order, MemSemantic::Release | MemSemantic::AcqRel) {
-            self.e.fence(AtomicOrdering::Release, scope, false);
-            has_other_warps.then(|| self.e.barrier(false));
+            self.release_program(scope);
         }
-        let mut found = self.change_elements(access, &layout, scope)?;
+        let mut found = self.change_elements(access, &layout, scope_name(scope))?;
         if matches!(order, MemSemantic::Acquire | MemSemantic::AcqRel) {
-            self.e.fence(AtomicOrdering::Acquire, scope, false);
-            has_other_warps.then(|| self.e.barrier(false));
+            self.acquire(scope);
+            if self.group.warps > 1 {
+                self.barrier(Memory::All);
+            }
         }
         if !scratch_sizes(self.ir(), op)?.is_empty() {
             let tile = Tile {
@@ -108,7 +108,7 @@ impl Lowering<'_> {
             };
             let is_first = self.is_first_holder(&layout);
             self.write_tile_if(is_first, &tile, &layout, &found);
-            self.e.barrier(true);
+            self.barrier(Memory::Lds);
             found = self.read_tile(&tile, &layout);
         }
         Ok(op.results(self.ir()).iter().map(|_| found.clone()).collect())
@@ -117,22 +117,21 @@ impl Lowering<'_> {
     /// Each thread waits until it has seen the expected value at each of its addresses.
     pub fn poll(&mut self, op: Op) -> Result<Vec<Value>> {
         let [addresses, expected] = &self.operands(op)[..] else { bail!("a timeout is not supported") };
-        let number = |name| int_attr(self.ir(), op, name).unwrap_or(0);
-        let (scope, is_relaxed) = (scope_name(number("scope")), number("sem") == MemSemantic::Relaxed.value());
+        let scope = scope_of(self.ir(), op);
         for (&address, &expected) in addresses.iter().zip(expected.iter()) {
             let (waiting, after) = (self.e.new_block(&[]), self.e.new_block(&[]));
             self.e.jump(waiting, &[]);
             self.e.enter(waiting);
-            let found =
-                Instruction { kind: None, scope, ty: self.e.ty(expected) }.emit(&mut self.e, address, None, None);
+            let load = Instruction { kind: None, scope: scope_name(scope), ty: self.e.ty(expected) };
+            let found = load.emit(&mut self.e, address, None, None);
             let has_come = self.e.compare_by("llvm.icmp", llvm::IntPredicate::Eq.value(), found, expected);
             self.e.branch(has_come, (after, &[]), (waiting, &[]));
             self.e.enter(after);
         }
-        if !is_relaxed {
-            self.e.fence(AtomicOrdering::Acquire, scope, false);
+        if order_of(self.ir(), op) != MemSemantic::Relaxed {
+            self.acquire(scope);
         }
-        self.e.barrier(false);
+        self.barrier(Memory::All);
         Ok(vec![self.e.bool(true); addresses.len()])
     }
 

@@ -1,12 +1,9 @@
-//! Intrinsics, calls, fences and plain accesses to memory.
+//! Intrinsics, calls and plain accesses to memory.
 
 use smalti_gpu::llvm::{self, AtomicOrdering};
 use smalti_ir::{Attr, Op, Type, Value, symbols};
 
 use super::emitter::Emitter;
-
-/// The attribute of a fence that orders only shared memory, so that it need not wait for global loads.
-pub const ONLY_LDS: &str = "amdg.only_lds";
 
 impl Emitter<'_> {
     fn call_op(&mut self, name: &str, (key, callee): (&str, Attr), arguments: &[Value], ty: Option<Type>) -> Op {
@@ -73,19 +70,6 @@ impl Emitter<'_> {
     pub fn ordered(&self, key: &'static str, ordering: AtomicOrdering, scope: &str) -> Vec<(&'static str, Attr)> {
         let scope = (!scope.is_empty()).then(|| ("syncscope", self.ir.string(scope)));
         std::iter::once((key, self.ir.i64_attr(ordering.value()))).chain(scope).collect()
-    }
-
-    pub fn fence(&mut self, ordering: AtomicOrdering, scope: &str, only_lds: bool) {
-        let mut attrs = self.ordered("ordering", ordering, scope);
-        attrs.extend(only_lds.then_some((ONLY_LDS, Attr::UNIT)));
-        self.effect("llvm.fence", &[], &attrs, None);
-    }
-
-    /// Waits for all threads of the workgroup, and for their accesses.
-    pub fn barrier(&mut self, only_lds: bool) {
-        self.fence(AtomicOrdering::Release, "workgroup", only_lds);
-        self.intrinsic_effect("llvm.amdgcn.s.barrier", &[], None);
-        self.fence(AtomicOrdering::Acquire, "workgroup", only_lds);
     }
 
     /// The address must be aligned to the size of `ty`.

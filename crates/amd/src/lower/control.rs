@@ -5,6 +5,7 @@ use smalti_ir::{Attr, Block, Op, Result, Type, Value, bail, ensure};
 use smalti_triton::ttg;
 
 use super::emitter::CONSTANT;
+use super::fences::Memory;
 use super::{Elements, Lowering};
 use crate::Arch;
 use crate::lds::view_layout;
@@ -146,7 +147,12 @@ impl Lowering<'_> {
     }
 
     pub fn program_id(&mut self, axis: usize) -> Value {
-        self.e.intrinsic(&format!("llvm.amdgcn.workgroup.id.{}", ["x", "y", "z"][axis]), &[], Type::I32)
+        let id = self.e.intrinsic(&format!("llvm.amdgcn.workgroup.id.{}", ["x", "y", "z"][axis]), &[], Type::I32);
+        if self.options.arch == Arch::Gfx1201 && axis == 1 {
+            // y and z share a register. Where nothing reads z, LLVM takes it for 0, but the grid may have it all the same.
+            return self.e.with("llvm.and", id, 0xFFFF);
+        }
+        id
     }
 
     fn program_count(&mut self, axis: usize) -> Value {
@@ -180,18 +186,16 @@ impl Lowering<'_> {
             "rocdl.workitem.id.x" if tensors::element(self.ir(), tensors::result(self.ir(), op)) == Type::I32 => {
                 return Ok(vec![vec![self.thread]]);
             }
-            "ttg.barrier" => self.e.barrier(spaces & !ttg::Fence::LOCAL.value() == 0),
-            "ttg.local_barrier" | "gpu.barrier" => self.e.barrier(name == "ttg.local_barrier"),
+            "ttg.barrier" if spaces & !ttg::Fence::LOCAL.value() != 0 => self.barrier(Memory::All),
+            "gpu.barrier" => self.barrier(Memory::All),
+            "ttg.barrier" | "ttg.local_barrier" | "rocdl.s.barrier" => self.barrier(Memory::Lds),
             "amdg.cond_barrier" => {
+                self.wait_for_release(Memory::Lds);
                 let condition = self.operand(op, 0)[0];
                 self.e.only_when(condition, |e| _ = e.intrinsic_effect("llvm.amdgcn.s.barrier", &[], None));
             }
             "amdg.async_wait" => self.wait_for_copies(instructions),
-            "rocdl.s.setprio"
-            | "rocdl.sched.barrier"
-            | "rocdl.iglp.opt"
-            | "rocdl.s.barrier"
-            | "amdg.instruction_sched_hint" => {
+            "rocdl.s.setprio" | "rocdl.sched.barrier" | "rocdl.iglp.opt" | "amdg.instruction_sched_hint" => {
                 let copy = self.e.ir.clone_op(op);
                 // Such attributes were for the passes before this one.
                 self.e.ir.set_discardable_attrs(copy, smalti_ir::Dict::EMPTY);

@@ -4,6 +4,7 @@ use smalti_gpu::llvm::{AtomicBinOp, AtomicOrdering, IntPredicate};
 use smalti_ir::{Op, Result, Type, Value, ensure};
 use smalti_triton::layout::{Distributed, Extents, Shared, Span, apply};
 
+use super::fences::Memory;
 use super::tiles::Tile;
 use super::{Elements, Lowering};
 use crate::lds::{Move, ROUNDS, scratch_sizes, stored_bytes};
@@ -41,7 +42,7 @@ impl Lowering<'_> {
             self.write_tile(&tiles[tiles.len() - 1], from, elements);
             skipped += size;
         }
-        self.e.barrier(true);
+        self.barrier(Memory::Lds);
         Ok(tiles.iter().map(|tile| self.read_tile(tile, to)).collect())
     }
 
@@ -64,10 +65,10 @@ impl Lowering<'_> {
         let mut elements = vec![source[0]; moved.to.register_count() as usize];
         for round in (0..rounds as u32).map(|round| apply(&round_bits, round)) {
             if round != 0 {
-                self.e.barrier(true);
+                self.barrier(Memory::Lds);
             }
             self.write_round(&tile, &moved.from, &source, round_mask, round)?;
-            self.e.barrier(true);
+            self.barrier(Memory::Lds);
             let read = self.read_tile(&tile, &to);
             let registers =
                 (0..moved.to.register_count()).filter(|&register| moved.to.element(register) & round_mask == round);
@@ -114,7 +115,7 @@ impl Lowering<'_> {
             element: self.element_type(source)?,
         };
         self.write_tile(&tile, &from, &self.get(source));
-        self.e.barrier(true);
+        self.barrier(Memory::Lds);
         let other_axes = |index: u32| from.extents.index(&to.extents.coordinates(index)) & !from.extents.mask(axis);
         let thread = self.per_thread(&to.thread().into_iter().map(other_axes).collect::<Vec<_>>());
         let positions = self.operand(op, 1);
@@ -137,7 +138,7 @@ impl Lowering<'_> {
             Tile { base: self.own_memory(op, 0)?, shared: row_major(&to.extents)?, twist: 0, element: Type::I32 };
         let (zero, one, is_first) = (self.e.i32(0), self.e.i32(1), self.is_first_holder(&from));
         self.write_tile(&tile, &to, &vec![zero; to.register_count() as usize]);
-        self.e.barrier(true);
+        self.barrier(Memory::Lds);
         let mut attrs = self.e.ordered("ordering", AtomicOrdering::Monotonic, "workgroup");
         attrs.push(("bin_op", self.ir().i64_attr(AtomicBinOp::Add.value())));
         for (register, &sample) in operands[0].iter().enumerate() {
@@ -149,7 +150,7 @@ impl Lowering<'_> {
             let address = self.tile_address(&tile, bin, 0);
             self.e.only_when(counts, |e| _ = e.effect("llvm.atomicrmw", &[address, one], &attrs, Some(Type::I32)));
         }
-        self.e.barrier(true);
+        self.barrier(Memory::Lds);
         let ty = self.element_type(value)?;
         Ok(self.read_tile(&tile, &to).into_iter().map(|count| self.e.resize(count, ty)).collect())
     }

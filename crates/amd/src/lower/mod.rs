@@ -10,6 +10,7 @@ mod debug;
 mod dot;
 mod emitter;
 mod exchange;
+mod fences;
 mod floats;
 mod global;
 mod math;
@@ -24,8 +25,8 @@ use std::rc::Rc;
 
 pub use atomics::IN_DEVICE_MEMORY;
 pub use builtins::expand_builtins;
-pub use calls::ONLY_LDS;
 use emitter::{Emitter, GLOBAL, LDS};
+pub use fences::ONLY_LDS;
 use hashbrown::HashMap;
 use smalti_gpu::llvm;
 use smalti_ir::{
@@ -65,6 +66,8 @@ struct Lowering<'a> {
     group: Workgroup,
     axes: Axes,
     thread: Value,
+    /// Whether the kernel has copies that may bypass registers.
+    loads_to_lds: bool,
     values: HashMap<Value, Elements>,
     /// For a part of a buffer, the bits in which its offsets differ from those of the whole.
     twists: HashMap<Value, u32>,
@@ -225,6 +228,8 @@ fn lower_function(ir: &mut Ir, module: Block, function: Function, options: Lower
     );
     let mut inputs = function.inputs(ir).iter().map(|&ty| register_type(ir, ty)).collect::<Result<Vec<_>>>()?;
     inputs.extend([llvm::pointer(ir, GLOBAL); EXTRA_ARGUMENTS]);
+    let has_copies = Access::inside(ir, old).iter().any(|access| access.kind == Kind::Copy);
+    let loads_to_lds = has_copies && matches!(options.arch, Arch::Gfx942 | Arch::Gfx950);
 
     let region = ir.create_region();
     let entry = ir.add_block(region, &inputs, loc);
@@ -232,7 +237,7 @@ fn lower_function(ir: &mut Ir, module: Block, function: Function, options: Lower
     let thread = e.intrinsic("llvm.amdgcn.workitem.id.x", &[], Type::I32);
     let arguments: Vec<Elements> = entry.arguments(e.ir).iter().map(|&value| [value].into()).collect();
     let (values, twists, layouts) = Default::default();
-    let mut lowering = Lowering { e, options, group, axes, thread, values, twists, layouts };
+    let mut lowering = Lowering { e, options, group, axes, thread, loads_to_lds, values, twists, layouts };
     if let Err(error) = lowering.block(body, &arguments) {
         return ir.erase_region(region).and(Err(error));
     }

@@ -6,6 +6,7 @@ use smalti_triton::layout::{Distributed, Span};
 
 use super::Lowering;
 use super::exchange::{extract_bits, narrowed};
+use super::fences::Memory;
 use super::reduce::{Tuple, lists, tuples};
 use super::tiles::register_groups;
 use crate::lds::axis_bits;
@@ -130,7 +131,7 @@ impl Scan<'_, '_> {
         let mut totals = vec![Tuple::new(); from.register_count() as usize];
         runs.iter().for_each(|run| totals[register(run)].clone_from(&run.total));
         if std::mem::replace(&mut self.has_used_scratch, true) {
-            self.lowering.e.barrier(true);
+            self.lowering.barrier(Memory::Lds);
         }
         let all = tuples(&self.lowering.exchange(self.op, &lists(&totals), &from, &to)?);
         let place = self.place(bits.iter().map(|bit| layout.lane.len() + bit.2));

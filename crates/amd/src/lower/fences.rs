@@ -1,0 +1,131 @@
+//! Fences and barriers, with the waits that LLVM's memory model for AMD GPUs asks of them.
+//!
+//! LLVM gives a fence its waits, and then drops those that seem needless. LLVM 22 drops too many: it decides before it
+//! has seen a loop's back edge, and it does not count the write-back of a cache. So each fence here also gets its waits
+//! as instructions of their own, which LLVM keeps, and merges with what is left of the fence's.
+//!
+//! ```text
+//! fence syncscope("agent") release       buffer_wbl2 sc1
+//! call @llvm.amdgcn.s.waitcnt(0x70)      s_waitcnt vmcnt(0) lgkmcnt(0)
+//! ```
+
+use smalti_gpu::llvm::AtomicOrdering;
+use smalti_ir::{Attr, Type};
+use smalti_triton::tt::MemScope;
+
+use super::Lowering;
+use crate::Arch;
+
+/// The attribute of a fence that orders only shared memory, so that it need not wait for global loads.
+pub const ONLY_LDS: &str = "amdg.only_lds";
+
+/// Operands of `s_waitcnt` that wait for LDS, and for vector memory too. Other counters are at their largest.
+const CDNA_WAIT_FOR_LDS: i64 = 0xC07F;
+const CDNA_WAIT_FOR_ALL: i64 = 0x0070;
+const GFX11_WAIT_FOR_LDS: i64 = 0xFC07;
+const GFX11_WAIT_FOR_ALL: i64 = 0x0007;
+
+/// The memory whose accesses are ordered.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Memory {
+    Lds,
+    All,
+}
+
+/// LLVM's name for `scope`. That of the whole system has none.
+pub fn scope_name(scope: MemScope) -> &'static str {
+    match scope {
+        MemScope::Cta => "workgroup",
+        MemScope::Gpu => "agent",
+        _ => "",
+    }
+}
+
+impl Lowering<'_> {
+    fn fence(&mut self, ordering: AtomicOrdering, scope: MemScope, memory: Memory) {
+        let mut attrs = self.e.ordered("ordering", ordering, scope_name(scope));
+        if memory == Memory::Lds {
+            attrs.push((ONLY_LDS, Attr::UNIT));
+        }
+        self.e.effect("llvm.fence", &[], &attrs, None);
+    }
+
+    /// Whether global accesses must be complete before other threads of `scope` are sure to see them.
+    ///
+    /// On CDNA a workgroup has one vector cache, which serves its accesses in order. On RDNA it has two.
+    fn must_complete(&self, scope: MemScope) -> bool {
+        scope != MemScope::Cta || !self.options.arch.is_cdna()
+    }
+
+    /// Waits until all accesses of this wave to `memory` are complete.
+    fn wait_for(&mut self, memory: Memory) {
+        match (self.options.arch, memory) {
+            (Arch::Gfx1201, Memory::Lds) => self.wait("llvm.amdgcn.s.wait.dscnt", Type::I16, 0),
+            (Arch::Gfx1201, Memory::All) => {
+                self.wait("llvm.amdgcn.s.wait.loadcnt", Type::I16, 0);
+                self.wait("llvm.amdgcn.s.wait.storecnt", Type::I16, 0);
+                self.wait("llvm.amdgcn.s.wait.dscnt", Type::I16, 0);
+            }
+            (Arch::Gfx1100, Memory::Lds) => self.wait("llvm.amdgcn.s.waitcnt", Type::I32, GFX11_WAIT_FOR_LDS),
+            (Arch::Gfx1100, Memory::All) => {
+                self.wait("llvm.amdgcn.s.waitcnt", Type::I32, GFX11_WAIT_FOR_ALL);
+                // The counter of stores has no intrinsic.
+                let attrs = [
+                    ("asm_string", self.ir().string("s_waitcnt_vscnt null, 0x0")),
+                    ("constraints", self.ir().string("~{memory}")),
+                    ("has_side_effects", Attr::UNIT),
+                ];
+                self.e.effect("llvm.inline_asm", &[], &attrs, None);
+            }
+            (_, Memory::Lds) => self.wait("llvm.amdgcn.s.waitcnt", Type::I32, CDNA_WAIT_FOR_LDS),
+            (_, Memory::All) => self.wait("llvm.amdgcn.s.waitcnt", Type::I32, CDNA_WAIT_FOR_ALL),
+        }
+    }
+
+    fn wait(&mut self, intrinsic: &str, ty: Type, operand: i64) {
+        let operand = self.e.int(ty, operand);
+        self.e.intrinsic_effect(intrinsic, &[operand], None);
+    }
+
+    fn release(&mut self, scope: MemScope, memory: Memory) {
+        self.fence(AtomicOrdering::Release, scope, memory);
+        self.wait_for_release(if self.must_complete(scope) { memory } else { Memory::Lds });
+    }
+
+    /// A load straight to LDS is an access to LDS too, but the counter of global loads has it.
+    pub fn wait_for_release(&mut self, memory: Memory) {
+        self.wait_for(if self.loads_to_lds { Memory::All } else { memory });
+    }
+
+    /// Waits for all threads of the workgroup, and for their accesses to `memory`.
+    pub fn barrier(&mut self, memory: Memory) {
+        self.release(MemScope::Cta, memory);
+        self.meet(memory);
+    }
+
+    /// The second half of a barrier, for a wave that has waited for its own accesses.
+    fn meet(&mut self, memory: Memory) {
+        self.e.intrinsic_effect("llvm.amdgcn.s.barrier", &[], None);
+        self.fence(AtomicOrdering::Acquire, MemScope::Cta, memory);
+    }
+
+    /// What comes before a release atomic: the accesses of all threads of the program become visible in `scope`.
+    pub fn release_program(&mut self, scope: MemScope) {
+        self.release(scope, Memory::All);
+        if self.group.warps > 1 {
+            self.meet(Memory::All);
+        }
+        if self.must_complete(scope) {
+            // A release atomic is the same instruction as a relaxed one. This sleep of no time marks it for the check.
+            self.wait("llvm.amdgcn.s.sleep", Type::I32, 0);
+        }
+    }
+
+    /// What comes after an acquire atomic: once that is complete, this wave's caches forget what `scope` may have changed.
+    pub fn acquire(&mut self, scope: MemScope) {
+        if self.must_complete(scope) {
+            self.wait_for(Memory::All);
+        }
+        self.fence(AtomicOrdering::Acquire, scope, Memory::All);
+    }
+}
