@@ -10,11 +10,12 @@ use smalti_std::func::CallOp;
 use crate::dataflow::Carrier;
 use crate::dialect::{OpKind, ReshardOp};
 use crate::edit;
-use crate::model::{FactorKind, Layout, MeshRef, Rule};
+use crate::model::{FactorKind, Layout, MeshRef, Rule, axis};
 use crate::rules::{RULE, Rules};
-use crate::shardings::{layout_of, set_sharding};
+use crate::shardings::{self, layout_of, set_sharding};
 
 pub(crate) fn bind_opaque_ops(ir: &mut Ir, function: Op) -> Result<()> {
+    shardings::map_all(ir, function, without_misaligned_axes)?;
     let mut rules = Rules::default();
     for op in function.walk(ir).filter(|&op| op != function && computes_on_tensors(ir, op)).collect::<Vec<_>>() {
         let Some(mesh) = mesh_of_first_cut(ir, op)? else { continue };
@@ -34,6 +35,21 @@ pub(crate) fn bind_opaque_ops(ir: &mut Ir, function: Op) -> Result<()> {
         make_whole(ir, op, mesh, |layout| !layout.mesh.has_axes_of(&cx, mesh))?;
     }
     Ok(())
+}
+
+/// Propagation can bring together parts from two ways to split an axis, as `"a":(1)2` and `"a":(3)2` of six devices. No
+/// groups of devices hold each piece of such a tensor once, so a dimension ends before the part that does not fit.
+fn without_misaligned_axes(mut layout: Layout) -> Layout {
+    let mut taken = layout.unreduced.clone();
+    for dim in &mut layout.dims {
+        dim.axes = axis::admitted_prefix(&dim.axes, |axis, _| {
+            let kept = axis.avoiding(taken.iter().copied());
+            taken.extend(kept);
+            kept
+        });
+        dim.priority = dim.priority.filter(|_| !dim.closed || !dim.axes.is_empty());
+    }
+    layout
 }
 
 /// Fails if an op has pieces for tensors, and no rule says that it can work on those.

@@ -23,6 +23,10 @@ pub(crate) fn reduce_unit_dims(ir: &mut Ir, function: Op) -> Result<()> {
         }
         let kept: Axes = decode(ir, *reshard, reshard.sharding(ir))?.sharded_axes().collect();
         let shape = emit::shape(ir, input);
+        if shape.contains(&0) {
+            // No device has an element, so the gather carries nothing.
+            continue;
+        }
         let is_gathered = |axes: &Axes| !axes.is_empty() && axis::can_coexist(axes, &kept);
         let dims: Vec<usize> =
             (0..shape.len()).filter(|&dim| shape[dim] == 1 && is_gathered(&from.dims[dim].axes)).collect();
