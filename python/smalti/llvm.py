@@ -1,7 +1,7 @@
 """Modules of LLVM IR for AMD GPUs, with the names of Triton's `llvm` bindings.
 
-LLVM is found as for the `smalti` command, and runs in a child process, so that no failure of it ends this one.
-Each failure is a `RuntimeError`.
+LLVM is found as for the `smalti` command, and runs in a worker process, so that no failure of it ends this one.
+Each failure is a `RuntimeError`, also that of a step that takes longer than `SMALTI_LLVM_TIMEOUT` seconds.
 """
 
 from __future__ import annotations

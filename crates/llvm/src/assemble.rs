@@ -2,11 +2,12 @@
 
 use object::read::elf::{ElfFile64, FileHeader};
 use object::{LittleEndian, Object, ObjectSection};
-use rmpv::Value;
 use smalti_ir::{Error, Position, Result, error};
 
-use crate::sys::{self, FileKind};
-use crate::{Target, steps};
+use crate::Target;
+use crate::protocol::FileKind;
+use crate::steps::with_module;
+use crate::worker::Needs;
 
 /// Marks where the given text ends in the sections to which the compiler then adds padding and a note of its own.
 const END_MARK: &str = "smalti: end of the input";
@@ -20,16 +21,15 @@ pub fn assemble_amdgcn(assembly: &str, arch: &str, features: &str) -> Result<Vec
 /// Like [`assemble_amdgcn`], for text that errors name `name`.
 pub fn assemble_file(assembly: &str, name: &str, target: &Target) -> Result<Vec<u8>> {
     let marks = MARKED_SECTIONS.map(|(_, directive)| format!("\n{directive}\n.ascii \"{END_MARK}\"\n"));
-    let answer = sys::isolated(&[], |session| {
-        let module = session.parse("", name)?;
+    let answer = with_module("", name, Needs::NO_FLAGS, |mut module| {
         module.set_target(target)?;
         if let Some(version) = code_object_version(assembly) {
-            module.add_flag(steps::CODE_OBJECT_VERSION, u32::from(version) * 100);
+            module.set_code_object_version(u32::from(version) * 100)?;
         }
-        module.set_assembly(&[assembly, &marks.concat()].concat());
-        module.emit(target, FileKind::Object).map(Value::from)
+        module.set_assembly([assembly, &marks.concat()].concat())?;
+        module.emit(target, FileKind::Object)
     });
-    let mut object = answer.map_err(|error| rename(&error, assembly, name))?.as_slice().unwrap_or_default().to_vec();
+    let mut object = answer.map_err(|error| rename(&error, assembly, name))?;
     for (section, _) in MARKED_SECTIONS {
         let (field, size) =
             marked_size(&object, section).ok_or_else(|| error!("the assembly must not end with '.end'"))?;
@@ -45,11 +45,10 @@ fn code_object_version(assembly: &str) -> Option<u8> {
 
 /// `error` in the user's file. What goes wrong in our marks is due to something that the user left open.
 fn rename(error: &Error, assembly: &str, name: &str) -> Error {
+    let Some(at) = error.position() else { return error.clone() };
     let last_line = assembly.lines().count().max(1) as u32;
-    Error::new(error.message()).at(error.position().map(|at| {
-        let (line, column) = if at.line > last_line { (last_line, 1) } else { (at.line, at.column) };
-        Position { file: name.to_owned(), line, column }
-    }))
+    let (line, column) = if at.line > last_line { (last_line, 1) } else { (at.line, at.column) };
+    Error::new(error.message()).at(Position { file: name.to_owned(), line, column })
 }
 
 /// Where the size of a section is stored in `object`, and the size that ends it at the mark.

@@ -1,16 +1,20 @@
-//! From a kernel's LLVM IR to its code object, in one run of LLVM.
+//! From a kernel's LLVM IR to its code object, in one job of a worker.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
-use rmpv::Value;
 use smalti_ir::{Result, bail};
 
-use crate::steps::{self, Library};
-use crate::sys::{self, FileKind, ModuleRef, Session};
-use crate::{Resources, Target, device_library, link_hsaco, newer_text};
+use crate::protocol::FileKind;
+use crate::steps::{self, OpenModule, with_module};
+use crate::worker::Needs;
+use crate::{Resources, Target, device_library, link, newer_text};
 
 /// ocml may call ockl, but not the other way round.
 const LIBRARIES: [&str; 2] = ["ocml", "ockl"];
+
+/// Version 5 of the code object.
+const ABI_VERSION: u32 = 500;
 
 /// How [`compile`] works, and what it makes.
 #[derive(Clone, Debug)]
@@ -26,6 +30,8 @@ pub struct Options {
     pub pipeline: String,
     /// Options of LLVM, as on the command line of `llc`.
     pub llvm_flags: Vec<String>,
+    /// How long each step of LLVM may take. Without it, the seconds in `SMALTI_LLVM_TIMEOUT`, or else ten minutes.
+    pub time_limit: Option<Duration>,
     /// Whether to make [`Artifacts::llvm_ir`].
     pub llvm_ir: bool,
     /// Whether to make [`Artifacts::assembly`].
@@ -45,6 +51,7 @@ impl Default for Options {
             ftz: false,
             pipeline: "default<O3>".to_owned(),
             llvm_flags: Vec::new(),
+            time_limit: None,
             llvm_ir: false,
             assembly: false,
             hsaco: false,
@@ -70,81 +77,69 @@ pub struct Artifacts {
 /// Links the device libraries that the IR `text` calls, optimises it, and generates code of version 5 for `target`.
 /// Errors in the text name it `name`.
 pub fn compile(text: &str, name: &str, target: &Target, options: &Options) -> Result<Artifacts> {
-    let text = newer_text::downgrade(text);
-    let extras = options.extern_libs.iter().map(|path| Library::read(path)).collect::<Result<Vec<_>>>()?;
-    // The child must not search. A library that is missing is an error only once it turns out to be needed.
-    let may_call = !extras.is_empty() || LIBRARIES.iter().any(|name| text.contains(&format!("__{name}_")));
-    let read = |name| Library::read(&device_library(name, options.device_libs.as_deref())?);
-    let libraries: Vec<_> = LIBRARIES.into_iter().filter(|_| may_call).map(|name| (name, read(name))).collect();
-
-    let answer = sys::isolated(&options.llvm_flags, |session| {
-        let mut module = session.parse(&text, name)?;
-        module.set_target(target)?;
-        module.add_flag(steps::CODE_OBJECT_VERSION, 500);
-        extras.iter().try_for_each(|library| library.link_into(session, &mut module))?;
-        link_device_libraries(session, &mut module, &libraries, target, options.ftz)?;
-        if !options.pipeline.is_empty() {
-            module.run_passes(target, &options.pipeline)?;
+    let needs = Needs { flags: Some(&options.llvm_flags), time_limit: options.time_limit };
+    let mut artifacts = Artifacts::default();
+    let object = with_module(&newer_text::downgrade(text), name, needs, |mut module| {
+        link_and_optimize(&mut module, target, options)?;
+        if options.llvm_ir {
+            artifacts.llvm_ir = Some(module.text()?);
         }
-        if let Some(function) = undefined(&module).first() {
-            steps::needs_library([function], "\0")?;
-            bail!("the kernel calls {function}, which no device library defines");
+        if options.assembly {
+            let assembly = module.emit_copy(target, FileKind::Assembly)?;
+            artifacts.assembly = Some(String::from_utf8_lossy(&assembly).into_owned());
         }
-        emit(module, target, options)
+        if options.hsaco || options.resources { module.emit(target, FileKind::Object) } else { Ok(Vec::new()) }
     })?;
-
-    let text = |index: usize| answer[index].as_slice().map(|bytes| String::from_utf8_lossy(bytes).into_owned());
-    let object = answer[2].as_slice().unwrap_or_default();
-    Ok(Artifacts {
-        llvm_ir: text(0),
-        assembly: text(1),
-        hsaco: options.hsaco.then(|| link_hsaco(object)).transpose()?,
-        resources: options.resources.then(|| Resources::of(object)).transpose()?,
-    })
+    if options.hsaco {
+        artifacts.hsaco = Some(link::link_within(&object, options.time_limit)?);
+    }
+    if options.resources {
+        artifacts.resources = Some(Resources::of(&object)?);
+    }
+    Ok(artifacts)
 }
 
-fn undefined(module: &ModuleRef<'_>) -> Vec<String> {
-    let declared = module.functions().filter(|function| function.is_declaration()).map(|function| function.name());
-    declared.filter(|name| !name.starts_with("llvm.")).collect()
+fn link_and_optimize(module: &mut OpenModule<'_>, target: &Target, options: &Options) -> Result<()> {
+    module.set_target(target)?;
+    module.set_code_object_version(ABI_VERSION)?;
+    for path in &options.extern_libs {
+        module.link(path)?;
+    }
+    link_device_libraries(module, target, options)?;
+    if !options.pipeline.is_empty() {
+        module.run_passes(target, &options.pipeline)?;
+    }
+    if let Some(function) = steps::undefined(&module.functions()?).next() {
+        steps::refuse_cuda(function)?;
+        bail!("the kernel calls {function}, which no device library defines");
+    }
+    Ok(())
 }
 
-fn link_device_libraries<'s>(
-    session: &'s Session,
-    module: &mut ModuleRef<'s>,
-    libraries: &[(&str, Result<Library>)],
-    target: &Target,
-    ftz: bool,
-) -> Result<()> {
+fn link_device_libraries(module: &mut OpenModule<'_>, target: &Target, options: &Options) -> Result<()> {
+    let mut functions = module.functions()?;
     let mut is_linked = false;
-    for (name, library) in libraries {
-        if steps::needs_library(undefined(module), name)? {
-            library.as_ref().map_err(Clone::clone)?.link_into(session, module)?;
+    for name in LIBRARIES {
+        if steps::needs_library(&functions, name)? {
+            module.link(&device_library(name, options.device_libs.as_deref())?)?;
+            functions = module.functions()?;
             is_linked = true;
         }
     }
     if !is_linked {
         return Ok(());
     }
-    steps::set_isa_version(module, target.isa_version())?;
-    steps::set_abi_version(module, 500)?;
+    module.set_isa_version(target)?;
+    module.set_abi_version(ABI_VERSION)?;
     for (name, enable) in [
-        ("finite_only_opt", false),
-        ("unsafe_math_opt", false),
-        ("correctly_rounded_sqrt32", true),
-        ("daz_opt", ftz),
-        ("wavefrontsize64", target.wave_size() == 64),
+        ("__oclc_finite_only_opt", false),
+        ("__oclc_unsafe_math_opt", false),
+        ("__oclc_correctly_rounded_sqrt32", true),
+        ("__oclc_daz_opt", options.ftz),
+        ("__oclc_wavefrontsize64", target.wave_size() == 64),
     ] {
-        module.define_constant(&format!("__oclc_{name}"), 8, enable.into())?;
+        module.set_control_constant(name, enable)?;
     }
-    steps::erase_library_metadata(module);
-    steps::disable_print_inline(module);
-    Ok(())
-}
-
-/// The IR, the assembly and the object, each if it is needed.
-fn emit(module: ModuleRef<'_>, target: &Target, options: &Options) -> Result<Value> {
-    let ir = options.llvm_ir.then(|| module.text().into_bytes());
-    let assembly = options.assembly.then(|| module.copy().emit(target, FileKind::Assembly)).transpose()?;
-    let object = (options.hsaco || options.resources).then(|| module.emit(target, FileKind::Object)).transpose()?;
-    Ok([ir, assembly, object].into_iter().map(|part| part.map_or(Value::Nil, Value::Binary)).collect())
+    module.erase_library_metadata()?;
+    module.disable_print_inline()
 }

@@ -6,10 +6,10 @@ use std::{env, fs};
 
 use smalti_ir::{Result, ensure, error};
 
-/// The oldest LLVM that reads the IR we write.
-pub const OLDEST_LLVM: u32 = 22;
+use crate::protocol::{OLDEST_LLVM, Version};
+use crate::worker::{Needs, with_worker};
 
-fn variable(name: &str) -> Option<PathBuf> {
+pub fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
@@ -56,9 +56,14 @@ fn may_be_llvm(path: &Path) -> bool {
     version.is_none_or(|version| version >= OLDEST_LLVM) && fs::metadata(path).is_ok_and(|file| file.len() > 1 << 20)
 }
 
+/// The shared library that the user has named.
+pub fn chosen_llvm() -> Option<PathBuf> {
+    variable("SMALTI_LLVM")
+}
+
 /// The shared libraries to try, best first.
 pub fn llvm_candidates() -> Box<dyn Iterator<Item = PathBuf>> {
-    if let Some(chosen) = variable("SMALTI_LLVM") {
+    if let Some(chosen) = chosen_llvm() {
         return Box::new(std::iter::once(chosen));
     }
     let names = [
@@ -75,12 +80,13 @@ pub fn llvm_candidates() -> Box<dyn Iterator<Item = PathBuf>> {
 /// The shared library of LLVM that is used: the one in `SMALTI_LLVM`, else a Rust toolchain's, else that of the
 /// system, conda or ROCm.
 pub fn llvm_path() -> Result<PathBuf> {
-    Ok(crate::sys::Api::get()?.path.clone())
+    with_worker(Needs::ANY_FLAGS, |worker| Ok(worker.library.clone()))
 }
 
 /// The major, minor and patch version of that LLVM.
 pub fn llvm_version() -> Result<[u32; 3]> {
-    Ok(crate::sys::Api::get()?.version)
+    let Version { major, minor, patch } = with_worker(Needs::ANY_FLAGS, |worker| Ok(worker.version))?;
+    Ok([major, minor, patch])
 }
 
 /// The linker that is used: the one in `SMALTI_LLD`, else the one beside LLVM, else the first found as LLVM is.

@@ -2,8 +2,9 @@
 //!
 //! [`compile`] takes a kernel all the way. [`Module`] has the single steps.
 //!
-//! LLVM is found and loaded when it is first needed. It ends its process on many kinds of bad input, so it only ever
-//! runs in a forked child: whatever happens there comes back as an error.
+//! LLVM ends its process on many kinds of bad input, so it is never loaded into the caller's. It runs in a worker, a
+//! small program that this crate embeds and starts when it is first needed. Whatever happens there comes back as an
+//! error.
 
 mod assemble;
 mod compile;
@@ -12,19 +13,23 @@ mod find;
 mod link;
 mod module;
 mod newer_text;
+mod process;
+mod protocol;
 mod resources;
 mod steps;
 #[allow(unsafe_code)]
 mod sys;
 mod target;
 mod target_id;
+mod worker;
 
 pub use assemble::{assemble_amdgcn, assemble_file};
 pub use compile::{Artifacts, Options, compile};
-pub use disassemble::{Disassembled, disassemble};
+pub use disassemble::disassemble;
 pub use find::{device_library, lld_path, llvm_path, llvm_version};
 pub use link::{link_hsaco, link_with_lld};
-pub use module::{Function, Module};
+pub use module::Module;
+pub use protocol::{Disassembled, Function, TARGET_TRIPLE};
 pub use resources::Resources;
-pub use target::{CALLING_CONV_AMDGPU_KERNEL, TARGET_TRIPLE, Target};
+pub use target::{CALLING_CONV_AMDGPU_KERNEL, Target};
 pub use target_id::TargetId;

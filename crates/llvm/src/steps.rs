@@ -1,81 +1,154 @@
-//! The steps from a kernel's IR to its code, as they run in the child process.
+//! The steps from a kernel's IR to its code. [`compile`](crate::compile) takes many on one open module, and each method
+//! of [`Module`](crate::Module) takes one.
 
-use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::Path;
 
-use smalti_ir::{Result, bail, error};
+use smalti_ir::{Result, ensure, error};
 
-use crate::sys::{Linkage, ModuleRef, Session};
+use crate::protocol::{Edit, FileKind, FunctionEdit, Job, Step};
+use crate::worker::{Needs, Worker, with_worker};
+use crate::{Function, Target};
 
-/// The flag of a module that gives the version of its code object, times 100.
-pub const CODE_OBJECT_VERSION: &str = "amdhsa_code_object_version";
-
-/// A file of bitcode.
-pub struct Library {
-    path: PathBuf,
-    bitcode: Vec<u8>,
+/// A module that a worker holds.
+pub struct OpenModule<'w> {
+    worker: &'w mut Worker,
 }
 
-impl Library {
-    pub fn read(path: &Path) -> Result<Self> {
-        let bitcode = std::fs::read(path).map_err(|fault| error!("cannot read {}: {fault}", path.display()))?;
-        Ok(Self { path: path.to_owned(), bitcode })
+/// Has a worker read and verify the LLVM IR `text`, which errors call `name`, and runs `work` on it.
+pub fn with_module<T>(
+    text: &str,
+    name: &str,
+    needs: Needs<'_>,
+    work: impl FnOnce(OpenModule<'_>) -> Result<T>,
+) -> Result<T> {
+    with_worker(needs, |worker| {
+        worker.ask::<()>(&Job::Open { text: text.to_owned(), name: name.to_owned() })?;
+        let result = work(OpenModule { worker })?;
+        worker.tell(&Step::Close)?;
+        Ok(result)
+    })
+}
+
+impl OpenModule<'_> {
+    fn edit(&mut self, edit: Edit) -> Result<()> {
+        self.worker.ask(&Step::Edit { edit })
     }
 
-    /// Links what `module` needs of this library into it, as its own private functions and variables.
-    pub fn link_into<'s>(&self, session: &'s Session, module: &mut ModuleRef<'s>) -> Result<()> {
-        let blame = |error: smalti_ir::Error| error!("cannot link {}: {}", self.path.display(), error.message());
-        let library = session.read_lazily(&self.bitcode).map_err(blame)?;
-        let is_offered = |global: &crate::sys::Global<'_>| {
-            let is_local = global.has_linkage(Linkage::Internal) || global.has_linkage(Linkage::Private);
-            !global.is_declaration() && !is_local && !global.name().starts_with("llvm.")
-        };
-        let own: HashSet<String> = module.globals().filter(is_offered).map(|global| global.name()).collect();
-        // The linker takes only what is used among the definitions that may be left out.
-        library.globals().filter(is_offered).for_each(|global| global.set_linkage(Linkage::LinkOnceOdr));
-        module.link(library).map_err(blame)?;
-        let added = module.globals().filter(is_offered).filter(|global| !own.contains(&global.name()));
-        added.for_each(|global| global.set_linkage(Linkage::Internal));
+    pub fn edit_function(&mut self, name: &str, edit: FunctionEdit) -> Result<()> {
+        self.edit(Edit::Function { name: name.to_owned(), edit })
+    }
+
+    pub fn verify(&mut self) -> Result<()> {
+        self.worker.ask(&Step::Verify)
+    }
+
+    pub fn text(&mut self) -> Result<String> {
+        self.worker.ask(&Step::Print)
+    }
+
+    pub fn functions(&mut self) -> Result<Vec<Function>> {
+        self.worker.ask(&Step::ListFunctions)
+    }
+
+    pub fn set_triple(&mut self) -> Result<()> {
+        self.edit(Edit::SetTriple)
+    }
+
+    /// Sets the triple and the data layout.
+    pub fn set_target(&mut self, target: &Target) -> Result<()> {
+        self.edit(Edit::SetTarget { machine: target.machine() })
+    }
+
+    pub fn set_assembly(&mut self, assembly: String) -> Result<()> {
+        self.edit(Edit::SetAssembly { assembly })
+    }
+
+    /// Tells LLVM the version of the code object, times 100, unless the module names one.
+    pub fn set_code_object_version(&mut self, version: u32) -> Result<()> {
+        self.edit(Edit::AddFlag { name: "amdhsa_code_object_version".to_owned(), value: version })
+    }
+
+    /// Tells that version to the device libraries too.
+    pub fn set_abi_version(&mut self, version: u32) -> Result<()> {
+        self.set_code_object_version(version)?;
+        self.define_constant("__oclc_ABI_version", 32, version)
+    }
+
+    pub fn set_isa_version(&mut self, target: &Target) -> Result<()> {
+        self.define_constant("__oclc_ISA_version", 32, target.isa_version())
+    }
+
+    pub fn set_control_constant(&mut self, name: &str, enable: bool) -> Result<()> {
+        self.define_constant(name, 8, enable.into())
+    }
+
+    fn define_constant(&mut self, name: &str, bits: u32, value: u32) -> Result<()> {
+        self.edit(Edit::DefineConstant { name: name.to_owned(), bits, value })
+    }
+
+    /// Links what the module needs from a file of bitcode.
+    pub fn link(&mut self, path: &Path) -> Result<()> {
+        let bitcode = fs::read(path).map_err(|fault| error!("cannot read {}: {fault}", path.display()))?;
+        self.edit(Edit::Link { bitcode }).map_err(|error| error.about(format_args!("cannot link {}", path.display())))
+    }
+
+    pub fn erase_library_metadata(&mut self) -> Result<()> {
+        for name in ["llvm.ident", "opencl.ocl.version"] {
+            self.edit(Edit::EraseMetadata { name: name.to_owned() })?;
+        }
         Ok(())
     }
+
+    pub fn disable_print_inline(&mut self) -> Result<()> {
+        for Function { name, .. } in self.functions()? {
+            if name.starts_with("__ockl_fprintf") || name.starts_with("__ockl_printf") {
+                let allow_calls = FunctionEdit::RemoveAttribute { name: "alwaysinline".to_owned() };
+                let keep_calls = FunctionEdit::AddAttribute { name: "noinline".to_owned(), value: String::new() };
+                self.edit_function(&name, allow_calls)?;
+                self.edit_function(&name, keep_calls)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn run_passes(&mut self, target: &Target, pipeline: &str) -> Result<()> {
+        self.edit(Edit::RunPasses { machine: target.machine(), pipeline: pipeline.to_owned() })
+    }
+
+    /// Generates code, which uses the module up.
+    pub fn emit(self, target: &Target, kind: FileKind) -> Result<Vec<u8>> {
+        self.worker.ask(&Step::Emit { machine: target.machine(), kind, on_copy: false })
+    }
+
+    /// Generates code from a copy of the module.
+    pub fn emit_copy(&mut self, target: &Target, kind: FileKind) -> Result<Vec<u8>> {
+        self.worker.ask(&Step::Emit { machine: target.machine(), kind, on_copy: true })
+    }
 }
 
-/// Whether one of the functions that are declared but not defined belongs to the library `name`.
-pub fn needs_library(undefined: impl IntoIterator<Item = impl AsRef<str>>, name: &str) -> Result<bool> {
-    for function in undefined {
-        let function = function.as_ref();
+/// The names of the functions that are declared but not defined, without LLVM's intrinsics.
+pub fn undefined(functions: &[Function]) -> impl Iterator<Item = &str> {
+    let declared = functions.iter().filter(|function| function.is_declaration);
+    declared.map(|function| function.name.as_str()).filter(|name| !name.starts_with("llvm."))
+}
+
+/// Whether one of the functions that are not defined belongs to the library `name`.
+pub fn needs_library(functions: &[Function], name: &str) -> Result<bool> {
+    for function in undefined(functions) {
         if function.contains(name) {
             return Ok(true);
         }
-        if function.contains("__nv_") {
-            bail!(
-                "{function} is a function of CUDA's libdevice, which AMD's GPUs lack: call it through \
-                 triton.language.extra.libdevice, not triton.language.extra.cuda"
-            );
-        }
+        refuse_cuda(function)?;
     }
     Ok(false)
 }
 
-pub fn set_abi_version(module: &mut ModuleRef<'_>, version: u32) -> Result<()> {
-    module.add_flag(CODE_OBJECT_VERSION, version);
-    module.define_constant("__oclc_ABI_version", 32, version)
-}
-
-pub fn set_isa_version(module: &mut ModuleRef<'_>, version: u32) -> Result<()> {
-    module.define_constant("__oclc_ISA_version", 32, version)
-}
-
-pub fn erase_library_metadata(module: &ModuleRef<'_>) {
-    module.erase_metadata("llvm.ident");
-    module.erase_metadata("opencl.ocl.version");
-}
-
-pub fn disable_print_inline(module: &ModuleRef<'_>) {
-    for function in module.functions() {
-        if ["__ockl_fprintf", "__ockl_printf"].iter().any(|prefix| function.name().starts_with(prefix)) {
-            function.remove_attribute("alwaysinline");
-            function.add_attribute("noinline", "");
-        }
-    }
+pub fn refuse_cuda(function: &str) -> Result<()> {
+    ensure!(
+        !function.contains("__nv_"),
+        "{function} is a function of CUDA's libdevice, which AMD's GPUs lack: call it through \
+         triton.language.extra.libdevice, not triton.language.extra.cuda"
+    );
+    Ok(())
 }

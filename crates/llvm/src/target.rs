@@ -3,9 +3,7 @@
 use smalti_ir::{Result, ensure, error};
 
 use crate::TargetId;
-
-/// The triple of AMD's GPUs under the HSA runtime.
-pub const TARGET_TRIPLE: &str = "amdgcn-amd-amdhsa";
+use crate::protocol::Machine;
 
 /// LLVM's number for the calling convention of a kernel.
 pub const CALLING_CONV_AMDGPU_KERNEL: u32 = 91;
@@ -68,6 +66,10 @@ impl Target {
         } else {
             32
         }
+    }
+
+    pub(crate) fn machine(&self) -> Machine {
+        Machine { arch: self.arch.clone(), features: self.features.clone() }
     }
 
     /// Whether an operand can be half of a register, such as `v0.h`.

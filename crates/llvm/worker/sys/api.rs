@@ -1,32 +1,47 @@
 //! The functions of LLVM's C API that we use, loaded at run time.
 
-use std::ffi::{c_char, c_int, c_uint, c_ulonglong, c_void};
-use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::ffi::{CString, c_char, c_int, c_uint, c_ulonglong, c_void};
+use std::io;
+use std::mem::transmute;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
-use libloading::Library;
-use smalti_ir::{Error, Result, ensure, error};
-
-use crate::find::{OLDEST_LLVM, llvm_candidates};
+use super::exit_with;
+use super::text::{c_text, string};
+use crate::protocol::{OLDEST_LLVM, Version, WORKER_NAME};
+use crate::{Result, refuse};
 
 /// Any of LLVM's opaque references.
 pub type Ref = *mut c_void;
 pub type Text = *const c_char;
 pub type Bool = c_int;
 
+unsafe extern "C" {
+    fn dlopen(path: Text, flags: c_int) -> Ref;
+    fn dlsym(library: Ref, name: Text) -> Ref;
+    fn dlerror() -> Text;
+}
+
+/// What `dlopen` or `dlsym` has given, or why that is null.
+fn loaded(address: Ref) -> Result<Ref> {
+    // SAFETY: the text is terminated, and lasts until the next call of the loader on this thread.
+    if address.is_null() { refuse(unsafe { string(dlerror()) }) } else { Ok(address) }
+}
+
 macro_rules! api {
     ($($name:ident($($input:ty),*) $(-> $output:ty)?;)*) => {
         #[allow(non_snake_case)]
         pub struct Api {
-            pub path: PathBuf,
-            pub version: [u32; 3],
             $(pub(super) $name: unsafe extern "C" fn($($input),*) $(-> $output)?,)*
         }
 
         impl Api {
-            fn bind(library: &'static Library, path: &Path) -> Result<Self, libloading::Error> {
+            fn bind(library: Ref) -> Result<Self> {
                 // SAFETY: the signatures are those of LLVM's headers, and the library is never unloaded.
-                Ok(Self { path: path.to_owned(), version: [0; 3], $($name: unsafe { *library.get(stringify!($name).as_bytes())? },)* })
+                Ok(Self {$($name: unsafe {
+                    let address = loaded(dlsym(library, c_text(stringify!($name))?.as_ptr()))?;
+                    transmute::<Ref, unsafe extern "C" fn($($input),*) $(-> $output)?>(address)
+                },)*})
             }
         }
     };
@@ -44,12 +59,15 @@ api! {
     LLVMInstallFatalErrorHandler(extern "C" fn(Text));
 
     LLVMContextCreate() -> Ref;
+    LLVMContextDispose(Ref);
     LLVMContextSetDiagnosticHandler(Ref, extern "C" fn(Ref, Ref), Ref);
     LLVMGetDiagInfoSeverity(Ref) -> c_int;
     LLVMGetDiagInfoDescription(Ref) -> Text;
     LLVMCreateMemoryBufferWithMemoryRangeCopy(Text, usize, Text) -> Ref;
     LLVMGetBufferStart(Ref) -> Text;
     LLVMGetBufferSize(Ref) -> usize;
+    LLVMDisposeMemoryBuffer(Ref);
+    LLVMDisposeMessage(Text);
 
     LLVMParseIRInContext(Ref, Ref, *mut Ref, *mut Text) -> Bool;
     LLVMGetBitcodeModuleInContext2(Ref, Ref, *mut Ref) -> Bool;
@@ -109,53 +127,70 @@ api! {
 
     LLVMGetTargetFromTriple(Text, *mut Ref, *mut Text) -> Bool;
     LLVMCreateTargetMachine(Ref, Text, Text, Text, c_int, c_int, c_int) -> Ref;
+    LLVMDisposeTargetMachine(Ref);
     LLVMSetTargetMachineAsmVerbosity(Ref, Bool);
     LLVMCreateTargetDataLayout(Ref) -> Ref;
+    LLVMDisposeTargetData(Ref);
     LLVMSetModuleDataLayout(Ref, Ref);
     LLVMTargetMachineEmitToMemoryBuffer(Ref, Ref, c_int, *mut Text, *mut Ref) -> Bool;
 
     LLVMCreatePassBuilderOptions() -> Ref;
     LLVMPassBuilderOptionsSetSLPVectorization(Ref, Bool);
+    LLVMDisposePassBuilderOptions(Ref);
     LLVMRunPasses(Ref, Text, Ref, Ref) -> Ref;
     LLVMGetErrorMessage(Ref) -> Text;
+    LLVMDisposeErrorMessage(Text);
 
     LLVMCreateDisasmCPUFeatures(Text, Text, Text, Ref, c_int, Ref, Ref) -> Ref;
     LLVMDisasmInstruction(Ref, *const u8, u64, u64, *mut c_char, usize) -> usize;
     LLVMDisasmDispose(Ref);
 }
 
+extern "C" fn on_fatal_error(reason: Text) {
+    exit_with(&unsafe { string(reason) });
+}
+
 impl Api {
-    /// LLVM, which the first call loads.
-    pub fn get() -> Result<&'static Self> {
-        static API: OnceLock<Result<Api>> = OnceLock::new();
-        API.get_or_init(Self::find).as_ref().map_err(Error::clone)
-    }
-
-    fn find() -> Result<Self> {
-        let mut failure = error!(
-            "cannot find LLVM {OLDEST_LLVM} or later with the AMDGPU target: install Rust 1.95 or later with rustup, or \
-             the package libllvm{OLDEST_LLVM}, or set SMALTI_LLVM to the path of a libLLVM"
-        );
-        for path in llvm_candidates() {
-            match Self::load(&path) {
-                Ok(api) => return Ok(api),
-                Err(reason) => failure = failure.with_note(error!("{}: {}", path.display(), reason.message())),
-            }
-        }
-        Err(failure)
-    }
-
-    fn load(path: &Path) -> Result<Self> {
-        let explain = |fault: libloading::Error| {
-            Error::new(std::error::Error::source(&fault).map_or_else(|| fault.to_string(), ToString::to_string))
-        };
+    pub fn load(path: &Path) -> Result<&'static Self> {
+        const RTLD_LAZY: c_int = 1;
+        let path = CString::new(path.as_os_str().as_bytes()).expect("an argument of a program holds no NUL");
         // SAFETY: loading runs the library's initialisers. It is one that the user installed or named as LLVM.
-        let library = Box::leak(Box::new(unsafe { Library::new(path) }.map_err(explain)?));
-        let api = Self::bind(library, path).map_err(explain)?;
+        let library = loaded(unsafe { dlopen(path.as_ptr(), RTLD_LAZY) })?;
+        let api = Self::bind(library)?;
+        let Version { major, minor, patch } = api.version();
+        if major < OLDEST_LLVM {
+            return refuse(format!("this is LLVM {major}.{minor}.{patch}"));
+        }
+        Ok(Box::leak(Box::new(api)))
+    }
+
+    pub fn version(&self) -> Version {
         let [mut major, mut minor, mut patch] = [0; 3];
         // SAFETY: it writes the three numbers.
-        unsafe { (api.LLVMGetVersion)(&raw mut major, &raw mut minor, &raw mut patch) };
-        ensure!(major >= OLDEST_LLVM, "this is LLVM {major}.{minor}.{patch}");
-        Ok(Self { version: [major, minor, patch], ..api })
+        unsafe { (self.LLVMGetVersion)(&raw mut major, &raw mut minor, &raw mut patch) };
+        Version { major, minor, patch }
+    }
+
+    /// Sets up the AMDGPU target. The `flags` are as on the command line of `llc`, and hold until the process ends.
+    pub fn initialize(&self, flags: &[String]) -> io::Result<()> {
+        let mut words = vec![CString::new(WORKER_NAME)?];
+        for flag in flags {
+            words.push(CString::new(flag.as_str())?);
+        }
+        // LLVM may keep pointers into them.
+        let pointers: Vec<Text> = words.leak().iter().map(|word| word.as_ptr()).collect();
+        unsafe {
+            (self.LLVMInstallFatalErrorHandler)(on_fatal_error);
+            (self.LLVMInitializeAMDGPUTargetInfo)();
+            (self.LLVMInitializeAMDGPUTarget)();
+            (self.LLVMInitializeAMDGPUTargetMC)();
+            (self.LLVMInitializeAMDGPUAsmPrinter)();
+            (self.LLVMInitializeAMDGPUAsmParser)();
+            (self.LLVMInitializeAMDGPUDisassembler)();
+            if !flags.is_empty() {
+                (self.LLVMParseCommandLineOptions)(pointers.len() as c_int, pointers.as_ptr(), c"".as_ptr());
+            }
+        }
+        Ok(())
     }
 }

@@ -2,11 +2,10 @@
 
 use std::ptr::null_mut;
 
-use smalti_ir::{Result, ensure};
-
 use super::api::{Api, Ref};
-use super::session::{Session, c_text, string};
-use crate::{TARGET_TRIPLE, Target};
+use super::text::{c_text, string};
+use crate::protocol::{Machine, TARGET_TRIPLE};
+use crate::{Result, refuse};
 
 /// No instruction has more bytes than this.
 const LONGEST_INSTRUCTION: usize = 32;
@@ -18,17 +17,18 @@ pub struct Disassembler {
 }
 
 impl Disassembler {
-    pub fn new(session: &Session, target: &Target) -> Result<Self> {
-        let api = session.api;
+    pub fn new(api: &'static Api, machine: &Machine) -> Result<Self> {
         let triple = c_text(TARGET_TRIPLE)?;
-        let arch = c_text(target.arch())?;
-        let features = c_text(target.features())?;
+        let arch = c_text(&machine.arch)?;
+        let features = c_text(&machine.features)?;
         let none = null_mut();
         // SAFETY: the strings are terminated, and the callbacks for symbols may be null.
         let handle = unsafe {
             (api.LLVMCreateDisasmCPUFeatures)(triple.as_ptr(), arch.as_ptr(), features.as_ptr(), none, 0, none, none)
         };
-        ensure!(!handle.is_null(), "LLVM cannot disassemble for {}", target.arch());
+        if handle.is_null() {
+            return refuse(format!("LLVM cannot disassemble for {}", machine.arch));
+        }
         Ok(Self { api, handle })
     }
 
