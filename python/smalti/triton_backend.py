@@ -8,14 +8,13 @@ from __future__ import annotations
 
 import hashlib
 import os
-import re
 from pathlib import Path
 from typing import Any
 
 from triton import knobs
 from triton.runtime.errors import OutOfResources
 
-from . import _native, amd, ir, llvm
+from . import _native, amd, llvm
 
 __all__ = ["disable", "enable", "is_enabled"]
 
@@ -58,11 +57,9 @@ class _Stages:
     def _compile(self, source: Any, metadata: dict[str, Any]) -> amd.Kernel:
         try:
             kernel = self._kernel = amd.compile(str(source), self._arch, **self._options)
-        except ir.MLIRError as error:
+        except amd.OutOfResources as error:
             # The autotuner passes over a configuration that raises this.
-            if sizes := re.search(r"needs (\d+) bytes of LDS, but \w+ has (\d+)", str(error)):
-                raise OutOfResources(int(sizes[1]), int(sizes[2]), "shared memory") from error
-            raise
+            raise OutOfResources(error.needed, error.limit, error.resource) from error
         metadata.update(name=kernel.name, num_warps=kernel.num_warps, shared=kernel.lds_bytes, tensordesc_meta=[])
         metadata.update(global_scratch_size=0, global_scratch_align=1, profile_scratch_size=0, profile_scratch_align=1)
         return kernel
@@ -83,7 +80,9 @@ class _Stages:
     def hsaco(self, source: str, metadata: dict[str, Any]) -> bytes | None:
         if self._kernel and source == self._kernel.amdgcn:
             return self._kernel.hsaco
-        return amd.link_hsaco(amd.assemble_amdgcn(source, self._arch, ""))
+        hsaco = amd.link_hsaco(amd.assemble_amdgcn(source, self._arch, ""))
+        amd.check_waits(hsaco, self._arch)
+        return hsaco
 
 
 class _Hook:

@@ -1,5 +1,7 @@
 """Each sample kernel gives the results of numpy, with no race and no access out of bounds."""
 
+import re
+
 import pytest
 
 from devtools import assembly, triton_reference
@@ -38,6 +40,14 @@ def test_a_matmul_uses_the_matrix_cores_and_spills_nothing(build, arch):
 def test_print_gives_each_value_once(build):
     printed = sample(build, "print_assert").run().stdout.splitlines()
     assert len([line for line in printed if line.startswith("pid (1, 0, 0) idx () largest: ")]) == 1
+
+
+@pytest.mark.parametrize("arch", ARCHS)
+def test_the_releases_of_the_printing_library_wait(build, arch):
+    code = sample(build, "print_assert").emit("amdgcn", arch)
+    # Compiling has checked that nothing is outstanding at each of these marks.
+    assert code.count("s_sleep 0") >= 4
+    assert not re.search(r"(buffer_wbl2|global_wb).*\n\s*global_", code)
 
 
 @pytest.mark.exhaustive

@@ -92,6 +92,28 @@ def test_too_much_shared_memory_is_what_the_autotuner_expects():
     assert (caught.value.required, caught.value.limit) == (131072, 65536)
 
 
+def test_too_many_threads_are_what_the_autotuner_expects():
+    with pytest.raises(OutOfResources) as caught:
+        compile_matmul(num_warps=32)
+    assert (caught.value.required, caught.value.limit, caught.value.name) == (2048, 1024, "threads")
+
+
+def test_replaced_assembly_that_lacks_a_wait_is_refused():
+    def drop_waits(*arguments):
+        if not arguments:
+            return "drop waits", ""
+        stages = arguments[1]
+        make = stages["amdgcn"]
+        stages["amdgcn"] = lambda *inputs: make(*inputs).replace("s_waitcnt lgkmcnt(0)", "s_nop 0")
+
+    triton_backend.disable()
+    with triton.knobs.runtime.scope():
+        triton.knobs.runtime.add_stages_inspection_hook = drop_waits
+        triton_backend.enable()
+        with pytest.raises(RuntimeError, match=r"'s_barrier' at 0x\w+ can overtake an access to LDS"):
+            compile_matmul()
+
+
 def test_what_is_not_supported_is_named():
     with pytest.raises(NotImplementedError, match="wgp_cu_mode='cu'"):
         compile_matmul(GFX1100, wgp_cu_mode="cu")

@@ -1,21 +1,17 @@
 //! From a kernel's IR to its code object.
 
 use smalti_gpu::llvm;
-use smalti_ir::{Dict, Error, Ir, Op, PrintOptions, Result, bail, ensure, symbols};
-use smalti_llvm::{Resources, Target};
+use smalti_ir::{Dict, Error, Ir, Op, PrintOptions, Result, error, symbols};
+use smalti_llvm::Resources;
 use smalti_passes::{PassManager, Pipeline};
 use smalti_triton::{tt, ttg};
 
 use crate::target::Workgroup;
 use crate::tensors::{all, int_attr};
-use crate::{Arch, Options, Parameter, lds, llir, lower, parameters};
+use crate::{Arch, Failure, Options, Parameter, Resource, Shortage, backend, lds, llir, lower, parameters};
 
-/// The lowering leaves little to clean up: on the sample kernels, these passes give the instruction counts of `-O3`.
-const LLVM_PASSES: &str = "cgscc(inline),globaldce,function(sroa,instcombine<no-verify-fixpoint>,simplifycfg,\
-    loop-mssa(licm)),amdgpu-attributor";
-
-/// Addresses are already a scalar plus offsets that do not change; reworking them costs time and registers.
-const LLVM_FLAGS: [&str; 2] = ["-disable-lsr", "-amdgpu-scalar-ir-passes=0"];
+/// A compute unit of CDNA and a workgroup processor of RDNA both have four SIMDs.
+const SIMDS: u32 = 4;
 
 /// Something that [`compile`] can make.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -63,11 +59,15 @@ pub struct Kernel {
 
 impl Kernel {
     /// How many warps each SIMD can hold, by registers and shared memory. It needs [`Output::Resources`].
+    ///
+    /// Only whole workgroups count. If their warps do not spread evenly, this is the number on the fullest SIMD.
     pub fn occupancy(&self) -> Option<u32> {
-        // A compute unit of CDNA and a workgroup processor of RDNA both have four SIMDs.
-        let room = if self.arch.is_cdna() { self.arch.lds_limit() } else { 2 * self.arch.lds_limit() };
-        let by_lds = room.checked_div(self.lds_bytes).map_or(u32::MAX, |groups| (groups * self.num_warps).div_ceil(4));
-        self.resources.as_ref().map(|resources| resources.occupancy.min(by_lds))
+        let resources = self.resources.as_ref()?;
+        let groups_by_registers = resources.occupancy * SIMDS / self.num_warps;
+        let lds_of_group = (self.lds_bytes + resources.lds_bytes).next_multiple_of(self.arch.lds_granule());
+        let lds = if self.arch.is_cdna() { self.arch.lds_limit() } else { 2 * self.arch.lds_limit() };
+        let groups_by_lds = lds.checked_div(lds_of_group).unwrap_or(u32::MAX);
+        Some((groups_by_registers.min(groups_by_lds) * self.num_warps).div_ceil(SIMDS))
     }
 }
 
@@ -76,54 +76,100 @@ fn run(ir: &mut Ir, module: Op, pipeline: Pipeline) -> Result<()> {
 }
 
 /// Compiles the one public function of `module`, which is Triton IR or TritonGPU IR and stays as it is.
+///
+/// Machine code is given only if it passes [the check of its waits](crate::waits).
 pub fn compile(ir: &mut Ir, module: impl Into<Op>, options: &Options, outputs: &[Output]) -> Result<Kernel> {
+    try_compile(ir, module, options, outputs).map_err(|failure| failure.error)
+}
+
+/// The same as [`compile`], with a failure that tells whether the kernel is only too large.
+pub fn try_compile(
+    ir: &mut Ir,
+    module: impl Into<Op>,
+    options: &Options,
+    outputs: &[Output],
+) -> Result<Kernel, Failure> {
     let module = module.into();
     ir.verify(module)?;
-    let kernels: Vec<Op> =
-        all::<tt::FuncOp>(ir, module).into_iter().map(Op::from).filter(|&op| !symbols::is_private(ir, op)).collect();
-    let function = match kernels[..] {
-        [only] => only,
-        [] => bail!("this is no Triton kernel: it has no public 'tt.func'"),
-        [_, second, ..] => return Err(second.error(ir, "is a second public function, but a module holds one kernel")),
-    };
-    if let Some(arch) =
-        Arch::of_module(ir, module).map_err(|error| module.blame(ir, error))?.filter(|&arch| arch != options.arch)
-    {
-        return Err(module.error(ir, format!("this TritonGPU IR is for {arch}, not for {}", options.arch)));
-    }
-    ensure!(options.waves_per_eu <= 32, "a SIMD cannot hold {} warps", options.waves_per_eu);
+    let function = only_kernel(ir, module)?;
+    check_options(ir, module, options)?;
+    let arch = options.arch;
     let has_layouts = module.attr(ir, ttg::NUM_WARPS).is_some();
     let own_stages = module
         .walk(ir)
         .filter_map(|op| int_attr(ir, op, crate::schedule::STAGES))
         .map(|stages| stages.clamp(1, 16) as u32);
     let asked = if has_layouts { 1 } else { own_stages.fold(options.num_stages.clamp(1, 16), u32::max) };
-    let (limit, mut first_need) = (u64::from(options.arch.lds_limit()), None);
+
+    let limit = u64::from(arch.lds_limit());
+    // The warning names what the user asked for; the error, the least that would do.
+    let mut as_requested = None;
+    let mut smallest = 0;
     for stages in (1..=asked).rev() {
         let copy = ir.clone_op(module);
-        let outcome =
-            to_ttgir(ir, copy, options, (!has_layouts).then_some(stages)).and_then(|need| match need <= limit {
-                true => finish(ir, copy, parameters::of(ir, function), options, outputs).map(Ok),
-                false => Ok(Err(need)),
-            });
-        ir.erase(copy)?;
-        match (outcome?, first_need) {
-            (Ok(kernel), None) => return Ok(kernel),
-            (Ok(mut kernel), Some(need)) => {
-                let message = format!(
-                    "{asked} stages need {need} bytes of LDS, but {} has {limit}: using {stages}",
-                    options.arch
-                );
-                kernel.warnings.push(function.note(ir, message));
-                return Ok(kernel);
+        let attempt = to_ttgir(ir, copy, options, (!has_layouts).then_some(stages)).and_then(|bytes| {
+            if bytes > limit {
+                return Ok(Attempt::TooMuchLds { bytes });
             }
-            (Err(need), _) => first_need = first_need.filter(|_| stages > 1).or(Some(need)),
+            let kernel = finish(ir, copy, parameters::of(ir, function), options, outputs)?;
+            Ok(Attempt::Compiled(kernel.into()))
+        });
+        ir.erase(copy)?;
+        match attempt? {
+            Attempt::Compiled(mut kernel) => {
+                if let Some(bytes) = as_requested {
+                    let message = format!("{asked} stages need {bytes} bytes of LDS, but {arch} has {limit}");
+                    kernel.warnings.push(function.note(ir, format!("{message}: using {stages}")));
+                }
+                return Ok(*kernel);
+            }
+            Attempt::TooMuchLds { bytes } => {
+                as_requested.get_or_insert(bytes);
+                smallest = bytes;
+            }
         }
     }
-    Err(function.error(
-        ir,
-        format!("the kernel needs {} bytes of LDS, but {} has {limit}", first_need.unwrap_or(0), options.arch),
-    ))
+    Err(Failure {
+        error: function.error(ir, format!("the kernel needs {smallest} bytes of LDS, but {arch} has {limit}")),
+        shortage: Some(Shortage { resource: Resource::Lds, needed: smallest, limit }),
+    })
+}
+
+/// The outcome for one number of stages.
+enum Attempt {
+    Compiled(Box<Kernel>),
+    TooMuchLds { bytes: u64 },
+}
+
+fn only_kernel(ir: &Ir, module: Op) -> Result<Op> {
+    let functions = all::<tt::FuncOp>(ir, module).into_iter().map(Op::from);
+    let kernels: Vec<Op> = functions.filter(|&op| !symbols::is_private(ir, op)).collect();
+    match kernels[..] {
+        [only] => Ok(only),
+        [] => Err(error!("this is no Triton kernel: it has no public 'tt.func'")),
+        [_, second, ..] => Err(second.error(ir, "is a second public function, but a module holds one kernel")),
+    }
+}
+
+fn check_options(ir: &Ir, module: Op, options: &Options) -> Result<(), Failure> {
+    let own_arch = Arch::of_module(ir, module).map_err(|error| module.blame(ir, error))?;
+    if let Some(arch) = own_arch.filter(|&arch| arch != options.arch) {
+        return Err(module.error(ir, format!("this TritonGPU IR is for {arch}, not for {}", options.arch)).into());
+    }
+    if options.waves_per_eu > 32 {
+        return Err(error!("a SIMD cannot hold {} warps", options.waves_per_eu).into());
+    }
+    let warps = int_attr(ir, module, ttg::NUM_WARPS).unwrap_or(options.num_warps.into());
+    let lanes = i64::from(options.arch.warp_size());
+    let threads = warps.saturating_mul(lanes);
+    if threads > Workgroup::MOST_THREADS
+        && let Err(error) = Workgroup::new(warps, lanes)
+    {
+        let limit = Workgroup::MOST_THREADS as u64;
+        let shortage = Shortage { resource: Resource::Threads, needed: threads as u64, limit };
+        return Err(Failure { error, shortage: Some(shortage) });
+    }
+    Ok(())
 }
 
 /// Returns the bytes of shared memory that `module` then needs.
@@ -166,8 +212,7 @@ fn finish(
             ir.remove_attr(module, name);
         }
         let text = llir::to_text(ir, module, options.line_info)?;
-        artifacts =
-            smalti_llvm::compile(&text, &format!("{name}.ll"), &Target::new(arch.name())?, &backend(options, outputs))?;
+        artifacts = backend::generate(&text, &format!("{name}.ll"), options, outputs)?;
     }
     let smalti_llvm::Artifacts { llvm_ir: llir, assembly: amdgcn, hsaco, resources, .. } = artifacts;
     Ok(Kernel {
@@ -195,15 +240,4 @@ fn describe(ir: &mut Ir, kernel: Op, options: &Options) {
     if options.waves_per_eu > 0 {
         lower::add_attribute(ir, kernel, "amdgpu-waves-per-eu", &format!("{0},{0}", options.waves_per_eu));
     }
-}
-
-fn backend(options: &Options, outputs: &[Output]) -> smalti_llvm::Options {
-    let mut backend = smalti_llvm::Options::default();
-    (backend.device_libs, backend.extern_libs) = (options.device_libs.clone(), options.extern_libs.clone());
-    backend.ftz = options.flush_denormals;
-    backend.pipeline = LLVM_PASSES.to_owned();
-    backend.llvm_flags = LLVM_FLAGS.map(String::from).into();
-    [backend.llvm_ir, backend.assembly, backend.hsaco, backend.resources] =
-        [Output::Llir, Output::Amdgcn, Output::Hsaco, Output::Resources].map(|output| outputs.contains(&output));
-    backend
 }

@@ -1,6 +1,7 @@
 //! Compiles Triton kernels for AMD GPUs: the passes from Triton IR to LLVM IR, and [`compile`], which runs them and LLVM.
 
 mod analysis;
+mod backend;
 mod barriers;
 mod compile;
 mod layouts;
@@ -13,13 +14,17 @@ mod parameters;
 pub mod passes;
 mod pointers;
 mod prepare;
+mod releases;
 mod schedule;
+mod shortage;
 mod target;
 mod tensors;
+pub mod waits;
 
-pub use compile::{Kernel, Output, compile};
+pub use compile::{Kernel, Output, compile, try_compile};
 pub use options::Options;
 pub use parameters::Parameter;
+pub use shortage::{Failure, Resource, Shortage};
 use smalti_ir::{Context, Ir, Op, Result};
 pub use smalti_triton::amdg::SchedHint;
 pub use target::Arch;

@@ -48,6 +48,11 @@ impl Arch {
         if self == Self::Gfx950 { 160 << 10 } else { 64 << 10 }
     }
 
+    /// A workgroup gets its shared memory in multiples of so many bytes.
+    pub(crate) fn lds_granule(self) -> u32 {
+        if self == Self::Gfx950 { 1280 } else { 512 }
+    }
+
     pub(crate) fn is_cdna(self) -> bool {
         matches!(self, Self::Gfx90a | Self::Gfx942 | Self::Gfx950)
     }
@@ -91,9 +96,11 @@ pub(crate) struct Workgroup {
 }
 
 impl Workgroup {
+    pub const MOST_THREADS: i64 = 1024;
+
     pub fn new(warps: i64, lanes: i64) -> Result<Self> {
         ensure!(matches!(lanes, 32 | 64), "a warp has 32 or 64 threads, not {lanes}");
-        let most = 1024 / lanes;
+        let most = Self::MOST_THREADS / lanes;
         let fits = (1..=most).contains(&warps) && warps.count_ones() == 1;
         ensure!(fits, "the number of warps must be a power of two from 1 to {most}, not {warps}");
         Ok(Self { warps, lanes })

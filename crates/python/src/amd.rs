@@ -3,7 +3,7 @@
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use smalti::amd::{self, Options, Output, SchedHint};
+use smalti::amd::{self, Failure, Options, Output, Resource, SchedHint, Shortage};
 use smalti::toolchain::Resources;
 
 use crate::arguments::Items;
@@ -11,11 +11,13 @@ use crate::context::Context;
 use crate::errors::{mlir_error, runtime_error, value_error};
 use crate::graph::Module;
 use crate::simulate::simulate;
+use crate::toolchain::in_background;
 
 pub fn add_functions(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Kernel>()?;
     module.add_function(wrap_pyfunction!(load_dialects, module)?)?;
     module.add_function(wrap_pyfunction!(to_llvm_ir, module)?)?;
+    module.add_function(wrap_pyfunction!(check_waits, module)?)?;
     module.add_function(wrap_pyfunction!(compile_kernel, module)?)?;
     module.add_function(wrap_pyfunction!(simulate, module)?)
 }
@@ -79,8 +81,28 @@ fn compile_kernel(
         set_option(&mut chosen, name.extract()?, &value)?;
     }
     let outputs = outputs.iter().map(|name| output(name)).collect::<PyResult<Vec<_>>>()?;
-    let kernel = module.0.interruptibly(py, move |state, op| Ok(amd::compile(&mut state.ir, op, &chosen, &outputs)))?;
-    kernel.map(Kernel).map_err(|error| mlir_error(module.0.bound_context(py), "Compilation failed", &error))
+    let kernel =
+        module.0.interruptibly(py, move |state, op| Ok(amd::try_compile(&mut state.ir, op, &chosen, &outputs)))?;
+    kernel.map(Kernel).map_err(|failure| compile_error(module.0.bound_context(py), &failure))
+}
+
+/// An `MLIRError`, which for a kernel that is too large is an `OutOfResources`.
+fn compile_error(context: &Bound<'_, Context>, failure: &Failure) -> PyErr {
+    let py = context.py();
+    let error = mlir_error(context, "Compilation failed", &failure.error);
+    let Some(Shortage { resource, needed, limit, .. }) = failure.shortage else { return error };
+    let name = if resource == Resource::Threads { "threads" } else { "shared memory" };
+    let module = py.import("smalti.amd._kernels");
+    let made = module.and_then(|module| module.call_method1("OutOfResources", (error.value(py), name, needed, limit)));
+    made.map_or_else(|fault| fault, PyErr::from_value)
+}
+
+/// Raises `RuntimeError` if a barrier or a release in a code object can overtake an access that it orders.
+#[pyfunction]
+fn check_waits(py: Python<'_>, hsaco: &[u8], arch: &str) -> PyResult<()> {
+    let arch = arch.parse().map_err(value_error)?;
+    let hsaco = hsaco.to_vec();
+    in_background(py, move || amd::waits::check_code_object(&hsaco, arch))
 }
 
 /// A compiled kernel. What `compile` was not asked for is `None`.

@@ -21,7 +21,7 @@ pub fn add_functions(module: &Bound<'_, PyModule>) -> PyResult<()> {
 }
 
 /// Runs `work` while other Python threads go on.
-fn in_background<T: Send + 'static>(
+pub fn in_background<T: Send + 'static>(
     py: Python<'_>,
     work: impl FnOnce() -> smalti::Result<T> + Send + 'static,
 ) -> PyResult<T> {

@@ -8,20 +8,23 @@ from .._native import (
     TARGET_TRIPLE,
     Kernel,
     assemble_amdgcn,
+    check_waits,
     device_library,
     link_hsaco,
     load_dialects,
 )
 from ..llvm import _native_module
 from . import passes
-from ._kernels import compile, run
+from ._kernels import OutOfResources, compile, run
 
 __all__ = [
     "CALLING_CONV_AMDGPU_KERNEL",
     "TARGET_TRIPLE",
     "Kernel",
+    "OutOfResources",
     "assemble_amdgcn",
     "attach_target_triple",
+    "check_waits",
     "cleanup_bitcode_metadata",
     "compile",
     "device_library",

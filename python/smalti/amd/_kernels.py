@@ -14,6 +14,16 @@ if TYPE_CHECKING:
     from typing import Any
 
 
+class OutOfResources(ir.MLIRError):
+    """A workgroup needs `needed` of `resource`, "threads" or "shared memory", and the GPU has only `limit`."""
+
+    def __init__(self, cause: ir.MLIRError, resource: str, needed: int, limit: int) -> None:
+        super().__init__(cause.message, cause.error_diagnostics)
+        self.resource = resource
+        self.needed = needed
+        self.limit = limit
+
+
 def compile(
     source: ir.Module | str | bytes | os.PathLike[str],
     arch: str,
@@ -40,7 +50,8 @@ def compile(
     """Compiles Triton IR or TritonGPU IR for a GPU such as `gfx942`, without the GIL.
 
     `source` is a module, which stays as it is, or its text, or a `Path`. `emit` names what to make. The options are
-    those of `smalti compile`, and `None` is the default there. A failure raises `MLIRError`.
+    those of `smalti compile`, and `None` is the default there. A failure raises `MLIRError`, which for a kernel
+    that is too large is an `OutOfResources`.
     """
     options = {name: value for name, value in locals().items() if name not in ("source", "arch", "emit")}
     if isinstance(source, os.PathLike):

@@ -120,7 +120,7 @@ pub fn roots(ir: &Ir, pointer: Value) -> Option<Vec<Value>> {
 }
 
 /// Whether `op`, or an op in it, may write what `pointer` points to, or orders this thread's accesses with another's.
-/// Different arguments of the kernel count as different memory.
+/// Different arguments of the kernel count as different memory, so callers must see to those that overlap.
 pub fn may_change(ir: &Ir, op: Op, pointer: Value) -> bool {
     let read = roots(ir, pointer);
     op.walk(ir).any(|inner| match Access::of(ir, inner) {

@@ -2,11 +2,13 @@
 
 mod global;
 mod shared;
+mod widen;
 
 use std::collections::BTreeSet;
 
 pub use shared::{local_barrier, touches_lds};
 use smalti_ir::{Block, Ir, Op, Result, limits};
+pub use widen::ORDERS_GLOBAL;
 
 use crate::target::Workgroup;
 
@@ -50,8 +52,13 @@ fn through<T: Ord + Copy>(pending: &mut BTreeSet<T>, ir: &mut Ir, op: Op, step: 
 /// Needs the offsets of [`allocate`](crate::lds::allocate).
 pub fn insert_barriers(ir: &mut Ir, function: Op) -> Result<()> {
     let Some(body) = function.regions(ir)[0].entry(ir) else { return Ok(()) };
-    if Workgroup::around(ir, function)?.warps > 1 {
+    let has_other_warps = Workgroup::around(ir, function)?.warps > 1;
+    if has_other_warps {
         through_block(&mut BTreeSet::new(), ir, body, global::step)?;
     }
-    through_block(&mut BTreeSet::new(), ir, body, shared::step)
+    through_block(&mut BTreeSet::new(), ir, body, shared::step)?;
+    if has_other_warps {
+        through_block(&mut BTreeSet::new(), ir, body, widen::step)?;
+    }
+    Ok(())
 }

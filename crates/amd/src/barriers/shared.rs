@@ -43,6 +43,10 @@ pub fn touches_lds(ir: &Ir, op: Op) -> bool {
     touch(ir, op).is_some()
 }
 
+pub fn has_barrier(ir: &Ir, op: Op) -> bool {
+    matches!(touch(ir, op), Some(Touch::Barrier | Touch::Exchange))
+}
+
 fn bytes_touched(ir: &Ir, op: Op) -> Result<Vec<(u64, u64)>> {
     let mut owners: Vec<Op> = op.operands(ir).iter().flat_map(|&value| allocations_behind(ir, value)).collect();
     owners.push(op);

@@ -31,8 +31,6 @@ fn instruction(name: &str) -> Option<&'static str> {
         "arith.trunci" => "llvm.trunc",
         "arith.sitofp" => "llvm.sitofp",
         "arith.uitofp" => "llvm.uitofp",
-        "arith.fptosi" => "llvm.fptosi",
-        "arith.fptoui" => "llvm.fptoui",
         "tt.int_to_ptr" => "llvm.inttoptr",
         "tt.ptr_to_int" => "llvm.ptrtoint",
         _ => return None,
@@ -130,6 +128,7 @@ impl Lowering<'_> {
         Ok(match (name, instruction(name), operands) {
             (_, Some(name), &[lhs, rhs]) => self.e.binary(name, lhs, rhs),
             (_, Some(name), _) => self.e.pure(name, operands, &[], ty),
+            ("arith.fptosi" | "arith.fptoui", _, &[value]) => self.float_to_integer(value, ty, name == "arith.fptosi"),
             ("arith.addf", _, &[lhs, rhs]) => self.e.binary("llvm.fadd", lhs, rhs),
             ("arith.subf", _, &[lhs, rhs]) => self.e.binary("llvm.fsub", lhs, rhs),
             ("arith.mulf", _, &[lhs, rhs]) => self.e.binary("llvm.fmul", lhs, rhs),
@@ -164,6 +163,17 @@ impl Lowering<'_> {
             }
             _ => self.math(op, operands, ty)?,
         })
+    }
+
+    /// The GPU converts to 32 bits, or from `f16` to 16, and a narrower integer is the low bits of that.
+    ///
+    /// To LLVM a number that does not fit is poison, so the two steps are spelt out: kernels rely on -3.0 becoming 253.
+    fn float_to_integer(&mut self, value: Value, ty: Type, is_signed: bool) -> Value {
+        let bits = self.e.bits_of(ty);
+        let native_bits = if self.e.ty(value) == Type::F16 { 16 } else { 32 };
+        let name = if is_signed || bits <= 8 { "llvm.fptosi" } else { "llvm.fptoui" };
+        let wide = self.e.cast(name, value, self.e.ir.int_type(bits.max(native_bits)));
+        self.e.resize(wide, ty)
     }
 
     pub fn map_elementwise(&mut self, op: Op) -> Result<Vec<Vec<Value>>> {

@@ -34,7 +34,7 @@ fn operation(kind: RmwKind) -> (AtomicBinOp, &'static str) {
     }
 }
 
-fn scope_of(ir: &Ir, op: Op) -> MemScope {
+pub fn scope_of(ir: &Ir, op: Op) -> MemScope {
     int_attr(ir, op, "scope").and_then(MemScope::from_value).unwrap_or(MemScope::Sys)
 }
 

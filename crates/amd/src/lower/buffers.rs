@@ -3,11 +3,10 @@
 use smalti_ir::{Type, Value};
 use smalti_std::arith;
 use smalti_triton::layout::Distributed;
-use smalti_triton::tt::{self, CacheModifier};
+use smalti_triton::tt;
 
 use super::Lowering;
-use crate::Arch;
-use crate::analysis::access::{Access, Kind};
+use crate::analysis::access::Access;
 use crate::tensors::bytes;
 
 const RESOURCE_SPACE: u32 = 8;
@@ -57,10 +56,7 @@ impl Lowering<'_> {
             self.e.select(condition, bytes, outside)
         };
         let offsets = conditions.into_iter().zip(elements.iter()).map(offset).collect();
-        let streams = access.kind != Kind::Atomic
-            && matches!(tt::cache_modifier(self.ir(), access.op), CacheModifier::Cg | CacheModifier::Cs);
-        let policy = self.e.i32(i64::from(streams) << u32::from(self.options.arch != Arch::Gfx1201));
-        Buffer { resource, offsets, policy }
+        Buffer { resource, offsets, policy: self.cache_bits(access) }
     }
 
     pub fn buffer_op(

@@ -27,10 +27,12 @@ pub fn row_major(extents: &Extents) -> Result<Shared> {
 
 impl Lowering<'_> {
     /// Passes each of `lists` from the layout `from` to `to`, through one array each of the scratch of `op`.
+    /// Only the threads for which `is_writer` holds write their elements.
     pub fn exchange(
         &mut self,
         op: Op,
         lists: &[Elements],
+        is_writer: Value,
         from: &Distributed,
         to: &Distributed,
     ) -> Result<Vec<Vec<Value>>> {
@@ -39,7 +41,7 @@ impl Lowering<'_> {
             let element = self.e.ty(elements[0]);
             let shared = Shared::between(from, to, self.e.bits_of(self.e.stored_type(element)) / 8)?;
             tiles.push(Tile { base: self.own_memory(op, skipped)?, shared, twist: 0, element });
-            self.write_tile(&tiles[tiles.len() - 1], from, elements);
+            self.write_tile_if(is_writer, &tiles[tiles.len() - 1], from, elements);
             skipped += size;
         }
         self.barrier(Memory::Lds);

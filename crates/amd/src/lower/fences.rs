@@ -8,6 +8,8 @@
 //! fence syncscope("agent") release       buffer_wbl2 sc1
 //! call @llvm.amdgcn.s.waitcnt(0x70)      s_waitcnt vmcnt(0) lgkmcnt(0)
 //! ```
+//!
+//! [The check](crate::waits) then looks for them in the machine code.
 
 use smalti_gpu::llvm::AtomicOrdering;
 use smalti_ir::{Attr, Type};
@@ -99,6 +101,7 @@ impl Lowering<'_> {
 
     /// Waits for all threads of the workgroup, and for their accesses to `memory`.
     pub fn barrier(&mut self, memory: Memory) {
+        let memory = if self.orders_global { Memory::All } else { memory };
         self.release(MemScope::Cta, memory);
         self.meet(memory);
     }

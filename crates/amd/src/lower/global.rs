@@ -1,24 +1,13 @@
 //! Loads, stores and copies of global memory.
 
-use smalti_ir::{Attr, Op, Result, Type, Value, ensure, error};
+use smalti_ir::{Op, Result, Type, Value, ensure, error};
 use smalti_triton::layout::Distributed;
-use smalti_triton::tt::{self, CacheModifier};
 
 use super::tiles::register_groups;
 use super::{Elements, Lowering, register_type};
 use crate::analysis::access::{Access, WIDEST_BYTES};
 use crate::schedule::direct_copy_width;
 use crate::tensors::{bytes, int_attr, is_zero};
-
-/// Attributes of `llvm.load` and `llvm.store`.
-fn cache_flags(lowering: &Lowering<'_>, access: Access) -> Vec<(&'static str, Attr)> {
-    match tt::cache_modifier(lowering.ir(), access.op) {
-        _ if access.is_volatile(lowering.ir()) => vec![("volatile_", Attr::UNIT)],
-        CacheModifier::Cv | CacheModifier::Wt => vec![("volatile_", Attr::UNIT)],
-        CacheModifier::Cg | CacheModifier::Cs => vec![("nontemporal", Attr::UNIT)],
-        _ => Vec::new(),
-    }
-}
 
 /// `groups` in runs that share their condition, so that each run needs one branch.
 fn by_condition(groups: &[Vec<u32>], conditions: &[Value]) -> Vec<(Value, Vec<Vec<u32>>)> {
@@ -53,6 +42,10 @@ impl Lowering<'_> {
         }
     }
 
+    fn widest_bytes(&self, access: Access, layout: &Distributed) -> u32 {
+        if access.offsets.is_some() { WIDEST_BYTES } else { self.caching(access, layout).widest_bytes() }
+    }
+
     fn others(&mut self, access: Access, layout: &Distributed, element: Type) -> Elements {
         access.other.map_or_else(
             || vec![self.e.zero(element); layout.register_count() as usize].into(),
@@ -63,14 +56,15 @@ impl Lowering<'_> {
     pub fn load(&mut self, access: Access) -> Result<Vec<Value>> {
         let (layout, element) =
             (self.layout(access.addresses())?, register_type(self.ir(), access.element(self.ir()))?);
-        let (groups, others) =
-            (self.access_groups(access, &layout, WIDEST_BYTES), self.others(access, &layout, element));
+        let groups = self.access_groups(access, &layout, self.widest_bytes(access, &layout));
+        let others = self.others(access, &layout, element);
         let (ty, mut elements) = (self.e.packed_type(groups[0].len(), self.e.stored_type(element)), others.to_vec());
         let mut loaded = Vec::new();
         if access.offsets.is_some() {
             let (always, fills) = (self.e.bool(true), access.other.is_some_and(|other| !is_zero(self.ir(), other)));
             let (buffer, conditions) =
                 (self.buffer(access, &layout, always), self.conditions(access.mask, always, &layout));
+            self.fetch_again(access);
             for group in &groups {
                 let mut packed =
                     self.buffer_op("load", &buffer, None, group[0], Some(ty)).ok_or_else(|| error!("gives nothing"))?;
@@ -81,12 +75,14 @@ impl Lowering<'_> {
                 loaded.push(packed);
             }
         } else {
-            let (pointers, flags, always) = (self.get(access.pointer), cache_flags(self, access), self.e.bool(true));
+            let pointers = self.get(access.pointer);
+            let caching = self.caching(access, &layout);
+            let always = self.e.bool(true);
             for (condition, run) in by_condition(&groups, &self.conditions(access.mask, always, &layout)) {
                 let otherwise: Vec<Value> =
                     run.iter().map(|group| self.e.pack_stored(picked(&others, group))).collect();
                 loaded.extend(self.e.when(condition, &otherwise, |e| {
-                    run.iter().map(|group| e.load(pointers[group[0] as usize], ty, &flags)).collect()
+                    run.iter().map(|group| e.load_global(pointers[group[0] as usize], ty, caching)).collect()
                 }));
             }
         }
@@ -102,7 +98,8 @@ impl Lowering<'_> {
     pub fn store(&mut self, access: Access) -> Result<()> {
         let layout = self.layout(access.addresses())?;
         let values = self.get(access.written(self.ir()).ok_or_else(|| error!("has nothing to store"))?);
-        let (groups, is_first) = (self.access_groups(access, &layout, WIDEST_BYTES), self.is_first_holder(&layout));
+        let groups = self.access_groups(access, &layout, self.widest_bytes(access, &layout));
+        let is_first = self.is_first_holder(&layout);
         if access.offsets.is_some() {
             let buffer = self.buffer(access, &layout, is_first);
             for group in &groups {
@@ -111,12 +108,13 @@ impl Lowering<'_> {
             }
             return Ok(());
         }
-        let (pointers, flags) = (self.get(access.pointer), cache_flags(self, access));
+        let pointers = self.get(access.pointer);
+        let caching = self.caching(access, &layout);
         for (condition, run) in by_condition(&groups, &self.conditions(access.mask, is_first, &layout)) {
             self.e.only_when(condition, |e| {
                 for group in &run {
                     let packed = e.pack_stored(picked(&values, group));
-                    e.store(pointers[group[0] as usize], packed, &flags);
+                    e.store_global(pointers[group[0] as usize], packed, caching);
                 }
             });
         }
@@ -157,7 +155,8 @@ impl Lowering<'_> {
                 self.e.intrinsic_effect("llvm.amdgcn.raw.ptr.buffer.load.lds", &arguments, None);
                 continue;
             }
-            let (arguments, lane) = ([self.get(access.pointer)[first], start, length, zero, zero], self.lane());
+            let arguments = [self.get(access.pointer)[first], start, length, zero, self.cache_bits(access)];
+            let lane = self.lane();
             self.e.only_when(conditions[first], |e| {
                 _ = e.intrinsic_effect("llvm.amdgcn.global.load.lds", &arguments, None)
             });

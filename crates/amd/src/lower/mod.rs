@@ -4,6 +4,7 @@ mod arithmetic;
 mod atomics;
 mod buffers;
 mod builtins;
+mod caches;
 mod calls;
 mod control;
 mod debug;
@@ -37,6 +38,7 @@ use smalti_triton::{tt, ttg};
 
 use crate::analysis::access::{Access, Kind};
 use crate::analysis::axes::Axes;
+use crate::barriers::ORDERS_GLOBAL;
 use crate::target::Workgroup;
 use crate::tensors::all;
 use crate::{Arch, lds};
@@ -68,6 +70,8 @@ struct Lowering<'a> {
     thread: Value,
     /// Whether the kernel has copies that may bypass registers.
     loads_to_lds: bool,
+    /// Whether the barriers of the current op order global memory too.
+    orders_global: bool,
     values: HashMap<Value, Elements>,
     /// For a part of a buffer, the bits in which its offsets differ from those of the whole.
     twists: HashMap<Value, u32>,
@@ -159,7 +163,10 @@ impl Lowering<'_> {
         let end = ops.pop().ok_or_else(|| error!("a block is empty"))?;
         for op in ops {
             self.e.loc = op.loc(self.ir());
+            let orders_global = op.attr(self.ir(), ORDERS_GLOBAL).is_some();
+            let outer_order = std::mem::replace(&mut self.orders_global, orders_global);
             let results = limits::with_stack(|| self.op(op)).map_err(|error| op.blame(self.e.ir, error))?;
+            self.orders_global = outer_order;
             for (index, elements) in results.into_iter().enumerate() {
                 let value = op.results(self.ir())[index];
                 ensure!(
@@ -237,7 +244,8 @@ fn lower_function(ir: &mut Ir, module: Block, function: Function, options: Lower
     let thread = e.intrinsic("llvm.amdgcn.workitem.id.x", &[], Type::I32);
     let arguments: Vec<Elements> = entry.arguments(e.ir).iter().map(|&value| [value].into()).collect();
     let (values, twists, layouts) = Default::default();
-    let mut lowering = Lowering { e, options, group, axes, thread, loads_to_lds, values, twists, layouts };
+    let mut lowering =
+        Lowering { e, options, group, axes, thread, loads_to_lds, orders_global: false, values, twists, layouts };
     if let Err(error) = lowering.block(body, &arguments) {
         return ir.erase_region(region).and(Err(error));
     }

@@ -1,6 +1,6 @@
 //! Reductions: first in each thread, then between the lanes of a warp, then between warps.
 
-use smalti_ir::{Op, Result, Type, Value};
+use smalti_ir::{Op, Result, Traits, Value};
 use smalti_triton::layout::Distributed;
 
 use super::exchange::narrowed;
@@ -10,6 +10,9 @@ use super::tiles::register_groups;
 use super::{Elements, Lowering};
 use crate::lds::axis_bits;
 use crate::tensors::{int_attr, is_tensor, result};
+
+/// All bits of a lane's number on CDNA.
+const WHOLE_WAVE: u32 = 63;
 
 /// One element of each operand.
 pub type Tuple = Vec<Value>;
@@ -57,15 +60,41 @@ impl Lowering<'_> {
         register_groups(layout, &along).into_iter().map(reduce).collect()
     }
 
+    /// Whether the combiner gives the same for its operands in either order.
+    fn is_commutative(&self, op: Op) -> bool {
+        let ir = self.ir();
+        let region = op.regions(ir)[0];
+        let Some(&[a, b]) = region.entry(ir).map(|body| body.arguments(ir)) else { return false };
+        let &[only, _] = &region.ops(ir).collect::<Vec<_>>()[..] else { return false };
+        let takes_both = only.operands(ir) == [a, b] || only.operands(ir) == [b, a];
+        let is_returned = region.ops(ir).last().is_some_and(|end| end.operands(ir) == only.results(ir));
+        takes_both && is_returned && only.has(ir, Traits::COMMUTATIVE)
+    }
+
+    /// Each lane has combined its own part with its partner's, so the two have used opposite orders, and may have rounded
+    /// otherwise. All take the result of the first.
+    fn make_copies_agree(&mut self, op: Op, total: Tuple, lane_bits: u32) -> Tuple {
+        if lane_bits == 0 || self.is_commutative(op) {
+            return total;
+        }
+        if i64::from(lane_bits) == self.group.lanes - 1 {
+            let first = self.e.i32(0);
+            return total.iter().map(|&value| self.e.broadcast_lane(value, first)).collect();
+        }
+        let lane = self.lane();
+        let first = self.e.with("llvm.and", lane, !i64::from(lane_bits));
+        total.iter().map(|&value| self.e.lane_value(value, first)).collect()
+    }
+
     fn reduce_lanes(&mut self, op: Op, mut total: Tuple, lane_bits: u32) -> Result<Tuple> {
         const ROW_BITS: usize = 4;
-        let is_whole_wave = lane_bits == 63;
+        let is_whole_wave = lane_bits == WHOLE_WAVE;
         for bit in (0..if is_whole_wave { ROW_BITS } else { 6 }).filter(|bit| lane_bits >> bit & 1 == 1) {
             let other: Tuple = total.iter().map(|&value| self.across(value, bit, lane_bits)).collect();
             total = self.combine(op, &total, &other)?;
         }
         if !is_whole_wave {
-            return Ok(total);
+            return Ok(self.make_copies_agree(op, total, lane_bits));
         }
         // The last lane collects the four rows without a trip through the LDS crossbar.
         for (control, rows) in [(FROM_LAST_ROW, 0xA), (FROM_FIRST_HALF, 0xF)] {
@@ -73,10 +102,7 @@ impl Lowering<'_> {
             total = self.combine(op, &other, &total)?;
         }
         let last = self.e.i32(63);
-        let from_last = |&value: &Value| {
-            self.e.per_word(value, |e, word| e.intrinsic("llvm.amdgcn.readlane", &[word, last], Type::I32))
-        };
-        Ok(total.iter().map(from_last).collect())
+        Ok(total.iter().map(|&value| self.e.broadcast_lane(value, last)).collect())
     }
 
     pub fn reduce(&mut self, op: Op) -> Result<Vec<Vec<Value>>> {
@@ -97,7 +123,9 @@ impl Lowering<'_> {
             for basis in to.warp.iter_mut().filter(|basis| **basis & between_warps != 0) {
                 to.register.push(std::mem::take(basis));
             }
-            let partial = tuples(&self.exchange(op, &lists(&totals), &from, &to)?);
+            // Even a sum gives copies that differ, in which of two NaNs they keep. Those of a whole wave are one value.
+            let is_writer = self.lacks_bits(if lane_bits == WHOLE_WAVE { 0 } else { lane_bits });
+            let partial = tuples(&self.exchange(op, &lists(&totals), is_writer, &from, &to)?);
             totals = self.reduce_registers(op, &to, &partial, between_warps)?;
         }
         let (from, first) = (narrowed(&layout, !mask)?, result(self.ir(), op));

@@ -133,7 +133,8 @@ impl Scan<'_, '_> {
         if std::mem::replace(&mut self.has_used_scratch, true) {
             self.lowering.barrier(Memory::Lds);
         }
-        let all = tuples(&self.lowering.exchange(self.op, &lists(&totals), &from, &to)?);
+        let always = self.lowering.e.bool(true);
+        let all = tuples(&self.lowering.exchange(self.op, &lists(&totals), always, &from, &to)?);
         let place = self.place(bits.iter().map(|bit| layout.lane.len() + bit.2));
         for run in runs {
             let mut stretches: Vec<&Tuple> = all.iter().skip(register(run)).step_by(totals.len()).collect();

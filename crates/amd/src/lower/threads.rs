@@ -63,6 +63,11 @@ impl Emitter<'_> {
         })
     }
 
+    /// `value` as the lane has it whose number is `lane` in all lanes.
+    pub fn broadcast_lane(&mut self, value: Value, lane: Value) -> Value {
+        self.per_word(value, |e, word| e.intrinsic("llvm.amdgcn.readlane", &[word, lane], Type::I32))
+    }
+
     /// `value` as the lane with this number has it.
     pub fn lane_value(&mut self, value: Value, lane: Value) -> Value {
         let byte = self.with("llvm.shl", lane, 2);

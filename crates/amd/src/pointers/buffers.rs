@@ -4,7 +4,7 @@ use smalti_ir::{Ir, Op, Result, Type, Value};
 use smalti_std::arith;
 use smalti_triton::amdg;
 use smalti_triton::layout::Distributed;
-use smalti_triton::tt::{self, CacheModifier, MemScope, RmwKind};
+use smalti_triton::tt::{self, MemScope, RmwKind};
 
 use super::is_small_argument;
 use crate::Arch;
@@ -33,8 +33,7 @@ fn has_instruction(ir: &Ir, access: Access, arch: Arch) -> bool {
             && can_return
             && arch != Arch::Gfx1201;
     }
-    let bypasses_caches = matches!(tt::cache_modifier(ir, access.op), CacheModifier::Cv | CacheModifier::Wt);
-    access.kind != Kind::Atomic && !access.is_volatile(ir) && !bypasses_caches
+    access.kind != Kind::Atomic && !access.is_volatile(ir)
 }
 
 pub fn convert_to_buffer_ops(ir: &mut Ir, root: Op, arch: Arch) -> Result<()> {

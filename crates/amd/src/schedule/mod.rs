@@ -3,6 +3,7 @@
 mod copies;
 mod hints;
 mod order;
+mod overlap;
 mod pingpong;
 mod pipeline;
 mod prefetch;

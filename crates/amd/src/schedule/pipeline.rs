@@ -10,6 +10,7 @@ use smalti_std::{arith, scf};
 use smalti_triton::layout::{Distributed, Shared};
 use smalti_triton::{tt, ttg};
 
+use super::overlap;
 use super::prefetch::{Prefetch, Trip};
 use crate::analysis::access::Access;
 use crate::analysis::axes::Axes;
@@ -272,8 +273,19 @@ pub fn stream_pipeline(ir: &mut Ir, root: Op, options: PipelineOptions) -> Resul
     prune(ir, root)
 }
 
-fn pipeline_loop(ir: &mut Ir, root: Op, for_op: scf::ForOp, options: PipelineOptions) -> Result<()> {
-    let (mut prefetch, mut feeds) = (Prefetch::new(for_op), Feed::inside(ir, *for_op));
+fn pipeline_loop(ir: &mut Ir, root: Op, for_op: scf::ForOp, mut options: PipelineOptions) -> Result<()> {
+    let mut feeds = Feed::inside(ir, *for_op);
+    let writes = !feeds.is_empty() && overlap::writes_global_memory(ir, for_op);
+    if writes {
+        if !overlap::triton_pipelines(ir, for_op, options.stages) {
+            return Ok(());
+        }
+        let axes = Axes::new(ir, root);
+        feeds.retain(|feed| overlap::triton_prefetches(ir, &axes, feed.load));
+        // Copies would start at the top of the loop, before its stores.
+        options = PipelineOptions { stages: 2, async_copy: false, ..options };
+    }
+    let mut prefetch = Prefetch::new(for_op, !writes);
     let is_in_body = |op: Op| op.parent_op(ir) == Some(*for_op);
     let ways: Vec<Op> =
         feeds.iter().flat_map(|feed| feed.transposes.iter().map(|trans| **trans).chain([*feed.conversion])).collect();

@@ -50,13 +50,15 @@ impl Trip {
 pub struct Prefetch {
     for_op: scf::ForOp,
     ops: HashSet<Op>,
+    /// Whether the addresses and masks of the loads may come from other loads, which then run ahead too.
+    takes_indirect_loads: bool,
     /// The values among it that the loop carries.
     pub carried: Vec<Link>,
 }
 
 impl Prefetch {
-    pub fn new(for_op: scf::ForOp) -> Self {
-        Self { for_op, ops: HashSet::new(), carried: Vec::new() }
+    pub fn new(for_op: scf::ForOp, takes_indirect_loads: bool) -> Self {
+        Self { for_op, ops: HashSet::new(), takes_indirect_loads, carried: Vec::new() }
     }
 
     /// Adds `load` with all that it depends on, unless some of that cannot run early.
@@ -68,6 +70,9 @@ impl Prefetch {
             }
             match (value.defining_op(ir), links::behind(ir, value)) {
                 (Some(op), _) if !self.may_run_early(ir, op) => return false,
+                (Some(op), _) if op != load && !self.takes_indirect_loads && Access::of(ir, op).is_some() => {
+                    return false;
+                }
                 (Some(op), _) if ops.insert(op) => pending.extend(op.operands(ir)),
                 (None, Some(link)) if carried.iter().all(|known| known.outputs[0] != value) => {
                     pending.extend(link.sources(ir));

@@ -105,6 +105,7 @@ impl Decoder<'_> {
     fn assembly_line(&mut self, mnemonic: &str, rest: &str, operands: &mut [Option<Value>]) -> Result<()> {
         match mnemonic {
             "" | "s_nop" | "s_setprio" | "s_sleep" | "s_waitcnt_vscnt" => {}
+            "s_wait_storecnt" | "s_wait_loadcnt_dscnt" => {}
             "s_trap" => self.trap(),
             "s_barrier" => self.barrier(),
             "s_waitcnt" => {

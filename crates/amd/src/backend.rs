@@ -1,0 +1,58 @@
+//! From the LLVM IR of a kernel to machine code whose waits are checked.
+
+use smalti_ir::{Error, Result};
+use smalti_llvm::{Artifacts, Target};
+
+use crate::{Options, Output, releases, waits};
+
+/// The lowering leaves little to clean up: on the sample kernels, these passes give the instruction counts of `-O3`.
+const LLVM_PASSES: &str = "cgscc(inline),globaldce,function(sroa,instcombine<no-verify-fixpoint>,simplifycfg,\
+    loop-mssa(licm)),amdgpu-attributor";
+
+/// Addresses are already a scalar plus offsets that do not change; reworking them costs time and registers.
+const LLVM_FLAGS: [&str; 2] = ["-disable-lsr", "-amdgpu-scalar-ir-passes=0"];
+
+/// Makes those of `outputs` that come from LLVM. Errors in `text` name it `name`.
+pub fn generate(text: &str, name: &str, options: &Options, outputs: &[Output]) -> Result<Artifacts> {
+    let target = Target::new(options.arch.name())?;
+    let mut job = smalti_llvm::Options::default();
+    job.device_libs.clone_from(&options.device_libs);
+    job.extern_libs.clone_from(&options.extern_libs);
+    job.ftz = options.flush_denormals;
+    job.pipeline = LLVM_PASSES.to_owned();
+    job.llvm_flags = LLVM_FLAGS.map(String::from).into();
+
+    // Printing and foreign libraries bring releases of their own, which need waits as ours do.
+    let linked;
+    let mut text = text;
+    if text.contains("__ockl_") || !options.extern_libs.is_empty() {
+        job.llvm_ir = true;
+        let optimised = smalti_llvm::compile(text, name, &target, &job)?.llvm_ir.unwrap_or_default();
+        linked = releases::with_waits(&optimised, options.arch);
+        text = &linked;
+        job.extern_libs.clear();
+        job.pipeline.clear();
+    }
+
+    job.llvm_ir = outputs.contains(&Output::Llir);
+    job.assembly = outputs.contains(&Output::Amdgcn);
+    job.resources = outputs.contains(&Output::Resources);
+    job.hsaco = outputs.contains(&Output::Hsaco) || job.resources && !job.assembly;
+    let mut artifacts = smalti_llvm::compile(text, name, &target, &job)?;
+
+    if let Some(object) = &artifacts.hsaco {
+        waits::check_code_object(object, options.arch).map_err(|finding| {
+            // Only the assembly tells from which line of the kernel an instruction comes.
+            job.assembly = true;
+            let assembly = smalti_llvm::compile(text, name, &target, &job).ok().and_then(|again| again.assembly);
+            let located = assembly.and_then(|assembly| waits::check_assembly(&assembly, options.arch).err());
+            finding.at(located.as_ref().and_then(Error::position).cloned())
+        })?;
+    } else if let Some(assembly) = &artifacts.assembly {
+        waits::check_assembly(assembly, options.arch)?;
+    }
+    if !outputs.contains(&Output::Hsaco) {
+        artifacts.hsaco = None;
+    }
+    Ok(artifacts)
+}

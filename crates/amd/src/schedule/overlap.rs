@@ -1,0 +1,44 @@
+//! Pipelining a loop that writes global memory, through an argument that may overlap those that it loads from.
+//!
+//! Triton takes no notice of the writes: where it pipelines, loads run at least one iteration ahead, each in its old
+//! place among the stores. But it leaves some loops alone, and those are right even if their arguments overlap. To be
+//! right wherever Triton is, a loop that writes is pipelined only if Triton's is, and its loads run just one iteration
+//! ahead. They then miss only the stores of one iteration, which Triton's miss too.
+
+use smalti_ir::{Ir, Op};
+use smalti_std::scf;
+use smalti_triton::tt;
+
+use crate::analysis::access::{Access, Kind};
+use crate::analysis::axes::Axes;
+use crate::analysis::links;
+use crate::tensors::{all, bytes, shape};
+
+/// Triton runs no load ahead that moves less for each thread.
+const NARROWEST_BYTES: u32 = 4;
+/// With so many stages, Triton has a schedule of its own for several dots, and gives up on most loops.
+const CHAINED_STAGES: i64 = 4;
+
+pub fn writes_global_memory(ir: &Ir, for_op: scf::ForOp) -> bool {
+    Access::inside(ir, *for_op).iter().any(|access| matches!(access.kind, Kind::Store | Kind::Atomic))
+}
+
+/// Whether the loop carries a value through an iteration untouched, or in from outside.
+fn passes_a_value_on(ir: &Ir, for_op: scf::ForOp) -> bool {
+    let is_untouched = |link: &links::Link| link.sources(ir).last().is_some_and(|next| next.defining_op(ir).is_none());
+    links::of(ir, *for_op).iter().any(is_untouched)
+}
+
+/// Whether Triton is sure to pipeline the loop.
+pub fn triton_pipelines(ir: &Ir, for_op: scf::ForOp, stages: i64) -> bool {
+    let reports = |op: Op| matches!(op.name(ir), "tt.print" | "tt.assert");
+    let is_chained = stages >= CHAINED_STAGES && all::<tt::DotOp>(ir, *for_op).len() > 1;
+    !for_op.walk(ir).any(reports) && !is_chained && !passes_a_value_on(ir, for_op)
+}
+
+/// Whether Triton is sure to run `load` ahead in a loop that it pipelines.
+pub fn triton_prefetches(ir: &Ir, axes: &Axes, load: Access) -> bool {
+    let rank = shape(ir, load.addresses()).len();
+    let widest = (0..rank).map(|axis| load.width(ir, axes, axis)).max().unwrap_or(1);
+    widest * bytes(ir, load.element(ir)) >= NARROWEST_BYTES
+}

@@ -1,0 +1,47 @@
+//! Checks that no barrier or release in machine code can overtake an access that it orders.
+//!
+//! A wave goes on while its accesses to memory are outstanding, until it waits for their counters. LLVM places those
+//! waits, and may leave one out. The check follows all paths through the code, and asks at each of these points:
+//!
+//! | At | Nothing of this may be outstanding |
+//! |---|---|
+//! | Any barrier | Accesses to LDS, and loads straight to LDS |
+//! | A barrier that orders global memory, on RDNA. An invalidation of the cache follows it. | Global loads and stores too |
+//! | `s_sleep 0`, by which the compiler marks a release | Write-backs of the cache too |
+//! | A global store or atomic | Write-backs of the cache |
+//!
+//! On CDNA a workgroup has one vector cache, so its barriers need not wait for global memory.
+
+mod effects;
+mod flow;
+mod listing;
+
+use smalti_ir::{Error, Result, error};
+
+use crate::Arch;
+use listing::Listing;
+
+/// Checks the assembly of a kernel, as LLVM writes it. The error names the first barrier or release that lacks a wait.
+pub fn check_assembly(assembly: &str, arch: Arch) -> Result<()> {
+    check(&Listing::of_assembly(assembly), arch)
+}
+
+/// The same for a code object, which LLVM disassembles.
+pub fn check_code_object(object: &[u8], arch: Arch) -> Result<()> {
+    check(&Listing::of_object(object, arch)?, arch)
+}
+
+fn check(listing: &Listing, arch: Arch) -> Result<()> {
+    match flow::first_overtaking(&effects::of(listing, arch)) {
+        Some(finding) => Err(describe(listing, finding)),
+        None => Ok(()),
+    }
+}
+
+fn describe(listing: &Listing, finding: flow::Overtaking) -> Error {
+    let point = &listing.instructions[finding.point];
+    let access = &listing.instructions[finding.access];
+    let cause = error!("the machine code lacks a wait: {point} can overtake {}", finding.kind.name());
+    let note = error!("that is {access}").at(listing.position(access));
+    cause.at(listing.position(point)).with_note(note)
+}

@@ -1,0 +1,75 @@
+"""Results that must not depend on which lane, or which step of the compiler, computes them."""
+
+import numpy as np
+import pytest
+import triton
+import triton.language as tl
+
+from devtools.triton_reference import ARCHS
+from tests.kernels.launches import Case, normal, result, source
+
+
+@triton.jit
+def merge_means(weight_a, mean_a, weight_b, mean_b):
+    weight = weight_a + weight_b
+    return weight, mean_a + (mean_b - mean_a) * weight_b / weight
+
+
+@triton.jit
+def weighted_mean(x, means, spreads, ROWS: tl.constexpr, COLUMNS: tl.constexpr):
+    at = tl.arange(0, ROWS)[:, None] * COLUMNS + tl.arange(0, COLUMNS)[None, :]
+    values = tl.load(x + at)
+    _, mean = tl.reduce((at + 1.0, values), 0, merge_means)
+    tl.store(means + tl.arange(0, COLUMNS), mean)
+    # Each lane uses its own copy of the mean here.
+    bits = (mean[None, :] + 0 * values).to(tl.int32, bitcast=True)
+    tl.store(spreads + tl.arange(0, COLUMNS), tl.max(bits, 0) - tl.min(bits, 0))
+
+
+@pytest.mark.parametrize("arch", ["gfx942", "gfx1100"])
+@pytest.mark.parametrize(("rows", "columns", "warps"), [(64, 16, 4), (64, 16, 1), (256, 1, 4), (128, 1, 1)])
+def test_the_copies_of_a_reduction_agree(build, arch, rows, columns, warps):
+    x = normal(np.random.RandomState(0), (rows, columns), "f32", shift=3)
+    weights = np.arange(x.size).reshape(x.shape) + 1
+    means = result(np.average(x, 0, weights), "f32", 1e-5)
+    arguments = dict(x=source(x, "f32"), means=means, spreads=result(np.zeros(columns), "i32"))
+    build(weighted_mean, Case((1,), arguments, dict(ROWS=rows, COLUMNS=columns), num_warps=warps)).run(arch)
+
+
+@triton.jit
+def biased_byte(x, out, is_large):
+    i = tl.arange(0, 4)
+    byte = tl.load(x + i).to(out.dtype.element_ty)
+    tl.store(out + i, byte + 127)
+    tl.store(is_large + i, byte.to(tl.int32) > 100)
+
+
+@pytest.mark.parametrize("arch", ARCHS)
+@pytest.mark.parametrize("narrow", ["u8", "i8"])
+@pytest.mark.parametrize("dtype", ["f16", "bf16", "f32", "f64"])
+def test_a_float_that_does_not_fit_a_byte_gives_its_low_bits(build, arch, narrow, dtype):
+    x = np.array([-3.0, 300.0, -130.0, 7.5])
+    byte = x.astype(np.int32).astype(np.uint8 if narrow == "u8" else np.int8)
+    outputs = dict(out=result(byte + 127, narrow), is_large=result(byte > 100, "i32"))
+    build(biased_byte, Case((1,), dict(x=source(x, dtype), **outputs))).run(arch)
+
+
+@triton.jit
+def copy_coherently(x, out, count):
+    i = tl.arange(0, 2048)
+    first = tl.load(x + i, i < count, 1, cache_modifier=".cv")
+    tl.store(out + i, first + tl.load(x + i, i < count, 2, cache_modifier=".cg"), cache_modifier=".wt")
+
+
+@pytest.mark.parametrize("small_buffers", [True, False])
+@pytest.mark.parametrize("dtype", ["i8", "bf16", "f16", "f32", "f64"])
+@pytest.mark.parametrize("count", [2000, 2001])
+def test_cache_modifiers_change_no_value(build, small_buffers, dtype, count):
+    x = np.arange(2048) % 50
+    arguments = dict(x=source(x, dtype), out=result(np.where(np.arange(2048) < count, 2 * x, 3), dtype), count=count)
+    kernel = build(copy_coherently, Case((1,), arguments, small_buffers=small_buffers))
+    for arch in ["gfx942", "gfx1201"]:
+        kernel.run(arch, f"--buffer-ops={str(small_buffers).lower()}")
+        assert (
+            "buffer_load" in kernel.emit("amdgcn", arch, f"--buffer-ops={str(small_buffers).lower()}")
+        ) == small_buffers
