@@ -1,22 +1,24 @@
 """Lets smalti compile Triton's kernels for HIP targets, from Triton IR on. It is tested with Triton 3.9.0.
 
 After `enable()`, `triton.compile` and `@triton.jit` launches give their usual artefacts and metadata. Other targets
-stay with Triton.
+stay with Triton. After `simulate(arch)`, launches need no GPU.
 """
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import os
 from pathlib import Path
 from typing import Any
 
 from triton import knobs
+from triton.runtime import driver
 from triton.runtime.errors import OutOfResources
 
-from . import _native, amd, llvm
+from . import _native, _simulated_gpu, amd, llvm
 
-__all__ = ["disable", "enable", "is_enabled"]
+__all__ = ["disable", "enable", "is_enabled", "simulate"]
 
 # What Triton can be asked and smalti cannot do, with the only value that is supported.
 _FIXED_OPTIONS = {"num_ctas": 1, "instrumentation_mode": "", "llvm_fn_attrs": (), "wgp_cu_mode": "wgp"}
@@ -124,3 +126,21 @@ def disable() -> None:
     """Gives compiling back to Triton."""
     if is_enabled():
         knobs.runtime.add_stages_inspection_hook = knobs.runtime.add_stages_inspection_hook.previous
+
+
+def simulate(arch: str) -> contextlib.ExitStack:
+    """Makes Triton see a GPU such as `gfx942`, and switches smalti on.
+
+    `kernel[grid](...)` then takes torch tensors on the CPU, and runs in the simulator. A fault raises `RuntimeError`.
+    The simulation lasts until the result is closed, as by a `with` statement.
+    """
+    gpu = _simulated_gpu.Driver(arch)
+    simulation = contextlib.ExitStack()
+    # Triton has no way to ask for these that does not look for a real GPU.
+    for name in ("_active", "_default"):
+        simulation.callback(setattr, driver, name, getattr(driver, name))
+        setattr(driver, name, gpu)
+    if not is_enabled():
+        enable()
+        simulation.callback(disable)
+    return simulation

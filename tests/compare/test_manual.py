@@ -83,6 +83,7 @@ def test_commands_of_a_page(folder, page):
         commands[:0] = [
             "cp arrays/* .",
             "smalti compile kernel.ttir --arch gfx942 --emit amdgcn -o kernel.s",
+            "smalti compile kernel.ttir --arch gfx942 -o kernel.hsaco",
             "smalti compile kernel.ttir --arch gfx1100 --emit llir -o kernel.ll",
         ]
     ended = subprocess.run(["sh", "-ec", "\n".join(commands)], cwd=folder, env=ENVIRONMENT, capture_output=True)

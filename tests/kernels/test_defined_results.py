@@ -73,3 +73,16 @@ def test_cache_modifiers_change_no_value(build, small_buffers, dtype, count):
         assert (
             "buffer_load" in kernel.emit("amdgcn", arch, f"--buffer-ops={str(small_buffers).lower()}")
         ) == small_buffers
+
+
+@triton.jit
+def reciprocal_of_difference(x, out):
+    i = tl.arange(0, 4)
+    tl.store(out + i, tl.where(1 / (0 - tl.load(x + i)).to(tl.float32) > 0, 1, -1))
+
+
+@pytest.mark.parametrize("arch", ["gfx950", "gfx1100"])
+@pytest.mark.parametrize("dtype", ["f16", "bf16", "f32", "f64"])
+def test_zero_minus_zero_is_not_negative(build, arch, dtype):
+    arguments = dict(x=source([0.0, -0.0, 1, -1], dtype), out=result([1, 1, -1, 1], "i32"))
+    build(reciprocal_of_difference, Case((1,), arguments)).run(arch)

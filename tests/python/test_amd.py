@@ -57,12 +57,10 @@ def test_wrong_launches(scale):
     with pytest.raises(RuntimeError, match="arguments"):
         amd.run(scale, 1, data)
     with pytest.raises(ValueError, match="must be contiguous"):
-        amd.run(scale, 1, data[::2], 1, 2.0)
-    with pytest.raises(ValueError, match="#0 and #1 share memory"):
-        amd.run(scale, 1, data, data[1:], 2.0)
+        amd.run(scale, 1, memoryview(bytearray(8))[::2], 1, 2.0)
     with pytest.raises(ValueError, match="#0, which is read-only"):
         amd.run(scale, 1, data.tobytes(), 1, 2.0)
-    with pytest.raises(ValueError, match="with 'llir' in `emit`"):
+    with pytest.raises(ValueError, match="or 'llir' in `emit`"):
         amd.run(amd.compile(SCALE, ARCH, emit=["ttgir"]), 1, data, 1, 2.0)
 
 
@@ -89,11 +87,17 @@ def test_bits_and_plain_bytes_are_taken(scale):
         assert bytes(data) == minus_infinity
 
 
-def test_an_array_that_is_given_twice_is_one_buffer():
+def test_arrays_may_be_views_and_may_overlap():
     source = SCALE.replace("%count: i32", "%out: !tt.ptr<bf16>, %count: i32").replace("splat %data", "splat %out")
-    data = np.ones(4, ml_dtypes.bfloat16)
-    amd.run(amd.compile(source, ARCH), 1, data, data, 4, 2.0)
-    assert data.tolist() == [2, 2, 2, 2]
+    kernel = amd.compile(source, ARCH)
+    data = np.ones(6, ml_dtypes.bfloat16)
+    amd.run(kernel, 1, data, data, 4, 2)
+    assert data.tolist() == [2, 2, 2, 2, 1, 1]
+    # The kernel sees the memory from the first element of a view to the last.
+    amd.run(kernel, 1, data[:3], data[2::2], 3, 2.0)
+    assert data.tolist() == [2, 2, 4, 4, 2, 1]
+    with pytest.raises(RuntimeError, match="at offset 10 of argument 0, which has 10 bytes"):
+        amd.run(kernel, 1, data[:3], data[2::2], 4, 2.0)
 
 
 def test_wrong_compilations():

@@ -41,7 +41,7 @@ pub struct Kernel {
     pub num_warps: u32,
     /// The dynamic shared memory to launch it with.
     pub lds_bytes: u32,
-    /// What it assumes of each argument, without the scratch pointers. `None` if it takes a tensor descriptor.
+    /// What it assumes of each argument, without the scratch pointers. A tensor descriptor is several arguments.
     pub parameters: Option<Vec<Parameter>>,
     /// What was done otherwise than asked, such as fewer stages.
     pub warnings: Vec<Error>,
@@ -111,7 +111,8 @@ pub fn try_compile(
             if bytes > limit {
                 return Ok(Attempt::TooMuchLds { bytes });
             }
-            let kernel = finish(ir, copy, parameters::of(ir, function), options, outputs)?;
+            let parameters = parameters::of(ir, function).or_else(|| parameters::of(ir, only_kernel(ir, copy).ok()?));
+            let kernel = finish(ir, copy, parameters, options, outputs)?;
             Ok(Attempt::Compiled(kernel.into()))
         });
         ir.erase(copy)?;

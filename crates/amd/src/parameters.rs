@@ -9,11 +9,13 @@ use smalti_triton::tt;
 pub struct Parameter {
     /// For a pointer, the type of the elements, such as `f16`.
     pub pointee: Option<String>,
+    /// For a number, its type, such as `i32` or `bf16`.
+    pub number: Option<String>,
     /// The number that the argument is a multiple of.
     pub divisor: Option<i64>,
 }
 
-/// `None` if `kernel` takes a descriptor, which is passed as several arguments.
+/// `None` if `kernel` takes a descriptor, which has yet to be replaced by the several arguments that are passed for it.
 pub(crate) fn of(ir: &Ir, kernel: Op) -> Option<Vec<Parameter>> {
     let kernel = Function::of(ir, kernel)?;
     let mut parameters = Vec::new();
@@ -22,8 +24,10 @@ pub(crate) fn of(ir: &Ir, kernel: Op) -> Option<Vec<Parameter>> {
             return None;
         }
         let divisibility = kernel.argument_attrs(ir, index).get(ir, "tt.divisibility");
+        let pointee = tt::pointee(ir, ty);
         parameters.push(Parameter {
-            pointee: tt::pointee(ir, ty).map(|pointee| pointee.display(ir).to_string()),
+            pointee: pointee.map(|pointee| pointee.display(ir).to_string()),
+            number: pointee.is_none().then(|| ty.display(ir).to_string()),
             divisor: divisibility.and_then(|divisor| divisor.as_int(ir)),
         });
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use smalti::Result;
-use smalti::toolchain::{Target, TargetId, assemble_file, link_hsaco};
+use smalti::toolchain::{Target, TargetId, assemble_file, link_hsaco, target_of_assembly};
 
 use crate::input::{Endings, Input};
 use crate::{Failed, output, render};
@@ -40,7 +40,7 @@ pub fn run(flags: &Flags) -> Result<(), Failed> {
 fn target(flags: &Flags, text: &str) -> Result<Target> {
     let TargetId { arch, mut features, .. } = TargetId::parse(&flags.arch)?;
     // Text whose `.amdgcn_target` names no mode runs in all, and LLVM would refuse to assemble it for one.
-    if text.contains(&format!("--{arch}\"")) {
+    if target_of_assembly(text) == Some(&arch) {
         features.clear();
     }
     features.extend(flags.features.split_terminator(',').map(|feature| feature.trim().to_owned()));

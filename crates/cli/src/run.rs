@@ -15,15 +15,17 @@ use crate::{Failed, output, render};
 /// Triton's default.
 const NUM_WARPS: u32 = 4;
 
+const ELF_MAGIC: &[u8] = b"\x7fELF";
+
 #[derive(Args)]
 pub struct Flags {
-    /// The kernel: Triton IR, TritonGPU IR, or optimised LLVM IR in a file that ends in .ll or .llir
+    /// The kernel: Triton IR, TritonGPU IR, a code object, assembly (.s or .amdgcn), or optimised LLVM IR (.ll or .llir)
     #[arg(value_name = "FILE")]
     input: PathBuf,
 
-    /// gfx90a, gfx942, gfx950, gfx1100 or gfx1201, or a product such as MI300X
+    /// gfx90a, gfx942, gfx950, gfx1100 or gfx1201, or a product such as MI300X [default: that of machine code]
     #[arg(long)]
-    arch: String,
+    arch: Option<String>,
 
     /// The grid, the options, the arguments and the expected results, as JSON
     #[arg(long, value_name = "FILE")]
@@ -79,14 +81,26 @@ fn prepare_outputs(flags: &Flags, case: &Case) -> Result<()> {
     output::check_apart(&inputs, &outputs)
 }
 
-/// The kernel, and the waves and the LDS of its workgroups.
-fn load(flags: &Flags, input: &Input, case: &Case) -> Result<(Kernel, u32, u32)> {
-    let arch: Arch = flags.arch.parse()?;
-    if flags.input.extension().is_some_and(|extension| extension == "ll" || extension == "llir") {
-        let kernel = Kernel::parse(&String::from_utf8_lossy(&input.bytes), &input.name, arch.name())?;
-        let lds_bytes = case.lds_bytes.unwrap_or(kernel.max_lds_bytes());
-        return Ok((kernel, flags.num_warps.or(case.num_warps).unwrap_or(NUM_WARPS), lds_bytes));
+fn load(flags: &Flags, input: &Input, case: &Case) -> Result<(Kernel, Launch)> {
+    let arch = flags.arch.as_deref().map(str::parse::<Arch>).transpose()?;
+    let required_arch = || arch.ok_or_else(|| error!("--arch is needed for {}, which is not machine code", input.name));
+    let text = String::from_utf8_lossy(&input.bytes);
+    let kernel = match flags.input.extension().and_then(|ending| ending.to_str()) {
+        _ if input.bytes.starts_with(ELF_MAGIC) => Kernel::load(&input.bytes, &input.name, case.kernel.as_deref())?,
+        Some("s" | "amdgcn") => Kernel::assemble(&text, &input.name, case.kernel.as_deref())?,
+        Some("ll" | "llir") => Kernel::parse(&text, &input.name, required_arch()?.name())?,
+        _ => return compile(flags, input, case, required_arch()?),
+    };
+    if let Some(arch) = arch {
+        ensure!(arch.name() == kernel.arch(), "{} is for {}, not for {arch}", input.name, kernel.arch());
     }
+    let asked = flags.num_warps.or(case.num_warps).map(|waves| waves.saturating_mul(kernel.wave_size()));
+    let threads = asked.or(kernel.max_threads()).unwrap_or(NUM_WARPS * kernel.wave_size());
+    let launch = Launch::new(case.grid, threads, case.lds_bytes.unwrap_or(kernel.max_lds_bytes()));
+    Ok((kernel, launch))
+}
+
+fn compile(flags: &Flags, input: &Input, case: &Case, arch: Arch) -> Result<(Kernel, Launch)> {
     let mut options = amd::Options::new(arch);
     options.num_warps = flags.num_warps.or(case.num_warps).unwrap_or(options.num_warps);
     options.num_stages = flags.num_stages.or(case.num_stages).unwrap_or(options.num_stages);
@@ -95,16 +109,15 @@ fn load(flags: &Flags, input: &Input, case: &Case) -> Result<(Kernel, u32, u32)>
 
     let mut ir = Ir::new(&smalti::context());
     let module = smalti::read(&mut ir, &input.bytes, &ParseOptions::file(&input.name))?;
-    let compiled = amd::compile(&mut ir, module, &options, &[Output::Llir])?;
+    let compiled = amd::compile(&mut ir, module, &options, &[Output::Hsaco])?;
     if let Some(parameters) = &compiled.parameters {
         check_arguments(parameters, case)?;
     }
     compiled.warnings.iter().for_each(|warning| render::show("warning", warning, Some(input)));
-    let kernel = Kernel::parse(&compiled.llir.unwrap_or_default(), &format!("{}.ll", compiled.name), arch.name())?;
-    Ok((kernel, compiled.num_warps, compiled.lds_bytes))
+    smalti::simulated(&compiled, case.grid)
 }
 
-/// Checks the launch against the signature of the kernel, which says more than that of its LLVM IR.
+/// Checks the launch against the signature of the kernel, which says more than that of its machine code.
 fn check_arguments(parameters: &[Parameter], case: &Case) -> Result<()> {
     let given = case.argument_count();
     ensure!(parameters.len() == given, "the kernel takes {} arguments, but the launch has {given}", parameters.len());
@@ -115,8 +128,7 @@ fn check_arguments(parameters: &[Parameter], case: &Case) -> Result<()> {
 }
 
 fn simulate(flags: &Flags, input: &Input, case: &mut Case) -> Result<()> {
-    let (kernel, waves, lds_bytes) = load(flags, input, case)?;
-    let mut launch = Launch::new(case.grid, waves.saturating_mul(kernel.wave_size()), lds_bytes);
+    let (kernel, mut launch) = load(flags, input, case)?;
     launch.max_steps = flags.max_steps.unwrap_or(launch.max_steps);
     let mut printed = String::new();
     let outcome = case.run(&kernel, &launch, &mut printed);

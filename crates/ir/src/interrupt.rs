@@ -48,6 +48,11 @@ impl Interrupt {
     }
 }
 
+/// The interrupt that this thread watches, for the threads that it starts to watch too.
+pub fn watched() -> Option<Interrupt> {
+    WATCHED.with_borrow(Clone::clone)
+}
+
 /// Fails if this thread [watches](Interrupt::watch) an interrupt that is requested. It is cheap enough for each op.
 #[inline]
 pub fn check() -> Result<()> {

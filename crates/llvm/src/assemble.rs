@@ -4,10 +4,10 @@ use object::read::elf::{ElfFile64, FileHeader};
 use object::{LittleEndian, Object, ObjectSection};
 use smalti_ir::{Error, Position, Result, error};
 
-use crate::Target;
 use crate::protocol::FileKind;
 use crate::steps::with_module;
 use crate::worker::Needs;
+use crate::{Target, newer_assembly};
 
 /// Marks where the given text ends in the sections to which the compiler then adds padding and a note of its own.
 const END_MARK: &str = "smalti: end of the input";
@@ -20,6 +20,12 @@ pub fn assemble_amdgcn(assembly: &str, arch: &str, features: &str) -> Result<Vec
 
 /// Like [`assemble_amdgcn`], for text that errors name `name`.
 pub fn assemble_file(assembly: &str, name: &str, target: &Target) -> Result<Vec<u8>> {
+    if let Some(older) = newer_assembly::downgrade(assembly) {
+        // The newer LLVM names the halves of registers on all of RDNA.
+        let halves = (target.wave_size() == 32).then_some("+real-true16");
+        let features: Vec<&str> = target.features().split_terminator(',').chain(halves).collect();
+        return assemble_file(&older, name, &target.clone().with_features(&features.join(","))?);
+    }
     let marks = MARKED_SECTIONS.map(|(_, directive)| format!("\n{directive}\n.ascii \"{END_MARK}\"\n"));
     let answer = with_module("", name, Needs::NO_FLAGS, |mut module| {
         module.set_target(target)?;

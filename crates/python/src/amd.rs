@@ -10,16 +10,18 @@ use crate::arguments::Items;
 use crate::context::Context;
 use crate::errors::{mlir_error, runtime_error, value_error};
 use crate::graph::Module;
-use crate::simulate::simulate;
+use crate::simulate::Simulator;
 use crate::toolchain::in_background;
 
 pub fn add_functions(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Kernel>()?;
+    module.add_class::<Simulator>()?;
     module.add_function(wrap_pyfunction!(load_dialects, module)?)?;
     module.add_function(wrap_pyfunction!(to_llvm_ir, module)?)?;
     module.add_function(wrap_pyfunction!(check_waits, module)?)?;
-    module.add_function(wrap_pyfunction!(compile_kernel, module)?)?;
-    module.add_function(wrap_pyfunction!(simulate, module)?)
+    module.add_function(wrap_pyfunction!(describe_gpu, module)?)?;
+    module.add_function(wrap_pyfunction!(registers_of, module)?)?;
+    module.add_function(wrap_pyfunction!(compile_kernel, module)?)
 }
 
 /// Registers in `context` the dialects that kernels and the passes use.
@@ -103,6 +105,20 @@ fn check_waits(py: Python<'_>, hsaco: &[u8], arch: &str) -> PyResult<()> {
     let arch = arch.parse().map_err(value_error)?;
     let hsaco = hsaco.to_vec();
     in_background(py, move || amd::waits::check_code_object(&hsaco, arch))
+}
+
+/// The name of the GPU that `arch` means, the threads of its warps, and the most LDS of a workgroup.
+#[pyfunction]
+fn describe_gpu(arch: &str) -> PyResult<(&'static str, u32, u32)> {
+    let arch: amd::Arch = arch.parse().map_err(value_error)?;
+    Ok((arch.name(), arch.warp_size(), arch.lds_limit()))
+}
+
+/// The vector registers of a code object's threads, and their words of scratch memory, which Triton reports as spills.
+#[pyfunction]
+fn registers_of(hsaco: &[u8]) -> PyResult<(u32, u32)> {
+    let resources = Resources::of(hsaco).map_err(value_error)?;
+    Ok((resources.vgprs, resources.scratch_bytes / 4))
 }
 
 /// A compiled kernel. What `compile` was not asked for is `None`.

@@ -1,7 +1,9 @@
-//! Running a compiled kernel in the simulator, for `smalti.amd.run`.
+//! Running a kernel in the simulator, for `smalti.amd.run` and for Triton's launches.
+
+use std::sync::Arc;
 
 use pyo3::prelude::*;
-use smalti::amd::{self, Parameter};
+use smalti::amd::Parameter;
 use smalti::sim::{self, Launch};
 
 use crate::amd::Kernel;
@@ -9,20 +11,23 @@ use crate::arguments::Items;
 use crate::errors::{runtime_error, value_error};
 use crate::interrupt::interruptibly;
 
-/// `smalti.amd._kernels.Buffer`, whose fields are documented there.
+/// `smalti.amd._memory.Pointer`, whose fields are documented there.
 #[derive(FromPyObject)]
-struct Buffer {
-    contents: Vec<u8>,
+struct Pointer {
+    memory: usize,
+    offset: usize,
     descriptor: Option<String>,
     dtype: Option<String>,
-    same_as: Option<usize>,
 }
 
-/// An argument of a kernel, which owns its memory while the GIL is given up.
-pub struct Argument(Value);
+/// A copy of some memory, which the run owns while the GIL is given up: its name, its contents, and where it must lie.
+type Memory = (String, Vec<u8>, Option<u64>);
 
-enum Value {
-    Buffer(Buffer),
+/// What each memory holds after a run, what the kernel has printed, and why it has failed.
+type Outcome = (Vec<Vec<u8>>, String, Option<String>);
+
+enum Argument {
+    Pointer(Pointer),
     Int(i64),
     Float(f64),
 }
@@ -31,83 +36,109 @@ impl FromPyObject<'_, '_> for Argument {
     type Error = PyErr;
 
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        let value = if object.hasattr("contents")? {
-            Value::Buffer(object.extract()?)
+        Ok(if object.hasattr("memory")? {
+            Self::Pointer(object.extract()?)
         } else if object.hasattr("__index__")? {
             // An unsigned number is passed as its bits.
-            Value::Int(object.extract().or_else(|_| object.extract().map(u64::cast_signed))?)
+            Self::Int(object.extract().or_else(|_| object.extract().map(u64::cast_signed))?)
         } else {
-            Value::Float(object.extract()?)
-        };
-        Ok(Self(value))
+            Self::Float(object.extract()?)
+        })
     }
 }
 
 impl Argument {
     fn check(&self, index: usize, parameter: &Parameter) -> smalti::Result<()> {
-        match (&self.0, &parameter.pointee, parameter.divisor) {
-            (Value::Buffer(Buffer { descriptor: Some(descriptor), dtype, .. }), Some(pointee), _) => descriptor
-                .parse()
-                .and_then(|stored| sim::check_elements(stored, dtype.as_deref(), pointee))
-                .map_err(|error| error.about(format_args!("argument {index}"))),
-            (&Value::Int(value), None, Some(divisor)) => sim::check_multiple(index, value, divisor),
+        let divisor = parameter.divisor.unwrap_or(1);
+        match (self, &parameter.pointee) {
+            (Self::Pointer(Pointer { offset, descriptor, dtype, .. }), Some(pointee)) => {
+                sim::check_alignment(index, *offset, divisor)?;
+                let check = |descriptor: &str| sim::check_elements(descriptor.parse()?, dtype.as_deref(), pointee);
+                descriptor
+                    .as_deref()
+                    .map_or(Ok(()), check)
+                    .map_err(|error| error.about(format_args!("argument {index}")))
+            }
+            (&Self::Int(value), None) => sim::check_multiple(index, value, divisor),
             _ => Ok(()),
         }
     }
 
-    fn lend(&mut self) -> sim::Argument<'_> {
-        match &mut self.0 {
-            Value::Buffer(Buffer { same_as: Some(first), .. }) => sim::Argument::SameBuffer(*first),
-            Value::Buffer(buffer) => sim::Argument::Buffer(&mut buffer.contents),
-            Value::Int(number) => sim::Argument::Int(*number),
-            Value::Float(number) => sim::Argument::Float(*number),
-        }
-    }
-
-    fn into_contents(self) -> Option<Vec<u8>> {
-        match self.0 {
-            Value::Buffer(Buffer { contents, same_as: None, .. }) => Some(contents),
-            _ => None,
+    fn for_simulator(&self) -> sim::Argument<'static> {
+        match *self {
+            Self::Pointer(Pointer { memory, offset, .. }) => sim::Argument::View { memory, offset },
+            Self::Int(number) => sim::Argument::Int(number),
+            Self::Float(number) => sim::Argument::Float(number),
         }
     }
 }
 
-/// What each distinct buffer holds after a run, what the kernel has printed, and why it has failed.
-type Outcome = (Vec<Vec<u8>>, String, Option<String>);
-
-/// Runs the LLVM IR of `kernel`. Each argument is a number or a buffer.
-#[pyfunction]
-pub fn simulate(
-    py: Python<'_>,
-    kernel: Py<Kernel>,
-    grid: [u32; 3],
-    arguments: Items<Argument>,
-    max_steps: Option<u64>,
-) -> PyResult<Outcome> {
-    let parameters = kernel.get().0.parameters.iter().flatten();
-    for (index, (argument, parameter)) in arguments.iter().zip(parameters).enumerate() {
-        argument.check(index, parameter).map_err(value_error)?;
-    }
-    interruptibly(py, move || run(&kernel.get().0, grid, arguments.0.into_vec(), max_steps))
+/// A kernel that is loaded into the simulator.
+#[pyclass(frozen, module = "smalti._native")]
+pub struct Simulator {
+    kernel: Arc<sim::Kernel>,
+    launch: Launch,
+    parameters: Vec<Parameter>,
 }
 
-fn run(
-    compiled: &amd::Kernel,
-    grid: [u32; 3],
-    mut arguments: Vec<Argument>,
-    max_steps: Option<u64>,
-) -> PyResult<Outcome> {
-    let Some(text) = &compiled.llir else {
-        return Err(value_error("the simulator runs LLVM IR, so the kernel must be compiled with 'llir' in `emit`"));
-    };
-    let name = format!("{}.ll", compiled.name);
-    let kernel = sim::Kernel::parse(text, &name, compiled.arch.name()).map_err(runtime_error)?;
-    let mut launch = Launch::new(grid, compiled.num_warps.saturating_mul(kernel.wave_size()), compiled.lds_bytes);
-    launch.max_steps = max_steps.unwrap_or(launch.max_steps);
+#[pymethods]
+impl Simulator {
+    /// Loads the kernel `name` of a code object. `types` has MLIR's name for the type of each parameter.
+    #[new]
+    fn new(py: Python<'_>, hsaco: Vec<u8>, name: String, types: Vec<String>, lds_bytes: u32) -> PyResult<Self> {
+        interruptibly(py, move || {
+            let mut kernel = sim::Kernel::load(&hsaco, &format!("{name}.hsaco"), Some(&name)).map_err(runtime_error)?;
+            for (index, ty) in types.iter().enumerate() {
+                kernel.declare(index, ty);
+            }
+            let launch = Launch::new([1; 3], kernel.max_threads().unwrap_or_default(), lds_bytes);
+            Ok(Self { kernel: kernel.into(), launch, parameters: Vec::new() })
+        })
+    }
 
-    let mut printed = String::new();
-    let mut lent: Vec<_> = arguments.iter_mut().map(Argument::lend).collect();
-    let failure = kernel.run(&launch, &mut lent, &mut printed).err();
-    let buffers = arguments.into_iter().filter_map(Argument::into_contents).collect();
-    Ok((buffers, printed, failure.map(|error| error.to_string())))
+    /// Loads a compiled kernel, whose arguments are then checked against its Triton IR.
+    #[staticmethod]
+    fn of(py: Python<'_>, compiled: Py<Kernel>) -> PyResult<Self> {
+        interruptibly(py, move || {
+            let compiled = &compiled.get().0;
+            if compiled.hsaco.is_none() && compiled.amdgcn.is_none() && compiled.llir.is_none() {
+                return Err(value_error("the kernel must be compiled with 'hsaco', 'amdgcn' or 'llir' in `emit`"));
+            }
+            let (kernel, launch) = smalti::simulated(compiled, [1; 3]).map_err(runtime_error)?;
+            Ok(Self { kernel: kernel.into(), launch, parameters: compiled.parameters.clone().unwrap_or_default() })
+        })
+    }
+
+    /// Each argument is a number, or a pointer into one of `memories`.
+    fn run(
+        &self,
+        py: Python<'_>,
+        grid: [u32; 3],
+        mut memories: Vec<Memory>,
+        arguments: Items<Argument>,
+        max_steps: Option<u64>,
+    ) -> PyResult<Outcome> {
+        for (index, (argument, parameter)) in arguments.iter().zip(&self.parameters).enumerate() {
+            argument.check(index, parameter).map_err(value_error)?;
+        }
+        let mut arguments: Vec<_> = arguments.iter().map(Argument::for_simulator).collect();
+        let kernel = self.kernel.clone();
+        let mut launch = self.launch.clone();
+        launch.grid = grid;
+        launch.max_steps = max_steps.unwrap_or(launch.max_steps);
+
+        interruptibly(py, move || {
+            let mut lent: Vec<_> = memories.iter_mut().map(lend).collect();
+            let mut printed = String::new();
+            let failure = kernel.run_in(&launch, &mut lent, &mut arguments, &mut printed).err();
+            let contents = memories.into_iter().map(|(_, bytes, _)| bytes).collect();
+            Ok((contents, printed, failure.map(|error| error.to_string())))
+        })
+    }
+}
+
+fn lend((name, bytes, address): &mut Memory) -> sim::Memory<'_> {
+    let mut memory = sim::Memory::new(name.clone(), bytes);
+    memory.address = *address;
+    memory
 }

@@ -13,13 +13,21 @@ pub enum Arch {
     Gfx1201,
 }
 
+const ALL: [Arch; 5] = [Arch::Gfx90a, Arch::Gfx942, Arch::Gfx950, Arch::Gfx1100, Arch::Gfx1201];
 const NAMES: [&str; 5] = ["gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201"];
+/// The numbers that stand for them in the flags of an ELF header.
+const MACHINES: [u32; 5] = [0x3F, 0x4C, 0x4F, 0x41, 0x4E];
 
 impl Arch {
     pub fn parse(name: &str) -> Result<Self> {
-        let all = [Self::Gfx90a, Self::Gfx942, Self::Gfx950, Self::Gfx1100, Self::Gfx1201];
-        let known = all.into_iter().find(|arch| arch.name() == name);
+        let known = ALL.into_iter().find(|arch| arch.name() == name);
         known.ok_or_else(|| error!("the simulator does not know '{name}', only {}", NAMES.join(", ")))
+    }
+
+    pub fn of_machine(machine: u32) -> Result<Self> {
+        let known = ALL.into_iter().find(|&arch| MACHINES[arch as usize] == machine);
+        known
+            .ok_or_else(|| error!("the code object is for the GPU numbered {machine:#x}, not for {}", NAMES.join(", ")))
     }
 
     pub fn name(self) -> &'static str {
@@ -32,6 +40,16 @@ impl Arch {
 
     pub fn wave_size(self) -> usize {
         if self.is_rdna() { 32 } else { 64 }
+    }
+
+    /// Whether a wave finds the ids of its workgroup in the registers `ttmp`, and not behind those that it has asked for.
+    pub fn has_architected_ids(self) -> bool {
+        self == Self::Gfx1201
+    }
+
+    /// Whether the flags of a buffer resource make it plain bytes with a size: a format, and on RDNA that kind of check.
+    pub fn is_raw_buffer(self, flags: u32) -> bool {
+        if self.is_rdna() { flags >> 12 & 0x3F != 0 && flags >> 28 & 3 == 3 } else { flags >> 15 & 15 != 0 }
     }
 
     /// The most LDS that a workgroup can have.

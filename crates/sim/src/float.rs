@@ -19,6 +19,14 @@ pub struct Format {
     specials: Specials,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rounding {
+    Nearest,
+    Up,
+    Down,
+    TowardZero,
+}
+
 /// The low `bits` bits.
 #[inline]
 pub fn mask(bits: u32) -> u64 {
@@ -34,6 +42,18 @@ pub fn signed(value: u64, bits: u32) -> i64 {
 #[inline]
 pub fn power_of_two(power: i32) -> f64 {
     f64::from_bits(((power + 1023) as u64) << 52)
+}
+
+/// The same as [`Format::decode_narrow`], in a way that the processor can do for several at once.
+#[inline]
+fn decode_f16(bits: u16) -> f64 {
+    let magnitude = u32::from(bits & 0x7FFF);
+    let wide = match magnitude {
+        ..0x400 => (magnitude as i32 as f32 / (1 << 24) as f32).to_bits(),
+        0x7C00.. => magnitude << 13 | 0xFF << 23,
+        _ => (magnitude << 13) + ((127 - 15) << 23),
+    };
+    f32::from_bits(wide | u32::from(bits & 0x8000) << 16).into()
 }
 
 impl Format {
@@ -66,7 +86,7 @@ impl Format {
         mask(self.exponent) << self.fraction
     }
 
-    fn bias(self) -> i32 {
+    pub fn bias(self) -> i32 {
         (1 << (self.exponent - 1)) - i32::from(self.specials != Specials::ZeroNan)
     }
 
@@ -97,6 +117,8 @@ impl Format {
         match self.fraction {
             52 => f64::from_bits(bits),
             23 => f32::from_bits(bits as u32).into(),
+            10 => decode_f16(bits as u16),
+            7 => f32::from_bits((bits as u32) << 16).into(),
             _ => self.decode_narrow(bits),
         }
     }
@@ -146,6 +168,17 @@ impl Format {
         nearest - u64::from(self.decode(nearest).abs() > value.abs())
     }
 
+    pub fn encode_rounding(self, value: f64, rounding: Rounding) -> u64 {
+        let goes_outward = match rounding {
+            Rounding::Nearest => return self.encode(value),
+            Rounding::Up => value > 0.0,
+            Rounding::Down => value < 0.0,
+            Rounding::TowardZero => false,
+        };
+        let inner = self.encode_toward_zero(value);
+        inner + u64::from(goes_outward && self.decode(inner) != value)
+    }
+
     /// Rounds an integer once, which going through `f64` would do twice.
     pub fn encode_integer(self, value: i128) -> u64 {
         let excess = (128 - value.unsigned_abs().leading_zeros()).saturating_sub(53);
@@ -170,7 +203,7 @@ mod tests {
         for format in formats {
             for bits in 0..format.greatest_bits() {
                 let (value, next) = (format.decode(bits), format.decode(bits + 1));
-                assert_eq!(format.encode(value), bits);
+                assert_eq!((format.encode(value), format.decode_narrow(bits)), (bits, value));
                 assert_eq!(format.encode((value + next) / 2.0), bits + bits % 2);
                 assert_eq!(format.encode(-next), format.sign_bit() | (bits + 1));
             }

@@ -1,23 +1,39 @@
 //! A kernel that is ready to run, and its launch.
 
-use hashbrown::HashMap;
-use smalti_ir::{Result, bail, ensure};
+use std::num::NonZero;
+use std::sync::Arc;
+
+use smalti_ir::{Result, bail, ensure, error};
+use smalti_llvm::Target;
 
 use crate::arch::Arch;
+use crate::argument::Parameter;
 use crate::decode::{self, Program};
-use crate::float::mask;
-use crate::machine::Machine;
+use crate::isa::{self, Code};
+use crate::machine::{Grid, Image, Places, Regions, Runner, Status, runtime_images};
 use crate::text::{Source, Type};
+use crate::{Argument, Memory};
 
 /// The threads that a workgroup can have.
 const MAX_THREADS: u32 = 1024;
 /// Triton adds up to two pointers to scratch memory behind a kernel's own arguments.
 const SCRATCH_POINTERS: usize = 2;
 
-/// The kernel of a module of LLVM IR, decoded for one architecture. It can be run any number of times.
+/// A kernel, decoded from machine code or from LLVM IR. It can be run any number of times.
 pub struct Kernel {
-    source: Source,
-    program: Program,
+    body: Body,
+    name: String,
+    arch: Arch,
+    parameters: Vec<Parameter>,
+    places: Arc<dyn Places>,
+    /// The LDS that the kernel declares, and the private memory of a thread.
+    static_lds: u32,
+    private_bytes: u32,
+}
+
+enum Body {
+    Ir(Program),
+    MachineCode(Box<Code>),
 }
 
 /// How many threads run a kernel.
@@ -32,104 +48,213 @@ pub struct Launch {
     pub lds_bytes: u32,
     /// After this many steps of its waves, a workgroup is taken never to end. A step is about one instruction.
     pub max_steps: u64,
+    /// How many of the CPU's cores to use, if not all. The result does not depend on it.
+    pub cores: Option<NonZero<usize>>,
 }
 
 impl Launch {
     /// A launch that allows a workgroup 200 million steps.
     pub fn new(grid: [u32; 3], threads: u32, lds_bytes: u32) -> Self {
-        Self { grid, threads, lds_bytes, max_steps: 200_000_000 }
+        Self { grid, threads, lds_bytes, max_steps: 200_000_000, cores: None }
     }
 }
 
-/// An argument of a kernel. A number is converted to the type of its parameter.
-#[derive(Debug)]
-#[non_exhaustive]
-pub enum Argument<'a> {
-    /// Global memory, for a pointer to its start.
-    Buffer(&'a mut [u8]),
-    /// The same pointer as the earlier argument of this index, which is a [`Buffer`](Self::Buffer).
-    SameBuffer(usize),
-    /// An integer. For a pointer, 0 is null.
-    Int(i64),
-    /// A float.
-    Float(f64),
-}
-
 impl Kernel {
-    /// Decodes the one `amdgpu_kernel` of `text` for gfx90a, gfx942, gfx950, gfx1100 or gfx1201. Errors name the text
-    /// `name`. What the simulator cannot run is refused here, by name.
+    /// Decodes the one `amdgpu_kernel` of the LLVM IR `text` for gfx90a, gfx942, gfx950, gfx1100 or gfx1201. Errors name
+    /// the text `name`. What the simulator cannot run is refused here, by name.
     pub fn parse(text: &str, name: &str, arch: &str) -> Result<Self> {
         let source = Source { name: name.to_owned(), text: text.to_owned() };
-        Ok(Self { program: decode::program(&source, Arch::parse(arch)?)?, source })
+        let program = decode::program(&source, Arch::parse(arch)?)?;
+        let parameter = |ty: &Type| match *ty {
+            Type::Pointer(0 | 1 | 4) => Parameter::Pointer,
+            Type::Int(bits) => Parameter::Int(bits),
+            Type::Float(format) => Parameter::Float(format),
+            _ => Parameter::Other { is_pointer: matches!(ty, Type::Pointer(_)) },
+        };
+        Ok(Self {
+            name: program.name.clone(),
+            arch: program.arch,
+            parameters: program.parameters.iter().map(|(ty, _)| parameter(ty)).collect(),
+            places: Arc::new(source),
+            static_lds: program.static_lds,
+            private_bytes: program.private_bytes,
+            body: Body::Ir(program),
+        })
+    }
+
+    /// Loads a code object, which errors name `name`. If it has several kernels, `kernel` chooses one. An instruction that
+    /// the simulator lacks is refused here, by name. It needs LLVM, for its disassembler.
+    pub fn load(code_object: &[u8], name: &str, kernel: Option<&str>) -> Result<Self> {
+        let code = Code::load(code_object, name, kernel)?;
+        Ok(Self {
+            name: code.object.info.name.clone(),
+            arch: code.arch(),
+            parameters: code.object.info.parameters(),
+            places: code.listing.clone(),
+            static_lds: code.object.descriptor.lds_bytes,
+            private_bytes: code.object.descriptor.private_bytes,
+            body: Body::MachineCode(code.into()),
+        })
+    }
+
+    /// Assembles, links and [loads](Self::load) `text`, whose directive `.amdgcn_target` names the architecture.
+    pub fn assemble(text: &str, name: &str, kernel: Option<&str>) -> Result<Self> {
+        let Some(target_id) = smalti_llvm::target_of_assembly(text) else {
+            bail!(r#"{name} needs a line such as .amdgcn_target "amdgcn-amd-amdhsa--gfx942""#)
+        };
+        let target = Target::new(target_id).map_err(|error| error.about(name))?;
+        let object = smalti_llvm::assemble_file(text, name, &target)?;
+        Self::load(&smalti_llvm::link_hsaco(&object).map_err(|error| error.about(name))?, name, kernel)
+    }
+
+    /// Gives the parameter `index` of a code object the type that MLIR calls `ty`, such as `i1`, `f32` or `bf16`. Arguments
+    /// are then converted to it. Gives whether the parameter was a number of that size with no known type.
+    pub fn declare(&mut self, index: usize, ty: &str) -> bool {
+        let declared = self.parameters.get(index).and_then(|parameter| parameter.declared(ty));
+        declared.map(|declared| self.parameters[index] = declared).is_some()
     }
 
     /// The kernel's name.
     pub fn name(&self) -> &str {
-        &self.program.name
+        &self.name
+    }
+
+    /// The architecture, such as `gfx942`.
+    pub fn arch(&self) -> &str {
+        self.arch.name()
     }
 
     /// The threads of a wave.
     pub fn wave_size(&self) -> u32 {
-        self.program.arch.wave_size() as u32
+        self.arch.wave_size() as u32
+    }
+
+    /// The most threads that a code object is compiled for. Those of Triton and smalti need exactly so many.
+    pub fn max_threads(&self) -> Option<u32> {
+        match &self.body {
+            Body::Ir(_) => None,
+            Body::MachineCode(code) => Some(code.object.info.max_threads),
+        }
     }
 
     /// The most LDS that a launch can add.
     pub fn max_lds_bytes(&self) -> u32 {
-        self.program.arch.lds_bytes().saturating_sub(self.program.static_lds)
+        self.arch.lds_bytes().saturating_sub(self.static_lds)
     }
 
-    /// Runs the workgroups one after another, and appends what they print to `printed`.
+    /// Runs the workgroups on all cores, with the result of running them one after another. Appends what they print to
+    /// `printed`.
     ///
     /// The last two parameters may be left out if they are pointers, and are then null. After an error, the buffers hold
     /// what was written until then.
     pub fn run(&self, launch: &Launch, arguments: &mut [Argument<'_>], printed: &mut String) -> Result<()> {
-        ensure!(
-            (1..=MAX_THREADS).contains(&launch.threads),
-            "a workgroup has 1 to {MAX_THREADS} threads, not {}",
-            launch.threads
-        );
-        let (needed, arch) = (u64::from(launch.lds_bytes) + u64::from(self.program.static_lds), self.program.arch);
-        ensure!(
-            needed <= arch.lds_bytes().into(),
-            "{needed} bytes of LDS are more than the {} of {}",
-            arch.lds_bytes(),
-            arch.name()
-        );
-        let parameters = &self.program.parameters;
-        let omitted = parameters.get(arguments.len()..).filter(|omitted| omitted.len() <= SCRATCH_POINTERS);
-        ensure!(
-            omitted.is_some_and(|omitted| omitted.iter().all(|(ty, _)| matches!(ty, Type::Pointer(_)))),
-            "{} has {} parameters, of which only the last two may be left out if they are pointers, but {} arguments are given",
-            self.name(),
-            parameters.len(),
-            arguments.len()
-        );
+        self.run_in(launch, &mut [], arguments, printed)
+    }
 
-        let mut machine = Machine::new(&self.program, &self.source, launch, printed);
-        let mut values = Vec::new();
-        let mut addresses = HashMap::new();
-        for (index, (argument, (ty, register))) in arguments.iter_mut().zip(parameters).enumerate() {
-            let fits = |value: i64, bits: u32| bits >= 64 || (-(1 << (bits - 1))..=mask(bits) as i64).contains(&value);
-            let bits = match (argument, ty) {
-                (Argument::Buffer(bytes), Type::Pointer(0 | 1 | 4)) => {
-                    let address = machine.global.lend(format!("argument {index}"), bytes)?;
-                    addresses.insert(index, address);
-                    address
-                }
-                (&mut Argument::SameBuffer(first), Type::Pointer(0 | 1 | 4)) => match addresses.get(&first) {
-                    Some(&address) => address,
-                    None => bail!("argument {index} repeats argument {first}, which is no earlier buffer"),
-                },
-                (Argument::Int(0), Type::Pointer(_)) => 0,
-                (&mut Argument::Int(value), &Type::Int(bits)) if fits(value, bits) => value as u64 & mask(bits),
-                (&mut Argument::Int(value), Type::Float(format)) => format.encode_integer(value.into()),
-                (&mut Argument::Float(value), Type::Float(format)) => format.encode(value),
-                (_, Type::Pointer(_)) => bail!("argument {index} must be a buffer"),
-                (_, Type::Int(bits)) => bail!("argument {index} must be an integer of {bits} bits"),
-                _ => bail!("argument {index} must be a float"),
-            };
-            values.push((*register, bits));
+    /// Like [`run`](Self::run), where arguments may be [views](Argument::View) of `memories`, and so may overlap.
+    pub fn run_in(
+        &self,
+        launch: &Launch,
+        memories: &mut [Memory<'_>],
+        arguments: &mut [Argument<'_>],
+        printed: &mut String,
+    ) -> Result<()> {
+        self.check_launch(launch, arguments.len())?;
+        let mut images = runtime_images(launch).to_vec();
+        match &self.body {
+            Body::Ir(program) => images.extend_from_slice(&program.variables),
+            Body::MachineCode(code) => images.extend(code.images()),
         }
-        machine.run(launch, &values)
+        let mut regions = Regions::default();
+        for Image { name, bytes, is_constant } in &mut images {
+            regions.add(name.clone(), bytes, *is_constant)?;
+        }
+        let values = self.pass(memories, arguments, &mut regions)?;
+
+        let segment = match &self.body {
+            Body::Ir(_) => Vec::new(),
+            Body::MachineCode(code) => isa::write_arguments(code, launch, &values, &mut regions)?,
+        };
+        let new_wave = |status: Status| -> Box<dyn Runner + '_> {
+            match &self.body {
+                Body::Ir(program) => Box::new(decode::wave::Running::new(program, status, &values)),
+                Body::MachineCode(code) => Box::new(isa::Running::new(code, status, &segment)),
+            }
+        };
+        let grid = Grid {
+            launch,
+            wave_size: self.arch.wave_size(),
+            lds_bytes: self.static_lds + launch.lds_bytes,
+            private_bytes: self.private_bytes as usize,
+            places: self.places.clone(),
+            new_wave: &new_wave,
+        };
+        grid.run(&mut regions, printed)
+    }
+
+    fn check_launch(&self, launch: &Launch, given: usize) -> Result<()> {
+        let threads = launch.threads;
+        ensure!((1..=MAX_THREADS).contains(&threads), "a workgroup has 1 to {MAX_THREADS} threads, not {threads}");
+        if let Some(most) = self.max_threads() {
+            ensure!(threads <= most, "{} is compiled for at most {most} threads, not {threads}", self.name);
+        }
+        let needed = u64::from(launch.lds_bytes) + u64::from(self.static_lds);
+        let limit = self.arch.lds_bytes();
+        ensure!(needed <= limit.into(), "{needed} bytes of LDS are more than the {limit} of {}", self.arch());
+
+        let omitted = self.parameters.get(given..).filter(|omitted| omitted.len() <= SCRATCH_POINTERS);
+        ensure!(
+            omitted.is_some_and(|omitted| omitted.iter().all(|parameter| parameter.is_pointer())),
+            "{} has {} parameters, of which only the last two may be left out if they are pointers, but {given} arguments are given",
+            self.name,
+            self.parameters.len(),
+        );
+        Ok(())
+    }
+
+    /// Adds the memories and the buffers to `regions`, and gives the bits of each argument.
+    fn pass<'m>(
+        &self,
+        memories: &'m mut [Memory<'_>],
+        arguments: &'m mut [Argument<'_>],
+        regions: &mut Regions<'m>,
+    ) -> Result<Vec<u64>> {
+        let has_known_addresses = memories.iter().any(|memory| memory.address.is_some());
+        let mut extents = Vec::new();
+        for Memory { name, bytes, address } in memories {
+            let size = bytes.len();
+            let start = match *address {
+                Some(address) => regions.place(name.clone(), bytes, address).map(|()| address)?,
+                None => regions.add(name.clone(), bytes, false)?,
+            };
+            extents.push((start, size));
+        }
+
+        let mut values = Vec::new();
+        let mut buffers = Vec::new();
+        for (index, (argument, &parameter)) in arguments.iter_mut().zip(&self.parameters).enumerate() {
+            values.push(match (argument, parameter) {
+                (Argument::Buffer(bytes), Parameter::Pointer) => {
+                    buffers.push(index);
+                    regions.add(format!("argument {index}"), bytes, false)?
+                }
+                (&mut Argument::SameBuffer(first), Parameter::Pointer) => {
+                    ensure!(
+                        buffers.contains(&first),
+                        "argument {index} repeats argument {first}, which is no earlier buffer"
+                    );
+                    values[first]
+                }
+                (&mut Argument::View { memory, offset }, Parameter::Pointer) => {
+                    let &(start, size) =
+                        extents.get(memory).ok_or_else(|| error!("argument {index} is a view of no memory"))?;
+                    ensure!(offset <= size, "argument {index} starts at byte {offset} of a memory that has {size}");
+                    start + offset as u64
+                }
+                (&mut Argument::Int(address), Parameter::Pointer) if has_known_addresses => address as u64,
+                (number, _) => parameter.encode(number, index)?,
+            });
+        }
+        Ok(values)
     }
 }

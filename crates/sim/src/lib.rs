@@ -1,7 +1,7 @@
-//! A simulator that runs the LLVM IR of a kernel for an AMD GPU on the CPU.
+//! A simulator that runs a kernel for an AMD GPU on the CPU, from its machine code or its LLVM IR.
 //!
-//! It follows LLVM's language reference and AMD's ISA, and knows nothing of how the IR was made. It reports an
-//! access out of bounds, a read of unwritten LDS, a race in LDS or a divergent barrier with the kernel's source line.
+//! It follows AMD's ISA and LLVM's language reference, and knows nothing of how the kernel was made. It reports an access
+//! out of bounds, a race in LDS, a divergent barrier or a missing wait with the kernel's source line.
 //!
 //! ```
 //! use smalti_sim::{Argument, Kernel, Launch};
@@ -22,13 +22,20 @@
 //! ```
 
 mod arch;
+mod argument;
+mod arithmetic;
+mod atomics;
 mod case;
 mod decode;
 mod float;
 mod intrinsics;
+mod isa;
 mod kernel;
+mod lanes;
 mod machine;
+mod matrices;
 mod text;
 
-pub use case::{Array, Case, Check, check_elements, check_multiple};
-pub use kernel::{Argument, Kernel, Launch};
+pub use argument::{Argument, Memory};
+pub use case::{Array, Case, Check, check_alignment, check_elements, check_multiple};
+pub use kernel::{Kernel, Launch};

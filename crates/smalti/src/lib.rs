@@ -3,9 +3,13 @@
 pub mod jax_ext;
 mod read;
 mod registry;
+#[cfg(feature = "amd")]
+mod simulate;
 
 pub use read::{Unwrapped, read, read_verbatim, unwrap_input};
 pub use registry::{Registry, context, pass_registry};
+#[cfg(feature = "amd")]
+pub use simulate::simulated;
 #[cfg(feature = "amd")]
 pub use smalti_amd as amd;
 pub use smalti_bytecode as bytecode;

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Self, TypeAlias, final
 
 from .._diagnostics import _Lines
-from ..amd._kernels import Buffer
+from ..amd._memory import Pointer
 from . import ir as ir
 
 _Member: TypeAlias = tuple[str, str, str, str]
@@ -120,11 +120,23 @@ class LlvmModule:
 
 def load_dialects(context: ir._Context) -> None: ...
 def to_llvm_ir(module: ir.Module) -> str: ...
+def describe_gpu(arch: str) -> tuple[str, int, int]: ...
+def registers_of(hsaco: bytes) -> tuple[int, int]: ...
 def check_waits(hsaco: bytes, arch: str) -> None: ...
 def compile_kernel(module: ir.Module, arch: str, outputs: Iterable[str], options: dict[str, Any]) -> Kernel: ...
-def simulate(
-    kernel: Kernel, grid: Sequence[int], arguments: Iterable[Buffer | float], max_steps: int | None
-) -> tuple[list[bytes], str, str | None]: ...
+
+@final
+class Simulator:
+    def __new__(cls, hsaco: bytes, name: str, types: Sequence[str], lds_bytes: int) -> Simulator: ...
+    @staticmethod
+    def of(compiled: Kernel) -> Simulator: ...
+    def run(
+        self,
+        grid: Sequence[int],
+        memories: Sequence[tuple[str, bytes, int | None]],
+        arguments: Iterable[Pointer | float],
+        max_steps: int | None,
+    ) -> tuple[list[bytes], str, str | None]: ...
 
 @final
 class Kernel:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 import warnings
 
 from .. import _native, interop, ir
@@ -64,92 +63,27 @@ def compile(
     return kernel
 
 
-def _memory(position: int, argument: Any) -> memoryview | None:
-    """The bytes of an argument that is an array."""
-    if not hasattr(argument, "__len__"):
-        return None
-    if not (argument.flags.c_contiguous if hasattr(argument, "flags") else memoryview(argument).c_contiguous):
-        raise ValueError(f"argument #{position} must be contiguous, in row-major order")
-    # The dtypes of ml_dtypes have no buffer format.
-    view = memoryview(argument.reshape(-1).view("u1") if hasattr(argument, "flags") else argument)
-    return view.cast("B") if view.nbytes else memoryview(b"")
-
-
-def _check_apart(arrays: dict[int, Any]) -> None:
-    numpy = sys.modules.get("numpy")
-    for first, one in arrays.items():
-        for second, other in arrays.items():
-            if first < second and (numpy.may_share_memory(one, other) if numpy else one.obj is other.obj):
-                raise ValueError(
-                    f"arguments #{first} and #{second} share memory, which they can only if they are the same object"
-                )
-
-
-class Buffer:
-    """An array as the simulator takes it."""
-
-    def __init__(self, array: Any, contents: bytes, same_as: int | None = None) -> None:
-        self.contents = contents
-        # An earlier argument that is the same array, and has the contents.
-        self.same_as = same_as
-        self.descriptor = _descriptor(array)
-        # MLIR's name for a float that NumPy lacks.
-        self.dtype = _FLOATS_OF_ML_DTYPES.get(array.dtype.name) if hasattr(array, "flags") else None
-
-
-_FLOATS_OF_ML_DTYPES = {
-    "bfloat16": "bf16",
-    "float8_e4m3fn": "f8E4M3FN",
-    "float8_e4m3fnuz": "f8E4M3FNUZ",
-    "float8_e5m2": "f8E5M2",
-    "float8_e5m2fnuz": "f8E5M2FNUZ",
-}
-
-
-def _descriptor(array: Any) -> str | None:
-    """NumPy's `dtype.str` for the elements, or `None` for plain bytes, which fit any pointer."""
-    if hasattr(array, "flags"):
-        return str(array.dtype.str)
-    view = memoryview(array)
-    code = view.format[-1]
-    if code in "Bc":
-        return None
-    kind = "f" if code in "efd" else "i" if code.islower() else "u"
-    return f"<{kind}{view.itemsize}"
-
-
 def run(kernel: _native.Kernel, grid: int | Sequence[int], *arguments: Any, max_steps: int | None = None) -> None:
-    """Runs a compiled kernel on the CPU, with up to three numbers of workgroups.
+    """Runs the machine code of a compiled kernel on the CPU, with up to three numbers of workgroups.
 
-    A pointer takes a numpy array or another buffer, which is changed in place, or `None` for null. An array of another
-    type than the kernel's raises `ValueError`. An access out of bounds, a read of unwritten LDS, a race in LDS and a
-    divergent barrier each raise `RuntimeError` with their line, and so does a workgroup that takes more than
-    `max_steps` instructions.
+    A pointer takes a numpy array or another buffer, which is changed in place, or `None` for null. Arrays may be views,
+    and may overlap. An array of another type than the kernel's raises `ValueError`. A fault, such as an access out of
+    bounds, a race in LDS or a missing wait, raises `RuntimeError` with its line, and so does a workgroup that takes
+    more than `max_steps` instructions.
     """
+    # It loads ctypes, which a compile does not need.
+    from . import _memory
+
     sizes = [grid] if isinstance(grid, int) else list(grid)
     if not 1 <= len(sizes) <= 3:
         raise ValueError(f"a grid has one to three dimensions, not {len(sizes)}")
 
-    views: dict[int, memoryview] = {}
     values: list[Any] = []
     for position, argument in enumerate(arguments):
-        view = _memory(position, argument)
-        first = next((earlier for earlier in views if arguments[earlier] is argument), None)
-        if view is None:
+        if not hasattr(argument, "__len__"):
             values.append(0 if argument is None else argument)
-        elif first is None:
-            views[position] = view
-            values.append(Buffer(argument, bytes(view)))
+        elif hasattr(argument, "flags"):
+            values.append(_memory.span_of_array(argument))
         else:
-            values.append(Buffer(argument, b"", same_as=first))
-    _check_apart(views)
-
-    buffers, printed, failure = _native.simulate(kernel, [*sizes, 1, 1][:3], values, max_steps)
-    sys.stdout.write(printed)
-    for (position, view), contents in zip(views.items(), buffers, strict=True):
-        if contents != values[position].contents:
-            if view.readonly:
-                raise ValueError(f"the kernel has written to argument #{position}, which is read-only")
-            view[:] = contents
-    if failure:
-        raise RuntimeError(failure)
+            values.append(_memory.span_of_buffer(position, argument))
+    _memory.Run(_native.Simulator.of(kernel), [*sizes, 1, 1][:3], values, max_steps).commit()

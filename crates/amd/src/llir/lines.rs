@@ -24,6 +24,19 @@ pub fn source_line(cx: &Context, mut loc: Loc) -> Option<FileRange> {
     }
 }
 
+/// The call in the kernel itself from which an op was inlined, if it was.
+fn call_site(cx: &Context, mut loc: Loc) -> Option<Loc> {
+    let mut outermost = None;
+    loop {
+        loc = match loc.kind(cx) {
+            LocKind::Name { child, .. } => child,
+            LocKind::CallSite { caller, .. } => *outermost.insert(caller),
+            LocKind::Fused { locs: &[first, ..], .. } => first,
+            _ => return outermost,
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Lines {
     text: String,
@@ -68,6 +81,7 @@ impl Lines {
         if let Some(&known) = self.places.get(&loc) {
             return known;
         }
+        let inlined_at = call_site(cx, loc).map(|caller| format!(", inlinedAt: !{}", self.place(cx, caller)));
         let (place, function) = (source_line(cx, loc), self.function);
         if let Some(place) = place.filter(|place| !self.scopes.contains_key(&place.file)) {
             let file = self.file(place.file.bytes(cx));
@@ -78,7 +92,8 @@ impl Lines {
         let (line, column, scope) = place.map_or((0, 0, function), |place| {
             (place.line, place.column.min(u16::MAX.into()), self.scopes[&place.file])
         });
-        let node = self.node(format_args!("!DILocation(line: {line}, column: {column}, scope: !{scope})"));
+        let inlined_at = inlined_at.unwrap_or_default();
+        let node = self.node(format_args!("!DILocation(line: {line}, column: {column}, scope: !{scope}{inlined_at})"));
         *self.places.entry(loc).or_insert(node)
     }
 

@@ -5,7 +5,7 @@ use smalti_ir::{Attr, Op, Result, Type, Value, bail, ensure, error};
 use smalti_triton::tt;
 
 use super::{Elements, Lowering, register_type};
-use crate::tensors::{element, int_attr, result};
+use crate::tensors::{element, int_attr, is_zero, result};
 
 /// The op of the llvm dialect that does to one element what the op `name` does.
 fn instruction(name: &str) -> Option<&'static str> {
@@ -68,6 +68,20 @@ impl Lowering<'_> {
         })
     }
 
+    /// LLVM's AMD back end takes `0 - x` for `-x` where another instruction uses it, although `0 - 0` is not `-0`.
+    fn subtract_from_zero(&mut self, lists: &[&[Value]]) -> Vec<Value> {
+        let ty = self.e.ty(lists[0][0]);
+        let wide = if ty == Type::BF16 { Type::F32 } else { ty };
+        let subtract = |(&zero, &value): (&Value, &Value)| {
+            let [zero, value] =
+                [zero, value].map(|it| if wide == ty { it } else { self.e.cast("llvm.fpext", it, wide) });
+            let difference = self.e.binary("llvm.fsub", zero, value);
+            let hidden = self.e.intrinsic("llvm.arithmetic.fence", &[difference], wide);
+            if wide == ty { hidden } else { self.e.cast("llvm.fptrunc", hidden, ty) }
+        };
+        lists[0].iter().zip(lists[1]).map(subtract).collect()
+    }
+
     pub fn elementwise(&mut self, op: Op) -> Result<Vec<Vec<Value>>> {
         let (name, &[value]) = (op.def(self.ir()).name, op.results(self.ir())) else {
             bail!("is not supported on AMD GPUs")
@@ -93,6 +107,7 @@ impl Lowering<'_> {
                 self.through_f32(op, &lists, from, to)?
             }
             "arith.addf" => self.float_arithmetic("llvm.fadd", &lists),
+            "arith.subf" if is_zero(self.ir(), op.operands(self.ir())[0]) => self.subtract_from_zero(&lists),
             "arith.subf" => self.float_arithmetic("llvm.fsub", &lists),
             "arith.mulf" => self.float_arithmetic("llvm.fmul", &lists),
             "math.fma" => self.in_pairs(&lists, ty, |lowering, operands| {
@@ -206,7 +221,7 @@ impl Lowering<'_> {
         let registers =
             |&ty: &Type| vec![self.e.vector_type(per_register(self, ty), ty); pack.div_ceil(per_register(self, ty))];
         let outputs: Vec<Vec<Type>> = types.iter().map(registers).collect();
-        let all_outputs = outputs.concat();
+        let all_outputs: Vec<Type> = outputs.iter().flatten().map(|&ty| self.type_in_register(ty)).collect();
         let ty = if let [only] = all_outputs[..] { only } else { llvm::struct_of(self.ir(), &all_outputs)? };
         let mut attrs: Vec<(&str, Attr)> = ["asm_string", "constraints"]
             .into_iter()
@@ -219,20 +234,33 @@ impl Lowering<'_> {
             let mut inputs = Vec::new();
             for list in &lists {
                 let elements: Vec<Value> = (first..first + pack).map(|index| list[index % list.len()]).collect();
-                inputs
-                    .extend(elements.chunks(per_register(self, self.e.ty(list[0]))).map(|chunk| self.e.vector(chunk)));
+                for chunk in elements.chunks(per_register(self, self.e.ty(list[0]))) {
+                    let vector = self.e.vector(chunk);
+                    let ty = self.type_in_register(self.e.ty(vector));
+                    inputs.push(self.e.bitcast(vector, ty));
+                }
             }
             let (outcome, mut position) = (self.e.effect_value("llvm.inline_asm", &inputs, &attrs, ty), 0..);
             for (list, types) in results.iter_mut().zip(&outputs) {
                 for (&part, position) in types.iter().zip(position.by_ref()) {
                     let place = [("position", self.ir().int_array(Type::I64, &[position]))];
+                    let held = self.type_in_register(part);
                     let register =
-                        if part == ty { outcome } else { self.e.pure("llvm.extractvalue", &[outcome], &place, part) };
+                        if held == ty { outcome } else { self.e.pure("llvm.extractvalue", &[outcome], &place, held) };
+                    let register = self.e.bitcast(register, part);
                     list.extend(self.e.elements(register));
                 }
                 list.truncate(count.min(first + pack));
             }
         }
         Ok(results)
+    }
+
+    /// LLVM gives a vector of bytes no register, so inline assembly takes it as one integer.
+    fn type_in_register(&mut self, ty: Type) -> Type {
+        match [2, 4].into_iter().find(|&count| ty == self.e.vector_type(count, Type::I8)) {
+            Some(count) => self.ir().int_type(8 * count as u32),
+            None => ty,
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use smalti_ir::{Result, bail, ensure, error};
 use smalti_npy::{DType, Kind};
 
-use crate::decode::memory::number;
+use crate::atomics::number;
 use crate::float::{Format, signed};
 
 const FORMATS: [(&str, Format); 8] = [
@@ -126,6 +126,15 @@ pub fn check_multiple(index: usize, value: i64, divisor: i64) -> Result<()> {
     ensure!(
         divisor < 1 || value % divisor == 0,
         "argument {index} is {value}, but the kernel was specialised for a multiple of {divisor}"
+    );
+    Ok(())
+}
+
+/// Checks that the argument `index`, which points `offset` bytes into its memory, has the `alignment` that the kernel assumes.
+pub fn check_alignment(index: usize, offset: usize, alignment: i64) -> Result<()> {
+    ensure!(
+        alignment < 1 || offset.is_multiple_of(alignment as usize),
+        "argument {index} starts {offset} bytes into its buffer, but the kernel was specialised for a multiple of {alignment}"
     );
     Ok(())
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Deserialize;
 use serde::de::{self, Deserializer, Unexpected, Visitor};
-use smalti_ir::{Error, Position, Result, bail, error};
+use smalti_ir::{Error, Position, Result, bail, ensure, error};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object with a grid")]
@@ -44,9 +44,15 @@ impl TryFrom<Vec<Count>> for Grid {
 }
 
 pub enum Argument {
-    Buffer { file: String, dtype: Option<String> },
+    /// The offset counts elements.
+    Buffer {
+        file: String,
+        dtype: Option<String>,
+        offset: usize,
+    },
     Int(i64),
     Float(f64),
+    Bf16(f64),
 }
 
 #[derive(Deserialize)]
@@ -54,28 +60,37 @@ pub enum Argument {
 pub struct ArgumentKeys {
     file: Option<String>,
     dtype: Option<String>,
+    offset: Option<Count>,
     // The kernel knows the width of each parameter, so that of the key does not matter.
     #[serde(alias = "i1", alias = "i8", alias = "i16", alias = "i64")]
     #[serde(alias = "u8", alias = "u16", alias = "u32", alias = "u64")]
     i32: Option<Number>,
-    #[serde(alias = "f16", alias = "bf16", alias = "f64")]
+    #[serde(alias = "f16", alias = "f64")]
     f32: Option<Number>,
+    bf16: Option<Number>,
 }
+
+const ONE_THING: &str = r#"an argument is one file or one number, such as {"file": "x.npy"} or {"f32": 0.5}"#;
 
 impl TryFrom<ArgumentKeys> for Argument {
     type Error = Error;
 
     fn try_from(keys: ArgumentKeys) -> Result<Self> {
-        match (keys.file, keys.dtype, keys.i32, keys.f32) {
-            (Some(file), dtype, None, None) => Ok(Self::Buffer { file, dtype }),
-            (None, None, None, Some(number)) => Ok(Self::Float(number.to_f64())),
-            (None, None, Some(Number::Float(value)), None) => bail!("{value:?} is no integer of up to 64 bits"),
-            (None, None, Some(Number::Int(value)), None) => {
+        let ArgumentKeys { file, dtype, offset, .. } = keys;
+        ensure!(file.is_some() || dtype.is_none() && offset.is_none(), "{ONE_THING}");
+        match (file, keys.i32, keys.f32, keys.bf16) {
+            (Some(file), None, None, None) => {
+                Ok(Self::Buffer { file, dtype, offset: offset.map_or(0, |count| count.0 as usize) })
+            }
+            (None, None, Some(number), None) => Ok(Self::Float(number.to_f64())),
+            (None, None, None, Some(number)) => Ok(Self::Bf16(number.to_f64())),
+            (None, Some(Number::Float(value)), None, None) => bail!("{value:?} is no integer of up to 64 bits"),
+            (None, Some(Number::Int(value)), None, None) => {
                 // An unsigned number is passed as its bits.
                 let bits = i64::try_from(value).or(u64::try_from(value).map(u64::cast_signed));
                 bits.map(Self::Int).map_err(|_| error!("{value} is no integer of up to 64 bits"))
             }
-            _ => bail!(r#"an argument is one file or one number, such as {{"file": "x.npy"}} or {{"f32": 0.5}}"#),
+            _ => bail!("{ONE_THING}"),
         }
     }
 }

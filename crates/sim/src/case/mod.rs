@@ -9,12 +9,12 @@ use std::path::{Path, PathBuf};
 
 pub use array::Array;
 use element::Element;
-pub use element::{check_elements, check_multiple};
+pub use element::{check_alignment, check_elements, check_multiple};
 pub use expectation::Check;
 use expectation::{Expectation, Tolerance};
 use smalti_ir::{Result, bail, ensure, error};
 
-use crate::{Argument, Kernel, Launch};
+use crate::{Argument, Kernel, Launch, Memory};
 
 /// An array, and the name of its file.
 #[derive(Clone, Debug)]
@@ -25,13 +25,30 @@ struct Buffer {
 
 #[derive(Clone, Copy, Debug)]
 enum Given {
-    /// Arguments that name one file share a buffer, but each has its own type.
+    /// Arguments that name one file share a buffer, but each has its own type, and its own offset in bytes.
     Pointer {
         buffer: usize,
         element: Element,
+        offset: usize,
     },
     Int(i64),
     Float(f64),
+    Bf16(f64),
+}
+
+impl Given {
+    fn buffer(self) -> Option<usize> {
+        if let Self::Pointer { buffer, .. } = self { Some(buffer) } else { None }
+    }
+
+    fn argument(self) -> Argument<'static> {
+        match self {
+            Self::Pointer { buffer, offset, .. } => Argument::View { memory: buffer, offset },
+            Self::Int(value) => Argument::Int(value),
+            Self::Float(value) => Argument::Float(value),
+            Self::Bf16(value) => Argument::Bf16(value),
+        }
+    }
 }
 
 /// A launch with its arguments, and what some of its buffers should hold afterwards.
@@ -95,7 +112,8 @@ impl Case {
         let given = match entry.try_into()? {
             json::Argument::Int(value) => Given::Int(value),
             json::Argument::Float(value) => Given::Float(value),
-            json::Argument::Buffer { file, dtype } => {
+            json::Argument::Bf16(value) => Given::Bf16(value),
+            json::Argument::Buffer { file, dtype, offset } => {
                 let buffer = self.buffers.iter().position(|known| known.name == file).unwrap_or(self.buffers.len());
                 if buffer == self.buffers.len() {
                     let loaded = self.load(file, dtype.as_deref(), data)?;
@@ -103,7 +121,7 @@ impl Case {
                 }
                 let array = &self.buffers[buffer].array;
                 let element = Element::new(array.stored, dtype.as_deref())?.or(array.element);
-                Given::Pointer { buffer, element }
+                Given::Pointer { buffer, element, offset: offset * element.size() }
             }
         };
         self.arguments.push(given);
@@ -111,7 +129,7 @@ impl Case {
     }
 
     fn add_expectation(&mut self, entry: json::Expectation, data: &Path) -> Result<()> {
-        let Some(&Given::Pointer { buffer, element }) = self.arguments.get(entry.arg.0 as usize) else {
+        let Some(&Given::Pointer { buffer, element, .. }) = self.arguments.get(entry.arg.0 as usize) else {
             bail!("'arg' must be the index of a buffer, counted from 0, but is {}", entry.arg.0)
         };
         let wanted = self.load(entry.file, entry.dtype.as_deref(), data)?;
@@ -123,11 +141,12 @@ impl Case {
         Ok(())
     }
 
-    /// Checks an argument against what Triton IR says of it, and LLVM IR no longer does: the type that it points to, such
-    /// as `f16`, or the number that it is a multiple of.
+    /// Checks an argument against what Triton IR says of it, and compiled code no longer does: the type that it points to, such
+    /// as `f16`, and the number that it is a multiple of.
     pub fn check_argument(&self, index: usize, pointee: Option<&str>, divisor: Option<i64>) -> Result<()> {
         match (self.arguments.get(index), pointee, divisor) {
-            (Some(&Given::Pointer { buffer, element }), Some(pointee), _) => {
+            (Some(&Given::Pointer { buffer, element, offset }), Some(pointee), _) => {
+                check_alignment(index, offset, divisor.unwrap_or(1))?;
                 let name = &self.buffers[buffer].name;
                 element.check_pointee(pointee).map_err(|error| error!("argument {index}, {name}, {}", error.message()))
             }
@@ -141,22 +160,13 @@ impl Case {
         if let Some(name) = self.kernel.as_deref().filter(|&name| name != kernel.name()) {
             bail!("the launch is for the kernel {name}, but this is {}", kernel.name());
         }
-        // Buffers are numbered in the order of their first use.
-        let mut unused = self.buffers.iter_mut();
-        let mut first_uses = Vec::new();
-        let mut arguments = Vec::new();
-        for (index, &given) in self.arguments.iter().enumerate() {
-            arguments.push(match given {
-                Given::Int(value) => Argument::Int(value),
-                Given::Float(value) => Argument::Float(value),
-                Given::Pointer { buffer, .. } if buffer < first_uses.len() => Argument::SameBuffer(first_uses[buffer]),
-                Given::Pointer { .. } => {
-                    first_uses.push(index);
-                    Argument::Buffer(unused.next().expect("each new name should have a buffer").array.data_mut())
-                }
-            });
-        }
-        kernel.run(launch, &mut arguments, printed)
+        let first_use = |buffer: usize| self.arguments.iter().position(|given| given.buffer() == Some(buffer));
+        let name = |buffer: usize| format!("argument {}", first_use(buffer).unwrap_or_default());
+        let buffers = self.buffers.iter_mut().enumerate();
+        let mut memories: Vec<_> =
+            buffers.map(|(index, buffer)| Memory::new(name(index), buffer.array.data_mut())).collect();
+        let mut arguments: Vec<_> = self.arguments.iter().map(|given| given.argument()).collect();
+        kernel.run_in(launch, &mut memories, &mut arguments, printed)
     }
 
     /// The number of arguments.

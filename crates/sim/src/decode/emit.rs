@@ -3,7 +3,8 @@
 use smalti_ir::{Result, ensure, error};
 
 use super::{Action, Decoder, Step};
-use crate::machine::{Lanes, Machine, Register, Wave};
+use crate::decode::wave::{Register, Wave};
+use crate::machine::{Lanes, Machine};
 use crate::text::Type;
 
 /// One leaf of a value, in every lane. Bits beyond its width are zero.

@@ -3,17 +3,9 @@
 use smalti_ir::{Result, bail};
 
 use super::{Decoder, Value};
+use crate::arithmetic::{maximum, minimum};
 use crate::float::Format;
 use crate::text::Type;
-
-/// The greater of two numbers, where -0 is less than +0, and NaN only if both are.
-pub fn maximum(a: f64, b: f64) -> f64 {
-    if a.is_nan() || (!b.is_nan() && a.total_cmp(&b).is_lt()) { b } else { a }
-}
-
-pub fn minimum(a: f64, b: f64) -> f64 {
-    -maximum(-a, -b)
-}
 
 impl Decoder<'_> {
     /// Whether arithmetic in `format` flushes denormals to zero.

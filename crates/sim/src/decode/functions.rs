@@ -5,7 +5,7 @@ use smalti_ir::{Result, bail, ensure, error};
 
 use super::order::{Place, schedule};
 use super::{Action, Block, Decoder, Edge, Exit, Function, Value};
-use crate::machine::{Register, special};
+use crate::decode::wave::{Register, special};
 use crate::text::{self, Body, Cursor, Statement, Type};
 
 /// A wave's registers take 512 bytes each.

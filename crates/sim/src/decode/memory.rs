@@ -1,11 +1,13 @@
 //! Addresses, loads, stores and atomics.
 
-use smalti_ir::{Result, bail, ensure, error};
+use smalti_ir::{Result, ensure, error};
 
 use super::variables::alignment;
-use super::{Decoder, Row, Value, maximum, minimum};
+use super::{Decoder, Row, Value};
+use crate::atomics::{combiner, number};
+use crate::decode::wave::{Register, Wave};
 use crate::float::{mask, signed};
-use crate::machine::{Machine, Register, Use, Wave};
+use crate::machine::{Machine, Use};
 use crate::text::{Cursor, Type, space};
 
 const MAX_PRIVATE_BYTES: u64 = 1 << 18;
@@ -33,14 +35,6 @@ pub struct Access {
 /// A leaf in memory: its register and its bytes.
 type Part = (Register, std::ops::Range<usize>);
 
-pub fn number(bytes: &[u8]) -> u64 {
-    match *bytes {
-        [a, b] => u16::from_le_bytes([a, b]).into(),
-        [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
-        _ => bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte)),
-    }
-}
-
 impl Target {
     pub fn of(pointer: &Value, alignment: u64) -> Result<Self> {
         Ok(Self { space: pointer.ty.address_space()?, address: pointer.row()?, guard: Row::Constant(1), alignment })
@@ -61,13 +55,13 @@ impl Access {
         if wave.get(self.guard, lane) == 0 {
             return Ok(None);
         }
-        let bytes = machine.bytes(wave, lane, (self.space, address), self.size, how)?;
+        let bytes = machine.bytes(&wave.status, lane, (self.space, address), self.size, how)?;
         let (wanted, excess) = (self.alignment, address & (self.alignment - 1));
         ensure!(
             excess == 0,
             "misaligned: {} {excess} bytes past the promised multiple of {wanted} (thread {})",
             how.verb(),
-            wave.thread(lane)
+            wave.status.thread(lane)
         );
         Ok(Some(bytes))
     }
@@ -89,38 +83,6 @@ fn parts(ty: &Type, registers: Vec<Register>) -> Result<Vec<Part>> {
         .into_iter()
         .map(|leaf| (leaf.start / 8) as usize..(leaf.start + u64::from(leaf.bits)).div_ceil(8) as usize);
     Ok(registers.into_iter().zip(bytes).collect())
-}
-
-/// What an atomic update of this name makes of the old value and the operand, which are of `ty`.
-fn combiner(name: &str, ty: &Type) -> Result<Box<dyn Fn(u64, u64) -> u64 + Send + Sync>> {
-    let bits = ty.narrow_bits()?;
-    if let (Ok(format), false) = (ty.float(), matches!(name, "xchg" | "swap")) {
-        let compute: fn(f64, f64) -> f64 = match name {
-            "fadd" => |old, new| old + new,
-            "fsub" => |old, new| old - new,
-            "fmax" => maximum,
-            "fmin" => minimum,
-            _ => bail!("the simulator does not have the atomic '{name}' on floats"),
-        };
-        return Ok(Box::new(move |old, new| format.encode(compute(format.decode(old), format.decode(new)))));
-    }
-    let compute: fn(u64, u64, u32) -> u64 = match name {
-        "xchg" | "swap" => |_, new, _| new,
-        "add" => |old, new, _| old.wrapping_add(new),
-        "sub" => |old, new, _| old.wrapping_sub(new),
-        "and" => |old, new, _| old & new,
-        "nand" => |old, new, _| !(old & new),
-        "or" => |old, new, _| old | new,
-        "xor" => |old, new, _| old ^ new,
-        "max" | "smax" => |old, new, bits| signed(old, bits).max(signed(new, bits)) as u64,
-        "min" | "smin" => |old, new, bits| signed(old, bits).min(signed(new, bits)) as u64,
-        "umax" => |old, new, _| old.max(new),
-        "umin" => |old, new, _| old.min(new),
-        "uinc_wrap" | "inc" => |old, limit, _| if old >= limit { 0 } else { old + 1 },
-        "udec_wrap" | "dec" => |old, limit, _| if old == 0 || old > limit { limit } else { old - 1 },
-        _ => bail!("the simulator does not have the atomic '{name}' on integers"),
-    };
-    Ok(Box::new(move |old, new| compute(old, new, bits)))
 }
 
 impl<'a> Decoder<'a> {
@@ -204,7 +166,7 @@ impl<'a> Decoder<'a> {
     }
 
     pub fn atomic(&mut self, name: &str, target: Target, operand: &Value) -> Result<Value> {
-        let combine = combiner(name, &operand.ty)?;
+        let combine = combiner(name, operand.ty.narrow_bits()?, operand.ty.float().ok())?;
         self.update(target, [operand; 2], move |old, [new, _]| combine(old, new))
     }
 
@@ -245,7 +207,7 @@ impl<'a> Decoder<'a> {
     pub(super) fn fence(&mut self, cursor: Cursor<'_>) -> Value {
         if ["acquire", "\"wavefront\"", "\"singlethread\""].iter().all(|weak| cursor.after(weak).is_none()) {
             self.step(|wave, machine| {
-                machine.lds.release(wave);
+                machine.lds.release(&wave.status);
                 Ok(())
             });
         }

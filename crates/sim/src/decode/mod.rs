@@ -14,14 +14,15 @@ mod integers;
 pub mod memory;
 mod order;
 mod variables;
+pub mod wave;
 
 pub use emit::{Row, Value};
-pub use floats::{maximum, minimum};
 use hashbrown::HashMap;
 use smalti_ir::{Result, bail};
 
 use crate::arch::Arch;
-use crate::machine::{Image, Machine, Register, Wave, special};
+use crate::decode::wave::{Register, Wave, special};
+use crate::machine::{Image, Machine, Places};
 use crate::text::{Outline, Source, Type};
 
 pub type Run = Box<dyn Fn(&mut Wave, &mut Machine<'_>) -> Result<()> + Send + Sync>;

@@ -3,30 +3,10 @@
 use smalti_ir::{Result, bail};
 
 use super::Call;
+use crate::arithmetic::{clamp, permute_bytes, widen};
 use crate::decode::{Decoder, Value};
 use crate::float::{mask, signed};
 use crate::text::Type;
-
-/// `v_perm_b32`: each byte of `selectors` picks a byte of two words, the sign of one, or a constant.
-fn permute_bytes([high, low, selectors]: [u64; 3], _: u32) -> u64 {
-    let both = high << 32 | low;
-    let byte = |selector: u64| match selector {
-        0..=7 => both >> (8 * selector) & 0xFF,
-        8..=11 => (both >> (16 * (selector - 8) + 15) & 1) * 0xFF,
-        12 => 0,
-        _ => 0xFF,
-    };
-    (0..32).step_by(8).fold(0, |word, start| word | byte(selectors >> start & 0xFF) << start)
-}
-
-fn widen(value: u64, bits: u32, is_signed: bool) -> i128 {
-    if is_signed { signed(value, bits).into() } else { (value & mask(bits)).into() }
-}
-
-fn clamp(value: i128, bits: u32, is_signed: bool) -> i128 {
-    let greatest = i128::from(mask(bits - u32::from(is_signed)));
-    value.clamp(if is_signed { !greatest } else { 0 }, greatest)
-}
 
 /// A function of up to three operands and their width.
 type Function = fn([u64; 3], u32) -> u64;

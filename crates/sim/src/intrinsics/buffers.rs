@@ -13,19 +13,12 @@ use crate::float::mask;
 use crate::machine::Use;
 use crate::text::{Type, space};
 
-const GLOBAL: u32 = 1;
-
 /// A resource with the offsets of an access: one that is checked against the size, and a scalar one that is not.
 #[derive(Clone, Copy)]
 struct Place {
     resource: [Row; 2],
     offset: Row,
     scalar_offset: Row,
-}
-
-/// Whether the flags make a resource plain bytes with a size: a format, and on RDNA that kind of check.
-fn are_flags_raw(arch: Arch, flags: u64) -> bool {
-    if arch.is_rdna() { flags >> 12 & 0x3F != 0 && flags >> 28 & 3 == 3 } else { flags >> 15 & 15 != 0 }
 }
 
 impl Decoder<'_> {
@@ -74,7 +67,8 @@ impl Decoder<'_> {
             ) => {
                 let (ty, offset) = (self.transfer_type(call)?, call.constant(3)? as i32 as u64);
                 let address = self.map([call.argument(0)?.row()?], move |[address]| address.wrapping_add(offset));
-                let data = self.load(Target { space: GLOBAL, address, guard: Row::Constant(1), alignment: 1 }, &ty)?;
+                let data =
+                    self.load(Target { space: space::GLOBAL, address, guard: Row::Constant(1), alignment: 1 }, &ty)?;
                 self.transfer(call, &data, offset)?
             }
             _ => return Ok(None),
@@ -88,10 +82,10 @@ impl Decoder<'_> {
             bail!("expected a resource")
         };
         let (arch, flags) = (self.arch(), self.register(high));
-        if !matches!(high, Row::Constant(bits) if are_flags_raw(arch, bits >> 32)) {
+        if !matches!(high, Row::Constant(bits) if arch.is_raw_buffer((bits >> 32) as u32)) {
             self.step(move |wave, _| {
-                let flags = wave.uniform(flags) >> 32;
-                ensure!(are_flags_raw(arch, flags), "the flags {flags:#x} do not make a raw buffer on {}", arch.name());
+                let flags = (wave.uniform(flags) >> 32) as u32;
+                ensure!(arch.is_raw_buffer(flags), "the flags {flags:#x} do not make a raw buffer on {}", arch.name());
                 Ok(())
             });
         }
@@ -107,7 +101,7 @@ impl Decoder<'_> {
         let (Place { resource: [low, high], offset, scalar_offset }, size) = (place, ty.stored_size());
         let moved = move |offset: u64| offset.wrapping_add(start) & mask(32);
         Target {
-            space: GLOBAL,
+            space: space::GLOBAL,
             address: self.map([low, offset, scalar_offset], move |[low, offset, more]| {
                 (low & mask(48)) + moved(offset) + (more & mask(32))
             }),
@@ -151,10 +145,12 @@ impl Decoder<'_> {
                     & mask(32);
                 let data: Vec<u8> =
                     leaves.iter().flat_map(|&leaf| wave.get(leaf, lane).to_le_bytes()).take(size.max(4)).collect();
-                machine.bytes(wave, lane, (space::LDS, address), data.len(), Use::Write(&data))?.copy_from_slice(&data);
+                machine
+                    .bytes(&wave.status, lane, (space::LDS, address), data.len(), Use::Write(&data))?
+                    .copy_from_slice(&data);
                 ranges.push(address as usize..address as usize + data.len());
             }
-            machine.lds.start_transfer(wave, ranges, is_async);
+            machine.lds.start_transfer(&wave.status, ranges, is_async);
             Ok(())
         });
         Ok(Value::VOID)

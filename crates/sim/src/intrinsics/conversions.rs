@@ -4,20 +4,13 @@ use smalti_ir::{Result, error};
 
 use super::Call;
 use crate::arch::Arch;
+use crate::arithmetic::scale_of;
+use crate::decode::wave::special;
 use crate::decode::{Decoder, Row, Value};
-use crate::float::{Format, mask, power_of_two};
-use crate::machine::special;
+use crate::float::{Format, mask};
 use crate::text::Type;
 
 const ONE: Row = Row::Constant(0x3F80_0000);
-
-/// Of the f32 that is a scale, only the exponent counts.
-fn scale_of(bits: u64) -> f64 {
-    match (bits >> 23 & 0xFF) as i32 {
-        0xFF => f64::NAN,
-        exponent => power_of_two(exponent - 127),
-    }
-}
 
 impl Decoder<'_> {
     pub(super) fn conversion_intrinsic(&mut self, call: &Call<'_>) -> Result<Option<Value>> {

@@ -1,13 +1,14 @@
 //! Instructions that move values between the lanes of a wave.
 
-use smalti_ir::{Result, bail, ensure};
+use smalti_ir::Result;
 
 use super::Call;
 use crate::arch::Arch;
 use crate::decode::memory::Target;
+use crate::decode::wave::{Wave, special};
 use crate::decode::{Decoder, Row, Value};
 use crate::float::mask;
-use crate::machine::{Wave, special};
+use crate::lanes::{column_of_transpose, dpp_source, swizzle_sources};
 use crate::text::Type;
 
 /// Where a lane gets its result.
@@ -21,29 +22,6 @@ enum Pick {
 /// `source` if that lane is active, and else zero, as the crossbar of LDS gives it.
 fn through_lds(wave: &Wave, source: usize) -> Pick {
     if wave.is_active(source) { Pick::Lane(source) } else { Pick::Zero }
-}
-
-/// The lane that a control word of DPP makes `lane` read, if there is one. An error if `arch` lacks the control.
-fn dpp_source(arch: Arch, control: usize, lane: usize) -> Result<Option<usize>> {
-    let (row, column, amount) = (lane & !15, lane & 15, control & 15);
-    let in_row = |column: Option<usize>| column.filter(|&column| column < 16).map(|column| row + column);
-    Ok(match (control, arch.is_rdna()) {
-        (..=0xFF, _) => Some(lane & !3 | control >> (2 * (lane & 3)) & 3),
-        (0x101..=0x10F, _) => in_row(Some(column + amount)),
-        (0x111..=0x11F, _) => in_row(column.checked_sub(amount)),
-        (0x121..=0x12F, _) => in_row(Some((column + 16 - amount) % 16)),
-        (0x130, false) => Some(lane + 1).filter(|&source| source < 64),
-        (0x134, false) => Some((lane + 1) % 64),
-        (0x138, false) => lane.checked_sub(1),
-        (0x13C, false) => Some((lane + 63) % 64),
-        (0x140, _) => Some(lane ^ 15),
-        (0x141, _) => Some(lane ^ 7),
-        (0x142, false) => row.checked_sub(1),
-        (0x143, false) => Some(31).filter(|_| lane >= 32),
-        (0x150..=0x15F, _) => Some(row + amount),
-        (0x160..=0x16F, true) => Some(lane ^ amount),
-        _ => bail!("{} does not have the DPP control {control:#x}", arch.name()),
-    })
 }
 
 impl Decoder<'_> {
@@ -133,12 +111,8 @@ impl Decoder<'_> {
 
     fn swizzle(&mut self, call: &Call<'_>) -> Result<Value> {
         let (source, pattern) = (call.argument(0)?, call.constant(1)? as usize);
-        ensure!(pattern < 0xC000, "the simulator does not have the rotating and FFT patterns of ds_swizzle");
-        self.permute(source, source, move |wave, lane| {
-            let in_quad = lane & !3 | pattern >> (2 * (lane & 3)) & 3;
-            let by_masks = lane & 32 | ((lane & pattern | pattern >> 5) ^ pattern >> 10) & 31;
-            through_lds(wave, if pattern & 0x8000 != 0 { in_quad } else { by_masks })
-        })
+        let sources = swizzle_sources(pattern)?;
+        self.permute(source, source, move |wave, lane| through_lds(wave, sources[lane]))
     }
 
     /// `first` is the position of the source among the arguments. The old value is the first of all.
@@ -184,16 +158,13 @@ impl Decoder<'_> {
         Ok(call.result([self.permute(b, a, taking(run))?.rows, self.permute(a, b, taking(0))?.rows].concat()))
     }
 
-    /// Each run of 16 lanes reads rows of 16 elements of `bits` bits, 64 bits to a lane, and each lane gets a column.
     fn read_transposed(&mut self, call: &Call<'_>, bits: usize) -> Result<Value> {
         call.require(self.arch(), self.arch() == Arch::Gfx950)?;
         let read = self.load(Target::of(call.argument(0)?, 8)?, &Type::Int(64))?.row()?;
-        let (read, count) = (self.register(read), 64 / bits);
+        let read = self.register(read);
         let column = self.across(move |wave, lanes| {
             for (lane, result) in lanes.iter_mut().enumerate() {
-                let element =
-                    |row: usize| wave.get(read, (lane & !15) + (row * 16 + lane % 16) / count) >> (lane % count * bits);
-                *result = (0..count).fold(0, |column, row| column | (element(row) & mask(bits as u32)) << (row * bits));
+                *result = column_of_transpose(lane, bits, |source| wave.get(read, source));
             }
         });
         self.bits_of(&Value::scalar(Type::Int(64), column), 0, call.ty)

@@ -1,50 +1,12 @@
 //! Functions on floats. Those that the GPU only approximates are computed in f64 and rounded.
 
-use std::f64::consts::TAU;
-
 use smalti_ir::{Result, bail};
 
 use super::Call;
-use crate::decode::{Decoder, Value, maximum, minimum};
+use crate::arithmetic::{class, gpu_function, median, piece_of_two_over_pi};
+use crate::decode::{Decoder, Value};
 use crate::float::{Format, mask, signed};
 use crate::text::Type;
-
-/// The first 1,216 bits of the fraction of 2/π.
-#[rustfmt::skip]
-const TWO_OVER_PI: [u64; 19] = [
-    0xA2F9_836E_4E44_1529, 0xFC27_57D1_F534_DDC0, 0xDB62_9599_3C43_9041, 0xFE51_63AB_DEBB_C561, 0xB724_6E3A_424D_D2E0,
-    0x0649_2EEA_09D1_921C, 0xFE1D_EB1C_B129_A73E, 0xE882_35F5_2EBB_4484, 0xE99C_7026_B45F_7E41, 0x3991_D639_8353_39F4,
-    0x9C84_5F8B_BDF9_283B, 0x1FF8_97FF_DE05_980F, 0xEF2F_118B_5A0A_6D1F, 0x6D36_7ECF_27CB_09B7, 0x4F46_3F66_9E5F_EA2D,
-    0x7527_BAC7_EBE5_F17B, 0x3D07_39F7_8A52_92EA, 0x6BFB_5FB1_1F8D_5D08, 0x5603_3046_FC7B_6BAB,
-];
-
-/// `v_trig_preop_f64`: a run of 53 bits of 2/π, from the first that matters for reducing the argument `bits`.
-fn piece_of_two_over_pi(bits: u64, index: u64) -> f64 {
-    let exponent = bits >> 52 & 0x7FF;
-    let start = index % 32 * 53 + exponent.saturating_sub(1077);
-    let word = |index: u64| u128::from(TWO_OVER_PI.get(index as usize).copied().unwrap_or(0));
-    let piece = (word(start / 64) << 64 | word(start / 64 + 1)) << (start % 64) >> (128 - 53);
-    libm::ldexp(piece as f64, -53 - start as i32 + if exponent >= 1968 { 128 } else { 0 })
-}
-
-/// The bit of the class of a float: signalling and quiet NaN, and then from -∞ to +∞.
-fn class(format: Format, bits: u64) -> u64 {
-    let value = format.decode(bits);
-    let rank = if value.is_infinite() {
-        3
-    } else if value == 0.0 {
-        0
-    } else if format.is_denormal(bits) {
-        1
-    } else {
-        2
-    };
-    match value {
-        _ if value.is_nan() => 1 << (bits >> (format.fraction - 1) & 1),
-        _ if value.is_sign_negative() => 1 << (5 - rank),
-        _ => 1 << (6 + rank),
-    }
-}
 
 fn plain_function(name: &str) -> Option<fn(f64) -> f64> {
     Some(match name {
@@ -63,19 +25,6 @@ fn plain_function(name: &str) -> Option<fn(f64) -> f64> {
         "log10" => libm::log10,
         "sin" => libm::sin,
         "cos" => libm::cos,
-        _ => return None,
-    })
-}
-
-fn gpu_function(name: &str) -> Option<fn(f64) -> f64> {
-    Some(match name {
-        "rcp" => f64::recip,
-        "sqrt" => f64::sqrt,
-        "rsq" => |value| value.sqrt().recip(),
-        "exp2" => libm::exp2,
-        "log" => libm::log2,
-        "sin" => |turns| libm::sin(turns.fract() * TAU),
-        "cos" => |turns| libm::cos(turns.fract() * TAU),
         _ => return None,
     })
 }
@@ -158,10 +107,7 @@ impl Decoder<'_> {
                 let format = format?;
                 self.each(ty, call.values()?, move |[bits, wanted]| (class(format, bits) & wanted != 0).into())
             }
-            "fmed3" => self.on_floats(call.values()?, |[a, b, c]| match a.is_nan() || b.is_nan() || c.is_nan() {
-                true => minimum(minimum(a, b), c),
-                false => maximum(minimum(a, b), minimum(maximum(a, b), c)),
-            }),
+            "fmed3" => self.on_floats(call.values()?, median),
             "fdiv.fast" => call.values().and_then(|[a, b]| self.float_binary("fdiv", a, b)),
             "trig.preop" => self.each(ty, call.values()?, |[bits, index]| piece_of_two_over_pi(bits, index).to_bits()),
             "fdot2" | "fdot2.f32.bf16" | "fdot2c" => self.dot_of_pairs(call),

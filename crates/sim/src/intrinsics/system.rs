@@ -5,9 +5,10 @@ use smalti_ir::{Result, bail, ensure};
 use super::Call;
 use crate::arch::Arch;
 use crate::decode::memory::Target;
+use crate::decode::wave::{Wave, special};
 use crate::decode::{Action, Decoder, Row, Value};
 use crate::float::mask;
-use crate::machine::{DISPATCH_PACKET, IMPLICIT_ARGUMENTS, Machine, Use, Wave, special};
+use crate::machine::{DISPATCH_PACKET, IMPLICIT_ARGUMENTS, Machine, Use};
 use crate::text::Type;
 
 /// How `s_setreg` names the bit FP16_OVFL of the register MODE.
@@ -59,10 +60,10 @@ impl Decoder<'_> {
                 let bits = call.constant(0)?;
                 self.wait_for_loads((bits & 15 | bits >> 10 & 48) as usize);
             }
-            "amdgcn.asyncmark" => self.effect(|wave, machine| machine.lds.set_mark(wave)),
+            "amdgcn.asyncmark" => self.effect(|wave, machine| machine.lds.set_mark(&wave.status)),
             "amdgcn.wait.asyncmark" => {
                 let count = call.constant(0)?;
-                self.effect(move |wave, machine| machine.lds.wait_for_mark(wave, count));
+                self.effect(move |wave, machine| machine.lds.wait_for_mark(&wave.status, count));
             }
             "amdgcn.s.sleep" => self.step(|_, machine| machine.host.serve(&mut machine.global)),
             "amdgcn.s.setreg" => {
@@ -87,15 +88,12 @@ impl Decoder<'_> {
     pub(super) fn wait_for_loads(&mut self, count: usize) {
         const NO_WAIT: usize = 63;
         if count < NO_WAIT {
-            self.effect(move |wave, machine| machine.lds.wait_for_count(wave, count));
+            self.effect(move |wave, machine| machine.lds.wait_for_count(&wave.status, count));
         }
     }
 
     pub(super) fn trap(&mut self) {
-        self.step(|wave, machine| match machine.host.complaint.take() {
-            Some(complaint) => bail!("{}", complaint.trim_end()),
-            None => bail!("wave {} has reached a trap", wave.index),
-        });
+        self.step(|wave, machine| Err(machine.trap(&wave.status)));
     }
 
     /// LLVM 22 has dropped the argument for the alignment, which came before the mask.
@@ -135,11 +133,11 @@ impl Decoder<'_> {
                 let (size, source) = (wave.get(length, lane) as usize, wave.get(from, lane));
                 ensure!(size <= 1 << 28, "out of bounds: writes {size} bytes at once");
                 let data = match from_space {
-                    Some(space) => machine.bytes(wave, lane, (space, source), size, Use::Read)?.to_vec(),
+                    Some(space) => machine.bytes(&wave.status, lane, (space, source), size, Use::Read)?.to_vec(),
                     None => vec![source as u8; size],
                 };
                 machine
-                    .bytes(wave, lane, (to_space, wave.get(to, lane)), size, Use::Write(&data))?
+                    .bytes(&wave.status, lane, (to_space, wave.get(to, lane)), size, Use::Write(&data))?
                     .copy_from_slice(&data);
             }
             Ok(())

@@ -1,13 +1,17 @@
 //! Global memory. Each region lies in the middle of a wide window of addresses of its own, so that an access which
-//! misses it is still known to be meant for it.
+//! misses it is still known to be meant for it. Only a region whose address is given lies elsewhere.
 
-use smalti_ir::{Error, Result, ensure, error};
+use std::ops::Range;
+
+use smalti_ir::{Error, Result, bail, ensure, error};
 
 use super::Use;
+use super::journal::Journal;
 
 const WINDOW_BITS: u32 = 38;
-/// A buffer resource holds 48 bits of an address.
-const MAX_REGIONS: usize = (1 << (48 - WINDOW_BITS)) - 1;
+const MAX_WINDOWS: usize = 255;
+/// A host's heap lies below the windows or above them.
+const FREE_ADDRESSES: [Range<u64>; 2] = [1..1 << WINDOW_BITS, (MAX_WINDOWS as u64 + 1) << WINDOW_BITS..1 << 48];
 
 /// The first contents of a region.
 #[derive(Clone)]
@@ -17,53 +21,173 @@ pub struct Image {
     pub is_constant: bool,
 }
 
-pub struct Global<'a> {
-    own: Vec<Image>,
-    lent: Vec<(String, &'a mut [u8])>,
-}
-
 pub const fn address_of_region(index: usize) -> u64 {
     (index as u64 + 1) << WINDOW_BITS | 1 << (WINDOW_BITS - 1)
 }
 
-impl<'a> Global<'a> {
-    pub fn new(images: impl Iterator<Item = Image>) -> Self {
-        Self { own: images.collect(), lent: Vec::new() }
+/// All that is known of a region but its bytes.
+struct Extent {
+    name: String,
+    start: u64,
+    size: usize,
+    is_constant: bool,
+}
+
+/// Which region an address is in.
+#[derive(Default)]
+struct Map {
+    extents: Vec<Extent>,
+    /// The region in each window.
+    windows: Vec<usize>,
+    /// The other regions, in the order of their addresses.
+    placed: Vec<usize>,
+}
+
+impl Map {
+    /// The region that an access at `address` is meant for.
+    #[inline]
+    fn region(&self, address: u64) -> Option<usize> {
+        let in_window = self.windows.get(((address >> WINDOW_BITS) as usize).wrapping_sub(1));
+        let before =
+            || self.placed[..self.placed.partition_point(|&region| self.extents[region].start <= address)].last();
+        in_window.or_else(before).copied()
     }
 
-    /// Adds a region, and gives its address.
-    pub fn lend(&mut self, name: String, bytes: &'a mut [u8]) -> Result<u64> {
-        let index = self.own.len() + self.lent.len();
-        ensure!(index < MAX_REGIONS, "a kernel can have at most {MAX_REGIONS} buffers and variables");
-        self.lent.push((name, bytes));
-        Ok(address_of_region(index))
+    /// The region of an access, and its bytes there.
+    #[inline]
+    fn find(&self, address: u64, size: usize, how: Use<'_>) -> Result<(usize, Range<usize>)> {
+        let Some(region) = self.region(address) else {
+            bail!("out of bounds: {} {size} bytes at {address:#x}, which is in no buffer", how.verb())
+        };
+        let extent = &self.extents[region];
+        let offset = address.wrapping_sub(extent.start);
+        if offset.saturating_add(size as u64) > extent.size as u64 {
+            return Err(outside(how, size, offset as i64, extent));
+        }
+        ensure!(!extent.is_constant || matches!(how, Use::Read), "{} {}, which is constant", how.verb(), extent.name);
+        Ok((region, offset as usize..offset as usize + size))
+    }
+}
+
+#[cold]
+fn outside(how: Use<'_>, size: usize, offset: i64, extent: &Extent) -> Error {
+    error!(
+        "out of bounds: {} {size} bytes at offset {offset} of {}, which has {} bytes",
+        how.verb(),
+        extent.name,
+        extent.size
+    )
+}
+
+/// The global memory of a launch.
+#[derive(Default)]
+pub struct Regions<'a> {
+    map: Map,
+    bytes: Vec<&'a mut [u8]>,
+    is_written: Vec<bool>,
+}
+
+impl<'a> Regions<'a> {
+    /// Adds a region in the next window, and gives its address.
+    pub fn add(&mut self, name: String, bytes: &'a mut [u8], is_constant: bool) -> Result<u64> {
+        ensure!(self.map.windows.len() < MAX_WINDOWS, "a kernel can have at most {MAX_WINDOWS} buffers and variables");
+        let start = address_of_region(self.map.windows.len());
+        self.map.windows.push(self.bytes.len());
+        self.push(Extent { name, start, size: bytes.len(), is_constant }, bytes);
+        Ok(start)
     }
 
+    /// Adds a region at `start`.
+    pub fn place(&mut self, name: String, bytes: &'a mut [u8], start: u64) -> Result<()> {
+        let end = start.saturating_add(bytes.len() as u64);
+        let is_free = FREE_ADDRESSES.iter().any(|free| free.start <= start && end <= free.end);
+        ensure!(is_free, "{name} cannot lie at {start:#x}, which the simulator uses itself");
+        let Map { extents, placed, .. } = &mut self.map;
+        let position = placed.partition_point(|&region| extents[region].start <= start);
+        let neighbours = placed[position.saturating_sub(1)..].iter().take(2).map(|&region| &extents[region]);
+        if let Some(other) = { neighbours }.find(|other| other.start < end && start < other.start + other.size as u64) {
+            bail!("{name} overlaps {}", other.name);
+        }
+        placed.insert(position, self.bytes.len());
+        self.push(Extent { name, start, size: bytes.len(), is_constant: false }, bytes);
+        Ok(())
+    }
+
+    fn push(&mut self, extent: Extent, bytes: &'a mut [u8]) {
+        self.map.extents.push(extent);
+        self.bytes.push(bytes);
+        self.is_written.push(false);
+    }
+
+    /// For a workgroup that runs alone.
+    pub fn exclusive(&mut self) -> Global<'_> {
+        let bytes = self.bytes.iter_mut().map(|bytes| &mut **bytes).collect();
+        Global { map: &self.map, access: Access::Exclusive { bytes, is_written: &mut self.is_written } }
+    }
+
+    /// For a workgroup that runs beside others.
+    pub fn speculative(&self) -> Global<'_> {
+        let bytes = self.bytes.iter().map(|bytes| &**bytes).collect();
+        let journal = Journal::new(self.bytes.len());
+        Global {
+            map: &self.map,
+            access: Access::Speculative { bytes, is_written: &self.is_written, journal, copy: Vec::new() },
+        }
+    }
+}
+
+/// Global memory as one workgroup has it.
+pub struct Global<'a> {
+    map: &'a Map,
+    access: Access<'a>,
+}
+
+enum Access<'a> {
+    Exclusive {
+        bytes: Vec<&'a mut [u8]>,
+        is_written: &'a mut [bool],
+    },
+    Speculative {
+        bytes: Vec<&'a [u8]>,
+        is_written: &'a [bool],
+        journal: Journal,
+        /// The bytes of the latest read.
+        copy: Vec<u8>,
+    },
+}
+
+impl Global<'_> {
     #[inline]
     pub fn bytes(&mut self, address: u64, size: usize, how: Use<'_>) -> Result<&mut [u8]> {
-        let (index, own) = (((address >> WINDOW_BITS) as usize).wrapping_sub(1), self.own.len());
-        let (name, bytes): (&str, &mut [u8]) =
-            match (self.own.get_mut(index), self.lent.get_mut(index.wrapping_sub(own))) {
-                (Some(image), _) => {
-                    ensure!(
-                        !image.is_constant || matches!(how, Use::Read),
-                        "{} {}, which is constant",
-                        how.verb(),
-                        image.name
-                    );
-                    (&image.name, &mut image.bytes)
-                }
-                (_, Some((name, bytes))) => (name, bytes),
-                _ => {
-                    return Err(error!(
-                        "out of bounds: {} {size} bytes at {address:#x}, which is in no buffer",
-                        how.verb()
-                    ));
-                }
-            };
-        let (offset, length) = (address.wrapping_sub(address_of_region(index)) as i64, bytes.len());
-        let inside = usize::try_from(offset).ok().and_then(|start| bytes.get_mut(start..start + size));
-        inside.ok_or_else(|| outside(how, size, offset, name, length))
+        let (region, range) = self.map.find(address, size, how)?;
+        let addresses = address..address + size as u64;
+        match (&mut self.access, how) {
+            (Access::Exclusive { bytes, is_written }, _) => {
+                is_written[region] |= !matches!(how, Use::Read);
+                Ok(&mut bytes[region][range])
+            }
+            (Access::Speculative { bytes, is_written, journal, copy }, Use::Read) => {
+                journal.read(region, addresses, is_written[region])?;
+                copy.clear();
+                copy.extend_from_slice(&bytes[region][range]);
+                Ok(copy)
+            }
+            (Access::Speculative { journal, .. }, Use::Write(_)) => journal.write(region, addresses),
+            (Access::Speculative { .. }, Use::Update) => bail!("an atomic needs the real memory"),
+        }
+    }
+
+    /// The bytes from `address` to the end of its region.
+    pub fn room(&self, address: u64) -> usize {
+        let extent = self.map.region(address).map(|region| &self.map.extents[region]);
+        extent.map_or(0, |extent| (extent.size as u64).saturating_sub(address.wrapping_sub(extent.start)) as usize)
+    }
+
+    pub(super) fn into_journal(self) -> Option<Journal> {
+        match self.access {
+            Access::Exclusive { .. } => None,
+            Access::Speculative { journal, .. } => Some(journal),
+        }
     }
 
     /// An integer of `size` bytes that the runtime keeps.
@@ -74,9 +198,4 @@ impl<'a> Global<'a> {
     pub fn write(&mut self, address: u64, size: usize, value: u64) -> Result<()> {
         self.bytes(address, size, Use::Update).map(|bytes| bytes.copy_from_slice(&value.to_le_bytes()[..size]))
     }
-}
-
-#[cold]
-fn outside(how: Use<'_>, size: usize, offset: i64, name: &str, length: usize) -> Error {
-    error!("out of bounds: {} {size} bytes at offset {offset} of {name}, which has {length} bytes", how.verb())
 }

@@ -35,8 +35,9 @@ pub fn image() -> Image {
     runtime::image("the hostcall buffer", (PAYLOADS + PACKETS * 64 * LANE_BYTES) as usize, description.chain(links))
 }
 
-pub struct Host<'a> {
-    printed: &'a mut String,
+#[derive(Default)]
+pub struct Host {
+    pub printed: String,
     /// The words so far of each message that has not ended.
     messages: HashMap<u64, Vec<u64>>,
     count: u64,
@@ -44,11 +45,7 @@ pub struct Host<'a> {
     pub complaint: Option<String>,
 }
 
-impl<'a> Host<'a> {
-    pub fn new(printed: &'a mut String) -> Self {
-        Self { printed, messages: HashMap::new(), count: 0, complaint: None }
-    }
-
+impl Host {
     /// Answers the packets that are ready.
     pub fn serve(&mut self, memory: &mut Global<'_>) -> Result<()> {
         let mut next = memory.read(HOSTCALL_BUFFER + READY_STACK, 8)?;

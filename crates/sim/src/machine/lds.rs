@@ -1,14 +1,17 @@
-//! LDS, with a record for each byte of who last wrote and read it.
+//! LDS, with a record of who last wrote and read each byte.
 //!
 //! Two accesses of different waves are ordered if a barrier lies between them. Otherwise they race, unless both only
 //! read, both are atomic, or the write changes nothing.
+//!
+//! Neighbouring bytes share a record for as long as every access takes all of them or none. Such a run is a *granule*.
 
 use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
 
 use smalti_ir::{Error, Result, error};
 
-use super::{GARBAGE, Wave};
-use crate::text::Source;
+use super::{GARBAGE, Places, Status};
 
 /// How an instruction uses memory.
 #[derive(Clone, Copy)]
@@ -33,7 +36,10 @@ impl Use<'_> {
 /// The time of a load to LDS that its wave has not waited for: no barrier comes after it.
 const IN_FLIGHT: u32 = u32::MAX;
 
-/// The latest accesses of one kind to a byte.
+/// A workgroup starts with granules of 16 bytes, the widest access.
+const COARSEST: u32 = 4;
+
+/// The latest accesses of one kind to a granule.
 #[derive(Clone, Copy, Default)]
 struct Accesses {
     /// A bit for each wave that made one.
@@ -47,13 +53,15 @@ struct Accesses {
 struct Record {
     writes: Accesses,
     reads: Accesses,
+    /// A bit for each wave that has gone through a barrier with a read under way, and has not waited for it since.
+    late_readers: u32,
     /// The serial number of the write; 0 for an atomic one.
     serial: u32,
 }
 
 /// One instruction that loads from global memory straight to LDS.
 struct Transfer {
-    ranges: Vec<std::ops::Range<usize>>,
+    ranges: Vec<Range<usize>>,
     /// Whether only an explicit wait completes it. For the others, LLVM also waits at a fence.
     is_async: bool,
     /// How many marks the wave had set before it.
@@ -67,47 +75,49 @@ struct Queue {
     marks: u64,
 }
 
-pub struct Lds<'a> {
+pub struct Lds {
     bytes: Vec<u8>,
+    /// One for each granule, up to the last that was touched.
     records: Vec<Record>,
-    /// The end of what was touched, so that a small kernel need not clear it all.
-    used: usize,
+    /// The logarithm of the bytes of a granule.
+    grain: u32,
     queues: [Queue; 32],
-    source: &'a Source,
+    places: Arc<dyn Places>,
 }
 
 impl Accesses {
     /// The waves whose accesses no barrier separates from what `wave` does now.
     #[inline]
-    fn unordered(self, wave: &Wave) -> u32 {
+    fn unordered(self, wave: &Status) -> u32 {
         if self.time >= wave.barriers_passed { self.waves } else { 0 }
     }
 
     #[inline]
-    fn add(&mut self, wave: &Wave, keeps_others: bool) {
+    fn add(&mut self, wave: &Status, keeps_others: bool) {
         let others = if keeps_others && self.time == wave.barriers_reached { self.waves } else { 0 };
         *self = Self { waves: others | 1 << wave.index, time: wave.barriers_reached, line: wave.line };
     }
 }
 
-impl<'a> Lds<'a> {
-    pub fn new(size: u32, source: &'a Source) -> Self {
+impl Lds {
+    pub fn new(size: u32, places: Arc<dyn Places>) -> Self {
         let size = size as usize;
         Self {
             bytes: vec![GARBAGE as u8; size],
-            records: vec![Record::default(); size],
-            used: 0,
+            records: Vec::new(),
+            grain: COARSEST,
             queues: Default::default(),
-            source,
+            places,
         }
     }
 
     pub fn clear(&mut self) {
-        self.records[..std::mem::take(&mut self.used)].fill(Record::default());
+        self.records.clear();
+        self.grain = COARSEST;
         self.queues = Default::default();
     }
 
-    pub fn bytes(&mut self, wave: &Wave, address: u64, size: usize, how: Use<'_>, serial: u32) -> Result<&mut [u8]> {
+    pub fn bytes(&mut self, wave: &Status, address: u64, size: usize, how: Use<'_>, serial: u32) -> Result<&mut [u8]> {
         let (range, total) = (address as usize..address as usize + size, self.bytes.len());
         if range.end > total {
             return Err(error!(
@@ -116,144 +126,214 @@ impl<'a> Lds<'a> {
                 address as i32
             ));
         }
-        self.used = self.used.max(range.end);
-        for (index, byte) in range.clone().enumerate() {
-            if self.records[byte].writes.time == IN_FLIGHT {
-                self.meet_transfer(wave, byte, how, index)?;
+        self.make_records(&range);
+        for granule in self.granules(&range) {
+            let changes_nothing = matches!(how, Use::Write(data) if {
+                let own = granule << self.grain..(granule + 1) << self.grain;
+                data[own.start - range.start..].iter().zip(&self.bytes[own]).all(|(new, old)| new == old)
+            });
+            if self.records[granule].writes.time == IN_FLIGHT && !changes_nothing {
+                self.meet_transfer(wave, granule, how)?;
             }
             match how {
-                Use::Read => self.read(wave, byte),
-                Use::Write(data) => self.write(wave, byte, data[index], serial),
-                Use::Update => self.update(wave, byte),
+                Use::Read => self.read(wave, granule),
+                Use::Write(_) => self.write(wave, granule, changes_nothing, serial),
+                Use::Update => self.update(wave, granule),
             }?;
         }
         Ok(&mut self.bytes[range])
     }
 
+    /// Makes `bytes` whole granules that have records.
     #[inline]
-    fn read(&mut self, wave: &Wave, byte: usize) -> Result<()> {
-        let Record { writes, serial, .. } = self.records[byte];
+    fn make_records(&mut self, bytes: &Range<usize>) {
+        let grain = (bytes.start | bytes.end).trailing_zeros();
+        if grain < self.grain {
+            let parts = 1 << (self.grain - grain);
+            self.records = self.records.iter().flat_map(|&record| std::iter::repeat_n(record, parts)).collect();
+            self.grain = grain;
+        }
+        if self.records.len() < bytes.end >> self.grain {
+            self.records.resize(bytes.end >> self.grain, Record::default());
+        }
+    }
+
+    fn granules(&self, bytes: &Range<usize>) -> Range<usize> {
+        bytes.start >> self.grain..bytes.end >> self.grain
+    }
+
+    fn records_of(&mut self, bytes: &Range<usize>) -> &mut [Record] {
+        let granules = self.granules(bytes);
+        &mut self.records[granules]
+    }
+
+    #[inline]
+    fn read(&mut self, wave: &Status, granule: usize) -> Result<()> {
+        let Record { writes, serial, .. } = self.records[granule];
         // What a wave wrote itself it may read, even if others write the same.
         let (writers, own) = (writes.unordered(wave), 1 << wave.index);
         if writes.waves == 0 {
-            return Err(unwritten(Use::Read, byte));
+            return Err(unwritten(Use::Read, granule << self.grain));
         } else if writers & !own != 0 && (writers & own == 0 || serial == 0) {
-            return Err(self.race(wave, Use::Read, byte, writes, "writes"));
+            return Err(self.race(wave, Use::Read, granule, writes, "writes"));
         }
-        self.records[byte].reads.add(wave, true);
+        self.records[granule].reads.add(wave, true);
         Ok(())
     }
 
     #[inline]
-    fn write(&mut self, wave: &Wave, byte: usize, value: u8, serial: u32) -> Result<()> {
-        let record = self.records[byte];
-        let is_same = record.writes.waves != 0 && self.bytes[byte] == value && record.serial != 0;
+    fn write(&mut self, wave: &Status, granule: usize, changes_nothing: bool, serial: u32) -> Result<()> {
+        let record = self.records[granule];
+        let is_same = record.writes.waves != 0 && changes_nothing && record.serial != 0;
         if !is_same {
             if record.serial == serial && record.writes.waves != 0 {
+                let byte = granule << self.grain;
                 return Err(error!(
                     "LDS race: two lanes of wave {} write different values to byte {byte} of LDS",
                     wave.index
                 ));
             }
-            self.check_alone(wave, Use::Write(&[]), byte, record.writes, "writes")?;
-            self.check_alone(wave, Use::Write(&[]), byte, record.reads, "reads")?;
+            self.check_alone(wave, Use::Write(&[]), granule, record.writes, "writes")?;
+            self.check_alone(wave, Use::Write(&[]), granule, record.reads, "reads")?;
+            if record.late_readers & !(1 << wave.index) != 0 {
+                return Err(self.overtaken_read(wave, granule));
+            }
         }
-        self.records[byte].writes.add(wave, is_same);
-        self.records[byte].serial = serial;
+        self.records[granule].writes.add(wave, is_same);
+        self.records[granule].serial = serial;
         Ok(())
     }
 
-    fn update(&mut self, wave: &Wave, byte: usize) -> Result<()> {
-        let record = self.records[byte];
+    fn update(&mut self, wave: &Status, granule: usize) -> Result<()> {
+        let record = self.records[granule];
         if record.writes.waves == 0 {
-            return Err(unwritten(Use::Update, byte));
+            return Err(unwritten(Use::Update, granule << self.grain));
         } else if record.serial != 0 {
-            self.check_alone(wave, Use::Update, byte, record.writes, "writes")?;
+            self.check_alone(wave, Use::Update, granule, record.writes, "writes")?;
         }
-        self.check_alone(wave, Use::Update, byte, record.reads, "reads")?;
-        self.records[byte].writes.add(wave, true);
-        self.records[byte].serial = 0;
+        self.check_alone(wave, Use::Update, granule, record.reads, "reads")?;
+        self.records[granule].writes.add(wave, true);
+        self.records[granule].serial = 0;
         Ok(())
     }
 
     #[inline]
-    fn check_alone(&self, wave: &Wave, how: Use<'_>, byte: usize, earlier: Accesses, verb: &str) -> Result<()> {
+    fn check_alone(&self, wave: &Status, how: Use<'_>, granule: usize, earlier: Accesses, verb: &str) -> Result<()> {
         if earlier.unordered(wave) & !(1 << wave.index) == 0 {
             Ok(())
         } else {
-            Err(self.race(wave, how, byte, earlier, verb))
+            Err(self.race(wave, how, granule, earlier, verb))
         }
     }
 
     #[cold]
-    fn race(&self, wave: &Wave, how: Use<'_>, byte: usize, earlier: Accesses, verb: &str) -> Error {
+    fn race(&self, wave: &Status, how: Use<'_>, granule: usize, earlier: Accesses, verb: &str) -> Error {
+        let byte = granule << self.grain;
         let other = (earlier.waves & !(1 << wave.index)).ilog2();
         error!(
             "LDS race: wave {} {} byte {byte} of LDS, which wave {other} {verb} with no barrier between",
             wave.index,
             how.verb()
         )
-        .with_note(self.source.note("the other access is here", earlier.line))
+        .with_note(self.places.note("the other access is here", earlier.line))
     }
 
-    /// An access to a byte to which a load is under way.
     #[cold]
-    fn meet_transfer(&mut self, wave: &Wave, byte: usize, how: Use<'_>, index: usize) -> Result<()> {
-        let writes = self.records[byte].writes;
+    fn overtaken_read(&self, wave: &Status, granule: usize) -> Error {
+        let Record { late_readers, reads, .. } = self.records[granule];
+        let byte = granule << self.grain;
+        let reader = (late_readers & !(1 << wave.index)).ilog2();
+        error!(
+            "LDS race: wave {} writes byte {byte} of LDS before wave {reader} has waited for its read of it",
+            wave.index
+        )
+        .with_note(self.places.note("the read is here", reads.line))
+    }
+
+    /// Notes that `wave` takes its read of `bytes` through a barrier, which so does not order it.
+    pub fn delay_read(&mut self, wave: &Status, bytes: Range<usize>) {
+        for record in self.records_of(&bytes) {
+            record.late_readers |= 1 << wave.index;
+        }
+    }
+
+    /// Notes that `wave` has waited for a read that it had delayed. Only the next barrier orders it.
+    pub fn finish_read(&mut self, wave: &Status, bytes: Range<usize>) {
+        for record in self.records_of(&bytes) {
+            record.late_readers &= !(1 << wave.index);
+            record.reads.add(&Status { line: record.reads.line, ..*wave }, true);
+        }
+    }
+
+    /// An access to a granule to which a load is under way.
+    #[cold]
+    fn meet_transfer(&mut self, wave: &Status, granule: usize, how: Use<'_>) -> Result<()> {
+        let writes = self.records[granule].writes;
         if writes.waves == 1 << wave.index && matches!(how, Use::Read) {
             // LLVM makes a wave wait for its own loads.
             self.complete(wave, |transfer, _| !transfer.is_async);
         }
-        let is_repeat = matches!(how, Use::Write(data) if data[index] == self.bytes[byte]);
-        if is_repeat || self.records[byte].writes.time != IN_FLIGHT {
+        if self.records[granule].writes.time != IN_FLIGHT {
             return Ok(());
         }
+        let byte = granule << self.grain;
         let loader = writes.waves.ilog2();
         Err(error!(
             "LDS race: wave {} {} byte {byte} of LDS before wave {loader} has waited for its load to there",
             wave.index,
             how.verb()
         )
-        .with_note(self.source.note("the load is here", writes.line)))
+        .with_note(self.places.note("the load is here", writes.line)))
     }
 
     /// Notes that these ranges, which the wave has just written, get their bytes only when it has waited for them.
-    pub fn start_transfer(&mut self, wave: &Wave, ranges: Vec<std::ops::Range<usize>>, is_async: bool) {
-        ranges.iter().cloned().flatten().for_each(|byte| self.records[byte].writes.time = IN_FLIGHT);
+    pub fn start_transfer(&mut self, wave: &Status, ranges: Vec<Range<usize>>, is_async: bool) {
+        self.set_write_time(&ranges, IN_FLIGHT);
         let queue = &mut self.queues[wave.index];
         queue.transfers.push_back(Transfer { ranges, is_async, marks: queue.marks });
     }
 
     /// Completes the transfers that are `chosen`, given each with the number of later ones.
-    fn complete(&mut self, wave: &Wave, chosen: impl Fn(&Transfer, usize) -> bool) {
-        let transfers = &mut self.queues[wave.index].transfers;
+    fn complete(&mut self, wave: &Status, chosen: impl Fn(&Transfer, usize) -> bool) {
+        let mut transfers = std::mem::take(&mut self.queues[wave.index].transfers);
         let mut later = transfers.len();
         transfers.retain(|transfer| {
             later -= 1;
             let is_done = chosen(transfer, later);
-            for byte in transfer.ranges.iter().filter(|_| is_done).cloned().flatten() {
-                self.records[byte].writes.time = wave.barriers_reached;
+            if is_done {
+                self.set_write_time(&transfer.ranges, wave.barriers_reached);
             }
             !is_done
         });
+        self.queues[wave.index].transfers = transfers;
+    }
+
+    fn set_write_time(&mut self, ranges: &[Range<usize>], time: u32) {
+        for range in ranges {
+            self.records_of(range).iter_mut().for_each(|record| record.writes.time = time);
+        }
     }
 
     /// Waits until at most `count` transfers are under way.
-    pub fn wait_for_count(&mut self, wave: &Wave, count: usize) {
+    pub fn wait_for_count(&mut self, wave: &Status, count: usize) {
         self.complete(wave, |_, later| later >= count);
     }
 
-    pub fn set_mark(&mut self, wave: &Wave) {
+    pub fn finish_oldest_transfer(&mut self, wave: &Status) {
+        self.wait_for_count(wave, self.queues[wave.index].transfers.len().saturating_sub(1));
+    }
+
+    pub fn set_mark(&mut self, wave: &Status) {
         self.queues[wave.index].marks += 1;
     }
 
     /// Waits for the transfers before all marks but the last `count`.
-    pub fn wait_for_mark(&mut self, wave: &Wave, count: u64) {
+    pub fn wait_for_mark(&mut self, wave: &Status, count: u64) {
         let reached = self.queues[wave.index].marks.saturating_sub(count);
         self.complete(wave, |transfer, _| transfer.marks < reached);
     }
 
-    pub fn release(&mut self, wave: &Wave) {
+    pub fn release(&mut self, wave: &Status) {
         self.complete(wave, |transfer, _| !transfer.is_async);
     }
 }

@@ -17,7 +17,7 @@ pub fn image(name: &str, size: usize, fields: impl IntoIterator<Item = (usize, u
     Image { name: name.to_owned(), bytes, is_constant: false }
 }
 
-pub fn images(launch: &Launch) -> [Image; RUNTIME_REGIONS] {
+pub fn runtime_images(launch: &Launch) -> [Image; RUNTIME_REGIONS] {
     let (groups, threads) = (launch.grid.map(u64::from), [launch.threads.into(), 1, 1]);
     let implicit = (0..3).flat_map(|axis| [(4 * axis, 4, groups[axis]), (12 + 2 * axis, 2, threads[axis])]);
     let dispatch =

@@ -3,6 +3,7 @@
 use smalti_ir::{Error, Position};
 
 use super::{Cursor, unescape};
+use crate::machine::Places;
 
 /// More steps through inlined calls than a real program needs.
 const MAX_CALLS: usize = 100;
@@ -39,9 +40,10 @@ impl Source {
         positions.reverse();
         positions
     }
+}
 
-    /// `error` at the kernel's source for `line`, with notes that lead to the IR.
-    pub fn blame(&self, error: Error, line: u32) -> Error {
+impl Places for Source {
+    fn blame(&self, error: Error, line: u32) -> Error {
         let positions = self.positions(line);
         positions.iter().enumerate().skip(1).fold(error.at(positions[0].clone()), |error, (index, position)| {
             let note = if index + 1 == positions.len() { "in this LLVM IR" } else { "in this inlined code" };
@@ -49,8 +51,7 @@ impl Source {
         })
     }
 
-    /// A note that points at the kernel's source for `line`.
-    pub fn note(&self, message: &str, line: u32) -> Error {
+    fn note(&self, message: &str, line: u32) -> Error {
         let positions = self.positions(line);
         let in_ir = if positions.len() > 1 { format!(", in line {line} of the LLVM IR") } else { String::new() };
         Error::new(format!("{message}{in_ir}")).at(positions[0].clone())

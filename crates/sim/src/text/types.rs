@@ -10,6 +10,7 @@ use crate::float::Format;
 /// The address spaces.
 pub mod space {
     pub const FLAT: u32 = 0;
+    pub const GLOBAL: u32 = 1;
     pub const LDS: u32 = 3;
     pub const PRIVATE: u32 = 5;
     pub const RESOURCE: u32 = 8;

@@ -1,4 +1,4 @@
-//! Random Triton kernels, compiled and run in the simulator, must leave in memory what a plain evaluation of their IR
+//! Random Triton kernels, compiled and run as machine code, must leave in memory what a plain evaluation of their IR
 //! does.
 //!
 //! `SMALTI_SEEDS=100..2000` runs other kernels, and `SMALTI_SEEDS=7..8` just one.
@@ -13,7 +13,7 @@ use std::ops::Range;
 use generator::{Given, Program};
 use smalti::amd::{self, Options, Output};
 use smalti::ir::ParseOptions;
-use smalti::sim::{Argument, Kernel, Launch};
+use smalti::sim::Argument;
 use smalti::{Ir, Result};
 
 const ARCHITECTURES: [&str; 5] = ["gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201"];
@@ -39,16 +39,13 @@ fn check(seed: u64, program: &Program) -> Result<bool> {
         return Ok(false);
     };
 
-    // Code is generated for some, since only that shows whether the GPU has each instruction.
-    let outputs = if seed.is_multiple_of(4) { &[Output::Llir, Output::Resources][..] } else { &[Output::Llir] };
-    let compiled = amd::compile(&mut ir, module, &options(seed), outputs)?;
-    let kernel = Kernel::parse(&compiled.llir.unwrap_or_default(), "random.ll", ARCHITECTURES[seed as usize % 5])?;
+    let compiled = amd::compile(&mut ir, module, &options(seed), &[Output::Hsaco])?;
+    let (kernel, launch) = smalti::simulated(&compiled, [PROGRAMS, 1, 1])?;
     let mut actual = program.arguments.clone();
     let arguments = actual.iter_mut().map(|given| match given {
         Given::Buffer(bytes) => Argument::Buffer(bytes),
         Given::Int(value) => Argument::Int(*value),
     });
-    let launch = Launch::new([PROGRAMS, 1, 1], compiled.num_warps * kernel.wave_size(), compiled.lds_bytes);
     kernel.run(&launch, &mut arguments.collect::<Vec<_>>(), &mut String::new())?;
 
     for (index, pair) in actual.iter().zip(&expected).enumerate() {

@@ -5,15 +5,13 @@
 
 use smalti_ir::{Result, bail, ensure};
 
-use super::Machine;
-use crate::decode::{Action, Edge, Exit, Program};
+use super::{Action, Edge, Exit, Program};
 use crate::float::mask;
+use crate::lanes::lanes_of;
+use crate::machine::{Lanes, Machine, Pause, Runner, STEPS_PER_TURN, Status};
 
 /// A row of the register file, which has a value for each lane.
 pub type Register = u32;
-
-/// A value for each lane. A wave of 32 uses the first half.
-pub type Lanes = [u64; 64];
 
 /// The registers that a wave starts with.
 pub mod special {
@@ -29,17 +27,6 @@ pub mod special {
     pub const COUNT: Register = 7;
 }
 
-/// A wave that spins on memory must let the others run.
-const STEPS_PER_TURN: u64 = 1 << 20;
-
-/// Why a wave is not running.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Pause {
-    Turn,
-    Barrier,
-    Ended,
-}
-
 /// A call that has not returned.
 struct Frame {
     function: usize,
@@ -52,64 +39,66 @@ struct Frame {
 }
 
 pub struct Wave {
-    pub index: usize,
+    pub status: Status,
     pub size: usize,
     /// The lanes that have a thread.
     pub alive: u64,
     /// The lanes that run the present instruction.
     pub active: u64,
-    /// The line of the IR that runs.
-    pub line: u32,
-    pub barriers_reached: u32,
-    pub barriers_passed: u32,
-    pub(super) pause: Pause,
-    pub(super) steps: u64,
     registers: Vec<u64>,
     frames: Vec<Frame>,
 }
 
-impl Wave {
-    pub(super) fn new(program: &Program, index: usize, threads: u32, arguments: &[(Register, u64)]) -> Self {
+/// A wave with the program that it runs.
+pub struct Running<'a> {
+    program: &'a Program,
+    wave: Wave,
+}
+
+impl<'a> Running<'a> {
+    pub fn new(program: &'a Program, status: Status, arguments: &[u64]) -> Self {
         let size = program.arch.wave_size();
-        let mut wave = Self {
-            index,
-            size,
-            alive: mask((threads as usize - index * size).min(size) as u32),
-            active: 0,
-            line: 1,
-            barriers_reached: 0,
-            barriers_passed: 0,
-            pause: Pause::Ended,
-            steps: 0,
-            registers: vec![0; program.registers as usize * size],
-            frames: Vec::new(),
-        };
-        for &(register, value) in program.constants.iter().chain(arguments).chain(&[(special::WAVE, index as u64)]) {
+        let registers = vec![0; program.registers as usize * size];
+        let mut wave =
+            Wave { status, size, alive: mask(status.threads as u32), active: 0, registers, frames: Vec::new() };
+        let parameters = program.parameters.iter().map(|&(_, register)| register).zip(arguments.iter().copied());
+        for (register, value) in program.constants.iter().copied().chain(parameters) {
             wave.fill(register, value);
         }
+        wave.fill(special::WAVE, status.index as u64);
         for lane in 0..size {
             wave.set(special::LANE, lane, lane as u64);
-            wave.set(special::THREAD, lane, wave.thread(lane) as u64);
+            wave.set(special::THREAD, lane, status.thread(lane) as u64);
         }
-        wave
+        Self { program, wave }
+    }
+}
+
+impl Runner for Running<'_> {
+    fn status(&self) -> &Status {
+        &self.wave.status
     }
 
-    pub(super) fn start(&mut self, program: &Program, group: [u32; 3]) {
-        (special::WORKGROUP..).zip(group).for_each(|(register, id)| self.fill(register, id.into()));
-        self.fill(special::CLAMPS, 0);
-        (self.barriers_reached, self.barriers_passed, self.steps, self.pause) = (0, 0, 0, Pause::Turn);
-        self.frames = vec![Frame::new(program, 0, self.alive)];
+    fn status_mut(&mut self) -> &mut Status {
+        &mut self.wave.status
     }
 
-    /// The index of a lane's thread in the workgroup.
-    pub fn thread(&self, lane: usize) -> usize {
-        self.index * self.size + lane
+    fn start(&mut self, group: [u32; 3]) {
+        for (register, id) in (special::WORKGROUP..).zip(group) {
+            self.wave.fill(register, id.into());
+        }
+        self.wave.fill(special::CLAMPS, 0);
+        self.wave.frames = vec![Frame::new(self.program, 0, self.wave.alive)];
     }
 
+    fn take_turn(&mut self, machine: &mut Machine<'_>) -> Result<()> {
+        self.wave.run(self.program, machine)
+    }
+}
+
+impl Wave {
     pub fn active_lanes(&self) -> impl Iterator<Item = usize> + use<> {
-        let rest = |lanes: u64| Some(lanes).filter(|&lanes| lanes != 0);
-        std::iter::successors(rest(self.active), move |lanes| rest(lanes & (lanes - 1)))
-            .map(|lanes| lanes.trailing_zeros() as usize)
+        lanes_of(self.active)
     }
 
     pub fn is_active(&self, lane: usize) -> bool {
@@ -168,12 +157,12 @@ impl Wave {
     }
 
     /// Runs until the wave ends, waits at a barrier, or has had its turn.
-    pub(super) fn run(&mut self, program: &Program, machine: &mut Machine<'_>) -> Result<()> {
-        let end_of_turn = self.steps + STEPS_PER_TURN;
-        self.pause = Pause::Turn;
-        while self.pause == Pause::Turn && self.steps < end_of_turn {
+    fn run(&mut self, program: &Program, machine: &mut Machine<'_>) -> Result<()> {
+        let end_of_turn = self.status.steps + STEPS_PER_TURN;
+        self.status.pause = Pause::Turn;
+        while self.status.pause == Pause::Turn && self.status.steps < end_of_turn {
             let Some(mut frame) = self.frames.pop() else {
-                self.pause = Pause::Ended;
+                self.status.pause = Pause::Ended;
                 break;
             };
             let callee = self.run_block(program, machine, &mut frame)?;
@@ -190,7 +179,7 @@ impl Wave {
         let block = &program.functions[frame.function].blocks[frame.block];
         self.active = frame.active;
         for step in &block.steps[frame.step..] {
-            (self.line, frame.step) = (step.line, frame.step + 1);
+            (self.status.line, frame.step) = (step.line, frame.step + 1);
             match &step.action {
                 Action::Run(run) => run(self, machine)?,
                 Action::Call(callee) => return Ok(Some(*callee)),
@@ -199,17 +188,17 @@ impl Wave {
                     ensure!(
                         active == alive,
                         "divergent barrier: only {active} of the {alive} threads of wave {} reach it",
-                        self.index
+                        self.status.index
                     );
-                    self.barriers_reached += 1;
+                    self.status.barriers_reached += 1;
                 }
                 Action::Wait => {
-                    self.pause = Pause::Barrier;
+                    self.status.pause = Pause::Barrier;
                     return Ok(None);
                 }
             }
         }
-        (self.line, self.steps) = (block.exit_line, self.steps + block.steps.len() as u64 + 1);
+        (self.status.line, self.status.steps) = (block.exit_line, self.status.steps + block.steps.len() as u64 + 1);
         self.leave(&block.exit, frame).map(|()| None)
     }
 
@@ -225,7 +214,7 @@ impl Wave {
         };
         match exit {
             Exit::Return => {}
-            Exit::Unreachable => bail!("wave {} has reached code that is marked unreachable", self.index),
+            Exit::Unreachable => bail!("wave {} has reached code that is marked unreachable", self.status.index),
             Exit::Branch { selector, cases, default } => {
                 // The moves of one edge change only its own lanes, so the selector still holds for the others.
                 let mut rest = self.active;

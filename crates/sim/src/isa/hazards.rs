@@ -1,0 +1,211 @@
+//! The wait states that the hardware needs between some instructions, and does not insert itself.
+//!
+//! A wait state is any instruction, and `s_nop N` is N + 1 of them. Each register remembers when it was last written, and
+//! by which [`Unit`]. An instruction that uses it must be far enough from there. The distances are those of the tables of
+//! "manually inserted wait states" in AMD's ISA for CDNA 2 to 4. RDNA has one rule, for WMMA.
+
+use smalti_ir::{Error, Result, error};
+
+use super::Listing;
+use super::decoder::{Instruction, RegisterName, Span};
+use super::wave::register;
+use crate::arch::Arch;
+use crate::machine::Places;
+
+/// What runs an instruction.
+#[derive(Clone, Copy, PartialEq, Eq, Default)]
+pub enum Unit {
+    #[default]
+    Scalar,
+    /// `s_nop`, with the wait states that it stands for.
+    Idle(u8),
+    Vector,
+    Dpp,
+    /// gfx950's swaps of rows of lanes.
+    Swap,
+    Lds,
+    /// Global, private and buffer memory.
+    Memory,
+    Matrix(Matrix),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Matrix {
+    pub pipe: Pipe,
+    /// How many times four cycles it takes.
+    pub passes: u8,
+    pub addend: Span,
+    pub result: Span,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pipe {
+    /// The matrix core proper, which AMD calls XDL.
+    Core,
+    /// From gfx942 on, the instructions on f32.
+    Single,
+    Double,
+}
+
+/// How an instruction uses a register.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Operand,
+    /// As the sum that a matrix instruction adds to, in these registers.
+    Addend(Span),
+    Result,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Access {
+    /// The time of the wait state after it.
+    time: u64,
+    line: u32,
+    unit: Unit,
+}
+
+/// No rule asks for more.
+const MAX_WAIT_STATES: u64 = 20;
+
+pub struct Hazards {
+    arch: Arch,
+    /// The wait states so far. On RDNA, only vector instructions count.
+    time: u64,
+    /// For each register, the last write, and the last matrix instruction that added to it.
+    writes: Vec<Access>,
+    addend_reads: Vec<Access>,
+}
+
+impl Unit {
+    fn is_vector(self) -> bool {
+        matches!(self, Self::Vector | Self::Dpp | Self::Swap)
+    }
+}
+
+impl Hazards {
+    pub fn new(arch: Arch, vector_registers: usize) -> Self {
+        let never = vec![Access::default(); register::COUNT + vector_registers];
+        Self { arch, time: MAX_WAIT_STATES, writes: never.clone(), addend_reads: never }
+    }
+
+    /// Fails if `instruction`, which is at `line`, comes too soon after another.
+    #[inline]
+    pub fn issue(&mut self, instruction: &Instruction, line: u32, listing: &Listing) -> Result<()> {
+        let Instruction { unit, registers, .. } = instruction;
+        if !matches!(unit, Unit::Scalar | Unit::Idle(_)) {
+            self.check(instruction, listing)?;
+        }
+        self.time += match (*unit, self.arch.is_rdna()) {
+            (Unit::Idle(wait_states), false) => wait_states.into(),
+            (_, false) | (Unit::Vector | Unit::Dpp | Unit::Matrix(_), true) => 1,
+            (_, true) => 0,
+        };
+        let access = Access { time: self.time, line, unit: *unit };
+        for span in &registers.writes {
+            self.writes[span.registers()].fill(access);
+        }
+        if let Unit::Matrix(matrix) = unit {
+            self.addend_reads[matrix.addend.registers()].fill(access);
+        }
+        Ok(())
+    }
+
+    fn check(&self, Instruction { unit, registers, .. }: &Instruction, listing: &Listing) -> Result<()> {
+        let check = |earlier: &Access, register: usize, needed: &dyn Fn() -> u8| {
+            let passed = self.time - earlier.time;
+            if passed < MAX_WAIT_STATES && passed < needed().into() {
+                return Err(too_soon(register, passed, needed(), earlier.line, listing));
+            }
+            Ok(())
+        };
+        let check_written = |span: Span, role: Role| {
+            span.registers().try_for_each(|register| {
+                let write = &self.writes[register];
+                check(write, register, &|| self.after_write(write.unit, register, *unit, role))
+            })
+        };
+
+        // A matrix instruction lists its addend last.
+        let addend = if let Unit::Matrix(matrix) = unit { Some(matrix.addend) } else { None };
+        for (index, &span) in registers.reads.iter().enumerate() {
+            let is_addend = Some(span) == addend && index + 1 == registers.reads.len();
+            check_written(span, if is_addend { Role::Addend(span) } else { Role::Operand })?;
+        }
+        if matches!(unit, Unit::Dpp | Unit::Matrix(_)) {
+            check_written(Span::of_scalars(register::EXEC, 1), Role::Operand)?;
+        }
+        if addend.is_none() {
+            for &span in &registers.writes {
+                check_written(span, Role::Result)?;
+                for register in span.registers() {
+                    let read = &self.addend_reads[register];
+                    check(read, register, &|| self.after_addend_read(read.unit))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The wait states between a write of `register` and its use.
+    fn after_write(&self, writer: Unit, register: usize, user: Unit, role: Role) -> u8 {
+        let is_vector_register = register >= register::COUNT;
+        match (writer, user) {
+            (Unit::Matrix(_), Unit::Matrix(_)) if self.arch.is_rdna() => u8::from(role == Role::Operand),
+            _ if self.arch.is_rdna() => 0,
+            (Unit::Matrix(writer), _) => self.after_matrix(writer, user, role),
+            _ if !writer.is_vector() || role == Role::Result => 0,
+            (_, Unit::Dpp | Unit::Swap | Unit::Matrix(_)) if is_vector_register => 2,
+            (_, Unit::Dpp) if register == register::EXEC => 5,
+            (_, Unit::Matrix(_)) if register == register::EXEC => 4,
+            (_, Unit::Memory) if !is_vector_register => 5,
+            _ => 0,
+        }
+    }
+
+    fn after_matrix(&self, writer: Matrix, user: Unit, role: Role) -> u8 {
+        let Matrix { pipe, passes, result, .. } = writer;
+        let is_gfx950 = self.arch == Arch::Gfx950;
+        let is_gfx90a = self.arch == Arch::Gfx90a;
+        let slower = u8::from(is_gfx950 && passes > 2);
+        match (role, user, pipe) {
+            // A chain of sums in the same registers is forwarded.
+            (Role::Addend(addend), ..) if addend == result => {
+                if passes == 2 && !is_gfx90a {
+                    2
+                } else {
+                    0
+                }
+            }
+            (Role::Addend(_), Unit::Matrix(user), Pipe::Double) if user.pipe != Pipe::Double => 0,
+            (Role::Addend(_), _, Pipe::Double) => {
+                if is_gfx950 {
+                    17
+                } else {
+                    9
+                }
+            }
+            (Role::Addend(_), Unit::Matrix(user), Pipe::Single) if user.pipe == Pipe::Core => 0,
+            (Role::Addend(_), _, Pipe::Single) => passes,
+            (Role::Addend(_), _, Pipe::Core) => passes + u8::from(!is_gfx90a) + slower,
+            (Role::Operand, Unit::Lds | Unit::Memory, Pipe::Double) => 18,
+            (Role::Operand, _, Pipe::Double) if is_gfx950 => 19,
+            (_, _, Pipe::Double) => 11,
+            (_, _, Pipe::Single) => passes + 2,
+            (_, _, Pipe::Core) => passes + 3 + slower,
+        }
+    }
+
+    /// The wait states before a register can be overwritten that a matrix instruction adds to.
+    fn after_addend_read(&self, reader: Unit) -> u8 {
+        match reader {
+            Unit::Matrix(Matrix { pipe: Pipe::Core, passes, .. }) if !self.arch.is_rdna() => passes - 1,
+            _ => 0,
+        }
+    }
+}
+
+#[cold]
+fn too_soon(register: usize, passed: u64, needed: u8, line: u32, listing: &Listing) -> Error {
+    error!("missing wait states: {} is used after {passed} of the {needed} that it needs", RegisterName(register))
+        .with_note(listing.note("they count from here", line))
+}

@@ -1,0 +1,53 @@
+//! Loads to scalar registers.
+
+use smalti_ir::{Result, ensure};
+
+use super::Width;
+use crate::float::mask;
+use crate::isa::counters::{Counter, Effect};
+use crate::isa::decoder::{Decoder, Run, Span, Uniform};
+use crate::isa::syntax::Place;
+use crate::isa::types::{U32, U64};
+use crate::machine::Use;
+
+const MAX_BYTES: usize = 64;
+
+impl Decoder<'_> {
+    pub(in crate::isa) fn scalar_load(&mut self, name: &str) -> Result<Option<Run>> {
+        let width = Width::named(name.trim_start_matches("load_")).filter(|width| width.bytes <= MAX_BYTES);
+        let Some(width) = width else { return Ok(None) };
+        let Place::Scalars { first, count } = self.operand(0)?.place else { return Err(self.odd_operands()) };
+        self.take_cache_policy();
+        let base = self.uniform(1, U64)?;
+        let offset = self.uniform(2, U32)?;
+        let constant = self.take_number("offset")?.unwrap_or(0);
+        self.write_scalars(first, count);
+
+        Ok(Some(Box::new(move |wave, machine, _| {
+            let offset = if let Uniform::Constant(signed) = offset { signed } else { offset.get(wave) & mask(32) };
+            let address = base.get(wave).wrapping_add(offset).wrapping_add_signed(constant);
+            let alignment = width.bytes.min(4);
+            ensure!(
+                address % alignment as u64 == 0,
+                "misaligned: a scalar load is at {address:#x}, which is no multiple of {alignment}"
+            );
+
+            let size = needed_bytes(width.bytes, machine.global.room(address));
+            let mut bytes = [0; MAX_BYTES];
+            bytes[..size].copy_from_slice(machine.global.bytes(address, size, Use::Read)?);
+            for (register, word) in wave.scalars[first..first + count].iter_mut().zip(bytes.as_chunks().0) {
+                *register = if width.bytes < 4 { width.extend(word) } else { u32::from_le_bytes(*word) };
+            }
+            wave.counters.issue(Counter::Scalar, Span::of_scalars(first, count), Effect::None, &wave.status, machine);
+            Ok(())
+        })))
+    }
+}
+
+/// How many of the `bytes` of a load must be in a buffer that has `room` for so many.
+///
+/// LLVM loads a whole word for a part of it, and four words for three, so these may hang over the end.
+fn needed_bytes(bytes: usize, room: usize) -> usize {
+    let least = if bytes == 16 { 9 } else { bytes.saturating_sub(3).max(1) };
+    if bytes >= 4 && (least..bytes).contains(&room) { room } else { bytes }
+}

@@ -1,0 +1,185 @@
+//! A wave that runs machine code.
+
+use smalti_ir::{Result, error};
+
+use super::counters::Counters;
+use super::hazards::Hazards;
+use super::{Code, Listing, start};
+use crate::float::{Format, Rounding, mask};
+use crate::machine::{Machine, Pause, Runner, STEPS_PER_TURN, Status};
+
+/// The numbers of the scalar registers that have names.
+pub mod register {
+    pub const FLAT_SCRATCH: usize = 102;
+    pub const VCC: usize = 106;
+    pub const TTMP: usize = 108;
+    pub const M0: usize = 124;
+    pub const EXEC: usize = 126;
+    pub const COUNT: usize = 128;
+}
+
+/// The number of `a0` among the vector registers.
+pub const ACCUMULATORS: usize = 256;
+
+/// A vector register. A wave of 32 uses the first half.
+pub type Row = [u32; 64];
+
+/// The register MODE, which says how floats are rounded.
+#[derive(Clone, Copy, Default)]
+pub struct Mode(pub u32);
+
+impl Mode {
+    const SATURATES: u32 = 1 << 23;
+
+    pub fn new(rounding_and_denormals: u32, saturates: bool) -> Self {
+        Self(rounding_and_denormals | if saturates { Self::SATURATES } else { 0 })
+    }
+
+    /// There are two bits for f32, and then two for the other formats.
+    fn bits_for(self, format: Format, start: u32) -> u32 {
+        self.0 >> (start + if format == Format::F32 { 0 } else { 2 }) & 3
+    }
+
+    pub fn rounding(self, format: Format) -> Rounding {
+        [Rounding::Nearest, Rounding::Up, Rounding::Down, Rounding::TowardZero][self.bits_for(format, 0) as usize]
+    }
+
+    /// Only the formats of IEEE 754 have a mode for denormals.
+    pub fn flushes_operands(self, format: Format) -> bool {
+        matches!(format, Format::F16 | Format::F32 | Format::F64) && self.bits_for(format, 4) & 1 == 0
+    }
+
+    pub fn flushes_results(self, format: Format) -> bool {
+        matches!(format, Format::F16 | Format::F32 | Format::F64) && self.bits_for(format, 4) & 2 == 0
+    }
+
+    /// The bit FP16_OVFL: whether a finite result of 16 bits or fewer stays finite.
+    pub fn saturates(self) -> bool {
+        self.0 & Self::SATURATES != 0
+    }
+}
+
+pub struct Wave {
+    pub status: Status,
+    pub size: usize,
+    pub scalars: [u32; register::COUNT],
+    pub vectors: Vec<Row>,
+    pub scc: bool,
+    pub mode: Mode,
+    /// The index of the instruction after the one that runs.
+    pub next: usize,
+    pub counters: Counters,
+    pub hazards: Hazards,
+}
+
+impl Wave {
+    /// One register, or a pair.
+    #[inline]
+    pub fn get_scalars(&self, first: usize, count: usize) -> u64 {
+        let high = if count > 1 { self.scalars[first + 1] } else { 0 };
+        u64::from(high) << 32 | u64::from(self.scalars[first])
+    }
+
+    #[inline]
+    pub fn set_scalars(&mut self, first: usize, count: usize, value: u64) {
+        self.scalars[first] = value as u32;
+        if count > 1 {
+            self.scalars[first + 1] = (value >> 32) as u32;
+        }
+    }
+
+    #[inline]
+    pub fn get_vectors(&self, first: usize, count: usize, lane: usize) -> u64 {
+        let high = if count > 1 { self.vectors[first + 1][lane] } else { 0 };
+        u64::from(high) << 32 | u64::from(self.vectors[first][lane])
+    }
+
+    #[inline]
+    pub fn set_vectors(&mut self, first: usize, count: usize, lane: usize, value: u64) {
+        self.vectors[first][lane] = value as u32;
+        if count > 1 {
+            self.vectors[first + 1][lane] = (value >> 32) as u32;
+        }
+    }
+
+    /// A bit for each lane, from the registers at `first`.
+    #[inline]
+    pub fn lane_mask(&self, first: usize) -> u64 {
+        self.get_scalars(first, self.size / 32)
+    }
+
+    /// The lanes that run vector instructions.
+    #[inline]
+    pub fn active(&self) -> u64 {
+        self.lane_mask(register::EXEC)
+    }
+
+    pub fn all_lanes(&self) -> u64 {
+        mask(self.size as u32)
+    }
+}
+
+/// A wave with the code that it runs.
+pub struct Running<'a> {
+    code: &'a Code,
+    arguments: &'a [u8],
+    wave: Wave,
+}
+
+impl<'a> Running<'a> {
+    /// `arguments` is the argument segment, from which the first registers may be preloaded.
+    pub fn new(code: &'a Code, status: Status, arguments: &'a [u8]) -> Self {
+        let wave = Wave {
+            status,
+            size: code.arch().wave_size(),
+            scalars: [0; register::COUNT],
+            vectors: vec![[0; 64]; code.vector_registers],
+            scc: false,
+            mode: Mode::default(),
+            next: 0,
+            counters: Counters::new(code.vector_registers),
+            hazards: Hazards::new(code.arch(), code.vector_registers),
+        };
+        Self { code, arguments, wave }
+    }
+}
+
+impl Runner for Running<'_> {
+    fn status(&self) -> &Status {
+        &self.wave.status
+    }
+
+    fn status_mut(&mut self) -> &mut Status {
+        &mut self.wave.status
+    }
+
+    fn start(&mut self, group: [u32; 3]) {
+        let wave = &mut self.wave;
+        // Older firmware preloads no arguments, and then the kernel loads them. So that both ways run, one wave takes that.
+        let preloads = (group[0] as usize + wave.status.index, group[1], group[2]) != (1, 0, 0);
+        start::set_registers(wave, self.code, preloads.then_some(self.arguments), group);
+        wave.counters = Counters::new(self.code.vector_registers);
+        wave.hazards = Hazards::new(self.code.arch(), self.code.vector_registers);
+        wave.next = self.code.entries[usize::from(preloads)];
+        wave.status.line = wave.next as u32;
+    }
+
+    fn take_turn(&mut self, machine: &mut Machine<'_>) -> Result<()> {
+        let wave = &mut self.wave;
+        let listing: &Listing = &self.code.listing;
+        let end_of_turn = wave.status.steps + STEPS_PER_TURN;
+        wave.status.pause = Pause::Turn;
+        while wave.status.pause == Pause::Turn && wave.status.steps < end_of_turn {
+            let instruction = self.code.instructions.get(wave.next);
+            let instruction =
+                instruction.ok_or_else(|| error!("wave {} runs past the end of the code", wave.status.index))?;
+            wave.status.line = wave.next as u32;
+            wave.status.steps += 1;
+            wave.next += 1;
+            wave.counters.check(instruction, &wave.status, listing)?;
+            wave.hazards.issue(instruction, wave.status.line, listing)?;
+            (instruction.run)(wave, machine, listing)?;
+        }
+        Ok(())
+    }
+}
