@@ -9,8 +9,14 @@ use crate::{Options, Output, releases, waits};
 const LLVM_PASSES: &str = "cgscc(inline),globaldce,function(sroa,instcombine<no-verify-fixpoint>,simplifycfg,\
     loop-mssa(licm)),amdgpu-attributor";
 
-/// Addresses are already a scalar plus offsets that do not change; reworking them costs time and registers.
-const LLVM_FLAGS: [&str; 2] = ["-disable-lsr", "-amdgpu-scalar-ir-passes=0"];
+const LLVM_FLAGS: [&str; 3] = [
+    // Addresses are already a scalar plus offsets that do not change; reworking them costs time and registers.
+    "-disable-lsr",
+    "-amdgpu-scalar-ir-passes=0",
+    // LLVM 22 does not know that WMMA, scaled MFMA, DPP and permlane instructions read other lanes. It would sink them
+    // into the branch of a masked store, where those lanes are off.
+    "-disable-machine-sink",
+];
 
 /// Makes those of `outputs` that come from LLVM. Errors in `text` name it `name`.
 pub fn generate(text: &str, name: &str, options: &Options, outputs: &[Output]) -> Result<Artifacts> {

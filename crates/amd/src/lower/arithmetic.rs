@@ -75,9 +75,9 @@ impl Lowering<'_> {
         let subtract = |(&zero, &value): (&Value, &Value)| {
             let [zero, value] =
                 [zero, value].map(|it| if wide == ty { it } else { self.e.cast("llvm.fpext", it, wide) });
-            let difference = self.e.binary("llvm.fsub", zero, value);
-            let hidden = self.e.intrinsic("llvm.arithmetic.fence", &[difference], wide);
-            if wide == ty { hidden } else { self.e.cast("llvm.fptrunc", hidden, ty) }
+            let hidden_zero = self.e.intrinsic("llvm.arithmetic.fence", &[zero], wide);
+            let difference = self.e.binary("llvm.fsub", hidden_zero, value);
+            if wide == ty { difference } else { self.e.cast("llvm.fptrunc", difference, ty) }
         };
         lists[0].iter().zip(lists[1]).map(subtract).collect()
     }

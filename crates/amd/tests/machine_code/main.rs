@@ -3,6 +3,7 @@
 mod cache_modifiers;
 mod check;
 mod launch_limits;
+mod llvm_faults;
 mod memory_model;
 
 use smalti_amd::{Arch, Failure, Kernel, Options, Output};
