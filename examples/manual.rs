@@ -1,5 +1,5 @@
-//! Runs the Rust of the pages in `docs`. `tests/compare/test_manual.py` checks that each of their lines stands here, or in
-//! the custom dialect.
+//! Runs the Rust of the pages in `docs`. `tests/compare/test_manual.py` checks that each of their lines stands here, or
+//! in the custom dialect.
 
 use smalti::amd::{self, Arch, Output};
 use smalti::bytecode::Wire::{Implied, Natural};
@@ -79,6 +79,20 @@ fn stablehlo_and_shardy() -> Outcome {
     assert!(
         ir.display(module).to_string().contains(r#"tensor<8x16xf64> {sdy.sharding = #sdy.sharding<@mesh, [{"data"}"#)
     );
+    Ok(())
+}
+
+#[test]
+fn planning() -> Outcome {
+    use smalti::explain::{Chip, Hardware, PlanOptions};
+
+    let mut ir = Ir::new(&smalti::context());
+    let module = ir.parse(std::fs::read("gpt_train.mlir")?)?;
+    let options = PlanOptions::new(Hardware::new(Chip::named("v5p")?), 8);
+    let planned = smalti::plan(&mut ir, module, &options)?;
+    let annotated = planned.module(&mut ir)?;
+    println!("{}", planned.report);
+    assert_eq!(smalti::shard(&mut ir, annotated)?.traffic(), planned.report.report.traffic());
     Ok(())
 }
 

@@ -5,8 +5,9 @@
 
 from . import _native, ir
 from ._evaluate import evaluate
+from ._plan import plan
 from ._shard import shard
 from .interop import context, from_jaxlib, to_jaxlib, to_lowered
 
-__all__ = ["context", "evaluate", "from_jaxlib", "ir", "shard", "to_jaxlib", "to_lowered"]
+__all__ = ["context", "evaluate", "from_jaxlib", "ir", "plan", "shard", "to_jaxlib", "to_lowered"]
 __version__ = _native.VERSION

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from . import _native
+from ._machine import machine
 from .interop import read_program
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
+    from collections.abc import Iterable, Mapping, Sequence
     from typing import Any
 
+    from ._machine import Chip
     from .report import ShardReport
 
 
@@ -24,6 +26,10 @@ def shard(
     platform: str | None = None,
     by: str = "weight",
     diff: Any = None,
+    chip: Chip | None = None,
+    slices: int | None = None,
+    topology: str | Sequence[int] | None = None,
+    costs: Mapping[str, str] | None = None,
 ) -> ShardReport:
     """How a program is sharded and what that costs, with no devices and no compile.
 
@@ -31,20 +37,24 @@ def shard(
     or bytes of one. It stays as it is. The other arguments are `--mesh`, `--set`, `--rule`, `--why`, `--dim`,
     `--platform`, `--by` and `--diff` of `smalti shard`. A sharding is a `PartitionSpec`, a `NamedSharding`, or text as
     the command takes it. `diff` is an earlier report, or a program.
+
+    With a `chip`, the report has a `time`. It is a name, the keys of a chip's file as a mapping, or the `Path` of one.
+    `slices`, `topology` and `costs` are `--slices`, `--topology` and `--cost`.
     """
     from .report import ShardReport
 
+    if chip is None and (slices is not None or topology is not None or costs):
+        raise ValueError("slices, topology and costs need a chip")
     if diff is not None and not isinstance(diff, ShardReport):
-        diff = shard(diff, dims=dims, platform=platform)
+        diff = shard(diff, dims=dims, platform=platform, chip=chip, slices=slices, topology=topology, costs=costs)
     module, platforms = read_program(program)
     texts = [(name, _sharding_text(sharding)) for name, sharding in (shardings or {}).items()]
     forms = _native.shard(
         module,
         (list((mesh or {}).items()), texts, list((rules or {}).items())),
         (platforms, platform, list((dims or {}).items())),
-        [why] if isinstance(why, str) else list(why),
-        by,
-        None if diff is None else diff.to_json(),
+        None if chip is None else machine(chip, slices, topology, costs),
+        ([why] if isinstance(why, str) else list(why), by, None if diff is None else diff.to_json()),
     )
     return ShardReport._of(*forms, lowered=program if hasattr(program, "out_tree") else None)
 

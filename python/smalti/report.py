@@ -19,14 +19,20 @@ __all__ = [
     "Explanation",
     "Group",
     "Holding",
+    "KernelTime",
     "Link",
+    "Machine",
     "Memory",
     "Mesh",
+    "ResourceTime",
+    "RowTime",
     "ShardReport",
     "ShardWarning",
     "Share",
     "Tensor",
     "TensorChange",
+    "Time",
+    "TimeChange",
     "WarningSummary",
 ]
 
@@ -123,6 +129,67 @@ class Memory:
 
 
 @dataclass(frozen=True)
+class Machine:
+    """Chips of one kind, in slices or nodes of one shape. `memory` is that of one device."""
+
+    chip: str
+    devices: int
+    slices: int
+    topology: list[int]
+    memory: int
+    description: str
+
+
+@dataclass(frozen=True)
+class RowTime:
+    """The seconds of a row of the traffic, and how many of them do not hide behind compute."""
+
+    seconds: float
+    exposed: float
+
+
+@dataclass(frozen=True)
+class ResourceTime:
+    """The seconds that go to "matrix", "memory", "latency", "communication" or "host"."""
+
+    resource: str
+    seconds: float
+    exposed: float
+
+
+@dataclass(frozen=True)
+class KernelTime:
+    """The seconds of the kernels of one line. `op` and `bound` are those of the slowest."""
+
+    location: str | None
+    op: str
+    bound: str
+    seconds: float
+    forward: float
+    recomputed: float
+    backward: float
+
+
+@dataclass(frozen=True)
+class Time:
+    """The predicted seconds of a step. `axes`, `groups` and `collectives` go with the report's lists of those names."""
+
+    machine: Machine
+    step: float
+    compute: float
+    communication: float
+    exposed: float
+    utilisation: float
+    bound: str
+    fits: bool
+    resources: list[ResourceTime]
+    axes: list[RowTime]
+    groups: list[RowTime]
+    collectives: list[RowTime]
+    kernels: list[KernelTime]
+
+
+@dataclass(frozen=True)
 class ShardWarning:
     """What may be a mistake. It costs each device `bytes` of `cost`, which is "traffic" or "memory"."""
 
@@ -189,6 +256,14 @@ class Change:
 
 
 @dataclass(frozen=True)
+class TimeChange:
+    """The seconds of a step in two reports."""
+
+    before: float
+    after: float
+
+
+@dataclass(frozen=True)
 class TensorChange:
     """The shape and the sharding of an argument or result in two reports. One that lacks it has `None`."""
 
@@ -214,6 +289,7 @@ class Diff:
     traffic: Change
     peak: Change
     host: Change
+    step: TimeChange | None
     axes: list[Change]
     groups: list[Change]
     roles: list[Change]
@@ -234,6 +310,7 @@ class ShardReport:
     groups: list[Group]
     collectives: list[Collective]
     memory: Memory
+    time: Time | None
     warnings: list[ShardWarning]
     arguments: list[Tensor]
     results: list[Tensor]
@@ -265,16 +342,13 @@ class ShardReport:
         return tree.unflatten(map(self._named_sharding, self.results[len(self.results) - tree.num_leaves :]))
 
     def _named_sharding(self, tensor: Tensor) -> Any:
-        from jax.sharding import NamedSharding, PartitionSpec
+        from jax.sharding import NamedSharding
 
         meshes = [mesh for mesh in self.meshes if mesh.name == tensor.mesh] or self.meshes
         if not meshes or any(axis not in meshes[0].axes for axes in tensor.dims for axis in axes):
             return None
-        entries = [tuple(axes) if len(axes) > 1 else axes[0] if axes else None for axes in tensor.dims]
-        while entries and entries[-1] is None:
-            entries.pop()
-        spec = PartitionSpec(*entries, unreduced=set(tensor.unreduced))
-        return NamedSharding(_jax_mesh(meshes[0].axes, self._lowered), spec, memory_kind=tensor.memory_kind)
+        mesh = _jax_mesh(meshes[0].axes, self._lowered)
+        return NamedSharding(mesh, _partition_spec(tensor), memory_kind=tensor.memory_kind)
 
     def to_text(self, *, all: bool = False) -> str:
         """What `smalti shard` prints, with `--all` if `all` is true."""
@@ -292,15 +366,28 @@ class ShardReport:
         return self._text
 
     def _repr_html_(self) -> str:
-        """A frame keeps the page's style and script apart from the notebook's."""
-        style = "width: 100%; height: 40rem; border: 0; resize: vertical"
-        return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(self._html)}"></iframe>'
+        return _in_a_frame(self._html)
+
+
+def _in_a_frame(page: str) -> str:
+    """A frame keeps the page's style and script apart from a notebook's."""
+    style = "width: 100%; height: 40rem; border: 0; resize: vertical"
+    return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
+
+
+def _partition_spec(tensor: Tensor) -> Any:
+    from jax.sharding import PartitionSpec
+
+    entries = [tuple(axes) if len(axes) > 1 else axes[0] if axes else None for axes in tensor.dims]
+    while entries and entries[-1] is None:
+        entries.pop()
+    return PartitionSpec(*entries, unreduced=set(tensor.unreduced))
 
 
 def _load(kind: Any, data: Any) -> Any:
     """`data` from the JSON as a value of the type `kind`."""
-    if data is None:
-        return None
+    if type(data) not in (dict, list):
+        return data
     if kind is Mesh:
         return Mesh(data["name"], {axis["name"]: axis["size"] for axis in data["axes"]}, data["devices"])
     if hasattr(kind, "__dataclass_fields__"):

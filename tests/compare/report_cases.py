@@ -502,6 +502,31 @@ def kernel_on_2_by_4():
 
 
 @case
+def batch_of_one():
+    """XLA drops the batch for each product by itself, and so gathers `x` twice."""
+    m = mesh(d=8)
+
+    def step(x, up, gate):
+        return [constrain(x @ w, P(None, None, "d")) for w in (up, gate)]
+
+    return lower(m, step, arg(m, (1, 512, 256), None, "d"), *[arg(m, (256, 4096), None, "d")] * 2)
+
+
+@case
+def transposed_product():
+    """A transpose of several free dimensions stays apart from its product, which so follows its left operand."""
+    m = mesh(d=8)
+
+    def step(routed, x, other):
+        product = jnp.einsum("bdec,btd->bect", routed, x)
+        return other + product.transpose(0, 3, 1, 2)
+
+    return lower(
+        m, step, arg(m, (8, 256, 8, 4), None, None, "d"), arg(m, (8, 64, 256), "d"), arg(m, (8, 64, 8, 4), "d")
+    )
+
+
+@case
 def recomputed():
     m = mesh(d=8)
 

@@ -24,6 +24,15 @@ AROUND_PYTHON = {
         "import jax, numpy, smalti\nx = numpy.arange(4, dtype='float32')\n",
         "assert y.tolist() == [0, 1, 3, 6]",
     ),
+    "planning.md": (
+        """
+import jax, smalti
+jax.config.update("jax_num_cpu_devices", 8)
+params, batch = jax.numpy.ones((256, 256)), jax.numpy.ones((65536, 256))
+step = lambda params, batch: batch @ params
+""",
+        "assert result.sharding.shard_shape(result.shape) == (8192, 256) and result[0, 0] == 256",
+    ),
     "python.md": (
         """
 import numpy as np, triton
@@ -107,8 +116,8 @@ def test_rust_of_a_page_stands_in_a_test(page):
         assert re.split(r"//|\.\.\.", line)[0].strip() in tested
 
 
-def test_the_readme_has_both_sessions():
-    assert len(SESSIONS) == 2
+def test_the_readme_has_its_sessions():
+    assert len(SESSIONS) == 3
 
 
 @pytest.mark.parametrize(("commands", "shown"), SESSIONS, ids=[commands.split()[1] for commands, _ in SESSIONS])

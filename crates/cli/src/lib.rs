@@ -1,14 +1,17 @@
 //! The `smalti` command: flags and rendering. The library does the work.
 
 mod asm;
+mod chips;
 mod compile;
 mod doctor;
 mod eval;
 mod input;
 mod layout;
 mod lists;
+mod model;
 mod opt;
 mod output;
+mod plan;
 mod render;
 mod run;
 mod shard;
@@ -29,6 +32,10 @@ struct Cli {
 enum Command {
     /// Explain how a JAX program is sharded: its collectives, its memory per device, and likely mistakes
     Shard(shard::Flags),
+    /// Search the mesh and the shardings with which a JAX program is the fastest
+    Plan(plan::Flags),
+    /// List the chips whose time smalti predicts, or print one as a file to start from
+    Chips(chips::Flags),
     /// Compile Triton kernels to code objects for AMD GPUs
     Compile(compile::Flags),
     /// Compute the results of a StableHLO program, whole or on simulated devices
@@ -64,6 +71,8 @@ pub fn run(mut arguments: Vec<OsString>) -> u8 {
     let pass_flags = opt::take_pass_flags(&mut arguments);
     let outcome = match Cli::parse_from(arguments).command {
         Command::Shard(flags) => shard::run(&flags),
+        Command::Plan(flags) => plan::run(&flags),
+        Command::Chips(flags) => chips::run(&flags),
         Command::Compile(flags) => compile::run(&flags),
         Command::Eval(flags) => eval::run(&flags),
         Command::Opt(flags) => opt::run(&flags, &pass_flags),

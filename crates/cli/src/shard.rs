@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use smalti::explain::{Baseline, GroupBy, ShardOptions, ShardReport, parse_bytes, readable_bytes, shard_with};
-use smalti::ir::{ParseOptions, ensure};
-use smalti::{Ir, Op, Result, sdy};
+use smalti::explain::{Baseline, GroupBy, ShardOptions, ShardReport, readable_bytes, shard_with};
+use smalti::ir::ensure;
+use smalti::{Result, sdy};
 
 use crate::input::{Endings, Input};
-use crate::{Failed, output, render};
+use crate::model::{ExportFlags, MachineFlags, Parsed, axis_size, read_module, rule, size};
+use crate::{Failed, chips, output, render};
 
 #[derive(Args)]
 pub struct Flags {
@@ -28,13 +29,15 @@ pub struct Flags {
     #[arg(long, value_name = "BEFORE")]
     diff: Option<PathBuf>,
 
-    /// Give the dimension variables of a jax.export their sizes, as in batch=32,seq=2048
-    #[arg(long, value_name = "NAME=SIZE,...", value_delimiter = ',', value_parser = dim_size, help_heading = "Exports")]
-    dim: Vec<(String, i64)>,
+    /// Predict the time of a step on this chip: a name from `smalti chips`, or a JSON file
+    #[arg(long, value_name = "NAME|FILE", help_heading = "Time")]
+    chip: Option<String>,
 
-    /// The platform to report on, if the program was exported for several [default: the first]
-    #[arg(long, value_name = "NAME", help_heading = "Exports")]
-    platform: Option<String>,
+    #[command(flatten)]
+    machine: MachineFlags,
+
+    #[command(flatten)]
+    export: ExportFlags,
 
     /// Give mesh axes other sizes, as in data=512,model=8
     #[arg(long, value_name = "AXIS=SIZE,...", value_delimiter = ',', value_parser = axis_size, help_heading = "What if")]
@@ -77,18 +80,6 @@ pub struct Flags {
     per_device: bool,
 }
 
-type Parsed<T> = std::result::Result<T, &'static str>;
-
-fn axis_size(text: &str) -> Parsed<(String, i64)> {
-    let parts =
-        text.rsplit_once('=').and_then(|(name, size)| Some((name.trim().to_owned(), size.trim().parse().ok()?)));
-    parts.ok_or("expected an axis and its size, as in data=512")
-}
-
-fn dim_size(text: &str) -> Parsed<(String, i64)> {
-    axis_size(text).or(Err("expected a dimension variable and its size, as in batch=32"))
-}
-
 fn sharding(text: &str) -> Parsed<(String, String)> {
     let mut splits = text.match_indices('=').map(|(index, _)| (text[..index].trim(), text[index + 1..].trim()));
     let parts = splits.rfind(|(_, sharding)| ShardOptions::is_sharding(sharding));
@@ -97,20 +88,11 @@ fn sharding(text: &str) -> Parsed<(String, String)> {
         .ok_or(r#"expected a name and its sharding, as in "x=P('data',None)""#)
 }
 
-fn rule(text: &str) -> Parsed<(String, String)> {
-    let parts = text.split_once('=').map(|(target, rule)| (target.trim().to_owned(), rule.to_owned()));
-    parts.ok_or("expected a target and its rule, as in 'norm=batch _, _ -> batch _'")
-}
-
-fn size(text: &str) -> Parsed<u64> {
-    parse_bytes(text).ok_or("expected a size, such as 4096, 80GB or 1.5GiB")
-}
-
 pub fn run(flags: &Flags) -> Result<(), Failed> {
     let read = |path: &Path| Input::read(path, Endings::PROGRAM).map_err(|error| render::fail(&error, None));
     check_files(flags).map_err(|error| render::fail(&error, None))?;
     let input = read(&flags.input)?;
-    let mut options = options_for(flags, &input);
+    let mut options = options_for(flags, &input).map_err(|error| render::fail(&error, None))?;
     options.mesh.clone_from(&flags.mesh);
     options.shardings.clone_from(&flags.set);
     options.rules.clone_from(&flags.rule);
@@ -137,26 +119,24 @@ impl Flags {
 
 fn check_files(flags: &Flags) -> Result<()> {
     ensure!(flags.forms_on_stdout() <= 1, "only one of --json, --html - and -o - can have standard output");
-    let inputs: Vec<&Path> = [&flags.input].into_iter().chain(&flags.diff).map(PathBuf::as_path).collect();
+    let inputs: Vec<&Path> = [&flags.input]
+        .into_iter()
+        .chain(&flags.diff)
+        .map(PathBuf::as_path)
+        .chain(flags.chip.as_deref().and_then(chips::file))
+        .collect();
     let outputs: Vec<&Path> = flags.outputs().chain([output::stdout()]).collect();
     output::check_apart(&inputs, &outputs)
 }
 
 /// The options that apply to both sides of a diff.
-fn options_for(flags: &Flags, input: &Input) -> ShardOptions {
+fn options_for(flags: &Flags, input: &Input) -> Result<ShardOptions> {
     let mut options = ShardOptions::default();
     options.by = flags.by;
-    options.export.dims.clone_from(&flags.dim);
-    options.export.platform.clone_from(&flags.platform);
-    options.export.platforms.clone_from(&input.platforms);
-    options
-}
-
-fn read_module(input: &Input) -> Result<(&'static mut Ir, Op)> {
-    // The process ends after this, which frees it faster.
-    let ir = Box::leak(Box::new(Ir::new(&smalti::context())));
-    let module = smalti::read(ir, &input.bytes, &ParseOptions::file(&input.name))?;
-    Ok((ir, module))
+    options.export = flags.export.choices(input);
+    options.hardware = flags.chip.as_deref().map(|chip| flags.machine.hardware(chip)).transpose()?;
+    options.costs.clone_from(&flags.machine.cost);
+    Ok(options)
 }
 
 fn baseline(flags: &Flags, input: &Input) -> Result<Baseline> {
@@ -166,7 +146,7 @@ fn baseline(flags: &Flags, input: &Input) -> Result<Baseline> {
         return Baseline::from_json(&String::from_utf8_lossy(text)).map_err(|error| error.about(&input.name));
     }
     let (ir, module) = read_module(input)?;
-    Ok(Baseline::from(&shard_with(ir, module, &options_for(flags, input))?))
+    Ok(Baseline::from(&shard_with(ir, module, &options_for(flags, input)?)?))
 }
 
 fn shard(flags: &Flags, input: &Input, options: &ShardOptions) -> Result<()> {

@@ -8,8 +8,12 @@ mod exports;
 mod limits;
 #[path = "commands/oddities.rs"]
 mod oddities;
+#[path = "commands/plan.rs"]
+mod plan;
 #[path = "commands/shard.rs"]
 mod shard;
+#[path = "commands/time.rs"]
+mod time;
 
 use std::fs;
 use std::io::Write;

@@ -10,7 +10,8 @@ use crate::bytes::sum;
 use crate::names::{distinct, group};
 use crate::show::{placed, shape};
 use crate::{
-    AxisTraffic, Change, Collective, Diff, Group, GroupBy, Mesh, ShardReport, Share, TensorChange, WarningSummary,
+    AxisTraffic, Change, Collective, Diff, Group, GroupBy, Mesh, ShardReport, Share, TensorChange, TimeChange,
+    WarningSummary,
 };
 
 /// What a later report is compared with. It is read from the JSON of a report, which any release may have written.
@@ -20,6 +21,7 @@ pub struct Baseline {
     traffic: u64,
     collectives: Vec<Collective>,
     memory: Memory,
+    time: Option<Time>,
     warnings: Vec<WarningSummary>,
     arguments: Vec<Tensor>,
     results: Vec<Tensor>,
@@ -32,6 +34,11 @@ struct Memory {
     host: u64,
     #[serde(default)]
     roles: Vec<Share>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+struct Time {
+    step: f64,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -84,6 +91,10 @@ impl Baseline {
             traffic: single("traffic", both.map(|it| it.traffic)),
             peak: single("peak", both.map(|it| it.memory.peak)),
             host: single("host", both.map(|it| it.memory.host)),
+            step: self
+                .time
+                .zip(after.time)
+                .map(|(before, after)| TimeChange { before: before.step, after: after.step }),
             axes: changes(both.map(axes)),
             groups: changes(both.map(groups)),
             roles: if self.memory.roles.is_empty() { Vec::new() } else { changes(both.map(roles)) },

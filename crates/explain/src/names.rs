@@ -27,7 +27,7 @@ pub fn matching(names: &[&str], pattern: &str) -> Result<Vec<usize>> {
 }
 
 /// A `*` in `pattern` stands for any text.
-fn matches(pattern: &str, name: &str) -> bool {
+pub fn matches(pattern: &str, name: &str) -> bool {
     let Some((head, rest)) = pattern.split_once('*') else { return pattern == name };
     let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
     let inner = name.strip_prefix(head).and_then(|name| name.strip_suffix(tail));
@@ -110,7 +110,7 @@ pub fn shortened(names: &[String], width: usize) -> Vec<String> {
 }
 
 /// The keys of a path in a pytree, or the folders and the name of a file.
-fn parts_of_path(name: &str) -> Vec<&str> {
+pub fn parts_of_path(name: &str) -> Vec<&str> {
     let is_start =
         |&(index, separator): &(usize, &str)| index > 0 && !(separator == "." && name[index..].starts_with(".py:"));
     let starts = name.match_indices(['[', '.', '/']).filter(is_start).map(|(index, _)| index);

@@ -80,6 +80,10 @@ pub struct Collective {
 }
 
 impl Collective {
+    pub(crate) fn is_running(&self) -> bool {
+        self.runs.count > 0 && self.bytes > 0
+    }
+
     /// The bytes of all its runs.
     pub fn total(&self) -> u64 {
         self.bytes.saturating_mul(self.runs.count)

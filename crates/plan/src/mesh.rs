@@ -77,6 +77,8 @@ pub struct Spec {
     pub replicated: Vec<AxisRef>,
     /// The axes along which devices hold partial sums.
     pub unreduced: Vec<AxisRef>,
+    /// For a placeholder of a search, the number of its site.
+    pub site: Option<u32>,
 }
 
 impl Spec {

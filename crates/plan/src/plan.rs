@@ -4,11 +4,11 @@ use smalti_ir::{Result, ensure, error};
 use smalti_shardy::pure::axis::{self, Axes, Axis, gcd};
 
 use crate::collective::Collective;
-use crate::compile::{self, Memory, Step};
+use crate::compile::{self, Memory, Schedule, Step};
 use crate::history::History;
-use crate::ids::Interner;
-use crate::mesh::{AxisId, SizedMeshes, Spec, whole_axis};
-use crate::partition::{self, DeviceProgram, Sharded};
+use crate::ids::{Interner, Lists};
+use crate::mesh::{AxisId, DimSpec, SizedMeshes, Spec, whole_axis};
+use crate::partition::{self, DeviceProgram, InstructionId, Sharded};
 use crate::problem::Problem;
 use crate::program::{Kind, NodeId, PortId, Shape};
 use crate::propagate::{self, Propagation};
@@ -17,14 +17,20 @@ use crate::sharding::{Sharding, ShardingId, ceil_div};
 /// What a problem leaves open.
 #[derive(Clone, Debug)]
 pub struct Choice {
-    sizes: Vec<i64>,
+    pub(crate) sizes: Vec<i64>,
     shardings: Vec<(PortId, Spec)>,
+    /// The annotations that a search gives to any values.
+    pub(crate) pins: Vec<(Vec<NodeId>, Spec)>,
 }
 
 impl Choice {
     /// The mesh and the annotations that the program has.
     pub fn as_traced(problem: &Problem) -> Self {
-        Self { sizes: problem.meshes().axes.iter().map(|axis| axis.size).collect(), shardings: Vec::new() }
+        Self::with_sizes(problem.meshes().axes.iter().map(|axis| axis.size).collect())
+    }
+
+    pub(crate) fn with_sizes(sizes: Vec<i64>) -> Self {
+        Self { sizes, shardings: Vec::new(), pins: Vec::new() }
     }
 
     /// Gives an axis another size, of 1 or more.
@@ -44,7 +50,7 @@ impl Choice {
 
 /// What XLA makes of a problem under one choice.
 pub struct Plan {
-    sizes: Vec<i64>,
+    pub(crate) sizes: Vec<i64>,
     /// The shapes in `shard_map`s that differ from those that were traced, in the order of their nodes.
     stretched: Vec<(NodeId, Shape)>,
     pub(crate) propagation: Propagation,
@@ -53,6 +59,8 @@ pub struct Plan {
     pub(crate) device: DeviceProgram,
     /// The kernels and collectives of a device in their order, with the body of each loop once.
     pub steps: Vec<Step>,
+    /// For each collective that has a step, all that run as one with it.
+    pub(crate) combined: Lists<InstructionId>,
     /// What a device holds during those steps.
     pub memory: Memory,
 }
@@ -93,8 +101,19 @@ impl Problem {
             example,
         };
         let mut device = partition::partition(&sharded, &mut shardings)?;
-        let (steps, memory) = compile::compile(self, &mut device)?;
-        Ok(Plan { sizes: choice.sizes.clone(), stretched, propagation, shardings, sharding_of, device, steps, memory })
+        let (Schedule { steps, combined, .. }, memory) = compile::compile(self, &mut device)?;
+        let sizes = choice.sizes.clone();
+        Ok(Plan { sizes, stretched, propagation, shardings, sharding_of, device, steps, combined, memory })
+    }
+
+    /// Whether the axes of each annotated argument and result divide its dimensions in `plan`, as JAX demands.
+    pub(crate) fn divides_ports(&self, plan: &Plan) -> bool {
+        self.ports().all(|(_, port)| {
+            let pieces =
+                |dim: &DimSpec| dim.axes.iter().map(|it| it.part.map_or(plan.sizes[it.axis], |part| part.1)).product();
+            let cuts = self.spec(port.node).into_iter().flat_map(|spec| &spec.dims).map(pieces);
+            cuts.zip(self.program.dims(port.node)).all(|(pieces, size): (i64, _)| size % pieces == 0)
+        })
     }
 
     /// The first sharding is that of a scalar.
@@ -217,7 +236,7 @@ impl Plan {
 
     /// The collectives that run.
     pub fn collectives(&self) -> impl Iterator<Item = &Collective> + Clone {
-        self.device.collectives.iter().filter(|collective| collective.runs.count > 0 && collective.bytes > 0)
+        self.device.collectives.iter().filter(|collective| collective.is_running())
     }
 
     /// The bytes of all collectives on one device, in one run of the program.

@@ -42,6 +42,10 @@ pub fn propagate(
         let node = problem.port(*port).node;
         initial.push((problem.ties.holders[node], layouts.intern(meshes.layout(spec)?), node));
     }
+    for (nodes, spec) in &choice.pins {
+        let layout = layouts.intern(meshes.layout(spec)?);
+        initial.extend(nodes.iter().map(|&node| (problem.ties.holders[node], layout, node)));
+    }
     let mut current = vec![None; program.nodes.len()];
     for &(tensor, layout, _) in &initial {
         current[tensor] = Some(layout);

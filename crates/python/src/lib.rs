@@ -75,6 +75,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(run_command, module)?)?;
     module.add_function(wrap_pyfunction!(shard::shard, module)?)?;
+    module.add_function(wrap_pyfunction!(shard::plan, module)?)?;
     module.add_function(wrap_pyfunction!(shard::read_program, module)?)?;
     module.add_function(wrap_pyfunction!(casters::enable_casters, module)?)?;
     module.add_class::<ops::OpBuilder>()?;

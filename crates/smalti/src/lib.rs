@@ -15,7 +15,7 @@ pub use smalti_amd as amd;
 pub use smalti_bytecode as bytecode;
 pub use smalti_eval as eval;
 pub use smalti_explain as explain;
-pub use smalti_explain::shard;
+pub use smalti_explain::{plan, shard};
 pub use smalti_exports as exports;
 #[cfg(feature = "gpu")]
 pub use smalti_gpu::{gpu, llvm, nvgpu, nvvm, rocdl};

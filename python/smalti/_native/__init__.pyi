@@ -14,14 +14,26 @@ VERSION: str
 STABLEHLO_VERSIONS: tuple[str, str]
 
 def run_command(arguments: Sequence[str]) -> int: ...
+
+_Export: TypeAlias = tuple[Sequence[str], str | None, Sequence[tuple[str, int]]]
+_Machine: TypeAlias = tuple[tuple[str, bool], int | None, str | None, Sequence[tuple[str, str]]]
+_Forms: TypeAlias = tuple[str, str, str, str]
+
 def shard(
     module: ir.Module,
     changes: tuple[Sequence[tuple[str, int]], Sequence[tuple[str, str]], Sequence[tuple[str, str]]],
-    export: tuple[Sequence[str], str | None, Sequence[tuple[str, int]]],
-    why: Sequence[str],
-    by: str,
-    before: str | None,
-) -> tuple[str, str, str, str]: ...
+    export: _Export,
+    machine: _Machine | None,
+    questions: tuple[Sequence[str], str, str | None],
+) -> _Forms: ...
+def plan(
+    module: ir.Module,
+    machine: _Machine,
+    goal: tuple[int, str | None],
+    keep: Sequence[str],
+    rules: Sequence[tuple[str, str]],
+    export: _Export,
+) -> tuple[tuple[str, str, str], _Forms, str | None, ir.Module | str]: ...
 def read_program(context: ir._Context, source: str | bytes) -> tuple[ir.Module, list[str]]: ...
 
 _Array: TypeAlias = tuple[str, Sequence[int], bytes]

@@ -23,6 +23,7 @@ impl Endings {
     pub const KERNEL: Self = Self(&[".ttir", ".ttgir"]);
     pub const ANY_IR: Self = Self(&["/module.mlir", ".ttir", ".mlir", ".mlirbc", ".ttgir"]);
     pub const ASSEMBLY: Self = Self(&[".amdgcn", ".s"]);
+    pub const JSON: Self = Self(&[".json"]);
     pub const LAUNCH: Self = Self(&["launch.json"]);
 }
 

@@ -3,16 +3,17 @@
 mod memory;
 mod notes;
 mod tensors;
+mod time;
 mod traffic;
 mod warnings;
 mod why;
 
 use hashbrown::HashMap;
-use smalti_ir::{Ir, Op, Result, symbols};
-use smalti_plan::{NodeId, Plan, Port, Problem};
+use smalti_ir::{Ir, Op, Result, ensure, symbols};
+use smalti_plan::{Clock, Cost, Machine, NodeId, Plan, Port, Problem};
 
 use crate::names::without_layers;
-use crate::{Baseline, Group, ShardOptions, ShardReport};
+use crate::{Baseline, Group, GroupBy, Phase, ShardOptions, ShardReport};
 
 /// Reports on how `module` is sharded. The module stays as it is.
 pub fn shard(ir: &mut Ir, module: impl Into<Op>) -> Result<ShardReport> {
@@ -31,24 +32,12 @@ fn report_on(ir: &mut Ir, module: Op, options: &ShardOptions) -> Result<ShardRep
     let problem = Problem::new(ir, module)?;
     let plan = problem.solve(&options.choice(&problem)?)?;
     let solved = Solved::new(&problem, &plan);
-    let meshes = solved.meshes();
-    let collectives = solved.collectives();
-    let mut report = ShardReport {
-        name: symbols::name(ir, module).map_or("module", |name| name.as_str(ir)).to_owned(),
-        traffic: plan.traffic(),
-        axes: traffic::by_axis(&collectives, &meshes),
-        by: options.by,
-        groups: Group::of(&collectives, options.by),
-        meshes,
-        collectives,
-        memory: solved.memory(),
-        warnings: solved.warnings(),
-        arguments: solved.ports(false),
-        results: solved.ports(true),
-        explanations: Vec::new(),
-        notes: platform_note.into_iter().chain(solved.notes()).collect(),
-        diff: None,
-    };
+    let devices = solved.meshes().iter().map(|mesh| mesh.devices).fold(1, i64::max);
+    let machine = options.hardware.as_ref().map(|hardware| hardware.machine(devices)).transpose()?;
+    ensure!(machine.is_some() || options.costs.is_empty(), "the cost of a kernel needs a chip");
+    let timed_on = machine.as_ref().map(|machine| (machine, &options.costs[..]));
+    let mut report = solved.report(module_name(ir, module), options.by, timed_on)?;
+    report.notes.splice(..0, platform_note);
     if !options.why.is_empty() {
         // The answer for a layer should name that layer, and not the one that would stand for it.
         let problem = Problem::unfolded(ir, module)?;
@@ -59,8 +48,12 @@ fn report_on(ir: &mut Ir, module: Op, options: &ShardOptions) -> Result<ShardRep
     Ok(report)
 }
 
+pub fn module_name(ir: &Ir, module: Op) -> &str {
+    symbols::name(ir, module).map_or("module", |name| name.as_str(ir))
+}
+
 /// A problem with its plan.
-struct Solved<'a> {
+pub struct Solved<'a> {
     problem: &'a Problem,
     plan: &'a Plan,
     /// The first argument or result of each node that is one.
@@ -70,13 +63,56 @@ struct Solved<'a> {
 }
 
 impl<'a> Solved<'a> {
-    fn new(problem: &'a Problem, plan: &'a Plan) -> Self {
+    pub fn new(problem: &'a Problem, plan: &'a Plan) -> Self {
         let mut ports = HashMap::new();
         for (_, port) in problem.ports() {
             ports.entry(port.node).or_insert(port);
         }
         let patterns = without_layers(problem.ports().map(|(_, port)| (&port.name[..], false)));
         Self { problem, plan, ports, patterns }
+    }
+
+    /// The report has a time if there is a machine to be `timed_on`, with the costs of kernels.
+    pub fn report(
+        &self,
+        name: &str,
+        by: GroupBy,
+        timed_on: Option<(&Machine, &[(String, Cost)])>,
+    ) -> Result<ShardReport> {
+        let meshes = self.meshes();
+        let planned = self.collectives();
+        let collectives = traffic::merged(&planned);
+        let mut report = ShardReport {
+            name: name.to_owned(),
+            traffic: self.plan.traffic(),
+            axes: traffic::by_axis(&collectives, &meshes),
+            by,
+            groups: Group::of(&collectives, by),
+            meshes,
+            collectives,
+            memory: self.memory(),
+            time: None,
+            warnings: self.warnings(),
+            arguments: self.ports(false),
+            results: self.ports(true),
+            explanations: Vec::new(),
+            notes: self.notes(),
+            diff: None,
+        };
+        if let Some((machine, costs)) = timed_on {
+            let clock = Clock::new(self.problem, machine, costs)?;
+            report.time = Some(self.time(&clock, machine, &planned, &report));
+            report.notes.extend(self.time_notes(&clock));
+        }
+        Ok(report)
+    }
+
+    fn phase(&self, id: NodeId) -> Phase {
+        match self.problem.source(id).phase {
+            smalti_plan::Phase::Forward => Phase::Forward,
+            smalti_plan::Phase::Recomputed => Phase::Recomputed,
+            smalti_plan::Phase::Backward => Phase::Backward,
+        }
     }
 
     /// The name of `port`, or the pattern for all the layers that it stands for.

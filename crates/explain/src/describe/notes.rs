@@ -51,7 +51,7 @@ impl Solved<'_> {
     }
 
     /// ` at model.py:7 and 2 more lines`
-    fn places(&self, nodes: impl IntoIterator<Item = NodeId>) -> String {
+    pub(super) fn places(&self, nodes: impl IntoIterator<Item = NodeId>) -> String {
         match &distinct(nodes.into_iter().filter_map(|node| self.line(node)))[..] {
             [] => String::new(),
             [only] => format!(" at {only}"),

@@ -15,25 +15,19 @@ use crate::{AxisTraffic, Collective, Mesh, Phase};
 const MAX_CALLS: usize = 4;
 
 impl<'a> Solved<'a> {
+    /// One for each of the plan's.
     pub(super) fn collectives(&self) -> Vec<Collective> {
         let nodes = distinct(self.plan.collectives().map(|collective| collective.node));
         let callers = self.callers(&nodes);
         let scope = |&node: &NodeId| Some((self.problem.source(node).scope()?, self.problem.copies(node) > 1));
         let scopes = without_layers(nodes.iter().filter_map(scope));
 
-        let keyed = self.plan.collectives().map(|planned| {
-            let collective = Collective {
-                caller: callers.get(&planned.node).map(ToString::to_string),
-                scope: self.problem.source(planned.node).scope().map(|scope| scopes[scope].clone()),
-                ..self.collective(planned)
-            };
-            (Collective { count: 0, ..collective.clone() }, collective)
-        });
-        let merge =
-            |alike: Vec<Collective>| Collective { count: sum(alike.iter().map(|it| it.count)), ..alike[0].clone() };
-        let mut merged: Vec<Collective> = group(keyed).into_iter().map(merge).collect();
-        merged.sort_by_key(|it| Reverse(it.total()));
-        by_cost(merged.iter().map(|it| (&it.location, it))).into_iter().flatten().cloned().collect()
+        let describe = |planned: &plan::Collective| Collective {
+            caller: callers.get(&planned.node).map(ToString::to_string),
+            scope: self.problem.source(planned.node).scope().map(|scope| scopes[scope].clone()),
+            ..self.collective(planned)
+        };
+        self.plan.collectives().map(describe).collect()
     }
 
     fn collective(&self, planned: &plan::Collective) -> Collective {
@@ -41,11 +35,7 @@ impl<'a> Solved<'a> {
         let axes = distinct(planned.axes.iter().map(|&axis| axis_id(axis)));
         let weight =
             self.problem.relation(planned.tensor).map(|(Relation::Weight(port) | Relation::Gradient(port))| port);
-        let phase = match source.phase {
-            plan::Phase::Forward => Phase::Forward,
-            plan::Phase::Recomputed => Phase::Recomputed,
-            plan::Phase::Backward => Phase::Backward,
-        };
+        let phase = self.phase(planned.node);
         Collective {
             kind: planned.kind.name().to_owned(),
             axes: axes.into_iter().map(|axis| self.problem.meshes().axes[axis].name.clone()).collect(),
@@ -80,6 +70,16 @@ impl<'a> Solved<'a> {
         }
         callers
     }
+}
+
+/// One for all that are alike. Those of a line are together, and costly lines come first.
+pub fn merged(collectives: &[Collective]) -> Vec<Collective> {
+    let merge =
+        |alike: Vec<&Collective>| Collective { count: sum(alike.iter().map(|it| it.count)), ..alike[0].clone() };
+    let mut merged: Vec<Collective> =
+        group(collectives.iter().map(|it| (it.likeness(), it))).into_iter().map(merge).collect();
+    merged.sort_by_key(|it| Reverse(it.total()));
+    by_cost(merged.iter().map(|it| (&it.location, it))).into_iter().flatten().cloned().collect()
 }
 
 /// The axes of the first mesh along which nothing moves come last.

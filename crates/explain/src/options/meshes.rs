@@ -5,22 +5,27 @@ use smalti_plan::{Choice, Problem};
 use smalti_shardy::{self as sdy, ManualComputationOp, MeshAttr, MeshOp};
 use smalti_stablehlo::stablehlo::{CollectivePermuteOp, PartitionIdOp};
 
+/// Whether any op, argument or result has the attribute `key`.
+fn has(ir: &Ir, module: Op, key: &str) -> bool {
+    let in_signature = |function: Function| {
+        let arguments = (0..function.inputs(ir).len()).map(|index| function.argument_attrs(ir, index));
+        let results = (0..function.outputs(ir).len()).map(|index| function.result_attrs(ir, index));
+        arguments.chain(results).any(|attrs| attrs.get(ir, key).is_some())
+    };
+    module.walk(ir).any(|op| op.attr(ir, key).is_some() || Function::of(ir, op).is_some_and(in_signature))
+}
+
+/// Whether it has the annotations of GSPMD, which Shardy has replaced.
+pub fn has_older_shardings(ir: &Ir, module: Op) -> bool {
+    has(ir, module, "mhlo.sharding")
+}
+
 /// Says how to get a program that Shardy can work on, if this is none.
 pub fn expect_one(ir: &Ir, module: Op) -> Result<()> {
-    let has = |key: &str| {
-        module.walk(ir).any(|op| {
-            let in_signature = |function: Function| {
-                (0..function.inputs(ir).len()).any(|index| function.argument_attrs(ir, index).get(ir, key).is_some())
-                    || (0..function.outputs(ir).len())
-                        .any(|index| function.result_attrs(ir, index).get(ir, key).is_some())
-            };
-            op.attr(ir, key).is_some() || Function::of(ir, op).is_some_and(in_signature)
-        })
-    };
-    if module.children(ir).any(|op| op.is::<MeshOp>(ir)) || has(sdy::SHARDING) {
+    if module.children(ir).any(|op| op.is::<MeshOp>(ir)) || has(ir, module, sdy::SHARDING) {
         return Ok(());
     }
-    let (problem, advice) = if has("mhlo.sharding") {
+    let (problem, advice) = if has_older_shardings(ir, module) {
         (
             "the program has the older mhlo.sharding annotations, not Shardy's",
             r#"call jax.config.update("jax_use_shardy_partitioner", True)"#,
@@ -39,6 +44,11 @@ pub fn expect_one(ir: &Ir, module: Op) -> Result<()> {
 pub fn with_axes(ir: &Ir, module: Op) -> Vec<MeshOp> {
     let meshes = module.children(ir).filter_map(|op| op.cast::<MeshOp>(ir));
     meshes.filter(|op| !op.mesh(ir).axes(ir).is_empty()).collect()
+}
+
+/// Whether a mesh of `module` has an axis of that `name`.
+pub fn has_axis(ir: &Ir, module: Op, name: &str) -> bool {
+    with_axes(ir, module).into_iter().flat_map(|op| axes(ir, op.mesh(ir))).any(|(own, _)| own == name)
 }
 
 /// The name and the size of each axis.

@@ -6,8 +6,10 @@ mod shardings;
 
 use smalti_exports::Choices;
 use smalti_ir::{Error, Ir, Op, Result};
-use smalti_plan::{Choice, Problem};
+use smalti_plan::{Choice, Cost, Hardware, Problem};
 
+pub(crate) use self::meshes::has_axis;
+pub(crate) use self::shardings::ports;
 use crate::partition_spec::PartitionSpec;
 use crate::{Baseline, GroupBy};
 
@@ -28,6 +30,10 @@ pub struct ShardOptions {
     pub why: Vec<String>,
     /// The platform and the sizes that a program of `jax.export` has left open.
     pub export: Choices,
+    /// The chips on which to predict the time.
+    pub hardware: Option<Hardware>,
+    /// The work of kernels that smalti does not know, by the target of their custom call or their name in Pallas.
+    pub costs: Vec<(String, Cost)>,
     /// What the rows of the traffic stand for.
     pub by: GroupBy,
     /// An earlier report to compare with.
@@ -59,10 +65,21 @@ impl ShardOptions {
     /// Makes the changes that a problem is to have. Gives the note that names the platform, if there are several.
     pub(crate) fn prepare(&self, ir: &mut Ir, module: Op) -> Result<Option<String>> {
         let note = self.specialize(ir, module)?;
-        meshes::expect_one(ir, module)?;
+        // A program on one device has a time too.
+        if self.hardware.is_none() || meshes::has_older_shardings(ir, module) {
+            meshes::expect_one(ir, module)?;
+        }
         // A part of an axis, such as `"data":(2)4`, may only be valid for the new size.
         let has_part = self.shardings.iter().any(|(_, sharding)| sharding.contains(":("));
         self.change(ir, module, if has_part { Resizing::InProgram } else { Resizing::InChoice })?;
+        Ok(note)
+    }
+
+    /// Like [`Self::prepare`], for a program that may have no mesh. Only the export and the rules count.
+    pub(crate) fn prepare_for_search(&self, ir: &mut Ir, module: Op) -> Result<Option<String>> {
+        let note = self.specialize(ir, module)?;
+        ir.verify(module)?;
+        self.rules.iter().try_for_each(|(target, rule)| rules::set(ir, module, target, rule))?;
         Ok(note)
     }
 

@@ -8,8 +8,8 @@ use crate::names;
 use crate::partition_spec::{AxisName, Entry, PartitionSpec};
 
 /// An argument or result in the IR.
-struct Port {
-    name: String,
+pub struct Port {
+    pub name: String,
     function: Function,
     index: usize,
     is_result: bool,
@@ -21,7 +21,7 @@ impl Port {
         types[self.index].rank(ir).unwrap_or(0)
     }
 
-    fn sharding(&self, ir: &Ir) -> Option<TensorShardingAttr> {
+    pub fn sharding(&self, ir: &Ir) -> Option<TensorShardingAttr> {
         match self.is_result {
             true => sdy::result_sharding(ir, self.function, self.index),
             false => sdy::sharding_of(ir, self.function.arguments(ir)[self.index]),
@@ -29,7 +29,7 @@ impl Port {
     }
 }
 
-fn ports(ir: &Ir, module: Op) -> Vec<Port> {
+pub fn ports(ir: &Ir, module: Op) -> Vec<Port> {
     let functions = smalti_plan::entries(ir, module);
     let mut ports = Vec::new();
     for &function in &functions {

@@ -16,6 +16,8 @@ pub struct Diff {
     pub peak: Change,
     /// What a device keeps on its host.
     pub host: Change,
+    /// The time of a step, if both reports have one.
+    pub step: Option<TimeChange>,
     /// The traffic along each set of axes.
     pub axes: Vec<Change>,
     /// The traffic of each weight, scope or line.
@@ -28,6 +30,16 @@ pub struct Diff {
     pub new_warnings: Vec<WarningSummary>,
     /// The warnings that only the earlier report has.
     pub gone_warnings: Vec<WarningSummary>,
+}
+
+/// A time in two reports, in seconds.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct TimeChange {
+    /// In the earlier report.
+    pub before: f64,
+    /// In the later report.
+    pub after: f64,
 }
 
 /// A size in two reports.

@@ -4,7 +4,9 @@
 
 mod diff;
 mod memory;
+mod planned;
 mod tensors;
+mod time;
 mod traffic;
 mod warnings;
 
@@ -12,7 +14,9 @@ use serde::Serialize;
 
 pub use self::diff::*;
 pub use self::memory::*;
+pub use self::planned::*;
 pub use self::tensors::*;
+pub use self::time::*;
 pub use self::traffic::*;
 pub use self::warnings::*;
 
@@ -31,10 +35,13 @@ pub struct ShardReport {
     pub by: GroupBy,
     /// The traffic of each weight, scope or line. The rows of a name are together, and costly names come first.
     pub groups: Vec<Group>,
-    /// What XLA's partitioner inserts, and what the program has. Those of a line are together, and costly lines come first.
+    /// What XLA's partitioner inserts, and what the program has. Those of a line are together, and costly lines come
+    /// first.
     pub collectives: Vec<Collective>,
     /// What each device holds.
     pub memory: Memory,
+    /// How long a step takes on [`ShardOptions::hardware`](crate::ShardOptions::hardware).
+    pub time: Option<Time>,
     /// What may be a mistake, the most costly first.
     pub warnings: Vec<Warning>,
     /// Those of `main`, or else of each public function.

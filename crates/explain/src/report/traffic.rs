@@ -52,8 +52,13 @@ impl Collective {
         self.bytes.saturating_mul(self.count)
     }
 
+    /// What those that share a row have in common.
+    pub(crate) fn likeness(&self) -> Self {
+        Self { count: 0, ..self.clone() }
+    }
+
     /// The name of its group. What has no weight goes by its scope, and what has no scope by its caller.
-    fn name(&self, by: GroupBy) -> &str {
+    pub(crate) fn name(&self, by: GroupBy) -> &str {
         let names = [&self.weight, &self.scope, &self.caller, &self.location];
         names[by as usize..].iter().find_map(|name| name.as_deref()).unwrap_or("(no line)")
     }

@@ -2,8 +2,9 @@
 
 use super::mesh_texts;
 use super::table::{Cell, Table};
+use super::time::duration;
 use crate::bytes::readable;
-use crate::{Change, Diff, ShardReport, TensorChange, WarningSummary};
+use crate::{Change, Diff, ShardReport, TensorChange, TimeChange, WarningSummary};
 
 impl ShardReport {
     /// The meshes and the totals, each with what it was before if it has changed.
@@ -19,6 +20,10 @@ impl ShardReport {
         if diff.host.before > 0 || diff.host.after > 0 {
             lines.push(("Host", total(&diff.host)));
         }
+        lines.extend(diff.step.map(|TimeChange { before, after }| {
+            let change = 100.0 * (after - before) / before.max(f64::MIN_POSITIVE);
+            ("Time", format!("{} -> {} per step, {change:+.1}%", duration(before), duration(after)))
+        }));
         let [new, gone] = [&diff.new_warnings, &diff.gone_warnings].map(Vec::len);
         lines.push(("Warnings", format!("{}: {new} new, {gone} gone", self.warnings.len())));
         lines

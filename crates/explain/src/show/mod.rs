@@ -3,11 +3,14 @@
 mod changes;
 mod page;
 mod picture;
+mod planned;
 mod screen;
 mod table;
 mod text;
+pub mod time;
 
 use self::table::{Cell, Table};
+use self::time::time_cells;
 use crate::bytes::{readable, sum};
 use crate::{
     AxisTraffic, Collective, Group, GroupBy, Holding, Mesh, Phase, ShardReport, Share, Tensor, Traffic, Warning,
@@ -70,6 +73,16 @@ impl GroupBy {
     }
 }
 
+impl Phase {
+    fn title(self) -> &'static str {
+        match self {
+            Self::Forward => "forward",
+            Self::Recomputed => "recomputed",
+            Self::Backward => "backward",
+        }
+    }
+}
+
 impl Warning {
     fn cost_text(&self) -> String {
         format!("{} of {}", readable(self.bytes), self.cost)
@@ -109,6 +122,7 @@ impl ShardReport {
                 format!("{} more for each device, in the memory of its host", readable(self.memory.host)),
             ));
         }
+        lines.extend(self.time.iter().flat_map(|time| time.summary(self.memory.peak)));
         lines.push((
             "Warnings",
             if self.warnings.is_empty() { "none".to_owned() } else { self.warnings.len().to_string() },
@@ -130,16 +144,28 @@ impl ShardReport {
 
     fn axis_table(&self) -> Table {
         let has_phases = self.has_phases();
-        let row = |it: &AxisTraffic| {
+        let row = |(index, it): (usize, &AxisTraffic)| {
+            let [time, exposed] = time_cells(self.time.as_ref().map(|time| &time.axes), index);
             let [forward, recomputed, backward, total] = it.traffic.cells(has_phases);
-            [Cell::text(it.axes.join(", ")), Cell::text(it.kinds.join(", ")), forward, recomputed, backward, total]
+            [
+                Cell::text(it.axes.join(", ")),
+                Cell::text(it.kinds.join(", ")),
+                forward,
+                recomputed,
+                backward,
+                total,
+                time,
+                exposed,
+            ]
         };
-        Table::new(["Axes", "Kinds", "Forward", "Recomputed", "Backward", "Total"], self.axes.iter().map(row))
+        let titles = ["Axes", "Kinds", "Forward", "Recomputed", "Backward", "Total", "Time", "Exposed"];
+        self.favouring_time(Table::new(titles, self.axes.iter().enumerate().map(row)))
     }
 
     fn group_table(&self) -> Table {
         let has_phases = self.has_phases();
-        let row = |it: &Group| {
+        let row = |(index, it): (usize, &Group)| {
+            let [time, exposed] = time_cells(self.time.as_ref().map(|time| &time.groups), index);
             let [forward, recomputed, backward, total] = it.traffic.cells(has_phases);
             let line = it.locations.first().filter(|&line| *line != it.name).map_or("", String::as_str);
             [
@@ -150,21 +176,25 @@ impl ShardReport {
                 recomputed,
                 backward,
                 total,
+                time,
+                exposed,
                 Cell::text(line),
             ]
         };
-        let titles = ["For", "Kind", "Axes", "Forward", "Recomputed", "Backward", "Total", "Line"];
-        Table::new(titles, self.groups.iter().map(row)).with_optional("Line")
+        let titles = ["For", "Kind", "Axes", "Forward", "Recomputed", "Backward", "Total", "Time", "Exposed", "Line"];
+        self.favouring_time(Table::new(titles, self.groups.iter().enumerate().map(row)).with_optional(&["Line"]))
+    }
+
+    /// Where there is no room for both, the times take the place of the phases.
+    fn favouring_time(&self, table: Table) -> Table {
+        if self.time.is_some() { table.with_optional(&["Forward", "Recomputed", "Backward"]) } else { table }
     }
 
     fn collective_table(&self) -> Table {
-        let row = |it: &Collective| {
+        let row = |(index, it): (usize, &Collective)| {
+            let [time, exposed] = time_cells(self.time.as_ref().map(|time| &time.collectives), index);
             let kind = if it.manual { format!("{} (manual)", it.kind) } else { it.kind.clone() };
-            let phase = match it.phase {
-                Phase::Forward => None,
-                Phase::Recomputed => Some("recomputed"),
-                Phase::Backward => Some("backward"),
-            };
+            let phase = (it.phase != Phase::Forward).then(|| it.phase.title());
             let purpose = it.op.as_deref().into_iter().chain(phase).collect::<Vec<_>>().join(", ");
             let texts = [
                 place(it.location.as_deref()),
@@ -178,10 +208,10 @@ impl ShardReport {
             let bytes =
                 Cell::number(format!("{}{}", if it.is_upper_bound { "~" } else { "" }, readable(it.bytes)), it.bytes);
             let count = Cell::number(format!("{}{}", if it.count_is_exact { "" } else { "~" }, it.count), it.count);
-            [line, kind, axes, shape, bytes, count, Cell::bytes(it.total()), purpose, weight]
+            [line, kind, axes, shape, bytes, count, Cell::bytes(it.total()), time, exposed, purpose, weight]
         };
-        let titles = ["Line", "Kind", "Axes", "Tensor", "Bytes", "Count", "Total", "For", "Weight"];
-        Table::new(titles, self.collectives.iter().map(row))
+        let titles = ["Line", "Kind", "Axes", "Tensor", "Bytes", "Count", "Total", "Time", "Exposed", "For", "Weight"];
+        Table::new(titles, self.collectives.iter().enumerate().map(row))
     }
 
     fn role_table(&self) -> Table {
@@ -242,6 +272,6 @@ impl ShardReport {
             ]
         };
         Table::new(["Name", "Shape", "Sharding", "Per device", "Bytes", "Alike"], rows.iter().map(row))
-            .with_optional("Per device")
+            .with_optional(&["Per device"])
     }
 }

@@ -1,4 +1,5 @@
-//! The report as one page that needs no other file. `page.html` is its template, which escapes all text from the program.
+//! The report as one page that needs no other file. `page.html` is its template, which escapes all text from the
+//! program.
 
 use std::cmp::Reverse;
 
@@ -8,10 +9,11 @@ use serde::Serialize;
 
 use super::picture::picture;
 use super::table::Table;
+use super::time::duration;
 use super::{INEXACT, place, shape};
 use crate::bytes::readable;
 use crate::names::group;
-use crate::{Sample, ShardReport, Tensor, Warning};
+use crate::{Moment, PlanReport, Sample, ShardReport, Tensor, Time, Warning};
 
 /// What the template shows.
 #[derive(Serialize)]
@@ -19,6 +21,8 @@ struct Page<'a> {
     name: &'a str,
     facts: Vec<(&'static str, String)>,
     notes: &'a [String],
+    plan: Option<PlanSection<'a>>,
+    time: Option<TimeSection>,
     diff: Option<Changes>,
     reasons: Vec<String>,
     warnings: Vec<(&'a Warning, String)>,
@@ -48,6 +52,32 @@ struct Changes {
     tables: Vec<(String, Table)>,
 }
 
+#[derive(Serialize)]
+struct PlanSection<'a> {
+    facts: Vec<(&'static str, String)>,
+    obstacle: Option<String>,
+    title: String,
+    candidates: Table,
+    python: &'a str,
+}
+
+#[derive(Serialize)]
+struct TimeSection {
+    step: String,
+    timeline: Vec<Column>,
+    resources: Table,
+    kernels: Table,
+}
+
+/// A moment of the timeline. The heights are in hundredths.
+#[derive(Serialize)]
+struct Column {
+    matrix: f64,
+    compute: f64,
+    hidden: f64,
+    title: String,
+}
+
 /// A sample of the memory curve.
 #[derive(Serialize)]
 struct Bar {
@@ -64,14 +94,52 @@ struct Choice {
     figure: usize,
 }
 
-impl ShardReport {
-    /// The report as an HTML page.
-    pub fn to_html(&self) -> String {
+impl Page<'_> {
+    fn render(self) -> String {
         let mut environment = Environment::new();
         environment.set_undefined_behavior(UndefinedBehavior::Strict);
         // The ending of the name turns escaping on.
-        let page = environment.render_named_str("page.html", include_str!("page.html"), Serde(self.page()));
+        let page = environment.render_named_str("page.html", include_str!("page.html"), Serde(self));
         page.expect("the template uses only what a page has") + "\n"
+    }
+}
+
+impl PlanReport {
+    /// The page of its [`report`](Self::report), with the plan at the top.
+    pub fn to_html(&self) -> String {
+        let plan = PlanSection {
+            facts: self.summary(),
+            obstacle: self.obstacle(),
+            title: self.candidates_title(),
+            candidates: self.candidate_table(),
+            python: &self.python,
+        };
+        Page { plan: Some(plan), ..self.report.page() }.render()
+    }
+}
+
+impl Time {
+    fn section(&self) -> TimeSection {
+        let column = |(index, moment): (usize, &Moment)| {
+            let start = duration(self.step * index as f64 / self.timeline.len() as f64);
+            let shares = [moment.matrix, moment.matrix + moment.other, moment.hidden];
+            let [matrix, compute, hidden] = shares.map(|share| (100.0 * share).round());
+            let title = format!("{start}: {}, {}", place(moment.location.as_deref()), moment.phase.title());
+            Column { matrix, compute, hidden, title }
+        };
+        TimeSection {
+            step: duration(self.step),
+            timeline: self.timeline.iter().enumerate().map(column).collect(),
+            resources: self.resource_table(),
+            kernels: self.kernel_table(),
+        }
+    }
+}
+
+impl ShardReport {
+    /// The report as an HTML page.
+    pub fn to_html(&self) -> String {
+        self.page().render()
     }
 
     fn page(&self) -> Page<'_> {
@@ -81,6 +149,8 @@ impl ShardReport {
             name: &self.name,
             facts: self.summary(),
             notes: &self.notes,
+            plan: None,
+            time: self.time.as_ref().map(Time::section),
             diff: self
                 .diff
                 .as_ref()

@@ -48,8 +48,8 @@ impl Cell {
 pub struct Column {
     pub title: &'static str,
     pub has_numbers: bool,
-    /// Whether a terminal shows it only if there is room.
-    is_optional: bool,
+    /// A terminal shows the columns that have a rank only if there is room, and leaves out the lowest first.
+    rank: Option<usize>,
 }
 
 #[derive(Clone, Serialize)]
@@ -68,7 +68,7 @@ impl Table {
         let column = |(index, title): (usize, &'static str)| Column {
             title,
             has_numbers: rows.iter().any(|row| row[index].value.is_some()),
-            is_optional: false,
+            rank: None,
         };
         let mut table = Self { columns: titles.into_iter().enumerate().map(column).collect(), rows };
         for index in (0..COLUMNS).rev() {
@@ -79,9 +79,11 @@ impl Table {
         table
     }
 
-    pub fn with_optional(mut self, title: &str) -> Self {
-        for column in &mut self.columns {
-            column.is_optional |= column.title == title;
+    /// The columns of `titles` go together if there is no room, after those that were made optional before.
+    pub fn with_optional(mut self, titles: &[&str]) -> Self {
+        let rank = self.columns.iter().filter(|column| column.rank.is_some()).count();
+        for column in self.columns.iter_mut().filter(|column| titles.contains(&column.title)) {
+            column.rank = Some(rank);
         }
         self
     }
@@ -109,10 +111,12 @@ impl Table {
             let widths = table.widths().into_iter().enumerate();
             total(widths.map(|(index, width)| if index == 0 { width.min(GOOD_WIDTH) } else { width })) > max_width
         };
-        while let Some(index) = self.columns.iter().rposition(|column| column.is_optional)
+        while let Some(lowest) = self.columns.iter().filter_map(|column| column.rank).min()
             && is_cramped(&self)
         {
-            self.remove_column(index);
+            while let Some(index) = self.columns.iter().position(|column| column.rank == Some(lowest)) {
+                self.remove_column(index);
+            }
         }
         let widths = self.narrowed_widths(max_width);
         let mut lines = vec![String::new(); 1 + self.rows.len()];

@@ -14,7 +14,7 @@ use crate::partition_spec::AxisName;
 use crate::{Diff, Explanation, Link, ShardReport, Tensor, Warning};
 
 /// The width of the titles in the summary.
-const TITLE_WIDTH: usize = 10;
+pub const TITLE_WIDTH: usize = 10;
 
 /// Of more arguments or results than this, those that are alike share a row.
 const MAX_LISTED: usize = 12;
@@ -43,6 +43,10 @@ impl<'a> Writer<'a> {
     fn report(&self) -> String {
         let report = self.report;
         let mut sections = vec![self.summary(report.summary())];
+        if let Some(time) = &report.time {
+            sections.push(self.table("Time per step", time.resource_table(), 5));
+            sections.push(self.table("Compute, by line", time.kernel_table(), 2));
+        }
         if !report.collectives.is_empty() {
             sections.extend([self.axes(), self.groups()]);
         }

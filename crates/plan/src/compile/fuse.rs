@@ -1,7 +1,7 @@
 //! Which values are computed inside the kernels that use them, and so get no buffer.
 //!
-//! The pass goes from the last value to the first, so the kernels that use a value are known when it is decided. A value
-//! is fused if all of them can take it, and if computing it again in each reads no more than writing it once and
+//! The pass goes from the last value to the first, so the kernels that use a value are known when it is decided. A
+//! value is fused if all of them can take it, and if computing it again in each reads no more than writing it once and
 //! reading it back would.
 
 use smallvec::SmallVec;
@@ -40,6 +40,8 @@ pub struct Reader {
     pub kernel: InstructionId,
     /// Whether each element of the kernel's result needs only that element of the value.
     pub is_elementwise: bool,
+    /// The most bytes that it reads, if it takes only a part of the value.
+    pub part: u64,
 }
 
 pub struct Fusion {
@@ -120,7 +122,7 @@ pub fn fuse(problem: &Problem, device: &mut DeviceProgram) -> Fusion {
             || !readers[id].iter().all(can_take);
 
         let is_elementwise = classes[id] == Class::Elementwise;
-        let own = [Reader { kernel: id, is_elementwise }];
+        let own = [Reader { kernel: id, is_elementwise, part: u64::MAX }];
         let passed = std::mem::take(&mut readers[id]);
         let is_carried = is_own && *kind == Kind::Carried;
         let operands = if is_carried { &instruction.operands[..1] } else { &instruction.operands[..] };
@@ -134,11 +136,10 @@ pub fn fuse(problem: &Problem, device: &mut DeviceProgram) -> Fusion {
             {
                 continue;
             }
+            let part = if operand == instruction.operands[0] { part_of_first(kind, instruction) } else { u64::MAX };
             for reader in if is_stored[id] { &own[..] } else { &passed[..] } {
-                add_reader(
-                    &mut readers[operand],
-                    Reader { is_elementwise: reader.is_elementwise && is_elementwise, ..*reader },
-                );
+                let is_elementwise = reader.is_elementwise && is_elementwise;
+                add_reader(&mut readers[operand], Reader { is_elementwise, part: reader.part.min(part), ..*reader });
             }
         }
         readers[id] = passed;
@@ -146,10 +147,25 @@ pub fn fuse(problem: &Problem, device: &mut DeviceProgram) -> Fusion {
     Fusion { classes, is_stored, readers }
 }
 
+/// The most bytes that `instruction`, whose node is of `kind`, reads of its first operand.
+fn part_of_first(kind: &Kind, instruction: &Instruction) -> u64 {
+    match (instruction.action, kind, kind.operation()) {
+        (Action::Slice, ..) => instruction.bytes,
+        (Action::Compute { .. }, Kind::Slice { .. } | Kind::DynamicSlice, _) => instruction.bytes,
+        (Action::Compute { .. }, _, Some(Operation::Gather(_))) => instruction.bytes,
+        (Action::Compute { .. }, Kind::DynamicUpdateSlice, _) => 0,
+        (Action::Compute { .. }, _, Some(Operation::Scatter(_))) => 0,
+        _ => u64::MAX,
+    }
+}
+
 /// The same kernel twice in a long list does no harm, so only the latest few are looked at.
 fn add_reader(readers: &mut SmallVec<[Reader; 2]>, new: Reader) {
     match readers.iter_mut().rev().take(MAX_COPIES).find(|known| known.kernel == new.kernel) {
-        Some(known) => known.is_elementwise &= new.is_elementwise,
+        Some(known) => {
+            known.is_elementwise &= new.is_elementwise;
+            known.part = known.part.saturating_add(new.part);
+        }
         None => readers.push(new),
     }
 }

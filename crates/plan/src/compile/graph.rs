@@ -1,4 +1,5 @@
-//! What must come before what. The items are kernels and collectives, and an inner scope is one item of the scope around it.
+//! What must come before what. The items are kernels and collectives, and an inner scope is one item of the scope
+//! around it.
 
 use super::fuse::{Class, Fusion};
 use crate::ids::{self, Id, Lists, ids};
@@ -41,7 +42,7 @@ impl Graph {
             let instruction = &instructions[id];
             if fusion.classes[id] != Class::Free {
                 order.push((id.index(), instruction.scope, Item::new(id.index())));
-                moved_bytes[id] = moved_bytes[id].saturating_add(instruction.bytes);
+                moved_bytes[id] = moved_bytes[id].saturating_add(items.written_bytes(id));
             }
             communicates[id] = matches!(instruction.action, Action::Collective(_));
             for scope in program.scopes_around(items.scope_of(id)).filter(|&scope| scope != ScopeId::default()) {
@@ -50,12 +51,8 @@ impl Graph {
             }
             let maker = items.maker(id);
             for reader in &fusion.readers[id] {
-                // Most kernels that read a much larger buffer than they write need only a part of it.
-                let most = match fusion.classes[reader.kernel] {
-                    Class::Reduction | Class::Matmul => u64::MAX,
-                    _ => instructions[reader.kernel].bytes.saturating_mul(4),
-                };
-                moved_bytes[reader.kernel] = moved_bytes[reader.kernel].saturating_add(instruction.bytes.min(most));
+                moved_bytes[reader.kernel] =
+                    moved_bytes[reader.kernel].saturating_add(instruction.bytes.min(reader.part));
                 match (maker, items.within(reader.kernel, instruction.scope)) {
                     (Some(maker), Some(user)) if maker != user => edges.push((user, maker)),
                     _ => {}
@@ -117,6 +114,17 @@ struct Items<'a> {
 impl Items<'_> {
     fn of_scope(&self, scope: ScopeId) -> Item {
         Item::new(self.device.instructions.len() + scope.index())
+    }
+
+    /// An update leaves most of its buffer alone. A scatter reads the elements that it writes.
+    fn written_bytes(&self, id: InstructionId) -> u64 {
+        let instruction = &self.device.instructions[id];
+        let bytes_of = |operand: Option<&InstructionId>| operand.map_or(0, |&it| self.device.instructions[it].bytes);
+        match (self.fusion.classes[id], self.program.kind(instruction.node)) {
+            (Class::Update, Kind::DynamicUpdateSlice) => bytes_of(instruction.operands.get(1)),
+            (Class::Update, _) => bytes_of(instruction.operands.last()).saturating_mul(2),
+            _ => instruction.bytes,
+        }
     }
 
     /// What a value is that no kernel makes.

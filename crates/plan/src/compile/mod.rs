@@ -14,18 +14,18 @@ mod siblings;
 
 pub use donation::Donation;
 pub use memory::{Buffer, Memory, Role};
-pub use schedule::{Step, StepKind};
+pub use schedule::{Schedule, Step, StepKind};
 use smalti_ir::{Result, ensure, interrupt};
 
 use crate::partition::DeviceProgram;
 use crate::problem::Problem;
 
-pub fn compile(problem: &Problem, device: &mut DeviceProgram) -> Result<(Vec<Step>, Memory)> {
+pub fn compile(problem: &Problem, device: &mut DeviceProgram) -> Result<(Schedule, Memory)> {
     let fusion = fuse::fuse(problem, device);
     interrupt::check()?;
     let schedule = schedule::schedule(problem, device, &fusion);
     interrupt::check()?;
     let memory = buffers::assign(problem, device, &fusion, &schedule);
     ensure!(memory.peak < u64::MAX, "the memory that this program needs overflows");
-    Ok((schedule.steps, memory))
+    Ok((schedule, memory))
 }

@@ -1,8 +1,8 @@
 //! The order of kernels and collectives, as XLA's latency-hiding scheduler would choose it.
 //!
 //! Each scope is scheduled from its end to its beginning. One collective is under way at a time. It is finished as late
-//! as possible, and kernels that are ready fill the time that it takes, so those run later than the program has them and
-//! keep their inputs alive. Among kernels, the one behind the longest chain of collectives goes last.
+//! as possible, and kernels that are ready fill the time that it takes, so those run later than the program has them
+//! and keep their inputs alive. Among kernels, the one behind the longest chain of collectives goes last.
 //!
 //! Left alone, that would gather the weights of all layers long before they are needed, or scatter all gradients at the
 //! very end. Limits on the collectives that may wait keep those piles as small as they are in XLA's schedules.
@@ -44,6 +44,7 @@ pub struct Step {
     pub kind: StepKind,
     /// How often it runs.
     pub runs: Runs,
+    pub(crate) instruction: Option<InstructionId>,
 }
 
 /// The kinds of [`Step`].
@@ -69,6 +70,8 @@ pub struct Schedule {
     /// The first and the last step of each instruction that is stored, and of each scope.
     pub spans: Vec<[u32; 2]>,
     pub scope_spans: Vec<[u32; 2]>,
+    /// For each collective that has a step, all that run as one with it.
+    pub combined: Lists<InstructionId>,
 }
 
 #[derive(Clone, Copy)]
@@ -92,7 +95,8 @@ pub fn schedule(problem: &Problem, device: &DeviceProgram, fusion: &Fusion) -> S
     for (time, Event { item, is_end }) in (0..).zip(events) {
         spans[item][usize::from(is_end)..].fill(time);
         let Some(instruction) = instructions.get(item.index()) else {
-            steps.push(Step { node: None, kind: StepKind::Border, runs: Runs { count: 1, is_exact: true } });
+            let runs = Runs { count: 1, is_exact: true };
+            steps.push(Step { node: None, kind: StepKind::Border, runs, instruction: None });
             continue;
         };
         let kind = match instruction.action {
@@ -105,6 +109,7 @@ pub fn schedule(problem: &Problem, device: &DeviceProgram, fusion: &Fusion) -> S
             node: Some(instruction.node),
             kind,
             runs: problem.runs(instruction.node, instruction.scope),
+            instruction: Some(InstructionId::new(item.index())),
         });
     }
     let scope_spans = spans.split_off(instructions.len());
@@ -117,7 +122,9 @@ pub fn schedule(problem: &Problem, device: &DeviceProgram, fusion: &Fusion) -> S
             _ => spans[leaders[id]],
         };
     }
-    Schedule { steps, spans, scope_spans }
+    let is_collective = |&id: &InstructionId| matches!(instructions[id].action, Action::Collective(_));
+    let members = ids::all(instructions.len()).filter(is_collective).map(|id| (leaders[id], id));
+    Schedule { steps, spans, scope_spans, combined: Lists::new(instructions.len(), members) }
 }
 
 /// The time of the collectives on the longest way to an item, and then its place in the program.

@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use crate::collective::Collective;
 use crate::ids::ids;
+use crate::problem::work::Work;
 use crate::program::{NodeId, ScopeId};
 use crate::sharding::ShardingId;
 
@@ -24,6 +25,8 @@ pub struct Instruction {
     pub tensor: NodeId,
     pub sharding: ShardingId,
     pub bytes: u64,
+    /// What it computes, if its time depends on more than the sizes of its values.
+    pub work: Option<Box<Work>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

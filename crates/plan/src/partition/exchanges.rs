@@ -5,7 +5,7 @@ use super::strategy::{Grouping, Strategy};
 use super::{Action, CollectiveId, InstructionId, Need, Operands, Partitioner, Piece};
 use crate::collective::{Collective, CollectiveKind, Purpose};
 use crate::ids;
-use crate::program::{ManualId, NodeId};
+use crate::program::{Kind, ManualId, NodeId};
 use crate::sharding::ShardingId;
 use smalti_shardy::pure::axis::{self, Axes};
 use std::rc::Rc;
@@ -19,10 +19,13 @@ impl Partitioner<'_> {
         if start.sharding == to {
             return start;
         }
-        let route = self.route(start.sharding, to, self.sharded.problem.program.nodes[start.node].manual);
+        let program = &self.sharded.problem.program;
+        let route = self.route(start.sharding, to, program.nodes[start.node].manual);
+        // A reshape makes no instruction here, but XLA has one, and moves each of two equal ones by itself.
+        let reshape = (*program.kind(start.node) == Kind::Reshape).then_some(start.node);
         let mut piece = start;
         for leg in &route.legs {
-            let key = (piece.value, piece.sharding, leg.after, need.scope, need.grouping);
+            let key = (piece.value, reshape, piece.sharding, leg.after, need.scope, need.grouping);
             let value = match self.reshards.get(&key) {
                 Some(&known) => known,
                 None => {

@@ -28,8 +28,9 @@ use self::strategy::{Grouping, Strategy};
 use crate::collective::Purpose;
 use crate::ids::{self, Id, Interner};
 use crate::mesh::SizedMeshes;
+use crate::problem::work::Pieces;
 use crate::problem::{Problem, SignatureId};
-use crate::program::{Kind, ManualId, NodeId, Operation, ScopeId, ScopeKind, Shape, count};
+use crate::program::{Kind, ManualId, NodeId, Operation, ScopeId, ScopeKind, Shape};
 use crate::sharding::{Sharding, ShardingId};
 
 /// What the partitioner is given.
@@ -92,13 +93,16 @@ type Operands = SmallVec<[InstructionId; 4]>;
 /// An op with the shardings of its tensors.
 type Case = (SignatureId, SmallVec<[ShardingId; 4]>);
 
+/// A value, the reshape through which it is seen, its sharding before and after, and where and how it is moved.
+type Move = (InstructionId, Option<NodeId>, ShardingId, ShardingId, ScopeId, Grouping);
+
 struct Partitioner<'a> {
     sharded: &'a Sharded<'a>,
     shardings: &'a mut Interner<ShardingId, Sharding>,
     device: DeviceProgram,
     strategies: HashMap<Case, Rc<Strategy<ShardingId>>>,
     routes: HashMap<(ShardingId, ShardingId, ManualId), Rc<Route<ShardingId>>>,
-    reshards: HashMap<(InstructionId, ShardingId, ShardingId, ScopeId, Grouping), InstructionId>,
+    reshards: HashMap<Move, InstructionId>,
     /// The first instruction of each node that has twins, by what decides its value.
     computed: HashMap<(NodeId, ShardingId, Operands), NodeId>,
     sliced_axes: HashMap<InstructionId, Axes>,
@@ -244,7 +248,7 @@ impl Partitioner<'_> {
         }
     }
 
-    /// Notes the work of a product, or that `instruction` is a collective of the program's own.
+    /// Notes the work of a product or a kernel, or that `instruction` is a collective of the program's own.
     fn describe(
         &mut self,
         id: NodeId,
@@ -252,49 +256,47 @@ impl Partitioner<'_> {
         operands: &[ShardingId],
         result: ShardingId,
     ) -> Result<()> {
+        let Sharded { problem, shapes, .. } = *self.sharded;
+        let program = &problem.program;
+        let kind = program.kind(id);
+        if !kind.is_product()
+            && !matches!(kind.operation(), Some(Operation::CustomCall(_) | Operation::Collective { .. }))
+        {
+            return Ok(());
+        }
+        let local = |tensor: NodeId, sharding: ShardingId| self.shardings[sharding].local_dims(&shapes[tensor].dims);
+        let pieces = Pieces {
+            operand: &|index| local(program.operands(id)[index], operands[index]),
+            first_result: local(program.results(id).next().unwrap_or(id), result),
+            whole: &|tensor| &shapes[tensor].dims,
+        };
+        if let Some(work) = problem.work(id, &pieces) {
+            let described = &mut self.device.instructions[instruction];
+            described.action = Action::Compute { flops: if kind.is_product() { work.flops as u64 } else { 0 } };
+            described.work = Some(Box::new(work));
+        }
+        self.own_collective(id, instruction, result)
+    }
+
+    /// Makes `instruction` a collective if the op `id` is one.
+    fn own_collective(&mut self, id: NodeId, instruction: InstructionId, result: ShardingId) -> Result<()> {
         let program = &self.sharded.problem.program;
-        let local = |tensor: NodeId, sharding: ShardingId| {
-            self.shardings[sharding].local_dims(&self.sharded.shapes[tensor].dims)
+        let Some(&Operation::Collective { kind, ref axes, is_ragged }) = program.kind(id).operation() else {
+            return Ok(());
         };
-        let operand = |index: usize| local(program.operands(id)[index], operands[index]);
-        let (outputs, terms) = match (program.kind(id), program.kind(id).operation()) {
-            (Kind::Dot(dot), _) => {
-                let left = operand(0);
-                (count(&local(id, result)), dot.contracting[0].iter().map(|&dim| left[dim as usize] as u64).product())
-            }
-            // Every element on the left meets one row on the right, or in the result.
-            (_, Some(Operation::RaggedDot)) => {
-                (count(&operand(0)), local(id, result).last().map_or(1, |&size| size as u64))
-            }
-            (_, Some(Operation::Convolution(convolution))) => {
-                let kernel = operand(1);
-                (count(&local(id, result)), count(&kernel) / kernel[convolution.output_feature[0]].max(1) as u64)
-            }
-            (_, Some(&Operation::Collective { kind, ref axes, is_ragged })) => {
-                let axes = axis::canonical_set(self.sharded.meshes.resolve(axes.iter().copied())?);
-                let sent = if is_ragged { &program.operands(id)[..1] } else { program.operands(id) };
-                let bytes = |tensor: NodeId| self.bytes(tensor, self.sharded.sharding_of[tensor]);
-                let put_in = sent.iter().map(|&it| bytes(it)).fold(0, u64::saturating_add);
-                let taken_out = program.results(id).map(bytes).fold(0, u64::saturating_add);
-                let is_among_one = axes.is_empty() && program.nodes[id].manual != ManualId::default();
-                if let (Some(&tensor), false) = (sent.first(), is_among_one) {
-                    let need = Need {
-                        node: id,
-                        scope: program.nodes[id].scope,
-                        purpose: Purpose::Manual,
-                        grouping: Grouping::Whole,
-                    };
-                    let collective =
-                        self.collective(kind, axes, put_in.max(taken_out), self.piece(tensor), result, need);
-                    self.device.collectives[collective].is_upper_bound = is_ragged;
-                    self.device.instructions[instruction].action = Action::Collective(collective);
-                }
-                return Ok(());
-            }
-            _ => return Ok(()),
-        };
-        self.device.instructions[instruction].action =
-            Action::Compute { flops: outputs.saturating_mul(terms).saturating_mul(2) };
+        let axes = axis::canonical_set(self.sharded.meshes.resolve(axes.iter().copied())?);
+        let sent = if is_ragged { &program.operands(id)[..1] } else { program.operands(id) };
+        let bytes = |tensor: NodeId| self.bytes(tensor, self.sharded.sharding_of[tensor]);
+        let put_in = sent.iter().map(|&it| bytes(it)).fold(0, u64::saturating_add);
+        let taken_out = program.results(id).map(bytes).fold(0, u64::saturating_add);
+        let is_among_one = axes.is_empty() && program.nodes[id].manual != ManualId::default();
+        if let (Some(&tensor), false) = (sent.first(), is_among_one) {
+            let scope = program.nodes[id].scope;
+            let need = Need { node: id, scope, purpose: Purpose::Manual, grouping: Grouping::Whole };
+            let collective = self.collective(kind, axes, put_in.max(taken_out), self.piece(tensor), result, need);
+            self.device.collectives[collective].is_upper_bound = is_ragged;
+            self.device.instructions[instruction].action = Action::Collective(collective);
+        }
         Ok(())
     }
 
@@ -316,8 +318,16 @@ impl Partitioner<'_> {
     /// Adds an instruction that gives `bytes` of the value of `piece`, and gives that new piece.
     fn add(&mut self, action: Action, operands: Operands, piece: Piece, bytes: u64, need: Need) -> Piece {
         let Need { node, scope, .. } = need;
-        let instruction =
-            Instruction { node, action, operands, scope, tensor: piece.node, sharding: piece.sharding, bytes };
+        let instruction = Instruction {
+            node,
+            action,
+            operands,
+            scope,
+            tensor: piece.node,
+            sharding: piece.sharding,
+            bytes,
+            work: None,
+        };
         Piece { value: ids::push(&mut self.device.instructions, instruction), ..piece }
     }
 
@@ -332,6 +342,7 @@ impl Partitioner<'_> {
             tensor: id,
             sharding,
             bytes,
+            work: None,
         };
         ids::push(&mut self.device.instructions, instruction)
     }

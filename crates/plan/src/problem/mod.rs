@@ -6,6 +6,7 @@ mod rules;
 pub(crate) mod stretch;
 pub(crate) mod ties;
 pub(crate) mod weights;
+pub(crate) mod work;
 
 use hashbrown::HashMap;
 use smallvec::SmallVec;
@@ -16,6 +17,7 @@ pub use self::kernels::Opacity;
 use self::stretch::Stretch;
 use self::ties::Ties;
 use self::weights::{Relation, Weights};
+use self::work::Kernels;
 use crate::ids::{self, Interner, Lists, ids};
 use crate::mesh::{AxisId, Meshes, Spec};
 use crate::program::{Backend, Element, Kind, NodeId, Operation, Port, PortId, Program, ScopeId, ScopeKind, Shape};
@@ -48,6 +50,7 @@ pub struct Problem {
     pub(crate) twins: Vec<Option<NodeId>>,
     pub(crate) is_on_host: Vec<bool>,
     pub(crate) weights: Weights,
+    pub(crate) kernels: Kernels,
     pub(crate) stretches: Vec<Stretch>,
     /// Each value that enters a `shard_map`, with where that stands.
     pub(crate) entrances: Vec<(NodeId, Option<Position>)>,
@@ -93,6 +96,7 @@ impl Problem {
             twins: twins(&program),
             is_on_host: host::find(&program),
             weights: Weights::new(&program, &sources, &users),
+            kernels: Kernels::new(ir, &program, &sources),
             stretches: stretch::find(&program, &rules),
             entrances: entrances.map(position).collect(),
             scope_runs: scope_runs(&program),

@@ -98,6 +98,8 @@ pub enum Function {
 pub struct Dot {
     pub batch: [Dims; 2],
     pub contracting: [Dims; 2],
+    /// Whether it asks for all the precision of its type.
+    pub is_exact: bool,
 }
 
 impl Dot {
@@ -180,8 +182,17 @@ pub struct Lookup {
 pub struct CustomCall {
     pub target: String,
     pub kernel: Kernel,
+    /// The name of a Pallas kernel, and the FLOPs and bytes of its `cost_estimate`.
+    pub kernel_name: Option<String>,
+    pub estimate: Option<[u64; 2]>,
     /// Each result that takes the buffer of an operand, with that operand.
     pub aliases: Vec<(usize, usize)>,
+}
+
+impl CustomCall {
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.kernel_name.iter().chain([&self.target]).map(String::as_str)
+    }
 }
 
 /// What is known about the code behind a custom call.

@@ -100,7 +100,7 @@ fn open_constraint(program: &mut Program, value: NodeId, spec: SpecId) -> NodeId
     let node = Node {
         kind: program.kinds.intern(Kind::Constraint),
         operands: smallvec::smallvec![value],
-        spec: Some(program.specs.intern(Spec { mesh, dims, unreduced, replicated: Vec::new() })),
+        spec: Some(program.specs.intern(Spec { mesh, dims, unreduced, ..Spec::default() })),
         inner: ScopeId::default(),
         ..program.nodes[value].clone()
     };

@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 use smalti_ir::{Context, Loc, LocKind, Name};
 
-use super::{Frame, FrameId, Phase, Stack};
+use super::{Entry, Frame, FrameId, Phase, Stack};
 use crate::ids::Interner;
 use crate::program::{Program, SiteId};
 
@@ -65,7 +65,7 @@ impl<'a> Reader<'a> {
             let outer = &self.stacks[outer];
             let inner_count = stack.frames.len();
             // The ops in a loop repeat its frames, but those in a function have only their own.
-            if stack.frames.last().map(|it| it.0) != outer.frames.last().map(|it| it.0) {
+            if stack.frames.last().map(|it| it.frame) != outer.frames.last().map(|it| it.frame) {
                 stack.frames.extend(outer.frames.iter().take(MAX_FRAMES.saturating_sub(inner_count)));
             }
             let names = name_stack(self.cx, site.loc).unwrap_or_default();
@@ -88,7 +88,7 @@ impl<'a> Reader<'a> {
         self.stacks.len() - 1
     }
 
-    fn frames(&mut self, loc: Loc) -> Vec<(FrameId, Option<Name>)> {
+    fn frames(&mut self, loc: Loc) -> Vec<Entry> {
         let mut frames = Vec::new();
         let mut pending = vec![(loc, None)];
         for _ in 0..MAX_PARTS {
@@ -97,7 +97,9 @@ impl<'a> Reader<'a> {
                 LocKind::File(range) => {
                     let new =
                         || self.frames.intern(Frame { file: range.file.as_str(self.cx).to_owned(), line: range.line });
-                    frames.push((*self.frame_ids.entry((range.file, range.line)).or_insert_with(new), function));
+                    let frame = *self.frame_ids.entry((range.file, range.line)).or_insert_with(new);
+                    let columns = [range.column, range.end_column];
+                    frames.push(Entry { frame, function, end_line: range.end_line, columns });
                 }
                 LocKind::Name { name, child } => pending.push((child, Some(name))),
                 LocKind::CallSite { callee, caller } => pending.extend([(caller, None), (callee, None)]),

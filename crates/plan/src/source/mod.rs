@@ -46,6 +46,26 @@ impl fmt::Display for Frame {
     }
 }
 
+/// An expression in the source.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Call {
+    /// The line in which it begins.
+    pub frame: Frame,
+    /// The line in which it ends.
+    pub end_line: u32,
+    /// The column of its first byte, from 0, and that after its last.
+    pub columns: [u32; 2],
+}
+
+/// A frame as one stack has it.
+#[derive(Clone, Copy)]
+struct Entry {
+    frame: FrameId,
+    function: Option<Name>,
+    end_line: u32,
+    columns: [u32; 2],
+}
+
 /// A part of a train step.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Phase {
@@ -61,8 +81,8 @@ pub enum Phase {
 /// What the locations say about one site.
 #[derive(Clone, Default)]
 struct Stack {
-    /// From the innermost, each with the name of its function.
-    frames: Vec<(FrameId, Option<Name>)>,
+    /// From the innermost.
+    frames: Vec<Entry>,
     /// The `jax.named_scope`s around it, joined by slashes.
     scope: String,
     primitive: Option<String>,
@@ -93,17 +113,28 @@ pub struct Source<'a> {
 impl<'a> Source<'a> {
     /// The whole call stack, from the innermost frame.
     pub fn frames(self) -> impl Iterator<Item = &'a Frame> {
-        self.stack.frames.iter().map(move |&(id, _)| &self.sources.frames[id])
+        self.stack.frames.iter().map(move |entry| &self.sources.frames[entry.frame])
     }
 
     /// The frames in the user's own code, or else all, from the innermost.
     pub fn own_frames(self) -> impl Iterator<Item = &'a Frame> {
-        let ids = self.stack.frames[self.wrappers..].iter().map(|&(id, _)| id);
+        let ids = self.stack.frames[self.wrappers..].iter().map(|entry| entry.frame);
         let has_own = ids.clone().any(|id| !self.sources.is_library[id]);
         ids.filter(move |&id| !has_own || !self.sources.is_library[id]).map(move |id| &self.sources.frames[id])
     }
 
-    /// The innermost of those.
+    /// The expressions in the user's own code that lead to it, from the innermost.
+    pub(crate) fn own_calls(self) -> Vec<Call> {
+        let own = self.stack.frames[self.wrappers..].iter().filter(|entry| !self.sources.is_library[entry.frame]);
+        let call = |&Entry { frame, end_line, columns, .. }| Call {
+            frame: self.sources.frames[frame].clone(),
+            end_line,
+            columns,
+        };
+        own.map(call).collect()
+    }
+
+    /// The innermost of [`Self::own_frames`].
     pub fn line(self) -> Option<&'a Frame> {
         self.own_frames().next()
     }
@@ -166,15 +197,16 @@ impl Sources {
     fn skip_wrappers(&mut self, program: &Program) {
         let is_constraint =
             |id: NodeId| matches!(program.kind(id), Kind::Constraint | Kind::Reshard | Kind::Result { .. });
-        let function = |&(frame, name): &(FrameId, Option<Name>)| (&self.frames[frame].file, name);
+        let function = |entry: &Entry| (&self.frames[entry.frame].file, entry.function);
         let mut is_working = vec![false; self.stacks.len()];
         for id in program.ids().filter(|&id| !is_constraint(id) && self.phases[id] != Phase::Backward) {
             let stack = self.stack_of[id].0;
             is_working[stack] |= self.stacks[stack].primitive.as_deref().is_none_or(|it| !it.contains("constraint"));
         }
         let working = self.stacks.iter().zip(is_working).filter(|&(_, is_working)| is_working);
-        let working: HashSet<_> = working.flat_map(|(stack, _)| &stack.frames).collect();
-        let working: HashSet<_> = working.into_iter().map(function).collect();
+        let working: HashSet<_> =
+            working.flat_map(|(stack, _)| &stack.frames).map(|it| (it.frame, it.function)).collect();
+        let working: HashSet<_> = working.into_iter().map(|(frame, name)| (&self.frames[frame].file, name)).collect();
         let count_wrappers = |stack: &Stack| stack.frames.iter().position(|frame| working.contains(&function(frame)));
         let mut counts = vec![None; self.stacks.len()];
         for id in program.ids() {

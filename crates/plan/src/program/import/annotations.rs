@@ -6,7 +6,7 @@ use smalti_shardy::{self as sdy, AxisRefAttr, ManualComputationOp, MeshAttr, Mes
 use smalti_shardy::{OpKind as Sdy, PropagationDirection};
 use smalti_stablehlo::stablehlo::{self as hlo, ReplicaGroupMeshAxesAttr};
 
-use super::Importer;
+use super::{Importer, SITE_NUMBER};
 use crate::collective::CollectiveKind;
 use crate::ids;
 use crate::mesh::{AxisId, AxisRef, DimSpec, Mesh, MeshAxis, MeshId, Spec};
@@ -90,6 +90,7 @@ impl Importer<'_> {
             dims: dims.collect(),
             replicated: self.axis_refs(mesh, sharding.replicated_axes(ir)),
             unreduced: self.axis_refs(mesh, sharding.unreduced_axes(ir)),
+            site: None,
         };
         let id = Some(self.program.specs.intern(spec));
         self.specs.insert(sharding, id);
@@ -104,6 +105,13 @@ impl Importer<'_> {
 
     pub(super) fn constrained(&mut self, op: Op, sharding: Option<TensorShardingAttr>, node: NodeId) -> Result<NodeId> {
         let spec = self.spec(op, sharding)?;
+        Ok(self.with_spec(Kind::Constraint, node, spec))
+    }
+
+    fn placeholder(&mut self, op: Op, sharding: Option<TensorShardingAttr>, node: NodeId) -> Result<NodeId> {
+        let site = op.attr(self.ir, SITE_NUMBER).and_then(|number| number.as_int(self.ir)?.try_into().ok());
+        let open = self.spec(op, sharding)?.map(|spec| self.program.specs[spec].clone());
+        let spec = open.map(|open| self.program.specs.intern(Spec { site, ..open }));
         Ok(self.with_spec(Kind::Constraint, node, spec))
     }
 
@@ -131,6 +139,9 @@ impl Importer<'_> {
                 groups.resize_with(groups.len().max(index + 1), Vec::new);
                 groups[index].push(operands[0]);
                 return Ok(Operands::new());
+            }
+            Sdy::ShardingConstraint if op.attr(ir, SITE_NUMBER).is_some() => {
+                self.placeholder(op, stated, operands[0])?
             }
             Sdy::ShardingConstraint | Sdy::DataFlowEdge => self.constrained(op, stated, operands[0])?,
             Sdy::FuncDataFlowEdge => operands[0],

@@ -16,10 +16,18 @@ use super::{
     Element, Kind, ManualId, Node, NodeId, Operands, Port, Program, Scope, ScopeId, ScopeKind, Shape, ShapeId, Site,
     SiteId, SpecId,
 };
-use crate::ids;
+use crate::ids::{self, Id};
 use crate::mesh::MeshId;
 
+/// The attribute that makes a constraint a placeholder of a search.
+pub const SITE_NUMBER: &str = "smalti.site";
+
 pub fn import(ir: &Ir, module: Op) -> Result<Program> {
+    import_with_origins(ir, module).map(|(program, _)| program)
+}
+
+/// Also gives, for each node that is the result of an op, that op.
+pub fn import_with_origins(ir: &Ir, module: Op) -> Result<(Program, Vec<Option<Op>>)> {
     let entries = entries(ir, module);
     ensure!(!entries.is_empty(), "the program has no public function to report on");
     let mut importer = Importer {
@@ -27,6 +35,7 @@ pub fn import(ir: &Ir, module: Op) -> Result<Program> {
         program: Program::default(),
         callees: calls::Callees::new(ir, module, &entries)?,
         nodes: SideTable::default(),
+        origins: Vec::new(),
         shapes: HashMap::new(),
         specs: HashMap::new(),
         meshes: HashMap::new(),
@@ -42,7 +51,7 @@ pub fn import(ir: &Ir, module: Op) -> Result<Program> {
     for &function in &entries {
         importer.entry(function, entries.len() > 1)?;
     }
-    Ok(importer.program)
+    Ok((importer.program, importer.origins))
 }
 
 /// The functions whose arguments and results are those of the program.
@@ -86,6 +95,7 @@ struct Importer<'a> {
     callees: calls::Callees,
     /// The node of each value, in the call that is being read.
     nodes: SideTable<Value, NodeId>,
+    origins: Vec<Option<Op>>,
     shapes: HashMap<Type, ShapeId>,
     specs: HashMap<TensorShardingAttr, Option<SpecId>>,
     meshes: HashMap<MeshAttr, MeshId>,
@@ -148,8 +158,12 @@ impl Importer<'_> {
             }
             let site = Site { loc: op.loc(ir), parent: outer, name: Some(op.op_name(ir)) };
             self.place.site = self.program.sites.intern(site);
+            let first_new: NodeId = Id::new(self.origins.len());
             let results = limits::with_stack(|| self.op(op))?;
             for (&value, node) in op.results(ir).iter().zip(results) {
+                if node >= first_new {
+                    self.origins[node].get_or_insert(op);
+                }
                 self.nodes[value] = self.annotated(op, value, node)?;
             }
         }
@@ -166,6 +180,7 @@ impl Importer<'_> {
         let kind = self.program.kinds.intern(kind);
         let node =
             Node { kind, shape, operands: operands.into_iter().collect(), scope, manual, site, ..Node::default() };
+        self.origins.push(None);
         ids::push(&mut self.program.nodes, node)
     }
 

@@ -121,7 +121,8 @@ impl Importer<'_> {
             Hlo::DynamicUpdateSlice => Kind::DynamicUpdateSlice,
             Hlo::Dot => {
                 let last = rank(op.operands(ir)[0]) - 1;
-                Kind::Dot(Dot { batch: Default::default(), contracting: [[last], [0]].map(|it| Dims::from_slice(&it)) })
+                let contracting = [[last], [0]].map(|it| Dims::from_slice(&it));
+                Kind::Dot(Dot { batch: Default::default(), contracting, is_exact: self.is_exact(op) })
             }
             Hlo::DotGeneral => {
                 let dims = op.cast::<hlo::DotGeneralOp>(ir)?.dot_dimension_numbers(ir);
@@ -129,6 +130,7 @@ impl Importer<'_> {
                     batch: [dims.lhs_batching_dimensions(ir), dims.rhs_batching_dimensions(ir)].map(Dims::from),
                     contracting: [dims.lhs_contracting_dimensions(ir), dims.rhs_contracting_dimensions(ir)]
                         .map(Dims::from),
+                    is_exact: self.is_exact(op),
                 })
             }
             Hlo::Reduce => self.reduce(op)?,
@@ -150,6 +152,15 @@ impl Importer<'_> {
             }
             _ => return None,
         })
+    }
+
+    /// Whether a product asks for the highest precision.
+    fn is_exact(&self, op: Op) -> bool {
+        let ir = self.ir;
+        let precisions = op.attr(ir, "precision_config").and_then(|list| list.as_array(ir)).unwrap_or_default();
+        let is_highest =
+            |&attr| hlo::PrecisionAttr::cast(ir, attr).is_some_and(|it| it.value(ir) == hlo::Precision::Highest);
+        precisions.iter().any(is_highest)
     }
 
     pub(super) fn reduce(&self, op: Op) -> Option<Kind> {

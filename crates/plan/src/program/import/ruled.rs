@@ -144,8 +144,23 @@ impl Importer<'_> {
             let result = alias.output_tuple_indices(ir).first().copied().unwrap_or(0);
             Some((usize::try_from(result).ok()?, usize::try_from(alias.operand_index(ir)).ok()?))
         });
-        Operation::CustomCall(CustomCall { target: target.to_owned(), kernel, aliases: aliases.collect() })
+        let kernel_name = op.attr(ir, "kernel_name").or_else(|| setting("name")).and_then(|name| name.as_str(ir));
+        Operation::CustomCall(CustomCall {
+            target: target.to_owned(),
+            kernel,
+            kernel_name: kernel_name.map(str::to_owned),
+            estimate: config.and_then(|config| cost_estimate(config.as_str(ir)?)),
+            aliases: aliases.collect(),
+        })
     }
+}
+
+/// The FLOPs and the bytes that the configuration of a Pallas kernel for TPUs states.
+fn cost_estimate(config: &str) -> Option<[u64; 2]> {
+    // The text before it is the kernel, which is long.
+    let (_, rest) = config.split_once(r#""cost_estimate":"#)?;
+    let estimate: serde_json::Value = serde_json::Deserializer::from_str(rest).into_iter().next()?.ok()?;
+    Some(["flops", "bytes_accessed"].map(|key| estimate[key].as_f64().unwrap_or(0.0) as u64))
 }
 
 /// How many ops of a body tell it from another.

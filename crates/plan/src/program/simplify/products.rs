@@ -37,7 +37,7 @@ impl Simplifier<'_> {
                 lists[side].iter().filter_map(new_number).collect()
             })
         };
-        let squeezed = Dot { batch: renumbered(&dot.batch), contracting: renumbered(&dot.contracting) };
+        let squeezed = Dot { batch: renumbered(&dot.batch), contracting: renumbered(&dot.contracting), ..*dot };
         let operands =
             [0, 1].map(|side| self.reshape(operands[side], &picked(&self.dims(operands[side]), &kept[side])));
         let dims = self.dims(id);
@@ -45,13 +45,12 @@ impl Simplifier<'_> {
         self.reshape(product, &dims)
     }
 
-    /// A transpose that exchanges the free dimensions of the two operands is the product with those exchanged.
+    /// A transpose that exchanges the rows and the columns of a product of matrices is the product in the other order.
     pub(super) fn swap_dot(&mut self, id: NodeId, dot: &Dot, order: &[i64]) -> Option<NodeId> {
         let [left, right] = [self.operand(id, 0), self.operand(id, 1)];
         let batch_end = dot.batch[0].len() as i64;
-        let left_end = batch_end + dot.free_dims(0, self.program.dims(left).len()).len() as i64;
-        let swapped_order = (0..batch_end).chain(left_end..order.len() as i64).chain(batch_end..left_end);
-        if !swapped_order.eq(order.iter().copied()) {
+        let swapped_order = (0..batch_end).chain([batch_end + 1, batch_end]);
+        if dot.free_dims(0, self.program.dims(left).len()).len() != 1 || !swapped_order.eq(order.iter().copied()) {
             return None;
         }
         let mut swapped = dot.clone();
