@@ -16,6 +16,7 @@ CASES = Path(__file__).with_name("report_cases.py")
 # XLA's CPU backend cannot compile these, or does so in its own way. The traffic is that of the partitioner in a compile
 # for GPUs or TPUs, or follows from the collectives of a shard_map or the rule of a custom_partitioning.
 NOT_FOR_CPUS = {
+    "batch_of_one": MIB,
     "cudnn_attention": 0,
     "custom_partitioning": 2 * MIB,
     "ffi_auto": 64 * MIB,
