@@ -7,15 +7,16 @@ import os
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
-    from typing import Any, TypeAlias
+    from typing import Any
 
     from ._native import _Machine
 
-    Chip: TypeAlias = str | Mapping[str, Any] | os.PathLike[str]
-
 
 def machine(
-    chip: Chip, slices: int | None, topology: str | Sequence[int] | None, costs: Mapping[str, str] | None
+    chip: str | Mapping[str, Any] | os.PathLike[str],
+    slices: int | None,
+    topology: str | Sequence[int] | None,
+    costs: Mapping[str, str] | None,
 ) -> _Machine:
     if isinstance(chip, os.PathLike):
         with open(chip, encoding="utf-8-sig") as file:

@@ -9,16 +9,16 @@ from .interop import read_program
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping, Sequence
+    from os import PathLike
     from typing import Any
 
-    from ._machine import Chip
     from .planning import Plan
 
 
 def plan(
     program: Any,
     *,
-    chip: Chip,
+    chip: str | Mapping[str, Any] | PathLike[str],
     devices: int,
     slices: int | None = None,
     topology: str | Sequence[int] | None = None,

@@ -9,9 +9,9 @@ from .interop import read_program
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping, Sequence
+    from os import PathLike
     from typing import Any
 
-    from ._machine import Chip
     from .report import ShardReport
 
 
@@ -26,7 +26,7 @@ def shard(
     platform: str | None = None,
     by: str = "weight",
     diff: Any = None,
-    chip: Chip | None = None,
+    chip: str | Mapping[str, Any] | PathLike[str] | None = None,
     slices: int | None = None,
     topology: str | Sequence[int] | None = None,
     costs: Mapping[str, str] | None = None,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import sys
+from abc import ABCMeta
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -119,7 +120,7 @@ class Launcher:
             exit_hook(launch_metadata)
 
 
-class Driver(DriverBase):
+class Driver(DriverBase, metaclass=ABCMeta):
     """What Triton asks of a GPU."""
 
     launcher_cls = Launcher
