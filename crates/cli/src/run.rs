@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 use smalti::amd::{self, Arch, Output, Parameter};
-use smalti::ir::{ParseOptions, ensure, error};
-use smalti::sim::{Case, Check, Kernel, Launch};
+use smalti::ir::{ParseOptions, ensure, error, printable};
+use smalti::sim::{Case, Check, Extent, Kernel, Launch};
 use smalti::{Ir, Result};
 
 use crate::compile::Knobs;
@@ -17,13 +17,21 @@ const NUM_WARPS: u32 = 4;
 
 const ELF_MAGIC: &[u8] = b"\x7fELF";
 
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Profiled {
+    /// Run every workgroup, and check the results
+    All,
+    /// Run only the few workgroups that the estimate needs, and check no result
+    Sample,
+}
+
 #[derive(Args)]
 pub struct Flags {
     /// The kernel: Triton IR, TritonGPU IR, a code object, assembly (.s or .amdgcn), or optimised LLVM IR (.ll or .llir)
     #[arg(value_name = "FILE")]
     input: PathBuf,
 
-    /// gfx90a, gfx942, gfx950, gfx1100 or gfx1201, or a product such as MI300X [default: that of machine code]
+    /// An architecture such as gfx942, or a product such as MI300X [default: that of machine code]
     #[arg(long)]
     arch: Option<String>,
 
@@ -46,6 +54,14 @@ pub struct Flags {
     /// Give up on a workgroup after this many instructions of its waves [default: 200000000]
     #[arg(long, value_name = "N")]
     max_steps: Option<u64>,
+
+    /// Estimate the cycles, what bounds the kernel, and the stalls and conflicts of each source line
+    #[arg(long, value_name = "EXTENT", num_args = 0..=1, require_equals = true, default_missing_value = "all")]
+    profile: Option<Profiled>,
+
+    /// Write the profile as JSON, in place of all other output
+    #[arg(long, requires = "profile")]
+    json: bool,
 
     /// The warps of a program, in place of the launch's
     #[arg(long, value_name = "N")]
@@ -74,6 +90,7 @@ pub fn run(flags: &Flags) -> Result<(), Failed> {
 fn prepare_outputs(flags: &Flags, case: &Case) -> Result<()> {
     let mut outputs = vec![output::stdout().to_owned()];
     if let Some(folder) = &flags.out {
+        ensure!(flags.profile != Some(Profiled::Sample), "--profile=sample computes no whole result to write to --out");
         output::make_folder(folder)?;
         outputs.extend(case.buffers().map(|(name, _)| folder.join(name)));
     }
@@ -96,6 +113,11 @@ fn load(flags: &Flags, input: &Input, case: &Case) -> Result<(Kernel, Launch)> {
     }
     let asked = flags.num_warps.or(case.num_warps).map(|waves| waves.saturating_mul(kernel.wave_size()));
     let threads = asked.or(kernel.max_threads()).unwrap_or(NUM_WARPS * kernel.wave_size());
+    if flags.profile.is_some() && case.lds_bytes.is_none() && kernel.max_threads().is_some() {
+        let warning =
+            error!(r#"the launch has no "lds_bytes", so the profile takes a workgroup to need all of the LDS"#);
+        render::show("warning", &warning, None);
+    }
     let launch = Launch::new(case.grid, threads, case.lds_bytes.unwrap_or(kernel.max_lds_bytes()));
     Ok((kernel, launch))
 }
@@ -131,25 +153,42 @@ fn simulate(flags: &Flags, input: &Input, case: &mut Case) -> Result<()> {
     let (kernel, mut launch) = load(flags, input, case)?;
     launch.max_steps = flags.max_steps.unwrap_or(launch.max_steps);
     let mut printed = String::new();
-    let outcome = case.run(&kernel, &launch, &mut printed);
-    output::print_verbatim(&printed).and(outcome)?;
+    let outcome = match flags.profile {
+        None => case.run(&kernel, &launch, &mut printed).map(|()| None),
+        Some(Profiled::All) => case.profile(&kernel, &launch, Extent::All, &mut printed).map(Some),
+        Some(Profiled::Sample) => case.profile(&kernel, &launch, Extent::Sample, &mut printed).map(Some),
+    };
+    if flags.json {
+        eprint!("{}", printable(&printed));
+    } else {
+        output::print_verbatim(&printed)?;
+    }
+    match outcome? {
+        Some(profile) if flags.json => output::print(&format!("{:#}\n", serde_json::json!(profile)))?,
+        Some(profile) => output::print(&format!("{profile}\n"))?,
+        None => {}
+    }
+    if flags.profile == Some(Profiled::Sample) {
+        return Ok(());
+    }
 
     if let Some(folder) = &flags.out {
         for (name, array) in case.buffers() {
             output::write(&folder.join(name), |out| out.write_all(array.file()))?;
         }
     }
-    report(case.check())
+    report(case.check(), flags.json)
 }
 
-fn report(checks: Vec<Check>) -> Result<()> {
+/// Says which results are right, unless `is_quiet`, and fails if one is wrong.
+fn report(checks: Vec<Check>, is_quiet: bool) -> Result<()> {
     if checks.is_empty() {
         let warning =
             error!(r#"the kernel ran without a fault, but no result was checked: the launch has no "expect""#);
         render::show("warning", &warning, None);
     }
     let (right, wrong): (Vec<_>, Vec<_>) = checks.into_iter().partition(|check| check.wrong == 0);
-    right.iter().try_for_each(|check| output::print(&format!("{check}\n")))?;
+    right.iter().filter(|_| !is_quiet).try_for_each(|check| output::print(&format!("{check}\n")))?;
     ensure!(wrong.is_empty(), "{}", wrong.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"));
     Ok(())
 }

@@ -6,36 +6,70 @@ use crate::float::Format;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Arch {
+    Gfx908,
     Gfx90a,
     Gfx942,
     Gfx950,
     Gfx1100,
+    Gfx1101,
+    Gfx1102,
+    Gfx1150,
+    Gfx1151,
+    Gfx1200,
     Gfx1201,
 }
 
-const ALL: [Arch; 5] = [Arch::Gfx90a, Arch::Gfx942, Arch::Gfx950, Arch::Gfx1100, Arch::Gfx1201];
-const NAMES: [&str; 5] = ["gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201"];
-/// The numbers that stand for them in the flags of an ELF header.
-const MACHINES: [u32; 5] = [0x3F, 0x4C, 0x4F, 0x41, 0x4E];
+/// Each architecture in order, with its name, and the number that stands for it in the flags of an ELF header.
+const ALL: [(Arch, &str, u32); 11] = [
+    (Arch::Gfx908, "gfx908", 0x30),
+    (Arch::Gfx90a, "gfx90a", 0x3F),
+    (Arch::Gfx942, "gfx942", 0x4C),
+    (Arch::Gfx950, "gfx950", 0x4F),
+    (Arch::Gfx1100, "gfx1100", 0x41),
+    (Arch::Gfx1101, "gfx1101", 0x46),
+    (Arch::Gfx1102, "gfx1102", 0x47),
+    (Arch::Gfx1150, "gfx1150", 0x43),
+    (Arch::Gfx1151, "gfx1151", 0x4A),
+    (Arch::Gfx1200, "gfx1200", 0x48),
+    (Arch::Gfx1201, "gfx1201", 0x4E),
+];
+
+fn all_names() -> String {
+    ALL.map(|(_, name, _)| name).join(", ")
+}
 
 impl Arch {
     pub fn parse(name: &str) -> Result<Self> {
-        let known = ALL.into_iter().find(|arch| arch.name() == name);
-        known.ok_or_else(|| error!("the simulator does not know '{name}', only {}", NAMES.join(", ")))
+        let known = ALL.into_iter().find_map(|(arch, known, _)| (known == name).then_some(arch));
+        known.ok_or_else(|| error!("the simulator does not know '{name}', only {}", all_names()))
     }
 
     pub fn of_machine(machine: u32) -> Result<Self> {
-        let known = ALL.into_iter().find(|&arch| MACHINES[arch as usize] == machine);
-        known
-            .ok_or_else(|| error!("the code object is for the GPU numbered {machine:#x}, not for {}", NAMES.join(", ")))
+        let known = ALL.into_iter().find_map(|(arch, _, known)| (known == machine).then_some(arch));
+        known.ok_or_else(|| error!("the code object is for the GPU numbered {machine:#x}, not for {}", all_names()))
     }
 
     pub fn name(self) -> &'static str {
-        NAMES[self as usize]
+        ALL[self as usize].1
+    }
+
+    /// RDNA 3 and 3.5.
+    pub fn is_gfx11(self) -> bool {
+        matches!(self, Self::Gfx1100 | Self::Gfx1101 | Self::Gfx1102 | Self::Gfx1150 | Self::Gfx1151)
+    }
+
+    /// RDNA 4.
+    pub fn is_gfx12(self) -> bool {
+        matches!(self, Self::Gfx1200 | Self::Gfx1201)
     }
 
     pub fn is_rdna(self) -> bool {
-        matches!(self, Self::Gfx1100 | Self::Gfx1201)
+        self.is_gfx11() || self.is_gfx12()
+    }
+
+    /// CDNA 1 and 2, whose matrix cores are half as fast as the later ones.
+    pub fn has_first_matrix_cores(self) -> bool {
+        matches!(self, Self::Gfx908 | Self::Gfx90a)
     }
 
     pub fn wave_size(self) -> usize {
@@ -44,7 +78,7 @@ impl Arch {
 
     /// Whether a wave finds the ids of its workgroup in the registers `ttmp`, and not behind those that it has asked for.
     pub fn has_architected_ids(self) -> bool {
-        self == Self::Gfx1201
+        self.is_gfx12()
     }
 
     /// Whether the flags of a buffer resource make it plain bytes with a size: a format, and on RDNA that kind of check.
@@ -59,7 +93,7 @@ impl Arch {
 
     /// The format that instructions mean by this part of their name.
     pub fn float_named(self, name: &str) -> Option<Format> {
-        let has_ocp = matches!(self, Self::Gfx950 | Self::Gfx1201);
+        let has_ocp = self == Self::Gfx950 || self.is_gfx12();
         Some(match name {
             "f64" => Format::F64,
             "f32" => Format::F32,

@@ -12,6 +12,7 @@ use crate::decode::{self, Program};
 use crate::isa::{self, Code};
 use crate::machine::{Grid, Image, Places, Regions, Runner, Status, runtime_images};
 use crate::text::{Source, Type};
+use crate::timing::{Profile, Recording};
 use crate::{Argument, Memory};
 
 /// The threads that a workgroup can have.
@@ -57,11 +58,30 @@ impl Launch {
     pub fn new(grid: [u32; 3], threads: u32, lds_bytes: u32) -> Self {
         Self { grid, threads, lds_bytes, max_steps: 200_000_000, cores: None }
     }
+
+    pub(crate) fn workgroups(&self) -> u64 {
+        self.grid.iter().fold(1u64, |count, &size| count.saturating_mul(size.into()))
+    }
+
+    /// Workgroups are numbered along x first.
+    pub(crate) fn workgroup_id(&self, number: u64) -> [u32; 3] {
+        let [width, height, _] = self.grid.map(u64::from);
+        [number % width, number / width % height, number / width / height].map(|id| id as u32)
+    }
+}
+
+/// Which workgroups run for a [profile](Kernel::profile). The estimate is the same with both.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Extent {
+    /// All, so that the buffers then hold the kernel's results.
+    All,
+    /// Only the 16 or fewer that the estimate rests on. A workgroup must then not wait for another.
+    Sample,
 }
 
 impl Kernel {
-    /// Decodes the one `amdgpu_kernel` of the LLVM IR `text` for gfx90a, gfx942, gfx950, gfx1100 or gfx1201. Errors name
-    /// the text `name`. What the simulator cannot run is refused here, by name.
+    /// Decodes the one `amdgpu_kernel` of the LLVM IR `text` for an architecture such as `gfx942`. Errors name the text
+    /// `name`. What the simulator cannot run is refused here, by name.
     pub fn parse(text: &str, name: &str, arch: &str) -> Result<Self> {
         let source = Source { name: name.to_owned(), text: text.to_owned() };
         let program = decode::program(&source, Arch::parse(arch)?)?;
@@ -159,6 +179,34 @@ impl Kernel {
         arguments: &mut [Argument<'_>],
         printed: &mut String,
     ) -> Result<()> {
+        self.execute(launch, None, memories, arguments, printed)
+    }
+
+    /// Like [`run_in`](Self::run_in), and estimates how long the launch takes on a GPU. That needs machine code.
+    pub fn profile(
+        &self,
+        launch: &Launch,
+        extent: Extent,
+        memories: &mut [Memory<'_>],
+        arguments: &mut [Argument<'_>],
+        printed: &mut String,
+    ) -> Result<Profile> {
+        let Body::MachineCode(code) = &self.body else {
+            bail!("only machine code has cycles to estimate, and {} is LLVM IR", self.name)
+        };
+        let recording = Recording::new(launch);
+        self.execute(launch, Some((&recording, extent)), memories, arguments, printed)?;
+        Profile::new(code, launch, recording)
+    }
+
+    fn execute(
+        &self,
+        launch: &Launch,
+        profiling: Option<(&Recording, Extent)>,
+        memories: &mut [Memory<'_>],
+        arguments: &mut [Argument<'_>],
+        printed: &mut String,
+    ) -> Result<()> {
         self.check_launch(launch, arguments.len())?;
         let mut images = runtime_images(launch).to_vec();
         match &self.body {
@@ -175,10 +223,11 @@ impl Kernel {
             Body::Ir(_) => Vec::new(),
             Body::MachineCode(code) => isa::write_arguments(code, launch, &values, &mut regions)?,
         };
+        let recording = profiling.map(|(recording, _)| recording);
         let new_wave = |status: Status| -> Box<dyn Runner + '_> {
             match &self.body {
                 Body::Ir(program) => Box::new(decode::wave::Running::new(program, status, &values)),
-                Body::MachineCode(code) => Box::new(isa::Running::new(code, status, &segment)),
+                Body::MachineCode(code) => Box::new(isa::Running::new(code, status, &segment, recording)),
             }
         };
         let grid = Grid {
@@ -189,7 +238,9 @@ impl Kernel {
             places: self.places.clone(),
             new_wave: &new_wave,
         };
-        grid.run(&mut regions, printed)
+        let only =
+            profiling.filter(|&(_, extent)| extent == Extent::Sample).map(|(recording, _)| &recording.sample[..]);
+        grid.run(only, &mut regions, printed)
     }
 
     fn check_launch(&self, launch: &Launch, given: usize) -> Result<()> {

@@ -162,8 +162,8 @@ impl Product {
     /// A lane holds runs of this many rows of the result, and the next lanes the next run.
     fn rows_in_run(&self) -> usize {
         match self.arch {
-            Arch::Gfx1100 => 1,
-            Arch::Gfx1201 => 8,
+            arch if arch.is_gfx11() => 1,
+            arch if arch.is_gfx12() => 8,
             _ if self.sum.bits() == 64 => 1,
             _ => 4,
         }
@@ -204,7 +204,7 @@ impl Product {
     /// Adds the product of `operands` to `sums`. `active` are the lanes of the wave numbered `wave` that take part.
     pub fn accumulate(&self, operands: [Operand<'_>; 2], sums: &mut [f64], active: u64, wave: usize) -> Result<()> {
         ensure!(active == mask(self.arch.wave_size() as u32), "a matrix instruction needs all lanes of wave {wave}");
-        if self.arch == Arch::Gfx1100 {
+        if self.arch.is_gfx11() {
             let mut rows = operands.iter().flat_map(|operand| operand.values.chunks_exact(32));
             let has_equal_halves =
                 |row: &[f64]| row[..16].iter().zip(&row[16..]).all(|(low, high)| low.to_bits() == high.to_bits());

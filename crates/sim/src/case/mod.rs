@@ -14,7 +14,7 @@ pub use expectation::Check;
 use expectation::{Expectation, Tolerance};
 use smalti_ir::{Result, bail, ensure, error};
 
-use crate::{Argument, Kernel, Launch, Memory};
+use crate::{Argument, Extent, Kernel, Launch, Memory, Profile};
 
 /// An array, and the name of its file.
 #[derive(Clone, Debug)]
@@ -157,16 +157,31 @@ impl Case {
 
     /// Runs `kernel` on the arguments, whose buffers it changes, and appends what it prints to `printed`.
     pub fn run(&mut self, kernel: &Kernel, launch: &Launch, printed: &mut String) -> Result<()> {
+        let (mut memories, mut arguments) = self.arguments_for(kernel)?;
+        kernel.run_in(launch, &mut memories, &mut arguments, printed)
+    }
+
+    /// Like [`run`](Self::run), and [estimates the time](Kernel::profile).
+    pub fn profile(
+        &mut self,
+        kernel: &Kernel,
+        launch: &Launch,
+        extent: Extent,
+        printed: &mut String,
+    ) -> Result<Profile> {
+        let (mut memories, mut arguments) = self.arguments_for(kernel)?;
+        kernel.profile(launch, extent, &mut memories, &mut arguments, printed)
+    }
+
+    fn arguments_for(&mut self, kernel: &Kernel) -> Result<(Vec<Memory<'_>>, Vec<Argument<'static>>)> {
         if let Some(name) = self.kernel.as_deref().filter(|&name| name != kernel.name()) {
             bail!("the launch is for the kernel {name}, but this is {}", kernel.name());
         }
         let first_use = |buffer: usize| self.arguments.iter().position(|given| given.buffer() == Some(buffer));
         let name = |buffer: usize| format!("argument {}", first_use(buffer).unwrap_or_default());
         let buffers = self.buffers.iter_mut().enumerate();
-        let mut memories: Vec<_> =
-            buffers.map(|(index, buffer)| Memory::new(name(index), buffer.array.data_mut())).collect();
-        let mut arguments: Vec<_> = self.arguments.iter().map(|given| given.argument()).collect();
-        kernel.run_in(launch, &mut memories, &mut arguments, printed)
+        let memories = buffers.map(|(index, buffer)| Memory::new(name(index), buffer.array.data_mut())).collect();
+        Ok((memories, self.arguments.iter().map(|given| given.argument()).collect()))
     }
 
     /// The number of arguments.

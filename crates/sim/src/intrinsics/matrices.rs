@@ -92,7 +92,7 @@ impl Decoder<'_> {
             let bits = elements[0].bits() as usize * count;
             let is_integer = elements[0] == Element::Signed(8);
             let is_of_other_generation =
-                is_integer && if arch == Arch::Gfx90a { bits > 32 } else { blocks == 1 && bits == 32 };
+                is_integer && if arch.has_first_matrix_cores() { bits > 32 } else { blocks == 1 && bits == 32 };
             call.require(arch, (bits <= 64 || arch == Arch::Gfx950) && !is_of_other_generation)?;
             let inputs =
                 [self.input(a, Factor::new(elements[0], count))?, self.input(b, Factor::new(elements[1], count))?];
@@ -127,7 +127,7 @@ impl Decoder<'_> {
         let addend = call.argument(if is_integer { 4 } else { 2 })?;
         // On gfx1100 a sum of 16 bits takes one half of each register, and the other half is kept.
         let (step, half) =
-            if arch == Arch::Gfx1100 && sum.bits() == 16 { (2, call.constant(3)? as usize % 2) } else { (1, 0) };
+            if arch.is_gfx11() && sum.bits() == 16 { (2, call.constant(3)? as usize % 2) } else { (1, 0) };
         call.require(arch, addend.rows.len() == 8 * step)?;
         let addends = self.registers(&addend.rows).into_iter().skip(half).step_by(step).collect();
         let results: Vec<Register> = (0..8).map(|_| self.fresh()).collect();
@@ -151,7 +151,7 @@ impl Decoder<'_> {
         if is_integer && call.constant(2 * which)? == 0 {
             element = Element::Unsigned(element.bits());
         }
-        let count = if arch == Arch::Gfx1100 { name.depth } else { name.depth / 2 };
+        let count = if arch.is_gfx11() { name.depth } else { name.depth / 2 };
         let fits = value.ty.stored_size() * 8 == u64::from(element.bits()) * count as u64;
         call.require(arch, name.size == 16 && name.depth.is_multiple_of(16) && fits)?;
         self.input(value, Factor::new(element, count))

@@ -3,7 +3,6 @@
 use smalti_ir::{Result, bail, ensure};
 
 use super::Call;
-use crate::arch::Arch;
 use crate::decode::memory::Target;
 use crate::decode::wave::{Wave, special};
 use crate::decode::{Action, Decoder, Row, Value};
@@ -23,7 +22,7 @@ impl Decoder<'_> {
             "amdgcn.workgroup.id.x" => Row::Register(special::WORKGROUP),
             "amdgcn.workgroup.id.y" => Row::Register(special::WORKGROUP + 1),
             "amdgcn.workgroup.id.z" => Row::Register(special::WORKGROUP + 2),
-            "amdgcn.wave.id" => call.require(arch, arch == Arch::Gfx1201).map(|()| Row::Register(special::WAVE))?,
+            "amdgcn.wave.id" => call.require(arch, arch.is_gfx12()).map(|()| Row::Register(special::WAVE))?,
             "amdgcn.wavefrontsize" => Row::Constant(arch.wave_size() as u64),
             "amdgcn.implicitarg.ptr" => Row::Constant(IMPLICIT_ARGUMENTS),
             "amdgcn.dispatch.ptr" => Row::Constant(DISPATCH_PACKET),
@@ -52,7 +51,7 @@ impl Decoder<'_> {
             "amdgcn.s.barrier" => self.barrier(),
             "amdgcn.s.barrier.signal" | "amdgcn.s.barrier.wait" => {
                 let is_workgroup = call.constant(0)? == mask(call.argument(0)?.ty.scalar_bits());
-                call.require(arch, arch == Arch::Gfx1201 && is_workgroup)?;
+                call.require(arch, arch.is_gfx12() && is_workgroup)?;
                 self.act(if call.stem.ends_with("signal") { Action::Signal } else { Action::Wait });
             }
             "amdgcn.s.waitcnt" => {

@@ -10,6 +10,7 @@ use super::types::{U32, U64};
 use super::wave::{Wave, register};
 use crate::float::mask;
 use crate::machine::Pause;
+use crate::timing::Work;
 
 /// The number of MODE among the hardware's registers.
 const MODE: u32 = 1;
@@ -44,9 +45,12 @@ impl Decoder<'_> {
                 self.unit = Unit::Idle(immediate as u8 % 16 + 1);
                 in_registers(|_| {})
             }
+            "setprio" => {
+                self.work = Some(Work::SetPriority(immediate as u8 & 3));
+                in_registers(|_| {})
+            }
             // These only tune the timing, or settle hazards that RDNA's ISA does not list.
-            "setprio"
-            | "clause"
+            "clause"
             | "delay_alu"
             | "wait_alu"
             | "waitcnt_depctr"
@@ -63,6 +67,7 @@ impl Decoder<'_> {
             | "ttracedata"
             | "ttracedata_imm" => {
                 self.take_all();
+                self.work = Some(Work::Idle(0));
                 in_registers(|_| {})
             }
             // A release atomic is the same instruction as a relaxed one. smalti marks it with this sleep of no time.
@@ -86,13 +91,13 @@ impl Decoder<'_> {
                 other => bail!("the simulator does not have the message '{other}'"),
             },
             "memtime" | "memrealtime" => self.ask(|wave| wave.status.steps)?,
-            "barrier" => barrier(true, true),
+            "barrier" => self.barrier(true, true),
             "barrier_signal" | "barrier_wait" => {
                 ensure!(
                     self.operand(0).is_ok_and(|_| immediate & 0xFF >= 0xC1),
                     "the simulator has only the workgroup's barrier"
                 );
-                barrier(name == "barrier_signal", name == "barrier_wait")
+                self.barrier(name == "barrier_signal", name == "barrier_wait")
             }
             "round_mode" => set_mode(0, 4, Uniform::Constant(immediate.into())),
             "denorm_mode" => set_mode(4, 4, Uniform::Constant(immediate.into())),
@@ -174,6 +179,7 @@ impl Decoder<'_> {
             }
             _ => return Ok(None),
         };
+        self.work = Some(Work::Wait(waits.clone()));
         Ok(Some(Box::new(move |wave, machine, _| {
             for &(counter, count) in &waits {
                 wave.counters.wait(counter, count, &wave.status, machine);
@@ -181,20 +187,21 @@ impl Decoder<'_> {
             Ok(())
         })))
     }
-}
 
-/// gfx1201 splits a barrier in two: a wave signals that it is there, and later waits for the others.
-fn barrier(signals: bool, waits: bool) -> Run {
-    Box::new(move |wave, machine, listing| {
-        if signals {
-            wave.counters.reach_barrier(&wave.status, machine, listing)?;
-            wave.status.barriers_reached += 1;
-        }
-        if waits {
-            wave.status.pause = Pause::Barrier;
-        }
-        Ok(())
-    })
+    /// gfx12 splits a barrier in two: a wave signals that it is there, and later waits for the others.
+    fn barrier(&mut self, signals: bool, waits: bool) -> Run {
+        self.work = Some(Work::Barrier { signals, waits });
+        Box::new(move |wave, machine, listing| {
+            if signals {
+                wave.counters.reach_barrier(&wave.status, machine, listing)?;
+                wave.status.barriers_reached += 1;
+            }
+            if waits {
+                wave.status.pause = Pause::Barrier;
+            }
+            Ok(())
+        })
+    }
 }
 
 fn set_mode(start: u32, bits: u32, value: Uniform) -> Run {

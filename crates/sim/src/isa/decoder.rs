@@ -17,6 +17,7 @@ use crate::arch::Arch;
 use crate::atomics::number;
 use crate::float::{Format, mask, signed};
 use crate::machine::Machine;
+use crate::timing::Work;
 
 pub type Run = Box<dyn Fn(&mut Wave, &mut Machine<'_>, &Listing) -> Result<()> + Send + Sync>;
 
@@ -32,12 +33,18 @@ pub struct Instruction {
     pub run: Run,
     pub registers: Registers,
     pub unit: Unit,
+    pub work: Work,
 }
 
 impl Instruction {
     /// One that fails only if a wave gets to it.
     pub fn failing(error: Error) -> Self {
-        Self { run: Box::new(move |_, _, _| Err(error.clone())), registers: Registers::default(), unit: Unit::Scalar }
+        Self {
+            run: Box::new(move |_, _, _| Err(error.clone())),
+            registers: Registers::default(),
+            unit: Unit::Scalar,
+            work: Work::Scalar,
+        }
     }
 }
 
@@ -152,6 +159,8 @@ pub struct Decoder<'a> {
     pub first_source: usize,
     pub registers: Registers,
     pub unit: Unit,
+    /// For the cycle model, where the unit and the name do not say enough.
+    pub work: Option<Work>,
 }
 
 impl<'a> Decoder<'a> {
@@ -171,6 +180,7 @@ impl<'a> Decoder<'a> {
             first_source: 1,
             registers: Registers::default(),
             unit: Unit::Scalar,
+            work: None,
         };
         let name = decoder.statement.name;
         if matches!(name, ".long" | "s_code_end" | "v_illegal") {
@@ -189,7 +199,13 @@ impl<'a> Decoder<'a> {
         if let Some(word) = decoder.statement.modifiers.first() {
             bail!("the simulator does not have '{word}' for the instruction {name}");
         }
-        Ok(Instruction { run, registers: decoder.registers, unit: decoder.unit })
+        let work = decoder.work.unwrap_or_else(|| match decoder.unit {
+            Unit::Scalar => Work::Scalar,
+            Unit::Idle(turns) => Work::Idle(turns),
+            Unit::Lds | Unit::Memory => Work::Memory,
+            _ => Work::of_vector(object.arch, name.trim_start_matches("v_")),
+        });
+        Ok(Instruction { run, registers: decoder.registers, unit: decoder.unit, work })
     }
 
     fn any_scalar(&mut self, name: &str) -> Result<Option<Run>> {

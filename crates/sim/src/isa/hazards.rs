@@ -2,7 +2,7 @@
 //!
 //! A wait state is any instruction, and `s_nop N` is N + 1 of them. Each register remembers when it was last written, and
 //! by which [`Unit`]. An instruction that uses it must be far enough from there. The distances are those of the tables of
-//! "manually inserted wait states" in AMD's ISA for CDNA 2 to 4. RDNA has one rule, for WMMA.
+//! "manually inserted wait states" in AMD's ISA for CDNA 1 to 4. RDNA has one rule, for WMMA.
 
 use smalti_ir::{Error, Result, error};
 
@@ -152,6 +152,9 @@ impl Hazards {
         match (writer, user) {
             (Unit::Matrix(_), Unit::Matrix(_)) if self.arch.is_rdna() => u8::from(role == Role::Operand),
             _ if self.arch.is_rdna() => 0,
+            (Unit::Matrix(writer), _) if self.arch == Arch::Gfx908 => after_matrix_on_gfx908(writer, user, role),
+            // An accumulator of gfx908 is written by `v_accvgpr_write`.
+            (Unit::Vector, Unit::Matrix(_)) if self.arch == Arch::Gfx908 && matches!(role, Role::Addend(_)) => 1,
             (Unit::Matrix(writer), _) => self.after_matrix(writer, user, role),
             _ if !writer.is_vector() || role == Role::Result => 0,
             (_, Unit::Dpp | Unit::Swap | Unit::Matrix(_)) if is_vector_register => 2,
@@ -198,9 +201,20 @@ impl Hazards {
     /// The wait states before a register can be overwritten that a matrix instruction adds to.
     fn after_addend_read(&self, reader: Unit) -> u8 {
         match reader {
+            Unit::Matrix(Matrix { passes, .. }) if self.arch == Arch::Gfx908 => passes.saturating_sub(3),
             Unit::Matrix(Matrix { pipe: Pipe::Core, passes, .. }) if !self.arch.is_rdna() => passes - 1,
             _ => 0,
         }
+    }
+}
+
+fn after_matrix_on_gfx908(writer: Matrix, user: Unit, role: Role) -> u8 {
+    match (role, user) {
+        (Role::Addend(addend), _) if addend == writer.result => 0,
+        (Role::Addend(_), _) => 2,
+        (Role::Operand, Unit::Matrix(_)) => 4,
+        (Role::Operand, _) => writer.passes + 2,
+        (Role::Result, _) => writer.passes - 1,
     }
 }
 

@@ -7,9 +7,9 @@ use super::hazards::{Matrix, Pipe, Unit};
 use super::syntax::Place;
 use super::types::{I32, Type, U32};
 use super::wave::{Row, Wave};
-use crate::arch::Arch;
 use crate::float::{Format, mask};
 use crate::matrices::{Element, Factor, MIXED_FORMATS, Name, Operand, Product};
+use crate::timing::Work;
 
 /// Elements that lie one after another in the registers of each lane.
 #[derive(Clone, Copy)]
@@ -146,7 +146,7 @@ impl Decoder<'_> {
         let scales = if is_scaled { self.scales()?.map(Some) } else { [None; 2] };
 
         let mut result = Packed::new(0, product.sum, product.sum_count());
-        if self.arch == Arch::Gfx1100 && product.sum.bits() == 16 {
+        if self.arch.is_gfx11() && product.sum.bits() == 16 {
             // Each sum takes one half of a register, and the other half is kept.
             result.stride = 32;
             result.start = 16 * u32::from(self.take_bits("op_sel").is_some_and(|bits| bits.get(2) == Some(&true)));
@@ -163,6 +163,11 @@ impl Decoder<'_> {
 
         let (pipe, passes) = timing(&product);
         self.unit = Unit::Matrix(Matrix { pipe, passes, addend: addend_span, result: span(result) });
+        self.work = Some(if self.arch.is_rdna() {
+            Work::of_wmma(self.arch, product.factors[0].element.bits())
+        } else {
+            Work::of_mfma(passes, pipe == Pipe::Core)
+        });
         let multiplication = Multiplication { product, factors, scales, addend, result, clamps: self.flag("clamp") };
         Ok(Some(Box::new(move |wave, _, _| multiplication.run(wave))))
     }
@@ -174,7 +179,7 @@ impl Decoder<'_> {
         let elements = types.map(|name| Element::named(arch, name));
         if arch.is_rdna() {
             let [Some(a), Some(b)] = elements else { return Ok(None) };
-            let count = if arch == Arch::Gfx1100 { depth } else { depth / 2 };
+            let count = if arch.is_gfx11() { depth } else { depth / 2 };
             let factors = self.wmma_signs([a, b]).map(|element| Factor::new(element, count));
             return Ok(Some(Product { arch, size, depth, blocks: 1, factors, sharing: [0; 3], sum }));
         }
@@ -228,7 +233,7 @@ impl Decoder<'_> {
 
 /// The pipe that runs an MFMA, and its passes there.
 fn timing(product: &Product) -> (Pipe, u8) {
-    let is_first_generation = product.arch == Arch::Gfx90a;
+    let is_first_generation = product.arch.has_first_matrix_cores();
     let is_f32 = product.factors[0].element == Element::Float(Format::F32);
     let pipe = match product.sum.bits() {
         64 => Pipe::Double,

@@ -22,9 +22,10 @@ mod wave;
 
 use std::sync::Arc;
 
+pub use counters::Counter;
 use decoder::{Decoder, Instruction};
 use object::{Lines, Object};
-use smalti_ir::{Error, Result, ensure, error};
+use smalti_ir::{Error, Position, Result, ensure, error};
 use smalti_llvm::Disassembled;
 pub use start::write_arguments;
 pub use wave::Running;
@@ -40,17 +41,17 @@ const ARGUMENT_SEGMENT: u64 = address_of_region(RUNTIME_REGIONS + 1);
 pub struct Code {
     pub object: Object,
     pub listing: Arc<Listing>,
-    instructions: Vec<Instruction>,
+    pub instructions: Vec<Instruction>,
     /// The index of the instruction at which a wave starts, without and with preloaded arguments.
     entries: [usize; 2],
     /// One more than the greatest number of a vector register that an instruction names.
-    vector_registers: usize,
+    pub vector_registers: usize,
 }
 
 /// The instructions as text. A [line](crate::machine::Status::line) is an index here.
 pub struct Listing {
     name: String,
-    instructions: Vec<Disassembled>,
+    pub instructions: Vec<Disassembled>,
     lines: Lines,
 }
 
@@ -98,6 +99,11 @@ impl Code {
 }
 
 impl Listing {
+    /// The place in the kernel's source of each instruction.
+    pub fn positions(&self) -> Vec<Option<Position>> {
+        self.lines.outermost(self.instructions.iter().map(|instruction| instruction.address))
+    }
+
     /// The instruction that starts at `address` of the object.
     fn index_of(&self, address: u64) -> Result<usize> {
         let index = self.instructions.partition_point(|instruction| instruction.address < address);

@@ -7,6 +7,7 @@ use super::object::{ArgumentInfo, Preloaded};
 use super::wave::{Wave, register};
 use super::{ARGUMENT_SEGMENT, Code};
 use crate::Launch;
+use crate::arch::Arch;
 use crate::atomics::number;
 use crate::float::mask;
 use crate::machine::{DISPATCH_PACKET, GARBAGE, HOSTCALL_BUFFER, LDS_APERTURE, PRIVATE_APERTURE, Regions, Use};
@@ -48,6 +49,10 @@ pub fn set_registers(wave: &mut Wave, code: &Code, arguments: Option<&[u8]>, gro
     wave.scalars.fill(GARBAGE as u32);
     wave.vectors.fill([GARBAGE as u32; 64]);
     wave.vectors[0] = std::array::from_fn(|lane| wave.status.thread(lane) as u32);
+    if code.arch() == Arch::Gfx908 {
+        // The thread's y and z have registers of their own.
+        wave.vectors.iter_mut().take(3).skip(1).for_each(|register| register.fill(0));
+    }
     wave.set_scalars(register::EXEC, 2, mask(wave.status.threads as u32));
     wave.scc = false;
     wave.mode = descriptor.mode;

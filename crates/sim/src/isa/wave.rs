@@ -7,6 +7,7 @@ use super::hazards::Hazards;
 use super::{Code, Listing, start};
 use crate::float::{Format, Rounding, mask};
 use crate::machine::{Machine, Pause, Runner, STEPS_PER_TURN, Status};
+use crate::timing::{Recording, Trace};
 
 /// The numbers of the scalar registers that have names.
 pub mod register {
@@ -70,6 +71,8 @@ pub struct Wave {
     pub next: usize,
     pub counters: Counters,
     pub hazards: Hazards,
+    /// For the cycle model, if the workgroup is in its sample.
+    pub trace: Option<Trace>,
 }
 
 impl Wave {
@@ -124,11 +127,14 @@ pub struct Running<'a> {
     code: &'a Code,
     arguments: &'a [u8],
     wave: Wave,
+    recording: Option<&'a Recording>,
+    /// Where the workgroup stands in the sample of the recording.
+    sampled: Option<usize>,
 }
 
 impl<'a> Running<'a> {
     /// `arguments` is the argument segment, from which the first registers may be preloaded.
-    pub fn new(code: &'a Code, status: Status, arguments: &'a [u8]) -> Self {
+    pub fn new(code: &'a Code, status: Status, arguments: &'a [u8], recording: Option<&'a Recording>) -> Self {
         let wave = Wave {
             status,
             size: code.arch().wave_size(),
@@ -139,8 +145,9 @@ impl<'a> Running<'a> {
             next: 0,
             counters: Counters::new(code.vector_registers),
             hazards: Hazards::new(code.arch(), code.vector_registers),
+            trace: None,
         };
-        Self { code, arguments, wave }
+        Self { code, arguments, wave, recording, sampled: None }
     }
 }
 
@@ -155,8 +162,11 @@ impl Runner for Running<'_> {
 
     fn start(&mut self, group: [u32; 3]) {
         let wave = &mut self.wave;
+        self.sampled = self.recording.and_then(|recording| recording.index_of(group));
+        wave.trace = self.sampled.map(|_| Trace::new(self.code.arch()));
         // Older firmware preloads no arguments, and then the kernel loads them. So that both ways run, one wave takes that.
-        let preloads = (group[0] as usize + wave.status.index, group[1], group[2]) != (1, 0, 0);
+        let preloads =
+            self.sampled.is_some() || (group[0] as usize + wave.status.index, group[1], group[2]) != (1, 0, 0);
         start::set_registers(wave, self.code, preloads.then_some(self.arguments), group);
         wave.counters = Counters::new(self.code.vector_registers);
         wave.hazards = Hazards::new(self.code.arch(), self.code.vector_registers);
@@ -176,9 +186,17 @@ impl Runner for Running<'_> {
             wave.status.line = wave.next as u32;
             wave.status.steps += 1;
             wave.next += 1;
+            if let Some(trace) = &mut wave.trace {
+                trace.step(wave.status.line);
+            }
             wave.counters.check(instruction, &wave.status, listing)?;
             wave.hazards.issue(instruction, wave.status.line, listing)?;
             (instruction.run)(wave, machine, listing)?;
+        }
+        if let (Pause::Ended, Some(recording), Some(workgroup)) = (wave.status.pause, self.recording, self.sampled)
+            && let Some(trace) = wave.trace.take()
+        {
+            recording.keep(workgroup, wave.status.index, trace);
         }
         Ok(())
     }

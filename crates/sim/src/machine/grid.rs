@@ -41,16 +41,27 @@ pub struct Grid<'a> {
 type Speculation = Option<(Journal, u64)>;
 
 impl<'a> Grid<'a> {
-    /// Appends what the kernel prints to `printed`, also if it fails.
-    pub fn run(&'a self, regions: &mut Regions<'_>, printed: &mut String) -> Result<()> {
+    /// Runs all workgroups, or `only` those. Appends what the kernel prints to `printed`, also if it fails.
+    pub fn run(&'a self, only: Option<&[[u32; 3]]>, regions: &mut Regions<'_>, printed: &mut String) -> Result<()> {
         let mut host = Host::default();
-        let outcome = self.run_all(regions, &mut host);
+        let outcome = match only {
+            Some(groups) => self.run_some(groups, regions, &mut host),
+            None => self.run_all(regions, &mut host),
+        };
         printed.push_str(&host.printed);
         outcome
     }
 
+    fn run_some(&'a self, groups: &[[u32; 3]], regions: &mut Regions<'_>, host: &mut Host) -> Result<()> {
+        let mut workgroup = Workgroup::new(self);
+        for &group in groups {
+            workgroup.run(group, regions.exclusive(), host, self.launch.max_steps)?;
+        }
+        Ok(())
+    }
+
     fn run_all(&'a self, regions: &mut Regions<'_>, host: &mut Host) -> Result<()> {
-        let count = self.launch.grid.iter().fold(1u64, |count, &size| count.saturating_mul(size.into()));
+        let count = self.launch.workgroups();
         let cores = self.launch.cores.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZero::get);
         let mut workgroups = vec![Workgroup::new(self)];
         let mut next = 0;
@@ -60,8 +71,12 @@ impl<'a> Grid<'a> {
         while next < count {
             let end = count.min(next.saturating_add(alone));
             for number in next..end {
-                let (_, steps) =
-                    workgroups[0].run(self.id(number), regions.exclusive(), host, self.launch.max_steps)?;
+                let (_, steps) = workgroups[0].run(
+                    self.launch.workgroup_id(number),
+                    regions.exclusive(),
+                    host,
+                    self.launch.max_steps,
+                )?;
                 longest = longest.max(steps);
             }
             next = end;
@@ -101,7 +116,8 @@ impl<'a> Grid<'a> {
                     return done;
                 }
                 let mut host = Host::default();
-                let outcome = workgroup.run(self.id(number), regions.speculative(), &mut host, max_steps);
+                let outcome =
+                    workgroup.run(self.launch.workgroup_id(number), regions.speculative(), &mut host, max_steps);
                 let speculation = outcome.ok().and_then(|(global, steps)| Some((global.into_journal()?, steps)));
                 if speculation.is_none() {
                     next.store(numbers.end, Ordering::Relaxed);
@@ -125,11 +141,5 @@ impl<'a> Grid<'a> {
         });
         done.sort_by_key(|&(number, _)| number);
         done.into_iter().map(|(_, speculation)| speculation).collect()
-    }
-
-    /// Workgroups are numbered along x first.
-    fn id(&self, number: u64) -> [u32; 3] {
-        let [width, height, _] = self.launch.grid.map(u64::from);
-        [number % width, number / width % height, number / width / height].map(|id| id as u32)
     }
 }

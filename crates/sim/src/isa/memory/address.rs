@@ -11,8 +11,10 @@ use crate::isa::decoder::{Decoder, Uniform};
 use crate::isa::syntax::Place;
 use crate::isa::types::{U32, U64};
 use crate::isa::wave::Wave;
+use crate::lanes::lanes_of;
 use crate::machine::{Lanes, resolve_flat};
 use crate::text::space;
+use crate::timing::Direction;
 
 /// The flag of a resource that gives each lane a part of its own.
 const ADDS_LANE: u32 = 1 << 23;
@@ -54,6 +56,29 @@ impl Addresses {
             space::FLAT => resolve_flat(address),
             space::GLOBAL => (space::GLOBAL, address),
             other => (other, address & mask(32)),
+        }
+    }
+
+    /// Tells the wave's trace, if it keeps one, that each lane moves `bytes` at each of the `offsets`.
+    #[inline]
+    pub fn record(
+        &self,
+        wave: &mut Wave,
+        direction: Direction,
+        bytes: usize,
+        offsets: impl ExactSizeIterator<Item = u64>,
+    ) {
+        let active = wave.active();
+        let Some(trace) = &mut wave.trace else { return };
+        let is_pair = offsets.len() > 1;
+        for offset in offsets {
+            let reaching = || lanes_of(active).filter(|&lane| self.inside(lane, bytes) > 0);
+            let lanes: Vec<_> = reaching().map(|lane| (lane, self.of(lane, offset).1)).collect();
+            match reaching().next().map_or(self.space, |lane| self.of(lane, offset).0) {
+                space::LDS => trace.in_lds(direction, bytes, is_pair, &lanes),
+                space::PRIVATE => trace.in_private(direction, bytes, wave.status.index, &lanes),
+                _ => trace.in_global(direction, bytes, &lanes),
+            }
         }
     }
 

@@ -12,6 +12,7 @@ use crate::isa::types::{Type, U32, U64, split_types};
 use crate::lanes::lanes_of;
 use crate::machine::Use;
 use crate::text::space;
+use crate::timing::Direction;
 
 /// What an atomic does to memory.
 pub struct Update {
@@ -87,6 +88,7 @@ impl Decoder<'_> {
         let counter = if result.is_some() { Counter::Load } else { self.counter_of_stores() };
         Box::new(move |wave, machine, listing| {
             let addresses = address.resolve(wave)?;
+            addresses.record(wave, Direction::Write, size, std::iter::once(0));
             let mut reached = None;
             for lane in lanes_of(wave.active()) {
                 let mut old = 0;

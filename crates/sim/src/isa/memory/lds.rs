@@ -107,6 +107,9 @@ impl Decoder<'_> {
                 _ => 0,
             });
             lanes_of(active).for_each(|lane| wave.vectors[result][lane] = values[lane]);
+            if let Some(trace) = &mut wave.trace {
+                trace.through_crossbar();
+            }
             wave.counters.issue(Counter::Lds, filled, Effect::None, &wave.status, machine);
             Ok(())
         }))

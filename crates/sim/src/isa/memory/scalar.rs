@@ -8,7 +8,9 @@ use crate::isa::counters::{Counter, Effect};
 use crate::isa::decoder::{Decoder, Run, Span, Uniform};
 use crate::isa::syntax::Place;
 use crate::isa::types::{U32, U64};
+use crate::isa::{ARGUMENT_SEGMENT, IMAGE};
 use crate::machine::Use;
+use crate::timing::{Direction, Work};
 
 const MAX_BYTES: usize = 64;
 
@@ -22,6 +24,7 @@ impl Decoder<'_> {
         let offset = self.uniform(2, U32)?;
         let constant = self.take_number("offset")?.unwrap_or(0);
         self.write_scalars(first, count);
+        self.work = Some(Work::ScalarLoad);
 
         Ok(Some(Box::new(move |wave, machine, _| {
             let offset = if let Uniform::Constant(signed) = offset { signed } else { offset.get(wave) & mask(32) };
@@ -31,6 +34,12 @@ impl Decoder<'_> {
                 address % alignment as u64 == 0,
                 "misaligned: a scalar load is at {address:#x}, which is no multiple of {alignment}"
             );
+
+            // The arguments and the constants of the code stay in the scalar cache.
+            let is_cached = [IMAGE, ARGUMENT_SEGMENT].iter().any(|&start| address.wrapping_sub(start) < 1 << 28);
+            if let Some(trace) = wave.trace.as_mut().filter(|_| !is_cached) {
+                trace.in_global(Direction::Read, width.bytes, &[(0, address)]);
+            }
 
             let size = needed_bytes(width.bytes, machine.global.room(address));
             let mut bytes = [0; MAX_BYTES];

@@ -14,6 +14,7 @@ use crate::isa::wave::{Wave, register};
 use crate::lanes::lanes_of;
 use crate::machine::{Machine, Use};
 use crate::text::space;
+use crate::timing::Direction;
 
 /// Some instructions for LDS move two values. Each has its offset from the address, and its first register.
 #[derive(Clone, Copy)]
@@ -115,6 +116,7 @@ impl Decoder<'_> {
         self.fill_later(filled, address.space());
         Box::new(move |wave, machine, listing| {
             let addresses = address.resolve(wave)?;
+            addresses.record(wave, Direction::Read, width.bytes, parts.iter().map(|part| part.offset));
             let mut footprint = Footprint::new(&address);
             for &Part { offset, first } in &parts {
                 for lane in lanes_of(wave.active()) {
@@ -141,6 +143,7 @@ impl Decoder<'_> {
         let spans_two_caches = self.object.descriptor.spans_two_caches;
         Box::new(move |wave, machine, listing| {
             let addresses = address.resolve(wave)?;
+            addresses.record(wave, Direction::Write, width.bytes, parts.iter().map(|part| part.offset));
             let mut footprint = Footprint::new(&address);
             for &Part { offset, first } in &parts {
                 machine.start_write();
@@ -177,6 +180,10 @@ impl Decoder<'_> {
         let size = width.bytes.max(4);
         Box::new(move |wave, machine, _| {
             let addresses = address.resolve(wave)?;
+            addresses.record(wave, Direction::Read, width.bytes, std::iter::once(0));
+            if let Some(trace) = &mut wave.trace {
+                trace.also_in_lds(size);
+            }
             let start = (base.get(wave) as u32).wrapping_add(address.offset as u32);
             let mut loaded = Footprint::new(&address);
             let mut written = Footprint::default();

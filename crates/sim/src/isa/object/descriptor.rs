@@ -43,6 +43,8 @@ pub struct Descriptor {
     pub mode: Mode,
     /// On RDNA, whether a workgroup spans two compute units, each with a cache of its own.
     pub spans_two_caches: bool,
+    /// What a wave takes of its SIMD's vector registers.
+    pub allocated_registers: u32,
     vector_registers: usize,
     accumulators: usize,
 }
@@ -69,9 +71,17 @@ impl Descriptor {
         let preloaded_words = first_word..first_word + field(properties, 16, 7);
         let header = if preloaded_words.is_empty() { 0 } else { PRELOAD_HEADER_BYTES };
 
-        // On CDNA one file of registers holds both kinds, and the descriptor says where the accumulators begin.
-        let all_registers = 8 * (field(resources1, 0, 6) + 1);
-        let vector_registers = if arch.is_rdna() { all_registers } else { 4 * (field(resources3, 0, 6) + 1) };
+        let allocated_registers = (field(resources1, 0, 6) + 1) * if arch == Arch::Gfx908 { 4 } else { 8 };
+        let (vector_registers, accumulators) = match arch {
+            _ if arch.is_rdna() => (allocated_registers, 0),
+            // It has a file for each kind, and a wave gets equally many of both.
+            Arch::Gfx908 => (allocated_registers, allocated_registers),
+            // One file holds both kinds, and the descriptor says where the accumulators begin.
+            _ => {
+                let vector_registers = 4 * (field(resources3, 0, 6) + 1);
+                (vector_registers, allocated_registers.saturating_sub(vector_registers))
+            }
+        };
 
         use Preloaded::*;
         let all = [ScratchResource, DispatchPacket, Queue, ArgumentSegment, DispatchId, FlatScratch, PrivateSize];
@@ -85,8 +95,9 @@ impl Descriptor {
             has_workgroup_id: [7, 8, 9].map(|bit| is_set(resources2, bit)),
             mode: Mode::new(field(resources1, 12, 8) as u32, is_set(resources1, 26)),
             spans_two_caches: arch.is_rdna() && is_set(resources1, 29),
+            allocated_registers: allocated_registers as u32,
             vector_registers,
-            accumulators: all_registers.saturating_sub(vector_registers),
+            accumulators,
         })
     }
 

@@ -1,0 +1,133 @@
+//! The way from a compute unit to global memory.
+//!
+//! Instructions wait in a short queue for the first cache, which looks up one line in a cycle. What it lacks comes through
+//! a port of the second cache, at the pace of that port or of this compute unit's share of memory. No more can be on its
+//! way than the first cache holds, and loads come back in order.
+
+use std::collections::VecDeque;
+
+use hashbrown::HashMap;
+
+use super::Direction;
+use super::hardware::{CACHE_LINE, Hardware, SECTOR};
+
+const QUEUE_ENTRIES: usize = 12;
+const PORT_BYTES_PER_CYCLE: f64 = 64.0;
+
+/// One instruction.
+pub struct Request<'a> {
+    pub direction: Direction,
+    pub lookups: u64,
+    pub sectors: &'a [u64],
+    /// Workgroups that replay the same trace share no line.
+    pub workgroup: usize,
+    /// How much of what the first cache lacks is not in the second either.
+    pub share_from_memory: f64,
+}
+
+/// When a request is done, and for how many cycles it has kept the port and memory busy.
+pub struct Response {
+    pub done_at: u64,
+    pub port_cycles: f64,
+    pub memory_cycles: f64,
+}
+
+pub struct MemoryPipe<'a> {
+    hardware: &'a Hardware,
+    memory_bytes_per_cycle: f64,
+    /// When each of the last instructions leaves the queue.
+    queue: VecDeque<u64>,
+    cache_free_at: u64,
+    port_free_at: f64,
+    memory_free_at: f64,
+    last_load_done_at: u64,
+    /// The misses on their way: when each arrives, and its bytes.
+    in_flight: VecDeque<(u64, u64)>,
+    bytes_in_flight: u64,
+    /// The first cache drops its oldest line. Each line has the number of misses that came before it.
+    lines: HashMap<(usize, u64), u64>,
+    misses: u64,
+}
+
+impl<'a> MemoryPipe<'a> {
+    /// `busy` compute units share the memory.
+    pub fn new(hardware: &'a Hardware, busy: u64) -> Self {
+        Self {
+            hardware,
+            memory_bytes_per_cycle: hardware.memory_bytes_per_cycle(busy),
+            queue: VecDeque::new(),
+            cache_free_at: 0,
+            port_free_at: 0.0,
+            memory_free_at: 0.0,
+            last_load_done_at: 0,
+            in_flight: VecDeque::new(),
+            bytes_in_flight: 0,
+            lines: HashMap::new(),
+            misses: 0,
+        }
+    }
+
+    /// When the next instruction can be issued.
+    pub fn accepts_at(&self) -> u64 {
+        if self.queue.len() < QUEUE_ENTRIES { 0 } else { self.queue[0] }
+    }
+
+    pub fn serve(&mut self, now: u64, request: &Request<'_>) -> Response {
+        let bytes = match request.direction {
+            Direction::Read => CACHE_LINE * self.count_misses(request),
+            Direction::Write => SECTOR * request.sectors.len() as u64,
+        };
+        let start = now.max(self.cache_free_at).max(self.make_room(bytes));
+        self.cache_free_at = start + request.lookups;
+        if self.queue.len() == QUEUE_ENTRIES {
+            self.queue.pop_front();
+        }
+        self.queue.push_back(start);
+
+        let port_cycles = bytes as f64 / PORT_BYTES_PER_CYCLE;
+        let memory_cycles = bytes as f64 * request.share_from_memory / self.memory_bytes_per_cycle;
+        let mut done_at = self.cache_free_at + self.hardware.cycles.cache_hit;
+        if bytes > 0 {
+            self.port_free_at = self.port_free_at.max(start as f64) + port_cycles;
+            self.memory_free_at = self.memory_free_at.max(start as f64) + memory_cycles;
+            let sent_at = self.port_free_at.max(self.memory_free_at).ceil() as u64;
+            done_at = sent_at.max(self.cache_free_at) + self.hardware.cycles.cache_miss;
+            self.in_flight.push_back((done_at, bytes));
+            self.bytes_in_flight += bytes;
+        }
+        if request.direction == Direction::Read {
+            done_at = done_at.max(self.last_load_done_at);
+            self.last_load_done_at = done_at;
+        }
+        Response { done_at, port_cycles, memory_cycles }
+    }
+
+    /// Looks up the lines of a load, and brings in those that are missing.
+    fn count_misses(&mut self, request: &Request<'_>) -> u64 {
+        let capacity = self.hardware.first_level_cache_bytes / CACHE_LINE;
+        let before = self.misses;
+        for sector in request.sectors {
+            let line = (request.workgroup, sector * SECTOR / CACHE_LINE);
+            if self.lines.get(&line).is_none_or(|&earlier| self.misses - earlier > capacity) {
+                self.lines.insert(line, self.misses);
+                self.misses += 1;
+            }
+        }
+        if self.lines.len() as u64 > 4 * capacity {
+            self.lines.retain(|_, &mut earlier| self.misses - earlier <= capacity);
+        }
+        self.misses - before
+    }
+
+    /// The time at which enough has arrived for `bytes` more to be on their way.
+    fn make_room(&mut self, bytes: u64) -> u64 {
+        let mut time = 0;
+        while self.bytes_in_flight + bytes > self.hardware.first_level_cache_bytes
+            && let Some((arrives_at, arrived)) = self.in_flight.pop_front()
+        {
+            time = arrives_at;
+            self.bytes_in_flight -= arrived;
+        }
+        time
+    }
+}
