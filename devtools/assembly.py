@@ -1,5 +1,6 @@
 """Static counts from the AMDGCN assembly of one kernel. They are no measure of its run time."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,12 +16,19 @@ class Counts:
     instructions: int
     matrix_instructions: int
     spills: int
-    per_matrix_instruction: float | None
-    """In the innermost loop with the most matrix instructions, if a loop has any."""
+    per_matrix_work: float | None
+    """The instructions for each 8192 products, in the innermost loop with the most products, if a loop has any."""
 
-    @property
-    def cost(self) -> float:
-        return self.per_matrix_instruction or self.instructions
+    def ratio_to(self, other: "Counts") -> float:
+        if self.per_matrix_work and other.per_matrix_work:
+            return self.per_matrix_work / other.per_matrix_work
+        return self.instructions / other.instructions
+
+
+def matrix_work(instruction: str) -> float:
+    """The products of an instruction, in units of an MFMA of 32 by 32 by 8."""
+    shape = re.search(r"_(\d+)x(\d+)x(\d+)", instruction) if instruction.startswith(MATRIX) else None
+    return math.prod(map(int, shape.groups())) / 8192 if shape else 0
 
 
 def kernel_lines(text: str) -> Iterator[str]:
@@ -76,12 +84,13 @@ def natural_loops(successors: list[list[int]]) -> list[set[int]]:
 def count(text: str) -> Counts:
     blocks, successors = control_flow(text)
 
-    def totals(chosen: set[int]) -> tuple[int, int]:
+    def totals(chosen: set[int]) -> tuple[float, int]:
         lines = [line for block in chosen for line in blocks[block]]
-        return sum(line.startswith(MATRIX) for line in lines), len(lines)
+        return sum(map(matrix_work, lines)), len(lines)
 
     loops = [loop for loop in natural_loops(successors) if totals(loop)[0]]
     hottest = max((totals(loop) for loop in loops if not any(inner < loop for inner in loops)), default=None)
-    matrix, instructions = totals(set(range(len(blocks))))
+    instructions = sum(map(len, blocks))
+    matrix = sum(line.startswith(MATRIX) for block in blocks for line in block)
     spills = sum(map(int, re.findall(r"\.[sv]gpr_spill_count:\s*(\d+)", text)))
     return Counts(instructions, matrix, spills, hottest[1] / hottest[0] if hottest else None)

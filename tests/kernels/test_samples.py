@@ -33,7 +33,7 @@ def test_triton_accepts_our_tritongpu_ir_and_so_do_we(build, name):
 @pytest.mark.parametrize("arch", ARCHS)
 def test_a_matmul_uses_the_matrix_cores_and_spills_nothing(build, arch):
     counts = assembly.count(sample(build, "matmul_descriptor").emit("amdgcn", arch))
-    assert counts.per_matrix_instruction
+    assert counts.per_matrix_work
     assert counts.spills == 0
 
 

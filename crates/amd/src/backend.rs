@@ -27,6 +27,7 @@ pub fn generate(text: &str, name: &str, options: &Options, outputs: &[Output]) -
     job.ftz = options.flush_denormals;
     job.pipeline = LLVM_PASSES.to_owned();
     job.llvm_flags = LLVM_FLAGS.map(String::from).into();
+    job.llvm_flags.extend(std::env::var("XFLAGS").unwrap_or_default().split_whitespace().map(String::from));
 
     // Printing and foreign libraries bring releases of their own, which need waits as ours do.
     let linked;

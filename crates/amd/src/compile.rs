@@ -71,8 +71,9 @@ impl Kernel {
     }
 }
 
-fn run(ir: &mut Ir, module: Op, pipeline: Pipeline) -> Result<()> {
-    PassManager::new(pipeline).run(ir, module).map(drop)
+/// Gives the warnings of the passes.
+fn run(ir: &mut Ir, module: Op, pipeline: Pipeline) -> Result<Vec<Error>> {
+    PassManager::new(pipeline).run(ir, module).map(|report| report.warnings)
 }
 
 /// Compiles the one public function of `module`, which is Triton IR or TritonGPU IR and stays as it is.
@@ -107,13 +108,13 @@ pub fn try_compile(
     let mut smallest = 0;
     for stages in (1..=asked).rev() {
         let copy = ir.clone_op(module);
-        let attempt = to_ttgir(ir, copy, options, (!has_layouts).then_some(stages)).and_then(|bytes| {
+        let attempt = to_ttgir(ir, copy, options, (!has_layouts).then_some(stages)).and_then(|(bytes, warnings)| {
             if bytes > limit {
                 return Ok(Attempt::TooMuchLds { bytes });
             }
             let parameters = parameters::of(ir, function).or_else(|| parameters::of(ir, only_kernel(ir, copy).ok()?));
             let kernel = finish(ir, copy, parameters, options, outputs)?;
-            Ok(Attempt::Compiled(kernel.into()))
+            Ok(Attempt::Compiled(Kernel { warnings, ..kernel }.into()))
         });
         ir.erase(copy)?;
         match attempt? {
@@ -173,14 +174,14 @@ fn check_options(ir: &Ir, module: Op, options: &Options) -> Result<(), Failure> 
     Ok(())
 }
 
-/// Returns the bytes of shared memory that `module` then needs.
-fn to_ttgir(ir: &mut Ir, module: Op, options: &Options, most_stages: Option<u32>) -> Result<u64> {
-    match most_stages {
+/// Returns the bytes of shared memory that `module` then needs, and the warnings.
+fn to_ttgir(ir: &mut Ir, module: Op, options: &Options, most_stages: Option<u32>) -> Result<(u64, Vec<Error>)> {
+    let warnings = match most_stages {
         Some(stages) => run(ir, module, options.to_ttgir(stages)?)?,
-        None => crate::prepare::flatten(ir, module)?,
-    }
+        None => crate::prepare::flatten(ir, module).map(|()| Vec::new())?,
+    };
     run(ir, module, options.fit_lds()?)?;
-    lds::bytes_needed(ir, module)
+    Ok((lds::bytes_needed(ir, module)?, warnings))
 }
 
 fn finish(
@@ -238,6 +239,10 @@ fn describe(ir: &mut Ir, kernel: Op, options: &Options) {
         "denormal-fp-math-f32",
         if options.flush_denormals { "preserve-sign" } else { "ieee" },
     );
+    for pair in std::env::var("XATTR").unwrap_or_default().split_whitespace() {
+        let (k, v) = pair.split_once('=').unwrap();
+        lower::add_attribute(ir, kernel, k, v);
+    }
     if options.waves_per_eu > 0 {
         lower::add_attribute(ir, kernel, "amdgpu-waves-per-eu", &format!("{0},{0}", options.waves_per_eu));
     }

@@ -1,8 +1,11 @@
 //! The matrix instructions of each architecture.
 
-use smalti_ir::{Context, FloatFormat, Type};
+use smalti_ir::{Context, FloatFormat, Result, Type};
+use smalti_triton::layout::{Distributed, Extents};
+use smalti_triton::tt::ScaledFormat;
 
-use crate::Arch::{self, Gfx90a, Gfx942, Gfx950, Gfx1100, Gfx1201};
+use crate::Arch;
+use crate::target::Generation::{Cdna1, Cdna2, Cdna3, Cdna4, Rdna3, Rdna4};
 
 /// The side of the result of a WMMA instruction.
 pub const WMMA_SIDE: i64 = 16;
@@ -17,13 +20,63 @@ pub struct Instruction {
     /// The type in whose vectors it takes them.
     pub container: Type,
     pub accumulator: Type,
+    /// For gfx950's instruction on mixed formats, the number of each operand's.
+    pub formats: Option<[i64; 2]>,
+}
+
+/// In gfx950's instruction on mixed formats, a lane holds runs of so many bytes along K.
+pub const SCALED_LANE_BYTES: u32 = 16;
+/// The elements along K that share a scale.
+pub const SCALE_GROUP: i64 = 32;
+
+pub fn scaled_intrinsic(side: i64) -> String {
+    format!("llvm.amdgcn.mfma.scale.f32.{side}x{side}x{}.f8f6f4", SCALE_GROUP * 64 / side)
+}
+
+/// The format of an operand of that instruction.
+#[derive(Clone, Copy)]
+pub struct ScaledOperand {
+    /// What the instruction calls it.
+    pub number: i64,
+    pub elements_per_byte: i64,
+}
+
+impl ScaledOperand {
+    pub fn of(format: ScaledFormat) -> Option<Self> {
+        let (number, elements_per_byte) = match format {
+            ScaledFormat::E4m3 => (0, 1),
+            ScaledFormat::E5m2 => (1, 1),
+            ScaledFormat::E2m1 => (4, 2),
+            _ => return None,
+        };
+        Some(Self { number, elements_per_byte })
+    }
+
+    /// What a lane gives one instruction.
+    pub fn lane_bytes(self) -> usize {
+        (SCALE_GROUP / self.elements_per_byte) as usize
+    }
+
+    /// The layout of the scales for the bytes `operand`, whose axis `depth_axis` is summed over. They go by the other axis,
+    /// and then along K.
+    pub fn layout_of_scales(self, operand: &Distributed, depth_axis: usize, side: i64) -> Result<Distributed> {
+        let sizes = operand.extents.sizes();
+        let groups = sizes[depth_axis] * self.elements_per_byte / SCALE_GROUP;
+        let extents = Extents::new(&[sizes[1 - depth_axis], groups])?;
+        let outer = |index: u32| extents.index(&[operand.extents.coordinate(index, 1 - depth_axis).into(), 0]);
+        let mut scales = operand.mapped(extents.clone(), outer);
+        let mut steps = extents.steps(1);
+        scales.lane[side.ilog2() as usize..].fill_with(|| steps.next().unwrap_or(0));
+        scales.register.splice(0..0, steps);
+        Ok(scales)
+    }
 }
 
 /// What the hardware calls the 8-bit float `ty`, if it computes with it.
 pub fn native_fp8(cx: &Context, arch: Arch, ty: Type) -> Option<&'static str> {
-    match (arch, ty.as_float(cx)?) {
-        (Gfx942, FloatFormat::F8E4M3FNUZ) | (Gfx950 | Gfx1201, FloatFormat::F8E4M3FN) => Some("fp8"),
-        (Gfx942, FloatFormat::F8E5M2FNUZ) | (Gfx950 | Gfx1201, FloatFormat::F8E5M2) => Some("bf8"),
+    match (arch.generation(), ty.as_float(cx)?) {
+        (Cdna3, FloatFormat::F8E4M3FNUZ) | (Cdna4 | Rdna4, FloatFormat::F8E4M3FN) => Some("fp8"),
+        (Cdna3, FloatFormat::F8E5M2FNUZ) | (Cdna4 | Rdna4, FloatFormat::F8E5M2) => Some("bf8"),
         _ => None,
     }
 }
@@ -36,25 +89,27 @@ pub fn instructions(cx: &Context, arch: Arch, [a, b]: [Type; 2], side: i64, allo
         Type::F64 => (Type::F64, "f64"),
         _ => (Type::F32, "f32"),
     };
-    let (family, lane_groups) = match arch {
-        Gfx1100 => ("wmma", 1),
-        Gfx1201 => ("wmma", 2),
+    let (family, lane_groups) = match arch.generation() {
+        Rdna3 => ("wmma", 1),
+        Rdna4 => ("wmma", 2),
         _ => ("mfma", 64 / side),
     };
-    let forms: &[(i64, &str, Type)] = match (arch, a, fp8.as_deref()) {
-        (Gfx1100 | Gfx1201, ..) if side != WMMA_SIDE => &[],
-        (Gfx1201, _, Some(types)) => &[(8, types, Type::I32)],
+    let forms: &[(i64, &str, Type)] = match (arch.generation(), a, fp8.as_deref()) {
+        (Rdna3 | Rdna4, ..) if side != WMMA_SIDE => &[],
+        (Rdna4, _, Some(types)) => &[(8, types, Type::I32)],
         (.., Some(types)) => &[(8, types, Type::I64)],
         _ if a != b => &[],
-        (Gfx1100 | Gfx1201, Type::F16, _) => &[(16 / lane_groups, ".f16", Type::F16)],
-        (Gfx1100 | Gfx1201, Type::BF16, _) => &[(16 / lane_groups, ".bf16", Type::I16)],
-        (Gfx1100 | Gfx1201, Type::I8, _) => &[(16 / lane_groups, ".iu8", Type::I32)],
-        (Gfx1100 | Gfx1201, ..) => &[],
-        (Gfx950, Type::F16, _) => &[(8, ".f16", Type::F16), (4, "f16", Type::F16)],
-        (Gfx950, Type::BF16, _) => &[(8, ".bf16", Type::BF16), (4, "bf16.1k", Type::I16)],
-        (Gfx950, Type::I8, _) => &[(16, ".i8", Type::I32), (8, ".i8", Type::I64)],
-        (Gfx942, Type::F32, _) if allows_tf32 => &[(2, ".xf32", Type::F32), (1, "f32", Type::F32)],
-        (Gfx90a, Type::I8, _) => &[(4, "i8", Type::I32)],
+        (Rdna3 | Rdna4, Type::F16, _) => &[(16 / lane_groups, ".f16", Type::F16)],
+        (Rdna3 | Rdna4, Type::BF16, _) => &[(16 / lane_groups, ".bf16", Type::I16)],
+        (Rdna3 | Rdna4, Type::I8, _) => &[(16 / lane_groups, ".iu8", Type::I32)],
+        (Rdna3 | Rdna4, ..) => &[],
+        (Cdna4, Type::F16, _) => &[(8, ".f16", Type::F16), (4, "f16", Type::F16)],
+        (Cdna4, Type::BF16, _) => &[(8, ".bf16", Type::BF16), (4, "bf16.1k", Type::I16)],
+        (Cdna4, Type::I8, _) => &[(16, ".i8", Type::I32), (8, ".i8", Type::I64)],
+        (Cdna3, Type::F32, _) if allows_tf32 => &[(2, ".xf32", Type::F32), (1, "f32", Type::F32)],
+        (Cdna1 | Cdna2, Type::I8, _) => &[(4, "i8", Type::I32)],
+        (Cdna1, Type::BF16, _) => &[(2, "bf16", Type::I16)],
+        (Cdna1, Type::F64, _) => &[],
         (_, Type::I8, _) => &[(8, ".i8", Type::I64)],
         (_, Type::F16, _) => &[(4, "f16", Type::F16)],
         (_, Type::BF16, _) => &[(4, "bf16.1k", Type::I16)],
@@ -65,7 +120,17 @@ pub fn instructions(cx: &Context, arch: Arch, [a, b]: [Type; 2], side: i64, allo
     let instruction = |&(per_lane, suffix, container): &(i64, &str, Type)| {
         let depth = per_lane * lane_groups;
         let intrinsic = format!("llvm.amdgcn.{family}.{accumulator_name}.{side}x{side}x{depth}{suffix}");
-        Instruction { intrinsic, depth, per_lane, container, accumulator }
+        Instruction { intrinsic, depth, per_lane, container, accumulator, formats: None }
     };
-    forms.iter().map(instruction).collect()
+    // gfx950 multiplies 8-bit floats twice as fast with its instruction on mixed formats.
+    let mixed = fp8.is_some() && arch == Arch::Gfx950;
+    let mixed = mixed.then(|| Instruction {
+        intrinsic: scaled_intrinsic(side),
+        depth: SCALE_GROUP * lane_groups,
+        per_lane: SCALE_GROUP,
+        container: Type::I32,
+        accumulator,
+        formats: Some([a, b].map(|ty| i64::from(ty.as_float(cx) == Some(FloatFormat::F8E5M2)))),
+    });
+    mixed.into_iter().chain(forms.iter().map(instruction)).collect()
 }

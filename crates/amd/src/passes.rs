@@ -38,6 +38,9 @@ pub static TO_TTGIR: PassDef =
         let (group, target) =
             (Workgroup::new(pass.int("num-warps"), pass.int("threads-per-warp"))?, pass.text("target"));
         prepare::flatten(pass, root)?;
+        // Any other target is refused when it is needed.
+        let arch = target.strip_prefix("hip:").and_then(|name| name.parse().ok());
+        prepare::decompose_scaled_dots(pass, root, arch.unwrap_or(Arch::Gfx942))?;
         layouts::assign_defaults(pass, root, target, group)?;
         settle(pass, root)
     })
@@ -99,15 +102,17 @@ pub static IN_THREAD_TRANSPOSE: PassDef = PassDef::new(
 
 /// Loads the operands of later trips while a loop multiplies.
 pub static STREAM_PIPELINE: PassDef =
-    PassDef::new("tritonamdgpu-stream-pipeline", "Load operands of dots ahead of their trip", |pass, root| {
+    PassDef::new("tritonamdgpu-stream-pipeline", "Run the loads of a loop ahead of their trip", |pass, root| {
         let options = PipelineOptions {
+            arch: Arch::around(pass, root)?,
             stages: pass.int("num_stages"),
             most_stages: pass.int("max_stages"),
             global_prefetch: pass.int("global_prefetch"),
             local_prefetch: pass.int("local_prefetch") > 0,
             async_copy: pass.flag("use_async_copy"),
         };
-        schedule::stream_pipeline(pass, root, options)
+        schedule::stream_pipeline(pass, root, options)?.into_iter().for_each(|warning| pass.warn(warning));
+        Ok(())
     })
     .with_options(&[
         PassOption::int("num_stages", 2, "One more than the trips by which loads run ahead"),

@@ -11,12 +11,13 @@
 //! ```
 
 use crate::Arch;
+use crate::target::Generation;
 
 /// The instructions that wait for all accesses, and then mark a release for [the check](crate::waits).
 fn wait_for_all(arch: Arch) -> &'static str {
-    match arch {
-        Arch::Gfx1201 => r"s_wait_storecnt 0x0\0As_wait_loadcnt_dscnt 0x0\0As_sleep 0",
-        Arch::Gfx1100 => r"s_waitcnt vmcnt(0) lgkmcnt(0)\0As_waitcnt_vscnt null, 0x0\0As_sleep 0",
+    match arch.generation() {
+        Generation::Rdna4 => r"s_wait_storecnt 0x0\0As_wait_loadcnt_dscnt 0x0\0As_sleep 0",
+        Generation::Rdna3 => r"s_waitcnt vmcnt(0) lgkmcnt(0)\0As_waitcnt_vscnt null, 0x0\0As_sleep 0",
         _ => r"s_waitcnt vmcnt(0) lgkmcnt(0)\0As_sleep 0",
     }
 }

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use smalti_ir::{Error, Ir, Op, Result, ensure, error};
 use smalti_llvm::TargetId;
+use smalti_triton::layout::Banks;
 use smalti_triton::ttg;
 
 /// An AMD GPU architecture.
@@ -21,20 +22,72 @@ pub enum Arch {
     Gfx1100,
     /// RDNA 4: RX 9070.
     Gfx1201,
+    /// CDNA 1: MI100.
+    Gfx908,
+    /// RDNA 3: RX 7700 and 7800.
+    Gfx1101,
+    /// RDNA 3: RX 7600.
+    Gfx1102,
+    /// RDNA 3.5: Radeon 880M and 890M.
+    Gfx1150,
+    /// RDNA 3.5: Radeon 8060S.
+    Gfx1151,
+    /// RDNA 4: RX 9060.
+    Gfx1200,
+}
+
+/// The architectures of one generation have the same instructions, as far as the compiler must know them.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(crate) enum Generation {
+    Cdna1,
+    Cdna2,
+    Cdna3,
+    Cdna4,
+    Rdna3,
+    Rdna4,
 }
 
 impl Arch {
     /// All that are supported.
-    pub const ALL: &[Self] = &[Self::Gfx90a, Self::Gfx942, Self::Gfx950, Self::Gfx1100, Self::Gfx1201];
+    pub const ALL: &[Self] = &[
+        Self::Gfx908,
+        Self::Gfx90a,
+        Self::Gfx942,
+        Self::Gfx950,
+        Self::Gfx1100,
+        Self::Gfx1101,
+        Self::Gfx1102,
+        Self::Gfx1150,
+        Self::Gfx1151,
+        Self::Gfx1200,
+        Self::Gfx1201,
+    ];
 
     /// The name, such as `gfx942`.
     pub fn name(self) -> &'static str {
         match self {
+            Self::Gfx908 => "gfx908",
             Self::Gfx90a => "gfx90a",
             Self::Gfx942 => "gfx942",
             Self::Gfx950 => "gfx950",
             Self::Gfx1100 => "gfx1100",
+            Self::Gfx1101 => "gfx1101",
+            Self::Gfx1102 => "gfx1102",
+            Self::Gfx1150 => "gfx1150",
+            Self::Gfx1151 => "gfx1151",
+            Self::Gfx1200 => "gfx1200",
             Self::Gfx1201 => "gfx1201",
+        }
+    }
+
+    pub(crate) fn generation(self) -> Generation {
+        match self {
+            Self::Gfx908 => Generation::Cdna1,
+            Self::Gfx90a => Generation::Cdna2,
+            Self::Gfx942 => Generation::Cdna3,
+            Self::Gfx950 => Generation::Cdna4,
+            Self::Gfx1100 | Self::Gfx1101 | Self::Gfx1102 | Self::Gfx1150 | Self::Gfx1151 => Generation::Rdna3,
+            Self::Gfx1200 | Self::Gfx1201 => Generation::Rdna4,
         }
     }
 
@@ -54,7 +107,26 @@ impl Arch {
     }
 
     pub(crate) fn is_cdna(self) -> bool {
-        matches!(self, Self::Gfx90a | Self::Gfx942 | Self::Gfx950)
+        !matches!(self.generation(), Generation::Rdna3 | Generation::Rdna4)
+    }
+
+    pub(crate) fn banks(self) -> Banks {
+        if self == Self::Gfx950 { Banks::Gfx950 } else { Banks::Amd }
+    }
+
+    /// The bytes that a lane can copy from global straight to shared memory with one instruction, the most first.
+    pub(crate) fn copy_bytes(self) -> &'static [u32] {
+        match self {
+            Self::Gfx950 => &[16, 4],
+            Self::Gfx942 => &[4],
+            _ => &[],
+        }
+    }
+
+    /// That of the module at or around `op`, or gfx942 if it names none.
+    pub(crate) fn around(ir: &Ir, op: Op) -> Result<Self> {
+        let module = op.ancestors(ir).last().unwrap_or(op);
+        Ok(Self::of_module(ir, module)?.unwrap_or(Self::Gfx942))
     }
 
     /// The architecture that a module of TritonGPU IR names.

@@ -4,6 +4,7 @@ use smalti_ir::def::Group;
 use smalti_ir::{Attr, Builder, Context, Ir, Op, OpView, Place, Result, Type, Value};
 use smalti_passes::rewrite::constant_value;
 use smalti_std::arith;
+use smalti_triton::layout::Distributed;
 use smalti_triton::{tt, ttg};
 
 /// The shape of a tensor; that of a scalar is empty.
@@ -34,6 +35,16 @@ pub fn with_layout(cx: &Context, ty: Type, layout: Attr) -> Type {
 /// The room that an element takes in memory.
 pub fn bytes(cx: &Context, element: Type) -> u32 {
     element.bit_width(cx).map_or(8, |bits| bits.div_ceil(8).max(1))
+}
+
+/// The registers of 32 bits that a thread needs for `value`.
+pub fn words_per_thread(ir: &Ir, value: Value) -> u32 {
+    let elements = Distributed::of_type(ir, value.ty(ir)).map_or(1, |layout| layout.register_count());
+    (elements * bytes(ir, element(ir, value))).div_ceil(4)
+}
+
+pub fn is_dot(ir: &Ir, op: Op) -> bool {
+    op.is::<tt::DotOp>(ir) || op.is::<tt::DotScaledOp>(ir)
 }
 
 /// The first result.

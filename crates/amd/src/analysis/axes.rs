@@ -99,11 +99,23 @@ fn nothing_known(ir: &Ir, value: Value) -> Facts {
 /// The facts about all values of a function or module.
 pub struct Axes {
     known: HashMap<Value, Facts>,
+    /// Whether integers are taken to be offsets, which do not overflow and are divided by positive numbers.
+    expects_offsets: bool,
 }
 
 impl Axes {
+    /// For addresses and masks.
     pub fn new(ir: &Ir, root: Op) -> Self {
-        let (mut axes, ranges) = (Self { known: HashMap::new() }, Ranges::new(ir, root));
+        Self::infer_all(ir, root, true)
+    }
+
+    /// For any values. Only the index of a program's element is taken not to overflow.
+    pub fn of_values(ir: &Ir, root: Op) -> Self {
+        Self::infer_all(ir, root, false)
+    }
+
+    fn infer_all(ir: &Ir, root: Op, expects_offsets: bool) -> Self {
+        let (mut axes, ranges) = (Self { known: HashMap::new(), expects_offsets }, Ranges::new(ir, root));
         let values = in_order_of_definition(ir, root);
         // What a loop carries starts with the facts of its first value, and loses them until nothing changes.
         let mut is_changing = true;
@@ -131,7 +143,9 @@ impl Axes {
         if op.regions(ir).is_empty() {
             let operands: SmallVec<[&Facts; 3]> =
                 op.operands(ir).iter().map(|value| self.known.get(value)).collect::<Option<_>>()?;
-            return Some(transfer(ir, op, value, &operands));
+            let mut facts = transfer(ir, op, value, &operands);
+            facts.is_natural &= self.expects_offsets || keeps_sign(ir, op, &operands);
+            return Some(facts);
         }
         if let Some(link) = links::behind(ir, value) {
             // Poison takes on the facts of whatever it meets.
@@ -228,7 +242,9 @@ fn transfer(ir: &Ir, op: Op, value: Value, operands: &[&Facts]) -> Facts {
                 kept.map_or(scattered(source.factor(unit), 1), |kept| Along { repeat: kept.repeat.min(size), ..kept })
             })
         }
-        _ if name == "tt.load"
+        // It may treat the elements of one call in different ways.
+        ("tt.elementwise_inline_asm", _) => nothing_known(ir, value).axes,
+        _ if matches!(name, "tt.load" | "amdg.buffer_load")
             || name == "arith.select"
             || op.has(ir, Traits::ELEMENTWISE) && effects::is_effect_free(ir, op) =>
         {
@@ -253,6 +269,19 @@ fn transfer(ir: &Ir, op: Op, value: Value, operands: &[&Facts]) -> Facts {
     };
     let seldom_overflows = tensors::element(ir, value).bit_width(ir) >= Some(32);
     Facts { axes, is_natural: seldom_overflows && is_natural(name, operands) }
+}
+
+/// Whether an op that gives natural offsets gives natural numbers in any other use too.
+fn keeps_sign(ir: &Ir, op: Op, operands: &[&Facts]) -> bool {
+    let is_made_by =
+        |name: &str| op.operands(ir).iter().any(|it| it.defining_op(ir).is_some_and(|op| op.name(ir) == name));
+    match op.name(ir) {
+        "arith.muli" => is_made_by("tt.get_program_id") && is_made_by("arith.constant"),
+        "arith.addi" => is_made_by("tt.make_range"),
+        "arith.divsi" => operands[1].is_natural,
+        "arith.shli" | "arith.trunci" => false,
+        _ => true,
+    }
 }
 
 fn is_natural(name: &str, operands: &[&Facts]) -> bool {

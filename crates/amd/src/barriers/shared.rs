@@ -29,8 +29,8 @@ enum Touch {
 
 fn touch(ir: &Ir, op: Op) -> Option<Touch> {
     Some(match op.name(ir) {
-        "ttg.local_load" => Touch::Read,
-        "ttg.local_store" => Touch::Write,
+        "ttg.local_load" | "ttg.local_gather" => Touch::Read,
+        "ttg.local_store" | "ttg.local_scatter" => Touch::Write,
         "ttg.local_alloc" => return (!op.operands(ir).is_empty()).then_some(Touch::Write),
         "ttg.async_wait" | "amdg.async_wait" => Touch::Arrive,
         "ttg.barrier" | "ttg.local_barrier" | "gpu.barrier" => Touch::Barrier,

@@ -1,14 +1,16 @@
 //! Giving each dot the layouts of a matrix instruction.
 
 use hashbrown::HashSet;
-use smalti_ir::{Attr, Builder, Ir, Op, Result, Type, Value, ensure};
+use smalti_ir::{Attr, Builder, Ir, Op, Result, Type, Value, bail, ensure};
 use smalti_std::arith;
-use smalti_triton::{tt, ttg};
+use smalti_triton::layout::Distributed;
+use smalti_triton::{amdg, tt, ttg};
 
 use super::{blocked, is_matrix, last_axis_first};
 use crate::Arch;
-use crate::matrix_cores::{Instruction, WMMA_SIDE, instructions};
-use crate::target::Workgroup;
+use crate::analysis::access::WIDEST_BYTES;
+use crate::matrix_cores::{Instruction, SCALE_GROUP, SCALED_LANE_BYTES, ScaledOperand, WMMA_SIDE, instructions};
+use crate::target::{Generation, Workgroup};
 use crate::tensors::{self, after, all, before, bytes, change_layout, convert, element, result, shape};
 
 #[derive(Clone, Copy)]
@@ -20,15 +22,59 @@ pub struct MatmulOptions {
     pub kpack: i64,
 }
 
-fn set_layouts(ir: &mut Ir, dot: tt::DotOp, layout: Attr, k_width: i64) -> Result<()> {
+fn set_layouts(ir: &mut Ir, dot: Op, layout: Attr, k_width: i64) -> Result<()> {
     for index in 0..3 {
         let wanted =
             if index < 2 { ttg::DotOperandAttr::new(ir, index as i64, layout, k_width)?.into() } else { layout };
         let value = dot.operands(ir)[index];
-        let converted = convert(&mut before(ir, dot), value, wanted)?;
-        ir.set_operand(dot, index, converted);
+        if let Some(upcast) = scaled_upcast_behind(ir, value).filter(|_| index < 2) {
+            // The narrow elements are converted, and then widened in place.
+            let is_packed = upcast.is::<amdg::ScaledUpcastFp4Op>(ir);
+            let narrow = ttg::DotOperandAttr::new(ir, index as i64, layout, k_width >> u8::from(is_packed))?;
+            convert_operand(ir, upcast, 0, narrow.into())?;
+            convert_operand(ir, upcast, 1, wanted)?;
+            change_layout(ir, upcast, value, wanted)?;
+        }
+        convert_operand(ir, dot, index, wanted)?;
     }
-    change_layout(ir, *dot, result(ir, dot), layout)
+    change_layout(ir, dot, result(ir, dot), layout)
+}
+
+fn convert_operand(ir: &mut Ir, op: Op, index: usize, layout: Attr) -> Result<()> {
+    let value = op.operands(ir)[index];
+    let converted = convert(&mut before(ir, op), value, layout)?;
+    ir.set_operand(op, index, converted);
+    Ok(())
+}
+
+fn scaled_upcast_behind(ir: &Ir, value: Value) -> Option<Op> {
+    value.defining_op(ir).filter(|op| op.is::<amdg::ScaledUpcastFp4Op>(ir) || op.is::<amdg::ScaledUpcastFp8Op>(ir))
+}
+
+/// Gives a dot of microscaled operands the layouts of gfx950's instruction. A `side` of 0, or one for which the operands
+/// are not deep enough, chooses.
+pub fn use_scaled_instruction(ir: &mut Ir, dot: tt::DotScaledOp, group: Workgroup, side: i64) -> Result<()> {
+    let shape = shape(ir, result(ir, dot)).to_vec();
+    let formats = [dot.a_elem_type(ir), dot.b_elem_type(ir)].map(ScaledOperand::of);
+    let [Some(left), Some(right)] = formats else { bail!("gfx950 has no matrix instruction for these formats") };
+    let depth = tensors::shape(ir, dot.a(ir))[1] * left.elements_per_byte;
+    let prefers_small = side == 16 || side == 0 && shape[0].min(shape[1]) < 32;
+    let side = if prefers_small && depth >= 128 { 16 } else { 32 };
+    let warps = spread_warps(&shape, side, group.warps, false);
+    let layout = ttg::MfmaAttr::new(ir, 4, &warps, &[side, side, SCALE_GROUP * 64 / side], true, None, None, 32)?;
+    set_layouts(ir, *dot, layout.into(), SCALED_LANE_BYTES.into())?;
+
+    let mut index = 3;
+    for (format, operand, scales, depth_axis) in
+        [(left, dot.a(ir), dot.a_scale(ir), 1), (right, dot.b(ir), dot.b_scale(ir), 0)]
+    {
+        if scales.is_some() {
+            let scales = format.layout_of_scales(&Distributed::of_type(ir, operand.ty(ir))?, depth_axis, side)?;
+            convert_operand(ir, *dot, index, scales.to_attr(ir)?)?;
+            index += 1;
+        }
+    }
+    Ok(())
 }
 
 /// Layouts in which each thread has whole rows and columns for a small square of the result.
@@ -37,7 +83,7 @@ pub fn use_plain_arithmetic(ir: &mut Ir, dot: tt::DotOp, group: Workgroup) -> Re
     let side = 1 << (share.clamp(1, 16).ilog2() / 2);
     let per_thread: Vec<i64> =
         (0..shape.len()).map(|axis| if axis + 2 < shape.len() { 1 } else { shape[axis].min(side) }).collect();
-    set_layouts(ir, dot, blocked(ir, shape, &per_thread, &last_axis_first(shape.len()), group)?, 0)
+    set_layouts(ir, *dot, blocked(ir, shape, &per_thread, &last_axis_first(shape.len()), group)?, 0)
 }
 
 /// `value` as a wider or narrower float, or a wider integer.
@@ -87,11 +133,11 @@ fn spread_warps(shape: &[i64], side: i64, warps: i64, is_chained: bool) -> Vec<i
 
 fn matrix_layout(ir: &Ir, arch: Arch, warps: &[i64], side: i64, instruction: &Instruction) -> Result<Attr> {
     let shape = [side, side, instruction.depth];
-    let version = match arch {
-        Arch::Gfx1100 => 1,
-        Arch::Gfx90a | Arch::Gfx1201 => 2,
-        Arch::Gfx942 => 3,
-        Arch::Gfx950 => 4,
+    let version = match arch.generation() {
+        Generation::Cdna1 | Generation::Rdna3 => 1,
+        Generation::Cdna2 | Generation::Rdna4 => 2,
+        Generation::Cdna3 => 3,
+        Generation::Cdna4 => 4,
     };
     // Transposed, a thread has neighbours in a row, which stores and a next dot want.
     if arch.is_cdna() {
@@ -120,6 +166,11 @@ pub fn accelerate_matmul(ir: &mut Ir, root: Op, options: MatmulOptions) -> Resul
         options.arch,
         group.lanes
     );
+    if instruction_size != 0 {
+        for dot in all::<tt::DotScaledOp>(ir, root) {
+            use_scaled_instruction(ir, dot, group, instruction_size)?;
+        }
+    }
     let roles = |&dot: &tt::DotOp| {
         (dots.iter().any(|&next| feeds(ir, dot, next, 0)), dots.iter().any(|&last| feeds(ir, last, dot, 0)))
     };
@@ -179,13 +230,18 @@ fn accelerate(
     }
     let layout =
         matrix_layout(ir, arch, &spread_warps(&shape, side, group.warps, has_next || has_last), side, instruction)?;
+    let is_widened = [dot.a(ir), dot.b(ir)].iter().any(|&operand| scaled_upcast_behind(ir, operand).is_some());
     let k_width = match instruction.per_lane {
         per_lane if !arch.is_cdna() => per_lane,
         // A result has four neighbours in each lane.
         _ if has_last && instruction.accumulator != Type::F64 => 4,
-        per_lane => (per_lane
-            * if options.kpack == 0 { 2 } else { options.kpack }.min((depth / instruction.depth).max(1)))
-        .min((16 / i64::from(bytes(ir, types[0]))).max(per_lane)),
+        // A lane then reads whole words of the narrow elements, and needs one scale for them.
+        per_lane if is_widened => (depth * side / 64).clamp(per_lane, SCALE_GROUP),
+        per_lane => {
+            let kpack = if options.kpack == 0 { 2 } else { options.kpack };
+            let widest = i64::from(WIDEST_BYTES / bytes(ir, types[0]));
+            (per_lane * kpack.min((depth / instruction.depth).max(1))).min(widest)
+        }
     };
-    set_layouts(ir, dot, layout, k_width)
+    set_layouts(ir, *dot, layout, k_width)
 }

@@ -67,5 +67,8 @@ pub fn assign_defaults(ir: &mut Ir, module: Op, target: &str, group: Workgroup) 
             tensors::retype(ir, op, value, with_layout(ir, value.ty(ir), layout))?;
         }
     }
+    for dot in tensors::all::<tt::DotScaledOp>(ir, module) {
+        matmul::use_scaled_instruction(ir, dot, group, 0)?;
+    }
     tensors::all::<tt::DotOp>(ir, module).into_iter().try_for_each(|dot| matmul::use_plain_arithmetic(ir, dot, group))
 }

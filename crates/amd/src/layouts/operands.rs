@@ -1,12 +1,14 @@
 //! Shortening the ways of a dot's operands and result through shared memory.
 
-use smalti_ir::{Ir, Op, Place, Result, Value};
+use smalti_ir::{Ir, Op, Place, Result, Use, Value};
 use smalti_triton::layout::Distributed;
 use smalti_triton::{tt, ttg};
 
 use super::{blocked, is_matrix, settle};
+use crate::Arch;
 use crate::analysis::access::{Access, Kind, WIDEST_BYTES};
 use crate::analysis::axes::Axes;
+use crate::prepare::forbids_hoisting;
 use crate::target::Workgroup;
 use crate::tensors::{self, all, bytes, element, is_inside, result, work_in};
 
@@ -18,7 +20,13 @@ pub struct Feed {
     pub transposes: Vec<tt::TransOp>,
     /// The last op, which gives the operand's layout.
     pub conversion: ttg::ConvertLayoutOp,
-    pub operand: ttg::DotOperandAttr,
+    /// That layout, unless this is the way of a scale.
+    operand: Option<ttg::DotOperandAttr>,
+}
+
+/// Whether `used` is as the scales of a dot.
+pub fn is_scale(ir: &Ir, used: Use) -> bool {
+    used.op.is::<tt::DotScaledOp>(ir) && used.index > 2
 }
 
 impl Feed {
@@ -27,7 +35,11 @@ impl Feed {
     }
 
     fn ending_in(ir: &Ir, conversion: ttg::ConvertLayoutOp) -> Option<Self> {
-        let operand = ttg::DotOperandAttr::cast(ir, tensors::layout(ir, result(ir, conversion))?)?;
+        let converted = result(ir, conversion);
+        let operand = ttg::DotOperandAttr::cast(ir, tensors::layout(ir, converted)?);
+        if operand.is_none() && !converted.uses(ir).all(|used| is_scale(ir, used)) {
+            return None;
+        }
         let (mut source, mut transposes) = (conversion.src(ir), Vec::new());
         while let Some(trans) = source.producer::<tt::TransOp>(ir) {
             transposes.insert(0, trans);
@@ -37,10 +49,13 @@ impl Feed {
         Some(Self { load, transposes, conversion, operand })
     }
 
-    /// The axis of the load that the dot sums over.
-    fn summed_axis(&self, ir: &Ir) -> usize {
-        let last = tensors::shape(ir, result(ir, self.conversion)).len() - 1;
-        let axis = last - self.operand.op_idx(ir) as usize;
+    /// The ops behind the load.
+    pub fn ops(&self) -> impl Iterator<Item = Op> {
+        self.transposes.iter().map(|trans| **trans).chain([*self.conversion])
+    }
+
+    /// The axis of the load that becomes this `axis` of the operand.
+    pub fn loaded_axis(&self, ir: &Ir, axis: usize) -> usize {
         self.transposes.iter().rev().fold(axis, |axis, trans| trans.order(ir)[axis] as usize)
     }
 }
@@ -48,17 +63,22 @@ impl Feed {
 /// Where an operand is not consecutive along the axis that is summed over, has each thread load several rows of it.
 /// The thread then transposes them in its registers, and both sides of shared memory use wide accesses.
 pub fn transpose_in_threads(ir: &mut Ir, root: Op) -> Result<()> {
-    let group = Workgroup::around(ir, root)?;
+    let (group, arch) = (Workgroup::around(ir, root)?, Arch::around(ir, root)?);
     let mut changes = Vec::new();
     for feed in Feed::inside(ir, root) {
-        let (loaded, axis) = (result(ir, feed.load.op), feed.summed_axis(ir));
+        let (loaded, Some(operand)) = (result(ir, feed.load.op), feed.operand) else { continue };
+        // gfx950 transposes such elements as it reads them.
+        if arch == Arch::Gfx950 && bytes(ir, element(ir, loaded)) <= 2 {
+            continue;
+        }
+        let axis = feed.loaded_axis(ir, tensors::shape(ir, loaded).len() - 1 - operand.op_idx(ir) as usize);
         let Some(old) = tensors::layout(ir, loaded).and_then(|layout| ttg::BlockedAttr::cast(ir, layout)) else {
             continue;
         };
         let (shape, mut per_thread) = (tensors::shape(ir, loaded), old.size_per_thread(ir).to_vec());
         let spare = tensors::count(ir, loaded) / group.threads() / per_thread.iter().product::<i64>();
         let widest = i64::from(WIDEST_BYTES / bytes(ir, element(ir, loaded)));
-        let rows = spare.min(feed.operand.k_width(ir)).min(widest).min(shape[axis]);
+        let rows = spare.min(operand.k_width(ir)).min(widest).min(shape[axis]);
         if old.order(ir)[0] != axis as i64 && per_thread[axis] == 1 && rows > 1 {
             per_thread[axis] = rows;
             changes.push((feed.load.op, blocked(ir, shape, &per_thread, old.order(ir), group)?));
@@ -116,7 +136,7 @@ pub fn hoist_conversions(ir: &mut Ir, root: Op) -> Result<()> {
         root.walk(ir).filter(is_movable).filter(|op| op.results(ir).iter().any(|&value| is_operand(value))).collect();
     for op in ops {
         while let Some(owner) = op.parent_op(ir).filter(|owner| matches!(owner.name(ir), "scf.for" | "scf.while")) {
-            if op.operands(ir).iter().any(|&value| is_inside(ir, value, owner)) {
+            if forbids_hoisting(ir, owner) || op.operands(ir).iter().any(|&value| is_inside(ir, value, owner)) {
                 break;
             }
             ir.insert(op, Place::Before(owner))?;

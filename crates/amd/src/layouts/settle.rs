@@ -9,6 +9,7 @@ use smalti_ir::{Attr, Ir, Op, Place, Result, Traits, Value, effects, limits};
 use smalti_triton::ttg;
 
 use super::default_layout;
+use super::operands::is_scale;
 use super::rules::{self, backward, forward, is_matrix};
 use crate::analysis::access::{Access, Kind};
 use crate::analysis::links;
@@ -61,6 +62,17 @@ fn is_only_broadcast(ir: &Ir, value: Value, depth: usize) -> bool {
     })
 }
 
+/// Whether `value` only becomes the scales of dots, by way of a reshape. Its author has then laid it out in memory so that
+/// each lane can load its own.
+fn is_shuffled_scale(ir: &Ir, value: Value, is_reshaped: bool) -> bool {
+    value.uses(ir).all(|used| match used.op.name(ir) {
+        name @ ("tt.reshape" | "tt.trans" | "ttg.convert_layout") => {
+            is_shuffled_scale(ir, tensors::result(ir, used.op), is_reshaped || name == "tt.reshape")
+        }
+        _ => is_reshaped && is_scale(ir, used),
+    })
+}
+
 /// Whether converting the operand of `op` moves less than converting its result.
 fn is_widening(ir: &Ir, op: Op) -> bool {
     let size = |value: Value| count(ir, value) * i64::from(tensors::bytes(ir, tensors::element(ir, value)));
@@ -105,7 +117,10 @@ impl Settler {
                     let is_small = count(ir, access.addresses()) < self.group.threads();
                     match access.kind {
                         Kind::Load => {
-                            access.is_volatile(ir) || !is_small && !is_only_broadcast(ir, tensors::result(ir, op), 0)
+                            let loaded = tensors::result(ir, op);
+                            let floats =
+                                is_small || is_only_broadcast(ir, loaded, 0) || is_shuffled_scale(ir, loaded, false);
+                            access.is_volatile(ir) || !floats
                         }
                         Kind::Store | Kind::Atomic => !is_small || !op.is_unused(ir),
                         Kind::Copy => true,

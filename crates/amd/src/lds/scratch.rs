@@ -4,6 +4,7 @@ use smalti_ir::{Ir, Op, Result, Value};
 use smalti_triton::layout::Distributed;
 use smalti_triton::tt;
 
+use super::Shuffle;
 use crate::analysis::access::{Access, Kind};
 use crate::target::Workgroup;
 use crate::tensors::{bytes, count, element, int_attr, is_tensor, result};
@@ -80,11 +81,11 @@ pub fn scratch_sizes(ir: &Ir, op: Op) -> Result<Vec<u64>> {
     const WARP: usize = 2;
     let array = |value: Value, count: i64| (count as u64 * u64::from(stored_bytes(ir, value))).next_multiple_of(16);
     let checked_count = |value: Value| Distributed::of_type(ir, value.ty(ir)).map(|_| count(ir, value));
-    if let Some(Move { from, to }) = Move::of(ir, op)? {
+    if let Some(moved) = Move::of(ir, op)? {
         let (value, rounds) = (result(ir, op), int_attr(ir, op, ROUNDS).unwrap_or(1).max(1));
-        return Ok(to
-            .registers_in(&from)
-            .map_or_else(|| vec![array(value, count(ir, value) / rounds)], |_| Vec::new()));
+        let stays_in_warp =
+            moved.to.registers_in(&moved.from).is_some() || Shuffle::of(&moved, stored_bytes(ir, value)).is_some();
+        return Ok(if stays_in_warp { Vec::new() } else { vec![array(value, count(ir, value) / rounds)] });
     }
     Ok(match op.name(ir) {
         "tt.reduce" | "tt.scan" => {

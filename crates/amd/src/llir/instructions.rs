@@ -5,6 +5,8 @@ use smalti_ir::{Op, Result, Type, bail};
 
 use super::Writer;
 use super::attributes::Attributes;
+use super::lines::{COPIES_NODE, NO_HOISTING_NODE};
+use crate::lower::{BESIDE_COPIES, COPY, NO_HOISTING};
 
 const FAST_MATH: [(FastMath, &str); 7] = [
     (FastMath::NNAN, "nnan "),
@@ -61,6 +63,15 @@ impl Writer<'_> {
             Return => _ = self.text("ret ").typed(operands)?,
             Unreachable => _ = self.text("unreachable"),
             _ => bail!("cannot be written as LLVM IR"),
+        }
+        for (mark, kind, node) in [
+            (COPY, "alias.scope", COPIES_NODE),
+            (BESIDE_COPIES, "noalias", COPIES_NODE),
+            (NO_HOISTING, "llvm.loop", NO_HOISTING_NODE),
+        ] {
+            if attributes.flag(mark) {
+                write!(self, ", !{kind} {node}");
+            }
         }
         Ok(())
     }

@@ -9,7 +9,19 @@ use super::text::quoted;
 
 pub const EMPTY_NODE: &str = "!0";
 pub const ONLY_LDS_NODE: &str = "!1";
-pub const FIXED_NODES: &str = "\n!0 = !{}\n!1 = !{!\"amdgpu-synchronize-as\", !\"local\"}\n";
+/// The scope of the loads straight to LDS.
+pub const COPIES_NODE: &str = "!4";
+pub const NO_HOISTING_NODE: &str = "!6";
+pub const FIXED_NODES: &str = r#"
+!0 = !{}
+!1 = !{!"amdgpu-synchronize-as", !"local"}
+!2 = !{!"LDS"}
+!3 = !{!"copies", !2}
+!4 = !{!3}
+!5 = !{!"llvm.licm.disable"}
+!6 = distinct !{!6, !5}
+"#;
+const LAST_FIXED_NODE: usize = 6;
 
 /// The line of the op itself, not that of a call that it was inlined at.
 pub fn source_line(cx: &Context, mut loc: Loc) -> Option<FileRange> {
@@ -51,8 +63,8 @@ pub struct Lines {
 impl Lines {
     fn node(&mut self, text: std::fmt::Arguments<'_>) -> usize {
         self.count += 1;
-        let _ = writeln!(self.text, "!{} = {text}", self.count + 1);
-        self.count + 1
+        let _ = writeln!(self.text, "!{} = {text}", LAST_FIXED_NODE + self.count);
+        LAST_FIXED_NODE + self.count
     }
 
     fn file(&mut self, name: &[u8]) -> usize {

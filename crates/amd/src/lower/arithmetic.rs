@@ -5,6 +5,7 @@ use smalti_ir::{Attr, Op, Result, Type, Value, bail, ensure, error};
 use smalti_triton::tt;
 
 use super::{Elements, Lowering, register_type};
+use crate::Arch;
 use crate::tensors::{element, int_attr, is_zero, result};
 
 /// The op of the llvm dialect that does to one element what the op `name` does.
@@ -45,7 +46,8 @@ impl Lowering<'_> {
         packed: Type,
         mut apply: impl FnMut(&mut Self, &[Value]) -> Value,
     ) -> Vec<Value> {
-        let is_packed = packed == Type::F16 || packed == Type::F32 && self.options.arch.is_cdna();
+        let packs_f32 = self.options.arch.is_cdna() && self.options.arch != Arch::Gfx908;
+        let is_packed = packed == Type::F16 || packed == Type::F32 && packs_f32;
         let (mut results, count) = (Vec::new(), lists[0].len());
         while results.len() < count {
             let first = results.len();

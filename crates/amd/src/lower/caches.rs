@@ -21,6 +21,7 @@ use super::emitter::Emitter;
 use super::fences::scope_name;
 use crate::Arch;
 use crate::analysis::access::{Access, Kind};
+use crate::target::Generation::{Cdna1, Cdna2, Cdna3, Cdna4, Rdna3, Rdna4};
 
 /// The bits of gfx90a and gfx1100.
 const GLC: i64 = 1;
@@ -61,27 +62,27 @@ impl Caching {
 
 fn modifier_bits(arch: Arch, modifier: CacheModifier, is_store: bool) -> i64 {
     use CacheModifier::{Cg, Cs, Cv, Wt};
-    match (arch, modifier, is_store) {
-        (Arch::Gfx90a, Cg | Cv, false) => GLC,
-        (Arch::Gfx90a, Cs, _) => GLC | SLC,
-        (Arch::Gfx942 | Arch::Gfx950, Cg, false) | (Arch::Gfx942 | Arch::Gfx950, Cs, _) => SC0 | NT,
-        (Arch::Gfx942 | Arch::Gfx950, Cv | Wt, _) => SC0 | SC1,
-        (Arch::Gfx1100, Cg, false) => GLC,
-        (Arch::Gfx1100, Cs | Cv | Wt, _) => GLC | SLC | DLC,
-        (Arch::Gfx1201, Cg, _) => SCOPE_DEV,
-        (Arch::Gfx1201, Cs, _) => TH_NT,
-        (Arch::Gfx1201, Cv, false) => TH_BYPASS | SCOPE_SYS,
-        (Arch::Gfx1201, Wt, true) => SCOPE_SYS,
+    match (arch.generation(), modifier, is_store) {
+        (Cdna1 | Cdna2, Cg | Cv, false) => GLC,
+        (Cdna1 | Cdna2, Cs, _) => GLC | SLC,
+        (Cdna3 | Cdna4, Cg, false) | (Cdna3 | Cdna4, Cs, _) => SC0 | NT,
+        (Cdna3 | Cdna4, Cv | Wt, _) => SC0 | SC1,
+        (Rdna3, Cg, false) => GLC,
+        (Rdna3, Cs | Cv | Wt, _) => GLC | SLC | DLC,
+        (Rdna4, Cg, _) => SCOPE_DEV,
+        (Rdna4, Cs, _) => TH_NT,
+        (Rdna4, Cv, false) => TH_BYPASS | SCOPE_SYS,
+        (Rdna4, Wt, true) => SCOPE_SYS,
         _ => 0,
     }
 }
 
 fn atomic_bits(arch: Arch, scope: MemScope) -> i64 {
-    match (arch, scope) {
-        (Arch::Gfx942 | Arch::Gfx950, MemScope::Sys) => SC1,
-        (Arch::Gfx1201, MemScope::Cta) => SCOPE_SE,
-        (Arch::Gfx1201, MemScope::Gpu) => SCOPE_DEV,
-        (Arch::Gfx1201, _) => SCOPE_SYS,
+    match (arch.generation(), scope) {
+        (Cdna3 | Cdna4, MemScope::Sys) => SC1,
+        (Rdna4, MemScope::Cta) => SCOPE_SE,
+        (Rdna4, MemScope::Gpu) => SCOPE_DEV,
+        (Rdna4, _) => SCOPE_SYS,
         _ => 0,
     }
 }

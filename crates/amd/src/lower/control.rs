@@ -7,9 +7,13 @@ use smalti_triton::ttg;
 use super::emitter::CONSTANT;
 use super::fences::Memory;
 use super::{Elements, Lowering};
-use crate::Arch;
 use crate::lds::view_layout;
+use crate::prepare::forbids_hoisting;
+use crate::target::Generation;
 use crate::tensors::{self, int_attr};
+
+/// The attribute of the branch that repeats a loop out of which LLVM should move nothing.
+pub const NO_HOISTING: &str = "amdg.no_hoisting";
 
 /// Where the sizes of the grid, in threads, lie in the packet that starts a kernel.
 const GRID_SIZE_WORD: i64 = 3;
@@ -95,7 +99,7 @@ impl Lowering<'_> {
         let go_on = |lowering: &mut Self, counter: Value, carried: &[Elements]| {
             let (runs, carried) =
                 (lowering.e.compare_by("llvm.icmp", less.value(), counter, end), lowering.send(&passing[1..], carried));
-            lowering.e.branch(runs, (inside, &[&[counter][..], &carried].concat()), (after, &carried));
+            lowering.e.branch(runs, (inside, &[&[counter][..], &carried].concat()), (after, &carried))
         };
         go_on(self, first, &operands[3..]);
 
@@ -105,7 +109,10 @@ impl Lowering<'_> {
         let no_overflow = if less == IntPredicate::Slt { Overflow::NSW } else { Overflow::NUW };
         let flags = [("overflowFlags", self.ir().wrapping_int(Type::I32, no_overflow.value()))];
         let next = self.e.pure("llvm.add", &[arguments[0][0], step], &flags, self.e.ty(step));
-        go_on(self, next, &carried);
+        let back_edge = go_on(self, next, &carried);
+        if forbids_hoisting(self.ir(), op) {
+            self.e.ir.set_attr(back_edge, NO_HOISTING, Attr::UNIT);
+        }
         self.e.end_scope(scope);
         self.check_buffers(op).map(|()| self.receive(&passing[1..], after))
     }
@@ -148,7 +155,7 @@ impl Lowering<'_> {
 
     pub fn program_id(&mut self, axis: usize) -> Value {
         let id = self.e.intrinsic(&format!("llvm.amdgcn.workgroup.id.{}", ["x", "y", "z"][axis]), &[], Type::I32);
-        if self.options.arch == Arch::Gfx1201 && axis == 1 {
+        if self.options.arch.generation() == Generation::Rdna4 && axis == 1 {
             // y and z share a register. Where nothing reads z, LLVM takes it for 0, but the grid may have it all the same.
             return self.e.with("llvm.and", id, 0xFFFF);
         }
@@ -168,7 +175,7 @@ impl Lowering<'_> {
     /// Waits until at most `count` accesses to global memory are under way. Other GPUs have copied through registers.
     fn wait_for_copies(&mut self, count: i64) {
         const OTHER_COUNTERS: i64 = 0x0F70;
-        if matches!(self.options.arch, Arch::Gfx942 | Arch::Gfx950) {
+        if self.loads_to_lds {
             let count = count.clamp(0, 63);
             let counters = self.e.i32(count & 0xF | count >> 4 << 14 | OTHER_COUNTERS);
             self.e.intrinsic_effect("llvm.amdgcn.s.waitcnt", &[counters], None);
@@ -190,7 +197,7 @@ impl Lowering<'_> {
             "gpu.barrier" => self.barrier(Memory::All),
             "ttg.barrier" | "ttg.local_barrier" | "rocdl.s.barrier" => self.barrier(Memory::Lds),
             "amdg.cond_barrier" => {
-                self.wait_for_release(Memory::Lds);
+                self.wait_for(Memory::Lds);
                 let condition = self.operand(op, 0)[0];
                 self.e.only_when(condition, |e| _ = e.intrinsic_effect("llvm.amdgcn.s.barrier", &[], None));
             }

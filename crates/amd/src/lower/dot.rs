@@ -5,13 +5,13 @@ use smalti_triton::layout::{Distributed, Span, apply};
 use smalti_triton::{tt, ttg};
 
 use super::{Elements, Lowering};
-use crate::Arch;
 use crate::matrix_cores::{Instruction, WMMA_SIDE, instructions};
+use crate::target::Generation;
 use crate::tensors::{element, layout};
 
 /// A thread's elements of one of the three matrices.
-struct Matrix {
-    layout: std::rc::Rc<Distributed>,
+pub struct Matrix {
+    pub layout: std::rc::Rc<Distributed>,
     span: Span,
     elements: Elements,
 }
@@ -27,22 +27,37 @@ impl Matrix {
             .ok_or_else(|| error!("the layouts of its operands do not fit that of its result"))
     }
 
-    fn line(&self, origin: &[i64], axis: usize, coordinates: &[i64]) -> Result<Vec<Value>> {
+    pub fn line(&self, origin: &[i64], axis: usize, coordinates: &[i64]) -> Result<Vec<Value>> {
         coordinates.iter().map(|&coordinate| Ok(self.elements[self.register(origin, axis, coordinate)?])).collect()
+    }
+
+    /// The coordinates along `axis` that the first thread holds, in the order of their registers.
+    pub fn own_depths(&self, axis: usize) -> Vec<i64> {
+        let steps = self.layout.register.iter().map(|&basis| self.layout.extents.coordinate(basis, axis));
+        let steps: Vec<u32> = steps.filter(|&step| step != 0).collect();
+        (0..1 << steps.len()).map(|index| apply(&steps, index).into()).collect()
     }
 }
 
+/// The part of a result that one chain of matrix instructions adds to.
+pub struct SumTile {
+    /// The coordinates of its first element.
+    pub origin: Vec<i64>,
+    registers: Vec<usize>,
+    pub sum: Value,
+}
+
 /// The result of one matrix instruction.
-struct Core {
-    side: i64,
-    is_transposed: bool,
+pub struct Core {
+    pub side: i64,
+    pub is_transposed: bool,
     /// The steps between the elements of a lane, which go down the result unless it is transposed.
     steps: &'static [u32],
     depth: Option<i64>,
 }
 
 impl Lowering<'_> {
-    fn core(&self, result: Value) -> Option<Core> {
+    pub fn core(&self, result: Value) -> Option<Core> {
         let (ir, layout) = (self.ir(), layout(self.ir(), result)?);
         if let Some(mfma) = ttg::MfmaAttr::cast(ir, layout) {
             let (side, depth) = (mfma.instr_shape(ir)[0], mfma.instr_shape(ir).get(2).copied());
@@ -63,26 +78,63 @@ impl Lowering<'_> {
         self.core(value).map(|core| 1 << core.steps.len())
     }
 
-    fn matrix(&mut self, value: Value) -> Result<Matrix> {
+    pub fn matrix(&mut self, value: Value) -> Result<Matrix> {
         let layout = self.layout(value)?;
         Ok(Matrix { span: Span::of(&layout.register), layout, elements: self.get(value) })
     }
 
-    pub fn dot(&mut self, op: Op) -> Result<Vec<Value>> {
-        let &[a, b, c] = op.operands(self.ir()) else { return Err(error!("needs three operands")) };
+    pub fn check_operand_layouts(&self, [a, b, c]: [Value; 3]) -> Result<()> {
         let (ir, parent) = (self.ir(), layout(self.ir(), c));
         for (index, operand) in [(0, a), (1, b)] {
             let own = layout(ir, operand).and_then(|layout| ttg::DotOperandAttr::cast(ir, layout));
             let fits = own.is_some_and(|own| own.op_idx(ir) == index && Some(own.parent(ir)) == parent);
             ensure!(fits, "operand #{index} must have the dot-operand layout of its result");
         }
+        Ok(())
+    }
+
+    pub fn sum_tiles(&mut self, sums: &Matrix, core: &Core) -> Result<Vec<SumTile>> {
+        let extents = &sums.layout.extents;
+        let (rows, columns) = (extents.sizes().len() - 2, extents.sizes().len() - 1);
+        let along = if core.is_transposed { columns } else { rows };
+        let mut tiles = Vec::new();
+        for register in 0..sums.layout.register_count() {
+            let origin = extents.coordinates(sums.layout.element(register));
+            if origin[rows] % core.side == 0 && origin[columns] % core.side == 0 {
+                let slot =
+                    |index: u32| sums.register(&origin, along, origin[along] + i64::from(apply(core.steps, index)));
+                let registers = (0..1 << core.steps.len()).map(slot).collect::<Result<Vec<_>>>()?;
+                let sum = self.e.vector(&registers.iter().map(|&register| sums.elements[register]).collect::<Vec<_>>());
+                tiles.push(SumTile { origin, registers, sum });
+            }
+        }
+        Ok(tiles)
+    }
+
+    pub fn elements_of_tiles(&mut self, sums: &Matrix, tiles: Vec<SumTile>) -> Vec<Value> {
+        let mut elements = sums.elements.to_vec();
+        for SumTile { registers, sum, .. } in tiles {
+            // A matrix that is smaller than the instruction has an element in several places. The first counts.
+            for (register, value) in registers.into_iter().zip(self.e.elements(sum)).rev() {
+                elements[register] = value;
+            }
+        }
+        elements
+    }
+
+    pub fn dot(&mut self, op: Op) -> Result<Vec<Value>> {
+        let &[a, b, c] = op.operands(self.ir()) else { return Err(error!("needs three operands")) };
+        self.check_operand_layouts([a, b, c])?;
+        let (ir, parent) = (self.ir(), layout(self.ir(), c));
         let Some(core) = self.core(c) else { return self.multiply_plainly([a, b, c]) };
         let types = if core.is_transposed { [b, a] } else { [a, b] }.map(|value| element(ir, value));
         let allows_tf32 =
             op.cast::<tt::DotOp>(ir).is_some_and(|dot| dot.input_precision(ir) == tt::InputPrecision::Tf32);
         let (arch, sums) = (self.options.arch, element(ir, c));
         let is_own_layout = match parent.and_then(|layout| ttg::WmmaAttr::cast(ir, layout)) {
-            Some(wmma) => [Arch::Gfx1100, Arch::Gfx1201].get(wmma.version(ir) as usize - 1) == Some(&arch),
+            Some(wmma) => {
+                [Generation::Rdna3, Generation::Rdna4].get(wmma.version(ir) as usize - 1) == Some(&arch.generation())
+            }
             None => arch.is_cdna() && (core.steps == [4, 8]) == (sums == Type::F64),
         };
         let mut choices = instructions(ir, arch, types, core.side, allows_tf32);
@@ -119,49 +171,32 @@ impl Lowering<'_> {
             bases.iter().map(|&basis| matrix.layout.extents.coordinate(basis, axis)).collect::<Vec<_>>()
         };
         // Any order along K will do, as long as both operands have the same.
-        let (lane_depths, mut own_depths) =
-            (depths(a, &a.layout.lane, columns), depths(a, &a.layout.register, columns));
+        let lane_depths = depths(a, &a.layout.lane, columns);
         ensure!(lane_depths == depths(b, &b.layout.lane, rows), "its operands must have the same 'kWidth'");
-        own_depths.retain(|&depth| depth != 0);
-        let own_depths: Vec<i64> = (0..1 << own_depths.len()).map(|index| apply(&own_depths, index).into()).collect();
-        let is_idle = |&bit: &usize| lane_depths[bit] == 0 && self.options.arch != Arch::Gfx1100;
+        let is_idle = |&bit: &usize| lane_depths[bit] == 0 && self.options.arch.generation() != Generation::Rdna3;
         let counts =
             self.lacks_bits((core.side.ilog2() as usize..lane_depths.len()).filter(is_idle).map(|bit| 1 << bit).sum());
 
-        let along = if core.is_transposed { columns } else { rows };
-        let mut tiles = Vec::new();
-        for register in 0..c.layout.register_count() {
-            let origin = extents.coordinates(c.layout.element(register));
-            if origin[rows] % core.side == 0 && origin[columns] % core.side == 0 {
-                let slot = |index: u32| c.register(&origin, along, origin[along] + i64::from(apply(core.steps, index)));
-                let registers = (0..1 << core.steps.len()).map(slot).collect::<Result<Vec<_>>>()?;
-                let sum = self.e.vector(&registers.iter().map(|&register| c.elements[register]).collect::<Vec<_>>());
-                tiles.push((origin, registers, sum));
-            }
-        }
-        for depths in own_depths.chunks(instruction.per_lane as usize) {
-            for (origin, _, sum) in &mut tiles {
+        let mut tiles = self.sum_tiles(c, core)?;
+        for depths in a.own_depths(columns).chunks(instruction.per_lane as usize) {
+            for SumTile { origin, sum, .. } in &mut tiles {
                 let left = self.core_operand(a.line(origin, columns, depths)?, instruction, counts);
                 let right = self.core_operand(b.line(origin, rows, depths)?, instruction, counts);
                 let (left, right) = if core.is_transposed { (right, left) } else { (left, right) };
                 let (zero, is_signed, clamps) = (self.e.i32(0), self.e.bool(true), self.e.bool(false));
-                let arguments = match (self.options.arch.is_cdna(), instruction.accumulator) {
-                    (true, _) => vec![left, right, *sum, zero, zero, zero],
-                    (false, Type::I32) => vec![is_signed, left, is_signed, right, *sum, clamps],
-                    (false, _) => vec![left, right, *sum],
+                let arguments = match (instruction.formats, self.options.arch.is_cdna(), instruction.accumulator) {
+                    // Scales of the constant 0 stand for none.
+                    (Some([first, second]), ..) => {
+                        vec![left, right, *sum, self.e.i32(first), self.e.i32(second), zero, zero, zero, zero]
+                    }
+                    (_, true, _) => vec![left, right, *sum, zero, zero, zero],
+                    (_, false, Type::I32) => vec![is_signed, left, is_signed, right, *sum, clamps],
+                    (_, false, _) => vec![left, right, *sum],
                 };
                 *sum = self.e.intrinsic(&instruction.intrinsic, &arguments, self.e.ty(*sum));
             }
         }
-        let mut elements = c.elements.to_vec();
-        for (_, registers, sum) in tiles {
-            registers
-                .into_iter()
-                .zip(self.e.elements(sum))
-                .rev()
-                .for_each(|(register, value)| elements[register] = value);
-        }
-        Ok(elements)
+        Ok(self.elements_of_tiles(c, tiles))
     }
 
     fn multiply_plainly(&mut self, values: [Value; 3]) -> Result<Vec<Value>> {

@@ -250,12 +250,12 @@ impl<'a> Emitter<'a> {
         self.put(state, Place::End(self.block));
     }
 
-    pub fn branch(&mut self, condition: Value, taken: (Block, &[Value]), otherwise: (Block, &[Value])) {
+    pub fn branch(&mut self, condition: Value, taken: (Block, &[Value]), otherwise: (Block, &[Value])) -> Op {
         let sizes = self.ir.int_array(Type::I32, &[1, taken.1.len() as i64, otherwise.1.len() as i64]);
         let operands = [&[condition], taken.1, otherwise.1].concat();
         let mut state = self.state("llvm.cond_br", &operands, &[("operandSegmentSizes", sizes)], None);
         state.successors.extend([taken.0, otherwise.0]);
-        self.put(state, Place::End(self.block));
+        self.put(state, Place::End(self.block))
     }
 
     /// Runs `body` in the threads for which `condition` holds. The others get `otherwise` for its results.

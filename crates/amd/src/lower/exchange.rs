@@ -7,7 +7,7 @@ use smalti_triton::layout::{Distributed, Extents, Shared, Span, apply};
 use super::fences::Memory;
 use super::tiles::Tile;
 use super::{Elements, Lowering};
-use crate::lds::{Move, ROUNDS, scratch_sizes, stored_bytes};
+use crate::lds::{Move, ROUNDS, Shuffle, scratch_sizes, stored_bytes};
 use crate::tensors::{int_attr, result};
 
 /// The bits of `index` that `mask` has, side by side.
@@ -39,7 +39,8 @@ impl Lowering<'_> {
         let (mut tiles, mut skipped) = (Vec::new(), 0);
         for (elements, size) in lists.iter().zip(scratch_sizes(self.ir(), op)?) {
             let element = self.e.ty(elements[0]);
-            let shared = Shared::between(from, to, self.e.bits_of(self.e.stored_type(element)) / 8)?;
+            let shared =
+                Shared::between(self.options.arch.banks(), from, to, self.e.bits_of(self.e.stored_type(element)) / 8)?;
             tiles.push(Tile { base: self.own_memory(op, skipped)?, shared, twist: 0, element });
             self.write_tile_if(is_writer, &tiles[tiles.len() - 1], from, elements);
             skipped += size;
@@ -54,6 +55,9 @@ impl Lowering<'_> {
         if let Some(registers) = moved.to.registers_in(&moved.from) {
             return Ok(registers.into_iter().map(|register| source[register as usize]).collect());
         }
+        if let Some(shuffle) = Shuffle::of(moved, stored_bytes(self.ir(), value)) {
+            return self.shuffle(&source, moved, &shuffle);
+        }
         let (rounds, mut round_bits) = (int_attr(self.ir(), op, ROUNDS).unwrap_or(1).max(1), moved.round_bits());
         ensure!(
             rounds.count_ones() == 1 && rounds.ilog2() as usize <= round_bits.len(),
@@ -62,7 +66,7 @@ impl Lowering<'_> {
         round_bits.truncate(rounds.ilog2() as usize);
         let round_mask: u32 = round_bits.iter().sum();
         let (from, to) = (narrowed(&moved.from, !round_mask)?, narrowed(&moved.to, !round_mask)?);
-        let shared = Shared::between(&from, &to, stored_bytes(self.ir(), value))?;
+        let shared = Shared::between(self.options.arch.banks(), &from, &to, stored_bytes(self.ir(), value))?;
         let tile = Tile { base: self.own_memory(op, 0)?, shared, twist: 0, element: self.element_type(value)? };
         let mut elements = vec![source[0]; moved.to.register_count() as usize];
         for round in (0..rounds as u32).map(|round| apply(&round_bits, round)) {

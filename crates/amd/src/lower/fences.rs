@@ -16,7 +16,7 @@ use smalti_ir::{Attr, Type};
 use smalti_triton::tt::MemScope;
 
 use super::Lowering;
-use crate::Arch;
+use crate::target::Generation;
 
 /// The attribute of a fence that orders only shared memory, so that it need not wait for global loads.
 pub const ONLY_LDS: &str = "amdg.only_lds";
@@ -60,16 +60,16 @@ impl Lowering<'_> {
     }
 
     /// Waits until all accesses of this wave to `memory` are complete.
-    fn wait_for(&mut self, memory: Memory) {
-        match (self.options.arch, memory) {
-            (Arch::Gfx1201, Memory::Lds) => self.wait("llvm.amdgcn.s.wait.dscnt", Type::I16, 0),
-            (Arch::Gfx1201, Memory::All) => {
+    pub fn wait_for(&mut self, memory: Memory) {
+        match (self.options.arch.generation(), memory) {
+            (Generation::Rdna4, Memory::Lds) => self.wait("llvm.amdgcn.s.wait.dscnt", Type::I16, 0),
+            (Generation::Rdna4, Memory::All) => {
                 self.wait("llvm.amdgcn.s.wait.loadcnt", Type::I16, 0);
                 self.wait("llvm.amdgcn.s.wait.storecnt", Type::I16, 0);
                 self.wait("llvm.amdgcn.s.wait.dscnt", Type::I16, 0);
             }
-            (Arch::Gfx1100, Memory::Lds) => self.wait("llvm.amdgcn.s.waitcnt", Type::I32, GFX11_WAIT_FOR_LDS),
-            (Arch::Gfx1100, Memory::All) => {
+            (Generation::Rdna3, Memory::Lds) => self.wait("llvm.amdgcn.s.waitcnt", Type::I32, GFX11_WAIT_FOR_LDS),
+            (Generation::Rdna3, Memory::All) => {
                 self.wait("llvm.amdgcn.s.waitcnt", Type::I32, GFX11_WAIT_FOR_ALL);
                 // The counter of stores has no intrinsic.
                 let attrs = [
@@ -90,13 +90,11 @@ impl Lowering<'_> {
     }
 
     fn release(&mut self, scope: MemScope, memory: Memory) {
-        self.fence(AtomicOrdering::Release, scope, memory);
-        self.wait_for_release(if self.must_complete(scope) { memory } else { Memory::Lds });
-    }
-
-    /// A load straight to LDS is an access to LDS too, but the counter of global loads has it.
-    pub fn wait_for_release(&mut self, memory: Memory) {
-        self.wait_for(if self.loads_to_lds { Memory::All } else { memory });
+        // LLVM would have a fence wait for all loads straight to LDS. Those have waits of their own, and pass barriers.
+        if !self.loads_to_lds || self.must_complete(scope) {
+            self.fence(AtomicOrdering::Release, scope, memory);
+        }
+        self.wait_for(if self.must_complete(scope) { memory } else { Memory::Lds });
     }
 
     /// Waits for all threads of the workgroup, and for their accesses to `memory`.

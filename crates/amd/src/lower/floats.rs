@@ -5,6 +5,7 @@ use smalti_ir::{FloatFormat, Result, Type, Value, bail};
 
 use super::Lowering;
 use super::emitter::Emitter;
+use crate::Arch;
 use crate::matrix_cores::native_fp8;
 
 #[derive(Clone, Copy)]
@@ -168,6 +169,13 @@ impl Lowering<'_> {
         });
         Ok(match (self.fp8(from)?, self.fp8(to)?, from, to) {
             _ if from == to => elements.to_vec(),
+            (Some(_), _, _, Type::F16 | Type::BF16)
+                if arch == Arch::Gfx950 && native_fp8(self.ir(), arch, from).is_some() =>
+            {
+                let name = native_fp8(self.ir(), arch, from).unwrap_or_default();
+                let one = self.e.float(Type::F32, 1.0);
+                elements.iter().map(|&byte| self.e.widen_byte(byte, name, one, to)).collect()
+            }
             (Some(format), ..) => {
                 let native = native_fp8(self.ir(), arch, from).filter(|_| to != Type::F16);
                 let wide = self.widen_fp8(elements, format, native);

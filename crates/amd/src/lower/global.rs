@@ -5,9 +5,9 @@ use smalti_triton::layout::Distributed;
 
 use super::tiles::register_groups;
 use super::{Elements, Lowering, register_type};
-use crate::analysis::access::{Access, WIDEST_BYTES};
+use crate::analysis::access::{Access, Kind, WIDEST_BYTES};
 use crate::schedule::direct_copy_width;
-use crate::tensors::{bytes, int_attr, is_zero};
+use crate::tensors::{bytes, int_attr, is_zero, result};
 
 /// `groups` in runs that share their condition, so that each run needs one branch.
 fn by_condition(groups: &[Vec<u32>], conditions: &[Value]) -> Vec<(Value, Vec<Vec<u32>>)> {
@@ -58,6 +58,10 @@ impl Lowering<'_> {
             (self.layout(access.addresses())?, register_type(self.ir(), access.element(self.ir()))?);
         let groups = self.access_groups(access, &layout, self.widest_bytes(access, &layout));
         let others = self.others(access, &layout, element);
+        // Equal neighbours are loaded once; the caller fills in the rest.
+        let copies =
+            if access.kind == Kind::Load { self.equal_register_bits(result(self.ir(), access.op))? } else { 0 };
+        let groups: Vec<Vec<u32>> = groups.into_iter().filter(|group| group[0] & copies == 0).collect();
         let (ty, mut elements) = (self.e.packed_type(groups[0].len(), self.e.stored_type(element)), others.to_vec());
         let mut loaded = Vec::new();
         if access.offsets.is_some() {

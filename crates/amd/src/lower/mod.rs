@@ -16,8 +16,10 @@ mod floats;
 mod global;
 mod math;
 mod reduce;
+mod scaled;
 mod scan;
 mod shapes;
+mod shuffles;
 mod threads;
 mod tiles;
 mod vectors;
@@ -26,6 +28,7 @@ use std::rc::Rc;
 
 pub use atomics::IN_DEVICE_MEMORY;
 pub use builtins::expand_builtins;
+pub use control::NO_HOISTING;
 use emitter::{Emitter, GLOBAL, LDS};
 pub use fences::ONLY_LDS;
 use hashbrown::HashMap;
@@ -45,6 +48,12 @@ use crate::{Arch, lds};
 
 /// Marks an intrinsic without effects until unused ops are erased.
 const PURE: &str = "pure";
+/// Marks a load straight to LDS, and the other accesses to LDS in its kernel.
+///
+/// LLVM waits for all such loads before an access that may touch the same bytes. The kernel's own waits and barriers
+/// order them, so LLVM is told that they never do.
+pub const COPY: &str = "amdg.copy";
+pub const BESIDE_COPIES: &str = "amdg.beside_copies";
 /// Pointers to scratch and to a profile, which Triton's launcher passes after the kernel's own arguments.
 const EXTRA_ARGUMENTS: usize = 2;
 /// Far more than fits into registers; LLVM would take hours.
@@ -66,7 +75,9 @@ struct Lowering<'a> {
     e: Emitter<'a>,
     options: LowerOptions,
     group: Workgroup,
+    /// What is known about addresses and masks, and what about all values.
     axes: Axes,
+    value_axes: Axes,
     thread: Value,
     /// Whether the kernel has copies that may bypass registers.
     loads_to_lds: bool,
@@ -174,11 +185,31 @@ impl Lowering<'_> {
                     "the layouts of '{}' do not fit each other",
                     op.name(self.ir())
                 );
+                let elements = self.merge_equal_neighbours(value, elements)?;
                 self.values.insert(value, elements.into());
             }
         }
         self.e.loc = outer_loc;
         Ok(self.operands(end))
+    }
+
+    /// Gives all registers that are known to hold equal neighbours the value of the first, so that what follows from
+    /// them is computed once.
+    fn merge_equal_neighbours(&mut self, value: Value, mut elements: Vec<Value>) -> Result<Vec<Value>> {
+        if elements.len() > 1 {
+            let copies = self.equal_register_bits(value)?;
+            (0..elements.len()).for_each(|register| elements[register] = elements[register & !copies as usize]);
+        }
+        Ok(elements)
+    }
+
+    /// The bits of a register's number that do not change its element of `value`.
+    fn equal_register_bits(&mut self, value: Value) -> Result<u32> {
+        let (layout, facts) = (self.layout(value)?, self.value_axes.of(self.ir(), value));
+        let within_group =
+            |axis: usize| layout.extents.steps(axis).take(facts.along(axis).repeat.max(1).ilog2() as usize);
+        let equal: u32 = (0..layout.extents.sizes().len()).flat_map(within_group).sum();
+        Ok((0..).zip(&layout.register).filter(|&(_, basis)| basis & !equal == 0).map(|(bit, _)| 1 << bit).sum())
     }
 
     fn op(&mut self, op: Op) -> Result<Vec<Vec<Value>>> {
@@ -194,6 +225,9 @@ impl Lowering<'_> {
         if let Some(moved) = lds::Move::of(self.ir(), op)? {
             return self.move_elements(op, &moved).map(one);
         }
+        if let Some(dot) = op.cast::<tt::DotScaledOp>(self.ir()) {
+            return self.scaled_dot(dot).map(one);
+        }
         match name {
             "scf.for" => self.for_loop(op),
             "scf.if" => self.conditional(op),
@@ -201,7 +235,9 @@ impl Lowering<'_> {
             "arith.constant" | "ub.poison" => self.constant(op).map(one),
             "tt.make_range" | "tt.splat" | "tt.unsplat" | "tt.broadcast" | "tt.join" | "tt.split" => self.rearrange(op),
             "tt.dot" => self.dot(op).map(one),
-            "tt.dot_scaled" if op.operands(self.ir()).len() == 3 => self.dot(op).map(one),
+            "amdg.scaled_upcast_fp4" | "amdg.scaled_upcast_fp8" => self.scaled_upcast(op).map(one),
+            "ttg.local_gather" => self.local_gather(op).map(one),
+            "ttg.local_scatter" => self.local_scatter(op).map(|()| Vec::new()),
             "tt.atomic_poll" => self.poll(op).map(one),
             "tt.reduce" => self.reduce(op),
             "tt.scan" => self.scan(op),
@@ -233,10 +269,11 @@ fn lower_function(ir: &mut Ir, module: Block, function: Function, options: Lower
         options.arch,
         group.lanes
     );
+    let value_axes = Axes::of_values(ir, old);
     let mut inputs = function.inputs(ir).iter().map(|&ty| register_type(ir, ty)).collect::<Result<Vec<_>>>()?;
     inputs.extend([llvm::pointer(ir, GLOBAL); EXTRA_ARGUMENTS]);
     let has_copies = Access::inside(ir, old).iter().any(|access| access.kind == Kind::Copy);
-    let loads_to_lds = has_copies && matches!(options.arch, Arch::Gfx942 | Arch::Gfx950);
+    let loads_to_lds = has_copies && !options.arch.copy_bytes().is_empty();
 
     let region = ir.create_region();
     let entry = ir.add_block(region, &inputs, loc);
@@ -244,8 +281,19 @@ fn lower_function(ir: &mut Ir, module: Block, function: Function, options: Lower
     let thread = e.intrinsic("llvm.amdgcn.workitem.id.x", &[], Type::I32);
     let arguments: Vec<Elements> = entry.arguments(e.ir).iter().map(|&value| [value].into()).collect();
     let (values, twists, layouts) = Default::default();
-    let mut lowering =
-        Lowering { e, options, group, axes, thread, loads_to_lds, orders_global: false, values, twists, layouts };
+    let mut lowering = Lowering {
+        e,
+        options,
+        group,
+        axes,
+        value_axes,
+        thread,
+        loads_to_lds,
+        orders_global: false,
+        values,
+        twists,
+        layouts,
+    };
     if let Err(error) = lowering.block(body, &arguments) {
         return ir.erase_region(region).and(Err(error));
     }
@@ -266,6 +314,9 @@ fn lower_function(ir: &mut Ir, module: Block, function: Function, options: Lower
     add_attribute(ir, kernel, "amdgpu-flat-work-group-size", &format!("1,{}", group.threads()));
     add_attribute(ir, kernel, "uniform-work-group-size", "true");
     erase_unused(ir, kernel)?;
+    if loads_to_lds {
+        mark_accesses_to_lds(ir, kernel);
+    }
     ir.erase(old)
 }
 
@@ -274,6 +325,18 @@ pub fn add_attribute(ir: &mut Ir, function: Op, name: &str, value: &str) {
     let earlier = function.attr(ir, "passthrough").and_then(|list| list.as_array(ir)).unwrap_or_default();
     let list = ir.array(&[earlier, &[ir.array(&[ir.string(name), ir.string(value)])]].concat());
     ir.set_attr(function, "passthrough", list);
+}
+
+fn mark_accesses_to_lds(ir: &mut Ir, kernel: Op) {
+    let pointer = llvm::pointer(ir, LDS);
+    for op in kernel.children(ir).filter(|op| op.operand_types(ir).any(|ty| ty == pointer)).collect::<Vec<_>>() {
+        let intrinsic = op.attr(ir, "intrin").and_then(|name| name.as_str(ir));
+        if intrinsic.is_some_and(|name| name.ends_with(".load.lds")) {
+            ir.set_attr(op, COPY, Attr::UNIT);
+        } else if intrinsic.is_some() || matches!(op.name(ir), "llvm.load" | "llvm.store") {
+            ir.set_attr(op, BESIDE_COPIES, Attr::UNIT);
+        }
+    }
 }
 
 /// Most addresses and masks are needed for only the first element of each vector.

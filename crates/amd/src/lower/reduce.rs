@@ -8,6 +8,7 @@ use super::shapes::pick;
 use super::threads::{FROM_FIRST_HALF, FROM_LAST_ROW};
 use super::tiles::register_groups;
 use super::{Elements, Lowering};
+use crate::Arch;
 use crate::lds::axis_bits;
 use crate::tensors::{int_attr, is_tensor, result};
 
@@ -86,10 +87,23 @@ impl Lowering<'_> {
         total.iter().map(|&value| self.e.lane_value(value, first)).collect()
     }
 
+    /// `value` as the lane without `bit` has it, and as the lane with it.
+    fn both_parts(&mut self, value: Value, bit: usize) -> (Value, Value) {
+        let (ty, stored) = (self.e.ty(value), self.e.storable(value));
+        let [low, high] = self.swap_with_lane([stored; 2], bit).map(|part| self.e.restore(part, ty));
+        (low, high)
+    }
+
     fn reduce_lanes(&mut self, op: Op, mut total: Tuple, lane_bits: u32) -> Result<Tuple> {
         const ROW_BITS: usize = 4;
         let is_whole_wave = lane_bits == WHOLE_WAVE;
         for bit in (0..if is_whole_wave { ROW_BITS } else { 6 }).filter(|bit| lane_bits >> bit & 1 == 1) {
+            if self.options.arch == Arch::Gfx950 && bit >= ROW_BITS {
+                // One swap gives both lanes both parts.
+                let (low, high): (Tuple, Tuple) = total.iter().map(|&value| self.both_parts(value, bit)).unzip();
+                total = self.combine(op, &low, &high)?;
+                continue;
+            }
             let other: Tuple = total.iter().map(|&value| self.across(value, bit, lane_bits)).collect();
             total = self.combine(op, &total, &other)?;
         }

@@ -2,11 +2,12 @@
 
 use smalti_gpu::llvm::Linkage;
 use smalti_ir::{Op, Result, Type, Value, bail, error};
-use smalti_triton::layout::{Distributed, Shared, apply};
+use smalti_triton::layout::{Distributed, Extents, Shared, apply};
 use smalti_triton::ttg;
 
 use super::Lowering;
 use super::emitter::LDS;
+use super::threads::PerThread;
 use crate::lds::{OFFSET, view_layout};
 use crate::tensors::{int_attr, result};
 
@@ -54,6 +55,11 @@ impl Lowering<'_> {
     pub fn tile_accesses(&mut self, tile: &Tile, layout: &Distributed) -> Vec<(Value, Vec<u32>)> {
         let mut vector = tile.shared.vector_bases(layout, self.e.bits_of(self.e.stored_type(tile.element)) / 8);
         vector.truncate(tile.twist.trailing_zeros() as usize);
+        self.accesses_of_vectors(tile, layout, &vector)
+    }
+
+    /// The same, where each access moves the register bases `vector`.
+    fn accesses_of_vectors(&mut self, tile: &Tile, layout: &Distributed, vector: &[u32]) -> Vec<(Value, Vec<u32>)> {
         let thread =
             self.per_thread(&layout.thread().into_iter().map(|basis| tile.shared.offset(basis)).collect::<Vec<_>>());
         let access = |registers: Vec<u32>| {
@@ -61,7 +67,7 @@ impl Lowering<'_> {
                 self.e.split_sum(thread, tile.shared.offset(layout.element(registers[0])) ^ tile.twist);
             (self.tile_address(tile, varying, fixed), registers)
         };
-        register_groups(layout, &vector).into_iter().map(access).collect()
+        register_groups(layout, vector).into_iter().map(access).collect()
     }
 
     pub fn write_tile(&mut self, tile: &Tile, layout: &Distributed, elements: &[Value]) {
@@ -81,15 +87,78 @@ impl Lowering<'_> {
 
     pub fn read_tile(&mut self, tile: &Tile, layout: &Distributed) -> Vec<Value> {
         let mut elements = vec![tile.base; layout.register_count() as usize];
-        for (address, registers) in self.tile_accesses(tile, layout) {
-            let packed =
-                self.e.load(address, self.e.packed_type(registers.len(), self.e.stored_type(tile.element)), &[]);
+        let stored = self.e.stored_type(tile.element);
+        let transposing = tile.shared.transposing_reads(self.options.arch.banks(), layout, self.e.bits_of(stored) / 8);
+        let transposing = transposing.filter(|(_, vector)| tile.twist.trailing_zeros() as usize >= vector.len());
+        let accesses = match &transposing {
+            Some((source, vector)) => self.accesses_of_vectors(tile, source, vector),
+            None => self.tile_accesses(tile, layout),
+        };
+        for (address, registers) in accesses {
+            let packed = match transposing {
+                Some(_) => self.read_transposed(address, stored),
+                None => self.e.load(address, self.e.packed_type(registers.len(), stored), &[]),
+            };
             registers
                 .into_iter()
                 .zip(self.e.unpack_stored(packed, tile.element))
                 .for_each(|(register, value)| elements[register as usize] = value);
         }
         elements
+    }
+
+    /// Gives two words of elements of the type `stored`.
+    fn read_transposed(&mut self, address: Value, stored: Type) -> Value {
+        let (bits, words) = (self.e.bits_of(stored), self.e.vector_type(2, Type::I32));
+        let ty = if bits == 16 { self.e.vector_type(4, Type::I16) } else { words };
+        let read = self.e.intrinsic_effect(&format!("llvm.amdgcn.ds.read.tr{bits}.b64"), &[address], Some(ty));
+        self.e.bitcast(read.expect("an intrinsic that has a type has a result"), words)
+    }
+
+    /// The address in `buffer` of each of the thread's elements, if `indices` replace their coordinates along `axis`.
+    fn indexed_addresses(&mut self, op: Op, buffer: Value, indices: Value) -> Result<Vec<Value>> {
+        let axis = int_attr(self.ir(), op, "axis").unwrap_or(0) as usize;
+        let layout = self.layout(indices)?;
+        let shape = ttg::MemDescType::cast(self.ir(), buffer.ty(self.ir())).map_or(&[][..], |ty| ty.shape(self.ir()));
+        let extents = Extents::new(shape)?;
+        let tile = self.tile_of(buffer, &layout.mapped(extents.clone(), |_| 0))?;
+        let along_others =
+            |index: u32| tile.shared.offset(extents.index(&layout.extents.coordinates(index)) & !extents.mask(axis));
+        let thread = self.per_thread(&layout.thread().into_iter().map(along_others).collect::<Vec<_>>());
+        let steps: Vec<u32> = extents.steps(axis).map(|step| tile.shared.offset(step)).collect();
+
+        let indices = self.get(indices);
+        let address = |(register, &index): (u32, &Value)| {
+            let index = self.e.resize(index, Type::I32);
+            let along_axis = self.e.linear(index, &steps);
+            let value = self.e.binary("llvm.xor", thread.value, along_axis.value);
+            let varying = PerThread { value, bits: thread.bits | along_axis.bits };
+            let (varying, fixed) = self.e.split_sum(varying, along_others(layout.element(register)) ^ tile.twist);
+            self.tile_address(&tile, varying, fixed)
+        };
+        Ok((0..).zip(indices.iter()).map(address).collect())
+    }
+
+    pub fn local_gather(&mut self, op: Op) -> Result<Vec<Value>> {
+        let (buffer, indices) = (op.operands(self.ir())[0], op.operands(self.ir())[1]);
+        let element = self.buffer_element(buffer)?;
+        let addresses = self.indexed_addresses(op, buffer, indices)?;
+        let read = |address: Value| {
+            let stored = self.e.load(address, self.e.stored_type(element), &[]);
+            self.e.restore(stored, element)
+        };
+        Ok(addresses.into_iter().map(read).collect())
+    }
+
+    pub fn local_scatter(&mut self, op: Op) -> Result<()> {
+        let (buffer, indices) = (op.operands(self.ir())[0], op.operands(self.ir())[2]);
+        for (address, &value) in
+            self.indexed_addresses(op, buffer, indices)?.into_iter().zip(self.operand(op, 1).iter())
+        {
+            let stored = self.e.storable(value);
+            self.e.store(address, stored, &[]);
+        }
+        Ok(())
     }
 
     fn buffer_element(&self, buffer: Value) -> Result<Type> {

@@ -12,6 +12,7 @@ use crate::analysis::access::{Access, Kind};
 use crate::analysis::axes::Axes;
 use crate::analysis::ranges::Ranges;
 use crate::prepare::prune;
+use crate::target::Generation;
 use crate::tensors::{before, bytes, element, resize};
 
 /// The base and the offsets of `access`, if its offsets in bytes are known to lie in the first 2 GiB.
@@ -27,11 +28,12 @@ fn base_and_offsets(ir: &Ir, ranges: &Ranges, access: Access) -> Option<(Value, 
 fn has_instruction(ir: &Ir, access: Access, arch: Arch) -> bool {
     if let Some(atomic) = access.op.cast::<tt::AtomicRmwOp>(ir) {
         let wanted = if atomic.atomic_rmw_op(ir) == RmwKind::Fadd { Type::F32 } else { Type::I32 };
-        let can_return = arch != Arch::Gfx90a || wanted == Type::I32 || atomic.is_unused(ir);
+        let is_early = matches!(arch.generation(), Generation::Cdna1 | Generation::Cdna2);
+        let can_return = !is_early || wanted == Type::I32 || atomic.is_unused(ir);
         return access.element(ir) == wanted
             && atomic.scope(ir) != MemScope::Sys
             && can_return
-            && arch != Arch::Gfx1201;
+            && arch.generation() != Generation::Rdna4;
     }
     access.kind != Kind::Atomic && !access.is_volatile(ir)
 }

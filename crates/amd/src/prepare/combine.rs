@@ -5,13 +5,13 @@ use smalti_std::arith;
 use smalti_triton::tt;
 
 use crate::analysis::ranges::Ranges;
-use crate::tensors::{all, before, count, is_zero, layout, result};
+use crate::tensors::{all, before, count, is_dot, is_zero, layout, result};
 
 /// Turns `dot(a, b, 0) + c` into `dot(a, b, c)`.
 pub fn add_into_dots(ir: &mut Ir, root: Op) -> Result<()> {
-    for dot in all::<tt::DotOp>(ir, root) {
+    for dot in root.walk(ir).filter(|&op| is_dot(ir, op)).collect::<Vec<_>>() {
         let product = result(ir, dot);
-        let Some(used) = product.single_use(ir).filter(|_| is_zero(ir, dot.c(ir))) else { continue };
+        let Some(used) = product.single_use(ir).filter(|_| is_zero(ir, dot.operands(ir)[2])) else { continue };
         if matches!(used.op.name(ir), "arith.addf" | "arith.addi") && dot.is_before(ir, used.op) {
             ir.set_operand(dot, 2, used.op.operands(ir)[1 - used.index]);
             ir.insert(dot, Place::Before(used.op))?;

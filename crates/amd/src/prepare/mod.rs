@@ -10,6 +10,8 @@ mod scaled;
 
 pub use combine::fold_true_comparisons;
 pub use prune::prune;
+pub use scaled::decompose_scaled_dots;
+use smalti_gpu::llvm;
 use smalti_ir::{Ir, Op, Result, effects};
 use smalti_passes::rewrite::{Config, greedily_with};
 use smalti_passes::transforms::{erase_dead_symbols, hoist_invariants, merge_equal_ops};
@@ -24,7 +26,6 @@ pub fn flatten(ir: &mut Ir, module: Op) -> Result<()> {
     calls::inline_all(ir, module)?;
     erase_dead_symbols(ir, module)?;
     combine::join_concatenations(ir, module)?;
-    scaled::decompose_scaled_dots(ir, module)?;
     blocks::rewrite_to_pointers(ir, module)
 }
 
@@ -40,7 +41,14 @@ pub fn prepare(ir: &mut Ir, module: Op) -> Result<()> {
 pub fn hoist_out_of_loops(ir: &mut Ir, root: Op) -> Result<()> {
     let loops: Vec<Op> =
         root.walk_post_order(ir).filter(|&op| !op.regions(ir).is_empty() && !effects::is_pure(ir, op)).collect();
-    loops.into_iter().try_for_each(|op| hoist_invariants(ir, op))
+    loops.into_iter().try_for_each(|op| if forbids_hoisting(ir, op) { Ok(()) } else { hoist_invariants(ir, op) })
+}
+
+/// Whether the loop has `tl.range(disable_licm=True)`.
+pub fn forbids_hoisting(ir: &Ir, op: Op) -> bool {
+    let annotation = op.attr(ir, "llvm.loop_annotation").and_then(|it| llvm::LoopAnnotationAttr::cast(ir, it));
+    let licm = annotation.and_then(|it| it.licm(ir));
+    licm.is_some_and(|licm| licm.disable(ir) == Some(true))
 }
 
 /// Folds, merges and erases ops.

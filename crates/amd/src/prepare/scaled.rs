@@ -1,9 +1,14 @@
 //! Turning dots of microscaled operands into plain ones: each operand is widened and multiplied by its scales.
+//!
+//! gfx950 keeps the dots that its matrix instruction can take, and has one instruction to widen and scale for the others.
 
 use smalti_ir::{Builder, FloatFormat, Ir, Op, Result, Type, Value, bail, ensure};
 use smalti_std::arith::{self, IntPredicate};
+use smalti_triton::amdg;
 use smalti_triton::tt::{self, ScaledFormat};
 
+use crate::Arch;
+use crate::matrix_cores::{SCALE_GROUP, ScaledOperand};
 use crate::tensors::{all, before, element, layout, result, shape};
 
 fn number(b: &mut Builder<'_>, value: i64, like: Value) -> Result<Value> {
@@ -104,7 +109,12 @@ fn factors(b: &mut Builder<'_>, scales: Value, depth: i64) -> Result<Value> {
         let bits = with(b, arith::shli, exponents, 23).and_then(|bits| except(b, bits, exponents, 0, 0x0040_0000))?;
         except(b, bits, exponents, 0xFF, 0x7FC0_0000).and_then(|bits| cast(b, arith::bitcast, bits, Type::F32))?
     };
-    let sizes = shape(b, scales).to_vec();
+    repeated(b, factors, depth)
+}
+
+/// `factors` with each element repeated along the last axis, to the length `depth`.
+fn repeated(b: &mut Builder<'_>, factors: Value, depth: i64) -> Result<Value> {
+    let sizes = shape(b, factors).to_vec();
     let Some((&groups, outer)) = sizes.split_last().filter(|&(&groups, _)| groups > 0 && depth % groups == 0) else {
         bail!("its scales do not divide the operand evenly");
     };
@@ -113,12 +123,72 @@ fn factors(b: &mut Builder<'_>, scales: Value, depth: i64) -> Result<Value> {
     tt::broadcast(b, ty, single).and_then(|repeated| reshaped(b, repeated, &[outer, &[depth]].concat()))
 }
 
-fn decompose(ir: &mut Ir, dot: tt::DotScaledOp) -> Result<()> {
+/// `value` times its `scales` as elements of the type `to`, by gfx950's conversions. `axis` is the one that is summed over.
+fn upcast(
+    b: &mut Builder<'_>,
+    value: Value,
+    format: ScaledFormat,
+    scales: Option<Value>,
+    axis: usize,
+    to: Type,
+) -> Result<Value> {
+    let mut sizes = shape(b, value).to_vec();
+    sizes[axis] *= if format == ScaledFormat::E2m1 { 2 } else { 1 };
+    let ty = value.ty(b).with_shape(b, &sizes).with_element(b, to);
+    let scales = match scales {
+        Some(scales) if axis + 1 == sizes.len() => repeated(b, scales, sizes[axis])?,
+        Some(scales) => repeated(b, scales, sizes[axis]).and_then(|all| swap_last_axes(b, all))?,
+        None => arith::constant_of(b, 127, ty.with_element(b, Type::I8))?,
+    };
+    ensure!(shape(b, scales) == sizes, "its scales do not have the shape of their operand");
+    let narrow = match format {
+        ScaledFormat::E2m1 => return amdg::scaled_upcast_fp4(b, ty, value, scales, axis as i64),
+        ScaledFormat::E4m3 => b.float_type(FloatFormat::F8E4M3FN),
+        _ => b.float_type(FloatFormat::F8E5M2),
+    };
+    cast(b, tt::bitcast, value, narrow).and_then(|value| amdg::scaled_upcast_fp8(b, ty, value, scales))
+}
+
+/// Whether gfx950's instructions can take an operand.
+fn is_native(ir: &Ir, value: Value, format: ScaledFormat, scales: Option<Value>, is_packed_along_k: bool) -> bool {
+    let has_exponents = scales.is_none_or(|scales| element(ir, scales) == Type::I8);
+    ScaledOperand::of(format).is_some()
+        && element(ir, value).bit_width(ir) == Some(8)
+        && has_exponents
+        && is_packed_along_k
+}
+
+/// Whether gfx950's matrix instruction can take the whole dot.
+fn has_instruction(ir: &Ir, dot: tt::DotScaledOp) -> bool {
+    let (&[rows, columns], Some(format)) = (shape(ir, dot.c(ir)), ScaledOperand::of(dot.a_elem_type(ir))) else {
+        return false;
+    };
+    let depth = shape(ir, dot.a(ir)).last().map_or(0, |bytes| bytes * format.elements_per_byte);
+    let fits =
+        |scales: Option<Value>, outer: i64| scales.is_none_or(|it| shape(ir, it) == [outer, depth / SCALE_GROUP]);
+    is_native(ir, dot.a(ir), dot.a_elem_type(ir), dot.a_scale(ir), dot.lhs_k_pack(ir))
+        && is_native(ir, dot.b(ir), dot.b_elem_type(ir), dot.b_scale(ir), dot.rhs_k_pack(ir))
+        && fits(dot.a_scale(ir), rows)
+        && fits(dot.b_scale(ir), columns)
+        && element(ir, dot.c(ir)) == Type::F32
+        && depth >= 2 * SCALE_GROUP
+}
+
+fn decompose(ir: &mut Ir, dot: tt::DotScaledOp, arch: Arch) -> Result<()> {
     let left = (dot.a(ir), dot.a_scale(ir), dot.a_elem_type(ir), dot.lhs_k_pack(ir));
     let right = (dot.b(ir), dot.b_scale(ir), dot.b_elem_type(ir), !dot.rhs_k_pack(ir));
     let common = if [left.2, right.2].contains(&ScaledFormat::Fp16) { Type::F16 } else { Type::BF16 };
     let (b, mut operands) = (&mut before(ir, dot), Vec::new());
     for (is_right, (value, scales, format, packs_last_axis)) in [(false, left), (true, right)] {
+        if arch == Arch::Gfx950 && is_native(b, value, format, scales, packs_last_axis != is_right) {
+            let axis = shape(b, value).len() - 1 - usize::from(is_right);
+            operands.push(upcast(b, value, format, scales, axis, common)?);
+            continue;
+        }
+        if scales.is_none() && element(b, value) == common {
+            operands.push(value);
+            continue;
+        }
         let mut wide = widen(b, value, format, packs_last_axis)?;
         if let Some(scales) = scales {
             let depth = shape(b, wide)[shape(b, wide).len() - 1 - usize::from(is_right)];
@@ -134,8 +204,8 @@ fn decompose(ir: &mut Ir, dot: tt::DotScaledOp) -> Result<()> {
     ir.replace(dot, &[product])
 }
 
-pub fn decompose_scaled_dots(ir: &mut Ir, root: Op) -> Result<()> {
+pub fn decompose_scaled_dots(ir: &mut Ir, root: Op, arch: Arch) -> Result<()> {
     let mut dots = all::<tt::DotScaledOp>(ir, root);
-    dots.retain(|&dot| layout(ir, result(ir, dot)).is_none());
-    dots.into_iter().try_for_each(|dot| decompose(ir, dot).map_err(|error| dot.blame(ir, error)))
+    dots.retain(|&dot| layout(ir, result(ir, dot)).is_none() && !(arch == Arch::Gfx950 && has_instruction(ir, dot)));
+    dots.into_iter().try_for_each(|dot| decompose(ir, dot, arch).map_err(|error| dot.blame(ir, error)))
 }

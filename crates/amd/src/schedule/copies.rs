@@ -20,7 +20,7 @@ fn copies(ir: &Ir, root: Op) -> Vec<Access> {
 }
 
 fn destination_layout(ir: &Ir, copy: Access) -> Option<Shared> {
-    view_layout(ir, copy.destination(ir)?).ok().filter(|shared| shared.padding.is_empty())
+    view_layout(ir, copy.destination(ir)?).ok()
 }
 
 /// The numbers of elements that a lane can copy at once to the start of `shared`, the largest first.
@@ -31,12 +31,14 @@ fn possible_widths(ir: &Ir, axes: &Axes, copy: Access, shared: &Shared, arch: Ar
         copy.width(ir, axes, axis).min(1 << in_order)
     };
     let widest = (0..shared.extents.sizes().len()).map(along).max().unwrap_or(1);
-    let sizes: &[u32] = match arch {
-        Arch::Gfx950 => &[16, 4],
-        Arch::Gfx942 => &[4],
-        _ => &[],
-    };
-    sizes.iter().map(|bytes| bytes / size).filter(|width| (1..=widest).contains(width)).collect()
+    // No gap may fall among the lanes of one instruction.
+    let has_no_gap = |width: &u32| shared.padding.iter().all(|&(every, _)| every >= width * arch.warp_size());
+    arch.copy_bytes()
+        .iter()
+        .map(|bytes| bytes / size)
+        .filter(|width| (1..=widest).contains(width))
+        .filter(has_no_gap)
+        .collect()
 }
 
 /// How many elements a lane copies with each instruction, if `copy` can bypass registers.

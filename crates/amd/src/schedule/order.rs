@@ -5,7 +5,7 @@ use smalti_ir::{Ir, Op, Place, Result, effects};
 use smalti_triton::ttg;
 
 use crate::analysis::access::{Access, Kind, may_change};
-use crate::tensors::{layout, result};
+use crate::tensors::{is_dot, layout, result};
 
 /// Moves `load`, with what it needs, up to the last op that it should not or must not pass.
 fn raise(ir: &mut Ir, load: Access) -> Result<()> {
@@ -14,7 +14,8 @@ fn raise(ir: &mut Ir, load: Access) -> Result<()> {
     while let Some(op) = top.previous(ir) {
         let is_needed = op.results(ir).iter().any(|value| needed.contains(value));
         // Past a dot or the store of an earlier tile, this one would take registers for longer than it needs to.
-        let is_fixed = matches!(op.name(ir), "tt.dot" | "ttg.local_store")
+        let is_fixed = is_dot(ir, op)
+            || op.is::<ttg::LocalStoreOp>(ir)
             || !op.regions(ir).is_empty()
             || Access::of(ir, op).is_some();
         if is_fixed || may_change(ir, op, load.pointer) || is_needed && !effects::is_effect_free(ir, op) {

@@ -3,12 +3,14 @@
 //! Triton takes no notice of the writes: where it pipelines, loads run at least one iteration ahead, each in its old
 //! place among the stores. But it leaves some loops alone, and those are right even if their arguments overlap. To be
 //! right wherever Triton is, a loop that writes is pipelined only if Triton's is, and its loads run just one iteration
-//! ahead. They then miss only the stores of one iteration, which Triton's miss too.
+//! ahead. They then miss only the stores of one iteration, which Triton's miss too. Only in a loop without dots and
+//! indirect loads is it certain that Triton's run as far ahead as the stages say, and there ours do too.
 
 use smalti_ir::{Ir, Op};
 use smalti_std::scf;
 use smalti_triton::tt;
 
+use super::prefetch::Prefetch;
 use crate::analysis::access::{Access, Kind};
 use crate::analysis::axes::Axes;
 use crate::analysis::links;
@@ -19,8 +21,15 @@ const NARROWEST_BYTES: u32 = 4;
 /// With so many stages, Triton has a schedule of its own for several dots, and gives up on most loops.
 const CHAINED_STAGES: i64 = 4;
 
-pub fn writes_global_memory(ir: &Ir, for_op: scf::ForOp) -> bool {
-    Access::inside(ir, *for_op).iter().any(|access| matches!(access.kind, Kind::Store | Kind::Atomic))
+/// Whether `op`, or an op in it, writes global memory.
+pub fn is_write(ir: &Ir, op: Op) -> bool {
+    Access::inside(ir, op).iter().any(|access| matches!(access.kind, Kind::Store | Kind::Atomic))
+}
+
+/// Whether a load of the loop depends on another. Triton then shares the stages out between them.
+pub fn has_indirect_loads(ir: &Ir, for_op: scf::ForOp) -> bool {
+    let mut loads = Access::inside(ir, *for_op).into_iter().filter(|access| access.kind == Kind::Load);
+    loads.any(|load| !Prefetch::new(for_op, false, false).add(ir, load.op))
 }
 
 /// Whether the loop carries a value through an iteration untouched, or in from outside.

@@ -2,6 +2,7 @@
 
 use super::listing::{Instruction, Listing, number};
 use crate::Arch;
+use crate::target::Generation;
 
 /// What the hardware counts. The instructions of one counter complete in order.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -78,7 +79,7 @@ fn scalar(instruction: &Instruction, later: &[Instruction], arch: Arch) -> Effec
         "s_barrier" | "s_barrier_signal" if !arch.is_cdna() && starts_with_invalidation(later) => {
             effect.orders = &[Kind::Lds, Kind::Load, Kind::Store];
         }
-        "s_barrier" | "s_barrier_signal" => effect.orders = &[Kind::Lds, Kind::LoadToLds],
+        "s_barrier" | "s_barrier_signal" => effect.orders = &[Kind::Lds],
         "s_sleep" if number(instruction.operands()) == Some(0) => effect.orders = &Kind::ALL,
         // On RDNA a function returns without waiting for its stores.
         "s_swappc_b64" if !arch.is_cdna() => {
@@ -150,7 +151,8 @@ fn vector_memory(instruction: &Instruction, arch: Arch) -> Effect {
     let operands = instruction.operands();
     let has = |modifier: &str| operands.split(' ').any(|word| word == modifier);
     let is_load = mnemonic.contains("_load");
-    let returns = if arch == Arch::Gfx1201 { operands.contains("_RETURN") } else { has("glc") || has("sc0") };
+    let returns =
+        if arch.generation() == Generation::Rdna4 { operands.contains("_RETURN") } else { has("glc") || has("sc0") };
     let kind = match mnemonic {
         "buffer_wbl2" | "global_wb" => Kind::WriteBack,
         _ if is_load && (mnemonic.contains("_lds") || has("lds")) => Kind::LoadToLds,
@@ -159,9 +161,12 @@ fn vector_memory(instruction: &Instruction, arch: Arch) -> Effect {
     };
     let counter = if matches!(kind, Kind::Load | Kind::LoadToLds) { Counter::Loads } else { store_counter(arch) };
 
-    // No other thread sees a spill. gfx90a makes them with buffer instructions that have no register for the offset.
+    // No other thread sees a spill. gfx908 and gfx90a make them with buffer instructions that have no register for the offset.
     let is_spill = mnemonic.starts_with("scratch_")
-        || arch == Arch::Gfx90a && mnemonic.starts_with("buffer_") && has("off,") && has("s[0:3],");
+        || matches!(arch, Arch::Gfx908 | Arch::Gfx90a)
+            && mnemonic.starts_with("buffer_")
+            && has("off,")
+            && has("s[0:3],");
     if is_spill {
         return Effect { counter: Some(counter), ..Effect::default() };
     }

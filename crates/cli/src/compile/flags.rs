@@ -68,7 +68,7 @@ pub struct Knobs {
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     buffer_ops: Option<bool>,
 
-    /// Copy tiles to LDS without passing through registers [default: false]
+    /// Copy tiles to LDS without passing through registers [default: true on gfx950]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     async_copy: Option<bool>,
 
@@ -119,7 +119,7 @@ pub struct Flags {
     #[arg(value_name = "FILE", required = true)]
     pub inputs: Vec<PathBuf>,
 
-    /// gfx90a, gfx942, gfx950, gfx1100 or gfx1201, or a product such as MI300X
+    /// Architectures such as gfx942 and gfx1100, or a product such as MI300X
     #[arg(long, value_name = "ARCH,...", value_delimiter = ',', required = true)]
     arch: Vec<String>,
 

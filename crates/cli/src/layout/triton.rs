@@ -2,7 +2,7 @@
 
 use smalti::explain::grid::{Cell, Grid};
 use smalti::ir::error;
-use smalti::triton::layout::{Distributed, Holder, Shared};
+use smalti::triton::layout::{Banks, Direction, Distributed, Holder, Shared};
 use smalti::{Attr, Context, Result};
 
 use super::{Drawing, columns};
@@ -44,6 +44,9 @@ pub fn byte_offsets(layout: &Shared, element_bits: u32) -> Vec<i64> {
 
 pub fn bank_use(registers: &Distributed, shared: &Shared, element_bits: u32) -> String {
     let bytes = element_bits.div_ceil(8).next_power_of_two();
-    let (ways, access) = (shared.conflict_ways(registers, bytes), bytes << shared.vector_bases(registers, bytes).len());
+    let (ways, access) = (
+        shared.conflict_ways(Banks::Plain, Direction::Read, registers, bytes),
+        bytes << shared.vector_bases(registers, bytes).len(),
+    );
     format!("Bank conflicts: at worst {ways}-way, with {access} bytes for each access.")
 }

@@ -21,7 +21,7 @@ pub struct Request<'a> {
     pub sectors: &'a [u64],
     /// Workgroups that replay the same trace share no line.
     pub workgroup: usize,
-    /// How much of what the first cache lacks is not in the second either.
+    /// The share of the sectors that no cache has.
     pub share_from_memory: f64,
 }
 
@@ -85,11 +85,12 @@ impl<'a> MemoryPipe<'a> {
         self.queue.push_back(start);
 
         let port_cycles = bytes as f64 / PORT_BYTES_PER_CYCLE;
-        let memory_cycles = bytes as f64 * request.share_from_memory / self.memory_bytes_per_cycle;
+        let memory_bytes = (SECTOR * request.sectors.len() as u64) as f64 * request.share_from_memory;
+        let memory_cycles = memory_bytes / self.memory_bytes_per_cycle;
+        self.memory_free_at = self.memory_free_at.max(start as f64) + memory_cycles;
         let mut done_at = self.cache_free_at + self.hardware.cycles.cache_hit;
         if bytes > 0 {
             self.port_free_at = self.port_free_at.max(start as f64) + port_cycles;
-            self.memory_free_at = self.memory_free_at.max(start as f64) + memory_cycles;
             let sent_at = self.port_free_at.max(self.memory_free_at).ceil() as u64;
             done_at = sent_at.max(self.cache_free_at) + self.hardware.cycles.cache_miss;
             self.in_flight.push_back((done_at, bytes));

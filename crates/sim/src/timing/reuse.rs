@@ -10,17 +10,23 @@ use hashbrown::HashSet;
 
 use super::Trace;
 
-/// For each of the `instructions`, the share of its misses in the first cache that go to memory.
+/// For each of the `instructions`, the share of the sectors that it touches for which it goes to memory.
 pub fn shares_from_memory(sample: &[Vec<Trace>], workgroups: u64, instructions: usize) -> Vec<f64> {
     let buffers = Buffers::of(sample);
     let mut of_any_workgroup = vec![HashSet::new(); buffers.extents.len()];
+    // The sectors that a workgroup touches for the first time, by buffer and by instruction, and all by instruction.
     let mut requested = vec![0; buffers.extents.len()];
+    let mut first_touches = vec![0; instructions];
+    let mut touches = vec![0; instructions];
     for waves in sample {
         let mut of_this_workgroup = HashSet::new();
         for (instruction, sectors) in global_accesses(waves) {
             let buffer = buffers.of_instruction[&instruction];
             of_any_workgroup[buffer].extend(sectors.iter().copied());
-            requested[buffer] += sectors.iter().filter(|&&sector| of_this_workgroup.insert(sector)).count();
+            let new = sectors.iter().filter(|&&sector| of_this_workgroup.insert(sector)).count();
+            requested[buffer] += new;
+            first_touches[instruction as usize] += new;
+            touches[instruction as usize] += sectors.len();
         }
     }
 
@@ -29,7 +35,9 @@ pub fn shares_from_memory(sample: &[Vec<Trace>], workgroups: u64, instructions: 
     for (&instruction, &buffer) in &buffers.of_instruction {
         let (first, last) = buffers.extents[buffer];
         let needed = (scale * of_any_workgroup[buffer].len() as f64).min((last - first + 1) as f64);
-        shares[instruction as usize] = needed / (scale * requested[buffer] as f64);
+        let instruction = instruction as usize;
+        let share_of_first_touches = first_touches[instruction] as f64 / touches[instruction] as f64;
+        shares[instruction] = share_of_first_touches * needed / (scale * requested[buffer] as f64);
     }
     shares
 }

@@ -10,6 +10,7 @@ mod matrix;
 mod shared;
 mod tile;
 
+pub use banks::{Banks, Direction};
 pub use bits::{Extents, Span, apply};
 pub use distributed::{Distributed, Holder};
 pub use shared::Shared;

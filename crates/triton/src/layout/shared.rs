@@ -1,10 +1,10 @@
 //! Layouts of buffers in shared memory.
 
-use smalti_ir::{Attr, AttrKind, Context, Result, bail, error};
+use smalti_ir::{Attr, AttrKind, Context, Result, Type, bail, ensure, error, limits};
 
 use super::distributed::{check_fits, listed_attr, listed_bases};
 use super::{Extents, Span, apply};
-use crate::ttg::{PaddedSharedAttr, RotatingSharedAttr, SharedLinearAttr, SwizzledSharedAttr};
+use crate::ttg::{PaddedSharedAttr, PartitionedSharedAttr, RotatingSharedAttr, SharedLinearAttr, SwizzledSharedAttr};
 
 /// Where each element of a tensor lies in shared memory. Offsets count elements.
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
@@ -22,10 +22,13 @@ pub struct Shared {
 }
 
 impl Shared {
-    /// What a swizzled, rotating, padded or linear shared `layout` makes of `shape`.
+    /// What a swizzled, rotating, padded, linear or partitioned shared `layout` makes of `shape`.
     pub fn new(cx: &Context, layout: Attr, shape: &[i64]) -> Result<Self> {
         let extents = Extents::new(shape)?;
         check_fits(cx, layout, shape)?;
+        if let Some(partitioned) = PartitionedSharedAttr::cast(cx, layout) {
+            return Self::partitioned(cx, partitioned, extents);
+        }
         if let Some(swizzle) = SwizzledSharedAttr::cast(cx, layout) {
             let (vec, per_phase, phases) = (swizzle.vec(cx), swizzle.per_phase(cx), swizzle.max_phase(cx));
             return Self::swizzled(extents, swizzle.order(cx), |row| vec * (row / per_phase % phases));
@@ -47,6 +50,24 @@ impl Shared {
         };
         let elements: Vec<u32> = listed_bases(cx, layout, "offset").iter().map(|basis| extents.index(basis)).collect();
         Ok(Self { padding, ..Self::from_elements(extents, &elements)? })
+    }
+
+    /// The pieces along one axis are dealt to the partitions in turn. The partitions follow each other in memory.
+    fn partitioned(cx: &Context, layout: PartitionedSharedAttr, extents: Extents) -> Result<Self> {
+        let (partitions, axis) = (layout.num_partitions(cx), layout.partition_dim(cx) as usize);
+        let pieces = partitions.saturating_mul(layout.num_groups(cx));
+        let mut shape = extents.sizes().to_vec();
+        let fits = pieces.count_ones() == 1 && shape.get(axis).is_some_and(|&size| (1..=size).contains(&pieces));
+        ensure!(fits, "the shape {shape:?} cannot be cut into {pieces} pieces along the axis {axis}");
+        shape[axis] /= pieces;
+        let piece = limits::with_stack(|| Self::new(cx, layout.partition_layout(cx), &shape))?;
+
+        let mut elements: Vec<u32> =
+            piece.elements().into_iter().map(|index| extents.index(&piece.extents.coordinates(index))).collect();
+        let mut between_pieces: Vec<u32> = extents.steps(axis).skip(shape[axis].ilog2() as usize).collect();
+        between_pieces.rotate_left(partitions.ilog2() as usize);
+        elements.extend(between_pieces);
+        Ok(Self { padding: piece.padding, ..Self::from_elements(extents, &elements)? })
     }
 
     /// `column` tells which column comes first in the rows 1, 2, 4 and so on.
@@ -79,10 +100,18 @@ impl Shared {
         (0..self.extents.bits()).map_while(|bit| span.solve(1 << bit).map(|parts| parts as u32)).collect()
     }
 
-    /// The `#ttg.shared_linear` attribute of this layout, which must have no padding.
+    /// The `#ttg.shared_linear` attribute of this layout, or `#ttg.padded_shared` if it has padding.
     pub fn to_attr(&self, cx: &Context) -> Attr {
-        let params = [Some(cx.array(&listed_attr(cx, &self.extents, &self.elements()))), None, Some(cx.i64_attr(16))];
-        cx.intern_attr(AttrKind::Dialect { def: SharedLinearAttr::def(), params: &params })
+        let elements = cx.array(&listed_attr(cx, &self.extents, &self.elements()));
+        if self.padding.is_empty() {
+            let params = [Some(elements), None, Some(cx.i64_attr(16))];
+            return cx.intern_attr(AttrKind::Dialect { def: SharedLinearAttr::def(), params: &params });
+        }
+        let (intervals, gaps): (Vec<i64>, Vec<i64>) =
+            self.padding.iter().map(|&(every, gap)| (i64::from(every), i64::from(gap))).unzip();
+        let [intervals, gaps] = [intervals, gaps].map(|numbers| cx.int_array(Type::I64, &numbers));
+        let params = [intervals, gaps, elements, cx.array(&[]), cx.i64_attr(self.extents.sizes().len() as i64)];
+        cx.intern_attr(AttrKind::Dialect { def: PaddedSharedAttr::def(), params: &params.map(Some) })
     }
 
     /// The offset of the element at `index`, before padding.

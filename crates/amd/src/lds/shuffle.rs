@@ -1,0 +1,66 @@
+//! Converting a layout inside each warp, without shared memory.
+//!
+//! A lane can read one register of any other lane, but all lanes must name the same register. So first, each bit of an
+//! index that is to go from the registers to the lanes is *swapped* with a bit of the lanes: two lanes that differ in it
+//! trade half of their registers. After that, the register that a lane needs no longer depends on the lane, and one
+//! permutation of the lanes for each register does the rest.
+
+use smalti_triton::layout::{Distributed, Span};
+
+use super::Move;
+
+/// A swap takes three selects and an exchange for two words.
+const INSTRUCTIONS_OF_SWAP: u32 = 2;
+/// So few instructions take less time than a trip through shared memory with its barriers.
+const ALWAYS_CHEAPER: u32 = 16;
+
+/// How a [`Move`] is made inside each warp.
+pub struct Shuffle {
+    /// The register bases that both layouts have, and whose elements travel in one word.
+    pub packed: Vec<u32>,
+    /// In order: the position of a register basis, and that of the lane basis with which it trades places.
+    pub swaps: Vec<(usize, usize)>,
+    /// The layout after the swaps.
+    pub swapped: Distributed,
+}
+
+impl Shuffle {
+    /// `None` if elements change their warp, or if shared memory is cheaper.
+    pub fn of(Move { from, to }: &Move, element_bytes: u32) -> Option<Self> {
+        let is_plain = |layout: &Distributed| {
+            let mut span = Span::default();
+            layout
+                .levels()
+                .concat()
+                .into_iter()
+                .all(|basis| basis == 0 || basis.is_power_of_two() && span.insert(basis))
+        };
+        let keeps_its_warp = |(&old, new): (&u32, &u32)| old == *new || old == 0 && from.lane.contains(new);
+        if !is_plain(from) || !is_plain(to) || !from.warp.iter().zip(&to.warp).all(keeps_its_warp) {
+            return None;
+        }
+
+        let mut swapped = from.clone();
+        let mut swaps = Vec::new();
+        for (wanted_at, basis) in to.lane.iter().enumerate() {
+            let Some(register) = swapped.register.iter().position(|own| own == basis) else { continue };
+            let can_leave = |&lane: &usize| swapped.lane[lane] == 0 || to.register.contains(&swapped.lane[lane]);
+            let lane = std::iter::once(wanted_at).chain(0..swapped.lane.len()).find(can_leave)?;
+            std::mem::swap(&mut swapped.register[register], &mut swapped.lane[lane]);
+            swaps.push((register, lane));
+        }
+
+        let per_word = (4 / element_bytes).max(1).ilog2() as usize;
+        let packed: Vec<u32> =
+            to.register.iter().copied().filter(|it| from.register.contains(it)).take(per_word).collect();
+        let words = |layout: &Distributed| (layout.register_count() >> packed.len()) * element_bytes.div_ceil(4);
+        let permutes = swapped.lane != to.lane || swapped.warp != to.warp;
+        let instructions = INSTRUCTIONS_OF_SWAP * swaps.len() as u32 * words(from) + u32::from(permutes) * words(to);
+        let full_words = (to.register_count() * element_bytes).div_ceil(4);
+        (instructions <= ALWAYS_CHEAPER.max(INSTRUCTIONS_OF_SWAP * full_words)).then_some(Self {
+            packed,
+            swaps,
+            swapped,
+        })
+    }
+}
