@@ -18,14 +18,15 @@ const LLVM_FLAGS: [&str; 3] = [
     "-disable-machine-sink",
 ];
 
-/// Makes those of `outputs` that come from LLVM. Errors in `text` name it `name`.
+/// Makes those of `outputs` that come from LLVM, and the resources with any machine code.
+/// Errors in `text` name it `name`.
 pub fn generate(text: &str, name: &str, options: &Options, outputs: &[Output]) -> Result<Artifacts> {
     let target = Target::new(options.arch.name())?;
     let mut job = smalti_llvm::Options::default();
     job.device_libs.clone_from(&options.device_libs);
     job.extern_libs.clone_from(&options.extern_libs);
     job.ftz = options.flush_denormals;
-    job.pipeline = LLVM_PASSES.to_owned();
+    job.pipeline = std::env::var("XPASSES").unwrap_or(LLVM_PASSES.to_owned());
     job.llvm_flags = LLVM_FLAGS.map(String::from).into();
     job.llvm_flags.extend(std::env::var("XFLAGS").unwrap_or_default().split_whitespace().map(String::from));
 
@@ -43,7 +44,7 @@ pub fn generate(text: &str, name: &str, options: &Options, outputs: &[Output]) -
 
     job.llvm_ir = outputs.contains(&Output::Llir);
     job.assembly = outputs.contains(&Output::Amdgcn);
-    job.resources = outputs.contains(&Output::Resources);
+    job.resources = outputs.iter().any(|output| matches!(output, Output::Amdgcn | Output::Hsaco | Output::Resources));
     job.hsaco = outputs.contains(&Output::Hsaco) || job.resources && !job.assembly;
     let mut artifacts = smalti_llvm::compile(text, name, &target, &job)?;
 

@@ -6,12 +6,13 @@ use smalti_llvm::Resources;
 use smalti_passes::{PassManager, Pipeline};
 use smalti_triton::{tt, ttg};
 
+use crate::occupancy::SIMDS;
 use crate::target::Workgroup;
 use crate::tensors::{all, int_attr};
 use crate::{Arch, Failure, Options, Parameter, Resource, Shortage, backend, lds, llir, lower, parameters};
 
-/// A compute unit of CDNA and a workgroup processor of RDNA both have four SIMDs.
-const SIMDS: u32 = 4;
+/// A kernel with at most this share more registers than a further workgroup leaves it is compiled again for those.
+const REACHABLE_EXCESS: f64 = 0.35;
 
 /// Something that [`compile`] can make.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -63,10 +64,8 @@ impl Kernel {
     /// Only whole workgroups count. If their warps do not spread evenly, this is the number on the fullest SIMD.
     pub fn occupancy(&self) -> Option<u32> {
         let resources = self.resources.as_ref()?;
-        let groups_by_registers = resources.occupancy * SIMDS / self.num_warps;
-        let lds_of_group = (self.lds_bytes + resources.lds_bytes).next_multiple_of(self.arch.lds_granule());
-        let lds = if self.arch.is_cdna() { self.arch.lds_limit() } else { 2 * self.arch.lds_limit() };
-        let groups_by_lds = lds.checked_div(lds_of_group).unwrap_or(u32::MAX);
+        let groups_by_registers = self.arch.workgroups_by_waves(resources.occupancy, self.num_warps);
+        let groups_by_lds = self.arch.workgroups_by_lds(self.lds_bytes + resources.lds_bytes);
         Some((groups_by_registers.min(groups_by_lds) * self.num_warps).div_ceil(SIMDS))
     }
 }
@@ -201,20 +200,33 @@ fn finish(
     let mut artifacts = smalti_llvm::Artifacts::default();
     if outputs.iter().any(|&output| output != Output::Ttgir) {
         run(ir, module, options.to_llvm()?)?;
-        for kernel in all::<llvm::FuncOp>(ir, module)
-            .into_iter()
-            .filter(|function| !function.body(ir).is_empty(ir))
-            .collect::<Vec<_>>()
-        {
-            describe(ir, *kernel, options);
-        }
+        let functions = all::<llvm::FuncOp>(ir, module).into_iter();
+        let kernels: Vec<Op> = functions.filter(|function| !function.body(ir).is_empty(ir)).map(Op::from).collect();
+        let denormals = if options.flush_denormals { "preserve-sign" } else { "ieee" };
+        kernels.iter().for_each(|&kernel| lower::add_attribute(ir, kernel, "denormal-fp-math-f32", denormals));
         // The module's own attributes were for the lowering, and its name is not the kernel's.
         ir.set_discardable_attrs(module, Dict::EMPTY);
         for name in [symbols::NAME, symbols::VISIBILITY, "dlti"] {
             ir.remove_attr(module, name);
         }
-        let text = llir::to_text(ir, module, options.line_info)?;
-        artifacts = backend::generate(&text, &format!("{name}.ll"), options, outputs)?;
+        let mut generate = |waves: u32| {
+            for &kernel in kernels.iter().filter(|_| waves > 0) {
+                lower::add_attribute(ir, kernel, "amdgpu-waves-per-eu", &format!("{waves},{waves}"));
+            }
+            let text = llir::to_text(ir, module, options.line_info)?;
+            backend::generate(&text, &format!("{name}.ll"), options, outputs)
+        };
+        artifacts = generate(options.waves_per_eu)?;
+        if let Some(first) = artifacts.resources.as_ref().filter(|_| options.waves_per_eu == 0)
+            && let Some(waves) = waves_within_reach(arch, first, num_warps, lds_bytes)
+        {
+            let tighter = generate(waves)?;
+            let is_better = |second: &Resources| second.occupancy >= waves && second.vgpr_spills <= first.vgpr_spills;
+            if tighter.resources.as_ref().is_some_and(is_better) {
+                artifacts = tighter;
+            }
+        }
+        artifacts.resources.take_if(|_| !outputs.contains(&Output::Resources));
     }
     let smalti_llvm::Artifacts { llvm_ir: llir, assembly: amdgcn, hsaco, resources, .. } = artifacts;
     Ok(Kernel {
@@ -232,18 +244,14 @@ fn finish(
     })
 }
 
-fn describe(ir: &mut Ir, kernel: Op, options: &Options) {
-    lower::add_attribute(
-        ir,
-        kernel,
-        "denormal-fp-math-f32",
-        if options.flush_denormals { "preserve-sign" } else { "ieee" },
-    );
-    for pair in std::env::var("XATTR").unwrap_or_default().split_whitespace() {
-        let (k, v) = pair.split_once('=').unwrap();
-        lower::add_attribute(ir, kernel, k, v);
-    }
-    if options.waves_per_eu > 0 {
-        lower::add_attribute(ir, kernel, "amdgpu-waves-per-eu", &format!("{0},{0}", options.waves_per_eu));
-    }
+/// The waves of a SIMD with which one more workgroup would fit, if LLVM may get by with their registers.
+///
+/// LLVM's scheduler gives up on an occupancy that its first guess misses, and then spends registers freely.
+fn waves_within_reach(arch: Arch, used: &Resources, num_warps: u32, lds_bytes: u32) -> Option<u32> {
+    let workgroups = arch.workgroups_by_waves(used.occupancy, num_warps) + 1;
+    let waves = (workgroups * num_warps).div_ceil(SIMDS);
+    let registers = arch.registers_for_waves(waves)?;
+    let excess = std::env::var("XEX").map_or(REACHABLE_EXCESS, |it| it.parse().unwrap());
+    let is_near = used.vgprs > registers && f64::from(used.vgprs) <= f64::from(registers) * (1.0 + excess);
+    (is_near && workgroups <= arch.workgroups_by_lds(lds_bytes + used.lds_bytes)).then_some(waves)
 }

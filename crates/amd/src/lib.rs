@@ -9,6 +9,7 @@ mod lds;
 mod llir;
 mod lower;
 mod matrix_cores;
+mod occupancy;
 mod options;
 mod parameters;
 pub mod passes;

@@ -125,6 +125,8 @@ impl Options {
             always(&passes::HOIST_LAYOUT_CONVERSIONS),
             (true, &passes::STREAM_PIPELINE, stream),
             (*async_copy, &passes::COALESCE_ASYNC_COPY, on_arch.clone()),
+            // That has chosen the layouts anew.
+            (*async_copy, &passes::HOIST_LAYOUT_CONVERSIONS, String::new()),
             always(&passes::FOLD_TRUE_CMPI),
             always(&passes::REORDER_INSTRUCTIONS),
             (self.pingpong, &passes::BLOCK_PINGPONG, format!("num-stages={num_stages}")),

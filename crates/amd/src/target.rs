@@ -101,11 +101,6 @@ impl Arch {
         if self == Self::Gfx950 { 160 << 10 } else { 64 << 10 }
     }
 
-    /// A workgroup gets its shared memory in multiples of so many bytes.
-    pub(crate) fn lds_granule(self) -> u32 {
-        if self == Self::Gfx950 { 1280 } else { 512 }
-    }
-
     pub(crate) fn is_cdna(self) -> bool {
         !matches!(self.generation(), Generation::Rdna3 | Generation::Rdna4)
     }

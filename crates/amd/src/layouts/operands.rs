@@ -92,7 +92,8 @@ fn apply(ir: &mut Ir, root: Op, changes: Vec<(Op, smalti_ir::Attr)>) -> Result<(
     if changes.is_empty() { Ok(()) } else { settle(ir, root) }
 }
 
-/// Stores the result of a dot from its own layout, if threads or neighbouring lanes then write neighbouring memory.
+/// Stores the result of a dot from its own layout, if neighbouring lanes then write neighbouring memory, or if a
+/// thread has only one store to make. Otherwise each store touches many cache lines, and a conversion is cheaper.
 pub fn store_from_matrix_layouts(ir: &mut Ir, root: Op) -> Result<()> {
     let (axes, mut changes) = (Axes::new(ir, root), Vec::new());
     for store in Access::inside(ir, root).into_iter().filter(|access| access.kind == Kind::Store) {
@@ -100,7 +101,9 @@ pub fn store_from_matrix_layouts(ir: &mut Ir, root: Op) -> Result<()> {
         let Some(layout) = tensors::layout(ir, source).filter(|&layout| is_matrix(ir, layout)) else { continue };
         let (from, addresses) = (Distributed::of_type(ir, source.ty(ir))?, axes.of(ir, store.addresses()));
         let runs_along = |axis: usize| addresses.along(axis).run > 1;
-        let is_near = |axis: usize| from.run_length(axis) > 1 || from.lane.contains(&(1 << from.extents.shift(axis)));
+        let is_one_store = |axis: usize| from.run_length(axis) == from.register_count();
+        let is_near =
+            |axis: usize| is_one_store(axis) || from.lane[0] == from.run_length(axis) << from.extents.shift(axis);
         let rank = from.extents.sizes().len();
         if rank > 1
             && rank == tensors::shape(ir, store.addresses()).len()

@@ -4,12 +4,14 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use hashbrown::HashMap;
-use smalti_ir::{Ir, Op, Result, Type};
+use smalti_ir::{Attr, Ir, Op, Result, Type, Value};
 use smalti_triton::ttg;
 
 use super::buffers::{allocation_layout, allocations_behind};
 use super::scratch::{Move, ROUNDS, scratch_sizes};
-use crate::tensors::{int_attr, result};
+use crate::Arch;
+use crate::target::Workgroup;
+use crate::tensors::{element, int_attr, is_tensor, result, words_per_thread};
 
 /// The attribute that gives the first byte of an op's buffer or scratch.
 pub const OFFSET: &str = "allocation.offset";
@@ -17,6 +19,8 @@ pub const OFFSET: &str = "allocation.offset";
 const TOTAL: &str = "ttg.shared";
 /// Below this, shared memory does not limit how many workgroups run at once.
 const SMALL: u64 = 4 << 10;
+/// Each round of a conversion takes two barriers. So many are worth a further workgroup.
+const CHEAP_ROUNDS: i64 = 4;
 const LEAST_LDS: u64 = 64 << 10;
 
 struct Need {
@@ -99,15 +103,54 @@ pub fn allocate(ir: &mut Ir, module: Op) -> Result<()> {
     Ok(())
 }
 
-/// Has the conversions whose scratch reaches past `limit` work in as many rounds as it takes, as far as they can.
+/// Has the conversions whose scratch reaches past `limit` work in as many rounds as it takes, as far as they can. So do
+/// those whose scratch would leave room for fewer workgroups, in a few rounds.
 pub fn fit_conversions(ir: &mut Ir, module: Op, limit: u64) -> Result<()> {
+    split_conversions(ir, module, limit, i64::MAX)?;
+    let unsplit: Vec<(Op, Option<Attr>)> =
+        needs(ir, module)?.iter().map(|it| (it.op, it.op.attr(ir, ROUNDS))).collect();
+    let restore = |ir: &mut Ir| {
+        for &(op, rounds) in &unsplit {
+            match rounds {
+                Some(rounds) => ir.set_attr(op, ROUNDS, rounds),
+                None => _ = ir.remove_attr(op, ROUNDS),
+            }
+        }
+    };
+    let arch = Arch::around(ir, module)?;
+    let warps = Workgroup::around(ir, module)?.warps as u32;
+    // The registers of the largest tensor and of what it is made from are a lower bound for those of the kernel.
+    let largest = module.walk(ir).flat_map(|op| op.results(ir)).filter(|&&value| is_float_tensor(ir, value));
+    let registers = 2 * largest.map(|&value| words_per_thread(ir, value)).max().unwrap_or(0);
+    let by_registers = arch.workgroups_by_waves(arch.waves_by_registers(registers), warps);
+    let workgroups = |ir: &Ir| Ok(arch.workgroups_by_lds(bytes_needed(ir, module)? as u32).min(by_registers));
+    let before: Result<u32> = workgroups(ir);
+    if before? == by_registers {
+        return Ok(());
+    }
+    split_conversions(ir, module, 0, CHEAP_ROUNDS)?;
+    let most = workgroups(ir)?.max(1);
+    restore(ir);
+    split_conversions(ir, module, arch.lds_for_workgroups(most).into(), CHEAP_ROUNDS)
+}
+
+fn is_float_tensor(ir: &Ir, value: Value) -> bool {
+    is_tensor(ir, value) && element(ir, value).as_float(ir).is_some()
+}
+
+/// Doubles the rounds of the conversions that reach past `limit`, up to `most_rounds`.
+fn split_conversions(ir: &mut Ir, module: Op, limit: u64, most_rounds: i64) -> Result<()> {
     loop {
         let mut needs = needs(ir, module)?;
         place(&mut needs);
         let mut has_changed = false;
-        for need in needs.iter().filter(|need| need.offset + need.bytes > limit && need.offset < limit) {
+        for need in needs.iter().filter(|need| {
+            need.offset + need.bytes > limit
+                && (need.bytes > SMALL || most_rounds > CHEAP_ROUNDS && need.offset < limit)
+        }) {
             let rounds = 2 * int_attr(ir, need.op, ROUNDS).unwrap_or(1).max(1);
-            if Move::of(ir, need.op)?.is_some_and(|moved| rounds.ilog2() as usize <= moved.round_bits().len()) {
+            let can_split = Move::of(ir, need.op)?.is_some_and(|moved| moved.can_work_in(rounds));
+            if rounds <= most_rounds && can_split {
                 ir.set_attr(need.op, ROUNDS, ir.wrapping_int(Type::I32, rounds));
                 has_changed = true;
             }

@@ -52,12 +52,7 @@ fn narrow(ir: &Ir, op: Op, shared: &mut Shared) -> Result<()> {
     let is_one_tile = buffer_type(ir, op.operands(ir)[0].ty(ir))?.shape(ir).len() == rank;
     match (op.name(ir), op.cast::<ttg::MemdescTransOp>(ir)) {
         ("ttg.memdesc_reshape", _) if is_one_tile => shared.extents = Extents::new(shape)?,
-        (_, Some(trans)) if is_one_tile => {
-            shared.extents = old.extents.transposed(trans.order(ir));
-            for (bit, &offset) in old.offsets.iter().enumerate() {
-                shared.offsets[old.extents.transpose_index(1 << bit, trans.order(ir)).ilog2() as usize] = offset;
-            }
-        }
+        (_, Some(trans)) if is_one_tile => *shared = old.transposed(trans.order(ir)),
         ("ttg.memdesc_index" | "ttg.memdesc_subslice" | "ttg.memdesc_subview", _) => {
             let extents = Extents::new(&shape[shape.len().saturating_sub(rank)..])?;
             let dropped = vec![0; rank.saturating_sub(shape.len())];

@@ -41,6 +41,14 @@ impl Move {
         Ok(Some(Self { from, to }))
     }
 
+    /// Whether the elements can pass in so many `rounds`.
+    pub fn can_work_in(&self, rounds: i64) -> bool {
+        let bits = self.round_bits();
+        let Some(used) = bits.get(..rounds.ilog2() as usize) else { return false };
+        let mask: u32 = used.iter().sum();
+        self.from.register.iter().all(|basis| basis & mask == 0 || basis & !mask == 0)
+    }
+
     /// The bits of an index that can tell rounds apart, the best first: those that no thread has to test.
     pub fn round_bits(&self) -> Vec<u32> {
         let appearances = |bit: u32| self.to.levels().concat().iter().filter(|&basis| basis & bit != 0).count();

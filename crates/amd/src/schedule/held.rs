@@ -17,7 +17,7 @@ pub fn hold(ir: &mut Ir, prefetch: &Prefetch, loads: &[Op], distance: i64, spot:
         return Ok(());
     }
     let (first_trips, state) = prefetch.before_loop(ir, distance)?;
-    let ahead = prefetch.in_loop(ir, state, distance, spot)?;
+    let (ahead, _) = prefetch.in_loop(ir, state, distance, spot)?;
     for &load in loads {
         let loaded = result(ir, load);
         let mut newer = ahead.value(loaded);

@@ -130,6 +130,8 @@ impl Pipeliner<'_> {
         let has_dots = self.for_op.walk(ir).any(|op| is_dot(ir, op));
         let is_limited = self.writes && (has_dots || overlap::has_indirect_loads(ir, self.for_op));
         let distance = if is_limited { 1 } else { self.options.stages - 1 };
+        let distance = scf::trip_count(ir, self.for_op)
+            .map_or(distance, |trips| distance.min(trips.min(MOST_STAGES as u64) as i64 - 1).max(1));
         let fetches = self.stream_operands(ir, distance)?;
         let holds_any = match (self.asks_for_stages, has_dots && !self.writes) {
             (true, _) => self.hold_loads(ir, &fetches, if has_dots { 1 } else { distance }, WORDS_IF_ASKED)?,
@@ -170,12 +172,7 @@ impl Pipeliner<'_> {
         let mut fetches = Fetches::default();
         if !copied.is_empty() {
             let is_flattened = self.for_op.parent_op(ir).is_some_and(|outer| outer.attr(ir, FLATTEN).is_some());
-            let copies = streams::Copies {
-                arch: self.options.arch,
-                distance,
-                follow_stores: self.writes,
-                loads_first_tile: is_flattened,
-            };
+            let copies = streams::Copies { arch: self.options.arch, distance, loads_first_tile: is_flattened };
             copies.build(ir, self.axes, &copying, copied, &mut fetches)?;
         }
         if !staged.is_empty() {

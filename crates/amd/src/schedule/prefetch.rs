@@ -93,8 +93,8 @@ impl Prefetch {
     }
 
     /// Runs the trip that is `distance` ahead in the loop, before the op `spot` or else where each op stands. The
-    /// carried values start as `state`.
-    pub fn in_loop(&self, ir: &mut Ir, state: Vec<Value>, distance: i64, spot: Option<Op>) -> Result<Mapping> {
+    /// carried values start as `state`. Gives its values, and whether the loop makes it.
+    pub fn in_loop(&self, ir: &mut Ir, state: Vec<Value>, distance: i64, spot: Option<Op>) -> Result<(Mapping, Value)> {
         let (mut state, next_inputs): (Vec<_>, Vec<_>) = state.into_iter().map(|first| self.carry(ir, first)).unzip();
         let (start, counter) = (self.start(ir), self.for_op.induction_variable(ir));
         let b = &mut before(ir, start);
@@ -108,7 +108,7 @@ impl Prefetch {
         let place = |b: &mut Builder<'_>, op: Op| b.move_to(Place::Before(spot.unwrap_or(op)));
         let fetched = self.run(b, trip, &mut state, place)?;
         next_inputs.into_iter().zip(state).for_each(|(input, next)| links::set_input(ir, input, next));
-        Ok(fetched)
+        Ok((fetched, trip.happens.expect("a later trip may lie past the end")))
     }
 
     /// Adds `load` with all that it depends on, unless some of that cannot run early.

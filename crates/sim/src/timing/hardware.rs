@@ -18,7 +18,9 @@ pub struct Hardware {
     pub compute_units: u64,
     pub gigahertz: f64,
     pub terabytes_per_second: f64,
+    /// The LDS of a compute unit, and the multiple in which a workgroup gets it.
     pub lds_bytes: u32,
+    pub lds_granule: u32,
     /// The vector registers of a SIMD, for each lane, and the multiple in which a wave gets them.
     pub registers: u32,
     pub register_granule: u32,
@@ -91,6 +93,7 @@ impl Hardware {
             gigahertz,
             terabytes_per_second,
             lds_bytes: if arch.is_rdna() { 2 * arch.lds_bytes() } else { arch.lds_bytes() },
+            lds_granule: if arch == Arch::Gfx950 { 1280 } else { 512 },
             registers,
             register_granule,
             waves_per_simd,
@@ -108,7 +111,7 @@ impl Hardware {
     pub fn resident_workgroups(&self, waves: u32, registers: u32, lds_bytes: u32) -> u32 {
         let waves_per_simd = self.registers / registers.max(1).next_multiple_of(self.register_granule);
         let by_registers = waves_per_simd.min(self.waves_per_simd) * SIMDS as u32 / waves;
-        let by_lds = self.lds_bytes.checked_div(lds_bytes).unwrap_or(u32::MAX);
+        let by_lds = self.lds_bytes.checked_div(lds_bytes.next_multiple_of(self.lds_granule)).unwrap_or(u32::MAX);
         by_registers.min(by_lds).max(1)
     }
 }

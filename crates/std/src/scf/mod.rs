@@ -6,6 +6,7 @@ mod parallel;
 mod syntax;
 mod verify;
 
+pub use flow::trip_count;
 use smalti_ir::{Builder, Ir, Op, Region, Result, Type, Types, Value};
 
 include!(concat!(env!("OUT_DIR"), "/scf.rs"));

@@ -209,7 +209,7 @@ impl Shared {
         Self::from_elements(reader.extents.clone(), &[vector, row, rows].concat())
     }
 
-    /// A layout for `reader` that a copy from global memory can fill, whose addresses run along `axis`.
+    /// A layout for `readers` that a copy from global memory can fill, whose addresses run along `axis`.
     ///
     /// One instruction of such a copy fills a *chunk* of `chunk_bytes`, lane after lane, so it cannot swizzle. Conflicts
     /// are avoided by a gap after each chunk, and by the choice of which elements share one. This tries the ways to deal
@@ -217,11 +217,15 @@ impl Shared {
     #[doc(hidden)]
     pub fn for_copy(
         banks: Banks,
-        reader: &Distributed,
+        readers: &[Distributed],
         axis: usize,
         element_bytes: u32,
         chunk_bytes: u32,
     ) -> Result<Self> {
+        let reader = &readers[0];
+        let ways = |layout: &Self| -> u32 {
+            readers.iter().map(|reader| layout.conflict_ways(banks, Direction::Read, reader, element_bytes)).sum()
+        };
         let bits = reader.extents.bits() as usize;
         let place_of = |bytes: u32| ((bytes / element_bytes).ilog2() as usize).min(bits);
         let line: Vec<u32> = reader.extents.steps(axis).take(place_of(CACHE_LINE_BYTES)).collect();
@@ -247,17 +251,17 @@ impl Shared {
             .chain(end_of_row..place_of(chunk_bytes))
             .collect();
 
-        let mut best = (plain.conflict_ways(banks, Direction::Read, reader, element_bytes), plain);
+        let mut best = (ways(&plain), plain);
         for gap_bytes in [16, 32, 64, 128] {
             for order in permutations(&deciding) {
-                if best.0 == 1 {
+                if best.0 as usize == readers.len() {
                     return Ok(best.1);
                 }
                 let mut elements = [&line[..], &free].concat();
                 places.iter().zip(order.iter().chain(&others)).for_each(|(&place, &unit)| elements[place] = unit);
                 let padding = vec![(chunk_bytes / element_bytes, gap_bytes / element_bytes)];
                 let candidate = Self { padding, ..Self::from_elements(reader.extents.clone(), &elements)? };
-                let ways = candidate.conflict_ways(banks, Direction::Read, reader, element_bytes);
+                let ways = ways(&candidate);
                 if ways < best.0 {
                     best = (ways, candidate);
                 }

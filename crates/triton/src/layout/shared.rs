@@ -114,6 +114,16 @@ impl Shared {
         cx.intern_attr(AttrKind::Dialect { def: PaddedSharedAttr::def(), params: &params.map(Some) })
     }
 
+    /// The same memory, as the tensor whose axis `i` is the axis `order[i]` of this one.
+    #[doc(hidden)]
+    pub fn transposed(&self, order: &[i64]) -> Self {
+        let mut offsets = self.offsets.clone();
+        for (bit, &offset) in self.offsets.iter().enumerate() {
+            offsets[self.extents.transpose_index(1 << bit, order).ilog2() as usize] = offset;
+        }
+        Self { extents: self.extents.transposed(order), offsets, padding: self.padding.clone() }
+    }
+
     /// The offset of the element at `index`, before padding.
     pub fn offset(&self, index: u32) -> u32 {
         apply(&self.offsets, index)
