@@ -12,7 +12,7 @@ use crate::tensors::{all, int_attr};
 use crate::{Arch, Failure, Options, Parameter, Resource, Shortage, backend, lds, llir, lower, parameters};
 
 /// A kernel with at most this share more registers than a further workgroup leaves it is compiled again for those.
-const REACHABLE_EXCESS: f64 = 0.35;
+const REACHABLE_EXCESS: f64 = 0.5;
 
 /// Something that [`compile`] can make.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]

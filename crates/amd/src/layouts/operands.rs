@@ -142,8 +142,17 @@ pub fn hoist_conversions(ir: &mut Ir, root: Op) -> Result<()> {
             if forbids_hoisting(ir, owner) || op.operands(ir).iter().any(|&value| is_inside(ir, value, owner)) {
                 break;
             }
-            ir.insert(op, Place::Before(owner))?;
+            ir.insert(op, Place::Before(start_of_pipeline(ir, owner, op)))?;
         }
     }
     Ok(())
+}
+
+/// The first buffer of `loop_op` that comes behind the operands of `user`, or the loop itself. A conversion that stands
+/// before the buffers can have their memory.
+fn start_of_pipeline(ir: &Ir, loop_op: Op, user: Op) -> Op {
+    let is_needed = |op: Op| user.operands(ir).iter().any(|value| value.defining_op(ir) == Some(op));
+    let earlier = std::iter::successors(loop_op.previous(ir), |op| op.previous(ir));
+    let passed = earlier.take_while(|&op| !is_needed(op) && op.regions(ir).is_empty());
+    passed.filter(|op| op.is::<ttg::LocalAllocOp>(ir)).last().unwrap_or(loop_op)
 }

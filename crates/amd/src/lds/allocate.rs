@@ -21,13 +21,14 @@ const TOTAL: &str = "ttg.shared";
 const SMALL: u64 = 4 << 10;
 /// Each round of a conversion takes two barriers. So many are worth a further workgroup.
 const CHEAP_ROUNDS: i64 = 4;
-const LEAST_LDS: u64 = 64 << 10;
 
 struct Need {
     op: Op,
     bytes: u64,
     /// In places of ops.
     life: Range<usize>,
+    /// For scratch, how many ops before it have any.
+    turn: Option<usize>,
     offset: u64,
 }
 
@@ -44,9 +45,13 @@ fn needs(ir: &Ir, root: Op) -> Result<Vec<Need>> {
     let ops: Vec<Op> = root.walk(ir).collect();
     let places: HashMap<Op, usize> = ops.iter().copied().zip(0..).collect();
     let mut needs = Vec::<Need>::new();
+    let mut turns = (0..).peekable();
     for (place, &op) in ops.iter().enumerate() {
         let bytes = own_bytes(ir, op)?;
-        needs.extend((bytes > 0).then_some(Need { op, bytes, life: place..place + 1, offset: 0 }));
+        if bytes > 0 {
+            let turn = turns.next_if(|_| !op.is::<ttg::LocalAllocOp>(ir));
+            needs.push(Need { op, bytes, life: place..place + 1, turn, offset: 0 });
+        }
         for allocation in op.operands(ir).iter().flat_map(|&value| allocations_behind(ir, value)) {
             let Some(need) = needs.iter_mut().find(|need| need.op == allocation) else { continue };
             // A buffer that a loop uses from outside, or hands to its next trip, lives as long as the loop.
@@ -59,25 +64,66 @@ fn needs(ir: &Ir, root: Op) -> Result<Vec<Need>> {
     Ok(needs)
 }
 
-/// Returns the total. Scratch that shares memory needs one more barrier, so small scratch gets its own where that
+/// Which scratch gets memory of its own although it could share.
+#[derive(Clone, Copy)]
+enum Apart {
+    /// That of each op and of the next.
+    Neighbours,
+    /// All that is small.
+    Small,
+    Nothing,
+}
+
+/// Returns the total. An op whose scratch was the last one's needs a further barrier, so scratch is kept apart where that
 /// leaves room for as many workgroups.
-fn place(needs: &mut [Need]) -> u64 {
-    let (apart, packed) = (place_keeping_apart(needs, SMALL), place_keeping_apart(needs, 0));
-    let workgroups = |bytes: u64| LEAST_LDS / bytes.max(SMALL);
-    if workgroups(apart) == workgroups(packed) && apart <= LEAST_LDS {
-        place_keeping_apart(needs, SMALL)
-    } else {
-        packed
+fn place(ir: &Ir, module: Op, needs: &mut [Need]) -> Result<u64> {
+    let budget = Budget::of(ir, module)?;
+    let packed = place_keeping_apart(needs, Apart::Nothing);
+    let is_free =
+        |bytes: u64| bytes <= budget.arch.lds_limit().into() && budget.workgroups(bytes) == budget.workgroups(packed);
+    for apart in [Apart::Neighbours, Apart::Small] {
+        let bytes = place_keeping_apart(needs, apart);
+        if is_free(bytes) {
+            return Ok(bytes);
+        }
+    }
+    Ok(place_keeping_apart(needs, Apart::Nothing))
+}
+
+/// How many workgroups can run at once.
+struct Budget {
+    arch: Arch,
+    /// An upper bound, from the registers of the largest tensor and of what it is made from.
+    by_registers: u32,
+}
+
+impl Budget {
+    fn of(ir: &Ir, module: Op) -> Result<Self> {
+        let (arch, warps) = (Arch::around(ir, module)?, Workgroup::around(ir, module)?.warps as u32);
+        let types: HashMap<Type, Value> =
+            module.walk(ir).flat_map(|op| op.results(ir)).map(|&it| (it.ty(ir), it)).collect();
+        let floats =
+            types.into_values().filter(|&value| is_tensor(ir, value) && element(ir, value).as_float(ir).is_some());
+        let registers = floats.map(|value| words_per_thread(ir, value)).max().unwrap_or(0) * 3 / 2;
+        Ok(Self { arch, by_registers: arch.workgroups_by_waves(arch.waves_by_registers(registers), warps) })
+    }
+
+    fn workgroups(&self, bytes: u64) -> u32 {
+        self.arch.workgroups_by_lds(bytes.try_into().unwrap_or(u32::MAX)).min(self.by_registers)
     }
 }
 
-fn place_keeping_apart(needs: &mut [Need], most_bytes: u64) -> u64 {
-    needs.sort_by_key(|need| Reverse((need.life.len() > 1, need.bytes)));
+fn place_keeping_apart(needs: &mut [Need], apart: Apart) -> u64 {
+    needs.sort_by_key(|need| Reverse((need.life.len() > 1, need.bytes, Reverse(need.life.start))));
     for index in 0..needs.len() {
         let (placed, [need, ..]) = needs.split_at_mut(index) else { break };
         let meets = |other: &&Need| {
-            need.bytes.max(other.bytes) <= most_bytes
-                || other.life.start < need.life.end && need.life.start < other.life.end
+            let is_kept_apart = match apart {
+                Apart::Neighbours => need.turn.zip(other.turn).is_some_and(|(own, other)| own.abs_diff(other) == 1),
+                Apart::Small => need.bytes.max(other.bytes) <= SMALL,
+                Apart::Nothing => false,
+            };
+            is_kept_apart || other.life.start < need.life.end && need.life.start < other.life.end
         };
         let mut taken: Vec<Range<u64>> =
             placed.iter().filter(meets).map(|other| other.offset..other.offset + other.bytes).collect();
@@ -90,13 +136,13 @@ fn place_keeping_apart(needs: &mut [Need], most_bytes: u64) -> u64 {
 }
 
 pub fn bytes_needed(ir: &Ir, module: Op) -> Result<u64> {
-    needs(ir, module).map(|mut needs| place(&mut needs))
+    place(ir, module, &mut needs(ir, module)?)
 }
 
 /// Writes the offsets and their total.
 pub fn allocate(ir: &mut Ir, module: Op) -> Result<()> {
     let mut needs = needs(ir, module)?;
-    let total = place(&mut needs);
+    let total = place(ir, module, &mut needs)?;
     let number = |ir: &Ir, bytes: u64| ir.wrapping_int(Type::I32, bytes.min(i32::MAX as u64) as i64);
     needs.iter().for_each(|need| ir.set_attr(need.op, OFFSET, number(ir, need.offset)));
     ir.set_attr(module, TOTAL, number(ir, total));
@@ -117,32 +163,23 @@ pub fn fit_conversions(ir: &mut Ir, module: Op, limit: u64) -> Result<()> {
             }
         }
     };
-    let arch = Arch::around(ir, module)?;
-    let warps = Workgroup::around(ir, module)?.warps as u32;
-    // The registers of the largest tensor and of what it is made from are a lower bound for those of the kernel.
-    let largest = module.walk(ir).flat_map(|op| op.results(ir)).filter(|&&value| is_float_tensor(ir, value));
-    let registers = 2 * largest.map(|&value| words_per_thread(ir, value)).max().unwrap_or(0);
-    let by_registers = arch.workgroups_by_waves(arch.waves_by_registers(registers), warps);
-    let workgroups = |ir: &Ir| Ok(arch.workgroups_by_lds(bytes_needed(ir, module)? as u32).min(by_registers));
-    let before: Result<u32> = workgroups(ir);
-    if before? == by_registers {
+    let budget = Budget::of(ir, module)?;
+    let workgroups =
+        |ir: &Ir| needs(ir, module).map(|mut needs| budget.workgroups(place_keeping_apart(&mut needs, Apart::Nothing)));
+    if workgroups(ir)? == budget.by_registers {
         return Ok(());
     }
     split_conversions(ir, module, 0, CHEAP_ROUNDS)?;
     let most = workgroups(ir)?.max(1);
     restore(ir);
-    split_conversions(ir, module, arch.lds_for_workgroups(most).into(), CHEAP_ROUNDS)
-}
-
-fn is_float_tensor(ir: &Ir, value: Value) -> bool {
-    is_tensor(ir, value) && element(ir, value).as_float(ir).is_some()
+    split_conversions(ir, module, budget.arch.lds_for_workgroups(most).into(), CHEAP_ROUNDS)
 }
 
 /// Doubles the rounds of the conversions that reach past `limit`, up to `most_rounds`.
 fn split_conversions(ir: &mut Ir, module: Op, limit: u64, most_rounds: i64) -> Result<()> {
     loop {
         let mut needs = needs(ir, module)?;
-        place(&mut needs);
+        place_keeping_apart(&mut needs, Apart::Nothing);
         let mut has_changed = false;
         for need in needs.iter().filter(|need| {
             need.offset + need.bytes > limit

@@ -14,6 +14,7 @@ mod exchange;
 mod fences;
 mod floats;
 mod global;
+mod interleave;
 mod math;
 mod reduce;
 mod scaled;
@@ -46,7 +47,7 @@ use crate::target::Workgroup;
 use crate::tensors::all;
 use crate::{Arch, lds};
 
-/// Marks an intrinsic without effects until unused ops are erased.
+/// Marks an intrinsic without effects until unused ops are erased and reads are moved.
 const PURE: &str = "pure";
 /// Marks a load straight to LDS, and the other accesses to LDS in its kernel.
 ///
@@ -314,6 +315,14 @@ fn lower_function(ir: &mut Ir, module: Block, function: Function, options: Lower
     add_attribute(ir, kernel, "amdgpu-flat-work-group-size", &format!("1,{}", group.threads()));
     add_attribute(ir, kernel, "uniform-work-group-size", "true");
     erase_unused(ir, kernel)?;
+    if std::env::var("XNOI").is_err() {
+        for block in kernel.regions(ir)[0].blocks(ir).collect::<Vec<_>>() {
+            interleave::interleave_reads(ir, block)?;
+        }
+    }
+    for op in kernel.children(ir).collect::<Vec<_>>() {
+        ir.remove_attr(op, PURE);
+    }
     if loads_to_lds {
         mark_accesses_to_lds(ir, kernel);
     }
@@ -342,7 +351,7 @@ fn mark_accesses_to_lds(ir: &mut Ir, kernel: Op) {
 /// Most addresses and masks are needed for only the first element of each vector.
 fn erase_unused(ir: &mut Ir, kernel: Op) -> Result<()> {
     for op in kernel.children(ir).rev().collect::<Vec<_>>() {
-        let is_pure = ir.remove_attr(op, PURE).is_some();
+        let is_pure = op.attr(ir, PURE).is_some();
         if op.is_unused(ir) && (is_pure || effects::is_trivially_dead(ir, op)) {
             ir.erase(op)?;
         }

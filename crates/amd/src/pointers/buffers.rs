@@ -7,13 +7,14 @@ use smalti_triton::layout::Distributed;
 use smalti_triton::tt::{self, MemScope, RmwKind};
 
 use super::is_small_argument;
+use super::uniform::{Separator, Terms};
 use crate::Arch;
 use crate::analysis::access::{Access, Kind};
 use crate::analysis::axes::Axes;
 use crate::analysis::ranges::Ranges;
 use crate::prepare::prune;
 use crate::target::Generation;
-use crate::tensors::{before, bytes, element, resize};
+use crate::tensors::{before, bytes, element, resize, splat_like};
 
 /// The base and the offsets of `access`, if its offsets in bytes are known to lie in the first 2 GiB.
 fn base_and_offsets(ir: &Ir, ranges: &Ranges, access: Access) -> Option<(Value, Value)> {
@@ -38,6 +39,33 @@ fn has_instruction(ir: &Ir, access: Access, arch: Arch) -> bool {
     access.kind != Kind::Atomic && !access.is_volatile(ir)
 }
 
+/// The base and the offsets of 32 bits that a buffer instruction gets. In a loop, what all offsets share is added last, or
+/// to the base.
+fn separated(
+    ir: &mut Ir,
+    separator: &mut Separator<'_>,
+    access: Access,
+    base: Value,
+    offsets: Value,
+) -> Result<(Value, Value)> {
+    let is_in_loop = access.op.ancestors(ir).any(|op| matches!(op.name(ir), "scf.for" | "scf.while"));
+    let terms =
+        if is_in_loop && element(ir, offsets) == Type::I32 { Some(separator.terms(ir, offsets)?) } else { None };
+    let size = i128::from(bytes(ir, access.element(ir)));
+    let b = &mut before(ir, access.op);
+    let Some(Terms { shared: Some(shared), own: Some(own), low, high }) = terms else {
+        return Ok((base, resize(b, offsets, Type::I32)?));
+    };
+    // The sum lies in 2 GiB. If the own part lies in the first, the shared one is less than 2 GiB from 0 and cannot
+    // have wrapped around.
+    if low >= 0 && high * size < 1 << 30 {
+        return Ok((tt::addptr(b, base, shared)?, own));
+    }
+    let ty = own.ty(b);
+    let shared = splat_like(b, shared, ty)?;
+    Ok((base, arith::addi(b, own, shared)?))
+}
+
 pub fn convert_to_buffer_ops(ir: &mut Ir, root: Op, arch: Arch) -> Result<()> {
     let (ranges, axes) = (Ranges::new(ir, root), Axes::new(ir, root));
     let accesses = Access::inside(ir, root).into_iter().filter(|&access| has_instruction(ir, access, arch));
@@ -47,12 +75,13 @@ pub fn convert_to_buffer_ops(ir: &mut Ir, root: Op, arch: Arch) -> Result<()> {
         Distributed::of_type(ir, access.pointer.ty(ir)).map_or(1, |layout| access.vector(ir, &axes, &layout).1)
     });
     let widths: Vec<u32> = widths.collect();
+    let mut separator = Separator::new(&ranges);
     // From the last, since a load may give the offsets or the mask of a later access.
     for ((access, (base, offsets)), width) in accesses.into_iter().zip(widths).rev() {
         let Access { op, mask, other, .. } = access;
         let types: Vec<Type> = op.result_types(ir).collect();
+        let (base, offsets) = separated(ir, &mut separator, access, base, offsets)?;
         let b = &mut before(ir, op);
-        let offsets = resize(b, offsets, Type::I32)?;
         let new: Op = match (op.cast::<tt::AtomicRmwOp>(b), access.written(b), access.destination(b)) {
             (Some(old), Some(value), _) => {
                 let (kind, order, scope) = (old.atomic_rmw_op(b), old.sem(b), old.scope(b));

@@ -2,6 +2,7 @@
 
 mod buffers;
 mod split;
+mod uniform;
 
 pub use buffers::convert_to_buffer_ops;
 use smalti_ir::{Function, Ir, Value};

@@ -54,7 +54,20 @@ fn lower(ir: &mut Ir, op: Op) -> Result<()> {
         .map_or(Ok(()), |stop| ir.insert(op, Place::Before(stop)))
 }
 
+/// Moves the end of a buffer's life up, and the wait before it, so that conversions can have its memory.
+fn raise_past_computations(ir: &mut Ir, op: Op) -> Result<()> {
+    let is_needed = |other: Op| op.operands(ir).iter().any(|value| value.defining_op(ir) == Some(other));
+    let mut earlier = std::iter::successors(op.previous(ir), |other| other.previous(ir));
+    let stop = earlier.find(|&other| is_needed(other) || !other.regions(ir).is_empty() || !effects::is_pure(ir, other));
+    stop.map_or(Ok(()), |stop| ir.insert(op, Place::After(stop)))
+}
+
 pub fn reorder_instructions(ir: &mut Ir, root: Op) -> Result<()> {
+    let is_last_wait =
+        |op: Op| op.is::<ttg::AsyncWaitOp>(ir) && op.next(ir).is_some_and(|next| next.is::<ttg::LocalDeallocOp>(ir));
+    let ends: Vec<Op> = root.walk(ir).filter(|&op| op.is::<ttg::LocalDeallocOp>(ir) || is_last_wait(op)).collect();
+    ends.into_iter().try_for_each(|op| raise_past_computations(ir, op))?;
+
     let is_operand = |op: &Op| {
         let is_transfer = op.is::<ttg::LocalLoadOp>(ir) || op.is::<ttg::ConvertLayoutOp>(ir);
         is_transfer && layout(ir, result(ir, *op)).is_some_and(|layout| ttg::DotOperandAttr::cast(ir, layout).is_some())

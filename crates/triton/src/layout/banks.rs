@@ -15,6 +15,8 @@ const BANK_BYTES: u32 = 4;
 const ROW_BYTES: u32 = 128;
 /// What a lane gets from a transposing read.
 const TRANSPOSING_BYTES: u32 = 8;
+/// An access takes about as long as so many vector instructions.
+const REPACKS_PER_ACCESS: u32 = 2;
 /// A copy from global memory should take whole lines of the cache.
 const CACHE_LINE_BYTES: u32 = 128;
 
@@ -83,7 +85,7 @@ struct Plan {
     vector: Vec<u32>,
     /// That of the writer, and that of the reader.
     groups: [Group; 2],
-    /// The instructions of both sides.
+    /// The cost for both sides, in accesses.
     accesses: u32,
 }
 
@@ -93,6 +95,11 @@ impl Plan {
         let groups = [(0, Direction::Write), (1, Direction::Read)]
             .map(|(side, direction)| banks.group(sides[side], direction, element_bytes << widths[side]));
         let accesses = (sides[0].register_count() >> widths[0]) + (sides[1].register_count() >> widths[1]);
+        // Elements that share a word in memory but not in registers take one more instruction for each word.
+        let repacks =
+            |side: usize| element_bytes < BANK_BYTES && widths[side] > 0 && sides[side].register[0] != vector[0];
+        let words = |side: usize| sides[side].register_count() * element_bytes / BANK_BYTES;
+        let accesses = accesses + (0..2).filter(|&side| repacks(side)).map(words).sum::<u32>() / REPACKS_PER_ACCESS;
         Self { vector, groups, accesses }
     }
 
