@@ -9,6 +9,9 @@ use crate::{Options, Output, releases, waits};
 const LLVM_PASSES: &str = "cgscc(inline),globaldce,function(sroa,instcombine<no-verify-fixpoint>,simplifycfg,\
     loop-mssa(licm)),amdgpu-attributor";
 
+/// Calls of ocml are inlined element by element. Their copies have much in common, and can be packed in pairs.
+const PASSES_AFTER_OCML: &str = ",function(early-cse,slp-vectorizer,instcombine<no-verify-fixpoint>)";
+
 const LLVM_FLAGS: [&str; 3] = [
     // Addresses are already a scalar plus offsets that do not change; reworking them costs time and registers.
     "-disable-lsr",
@@ -18,6 +21,9 @@ const LLVM_FLAGS: [&str; 3] = [
     "-disable-machine-sink",
 ];
 
+/// Reads of shared memory that are kept together need more registers at once than RDNA has to spare.
+const NO_CLUSTERS: &str = "-misched-cluster=0";
+
 /// Makes those of `outputs` that come from LLVM, and the resources with any machine code.
 /// Errors in `text` name it `name`.
 pub fn generate(text: &str, name: &str, options: &Options, outputs: &[Output]) -> Result<Artifacts> {
@@ -26,9 +32,14 @@ pub fn generate(text: &str, name: &str, options: &Options, outputs: &[Output]) -
     job.device_libs.clone_from(&options.device_libs);
     job.extern_libs.clone_from(&options.extern_libs);
     job.ftz = options.flush_denormals;
-    job.pipeline = std::env::var("XPASSES").unwrap_or(LLVM_PASSES.to_owned());
+    job.pipeline = LLVM_PASSES.to_owned();
+    if text.contains("__ocml_") {
+        job.pipeline += PASSES_AFTER_OCML;
+    }
     job.llvm_flags = LLVM_FLAGS.map(String::from).into();
-    job.llvm_flags.extend(std::env::var("XFLAGS").unwrap_or_default().split_whitespace().map(String::from));
+    if !options.arch.is_cdna() {
+        job.llvm_flags.push(NO_CLUSTERS.to_owned());
+    }
 
     // Printing and foreign libraries bring releases of their own, which need waits as ours do.
     let linked;

@@ -251,7 +251,7 @@ fn waves_within_reach(arch: Arch, used: &Resources, num_warps: u32, lds_bytes: u
     let workgroups = arch.workgroups_by_waves(used.occupancy, num_warps) + 1;
     let waves = (workgroups * num_warps).div_ceil(SIMDS);
     let registers = arch.registers_for_waves(waves)?;
-    let excess = std::env::var("XEX").map_or(REACHABLE_EXCESS, |it| it.parse().unwrap());
-    let is_near = used.vgprs > registers && f64::from(used.vgprs) <= f64::from(registers) * (1.0 + excess);
+
+    let is_near = used.vgprs > registers && f64::from(used.vgprs) <= f64::from(registers) * (1.0 + REACHABLE_EXCESS);
     (is_near && workgroups <= arch.workgroups_by_lds(lds_bytes + used.lds_bytes)).then_some(waves)
 }

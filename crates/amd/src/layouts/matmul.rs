@@ -6,6 +6,7 @@ use smalti_std::arith;
 use smalti_triton::layout::Distributed;
 use smalti_triton::{amdg, tt, ttg};
 
+use super::rules::inverse;
 use super::{blocked, is_matrix, last_axis_first};
 use crate::Arch;
 use crate::analysis::access::WIDEST_BYTES;
@@ -58,10 +59,15 @@ pub fn use_scaled_instruction(ir: &mut Ir, dot: tt::DotScaledOp, group: Workgrou
     let formats = [dot.a_elem_type(ir), dot.b_elem_type(ir)].map(ScaledOperand::of);
     let [Some(left), Some(right)] = formats else { bail!("gfx950 has no matrix instruction for these formats") };
     let depth = tensors::shape(ir, dot.a(ir))[1] * left.elements_per_byte;
-    let prefers_small = side == 16 || side == 0 && shape[0].min(shape[1]) < 32;
+    let is_shuffled = [dot.a_scale(ir), dot.b_scale(ir)].into_iter().flatten().any(|it| is_shuffled_for(ir, it, 16));
+    let prefers_small = side == 16 || side == 0 && (is_shuffled || shape[0].min(shape[1]) < 32);
     let side = if prefers_small && depth >= 128 { 16 } else { 32 };
     let warps = spread_warps(&shape, side, group.warps, false);
-    let layout = ttg::MfmaAttr::new(ir, 4, &warps, &[side, side, SCALE_GROUP * 64 / side], true, None, None, 32)?;
+    // Shuffled scales lie so that a lane reads one word for two neighbouring tiles.
+    let has_pairs = is_shuffled && side == 16 && shape.iter().zip(&warps).all(|(size, warps)| *size >= 32 * warps);
+    let tiles_per_warp = has_pairs.then_some(&[2, 2][..]);
+    let instruction = [side, side, SCALE_GROUP * 64 / side];
+    let layout = ttg::MfmaAttr::new(ir, 4, &warps, &instruction, true, None, tiles_per_warp, 32)?;
     set_layouts(ir, *dot, layout.into(), SCALED_LANE_BYTES.into())?;
 
     let mut index = 3;
@@ -75,6 +81,25 @@ pub fn use_scaled_instruction(ir: &mut Ir, dot: tt::DotScaledOp, group: Workgrou
         }
     }
     Ok(())
+}
+
+/// Whether `scales` is unpacked by reshapes and transpositions from a tensor in which the scale that lies `side` rows
+/// below the first is the second.
+fn is_shuffled_for(ir: &Ir, mut scales: Value, side: i64) -> bool {
+    let &[rows, columns] = shape(ir, scales) else { return false };
+    let mut index = side * columns;
+    while let Some(op) = scales.defining_op(ir).filter(|_| rows > side) {
+        if let Some(trans) = op.cast::<tt::TransOp>(ir) {
+            let sizes = shape(ir, scales);
+            let coordinate = |axis: usize| index / sizes[axis + 1..].iter().product::<i64>() % sizes[axis];
+            let source_axes = inverse(trans.order(ir)).into_iter().map(|axis| axis as usize);
+            index = source_axes.fold(0, |outer, axis| outer * sizes[axis] + coordinate(axis));
+        } else if !matches!(op.name(ir), "tt.reshape" | "ttg.convert_layout") {
+            break;
+        }
+        scales = op.operands(ir)[0];
+    }
+    index == 1
 }
 
 /// Layouts in which each thread has whole rows and columns for a small square of the result.

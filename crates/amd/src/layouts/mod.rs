@@ -38,8 +38,15 @@ fn last_axis_first(rank: usize) -> Vec<i64> {
     (0..rank as i64).rev().collect()
 }
 
+/// Lanes go along the last axis. Along the others, a thread's elements are neighbours, so that it can load a column at once.
 fn default_layout(cx: &Context, shape: &[i64], group: Workgroup) -> Result<Attr> {
-    blocked(cx, shape, &vec![1; shape.len()], &last_axis_first(shape.len()), group)
+    let order = last_axis_first(shape.len());
+    let spread = blocked(cx, shape, &vec![1; shape.len()], &order, group)?;
+    let Some(spread) = ttg::BlockedAttr::cast(cx, spread) else { return Ok(spread) };
+    let (lanes, warps) = (spread.threads_per_warp(cx), spread.warps_per_cta(cx));
+    let own = |axis: usize| if axis + 1 == shape.len() { 1 } else { (shape[axis] / lanes[axis] / warps[axis]).max(1) };
+    let per_thread: Vec<i64> = (0..shape.len()).map(own).collect();
+    ttg::BlockedAttr::new(cx, &per_thread, lanes, warps, &order, None).map(Attr::from)
 }
 
 /// Gives every tensor the default layout. The IR is valid again after [`settle`].

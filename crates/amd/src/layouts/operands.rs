@@ -93,17 +93,24 @@ fn apply(ir: &mut Ir, root: Op, changes: Vec<(Op, smalti_ir::Attr)>) -> Result<(
 }
 
 /// Stores the result of a dot from its own layout, if neighbouring lanes then write neighbouring memory, or if a
-/// thread has only one store to make. Otherwise each store touches many cache lines, and a conversion is cheaper.
+/// thread has only one store to make. Otherwise each store touches many cache lines, and a conversion is cheaper, unless
+/// the result is larger than shared memory.
 pub fn store_from_matrix_layouts(ir: &mut Ir, root: Op) -> Result<()> {
-    let (axes, mut changes) = (Axes::new(ir, root), Vec::new());
+    let axes = Axes::new(ir, root);
+    let lds_limit = i64::from(Arch::around(ir, root)?.lds_limit());
+    let mut changes = Vec::new();
     for store in Access::inside(ir, root).into_iter().filter(|access| access.kind == Kind::Store) {
         let Some(source) = store.written(ir).and_then(|value| converted_from(ir, value)) else { continue };
         let Some(layout) = tensors::layout(ir, source).filter(|&layout| is_matrix(ir, layout)) else { continue };
         let (from, addresses) = (Distributed::of_type(ir, source.ty(ir))?, axes.of(ir, store.addresses()));
         let runs_along = |axis: usize| addresses.along(axis).run > 1;
-        let is_one_store = |axis: usize| from.run_length(axis) == from.register_count();
-        let is_near =
-            |axis: usize| is_one_store(axis) || from.lane[0] == from.run_length(axis) << from.extents.shift(axis);
+        let stored = store.written(ir).unwrap_or(source);
+        let exceeds_lds = tensors::count(ir, stored) * i64::from(bytes(ir, element(ir, stored))) > lds_limit;
+        let is_near = |axis: usize| {
+            let neighbours = from.run_length(axis);
+            let is_one_store = neighbours == from.register_count();
+            is_one_store || from.lane[0] == neighbours << from.extents.shift(axis) || exceeds_lds && neighbours > 1
+        };
         let rank = from.extents.sizes().len();
         if rank > 1
             && rank == tensors::shape(ir, store.addresses()).len()

@@ -49,7 +49,7 @@ fn transposed(ir: &Ir, layout: Attr, from: Value, order: &[i64]) -> Result<Attr>
     ttg::BlockedAttr::new(ir, &sizes, &lanes, &warps, &fastest, None).map(Attr::from)
 }
 
-fn inverse(order: &[i64]) -> Vec<i64> {
+pub fn inverse(order: &[i64]) -> Vec<i64> {
     let mut places: Vec<i64> = (0..order.len() as i64).collect();
     places.sort_by_key(|&place| order[place as usize]);
     places

@@ -11,7 +11,7 @@ use super::buffers::{allocation_layout, allocations_behind};
 use super::scratch::{Move, ROUNDS, scratch_sizes};
 use crate::Arch;
 use crate::target::Workgroup;
-use crate::tensors::{element, int_attr, is_tensor, result, words_per_thread};
+use crate::tensors::{element, int_attr, is_tensor, layout, result, words_per_thread};
 
 /// The attribute that gives the first byte of an op's buffer or scratch.
 pub const OFFSET: &str = "allocation.offset";
@@ -102,9 +102,14 @@ impl Budget {
         let (arch, warps) = (Arch::around(ir, module)?, Workgroup::around(ir, module)?.warps as u32);
         let types: HashMap<Type, Value> =
             module.walk(ir).flat_map(|op| op.results(ir)).map(|&it| (it.ty(ir), it)).collect();
-        let floats =
-            types.into_values().filter(|&value| is_tensor(ir, value) && element(ir, value).as_float(ir).is_some());
-        let registers = floats.map(|value| words_per_thread(ir, value)).max().unwrap_or(0) * 3 / 2;
+        // The operands of a dot are read piece by piece.
+        let is_held_whole = |&value: &Value| {
+            let is_operand = layout(ir, value).is_some_and(|layout| ttg::DotOperandAttr::cast(ir, layout).is_some());
+            is_tensor(ir, value) && element(ir, value).as_float(ir).is_some() && !is_operand
+        };
+        let registers =
+            types.into_values().filter(is_held_whole).map(|value| words_per_thread(ir, value)).max().unwrap_or(0) * 3
+                / 2;
         Ok(Self { arch, by_registers: arch.workgroups_by_waves(arch.waves_by_registers(registers), warps) })
     }
 

@@ -96,6 +96,7 @@ impl Lowering<'_> {
         let from = op.operands(self.ir()).first().map_or(to, |&operand| element(self.ir(), operand));
         let is_fp8 = |ty: Type| ty.as_float(self.e.ir).is_some() && ty.bit_width(self.e.ir) == Some(8);
         let computes_with_fp8 = is_fp8(from) || is_fp8(to);
+        let subtracts_from_zero = name == "arith.subf" && is_zero(self.ir(), op.operands(self.ir())[0]);
         Ok(vec![match name {
             "arith.extf" | "arith.truncf" | "arith.convertf" | "tt.fp_to_fp" => {
                 let (own, general) = (int_attr(self.ir(), op, "rounding"), int_attr(self.ir(), op, "roundingmode"));
@@ -108,8 +109,12 @@ impl Lowering<'_> {
             _ if computes_with_fp8 && !matches!(name, "arith.bitcast" | "tt.bitcast" | "arith.select") => {
                 self.through_f32(op, &lists, from, to)?
             }
+            "arith.addf" | "arith.subf" | "arith.mulf" if to == Type::BF16 && !subtracts_from_zero => {
+                self.through_f32(op, &lists, from, to)?
+            }
+            "math.exp" if to == Type::F32 => self.exponentials(lists[0]),
             "arith.addf" => self.float_arithmetic("llvm.fadd", &lists),
-            "arith.subf" if is_zero(self.ir(), op.operands(self.ir())[0]) => self.subtract_from_zero(&lists),
+            "arith.subf" if subtracts_from_zero => self.subtract_from_zero(&lists),
             "arith.subf" => self.float_arithmetic("llvm.fsub", &lists),
             "arith.mulf" => self.float_arithmetic("llvm.fmul", &lists),
             "math.fma" => self.in_pairs(&lists, ty, |lowering, operands| {
@@ -127,7 +132,7 @@ impl Lowering<'_> {
             .collect()
     }
 
-    /// No GPU computes with 8-bit floats outside its matrix cores.
+    /// Outside their matrix cores, the GPUs do not compute with 8-bit floats or with `bf16`.
     fn through_f32(&mut self, op: Op, lists: &[&[Value]], from: Type, to: Type) -> Result<Vec<Value>> {
         let (takes_floats, gives_floats) = (from.as_float(self.ir()).is_some(), to.as_float(self.ir()).is_some());
         let wide = lists.iter().map(|list| {
@@ -135,8 +140,13 @@ impl Lowering<'_> {
         });
         let wide = wide.collect::<Result<Vec<_>>>()?;
         let wide: Vec<&[Value]> = wide.iter().map(Vec::as_slice).collect();
-        let results =
-            self.each(op, &wide, wide.first().map_or(1, |list| list.len()), if gives_floats { Type::F32 } else { to })?;
+        let count = wide.first().map_or(1, |list| list.len());
+        let results = match op.name(self.ir()) {
+            "arith.addf" => self.in_pairs(&wide, Type::F32, |own, pair| own.e.binary("llvm.fadd", pair[0], pair[1])),
+            "arith.subf" => self.in_pairs(&wide, Type::F32, |own, pair| own.e.binary("llvm.fsub", pair[0], pair[1])),
+            "arith.mulf" => self.in_pairs(&wide, Type::F32, |own, pair| own.e.binary("llvm.fmul", pair[0], pair[1])),
+            _ => self.each(op, &wide, count, if gives_floats { Type::F32 } else { to })?,
+        };
         if gives_floats { self.convert_floats(&results, Type::F32, to, false) } else { Ok(results) }
     }
 
@@ -146,9 +156,6 @@ impl Lowering<'_> {
             (_, Some(name), &[lhs, rhs]) => self.e.binary(name, lhs, rhs),
             (_, Some(name), _) => self.e.pure(name, operands, &[], ty),
             ("arith.fptosi" | "arith.fptoui", _, &[value]) => self.float_to_integer(value, ty, name == "arith.fptosi"),
-            ("arith.addf", _, &[lhs, rhs]) => self.e.binary("llvm.fadd", lhs, rhs),
-            ("arith.subf", _, &[lhs, rhs]) => self.e.binary("llvm.fsub", lhs, rhs),
-            ("arith.mulf", _, &[lhs, rhs]) => self.e.binary("llvm.fmul", lhs, rhs),
             ("arith.cmpi", _, &[lhs, rhs]) => self.e.compare_by("llvm.icmp", predicate, lhs, rhs),
             ("arith.cmpf", _, &[lhs, rhs]) => self.e.compare_by("llvm.fcmp", predicate, lhs, rhs),
             ("arith.select", _, &[condition, taken, otherwise]) => self.e.select(condition, taken, otherwise),

@@ -50,12 +50,10 @@ impl Lowering<'_> {
             self.e.intrinsic("llvm.amdgcn.make.buffer.rsrc", &arguments, self.e.pointer_type(RESOURCE_SPACE));
 
         let (shift, outside) = (bytes(self.ir(), access.element(self.ir())).ilog2(), self.e.i32(PAST_THE_END));
-        let (conditions, elements) = (self.conditions(mask, also, layout), self.get(access.addresses()));
-        let offset = |(condition, &element): (Value, &Value)| {
-            let bytes = self.e.with("llvm.shl", element, shift);
-            self.e.select(condition, bytes, outside)
-        };
-        let offsets = conditions.into_iter().zip(elements.iter()).map(offset).collect();
+        let conditions = self.conditions(mask, also, layout);
+        let inside = self.byte_offsets(access.addresses(), layout, shift);
+        let offsets = conditions.into_iter().zip(inside).map(|(is_on, inside)| self.e.select(is_on, inside, outside));
+        let offsets = offsets.collect();
         Buffer { resource, offsets, policy: self.cache_bits(access) }
     }
 

@@ -2,11 +2,12 @@
 
 use smalti_gpu::llvm::{IntPredicate, Overflow};
 use smalti_ir::{Attr, Block, Op, Result, Type, Value, bail, ensure};
-use smalti_triton::ttg;
+use smalti_triton::{tt, ttg};
 
 use super::emitter::CONSTANT;
 use super::fences::Memory;
 use super::{Elements, Lowering};
+use crate::analysis::access::Access;
 use crate::lds::view_layout;
 use crate::prepare::forbids_hoisting;
 use crate::target::Generation;
@@ -90,6 +91,28 @@ impl Lowering<'_> {
         op.regions(self.ir()).iter().filter_map(|region| region.entry(self.ir())).collect()
     }
 
+    /// Whether what the loop `op` carries and loads leaves little more than the registers for the operands of its dots.
+    fn is_short_of_registers(&self, op: Op) -> bool {
+        let ir = self.ir();
+        let loads = Access::inside(ir, op).into_iter().flat_map(|access| access.op.results(ir));
+        let held: u32 = op.results(ir).iter().chain(loads).map(|&value| tensors::words_per_thread(ir, value)).sum();
+        match self.options.arch.generation() {
+            // Both halves of a warp hold the whole of an operand.
+            Generation::Rdna3 => held >= 192,
+            Generation::Rdna4 => held >= 216,
+            _ => false,
+        }
+    }
+
+    /// `counter - counter`, which LLVM cannot simplify.
+    fn zero_from(&mut self, counter: Value) -> Value {
+        let counter = self.e.resize(counter, Type::I32);
+        let bits = self.e.bitcast(counter, Type::F32);
+        let hidden = self.e.intrinsic("llvm.arithmetic.fence", &[bits], Type::F32);
+        let same = self.e.bitcast(hidden, Type::I32);
+        self.e.binary("llvm.sub", counter, same)
+    }
+
     pub fn for_loop(&mut self, op: Op) -> Result<Vec<Vec<Value>>> {
         let (body, operands) = (self.blocks_of(op)[0], self.operands(op));
         let passing = self.passing(body.arguments(self.ir()).to_vec())?;
@@ -101,11 +124,17 @@ impl Lowering<'_> {
                 (lowering.e.compare_by("llvm.icmp", less.value(), counter, end), lowering.send(&passing[1..], carried));
             lowering.e.branch(runs, (inside, &[&[counter][..], &carried].concat()), (after, &carried))
         };
+        let is_short_of_registers = self.is_short_of_registers(op);
+        let is_outermost = op.parent_op(self.ir()).is_some_and(|owner| owner.is::<tt::FuncOp>(self.ir()));
+        let warp = (is_short_of_registers && is_outermost).then(|| self.warp());
         go_on(self, first, &operands[3..]);
 
         let scope = self.e.scope_start();
         let arguments = self.receive_shared(&passing, inside);
+        let zero = is_short_of_registers.then(|| self.zero_from(arguments[0][0]));
+        let outer_zero = std::mem::replace(&mut self.changing_zero, zero);
         let carried = self.block(body, &arguments)?;
+        self.changing_zero = outer_zero;
         let no_overflow = if less == IntPredicate::Slt { Overflow::NSW } else { Overflow::NUW };
         let flags = [("overflowFlags", self.ir().wrapping_int(Type::I32, no_overflow.value()))];
         let next = self.e.pure("llvm.add", &[arguments[0][0], step], &flags, self.e.ty(step));
@@ -114,7 +143,12 @@ impl Lowering<'_> {
             self.e.ir.set_attr(back_edge, NO_HOISTING, Attr::UNIT);
         }
         self.e.end_scope(scope);
-        self.check_buffers(op).map(|()| self.receive(&passing[1..], after))
+        self.check_buffers(op)?;
+        let results = self.receive(&passing[1..], after);
+        if let Some(warp) = warp {
+            self.renew_thread(warp);
+        }
+        Ok(results)
     }
 
     pub fn conditional(&mut self, op: Op) -> Result<Vec<Vec<Value>>> {

@@ -162,6 +162,21 @@ impl Lowering<'_> {
         e.elements(halves)[1]
     }
 
+    /// Rounds to the nearest even in four instructions, where the GPU has no instruction for it and LLVM needs five.
+    fn round_to_bf16(&mut self, value: Value) -> Value {
+        let e = &mut self.e;
+        let bits = e.bitcast(value, Type::I32);
+        let kept = e.with("llvm.lshr", bits, 16);
+        let is_odd = e.with("llvm.and", kept, 1);
+        let almost_half = e.with("llvm.add", is_odd, 0x7FFF);
+        let rounded = e.binary("llvm.add", bits, almost_half);
+        let is_nan = e.is_nan(value);
+        let nan = e.i32(0x7FFF_0000);
+        let rounded = e.select(is_nan, nan, rounded);
+        let halves = e.bitcast(rounded, e.vector_type(2, Type::BF16));
+        e.elements(halves)[1]
+    }
+
     /// `truncates` asks for rounding towards zero instead of to the nearest even.
     pub fn convert_floats(&mut self, elements: &[Value], from: Type, to: Type, truncates: bool) -> Result<Vec<Value>> {
         let (arch, each) = (self.options.arch, |lowering: &mut Self, name, to| {
@@ -185,6 +200,9 @@ impl Lowering<'_> {
             (.., Type::F16 | Type::BF16, _) => {
                 let wide = each(self, "llvm.fpext", Type::F32);
                 self.convert_floats(&wide, Type::F32, to, truncates)?
+            }
+            (_, None, Type::F32, Type::BF16) if !truncates && arch != Arch::Gfx950 => {
+                elements.iter().map(|&value| self.round_to_bf16(value)).collect()
             }
             (_, None, ..) if !truncates => {
                 self.in_pairs(&[elements], from, |lowering, pair| lowering.e.cast("llvm.fptrunc", pair[0], to))

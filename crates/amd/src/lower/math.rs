@@ -57,6 +57,15 @@ impl Emitter<'_> {
 }
 
 impl Lowering<'_> {
+    /// [`Emitter::fast_exp`] of each of `exponents`, with two products in one instruction.
+    pub fn exponentials(&mut self, exponents: &[Value]) -> Vec<Value> {
+        let scaled = self.in_pairs(&[exponents], Type::F32, |lowering, pair| {
+            let factor = lowering.e.float(lowering.e.ty(pair[0]), std::f64::consts::LOG2_E);
+            lowering.e.binary("llvm.fmul", pair[0], factor)
+        });
+        scaled.into_iter().map(|value| self.e.exp2(value, false)).collect()
+    }
+
     pub fn math(&mut self, op: Op, operands: &[Value], ty: Type) -> Result<Value> {
         let (name, ftz) = (op.def(self.ir()).name, self.options.ftz);
         if let Some(intrinsic) = exact_intrinsic(name) {

@@ -21,6 +21,7 @@ mod scaled;
 mod scan;
 mod shapes;
 mod shuffles;
+mod strides;
 mod threads;
 mod tiles;
 mod vectors;
@@ -80,6 +81,8 @@ struct Lowering<'a> {
     axes: Axes,
     value_axes: Axes,
     thread: Value,
+    /// In a loop that is short of registers, a 0 that LLVM takes for a new number in each iteration.
+    changing_zero: Option<Value>,
     /// Whether the kernel has copies that may bypass registers.
     loads_to_lds: bool,
     /// Whether the barriers of the current op order global memory too.
@@ -289,6 +292,7 @@ fn lower_function(ir: &mut Ir, module: Block, function: Function, options: Lower
         axes,
         value_axes,
         thread,
+        changing_zero: None,
         loads_to_lds,
         orders_global: false,
         values,
@@ -315,10 +319,8 @@ fn lower_function(ir: &mut Ir, module: Block, function: Function, options: Lower
     add_attribute(ir, kernel, "amdgpu-flat-work-group-size", &format!("1,{}", group.threads()));
     add_attribute(ir, kernel, "uniform-work-group-size", "true");
     erase_unused(ir, kernel)?;
-    if std::env::var("XNOI").is_err() {
-        for block in kernel.regions(ir)[0].blocks(ir).collect::<Vec<_>>() {
-            interleave::interleave_reads(ir, block)?;
-        }
+    for block in kernel.regions(ir)[0].blocks(ir).collect::<Vec<_>>() {
+        interleave::interleave_reads(ir, block)?;
     }
     for op in kernel.children(ir).collect::<Vec<_>>() {
         ir.remove_attr(op, PURE);

@@ -3,7 +3,7 @@
 use smalti_ir::{Op, Result, Traits, Value};
 use smalti_triton::layout::Distributed;
 
-use super::exchange::narrowed;
+use super::exchange::{extract_bits, narrowed};
 use super::shapes::pick;
 use super::threads::{FROM_FIRST_HALF, FROM_LAST_ROW};
 use super::tiles::register_groups;
@@ -75,7 +75,7 @@ impl Lowering<'_> {
     /// Each lane has combined its own part with its partner's, so the two have used opposite orders, and may have rounded
     /// otherwise. All take the result of the first.
     fn make_copies_agree(&mut self, op: Op, total: Tuple, lane_bits: u32) -> Tuple {
-        if lane_bits == 0 || self.is_commutative(op) {
+        if lane_bits == 0 || lane_bits == WHOLE_WAVE || self.is_commutative(op) {
             return total;
         }
         if i64::from(lane_bits) == self.group.lanes - 1 {
@@ -87,10 +87,11 @@ impl Lowering<'_> {
         total.iter().map(|&value| self.e.lane_value(value, first)).collect()
     }
 
-    /// `value` as the lane without `bit` has it, and as the lane with it.
-    fn both_parts(&mut self, value: Value, bit: usize) -> (Value, Value) {
-        let (ty, stored) = (self.e.ty(value), self.e.storable(value));
-        let [low, high] = self.swap_with_lane([stored; 2], bit).map(|part| self.e.restore(part, ty));
+    /// [`Self::swap_with_lane`] for values of any type.
+    fn swap_values(&mut self, values: [Value; 2], bit: usize) -> (Value, Value) {
+        let ty = self.e.ty(values[0]);
+        let stored = values.map(|value| self.e.storable(value));
+        let [low, high] = self.swap_with_lane(stored, bit).map(|part| self.e.restore(part, ty));
         (low, high)
     }
 
@@ -100,7 +101,7 @@ impl Lowering<'_> {
         for bit in (0..if is_whole_wave { ROW_BITS } else { 6 }).filter(|bit| lane_bits >> bit & 1 == 1) {
             if self.options.arch == Arch::Gfx950 && bit >= ROW_BITS {
                 // One swap gives both lanes both parts.
-                let (low, high): (Tuple, Tuple) = total.iter().map(|&value| self.both_parts(value, bit)).unzip();
+                let (low, high): (Tuple, Tuple) = total.iter().map(|&value| self.swap_values([value; 2], bit)).unzip();
                 total = self.combine(op, &low, &high)?;
                 continue;
             }
@@ -108,7 +109,7 @@ impl Lowering<'_> {
             total = self.combine(op, &total, &other)?;
         }
         if !is_whole_wave {
-            return Ok(self.make_copies_agree(op, total, lane_bits));
+            return Ok(total);
         }
         // The last lane collects the four rows without a trip through the LDS crossbar.
         for (control, rows) in [(FROM_LAST_ROW, 0xA), (FROM_FIRST_HALF, 0xF)] {
@@ -119,6 +120,47 @@ impl Lowering<'_> {
         Ok(total.iter().map(|&value| self.e.broadcast_lane(value, last)).collect())
     }
 
+    /// Reduces the `totals` of each thread over the lanes that differ in `lane_bits`, and then over the warps whose indices
+    /// in `layout` differ in `between_warps`.
+    ///
+    /// Between warps, one lane's copy of each total is enough. So two lanes first share their totals out: each takes half
+    /// of them from both, and all further steps have half the work.
+    fn reduce_warps(
+        &mut self,
+        op: Op,
+        mut totals: Vec<Tuple>,
+        layout: &Distributed,
+        mut lane_bits: u32,
+        between_warps: u32,
+    ) -> Result<Vec<Tuple>> {
+        let mut from = layout.clone();
+        let is_worth_sharing = totals.len() >= 4 && (!self.is_commutative(op) || lane_bits.count_ones() > 4);
+        while is_worth_sharing
+            && lane_bits != 0
+            && let Some(basis) = from.register.pop()
+        {
+            let bit = lane_bits.trailing_zeros() as usize;
+            let second_half = totals.split_off(totals.len() / 2);
+            for (own, other) in totals.iter_mut().zip(second_half) {
+                let (low, high): (Tuple, Tuple) =
+                    own.iter().zip(other).map(|(&own, other)| self.swap_values([own, other], bit)).unzip();
+                *own = self.combine(op, &low, &high)?;
+            }
+            from.lane[bit] = basis;
+            lane_bits &= !(1 << bit);
+        }
+        let totals = totals.into_iter().map(|it| self.reduce_lanes(op, it, lane_bits)).collect::<Result<Vec<_>>>()?;
+
+        let mut to = layout.clone();
+        for basis in to.warp.iter_mut().filter(|basis| **basis & between_warps != 0) {
+            to.register.push(std::mem::take(basis));
+        }
+        // Even a sum gives copies that differ, in which of two NaNs they keep. Those of a whole wave are one value.
+        let is_writer = self.lacks_bits(if lane_bits == WHOLE_WAVE { 0 } else { lane_bits });
+        let partial = tuples(&self.exchange(op, &lists(&totals), is_writer, &from, &to)?);
+        self.reduce_registers(op, &to, &partial, between_warps)
+    }
+
     pub fn reduce(&mut self, op: Op) -> Result<Vec<Vec<Value>>> {
         let (layout, axis) =
             (self.layout(op.operands(self.ir())[0])?, int_attr(self.ir(), op, "axis").unwrap_or(0) as usize);
@@ -127,21 +169,17 @@ impl Lowering<'_> {
         let lane_bits: u32 =
             (0..).zip(&layout.lane).filter(|(_, basis)| *basis & mask != 0).map(|(bit, _)| 1 << bit).sum();
         let totals = self.reduce_registers(op, &layout, &tuples(&self.operands(op)), mask)?;
-        let mut totals =
-            totals.into_iter().map(|total| self.reduce_lanes(op, total, lane_bits)).collect::<Result<Vec<_>>>()?;
-
         let warp_mask = layout.warp.iter().fold(0, |all, basis| all | basis & mask);
-        if warp_mask != 0 {
-            let (kept, from) = (!mask | warp_mask, narrowed(&layout, !mask | warp_mask)?);
-            let (between_warps, mut to) = (super::exchange::extract_bits(warp_mask, kept), from.clone());
-            for basis in to.warp.iter_mut().filter(|basis| **basis & between_warps != 0) {
-                to.register.push(std::mem::take(basis));
-            }
-            // Even a sum gives copies that differ, in which of two NaNs they keep. Those of a whole wave are one value.
-            let is_writer = self.lacks_bits(if lane_bits == WHOLE_WAVE { 0 } else { lane_bits });
-            let partial = tuples(&self.exchange(op, &lists(&totals), is_writer, &from, &to)?);
-            totals = self.reduce_registers(op, &to, &partial, between_warps)?;
-        }
+        let totals = if warp_mask == 0 {
+            let reduce = |total: Tuple| {
+                let total = self.reduce_lanes(op, total, lane_bits)?;
+                Ok(self.make_copies_agree(op, total, lane_bits))
+            };
+            totals.into_iter().map(reduce).collect::<Result<Vec<_>>>()?
+        } else {
+            let kept = !mask | warp_mask;
+            self.reduce_warps(op, totals, &narrowed(&layout, kept)?, lane_bits, extract_bits(warp_mask, kept))?
+        };
         let (from, first) = (narrowed(&layout, !mask)?, result(self.ir(), op));
         if !is_tensor(self.ir(), first) {
             return Ok(tuples(&totals));

@@ -80,6 +80,15 @@ impl Lowering<'_> {
         self.e.linear(self.thread, bases)
     }
 
+    /// Computes the thread's number anew from the scalar `warp` of 32 lanes. Neither it nor what follows from it has to
+    /// stay in a register until here.
+    pub fn renew_thread(&mut self, warp: Value) {
+        let arguments = [self.e.i32(-1), self.e.i32(0)];
+        let lane = self.e.intrinsic("llvm.amdgcn.mbcnt.lo", &arguments, Type::I32);
+        let first = self.e.with("llvm.shl", warp, self.group.lanes.ilog2());
+        self.thread = self.e.merge_bits(first, lane);
+    }
+
     pub fn lane(&mut self) -> Value {
         self.e.with("llvm.and", self.thread, self.group.lanes - 1)
     }

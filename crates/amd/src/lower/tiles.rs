@@ -60,8 +60,12 @@ impl Lowering<'_> {
 
     /// The same, where each access moves the register bases `vector`.
     fn accesses_of_vectors(&mut self, tile: &Tile, layout: &Distributed, vector: &[u32]) -> Vec<(Value, Vec<u32>)> {
-        let thread =
+        let mut thread =
             self.per_thread(&layout.thread().into_iter().map(|basis| tile.shared.offset(basis)).collect::<Vec<_>>());
+        if let Some(zero) = self.changing_zero {
+            // Each swizzled address is then computed where it is used, and takes no register for the whole loop.
+            thread.value = self.e.binary("llvm.xor", thread.value, zero);
+        }
         let access = |registers: Vec<u32>| {
             let (varying, fixed) =
                 self.e.split_sum(thread, tile.shared.offset(layout.element(registers[0])) ^ tile.twist);

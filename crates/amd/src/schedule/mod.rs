@@ -8,6 +8,7 @@ mod overlap;
 mod pingpong;
 mod pipeline;
 mod prefetch;
+mod pressure;
 mod streams;
 
 pub use copies::{coalesce_async_copies, count_async_instructions, direct_copy_width};

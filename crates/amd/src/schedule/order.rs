@@ -1,11 +1,13 @@
 //! Moving ops within their blocks: loads up, to hide their latency, and operands of dots down, to spare registers.
 
 use hashbrown::HashSet;
-use smalti_ir::{Ir, Op, Place, Result, effects};
+use smalti_ir::{Ir, Op, Place, Result, Value, effects};
+use smalti_std::scf;
 use smalti_triton::ttg;
 
+use super::hints::fence_scheduler;
 use crate::analysis::access::{Access, Kind, may_change};
-use crate::tensors::{is_dot, layout, result};
+use crate::tensors::{after, all, element, is_dot, is_tensor, layout, result};
 
 /// Moves `load`, with what it needs, up to the last op that it should not or must not pass.
 fn raise(ir: &mut Ir, load: Access) -> Result<()> {
@@ -78,5 +80,53 @@ pub fn reorder_instructions(ir: &mut Ir, root: Op) -> Result<()> {
         load.kind == Kind::Load && load.op.parent_op(ir).is_some_and(|owner| owner.name(ir) == "scf.for")
     };
     let loads: Vec<Access> = Access::inside(ir, root).into_iter().filter(is_in_loop).collect();
-    loads.into_iter().try_for_each(|load| raise(ir, load))
+    loads.iter().try_for_each(|&load| raise(ir, load))?;
+
+    for for_op in all::<scf::ForOp>(ir, root) {
+        if for_op.walk(ir).any(|op| is_dot(ir, op)) {
+            sink_indices(ir, *for_op)?;
+        }
+    }
+
+    // LLVM would move a load that no one needs soon back down, to spare its registers.
+    let ahead: Vec<Op> =
+        loads.iter().map(|load| load.op).filter(|&load| is_for_later_trip(ir, result(ir, load))).collect();
+    for &load in &ahead {
+        let mut later = std::iter::successors(load.next(ir), |op| op.next(ir));
+        let next = later.find(|&op| is_dot(ir, op) || !effects::is_pure(ir, op));
+        if next.is_some_and(|next| !ahead.contains(&next)) {
+            fence_scheduler(&mut after(ir, load))?;
+        }
+    }
+    Ok(())
+}
+
+/// Moves the indices and masks that only the code behind `for_op` needs there, so that they take no registers in it.
+fn sink_indices(ir: &mut Ir, for_op: Op) -> Result<()> {
+    let earlier: Vec<Op> = std::iter::successors(for_op.previous(ir), |op| op.previous(ir)).collect();
+    let is_behind = |ir: &Ir, user: Op| {
+        let mut owners = std::iter::once(user).chain(user.ancestors(ir));
+        owners
+            .find(|op| op.parent_op(ir) == for_op.parent_op(ir))
+            .is_some_and(|op| op != for_op && for_op.is_before(ir, op))
+    };
+    for op in earlier {
+        let &[value] = op.results(ir) else { continue };
+        let is_index = is_tensor(ir, value) && element(ir, value).as_float(ir).is_none();
+        let is_cheap = op.regions(ir).is_empty()
+            && effects::is_pure(ir, op)
+            && !op.name(ir).starts_with("ttg.")
+            && !is_dot(ir, op);
+        if is_index && is_cheap && op.users(ir).all(|user| is_behind(ir, user)) {
+            ir.insert(op, Place::After(for_op))?;
+        }
+    }
+    Ok(())
+}
+
+fn is_for_later_trip(ir: &Ir, loaded: Value) -> bool {
+    loaded.users(ir).all(|user| match user.name(ir) {
+        "tt.trans" => is_for_later_trip(ir, result(ir, user)),
+        name => matches!(name, "ttg.local_store" | "scf.yield"),
+    })
 }

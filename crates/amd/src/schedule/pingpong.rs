@@ -8,6 +8,8 @@ use smalti_std::{arith, scf};
 use smalti_triton::{amdg, tt, ttg};
 
 use super::hints::{fence_scheduler, set_priority};
+use super::overlap::is_write;
+use crate::analysis::access::Access;
 use crate::barriers::{local_barrier, touches_lds};
 use crate::target::Workgroup;
 use crate::tensors::{self, after, all, before, bytes, element, result, shape};
@@ -22,6 +24,8 @@ struct Body {
     dot: tt::DotOp,
     reads: [ttg::LocalLoadOp; 2],
     last_store: Op,
+    /// The load whose tile that stores, if it stands before the dot.
+    last_load: Option<Op>,
     /// The depth along K that a lane's vectors cover.
     depth_step: i64,
 }
@@ -42,7 +46,14 @@ impl Body {
             && shape(ir, dot.a(ir)).len() == 2;
         let operand = ttg::DotOperandAttr::cast(ir, tensors::layout(ir, dot.a(ir))?)?;
         let side = ttg::MfmaAttr::cast(ir, operand.parent(ir))?.instr_shape(ir)[0];
-        fits.then(|| Self { dot, reads, last_store, depth_step: operand.k_width(ir) * 64 / side })
+        let last_load = last_store.operands(ir).first().and_then(|tile| tile.defining_op(ir)).filter(|&op| {
+            Access::of(ir, op).is_some()
+                && op.parent_op(ir) == Some(*for_op)
+                && op.is_before(ir, *dot)
+                && op.users(ir).count() == 1
+        });
+        let last_load = last_load.filter(|_| !is_write(ir, *for_op));
+        fits.then(|| Self { dot, reads, last_store, last_load, depth_step: operand.k_width(ir) * 64 / side })
     }
 
     /// Reads part `index` of `count` along K of both operands.
@@ -85,6 +96,11 @@ impl Body {
         for index in 0..count - 2 {
             let operands = self.read_part(b, index, count)?;
             sum = self.multiply(b, operands, sum)?;
+            if let Some(load) = self.last_load.filter(|_| index == 0) {
+                // Each half of the loads has a phase of its own.
+                b.push(load)?;
+                fence_scheduler(b)?;
+            }
         }
         let (operands, last) = (self.read_part(b, count - 2, count)?, self.read_part(b, count - 1, count)?);
         sum = self.multiply(b, operands, sum)?;

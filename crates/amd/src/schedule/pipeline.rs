@@ -14,14 +14,14 @@ use smalti_std::scf;
 
 use super::prefetch::Prefetch;
 use super::streams::{self, Fetches};
-use super::{held, overlap};
-use crate::Arch;
+use super::{held, overlap, pressure};
 use crate::analysis::access::{Access, Kind};
 use crate::analysis::axes::Axes;
 use crate::analysis::ranges::Ranges;
 use crate::layouts::Feed;
 use crate::prepare::prune;
-use crate::tensors::{all, int_attr, is_dot, is_inside, is_tensor, result, words_per_thread};
+use crate::tensors::{all, count, int_attr, is_dot, is_inside, is_tensor, result, words_per_thread};
+use crate::{Arch, lds};
 
 /// The attributes of `tl.range`.
 pub const STAGES: &str = "tt.num_stages";
@@ -32,6 +32,8 @@ const MOST_STAGES: i64 = 16;
 /// The registers of a thread that loads may be held in, if the loop asks for stages and if it does not.
 const WORDS_IF_ASKED: u32 = 192;
 const WORDS_UNASKED: u32 = 24;
+/// Up to so many workgroups on a compute unit, one more is worth the barriers of a conversion in each iteration.
+const FEW_WORKGROUPS: u32 = 4;
 
 #[derive(Clone, Copy)]
 pub struct PipelineOptions {
@@ -122,6 +124,9 @@ impl Pipeliner<'_> {
             refuse("is not followed: only an innermost loop is pipelined");
             return Ok(Fetches::default());
         }
+        if !self.asks_for_stages && pressure::is_full(ir, self.for_op, self.options.arch) {
+            return Ok(Fetches::default());
+        }
         if self.writes && !overlap::triton_pipelines(ir, self.for_op, self.options.stages) {
             refuse("is not followed: this loop's loads might miss its stores");
             return Ok(Fetches::default());
@@ -132,10 +137,10 @@ impl Pipeliner<'_> {
         let distance = if is_limited { 1 } else { self.options.stages - 1 };
         let distance = scf::trip_count(ir, self.for_op)
             .map_or(distance, |trips| distance.min(trips.min(MOST_STAGES as u64) as i64 - 1).max(1));
-        let fetches = self.stream_operands(ir, distance)?;
+        let (fetches, spared_words) = self.stream_operands(ir, distance)?;
         let holds_any = match (self.asks_for_stages, has_dots && !self.writes) {
             (true, _) => self.hold_loads(ir, &fetches, if has_dots { 1 } else { distance }, WORDS_IF_ASKED)?,
-            (false, true) => self.hold_loads(ir, &fetches, 1, WORDS_UNASKED)?,
+            (false, true) => self.hold_loads(ir, &fetches, 1, WORDS_UNASKED + spared_words)?,
             (false, false) => false,
         };
         if !holds_any && fetches.replaced.is_empty() {
@@ -150,8 +155,9 @@ impl Pipeliner<'_> {
         Ok(fetches)
     }
 
-    /// Passes the operands of dots through buffers in shared memory.
-    fn stream_operands(&self, ir: &mut Ir, distance: i64) -> Result<Fetches> {
+    /// Passes the operands of dots through buffers in shared memory. Also gives the registers of an operand that had
+    /// better wait in those.
+    fn stream_operands(&self, ir: &mut Ir, distance: i64) -> Result<(Fetches, u32)> {
         let mut feeds = Feed::inside(ir, *self.for_op);
         let ways: Vec<Op> = feeds.iter().flat_map(Feed::ops).collect();
         let is_in_body = |op: Op| op.parent_op(ir) == Some(*self.for_op);
@@ -165,6 +171,11 @@ impl Pipeliner<'_> {
         let can_be_copied =
             |feed: &Feed| self.options.async_copy && streams::can_be_copied(ir, self.axes, feed, self.options.arch);
         let (mut copied, mut staged): (Vec<Feed>, Vec<Feed>) = feeds.into_iter().partition(can_be_copied);
+        let mut spared_words = 0;
+        if copied.is_empty() && distance == 1 && staged.len() > 1 && self.scratch_costs_a_workgroup(ir, &staged)? {
+            // Without a buffer of its own, the tile shares memory with the scratch.
+            spared_words = words_per_thread(ir, staged.remove(0).conversion.src(ir));
+        }
         let (mut copying, mut staging) = (self.prefetch(), self.prefetch());
         copied.retain(|feed| copying.add(ir, feed.load.op));
         staged.retain(|feed| staging.add(ir, feed.load.op));
@@ -185,7 +196,23 @@ impl Pipeliner<'_> {
                 &mut fetches,
             )?;
         }
-        Ok(fetches)
+        Ok((fetches, spared_words))
+    }
+
+    /// Whether fewer workgroups fit with the scratch of the loop's other ops beside one buffer for each of `feeds`.
+    fn scratch_costs_a_workgroup(&self, ir: &Ir, feeds: &[Feed]) -> Result<bool> {
+        let tile_bytes = |feed: &Feed| {
+            let tile = feed.conversion.src(ir);
+            count(ir, tile) as u64 * u64::from(lds::stored_bytes(ir, tile))
+        };
+        let buffers: u64 = feeds.iter().map(tile_bytes).sum();
+        let mut scratch = 0;
+        for op in self.for_op.walk(ir).filter(|&op| feeds.iter().all(|feed| *feed.conversion != op)) {
+            scratch = scratch.max(lds::own_bytes(ir, op)?);
+        }
+        let workgroups = |bytes: u64| self.options.arch.workgroups_by_lds(bytes.try_into().unwrap_or(u32::MAX));
+        let without_first = buffers - tile_bytes(&feeds[0]) + scratch.max(tile_bytes(&feeds[0]));
+        Ok(workgroups(buffers + scratch) < workgroups(without_first).min(FEW_WORKGROUPS))
     }
 
     /// Whether `load` may run ahead of the stores that the loop has.
