@@ -100,16 +100,15 @@ struct Budget {
 impl Budget {
     fn of(ir: &Ir, module: Op) -> Result<Self> {
         let (arch, warps) = (Arch::around(ir, module)?, Workgroup::around(ir, module)?.warps as u32);
-        let types: HashMap<Type, Value> =
-            module.walk(ir).flat_map(|op| op.results(ir)).map(|&it| (it.ty(ir), it)).collect();
-        // The operands of a dot are read piece by piece.
+        // The operands of a dot are read from a buffer piece by piece.
         let is_held_whole = |&value: &Value| {
             let is_operand = layout(ir, value).is_some_and(|layout| ttg::DotOperandAttr::cast(ir, layout).is_some());
-            is_tensor(ir, value) && element(ir, value).as_float(ir).is_some() && !is_operand
+            let is_converted = value.producer::<ttg::ConvertLayoutOp>(ir).is_some();
+            is_tensor(ir, value) && element(ir, value).as_float(ir).is_some() && (!is_operand || is_converted)
         };
-        let registers =
-            types.into_values().filter(is_held_whole).map(|value| words_per_thread(ir, value)).max().unwrap_or(0) * 3
-                / 2;
+        let values = module.walk(ir).flat_map(|op| op.results(ir)).copied().filter(is_held_whole);
+        let types: HashMap<Type, Value> = values.map(|value| (value.ty(ir), value)).collect();
+        let registers = types.into_values().map(|value| words_per_thread(ir, value)).max().unwrap_or(0) * 3 / 2;
         Ok(Self { arch, by_registers: arch.workgroups_by_waves(arch.waves_by_registers(registers), warps) })
     }
 

@@ -79,7 +79,7 @@ impl Lowering<'_> {
                 loaded.push(packed);
             }
         } else {
-            let pointers = self.get(access.pointer);
+            let pointers = self.addresses(access.pointer, &layout, self.e.stored_type(element));
             let caching = self.caching(access, &layout);
             let always = self.e.bool(true);
             for (condition, run) in by_condition(&groups, &self.conditions(access.mask, always, &layout)) {
@@ -112,7 +112,7 @@ impl Lowering<'_> {
             }
             return Ok(());
         }
-        let pointers = self.get(access.pointer);
+        let pointers = self.addresses(access.pointer, &layout, self.e.stored_type(self.e.ty(values[0])));
         let caching = self.caching(access, &layout);
         for (condition, run) in by_condition(&groups, &self.conditions(access.mask, is_first, &layout)) {
             self.e.only_when(condition, |e| {
@@ -150,6 +150,8 @@ impl Lowering<'_> {
         let (conditions, others) =
             (self.conditions(access.mask, always, &layout), self.others(access, &layout, tile.element));
         let buffer = access.offsets.map(|_| self.buffer(access, &layout, always));
+        let stored = self.e.stored_type(tile.element);
+        let pointers = if buffer.is_none() { self.addresses(access.pointer, &layout, stored) } else { Vec::new() };
         for group in groups {
             let (first, (varying, fixed)) =
                 (group[0] as usize, self.e.split_sum(warp, tile.shared.offset(layout.element(group[0]))));
@@ -159,7 +161,7 @@ impl Lowering<'_> {
                 self.e.intrinsic_effect("llvm.amdgcn.raw.ptr.buffer.load.lds", &arguments, None);
                 continue;
             }
-            let arguments = [self.get(access.pointer)[first], start, length, zero, self.cache_bits(access)];
+            let arguments = [pointers[first], start, length, zero, self.cache_bits(access)];
             let lane = self.lane();
             self.e.only_when(conditions[first], |e| {
                 _ = e.intrinsic_effect("llvm.amdgcn.global.load.lds", &arguments, None)
