@@ -10,6 +10,7 @@ from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
 ARCHS = ["gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201"]
+FURTHER_ARCHS = ["gfx908", "gfx1101", "gfx1102", "gfx1150", "gfx1151", "gfx1200"]
 DEVICE_LIBS = Path(triton.__file__).parent / "backends" / "amd" / "lib"
 TYPE_NAMES = {
     **{f"f{bits}": f"fp{bits}" for bits in (16, 32, 64)},

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 import gc
 import sys
 from abc import ABCMeta
 from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from typing import Any
 
 from triton.backends.amd.driver import ty_to_cpp
 from triton.backends.compiler import GPUTarget
 from triton.backends.driver import DriverBase, decompose_descriptor, expand_signature
+from triton.compiler import CompiledKernel
 
 from . import _native
 from .amd._memory import Run, Span
@@ -81,6 +85,55 @@ def _reachable(arguments: Sequence[Any]) -> list[Span]:
     return found
 
 
+@dataclass
+class _Stopwatch:
+    """The modelled times of the launches in a benchmark."""
+
+    extent: str
+    seconds: list[float] = field(default_factory=list)
+
+
+_STOPWATCH: ContextVar[_Stopwatch | None] = ContextVar("stopwatch", default=None)
+
+
+def _modelled_milliseconds(call: Callable[[], Any], extent: str) -> float:
+    stopwatch = _Stopwatch(extent)
+    token = _STOPWATCH.set(stopwatch)
+    try:
+        call()
+    finally:
+        _STOPWATCH.reset(token)
+    if not stopwatch.seconds:
+        raise RuntimeError("the simulator times only Triton's kernels, and this benchmark launches none")
+    return 1e3 * sum(stopwatch.seconds)
+
+
+def do_bench(
+    fn: Callable[[], Any],
+    warmup: float = 0,
+    rep: float = 0,
+    grad_to_none: Any = None,
+    quantiles: Sequence[float] | None = None,
+    return_mode: str = "mean",
+    *,
+    extent: str = "all",
+) -> float | list[float]:
+    """Stands for `triton.testing.do_bench`. The model gives one time, so `fn` runs once."""
+    for tensor in grad_to_none or ():
+        tensor.grad = None
+    milliseconds = _modelled_milliseconds(fn, extent)
+    if quantiles is not None and len(quantiles) > 1:
+        return [milliseconds] * len(quantiles)
+    return [milliseconds] if return_mode == "all" else milliseconds
+
+
+def unload_kernels() -> None:
+    """Triton would ask the driver of the day to unload a kernel when that is collected, and there may be none."""
+    for each in gc.get_objects():
+        if type(each) is CompiledKernel and isinstance(vars(each).get("_run"), Launcher):
+            each.module = each._run = None
+
+
 class Launcher:
     """Runs one compiled kernel. Triton passes its code object as the handle of the function."""
 
@@ -110,11 +163,15 @@ class Launcher:
             enter_hook(launch_metadata)
 
         arguments = [_argument(position, value) for position, (_, value) in enumerate(leaves)]
-        run = Run(self._simulator, [x, y, z], arguments)
+        stopwatch = _STOPWATCH.get()
+        extent = stopwatch.extent if stopwatch and x * y * z else None
+        run = Run(self._simulator, [x, y, z], arguments, profile=extent)
         # A kernel that takes addresses as numbers fails at the first. Only then is it worth looking for their tensors.
         if run.failure and (reachable := _reachable(arguments)):
-            run = Run(self._simulator, [x, y, z], arguments, reachable=reachable)
+            run = Run(self._simulator, [x, y, z], arguments, reachable=reachable, profile=extent)
         run.commit()
+        if stopwatch:
+            stopwatch.seconds.append(run.profile.seconds if run.profile else 0.0)
 
         if exit_hook:
             exit_hook(launch_metadata)
@@ -166,12 +223,9 @@ class Driver(DriverBase, metaclass=ABCMeta):
             "multiprocessor_count": COMPUTE_UNITS,
         }
 
-    def get_benchmarker(self) -> Callable[..., list[float]]:
-        def run_once(call: Callable[[], Any], *, quantiles: Sequence[float], **options: Any) -> list[float]:
-            call()
-            return [1.0] * len(quantiles)
-
-        return run_once
+    def get_benchmarker(self) -> Callable[..., Any]:
+        """The autotuner's. It uses no result of the launch that it times, so a few workgroups are enough."""
+        return functools.partial(do_bench, extent="sample")
 
     def load_binary(self, name: str, hsaco: bytes, lds_bytes: int, device: int) -> tuple[str, bytes, int, int, int]:
         """The module, the function, its registers and spills, and the most threads."""

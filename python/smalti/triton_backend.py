@@ -12,7 +12,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from triton import knobs
+from triton import knobs, testing
 from triton.runtime import driver
 from triton.runtime.errors import OutOfResources
 
@@ -132,6 +132,7 @@ def simulate(arch: str) -> contextlib.ExitStack:
     """Makes Triton see a GPU such as `gfx942`, and switches smalti on.
 
     `kernel[grid](...)` then takes torch tensors on the CPU, and runs in the simulator. A fault raises `RuntimeError`.
+    Triton's autotuner and `triton.testing.do_bench` get the times that the cycle model estimates.
     The simulation lasts until the result is closed, as by a `with` statement.
     """
     gpu = _simulated_gpu.Driver(arch)
@@ -140,6 +141,9 @@ def simulate(arch: str) -> contextlib.ExitStack:
     for name in ("_active", "_default"):
         simulation.callback(setattr, driver, name, getattr(driver, name))
         setattr(driver, name, gpu)
+    simulation.callback(setattr, testing, "do_bench", testing.do_bench)
+    testing.do_bench = _simulated_gpu.do_bench
+    simulation.callback(_simulated_gpu.unload_kernels)
     if not is_enabled():
         enable()
         simulation.callback(disable)

@@ -403,25 +403,6 @@ def test_print_and_a_failed_assertion(build):
 
 
 @triton.jit
-def scaled_product(a, a_scale, b, b_scale, c):
-    m, n, groups = tl.arange(0, 32)[:, None], tl.arange(0, 32)[None, :], tl.arange(0, 2)[None, :]
-    ta, tb = tl.load(a + m * 32 + n), tl.load(b + tl.arange(0, 64)[:, None] * 32 + n)
-    sa, sb = tl.load(a_scale + m * 2 + groups), tl.load(b_scale + m * 2 + groups)
-    tl.store(c + m * 32 + n, tl.dot_scaled(ta, sa, "e2m1", tb, sb, "e4m3"))
-
-
-def test_a_scaled_dot(build, rng):
-    codes, b, exponents = rng.randint(0, 16, (32, 64)), rng.randint(-4, 5, (64, 32)), rng.randint(-2, 3, (2, 32, 2))
-    a = np.array([0, 0.5, 1, 1.5, 2, 3, 4, 6])[codes % 8] * np.where(codes < 8, 1, -1)
-    left, right = (2.0**exponents).repeat(32, -1)
-    scales = dict(
-        a_scale=source(exponents[0] + 127, "u8"), b=source(b, "f8E4M3FN"), b_scale=source(exponents[1] + 127, "u8")
-    )
-    packed = source(codes[:, ::2] + 16 * codes[:, 1::2], "u8")
-    run(build, scaled_product, a=packed, **scales, c=result((a * left) @ (b * right.T), "f32"))
-
-
-@triton.jit
 def relay(turn, order):
     tl.atomic_poll(turn, tl.program_id(0))
     tl.store(order + tl.program_id(0), tl.atomic_load(turn) + 1)

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from devtools import assembly, triton_reference
-from devtools.triton_reference import ARCHS
+from devtools.triton_reference import ARCHS, FURTHER_ARCHS
 from tests.kernels import samples
 from tests.kernels.sample_launches import SUITE
 
@@ -16,9 +16,27 @@ def sample(build, name, raw=False):
 
 @pytest.mark.parametrize(("index", "name"), list(enumerate(SUITE)))
 def test_sample(build, index, name):
-    """On gfx942 and one more architecture. The exhaustive test takes all."""
+    """On gfx942 and two more architectures. The exhaustive test takes all."""
     sample(build, name, raw=True).run("gfx942")
-    sample(build, name).run([arch for arch in ARCHS if arch != "gfx942"][index % 4])
+    kernel = sample(build, name)
+    kernel.run([arch for arch in ARCHS if arch != "gfx942"][index % 4])
+    kernel.run(FURTHER_ARCHS[index % len(FURTHER_ARCHS)])
+
+
+@pytest.mark.parametrize("arch", ["gfx1100", "gfx1201"])
+def test_a_large_matmul_spills_nothing_on_rdna(build, arch):
+    kernel = sample(build, "matmul_f16")
+    assert assembly.count(kernel.emit("amdgcn", arch)).spills == 0
+    kernel.run(arch)
+
+
+def test_attention_on_gfx950_copies_and_transposes_in_hardware_with_two_waves(build):
+    kernel = sample(build, "attention_fwd")
+    code = kernel.emit("amdgcn", "gfx950")
+    assert re.search(r"buffer_load_dwordx4 .* lds", code)
+    assert "ds_read_b64_tr_b16" in code
+    assert int(re.search(r"\.vgpr_count:\s*(\d+)", code)[1]) <= 256
+    kernel.run("gfx950")
 
 
 @pytest.mark.parametrize("name", ["matmul_f16", "matmul_pingpong", "paged_decode", "complex_multiply", "cumsum"])
@@ -51,15 +69,16 @@ def test_the_releases_of_the_printing_library_wait(build, arch):
 
 
 @pytest.mark.exhaustive
-@pytest.mark.parametrize("arch", ARCHS)
+@pytest.mark.parametrize("arch", ARCHS + FURTHER_ARCHS)
 @pytest.mark.parametrize("name", SUITE)
 def test_sample_with_each_choice(build, name, arch):
     kernel = sample(build, name)
     refusal = kernel.command("compile", arch, "--disable-pass=none").stderr
     optional = refusal.strip().split("those are: ")[1].split(", ")
     choices = [[], ["--buffer-ops=false"], *([f"--disable-pass={name}"] for name in optional)]
+    copies = ["--async-copy=false" if arch == "gfx950" else "--async-copy"]
     if "tt.dot" in kernel.path.read_text():
-        choices += [[f"--num-stages={stages}", *more] for stages in (1, 2, 3, 4) for more in ([], ["--async-copy"])]
+        choices += [[f"--num-stages={stages}", *more] for stages in (1, 2, 3, 4) for more in ([], copies)]
         choices += [["--num-stages=4", "--global-prefetch=1", "--local-prefetch"], ["--pingpong"]]
         choices += [["--schedule-hint=attention"], ["--schedule-hint=local-prefetch"]]
     # Choices that lead to the same IR need to run only once.

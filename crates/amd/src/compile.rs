@@ -14,6 +14,9 @@ use crate::{Arch, Failure, Options, Parameter, Resource, Shortage, backend, lds,
 /// A kernel with at most this share more registers than a further workgroup leaves it is compiled again for those.
 const REACHABLE_EXCESS: f64 = 0.5;
 
+/// Gluon's hint for the kind of registers that hold the result of a dot.
+const REGISTER_CLASS: &str = "amdg.cd_regclass";
+
 /// Something that [`compile`] can make.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 #[non_exhaustive]
@@ -177,7 +180,12 @@ fn check_options(ir: &Ir, module: Op, options: &Options) -> Result<(), Failure> 
 fn to_ttgir(ir: &mut Ir, module: Op, options: &Options, most_stages: Option<u32>) -> Result<(u64, Vec<Error>)> {
     let warnings = match most_stages {
         Some(stages) => run(ir, module, options.to_ttgir(stages)?)?,
-        None => crate::prepare::flatten(ir, module).map(|()| Vec::new())?,
+        None => {
+            crate::prepare::flatten(ir, module)?;
+            let asks_for_registers = module.walk(ir).find(|op| op.attr(ir, REGISTER_CLASS).is_some());
+            let refusal = "cd_regclass is not followed: LLVM chooses the registers of a dot's result";
+            asks_for_registers.map(|dot| dot.note(ir, refusal)).into_iter().collect()
+        }
     };
     run(ir, module, options.fit_lds()?)?;
     Ok((lds::bytes_needed(ir, module)?, warnings))

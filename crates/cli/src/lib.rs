@@ -6,6 +6,7 @@ mod compile;
 mod doctor;
 mod eval;
 mod input;
+mod launch;
 mod layout;
 mod lists;
 mod model;

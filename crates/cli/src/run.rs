@@ -1,16 +1,16 @@
 //! `smalti run`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use smalti::amd::{self, Arch, Output, Parameter};
+use smalti::amd::{self, Arch, Output};
 use smalti::ir::{ParseOptions, ensure, error, printable};
 use smalti::sim::{Case, Check, Extent, Kernel, Launch};
 use smalti::{Ir, Result};
 
 use crate::compile::Knobs;
 use crate::input::{Endings, Input};
-use crate::{Failed, output, render};
+use crate::{Failed, launch, output, render};
 
 /// Triton's default.
 const NUM_WARPS: u32 = 4;
@@ -78,10 +78,7 @@ pub struct Flags {
 pub fn run(flags: &Flags) -> Result<(), Failed> {
     let fail = |error| render::fail(&error, None);
     let input = Input::read(&flags.input, Endings::KERNEL).map_err(fail)?;
-    let launch = Input::read(&flags.launch, Endings::LAUNCH).map_err(fail)?;
-    let data = flags.data.as_deref().or(flags.launch.parent()).unwrap_or(Path::new("."));
-    let mut case =
-        Case::parse(&launch.bytes, &launch.name, data).map_err(|error| render::fail(&error, Some(&launch)))?;
+    let mut case = launch::read(&flags.launch, flags.data.as_deref())?;
     prepare_outputs(flags, &case).map_err(fail)?;
     simulate(flags, &input, &mut case).map_err(|error| render::fail(&error, Some(&input)))
 }
@@ -132,21 +129,9 @@ fn compile(flags: &Flags, input: &Input, case: &Case, arch: Arch) -> Result<(Ker
     let mut ir = Ir::new(&smalti::context());
     let module = smalti::read(&mut ir, &input.bytes, &ParseOptions::file(&input.name))?;
     let compiled = amd::compile(&mut ir, module, &options, &[Output::Hsaco])?;
-    if let Some(parameters) = &compiled.parameters {
-        check_arguments(parameters, case)?;
-    }
+    launch::check_arguments(case, &compiled)?;
     compiled.warnings.iter().for_each(|warning| render::show("warning", warning, Some(input)));
     smalti::simulated(&compiled, case.grid)
-}
-
-/// Checks the launch against the signature of the kernel, which says more than that of its machine code.
-fn check_arguments(parameters: &[Parameter], case: &Case) -> Result<()> {
-    let given = case.argument_count();
-    ensure!(parameters.len() == given, "the kernel takes {} arguments, but the launch has {given}", parameters.len());
-    for (index, parameter) in parameters.iter().enumerate() {
-        case.check_argument(index, parameter.pointee.as_deref(), parameter.divisor)?;
-    }
-    Ok(())
 }
 
 fn simulate(flags: &Flags, input: &Input, case: &mut Case) -> Result<()> {

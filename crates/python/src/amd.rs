@@ -10,12 +10,14 @@ use crate::arguments::Items;
 use crate::context::Context;
 use crate::errors::{mlir_error, runtime_error, value_error};
 use crate::graph::Module;
+use crate::profile::Profile;
 use crate::simulate::Simulator;
 use crate::toolchain::in_background;
 
 pub fn add_functions(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Kernel>()?;
     module.add_class::<Simulator>()?;
+    module.add_class::<Profile>()?;
     module.add_function(wrap_pyfunction!(load_dialects, module)?)?;
     module.add_function(wrap_pyfunction!(to_llvm_ir, module)?)?;
     module.add_function(wrap_pyfunction!(check_waits, module)?)?;

@@ -20,6 +20,7 @@ mod mosaic;
 mod ops;
 mod ownership;
 mod passes;
+mod profile;
 mod scope;
 mod shard;
 mod simulate;

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use pyo3::prelude::*;
 use smalti::amd::Parameter;
-use smalti::sim::{self, Launch};
+use smalti::sim::{self, Extent, Launch};
 
 use crate::amd::Kernel;
 use crate::arguments::Items;
 use crate::errors::{runtime_error, value_error};
 use crate::interrupt::interruptibly;
+use crate::profile::Profile;
 
 /// `smalti.amd._memory.Pointer`, whose fields are documented there.
 #[derive(FromPyObject)]
@@ -23,8 +24,8 @@ struct Pointer {
 /// A copy of some memory, which the run owns while the GIL is given up: its name, its contents, and where it must lie.
 type Memory = (String, Vec<u8>, Option<u64>);
 
-/// What each memory holds after a run, what the kernel has printed, and why it has failed.
-type Outcome = (Vec<Vec<u8>>, String, Option<String>);
+/// What each memory holds after a run, what the kernel has printed, why it has failed, and its profile.
+type Outcome = (Vec<Vec<u8>>, String, Option<String>, Option<Profile>);
 
 enum Argument {
     Pointer(Pointer),
@@ -109,7 +110,7 @@ impl Simulator {
         })
     }
 
-    /// Each argument is a number, or a pointer into one of `memories`.
+    /// Each argument is a number, or a pointer into one of `memories`. `profile` is `None`, "all" or "sample".
     fn run(
         &self,
         py: Python<'_>,
@@ -117,6 +118,7 @@ impl Simulator {
         mut memories: Vec<Memory>,
         arguments: Items<Argument>,
         max_steps: Option<u64>,
+        profile: Option<&str>,
     ) -> PyResult<Outcome> {
         for (index, (argument, parameter)) in arguments.iter().zip(&self.parameters).enumerate() {
             argument.check(index, parameter).map_err(value_error)?;
@@ -127,12 +129,20 @@ impl Simulator {
         launch.grid = grid;
         launch.max_steps = max_steps.unwrap_or(launch.max_steps);
 
+        let extent = profile.map(|extent| if extent == "sample" { Extent::Sample } else { Extent::All });
+
         interruptibly(py, move || {
             let mut lent: Vec<_> = memories.iter_mut().map(lend).collect();
             let mut printed = String::new();
-            let failure = kernel.run_in(&launch, &mut lent, &mut arguments, &mut printed).err();
+            let outcome = match extent {
+                None => kernel.run_in(&launch, &mut lent, &mut arguments, &mut printed).map(|()| None),
+                Some(extent) => kernel.profile(&launch, extent, &mut lent, &mut arguments, &mut printed).map(Some),
+            };
             let contents = memories.into_iter().map(|(_, bytes, _)| bytes).collect();
-            Ok((contents, printed, failure.map(|error| error.to_string())))
+            Ok(match outcome {
+                Ok(profile) => (contents, printed, None, profile.map(Profile)),
+                Err(error) => (contents, printed, Some(error.to_string()), None),
+            })
         })
     }
 }

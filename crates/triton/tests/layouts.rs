@@ -1,7 +1,7 @@
 //! The layouts of shared memory that the compiler chooses, for seeded pairs of layouts of registers.
 
 use smalti_ir::Context;
-use smalti_triton::layout::{Distributed, Shared};
+use smalti_triton::layout::{Banks, Direction, Distributed, Shared};
 use smalti_triton::ttg;
 
 /// Any assignment of the bits of a 128 by 64 tensor to registers, 64 lanes and 4 warps.
@@ -21,16 +21,19 @@ fn a_chosen_layout_is_wide_and_free_of_conflicts() {
     for _ in 0..300 {
         let (writer, reader, bytes) =
             (random_layout(&cx, &mut random), random_layout(&cx, &mut random), 1 << random.u32(0..4));
-        let shared = Shared::between(&writer, &reader, bytes).unwrap();
+        let banks = random.choice([Banks::Plain, Banks::Amd]).unwrap();
+        let shared = Shared::between(banks, &writer, &reader, bytes).unwrap();
         assert_eq!(Shared::new(&cx, shared.to_attr(&cx), &[128, 64]).unwrap(), shared);
         assert_eq!(shared.size(), 128 * 64, "each element has a place of its own");
 
         let common = reader.register.iter().filter(|basis| writer.register.contains(basis)).count();
         let widths = [&writer, &reader].map(|side| shared.vector_bases(side, bytes).len());
         assert!(widths.iter().all(|&width| width >= common.min((16 / bytes).ilog2() as usize)));
-        for (side, width) in [&writer, &reader].into_iter().zip(widths) {
+        for ((side, direction), width) in
+            [(&writer, Direction::Write), (&reader, Direction::Read)].into_iter().zip(widths)
+        {
             if width == widths[0].max(widths[1]) && bytes << width >= 4 {
-                assert_eq!(shared.conflict_ways(side, bytes), 1, "{writer:?} to {reader:?}");
+                assert_eq!(shared.conflict_ways(banks, direction, side, bytes), 1, "{writer:?} to {reader:?}");
             }
         }
     }

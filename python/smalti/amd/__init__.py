@@ -1,4 +1,4 @@
-"""Triton's AMD backend, with the names of its `amd` bindings, and `compile` and `run` for whole kernels."""
+"""Triton's AMD backend, with the names of its `amd` bindings, and `compile`, `run` and `profile` for whole kernels."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from .._native import (
     CALLING_CONV_AMDGPU_KERNEL,
     TARGET_TRIPLE,
     Kernel,
+    Profile,
     assemble_amdgcn,
     check_waits,
     device_library,
@@ -15,13 +16,14 @@ from .._native import (
 )
 from ..llvm import _native_module
 from . import passes
-from ._kernels import OutOfResources, compile, run
+from ._kernels import OutOfResources, compile, profile, run
 
 __all__ = [
     "CALLING_CONV_AMDGPU_KERNEL",
     "TARGET_TRIPLE",
     "Kernel",
     "OutOfResources",
+    "Profile",
     "assemble_amdgcn",
     "attach_target_triple",
     "check_waits",
@@ -33,6 +35,7 @@ __all__ = [
     "load_dialects",
     "need_extern_lib",
     "passes",
+    "profile",
     "run",
     "set_abi_version",
     "set_all_fn_arg_inreg",

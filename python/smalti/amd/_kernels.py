@@ -71,6 +71,32 @@ def run(kernel: _native.Kernel, grid: int | Sequence[int], *arguments: Any, max_
     bounds, a race in LDS or a missing wait, raises `RuntimeError` with its line, and so does a workgroup that takes
     more than `max_steps` instructions.
     """
+    _launch(kernel, grid, arguments, max_steps, None)
+
+
+def profile(
+    kernel: _native.Kernel,
+    grid: int | Sequence[int],
+    *arguments: Any,
+    sample: bool = False,
+    max_steps: int | None = None,
+) -> _native.Profile:
+    """Does the same as `run`, and gives the time that the cycle model estimates for the launch.
+
+    With `sample`, only the few workgroups run that the estimate needs, so the results are not complete.
+    """
+    estimate = _launch(kernel, grid, arguments, max_steps, "sample" if sample else "all")
+    assert estimate
+    return estimate
+
+
+def _launch(
+    kernel: _native.Kernel,
+    grid: int | Sequence[int],
+    arguments: Sequence[Any],
+    max_steps: int | None,
+    extent: str | None,
+) -> _native.Profile | None:
     # It loads ctypes, which a compile does not need.
     from . import _memory
 
@@ -86,4 +112,6 @@ def run(kernel: _native.Kernel, grid: int | Sequence[int], *arguments: Any, max_
             values.append(_memory.span_of_array(argument))
         else:
             values.append(_memory.span_of_buffer(position, argument))
-    _memory.Run(_native.Simulator.of(kernel), [*sizes, 1, 1][:3], values, max_steps).commit()
+    launch = _memory.Run(_native.Simulator.of(kernel), [*sizes, 1, 1][:3], values, max_steps, profile=extent)
+    launch.commit()
+    return launch.profile

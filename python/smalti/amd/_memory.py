@@ -117,7 +117,7 @@ class Run:
     """Runs a kernel on copies of the memory of `arguments`, which are spans and numbers.
 
     A kernel that finds addresses in memory needs the spans that those are in, as `reachable`. All memory then has the
-    addresses that it has on the host.
+    addresses that it has on the host. With `profile`, "all" or "sample", the time is estimated too.
     """
 
     def __init__(
@@ -127,6 +127,7 @@ class Run:
         arguments: Sequence[Span | float],
         max_steps: int | None = None,
         reachable: Sequence[Span] = (),
+        profile: str | None = None,
     ) -> None:
         everything = [*arguments, *reachable]
         self._memories = _merge({position: span for position, span in enumerate(everything) if isinstance(span, Span)})
@@ -139,7 +140,8 @@ class Run:
             for position, span in memory.spans.items():
                 values[position] = Pointer(index, span.pointer - memory.start, span)
         self._before = [contents for _, contents, _ in copies]
-        self._after, self._printed, self.failure = simulator.run(grid, copies, values[: len(arguments)], max_steps)
+        outcome = simulator.run(grid, copies, values[: len(arguments)], max_steps, profile)
+        self._after, self._printed, self.failure, self.profile = outcome
 
     def commit(self) -> None:
         """Prints what the kernel has printed, copies back what it has changed, and raises its fault."""

@@ -79,6 +79,39 @@ def test_the_autotuner_passes_over_what_does_not_fit():
     assert (y.sum(), tuned.best_config.num_warps) == (8192, 4)
 
 
+def test_the_autotuner_takes_the_configuration_that_the_model_finds_fastest():
+    configs = [triton.Config({"BLOCK": block}, num_warps=1) for block in (16, 1024, 64)]
+    tuned = triton.autotune(configs, key=[])(scale)
+    count = 1 << 18
+    x = torch.ones(count, device="cuda")
+    y = torch.empty_like(x)
+    tuned[lambda meta: (count // meta["BLOCK"],)](x, y, 2.0, count)
+    assert (y.sum(), tuned.best_config.kwargs) == (2 * count, {"BLOCK": 1024})
+    slowest, fastest, middle = (tuned.configs_timings[config][0] for config in configs)
+    assert 0 < fastest < middle < slowest < 1
+
+
+def test_a_benchmark_adds_up_the_modelled_times_of_its_launches():
+    x = torch.ones(4096, device="cuda")
+
+    def double():
+        scale[(4,)](x, x, 2.0, 4096, 1024)
+
+    once = triton.testing.do_bench(double)
+    assert triton.testing.do_bench(lambda: (double(), double()), quantiles=[0.5, 0.8]) == [2 * once] * 2
+    assert x.sum() == 8 * 4096
+    with pytest.raises(RuntimeError, match="times only Triton's kernels"):
+        triton.testing.do_bench(x.sum)
+
+
+def test_a_kernel_outlives_its_simulation():
+    x = torch.ones(8, device="cuda")
+    for total in (16, 32):
+        with triton_backend.simulate("gfx1151"):
+            compiled = scale[(1,)](x, x, 2.0, 8, 8)
+        assert (x.sum(), compiled.module) == (total, None)
+
+
 def test_another_gpu_can_be_simulated_for_a_while():
     x = torch.ones(8, device="cuda")
     before = scale[(1,)](x, x, 2.0, 8, 8).metadata.target.arch

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{ArgAction, Args, ValueEnum};
 use smalti::Result;
 use smalti::amd::{Arch, Options, Output, SchedHint};
+use smalti::sim::Case;
 
 use crate::lists::item;
 
@@ -56,11 +57,11 @@ pub struct Knobs {
     #[arg(long, value_name = "HINT", default_value = "none")]
     schedule_hint: Hint,
 
-    /// With three stages or more: for how many trips a loaded tile stays in registers
+    /// With three stages or more: for how many iterations a loaded tile stays in registers
     #[arg(long, value_name = "N", default_value_t = 1)]
     global_prefetch: u32,
 
-    /// Read operands from LDS one trip early
+    /// Read operands from LDS one iteration early
     #[arg(long)]
     local_prefetch: bool,
 
@@ -123,13 +124,21 @@ pub struct Flags {
     #[arg(long, value_name = "ARCH,...", value_delimiter = ',', required = true)]
     arch: Vec<String>,
 
-    /// The warps of a program
-    #[arg(long, value_name = "N,...", value_delimiter = ',', value_parser = item::<u32>, default_value = "4")]
+    /// The warps of a program [default: those of the launch, or 4]
+    #[arg(long, value_name = "N,...", value_delimiter = ',', value_parser = item::<u32>)]
     num_warps: Vec<u32>,
 
-    /// One more than the trips by which loops load operands of dots ahead
-    #[arg(long, value_name = "N,...", value_delimiter = ',', value_parser = item::<u32>, default_value = "2")]
+    /// One more than the iterations by which loops load operands of dots ahead [default: those of the launch, or 2]
+    #[arg(long, value_name = "N,...", value_delimiter = ',', value_parser = item::<u32>)]
     num_stages: Vec<u32>,
+
+    /// Rank the compilations by the modelled time of this launch. Give it once, or once for each FILE
+    #[arg(long, value_name = "JSON")]
+    pub launch: Vec<PathBuf>,
+
+    /// The folder of the .npy files that a launch names [default: that of the launch]
+    #[arg(long, value_name = "DIR", requires = "launch")]
+    pub data: Option<PathBuf>,
 
     /// The folder of ocml.bc and ockl.bc
     #[arg(long, value_name = "DIR")]
@@ -179,10 +188,14 @@ pub struct Configuration {
 }
 
 impl Flags {
-    pub fn configurations(&self) -> Result<Vec<Configuration>> {
+    pub fn configurations(&self, launch: Option<&Case>) -> Result<Vec<Configuration>> {
         let start = |name: &String| {
             let mut options = Options::new(name.parse::<Arch>()?);
             options.device_libs.clone_from(&self.device_libs);
+            if let Some(launch) = launch {
+                options.num_warps = launch.num_warps.unwrap_or(options.num_warps);
+                options.num_stages = launch.num_stages.unwrap_or(options.num_stages);
+            }
             self.knobs.apply(&mut options);
             Ok(Configuration { options, labels: Vec::new() })
         };
@@ -195,7 +208,7 @@ impl Flags {
             ("mfma", &self.mfma_size, |options| &mut options.matrix_instr_nonkdim),
             ("kpack", &self.kpack, |options| &mut options.kpack),
         ];
-        for (name, values, field) in lists {
+        for (name, values, field) in lists.into_iter().filter(|(_, values, _)| !values.is_empty()) {
             let with = |earlier: &Configuration, value: u32| {
                 let mut next = earlier.clone();
                 *field(&mut next.options) = value;

@@ -13,28 +13,48 @@ pub use flags::{Flags, Knobs};
 use indicatif::ProgressBar;
 use smalti::amd::{self, Kernel, Output};
 use smalti::ir::{ParseOptions, error};
+use smalti::sim::{Case, Extent, Profile};
 use smalti::{Ir, Result};
 
 use crate::input::{Endings, Input};
-use crate::{Failed, output, render};
+use crate::{Failed, launch, output, render};
 
 struct Job<'a> {
     input: &'a Input,
-    configuration: &'a Configuration,
-    outcome: OnceLock<Result<Kernel>>,
+    configuration: Configuration,
+    launch: Option<&'a Case>,
+    outcome: OnceLock<Result<Compiled>>,
     written: Option<PathBuf>,
 }
 
+struct Compiled {
+    kernel: Kernel,
+    /// The estimate for the job's launch, if it has one.
+    profile: Option<Profile>,
+}
+
 impl Job<'_> {
-    fn compile(&self, outputs: &[Output]) -> Result<Kernel> {
+    fn compile(&self, outputs: &[Output]) -> Result<Compiled> {
         let mut ir = Ir::new(&smalti::context());
         let module = smalti::read(&mut ir, &self.input.bytes, &ParseOptions::file(&self.input.name))?;
-        amd::compile(&mut ir, module, &self.configuration.options, outputs)
+        let kernel = amd::compile(&mut ir, module, &self.configuration.options, outputs)?;
+        let profile = self.launch.map(|case| estimate(&kernel, case.clone())).transpose()?;
+        Ok(Compiled { kernel, profile })
     }
 
     fn kernel(&self) -> Option<&Kernel> {
-        self.outcome.get()?.as_ref().ok()
+        Some(&self.outcome.get()?.as_ref().ok()?.kernel)
     }
+
+    fn profile(&self) -> Option<&Profile> {
+        self.outcome.get()?.as_ref().ok()?.profile.as_ref()
+    }
+}
+
+fn estimate(compiled: &Kernel, mut case: Case) -> Result<Profile> {
+    launch::check_arguments(&case, compiled)?;
+    let (kernel, launch) = smalti::simulated(compiled, case.grid)?;
+    case.profile(&kernel, &launch, Extent::Sample, &mut String::new())
 }
 
 fn compile_all(jobs: &[Job<'_>], outputs: &[Output]) {
@@ -100,7 +120,9 @@ fn write_all(jobs: &mut [Job<'_>], target: &Path, flags: &Flags) -> Result<()> {
     }
 
     let outputs: Vec<&Path> = jobs.iter().filter_map(|job| job.written.as_deref()).chain([output::stdout()]).collect();
-    output::check_apart(&flags.inputs, &outputs)?;
+    let arrays = jobs.iter().filter_map(|job| job.launch).flat_map(Case::files);
+    let inputs: Vec<&PathBuf> = flags.inputs.iter().chain(&flags.launch).chain(arrays).collect();
+    output::check_apart(&inputs, &outputs)?;
     for job in &*jobs {
         if let (Some(kernel), Some(path)) = (job.kernel(), &job.written) {
             output::write(path, |out| out.write_all(product(kernel, flags.emit)))?;
@@ -111,25 +133,46 @@ fn write_all(jobs: &mut [Job<'_>], target: &Path, flags: &Flags) -> Result<()> {
 
 pub fn run(flags: &Flags) -> Result<(), Failed> {
     let fail = |error| render::fail(&error, None);
-    let configurations = flags.configurations().map_err(fail)?;
+    let (launch_count, input_count) = (flags.launch.len(), flags.inputs.len());
+    if launch_count > 1 && launch_count != input_count {
+        let counts = format!("--launch is given {launch_count} times for {input_count} files");
+        return Err(fail(error!("{counts}: give it once, or once for each")));
+    }
+    let launches = flags.launch.iter().map(|path| launch::read(path, flags.data.as_deref()));
+    let launches = launches.collect::<Result<Vec<_>, _>>()?;
     let inputs =
         flags.inputs.iter().map(|path| Input::read(path, Endings::KERNEL)).collect::<Result<Vec<_>>>().map_err(fail)?;
-    let job = |input, configuration| Job { input, configuration, outcome: OnceLock::new(), written: None };
-    let mut jobs: Vec<Job<'_>> =
-        inputs.iter().flat_map(|input| configurations.iter().map(move |each| job(input, each))).collect();
+    let mut jobs = Vec::new();
+    for (index, input) in inputs.iter().enumerate() {
+        let launch = launches.get(index).or(launches.first());
+        for configuration in flags.configurations(launch).map_err(fail)? {
+            jobs.push(Job { input, configuration, launch, outcome: OnceLock::new(), written: None });
+        }
+    }
+
     let is_piped = flags.output.as_deref() == Some(output::stdout());
-    if is_piped && (jobs.len() > 1 || flags.json) {
+    let is_ranked = !launches.is_empty();
+    if is_piped && (jobs.len() > 1 || flags.json || is_ranked) {
         return Err(fail(error!("standard output can take one kernel or the report: give -o a path")));
     }
     // Resources come from the code object, which an earlier stage does not otherwise need.
     let wants_resources = flags.emit == Emit::Hsaco || flags.json || flags.output.is_none() || jobs.len() > 1;
-    let outputs = flags.output.iter().map(|_| flags.emit.output()).chain(wants_resources.then_some(Output::Resources));
-    compile_all(&jobs, &outputs.collect::<Vec<_>>());
+    let mut outputs = Vec::new();
+    if flags.output.is_some() {
+        outputs.push(flags.emit.output());
+    }
+    if wants_resources || is_ranked {
+        outputs.push(Output::Resources);
+    }
+    if is_ranked {
+        outputs.push(Output::Hsaco);
+    }
+    compile_all(&jobs, &outputs);
 
     let mut outcome = Ok(());
     for job in &jobs {
         match job.outcome.get() {
-            Some(Ok(kernel)) => {
+            Some(Ok(Compiled { kernel, .. })) => {
                 kernel.warnings.iter().for_each(|warning| render::show("warning", warning, Some(job.input)))
             }
             Some(Err(error)) => outcome = Err(render::fail(error, Some(job.input))),
@@ -139,6 +182,9 @@ pub fn run(flags: &Flags) -> Result<(), Failed> {
     if let Some(target) = &flags.output {
         write_all(&mut jobs, target, flags).map_err(fail)?;
     }
+    // Without a launch, and among those that failed, the order stays.
+    let seconds = |job: &Job<'_>| job.profile().map_or(f64::INFINITY, |profile| profile.seconds);
+    jobs.sort_by(|first, second| seconds(first).total_cmp(&seconds(second)));
     if !is_piped && (jobs.len() > 1 || outcome.is_ok()) {
         output::print(&if flags.json { report::json(&jobs) } else { report::table(&jobs) }).map_err(fail)?;
     }

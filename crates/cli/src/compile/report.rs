@@ -37,6 +37,11 @@ fn entry(job: &Job<'_>) -> Value {
     if let (Value::Object(entry), Value::Object(more)) = (&mut entry, more) {
         entry.extend(more);
     }
+    if let Some(profile) = job.profile() {
+        entry["cycles"] = json!(profile.cycles);
+        entry["seconds"] = json!(profile.seconds);
+        entry["bound"] = json!(profile.bound);
+    }
     entry
 }
 
@@ -45,9 +50,14 @@ pub fn json(jobs: &[Job<'_>]) -> String {
     format!("{:#}\n", if let [only] = jobs { entry(only) } else { jobs.iter().map(entry).collect() })
 }
 
-fn row(job: &Job<'_>) -> Vec<String> {
+/// `names_files` is for several files that may hold one kernel with other constants.
+fn row(job: &Job<'_>, names_files: bool) -> Vec<String> {
     // Escaped here, and not only when printed, because that changes the width of the column.
-    let name = printable(job.kernel().map_or(&job.input.name, |kernel| &kernel.name)).replace(['\n', '\t'], " ");
+    let name = match job.kernel() {
+        Some(kernel) if !names_files => &kernel.name,
+        _ => &job.input.name,
+    };
+    let name = printable(name).replace(['\n', '\t'], " ");
     let target = [&[job.configuration.options.arch.to_string()][..], &job.configuration.labels].concat().join(" ");
     let Some(kernel) = job.kernel() else { return vec![name, target, "failed".to_owned()] };
     let registers = kernel
@@ -55,14 +65,20 @@ fn row(job: &Job<'_>) -> Vec<String> {
         .iter()
         .flat_map(|used| [used.vgprs, used.agprs, used.sgprs, used.vgpr_spills + used.sgpr_spills]);
     let numbers = [kernel.num_warps, kernel.lds_bytes].into_iter().chain(registers).chain(kernel.occupancy());
-    [name, target].into_iter().chain(numbers.map(|number| number.to_string())).collect()
+    let mut cells: Vec<String> = [name, target].into_iter().chain(numbers.map(|number| number.to_string())).collect();
+    if let Some(profile) = job.profile() {
+        cells.extend([profile.cycles.to_string(), format!("{:.2}", 1e6 * profile.seconds), profile.bound.to_string()]);
+    }
+    cells
 }
 
 pub fn table(jobs: &[Job<'_>]) -> String {
     const TEXT_COLUMNS: usize = 2;
-    let rows: Vec<Vec<String>> = jobs.iter().map(row).collect();
+    let names_files = jobs.iter().any(|job| job.launch.is_some() && job.input.name != jobs[0].input.name);
+    let rows: Vec<Vec<String>> = jobs.iter().map(|job| row(job, names_files)).collect();
     let headings = ["Kernel", "Target", "Warps", "LDS bytes", "VGPRs", "AGPRs", "SGPRs", "Spills", "Waves per SIMD"];
-    let headings = headings.into_iter().take(rows.iter().map(Vec::len).max().unwrap_or(0)).map(String::from).collect();
+    let headings = headings.into_iter().chain(["Modelled cycles", "Time, us", "Bound by"]);
+    let headings = headings.take(rows.iter().map(Vec::len).max().unwrap_or(0)).map(String::from).collect();
     let rows = [vec![headings], rows].concat();
     let width = |column: usize| {
         rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0)

@@ -1,6 +1,7 @@
 //! The simulator on machine code: small kernels in assembly, and what LLVM makes of IR whose results are known.
 
 mod agreement;
+mod cycles;
 mod expressions;
 mod instructions;
 mod launches;

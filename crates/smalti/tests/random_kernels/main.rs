@@ -11,17 +11,16 @@ mod steps;
 use std::ops::Range;
 
 use generator::{Given, Program};
-use smalti::amd::{self, Options, Output};
+use smalti::amd::{self, Arch, Options, Output};
 use smalti::ir::ParseOptions;
 use smalti::sim::Argument;
 use smalti::{Ir, Result};
 
-const ARCHITECTURES: [&str; 5] = ["gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201"];
 const PROGRAMS: u32 = 2;
 
 fn options(seed: u64) -> Options {
     let mut random = fastrand::Rng::with_seed(!seed);
-    let mut options = Options::new(ARCHITECTURES[seed as usize % 5].parse().unwrap());
+    let mut options = Options::new(Arch::ALL[seed as usize % Arch::ALL.len()]);
     (options.num_warps, options.num_stages) = (1 << random.u32(0..4), random.u32(1..5));
     (options.buffer_ops, options.async_copy, options.local_prefetch) =
         (random.u8(..4) > 0, random.u8(..3) == 0, random.u8(..4) == 0);
