@@ -1,99 +1,183 @@
-"""Compiles the sample kernels with smalti and with Triton, and prints the tables of docs/amd-performance.md."""
+"""Compiles kernels with smalti and with Triton, and prints the tables of docs/amd-performance.md."""
 
 import argparse
-import resource
+import json
 import subprocess
-from collections.abc import Callable, Sequence
+import sys
+import time
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 from typing import Any
 
-from devtools import assembly, triton_reference
+from devtools import assembly, large_launches, triton_reference
 from devtools.paths import TARGET
+from smalti import amd
 from tests.kernels import samples
+from tests.kernels.launches import Case
 from tests.kernels.sample_launches import SUITE
 
 SMALTI = TARGET / "release" / "smalti"
 FOLDER = TARGET / "benchmark" / "kernels"
+SUMMARIES: list[tuple[str, Callable[[Sequence[float]], float]]] = [
+    ("Median", median),
+    ("Geometric mean", geometric_mean),
+    ("Worst", max),
+]
 
 
-def cpu_seconds(work: Callable[[], object]) -> float:
-    """Of this process and of those that it starts."""
+class Kernel:
+    """A folder with `kernel.ttir`, `launch.json` and its arrays."""
 
-    def now() -> float:
-        usages = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
-        return sum(usage.ru_utime + usage.ru_stime for usage in usages)
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.path = folder / "kernel.ttir"
+        self.launch = json.loads((folder / "launch.json").read_text())
+        self.case = Case((), {}, num_warps=self.launch["num_warps"], num_stages=self.launch["num_stages"])
 
-    start = now()
+    def compile(self, arch: str, *flags: str | Path) -> bytes:
+        options = [f"--arch={arch}", f"--num-warps={self.case.num_warps}", f"--num-stages={self.case.num_stages}"]
+        command = [SMALTI, "compile", self.path, f"--device-libs={triton_reference.DEVICE_LIBS}", *options, *flags]
+        return subprocess.run(command, capture_output=True, check=True).stdout
+
+
+def sample(name: str) -> Kernel:
+    case, folder = SUITE.build(name), FOLDER / name
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "kernel.ttir").write_text(triton_reference.triton_ir(getattr(samples, name), case))
+    large = large_launches.enlarge(name, case)
+    large.write_arrays(folder)
+    large.write_launch(name, folder)
+    return Kernel(folder)
+
+
+@dataclass
+class Code:
+    """What one compiler has made of a kernel."""
+
+    counts: assembly.Counts
+    profile: dict[str, Any]
+
+    @classmethod
+    def measure(cls, kernel: Kernel, text: str, lds_bytes: int) -> "Code":
+        code, launch = FOLDER / "code.s", FOLDER / "launch.json"
+        code.write_text(text)
+        launch.write_text(json.dumps(kernel.launch | {"lds_bytes": lds_bytes}))
+        command = [SMALTI, "run", code, f"--launch={launch}", f"--data={kernel.folder}", "--profile=sample", "--json"]
+        profile = subprocess.run(command, capture_output=True, check=True).stdout
+        return cls(assembly.count(text), json.loads(profile))
+
+    def matrix_work(self) -> float:
+        """That of a wave, in the whole launch."""
+        return float(sum(each["count"] * assembly.matrix_work(each["text"]) for each in self.profile["instructions"]))
+
+
+@dataclass
+class Comparison:
+    ours: Code
+    theirs: Code
+
+    @classmethod
+    def of(cls, kernel: Kernel, arch: str) -> "Comparison | None":
+        """`None` if the simulator finds a fault in Triton's code."""
+        path = FOLDER / "ours.s"
+        report = json.loads(kernel.compile(arch, "--emit=amdgcn", "--json", "-o", path))
+        ours = Code.measure(kernel, path.read_text(), report["lds_bytes"])
+        theirs = triton_reference.assemble_with_lds(triton_reference.parse(kernel.path), arch, kernel.case)
+        try:
+            return cls(ours, Code.measure(kernel, *theirs))
+        except subprocess.CalledProcessError as error:
+            print(f"{kernel.folder.name}, by Triton for {arch}: {error.stderr.decode()}", file=sys.stderr)
+            return None
+
+    def cycles(self) -> tuple[float, str]:
+        ours, theirs = self.ours, self.theirs
+        marks = {
+            "w": ours.profile["waves_per_simd"] < theirs.profile["waves_per_simd"],
+            "s": ours.counts.spills,
+            "t": theirs.counts.spills,
+        }
+        ratio = ours.profile["cycles_per_workgroup"] / theirs.profile["cycles_per_workgroup"]
+        return ratio, "".join(mark for mark, holds in marks.items() if holds)
+
+    def instructions(self) -> tuple[float, str]:
+        """Matrix work that several warps repeat counts once."""
+        ratio = self.ours.counts.ratio_to(self.theirs.counts)
+        if not (self.ours.counts.per_matrix_work and self.theirs.counts.per_matrix_work):
+            return ratio, ""
+        repeats = self.theirs.matrix_work() / self.ours.matrix_work()
+        return (ratio, "") if 0.7 < repeats < 1.4 else (ratio / repeats, f"({ratio:.2f})")
+
+
+Cell = tuple[float, str] | None
+
+
+def print_table(headings: Sequence[str], rows: dict[str, list[Cell]]) -> None:
+    print("| Kernel |", " | ".join(headings), "|\n|---|" + "--:|" * len(headings))
+    for name, cells in rows.items():
+        print(f"| {name} |", " | ".join(f"{cell[0]:.2f} {cell[1]}".strip() if cell else "" for cell in cells), "|")
+    columns = [[cell[0] for cell in column if cell] for column in zip(*rows.values(), strict=True)]
+    for title, summary in SUMMARIES:
+        print(f"| **{title}** |", " | ".join(f"**{summary(column):.2f}**" for column in columns), "|")
+    print()
+
+
+def compare_code(kernels: Sequence[Kernel], archs: Sequence[str]) -> None:
+    found = {kernel.folder.name: [Comparison.of(kernel, arch) for arch in archs] for kernel in kernels}
+    for title, measure in [("Modelled cycles", Comparison.cycles), ("Instructions", Comparison.instructions)]:
+        print(f"### {title}\n")
+        print_table(archs, {name: [measure(each) if each else None for each in row] for name, row in found.items()})
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
     work()
-    return now() - start
+    return time.perf_counter() - start
 
 
-def smalti(path: Path, arch: str, case: Any, emit: str) -> bytes:
-    launch = [f"--arch={arch}", f"--num-warps={case.num_warps}", f"--num-stages={case.num_stages}"]
-    flags = [*launch, f"--device-libs={triton_reference.DEVICE_LIBS}", f"--emit={emit}", "-o", "-"]
-    return subprocess.run([SMALTI, "compile", path, *flags], stdout=subprocess.PIPE, check=True).stdout
+def compile_times(kernel: Kernel, runs: int) -> list[Cell]:
+    options = {"num_warps": kernel.case.num_warps, "num_stages": kernel.case.num_stages}
+    libraries = triton_reference.DEVICE_LIBS
+
+    def one_run() -> Iterator[float]:
+        yield seconds(lambda: amd.compile(kernel.path, "gfx942", emit=["hsaco"], device_libs=libraries, **options))
+        yield seconds(lambda: kernel.compile("gfx942", "-o", "-"))
+        module = triton_reference.parse(kernel.path)
+        yield seconds(lambda: triton_reference.assemble(module, "gfx942", kernel.case))
+
+    *ours, theirs = (min(column) for column in zip(*(list(one_run()) for _ in range(runs)), strict=True))
+    return [(own / theirs, f"({1e3 * own:.0f} ms)") for own in ours]
 
 
-def sample(name: str) -> tuple[Path, Any]:
-    case, path = SUITE.build(name), FOLDER / f"{name}.ttir"
-    FOLDER.mkdir(parents=True, exist_ok=True)
-    path.write_text(triton_reference.triton_ir(getattr(samples, name), case))
-    return path, case
-
-
-def summarize(columns: Sequence[Sequence[float]], gap: str = "") -> None:
-    for title, summary in (("Geometric mean", geometric_mean), ("Worst", max)):
-        print(f"| **{title}** |{gap}", " | ".join(f"**{summary(column):.2f}**" for column in columns), "|")
-
-
-def compile_times(names: Sequence[str], runs: int) -> None:
-    def row(name: str) -> float:
-        path, case = sample(name)
-
-        def theirs() -> float:
-            module = triton_reference.parse(path)
-            return cpu_seconds(lambda: triton_reference.assemble(module, "gfx942", case))
-
-        pairs = [(cpu_seconds(lambda: smalti(path, "gfx942", case, "hsaco")), theirs()) for _ in range(runs)]
-        ours, triton = (min(column) for column in zip(*pairs, strict=True))
-        print(f"| {name} | {1e3 * ours:.0f} | {1e3 * triton:.0f} | {ours / triton:.2f} |", flush=True)
-        return ours / triton
-
-    print("| Kernel | smalti, ms | Triton, ms | Ratio |\n|---|--:|--:|--:|")
-    summarize([[row(name) for name in names]], gap=" | |")
-
-
-def instruction_counts(names: Sequence[str]) -> None:
-    def cell(path: Path, arch: str, case: Any) -> tuple[float, str]:
-        ours = assembly.count(smalti(path, arch, case, "amdgcn").decode())
-        theirs = assembly.count(triton_reference.assemble(triton_reference.parse(path), arch, case))
-        is_alike = bool(ours.per_matrix_instruction) == bool(theirs.per_matrix_instruction)
-        ratio = ours.cost / theirs.cost if is_alike else ours.instructions / theirs.instructions
-        marks = "s" * bool(ours.spills) + "t" * bool(theirs.spills) + "m" * (not is_alike)
-        return ratio, f"{ratio:.2f} {marks}".strip()
-
-    archs = triton_reference.ARCHS
-    print("| Kernel |", " | ".join(archs), "|\n|---|" + "--:|" * len(archs))
-    rows = []
-    for name in names:
-        path, case = sample(name)
-        ratios, texts = zip(*(cell(path, arch, case) for arch in archs), strict=True)
-        print(f"| {name} |", " | ".join(texts), "|", flush=True)
-        rows.append(ratios)
-    summarize(list(zip(*rows, strict=True)))
+def is_held_out(folder: Path) -> bool:
+    """The compiler is tuned on the other two thirds of the libraries' kernels."""
+    return zlib.crc32(folder.name.encode()) % 3 == 0
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kernels", nargs="*", default=list(SUITE))
+    parser.add_argument("kernels", nargs="*", default=list(SUITE), help="samples, by default all")
+    parser.add_argument("--libraries", type=Path, metavar="DIR", help="take what devtools.library_kernels has recorded")
+    parser.add_argument("--tuned", action="store_true", help="of those, take the ones that are not held out")
+    parser.add_argument("--arch", nargs="+", default=triton_reference.ARCHS)
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--only", choices=["times", "counts"])
+    parser.add_argument("--only", choices=["times", "code"])
     options = parser.parse_args()
-    if options.only != "counts":
-        compile_times(options.kernels, options.runs)
+
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    if options.libraries:
+        folders = sorted(options.libraries.iterdir())
+        kernels = [Kernel(folder) for folder in folders if is_held_out(folder) != options.tuned]
+    else:
+        kernels = [sample(name) for name in options.kernels]
     if options.only != "times":
-        instruction_counts(options.kernels)
+        compare_code(kernels, options.arch)
+    if options.only != "code":
+        print("### Compile time\n")
+        rows = {kernel.folder.name: compile_times(kernel, options.runs) for kernel in kernels}
+        print_table(["In a running process", "As a command"], rows)
 
 
 if __name__ == "__main__":

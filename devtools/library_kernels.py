@@ -126,9 +126,8 @@ class Recorder:
 @contextlib.contextmanager
 def recording(out: Path) -> Iterator[Recorder]:
     recorder, prune = Recorder(out), Autotuner.prune_configs
-    # This stays open, since Triton asks the driver to unload each kernel as the process ends.
-    triton_backend.simulate(ARCH)
     with (
+        triton_backend.simulate(ARCH),
         _cuda_on_cpu.install(driver.active),
         mock.patch.object(driver.active, "launcher_cls", recorder.launcher),
         mock.patch.object(Autotuner, "prune_configs", lambda tuner, given: [middle_config(prune(tuner, given))]),

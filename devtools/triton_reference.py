@@ -66,11 +66,15 @@ def parse(path: Path) -> Any:
 
 
 def assemble(module: Any, arch: str, case: Any) -> str:
-    """Takes Triton IR all the way to a code object, and returns its assembly."""
+    return assemble_with_lds(module, arch, case)[0]
+
+
+def assemble_with_lds(module: Any, arch: str, case: Any) -> tuple[str, int]:
+    """Takes Triton IR all the way to a code object, and returns its assembly and the bytes of LDS that it needs."""
     hip = backend(arch)
     options = hip.parse_options(options_of(case))
     metadata = dict(options.__dict__)
     for stage in (hip.make_ttgir, hip.make_llir, hip.make_amdgcn):
         module = stage(module, metadata, options)
     hip.make_hsaco(module, metadata, options)
-    return str(module)
+    return str(module), metadata["shared"]

@@ -64,8 +64,8 @@ def repeated_root(x, out, count, KEEP: tl.constexpr):
 def test_disable_licm_keeps_invariant_work_in_the_loop(build, keep):
     arguments = dict(x=source([4] * 256, "f32"), out=result([3.5] * 256, "f32"), count=3)
     kernel = build(repeated_root, Case((1,), arguments, dict(KEEP=keep)), raw=True)
-    before_loop = kernel.emit("amdgcn").split("Loop Header")[0]
-    assert ("v_sqrt_f32" in before_loop) != keep
+    before_loop = kernel.emit("llir").split(" = phi ")[0]
+    assert ("@llvm.amdgcn.sqrt" in before_loop) != keep
     kernel.run()
 
 
@@ -81,9 +81,9 @@ def impossible_hints(x, count):
     tl.store(x, at)
 
 
-def test_a_hint_that_cannot_be_followed_gets_a_warning_with_its_line(build):
+def test_a_hint_that_cannot_be_followed_gets_a_warning_at_its_loop(build):
     kernel = build(impossible_hints, Case((1,), dict(x=source([1, 0], "i32"), count=2)))
     warnings = [line for line in kernel.run().stderr.splitlines() if "is not followed" in line]
     for warning, hint in zip(warnings, ["num_stages=3", "flatten", "warp_specialize"], strict=True):
         assert f"{hint} is not followed" in warning
-        assert "test_loop_hints.py:" in warning
+        assert warning.startswith(f"{kernel.path}:")

@@ -43,7 +43,7 @@ def test_accelerate_matmul(compare, arch, layout):
 
 
 def test_optimize_epilogue(compare):
-    after, before = compare("matmul_descriptor", "tritonamdgpu-optimize-epilogue")
+    after, before = compare("matmul_pingpong", "tritonamdgpu-optimize-epilogue")
     assert "#mma" in lines_with(after, "buffer_store")[0]
     assert "#mma" not in lines_with(before, "buffer_store")[0]
     assert after.count("convert_layout") == before.count("convert_layout") - 1
@@ -79,10 +79,10 @@ def test_coalesce_async_copy_and_update_async_wait_count(build, compare):
     assert "#linear" not in lines_with(before, "buffer_load_to_local")[0]
 
     code = build(samples.matmul_splitk, SUITE.build("matmul_splitk")).emit("llir", "gfx950", *flags)
-    assert re.findall(r"ttg.async_wait +\{num = (\d)", after) == ["1", "0"]
+    assert re.findall(r"ttg.async_wait +\{num = (\d)", after) == ["1", "0", "0"]
     waits = [int(counters) for counters in re.findall(r"s.waitcnt\(i32 (\d+)", code)]
     # The waits of barriers are for LDS too.
-    assert [counters & 15 for counters in waits if counters >> 8 & 15] == [3, 0]
+    assert [counters & 15 for counters in waits if counters >> 8 & 15] == [3, 0, 0]
     assert len(re.findall(r"call .*buffer.load.lds", code)) == 3 * 3
 
 
@@ -135,7 +135,8 @@ def test_instruction_sched_hints(build, hint, strategy):
     assert "instruction_sched_hint" in loop_of(kernel.emit("ttgir", "gfx942", flag))
     code = kernel.emit("llir", "gfx942", flag)
     assert f"iglp.opt(i32 {strategy})" in code
-    assert len(re.findall(r"call .*sched.barrier", code)) == 2
+    fences = [len(re.findall(r"call .*sched.barrier", text)) for text in (code, kernel.emit("llir"))]
+    assert fences[0] == fences[1] + 2
     kernel.run("gfx942", flag)
 
 
@@ -145,7 +146,8 @@ def test_optimize_lds_usage(build):
     kernel = build(samples.transpose, Case((1, 1), arguments, dict(TILE=256), num_warps=16))
     refusal = kernel.try_run("gfx942", "--disable-pass=optimize-amd-lds-usage").stderr
     assert "needs 131072 bytes of LDS, but gfx942 has 65536" in refusal
-    assert "allocation.rounds = 2" in kernel.emit("ttgir")
+    # Two rounds would fit, but four leave room for a second workgroup.
+    assert "allocation.rounds = 4" in kernel.emit("ttgir")
     kernel.run()
 
 

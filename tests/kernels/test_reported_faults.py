@@ -139,8 +139,8 @@ def test_attention_that_overflows_lds_gets_fewer_stages(build, rng):
     inputs = dict(q=source(q, "f16"), k=source(k, "f16"), v=source(v, "f16"))
     outputs = dict(out=result(p @ v, "f16", 2e-3, 2e-3), lse=result(lse, "f32", 1e-5, 1e-4))
     case = Case((3, 1), dict(**inputs, **outputs, seq=80, scale=scale), dict(BM=32, BN=64, D=256))
-    warning = build(samples.attention_fwd, case).run().stderr
-    assert "warning: 2 stages need 69632 bytes of LDS, but gfx942 has 65536: using 1" in warning
+    warning = build(samples.attention_fwd, case).run("gfx942", "--num-stages=4").stderr
+    assert "warning: 4 stages need 135168 bytes of LDS, but gfx942 has 65536: using 2" in warning
 
 
 @triton.jit

@@ -38,6 +38,10 @@ def test_attention_on_gfx950_copies_and_transposes_in_hardware_with_two_waves(bu
     assert int(re.search(r"\.vgpr_count:\s*(\d+)", code)[1]) <= 256
     kernel.run("gfx950")
 
+    hasty = kernel.folder / "hasty.s"
+    hasty.write_text(re.sub(r"vmcnt\(0\)", "vmcnt(1)", code))
+    assert kernel.try_run("gfx950", path=hasty).returncode == 1
+
 
 @pytest.mark.parametrize("name", ["matmul_f16", "matmul_pingpong", "paged_decode", "complex_multiply", "cumsum"])
 def test_triton_accepts_our_tritongpu_ir_and_so_do_we(build, name):

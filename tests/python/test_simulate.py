@@ -22,6 +22,6 @@ def run_pytest(tmp_path, *flags):
 def test_tests_for_a_gpu_run_only_with_the_flag(tmp_path):
     for arch in ["gfx942", "gfx1201"]:
         output = run_pytest(tmp_path, f"--simulate={arch}")
-        assert "= 8 passed" in output, output
-    assert "= 8 skipped" in run_pytest(tmp_path)
+        assert "= 11 passed" in output, output
+    assert "= 11 skipped" in run_pytest(tmp_path)
     assert "--simulate: the architecture 'gfx803' is not supported" in run_pytest(tmp_path, "--simulate=gfx803")

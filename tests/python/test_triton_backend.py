@@ -117,5 +117,5 @@ def test_replaced_assembly_that_lacks_a_wait_is_refused():
 def test_what_is_not_supported_is_named():
     with pytest.raises(NotImplementedError, match="wgp_cu_mode='cu'"):
         compile_matmul(GFX1100, wgp_cu_mode="cu")
-    with pytest.raises(ValueError, match="gfx908"):
-        compile_matmul(GPUTarget("hip", "gfx908", 64))
+    with pytest.raises(ValueError, match="gfx906"):
+        compile_matmul(GPUTarget("hip", "gfx906", 64))

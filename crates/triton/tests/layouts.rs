@@ -33,7 +33,11 @@ fn a_chosen_layout_is_wide_and_free_of_conflicts() {
             [(&writer, Direction::Write), (&reader, Direction::Read)].into_iter().zip(widths)
         {
             if width == widths[0].max(widths[1]) && bytes << width >= 4 {
-                assert_eq!(shared.conflict_ways(banks, direction, side, bytes), 1, "{writer:?} to {reader:?}");
+                assert_eq!(
+                    shared.conflict_ways(banks, direction, side, bytes),
+                    1,
+                    "{banks:?}: {writer:?} to {reader:?}"
+                );
             }
         }
     }

@@ -80,13 +80,13 @@ def test_the_autotuner_passes_over_what_does_not_fit():
 
 
 def test_the_autotuner_takes_the_configuration_that_the_model_finds_fastest():
-    configs = [triton.Config({"BLOCK": block}, num_warps=1) for block in (16, 1024, 64)]
+    configs = [triton.Config({"BLOCK": block}, num_warps=1) for block in (4, 256, 8)]
     tuned = triton.autotune(configs, key=[])(scale)
     count = 1 << 18
     x = torch.ones(count, device="cuda")
     y = torch.empty_like(x)
     tuned[lambda meta: (count // meta["BLOCK"],)](x, y, 2.0, count)
-    assert (y.sum(), tuned.best_config.kwargs) == (2 * count, {"BLOCK": 1024})
+    assert (y.sum(), tuned.best_config.kwargs) == (2 * count, {"BLOCK": 256})
     slowest, fastest, middle = (tuned.configs_timings[config][0] for config in configs)
     assert 0 < fastest < middle < slowest < 1
 

@@ -41,10 +41,10 @@ const STORES: [Row; 10] = [
 
 fn column(arch: Arch) -> usize {
     match arch {
-        Arch::Gfx90a => 0,
+        Arch::Gfx908 | Arch::Gfx90a => 0,
         Arch::Gfx942 | Arch::Gfx950 => 1,
-        Arch::Gfx1100 => 2,
-        _ => 3,
+        Arch::Gfx1200 | Arch::Gfx1201 => 3,
+        _ => 2,
     }
 }
 

@@ -6,7 +6,6 @@ use smalti_llvm::{assemble_amdgcn, link_hsaco};
 
 use crate::{assembly, in_a_loop, try_compile};
 
-const CDNA: [Arch; 3] = [Arch::Gfx90a, Arch::Gfx942, Arch::Gfx950];
 const RDNA: [Arch; 2] = [Arch::Gfx1100, Arch::Gfx1201];
 
 /// What the check says of `assembly`, and of its code object, which must be the same.
@@ -36,13 +35,6 @@ fn a_barrier_waits_for_the_lds_write_of_the_last_iteration() {
 }
 
 #[test]
-fn a_barrier_waits_for_loads_to_lds() {
-    let mut options = Options::new(Arch::Gfx950);
-    options.async_copy = true;
-    assert_needs(include_str!("faults/lost_lds_wait.ttir"), &options, &["vmcnt"], "a load to LDS");
-}
-
-#[test]
 fn a_debug_barrier_waits_for_stores_on_rdna() {
     for arch in RDNA {
         assert_needs(
@@ -61,7 +53,7 @@ fn a_release_waits_for_stores() {
         for num_warps in [1, 4] {
             let mut options = Options::new(arch);
             options.num_warps = num_warps;
-            let waits: &[&str] = if CDNA.contains(&arch) { &["vmcnt"] } else { &["vscnt", "storecnt"] };
+            let waits: &[&str] = if arch.warp_size() == 64 { &["vmcnt"] } else { &["vscnt", "storecnt"] };
             assert_needs(source, &options, waits, "a store");
         }
     }

@@ -25,6 +25,11 @@ const ALL: &str = "wait lds loads stores";
 fn model(arch: Arch) -> [Scope; 3] {
     let row = |name, write_back, wait, invalidate, bits| Scope { name, write_back, wait, invalidate, bits };
     match arch {
+        Arch::Gfx908 => [
+            row("cta", &[], LDS, &[], ["", "", ""]),
+            row("gpu", &[], LDS_AND_VM, &["buffer_wbinvl1_vol"], ["", "glc", ""]),
+            row("sys", &[], LDS_AND_VM, &["buffer_wbinvl1_vol"], ["", "glc", ""]),
+        ],
         Arch::Gfx90a => [
             row("cta", &[], LDS, &[], ["", "", ""]),
             row("gpu", &[], LDS_AND_VM, &["buffer_wbinvl1_vol"], ["", "glc", ""]),
@@ -35,7 +40,7 @@ fn model(arch: Arch) -> [Scope; 3] {
             row("gpu", &["buffer_wbl2 sc1"], LDS_AND_VM, &["buffer_inv sc1"], ["", "sc1", "sc1"]),
             row("sys", &["buffer_wbl2 sc0 sc1"], LDS_AND_VM, &["buffer_inv sc0 sc1"], ["sc1", "sc0 sc1", "sc0 sc1"]),
         ],
-        Arch::Gfx1100 => [
+        Arch::Gfx1100 | Arch::Gfx1101 | Arch::Gfx1102 | Arch::Gfx1150 | Arch::Gfx1151 => [
             row("cta", &[], ALL, &["buffer_gl0_inv"], ["", "glc", ""]),
             row("gpu", &[], ALL, &["buffer_gl1_inv", "buffer_gl0_inv"], ["", "glc", ""]),
             row("sys", &[], ALL, &["buffer_gl1_inv", "buffer_gl0_inv"], ["", "glc", ""]),
@@ -205,11 +210,13 @@ fn buffer_atomics_get_the_bits_of_their_scope() {
 fn barriers() {
     for &arch in Arch::ALL {
         let [workgroup, ..] = model(arch);
-        let global = [&[workgroup.wait][..], &meeting(&workgroup)].concat();
+        // No access of gfx908 can be under way at a barrier.
+        let (all, local) = if arch == Arch::Gfx908 { (LDS_AND_VM, LDS_AND_VM) } else { (workgroup.wait, LDS) };
+        let global = [&[all][..], &meeting(&workgroup)].concat();
         for op in ["ttg.barrier all", "ttg.barrier global_write", "gpu.barrier"] {
             assert_eq!(sequence(op, arch, true), global, "{op} on {arch}");
         }
-        assert_eq!(sequence("ttg.barrier local", arch, true), [LDS, "barrier"], "{arch}");
+        assert_eq!(sequence("ttg.barrier local", arch, true), [local, "barrier"], "{arch}");
     }
 }
 

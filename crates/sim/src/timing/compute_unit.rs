@@ -55,6 +55,7 @@ impl Model<'_> {
             waves: Vec::new(),
             places: Vec::new(),
             started: 0,
+            next_launch: 0,
             measured_left: schedule.measured.len(),
             simds: Default::default(),
             lds: LdsPipe::default(),
@@ -129,6 +130,8 @@ struct ComputeUnit<'a> {
     waves: Vec<Wave<'a>>,
     places: Vec<Workgroup>,
     started: usize,
+    /// The earliest time at which a further workgroup can start.
+    next_launch: u64,
     measured_left: usize,
     simds: [Simd; SIMDS],
     lds: LdsPipe,
@@ -170,6 +173,8 @@ impl<'a> ComputeUnit<'a> {
             Workgroup { number: self.started, started_at: now, running_waves: traces.len(), ..Workgroup::default() };
         put(&mut self.places, place, workgroup);
         self.started += 1;
+        let start = now.max(self.next_launch);
+        self.next_launch = start + traces.len() as u64 * hardware.cycles.wave_launch;
 
         let tracked_registers = if code.arch().is_rdna() { code.vector_registers } else { 0 };
         for (index, trace) in (place * traces.len()..).zip(traces) {
@@ -184,7 +189,7 @@ impl<'a> ComputeUnit<'a> {
                 ready_at: vec![0; tracked_registers],
             };
             put(&mut self.waves, index, wave);
-            self.wake(index, now + hardware.cycles.dispatch);
+            self.wake(index, start + hardware.cycles.dispatch);
         }
     }
 

@@ -40,6 +40,8 @@ pub struct Cycles {
     pub barrier: u64,
     /// From the end of a workgroup to the start of the next in its place.
     pub dispatch: u64,
+    /// From the start of one wave to that of the next. A shader engine starts one at a time, for all of its compute units.
+    pub wave_launch: u64,
     /// From the end of an instruction's turn at the banks to its result.
     pub lds_latency: u64,
     pub scalar_cache_hit: u64,
@@ -53,13 +55,15 @@ const CDNA: Cycles = Cycles {
     taken_branch: 16,
     barrier: 16,
     dispatch: 100,
+    wave_launch: 36,
     lds_latency: 56,
     scalar_cache_hit: 48,
     cache_hit: 120,
     cache_miss: 700,
 };
 
-const RDNA: Cycles = Cycles { issue: 1, vector_latency: 5, taken_branch: 8, lds_latency: 40, cache_hit: 80, ..CDNA };
+const RDNA: Cycles =
+    Cycles { issue: 1, vector_latency: 5, taken_branch: 8, wave_launch: 8, lds_latency: 40, cache_hit: 80, ..CDNA };
 
 impl Hardware {
     pub fn of(arch: Arch) -> Self {

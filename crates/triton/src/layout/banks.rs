@@ -194,20 +194,19 @@ impl Shared {
             groups.each_ref().map(|group| bits.saturating_sub((group.row_bytes / element_bytes).ilog2() as usize));
         let mut spans = groups.each_ref().map(|group| Span::of(vector.iter().chain(&group.bases)));
         let mut rows = Vec::new();
-        for sides in [2, 1] {
+        let mut add_rows = |rows: &mut Vec<u32>, sides: &[usize], count: usize| {
             for candidate in units().rev().chain(pairs()) {
-                if rows.len() < wanted[sides - 1] && spans[..sides].iter().all(|span| !span.contains(candidate)) {
+                if rows.len() < count && sides.iter().all(|&side| !spans[side].contains(candidate)) {
                     spans.iter_mut().for_each(|span| _ = span.insert(candidate));
                     rows.push(candidate);
                 }
             }
-            if rows.len() < wanted[1] {
-                break;
-            }
-        }
-
+        };
+        add_rows(&mut rows, &[0, 1], wanted[1]);
         // A row follows the writer, so that Triton can slice it; but where conflicts remain, the reader is spared.
         let first = usize::from(rows.len() < wanted[1]);
+        add_rows(&mut rows, &[first], wanted[first]);
+
         let mut span = Span::of(vector.iter().chain(&rows));
         let mut row: Vec<u32> = units().collect();
         row.sort_by_key(|unit| (!groups[first].bases.contains(unit), !groups[1 - first].bases.contains(unit)));
