@@ -6,11 +6,20 @@ use smalti_llvm::{Artifacts, Target};
 use crate::{Options, Output, releases, waits};
 
 /// The lowering leaves little to clean up: on the sample kernels, these passes give the instruction counts of `-O3`.
-const LLVM_PASSES: &str = "cgscc(inline),globaldce,function(sroa,instcombine<no-verify-fixpoint>,simplifycfg,\
-    loop-mssa(licm)),amdgpu-attributor";
-
-/// Calls of ocml are inlined element by element. Their copies have much in common, and can be packed in pairs.
-const PASSES_AFTER_OCML: &str = ",function(early-cse,slp-vectorizer,instcombine<no-verify-fixpoint>)";
+fn llvm_passes(text: &str) -> String {
+    const COMBINE: &str = "instcombine<no-verify-fixpoint>";
+    let mut passes = vec!["sroa"];
+    // A short loop that is unrolled has all its loads under way at once. One with dots is pipelined instead.
+    if !text.contains(".mfma.") && !text.contains(".wmma.") {
+        passes.push("loop(loop-unroll-full)");
+    }
+    passes.extend([COMBINE, "simplifycfg", "loop-mssa(licm)"]);
+    // Calls of ocml are inlined element by element. Their copies have much in common, and can be packed in pairs.
+    if text.contains("__ocml_") {
+        passes.extend(["early-cse", "slp-vectorizer", COMBINE]);
+    }
+    format!("cgscc(inline),globaldce,function({}),amdgpu-attributor", passes.join(","))
+}
 
 const LLVM_FLAGS: [&str; 3] = [
     // Addresses are already a scalar plus offsets that do not change; reworking them costs time and registers.
@@ -32,10 +41,7 @@ pub fn generate(text: &str, name: &str, options: &Options, outputs: &[Output]) -
     job.device_libs.clone_from(&options.device_libs);
     job.extern_libs.clone_from(&options.extern_libs);
     job.ftz = options.flush_denormals;
-    job.pipeline = LLVM_PASSES.to_owned();
-    if text.contains("__ocml_") {
-        job.pipeline += PASSES_AFTER_OCML;
-    }
+    job.pipeline = llvm_passes(text);
     job.llvm_flags = LLVM_FLAGS.map(String::from).into();
     if !options.arch.is_cdna() {
         job.llvm_flags.push(NO_CLUSTERS.to_owned());

@@ -112,6 +112,11 @@ impl Lowering<'_> {
             "arith.addf" | "arith.subf" | "arith.mulf" if to == Type::BF16 && !subtracts_from_zero => {
                 self.through_f32(op, &lists, from, to)?
             }
+            "arith.addi" if count > 1 && op.ancestors(self.ir()).any(|owner| owner.name(self.ir()) == "scf.for") => {
+                let mut sums = self.each(op, &lists, count, ty)?;
+                self.chain_sums(value, &mut sums)?;
+                sums
+            }
             "math.exp" if to == Type::F32 => self.exponentials(lists[0]),
             "arith.addf" => self.float_arithmetic("llvm.fadd", &lists),
             "arith.subf" if subtracts_from_zero => self.subtract_from_zero(&lists),

@@ -3,6 +3,7 @@
 use smalti_ir::{Op, Result, Type, Value, ensure, error};
 use smalti_triton::layout::Distributed;
 
+use super::fences::Memory;
 use super::tiles::register_groups;
 use super::{Elements, Lowering, register_type};
 use crate::analysis::access::{Access, Kind, WIDEST_BYTES};
@@ -125,6 +126,16 @@ impl Lowering<'_> {
         Ok(())
     }
 
+    /// LLVM 22 counts this instruction among those of LDS, as the GPU does not. Its wait for an earlier read of LDS would
+    /// then be too short, so no read may be under way here.
+    fn copy_by_address(&mut self, condition: Value, arguments: &[Value]) {
+        let nothing_passes = [self.e.i32(0)];
+        self.e.intrinsic_effect("llvm.amdgcn.sched.barrier", &nothing_passes, None);
+        self.wait_for(Memory::Lds);
+        self.e.only_when(condition, |e| _ = e.intrinsic_effect("llvm.amdgcn.global.load.lds", arguments, None));
+        self.e.intrinsic_effect("llvm.amdgcn.sched.barrier", &nothing_passes, None);
+    }
+
     /// Where the layouts or the hardware allow no direct copy, the elements pass through registers at once.
     pub fn copy(&mut self, access: Access) -> Result<()> {
         let (layout, op): (_, Op) = (self.layout(access.addresses())?, access.op);
@@ -163,9 +174,7 @@ impl Lowering<'_> {
             }
             let arguments = [pointers[first], start, length, zero, self.cache_bits(access)];
             let lane = self.lane();
-            self.e.only_when(conditions[first], |e| {
-                _ = e.intrinsic_effect("llvm.amdgcn.global.load.lds", &arguments, None)
-            });
+            self.copy_by_address(conditions[first], &arguments);
             let (is_off, other) =
                 (self.e.binary("llvm.xor", conditions[first], always), self.e.pack_stored(picked(&others, &group)));
             let own = self.e.address(start, self.e.ty(other), lane);

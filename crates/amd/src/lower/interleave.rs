@@ -12,11 +12,11 @@ use super::PURE;
 /// By so many matrix instructions the reads stay ahead, which covers their latency.
 const LEAD: usize = 4;
 
-fn intrinsic(ir: &Ir, op: Op) -> &str {
+pub fn intrinsic(ir: &Ir, op: Op) -> &str {
     op.attr(ir, "intrin").and_then(|name| name.as_str(ir)).unwrap_or_default()
 }
 
-fn is_matrix(ir: &Ir, op: Op) -> bool {
+pub fn is_matrix(ir: &Ir, op: Op) -> bool {
     ["llvm.amdgcn.mfma", "llvm.amdgcn.wmma"].iter().any(|family| intrinsic(ir, op).starts_with(family))
 }
 
@@ -25,7 +25,7 @@ fn reads_lds(ir: &Ir, op: Op) -> bool {
     is_read && op.operands(ir)[0].ty(ir) == smalti_gpu::llvm::pointer(ir, super::LDS)
 }
 
-fn only_computes(ir: &Ir, op: Op) -> bool {
+pub fn only_computes(ir: &Ir, op: Op) -> bool {
     op.next(ir).is_some() && (op.attr(ir, PURE).is_some() || effects::is_effect_free(ir, op))
 }
 

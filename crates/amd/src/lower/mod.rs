@@ -21,6 +21,7 @@ mod scaled;
 mod scan;
 mod shapes;
 mod shuffles;
+mod sink;
 mod strides;
 mod threads;
 mod tiles;
@@ -320,6 +321,7 @@ fn lower_function(ir: &mut Ir, module: Block, function: Function, options: Lower
     add_attribute(ir, kernel, "uniform-work-group-size", "true");
     erase_unused(ir, kernel)?;
     for block in kernel.regions(ir)[0].blocks(ir).collect::<Vec<_>>() {
+        sink::sink_computations(ir, block)?;
         interleave::interleave_reads(ir, block)?;
     }
     for op in kernel.children(ir).collect::<Vec<_>>() {

@@ -4,7 +4,7 @@
 //! one before plus a multiple of `stride`, which is a scalar. So one vector register is enough. Integers that wrap
 //! around are a ring, so the sum is exactly the offset, whatever overflows.
 
-use smalti_ir::{Ir, Op, Type, Value};
+use smalti_ir::{Ir, Op, Result, Type, Value};
 use smalti_triton::layout::Distributed;
 use smalti_triton::tt;
 
@@ -47,6 +47,18 @@ impl Lowering<'_> {
             }
         }
         addresses
+    }
+
+    /// Has `sums`, the elements of `value`, follow from each other where they differ by constants. LLVM would otherwise
+    /// keep one register for each element of the range in `start + range`, all through the loop that changes `start`.
+    pub fn chain_sums(&mut self, value: Value, sums: &mut [Value]) -> Result<()> {
+        let layout = self.layout(value)?;
+        for (register, step) in self.steps(value, &layout).into_iter().enumerate() {
+            if let Some(Step { from, elements }) = step.filter(|step| self.e.known_int(step.elements).is_some()) {
+                sums[register] = self.e.binary("llvm.add", sums[from], elements);
+            }
+        }
+        Ok(())
     }
 
     /// For each register of `value`, how it follows from an earlier one, if that is known.

@@ -55,3 +55,14 @@ fn a_scalar_is_subtracted_from_zero_and_not_negated() {
         assert!(assembly(source, &options(arch, true)).contains("v_add_f64"));
     }
 }
+
+#[test]
+fn no_read_of_lds_is_under_way_at_a_copy_by_address() {
+    let text = assembly(include_str!("faults/lost_lds_wait.ttir"), &options(Arch::Gfx950, false));
+    let pieces: Vec<&str> = text.split("global_load_lds").collect();
+    assert!(pieces.len() > 2, "{text}");
+    for before_copy in &pieces[..pieces.len() - 1] {
+        let (_, since_wait) = before_copy.rsplit_once("lgkmcnt(0)").expect("each copy has a wait of its own");
+        assert!(!since_wait.contains("ds_read"), "{text}");
+    }
+}
