@@ -5,7 +5,6 @@ import json
 import subprocess
 import sys
 import time
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -151,11 +150,6 @@ def compile_times(kernel: Kernel, runs: int) -> list[Cell]:
     return [(own / theirs, f"({1e3 * own:.0f} ms)") for own in ours]
 
 
-def is_held_out(folder: Path) -> bool:
-    """The compiler is tuned on the other two thirds of the libraries' kernels."""
-    return zlib.crc32(folder.name.encode()) % 3 == 0
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kernels", nargs="*", default=list(SUITE), help="samples, by default all")
@@ -169,7 +163,7 @@ def main() -> None:
     FOLDER.mkdir(parents=True, exist_ok=True)
     if options.libraries:
         folders = sorted(options.libraries.iterdir())
-        kernels = [Kernel(folder) for folder in folders if is_held_out(folder) != options.tuned]
+        kernels = [Kernel(folder) for folder in folders if folder.name.endswith("_held_out") != options.tuned]
     else:
         kernels = [sample(name) for name in options.kernels]
     if options.only != "times":

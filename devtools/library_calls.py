@@ -1,7 +1,7 @@
 """The calls whose kernels `library_kernels` records. A workgroup has the work it has in a model, but there are few.
 
 Each source gives its calls by label. What follows a colon in a label ends the names of that call's kernels, so that
-a kernel can be recorded in a second form.
+a kernel can be recorded in a second form. The compiler is not tuned on the calls that end in `:held_out`.
 """
 
 import ast
@@ -78,6 +78,11 @@ def liger() -> Calls:
         "jsd": lambda: functional.liger_jsd(leaf(log_probabilities(), torch.float32), log_probabilities()),
         "tvd": lambda: functional.liger_tvd(leaf(log_probabilities().exp()), log_probabilities().exp().bfloat16()),
         "moe": experts,
+        "relu_squared:held_out": lambda: functional.liger_relu_squared(wide()),
+        "poly_norm:held_out": lambda: functional.liger_poly_norm(rows(), normal(3), normal()),
+        "modulated_norm:held_out": lambda: functional.liger_modulated_rms_norm(rows(), weight(), weight()),
+        "sparsemax:held_out": lambda: functional.liger_sparsemax(normal(ROWS, HIDDEN, dtype=torch.float32)),
+        "attention_residual:held_out": lambda: functional.liger_attn_res(normal(4, 1, ROWS, HIDDEN), weight(), weight()),
     }
 
 
@@ -124,6 +129,13 @@ def fla() -> Calls:
         "recurrent_gated_delta_rule": decode,
         "gated_norm": gated_norm,
         "convolution": convolution,
+        "delta_rule:held_out": lambda: ops.chunk_delta_rule(*qkv(), beta(), use_qk_l2norm_in_kernel=True),
+        "recurrent_delta_rule:held_out": lambda: ops.fused_recurrent_delta_rule(*qkv(32), beta(32)),
+        "rwkv6:held_out": lambda: ops.chunk_rwkv6(*qkv(256, 64), decay(64, tokens=256), normal(HEADS, 64)),
+        "based:held_out": lambda: ops.parallel_based(*qkv(head=16)[:2], qkv()[0]),
+        "hgrn:held_out": lambda: ops.fused_recurrent_hgrn(normal(1, 32, 1024), normal(1, 32, 1024, scale=0.1)),
+        "stickbreaking:held_out": lambda: ops.parallel_stickbreaking_attn(*qkv(head=64)),
+        "comba:held_out": lambda: ops.chunk_comba(*qkv(256), qkv(256)[0], decay(tokens=256), beta(256)),
     }
 
 

@@ -100,7 +100,8 @@ class Recorder:
     def record(self, source: Any, metadata: Any, grid: list[int], values: tuple[Any, ...]) -> None:
         words = [self.prefix, *metadata.name.lower().removeprefix(self.prefix).split("_"), self.suffix]
         name = "_".join(word for word in words if word not in ("", "kernel"))
-        if name in self.names:
+        is_known = self.suffix == "held_out" and (self.out / name.removesuffix("_held_out")).exists()
+        if name in self.names or is_known:
             return
         self.names.add(name)
         folder = self.out / name

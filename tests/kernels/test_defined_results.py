@@ -86,3 +86,39 @@ def reciprocal_of_difference(x, out):
 def test_zero_minus_zero_is_not_negative(build, arch, dtype):
     arguments = dict(x=source([0.0, -0.0, 1, -1], dtype), out=result([1, 1, -1, 1], "i32"))
     build(reciprocal_of_difference, Case((1,), arguments)).run(arch)
+
+
+@triton.jit
+def sums_of_products(x, y, out):
+    rows, columns = tl.arange(0, 16)[:, None], tl.arange(0, 16)[None, :]
+    sums = tl.sum(tl.load(x + rows * 16 + columns) * tl.load(y + rows * 16 + columns), 1, keep_dims=True)
+    tl.store(out + rows * 16 + columns, sums)
+
+
+@pytest.mark.parametrize("arch", ["gfx908", "gfx942", "gfx1100"])
+def test_no_lane_fuses_its_product_into_a_shared_sum(build, arch):
+    x, y = np.random.RandomState(0).standard_normal((2, 16, 16)).astype("f4")
+    expected = np.repeat((x * y).sum(1), 16)
+    arguments = dict(x=source(x, "f32"), y=source(y, "f32"), out=result(expected, "f32", 1e-5, 1e-5))
+    kernel = build(sums_of_products, Case((1,), arguments, num_warps=8 if arch == "gfx1100" else 4))
+    kernel.run(arch)
+    out = kernel.output("out")[:256].reshape(16, 16)
+    assert (out == out[:, :1]).all()
+
+
+@triton.jit
+def resumed_matmul(a, start, out, steps):
+    at = tl.arange(0, 32)[:, None] * 32 + tl.arange(0, 32)[None, :]
+    first = tl.load(start + at)
+    total = tl.dot(first, first) * 2.0
+    for step in range(steps):
+        tile = tl.load(a + step * 1024 + at)
+        total = tl.dot(tile, tile, total)
+    tl.store(out + at, total)
+
+
+def test_each_sum_of_a_loop_starts_from_its_own_value_on_gfx908(build):
+    start, *tiles = np.random.RandomState(0).randint(-3, 4, (3, 32, 32))
+    expected = 2 * start @ start + sum(tile @ tile for tile in tiles)
+    arguments = dict(a=source(tiles, "f16"), start=source(start, "f16"), out=result(expected, "f32"), steps=2)
+    build(resumed_matmul, Case((1,), arguments)).run("gfx908")

@@ -3,7 +3,7 @@
 use smalti_ir::{Error, Result};
 use smalti_llvm::{Artifacts, Target};
 
-use crate::{Options, Output, releases, waits};
+use crate::{Arch, Options, Output, releases, waits};
 
 /// The lowering leaves little to clean up: on the sample kernels, these passes give the instruction counts of `-O3`.
 fn llvm_passes(text: &str) -> String {
@@ -33,6 +33,10 @@ const LLVM_FLAGS: [&str; 3] = [
 /// Reads of shared memory that are kept together need more registers at once than RDNA has to spare.
 const NO_CLUSTERS: &str = "-misched-cluster=0";
 
+/// LLVM 22 splits the sums that a loop carries into their elements. On gfx908, where sums must lie in AGPRs, it can then
+/// start each element with the value of the first.
+const WHOLE_PHIS: &str = "-amdgpu-codegenprepare-break-large-phis=0";
+
 /// Makes those of `outputs` that come from LLVM, and the resources with any machine code.
 /// Errors in `text` name it `name`.
 pub fn generate(text: &str, name: &str, options: &Options, outputs: &[Output]) -> Result<Artifacts> {
@@ -43,6 +47,9 @@ pub fn generate(text: &str, name: &str, options: &Options, outputs: &[Output]) -
     job.ftz = options.flush_denormals;
     job.pipeline = llvm_passes(text);
     job.llvm_flags = LLVM_FLAGS.map(String::from).into();
+    if options.arch == Arch::Gfx908 {
+        job.llvm_flags.push(WHOLE_PHIS.to_owned());
+    }
     if !options.arch.is_cdna() {
         job.llvm_flags.push(NO_CLUSTERS.to_owned());
     }

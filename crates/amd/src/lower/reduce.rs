@@ -169,6 +169,8 @@ impl Lowering<'_> {
         let lane_bits: u32 =
             (0..).zip(&layout.lane).filter(|(_, basis)| *basis & mask != 0).map(|(bit, _)| 1 << bit).sum();
         let totals = self.reduce_registers(op, &layout, &tuples(&self.operands(op)), mask)?;
+        // If a lane fused its own product into the sum with its partner's, the two would round differently.
+        let fp_fusion = std::mem::replace(&mut self.options.fp_fusion, false);
         let warp_mask = layout.warp.iter().fold(0, |all, basis| all | basis & mask);
         let totals = if warp_mask == 0 {
             let reduce = |total: Tuple| {
@@ -180,6 +182,7 @@ impl Lowering<'_> {
             let kept = !mask | warp_mask;
             self.reduce_warps(op, totals, &narrowed(&layout, kept)?, lane_bits, extract_bits(warp_mask, kept))?
         };
+        self.options.fp_fusion = fp_fusion;
         let (from, first) = (narrowed(&layout, !mask)?, result(self.ir(), op));
         if !is_tensor(self.ir(), first) {
             return Ok(tuples(&totals));
