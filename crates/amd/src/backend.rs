@@ -1,8 +1,9 @@
 //! From the LLVM IR of a kernel to machine code whose waits are checked.
 
-use smalti_ir::{Error, Result};
+use smalti_ir::Result;
 use smalti_llvm::{Artifacts, Target};
 
+use crate::waits::{Lack, Listing};
 use crate::{Arch, Options, Output, releases, waits};
 
 /// The lowering leaves little to clean up: on the sample kernels, these passes give the instruction counts of `-O3`.
@@ -72,16 +73,22 @@ pub fn generate(text: &str, name: &str, options: &Options, outputs: &[Output]) -
     job.hsaco = outputs.contains(&Output::Hsaco) || job.resources && !job.assembly;
     let mut artifacts = smalti_llvm::compile(text, name, &target, &job)?;
 
-    if let Some(object) = &artifacts.hsaco {
-        waits::check_code_object(object, options.arch).map_err(|finding| {
-            // Only the assembly tells from which line of the kernel an instruction comes.
-            job.assembly = true;
-            let assembly = smalti_llvm::compile(text, name, &target, &job).ok().and_then(|again| again.assembly);
-            let located = assembly.and_then(|assembly| waits::check_assembly(&assembly, options.arch).err());
-            finding.at(located.as_ref().and_then(Error::position).cloned())
-        })?;
-    } else if let Some(assembly) = &artifacts.assembly {
-        waits::check_assembly(assembly, options.arch)?;
+    let listing = match (&artifacts.hsaco, &artifacts.assembly) {
+        (Some(object), _) => Listing::of_object(object, options.arch)?,
+        (_, Some(assembly)) => Listing::of_assembly(assembly),
+        _ => return Ok(artifacts),
+    };
+    if !matches!(waits::check(&listing, options.arch), Ok(Lack::Nothing)) {
+        // Only the assembly can be mended, and tells from which line of the kernel an instruction comes.
+        job.assembly = true;
+        let assembly = match artifacts.assembly.take() {
+            Some(assembly) => assembly,
+            None => smalti_llvm::compile(text, name, &target, &job)?.assembly.unwrap_or_default(),
+        };
+        let assembly = waits::with_wait_states(&assembly, options.arch);
+        waits::check_assembly(&assembly, options.arch)?;
+        artifacts.hsaco = Some(smalti_llvm::link_hsaco(&smalti_llvm::assemble_file(&assembly, name, &target)?)?);
+        artifacts.assembly = outputs.contains(&Output::Amdgcn).then_some(assembly);
     }
     if !outputs.contains(&Output::Hsaco) {
         artifacts.hsaco = None;

@@ -165,7 +165,9 @@ impl Pipeliner<'_> {
         let only_feeds = |op: Op| op.users(ir).all(|user| ways.contains(&user) && is_in_body(user));
         feeds.retain(|feed| {
             let is_private = only_feeds(feed.load.op) && feed.transposes.iter().all(|trans| only_feeds(**trans));
-            is_in_body(feed.load.op) && is_private && self.may_miss_stores(ir, feed.load)
+            // A layout of shared memory cannot tell the rank of a single element.
+            let is_tile = count(ir, feed.load.addresses()) > 1;
+            is_in_body(feed.load.op) && is_private && is_tile && self.may_miss_stores(ir, feed.load)
         });
 
         let can_be_copied =

@@ -44,6 +44,14 @@ impl Instruction {
         self.text[self.mnemonic().len()..].trim_start()
     }
 
+    /// Its line, from 1, if it is of assembly.
+    pub fn line(&self) -> Option<usize> {
+        match self.place {
+            Place::Line(line) => Some(line),
+            Place::Address(_) => None,
+        }
+    }
+
     fn is_branch(&self) -> bool {
         self.text.starts_with("s_branch") || self.text.starts_with("s_cbranch")
     }

@@ -16,27 +16,38 @@
 mod effects;
 mod flow;
 mod listing;
+mod wait_states;
 
 use smalti_ir::{Error, Result, error};
 
 use crate::Arch;
-use listing::Listing;
+pub(crate) use listing::Listing;
+pub(crate) use wait_states::padded as with_wait_states;
 
 /// Checks the assembly of a kernel, as LLVM writes it. The error names the first barrier or release that lacks a wait.
 pub fn check_assembly(assembly: &str, arch: Arch) -> Result<()> {
-    check(&Listing::of_assembly(assembly), arch)
+    check(&Listing::of_assembly(assembly), arch).map(drop)
 }
 
 /// The same for a code object, which LLVM disassembles.
 pub fn check_code_object(object: &[u8], arch: Arch) -> Result<()> {
-    check(&Listing::of_object(object, arch)?, arch)
+    check(&Listing::of_object(object, arch)?, arch).map(drop)
 }
 
-fn check(listing: &Listing, arch: Arch) -> Result<()> {
-    match flow::first_overtaking(&effects::of(listing, arch)) {
-        Some(finding) => Err(describe(listing, finding)),
-        None => Ok(()),
+/// What code that has all its waits may still lack.
+#[derive(PartialEq, Eq)]
+pub(crate) enum Lack {
+    Nothing,
+    /// [`with_wait_states`] adds them.
+    WaitStates,
+}
+
+pub(crate) fn check(listing: &Listing, arch: Arch) -> Result<Lack> {
+    let effects = effects::of(listing, arch);
+    if let Some(finding) = flow::first_overtaking(&effects) {
+        return Err(describe(listing, finding));
     }
+    Ok(if wait_states::missing(listing, &effects, arch).is_empty() { Lack::Nothing } else { Lack::WaitStates })
 }
 
 fn describe(listing: &Listing, finding: flow::Overtaking) -> Error {

@@ -17,6 +17,8 @@ use smalti::sim::Argument;
 use smalti::{Ir, Result};
 
 const PROGRAMS: u32 = 2;
+/// A loop that uses the result of an MFMA at once, and a pipelined tile of one element.
+const RARE_SEEDS: [u64; 2] = [2729, 2977];
 
 fn options(seed: u64) -> Options {
     let mut random = fastrand::Rng::with_seed(!seed);
@@ -66,7 +68,7 @@ fn seeds() -> Range<u64> {
 #[test]
 fn compiled_kernels_compute_what_their_ir_says() {
     let (mut undefined, mut failed) = (0, Vec::new());
-    for seed in seeds() {
+    for seed in seeds().chain(RARE_SEEDS) {
         let program = generator::generate(seed);
         match check(seed, &program) {
             Ok(is_defined) => undefined += usize::from(!is_defined),
