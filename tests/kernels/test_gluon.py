@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from triton.backends.compiler import GPUTarget
 from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
 from triton.experimental.gluon._runtime import GluonASTSource
@@ -25,7 +24,7 @@ def run(kernel, arch, *arrays, **constants):
     hip, context = triton_reference.backend(arch), triton_reference.make_context()
     options = hip.parse_options({"enable_fp_fusion": True})
     hooks = hip.get_codegen_implementation(options), hip.get_module_map()
-    module = source.make_ir(GPUTarget("hip", arch, 64), options, *hooks, context)
+    module = source.make_ir(hip.target, options, *hooks, context)
     module.context = context
     compiled = amd.compile(str(module), arch)
     amd.run(compiled, 1, *arrays)
@@ -104,3 +103,36 @@ def test_a_copy_feeds_the_matrix_cores():
     np.testing.assert_array_equal(out, x @ x)
     with pytest.warns(UserWarning, match="cd_regclass is not followed"):
         run(copied_square, "gfx950", x, out, REGISTERS="a")
+
+
+@gluon.jit
+def wmma_square(x, out):
+    result: gl.constexpr = gl.amd.AMDWMMALayout(2, True, [[0, 1], [1, 0]])
+    left = gl.load(x + tile(64, 64, gl.DotOperandLayout(0, result, 8)))
+    right = gl.load(x + tile(64, 64, gl.DotOperandLayout(1, result, 8)))
+    gl.store(out + tile(64, 64, result), gl.amd.rdna4.wmma(left, right, gl.zeros([64, 64], gl.float32, result)))
+
+
+def test_wmma():
+    x, out = np.random.RandomState(1).randint(-3, 4, (64, 64)).astype("f2"), np.zeros((64, 64), "f4")
+    run(wmma_square, "gfx1200", x, out)
+    np.testing.assert_array_equal(out, x @ x)
+
+
+@gluon.jit
+def widened(x, scales, out, IS_PACKED: gl.constexpr):
+    at = tile(64, 64, BLOCKED)
+    if IS_PACKED:
+        packed = gl.load(x + tile(64, 32, gl.BlockedLayout([1, 4], [8, 8], [4, 1], [1, 0])))
+        gl.store(out + at, gl.amd.cdna4.scaled_upcast(packed, gl.load(scales + at), gl.float16, 1))
+    else:
+        narrow = gl.load(x + at).to(gl.float8e4nv, bitcast=True)
+        gl.store(out + at, gl.amd.cdna4.scaled_upcast(narrow, gl.load(scales + at), gl.float16))
+
+
+@pytest.mark.parametrize("form", ["e2m1", "e4m3"])
+def test_scaled_upcast(form):
+    stored, scales, numbers = microscaling.operand(np.random.RandomState(1), form, 64, 64)
+    out = np.zeros((64, 64), "f2")
+    run(widened, "gfx950", stored.view("u1"), scales.repeat(32, -1), out, IS_PACKED=form == "e2m1")
+    np.testing.assert_array_equal(out, numbers)

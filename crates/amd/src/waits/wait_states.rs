@@ -11,8 +11,8 @@
 //!         s_cbranch_scc1 loop
 //! ```
 //!
-//! This follows every path forwards from each MFMA. The counts are the largest that AMD's manuals give for any kind of
-//! use, so they apply only behind the target of a branch, where LLVM's own cannot be trusted.
+//! This follows every path forwards from each MFMA. The counts are the largest that any kind of use needs,
+//! so they apply only behind the target of a branch, where LLVM's own cannot be trusted.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
