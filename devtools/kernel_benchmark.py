@@ -38,8 +38,8 @@ class Kernel:
 
     def compile(self, arch: str, *flags: str | Path) -> bytes:
         options = [f"--arch={arch}", f"--num-warps={self.case.num_warps}", f"--num-stages={self.case.num_stages}"]
-        command = [SMALTI, "compile", self.path, f"--device-libs={triton_reference.DEVICE_LIBS}", *options, *flags]
-        return subprocess.run(command, capture_output=True, check=True).stdout
+        options.append(f"--device-libs={triton_reference.DEVICE_LIBS}")
+        return subprocess.run([SMALTI, "compile", self.path, *options, *flags], capture_output=True, check=True).stdout
 
 
 def sample(name: str) -> Kernel:
@@ -64,8 +64,8 @@ class Code:
         code, launch = FOLDER / "code.s", FOLDER / "launch.json"
         code.write_text(text)
         launch.write_text(json.dumps(kernel.launch | {"lds_bytes": lds_bytes}))
-        command = [SMALTI, "run", code, f"--launch={launch}", f"--data={kernel.folder}", "--profile=sample", "--json"]
-        profile = subprocess.run(command, capture_output=True, check=True).stdout
+        flags = [f"--launch={launch}", f"--data={kernel.folder}", "--profile=sample", "--json"]
+        profile = subprocess.run([SMALTI, "run", code, *flags], capture_output=True, check=True).stdout
         return cls(assembly.count(text), json.loads(profile))
 
     def matrix_work(self) -> float:

@@ -1,4 +1,4 @@
-"""The sample kernels that have loops, at sizes where the loop counts. The buffers hold zeros, as only the time matters."""
+"""The samples that have loops, at sizes where the loop counts. Their buffers hold zeros, as only time matters."""
 
 from dataclasses import replace
 from typing import Any

@@ -82,7 +82,9 @@ def liger() -> Calls:
         "poly_norm:held_out": lambda: functional.liger_poly_norm(rows(), normal(3), normal()),
         "modulated_norm:held_out": lambda: functional.liger_modulated_rms_norm(rows(), weight(), weight()),
         "sparsemax:held_out": lambda: functional.liger_sparsemax(normal(ROWS, HIDDEN, dtype=torch.float32)),
-        "attention_residual:held_out": lambda: functional.liger_attn_res(normal(4, 1, ROWS, HIDDEN), weight(), weight()),
+        "attention_residual:held_out": lambda: functional.liger_attn_res(
+            normal(4, 1, ROWS, HIDDEN), weight(), weight()
+        ),
     }
 
 

@@ -9,7 +9,7 @@ KINDS = {"e4m3": "f8E4M3FN", "e5m2": "f8E5M2", "bf16": "bf16"}
 
 
 def operand(rng, form, rows, depth, is_scaled=True):
-    """Its stored elements, the bytes of its scales, and the numbers that they stand for. All sums of products are exact."""
+    """Its stored elements, the bytes of its scales, and the numbers that they stand for, whose products are exact."""
     exponents = rng.randint(-1, 2, (rows, depth // 32)) * is_scaled
     if form == "e2m1":
         codes = rng.randint(0, 16, (rows, depth))

@@ -56,7 +56,9 @@ def test_mfma_scaled(left, right, shape):
     rng, c = np.random.RandomState(1), np.zeros((64, 64), "f4")
     a, a_scale, a_numbers = microscaling.operand(rng, left, 64, 256)
     b, b_scale, b_numbers = microscaling.operand(rng, right, 64, 256)
-    run(scaled_product, "gfx950", a.view("u1"), a_scale, b.view("u1").T.copy(), b_scale, c, A=left, B=right, SHAPE=shape)
+    run(
+        scaled_product, "gfx950", a.view("u1"), a_scale, b.view("u1").T.copy(), b_scale, c, A=left, B=right, SHAPE=shape
+    )
     np.testing.assert_array_equal(c, a_numbers @ b_numbers.T)
 
 

@@ -70,6 +70,18 @@ def test_disable_licm_keeps_invariant_work_in_the_loop(build, keep):
 
 
 @triton.jit
+def collatz(x):
+    number = tl.load(x)
+    while tl.condition(number > 1, disable_licm=True):
+        number = tl.where(number % 2 == 0, number // 2, 3 * number + 1)
+    tl.store(x, number)
+
+
+def test_a_while_loop_passes_disable_licm_on(build):
+    assert "llvm.licm.disable" in build(collatz, Case((1,), dict(x=source([7], "i32")))).emit("llir")
+
+
+@triton.jit
 def impossible_hints(x, count):
     at = 0
     for _ in tl.range(0, count, num_stages=3):

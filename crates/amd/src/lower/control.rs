@@ -113,6 +113,12 @@ impl Lowering<'_> {
         self.e.binary("llvm.sub", counter, same)
     }
 
+    fn pass_on_hints(&mut self, loop_op: Op, back_edge: Op) {
+        if forbids_hoisting(self.ir(), loop_op) {
+            self.e.ir.set_attr(back_edge, NO_HOISTING, Attr::UNIT);
+        }
+    }
+
     pub fn for_loop(&mut self, op: Op) -> Result<Vec<Vec<Value>>> {
         let (body, operands) = (self.blocks_of(op)[0], self.operands(op));
         let passing = self.passing(body.arguments(self.ir()).to_vec())?;
@@ -139,9 +145,7 @@ impl Lowering<'_> {
         let flags = [("overflowFlags", self.ir().wrapping_int(Type::I32, no_overflow.value()))];
         let next = self.e.pure("llvm.add", &[arguments[0][0], step], &flags, self.e.ty(step));
         let back_edge = go_on(self, next, &carried);
-        if forbids_hoisting(self.ir(), op) {
-            self.e.ir.set_attr(back_edge, NO_HOISTING, Attr::UNIT);
-        }
+        self.pass_on_hints(op, back_edge);
         self.e.end_scope(scope);
         self.check_buffers(op)?;
         let results = self.receive(&passing[1..], after);
@@ -181,7 +185,8 @@ impl Lowering<'_> {
         self.e.enter(inside);
         let carried = self.block(blocks[1], &tested[1..])?;
         let carried = self.send(&passing, &carried);
-        self.e.jump(test, &carried);
+        let back_edge = self.e.jump(test, &carried);
+        self.pass_on_hints(op, back_edge);
         self.e.end_scope(scope);
         self.e.enter(after);
         self.check_buffers(op).map(|()| tested[1..].iter().map(|elements| elements.to_vec()).collect())

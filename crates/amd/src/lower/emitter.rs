@@ -244,10 +244,10 @@ impl<'a> Emitter<'a> {
         self.history.drain(start..).for_each(|key| _ = self.known.remove(&key));
     }
 
-    pub fn jump(&mut self, target: Block, arguments: &[Value]) {
+    pub fn jump(&mut self, target: Block, arguments: &[Value]) -> Op {
         let mut state = self.state("llvm.br", arguments, &[], None);
         state.successors.push(target);
-        self.put(state, Place::End(self.block));
+        self.put(state, Place::End(self.block))
     }
 
     pub fn branch(&mut self, condition: Value, taken: (Block, &[Value]), otherwise: (Block, &[Value])) -> Op {

@@ -49,7 +49,7 @@ impl Banks {
         let mut is_aligned = true;
         for (lane, address) in lanes {
             let first = address as usize / 4;
-            is_aligned &= first % self.words_per_lane == 0;
+            is_aligned &= first.is_multiple_of(self.words_per_lane);
             let words = first..first + self.words_per_lane;
             requests.extend(words.map(|word| (self.group_of(lane), word % self.count, word)));
         }
