@@ -1,6 +1,8 @@
 """Evaluates programs with smalti, whole and per device, and fails unless XLA's CPU devices give the same results.
 
-python -m devtools.evaluated [--smalti PATH] PROGRAM.mlir...
+python -m devtools.evaluated [--smalti PATH] [--pjrt PLUGIN] PROGRAM.mlir...
+
+With a plugin, the whole program runs on that in place of the evaluator.
 """
 
 import argparse
@@ -18,10 +20,10 @@ from .partitioned import DEVICES, TOLERANCE, draw, main_type, run
 from .paths import TARGET
 
 
-def evaluate(smalti: Path, program: Path, arguments: list[Path], count: int) -> list[np.ndarray]:
+def evaluate(smalti: Path, program: Path, arguments: list[Path], count: int, *flags: str) -> list[np.ndarray]:
     """The `count` results of `smalti eval`."""
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run([smalti, "eval", program, *arguments, "-o", folder], check=True)
+        subprocess.run([smalti, "eval", program, *arguments, "-o", folder, *flags], check=True)
         return [np.load(Path(folder, f"{index}.npy")) for index in range(count)]
 
 
@@ -40,7 +42,7 @@ def largest_error(got: np.ndarray, wanted: np.ndarray) -> float:
     return float(np.abs(difference).max() / np.abs(wanted.astype(complex)).max()) / allowed
 
 
-def compare(smalti: Path, program: Path, folder: Path) -> float:
+def compare(smalti: Path, program: Path, folder: Path, plugin: Path | None = None) -> float:
     """The largest error in any result of `program` and of its per-device form."""
     module = ir.Module.parse(program.read_text())
     random = np.random.default_rng(0)
@@ -50,6 +52,9 @@ def compare(smalti: Path, program: Path, folder: Path) -> float:
     arguments = [folder / f"argument{index}.npy" for index in range(len(inputs))]
     for path, array in zip(arguments, inputs, strict=True):
         np.save(path, array)
+    if plugin:
+        return max(map(largest_error, evaluate(smalti, program, arguments, len(wanted), f"--pjrt={plugin}"), wanted))
+
     per_device = folder / "per_device.mlir"
     subprocess.run([smalti, "shard", program, "--per-device", "-o", per_device], check=True, stdout=subprocess.DEVNULL)
 
@@ -63,13 +68,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("programs", nargs="+", type=Path)
     parser.add_argument("--smalti", type=Path, default=TARGET / "debug" / "smalti")
+    parser.add_argument("--pjrt", type=Path)
     options = parser.parse_args()
     jax.config.update("jax_platforms", "cpu")
     jax.config.update("jax_num_cpu_devices", DEVICES)
     differing = []
     with mlir.make_ir_context(), ir.Location.unknown(), tempfile.TemporaryDirectory() as folder:
         for program in options.programs:
-            error = compare(options.smalti, program, Path(folder))
+            error = compare(options.smalti, program, Path(folder), options.pjrt)
             agrees = error <= 1
             verdict = "agrees" if agrees else "differs"
             print(f"{program.name} {verdict}: the largest error is {error:.3f} of what is allowed", flush=True)

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use smalti::Result;
 use smalti::ir::error;
+use smalti::pjrt::{PLUGIN_VARIABLE, Plugin};
 use smalti::toolchain::{self, Options, Target};
 
 use crate::{Failed, output, render};
@@ -36,6 +37,7 @@ pub fn run(flags: &Flags) -> Result<(), Failed> {
         ("lld", "linking unusual objects", toolchain::lld_path().map(|path| path.display().to_string())),
         ("ocml", "kernels that call libdevice", library("ocml", "float @__ocml_sin_f32(float poison)")),
         ("ockl", "kernels that print or assert", library("ockl", "i64 @__ockl_printf_begin(i64 poison)")),
+        ("PJRT", "running programs with XLA", check_plugin()),
     ];
     let describe = |(name, purpose, found): (&str, &str, Result<String>)| match found {
         Ok(place) => format!("{name:4}  {place}\n"),
@@ -47,6 +49,13 @@ pub fn run(flags: &Flags) -> Result<(), Failed> {
     let verdict =
         if is_usable { Ok(()) } else { Err(error!("kernels cannot be compiled without LLVM; all else works")) };
     output::print(&parts.map(describe).concat()).and(verdict).map_err(|error| render::fail(&error, None))
+}
+
+fn check_plugin() -> Result<String> {
+    let plugin = Plugin::from_environment()?.ok_or_else(|| error!("set {PLUGIN_VARIABLE} to the path of a plugin"))?;
+    let path = PathBuf::from(std::env::var_os(PLUGIN_VARIABLE).unwrap_or_default());
+    let (major, minor) = plugin.api_version();
+    Ok(format!("{} (interface {major}.{minor}, StableHLO {})", path.display(), plugin.stablehlo_version()))
 }
 
 fn check_llvm() -> Result<String> {

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use smalti::eval::{self, Element, Evaluation, Tensor};
+use smalti::eval::{self, Element, Evaluation, Parameter, Tensor};
 use smalti::ir::{ParseOptions, error};
+use smalti::pjrt::{Client, Plugin};
 use smalti::{Ir, Result};
 
 use crate::input::{Endings, Input};
@@ -27,6 +28,10 @@ pub struct Flags {
     /// The next array that the program receives from its host
     #[arg(long, value_name = "ARRAY.npy")]
     infeed: Vec<PathBuf>,
+
+    /// Compile and run the program with XLA, through the PJRT plugin at this path
+    #[arg(long, value_name = "PLUGIN", conflicts_with = "infeed")]
+    pjrt: Option<PathBuf>,
 }
 
 pub fn run(flags: &Flags) -> Result<(), Failed> {
@@ -37,21 +42,34 @@ pub fn run(flags: &Flags) -> Result<(), Failed> {
 fn evaluate(flags: &Flags, input: &Input) -> Result<()> {
     let ir = &mut Ir::new(&smalti::context());
     let module = smalti::read(ir, &input.bytes, &ParseOptions::file(&input.name))?;
-    let parameters = eval::parameters(ir, module)?;
-    eval::check_argument_count(&parameters, flags.arguments.len())?;
+    let evaluation = match &flags.pjrt {
+        Some(path) => {
+            let client = Client::for_program(&Plugin::load(path)?, ir, module)?;
+            let executable = client.compile(ir, module)?;
+            let arguments = read_arguments(flags, executable.parameters())?;
+            Evaluation::from(executable.run_on_tensors(&arguments)?)
+        }
+        None => {
+            let arguments = read_arguments(flags, &eval::parameters(ir, module)?)?;
+            let infeed = flags.infeed.iter().map(|path| read_array(path, None)).collect::<Result<Vec<_>>>()?;
+            eval::evaluate_with_infeed(ir, module, &arguments, &infeed)?
+        }
+    };
+    match &flags.output {
+        Some(folder) => write_arrays(flags, folder, &evaluation),
+        None => output::print(&summary(&evaluation)),
+    }
+}
+
+fn read_arguments(flags: &Flags, parameters: &[Parameter]) -> Result<Vec<Tensor>> {
+    eval::check_argument_count(parameters, flags.arguments.len())?;
     let mut arguments = Vec::new();
     for (parameter, path) in parameters.iter().zip(&flags.arguments) {
         let argument = read_array(path, Some(parameter.element)).map_err(|error| error.about(parameter.label()))?;
         parameter.check(&argument).map_err(|error| error.about(path.display()))?;
         arguments.push(argument);
     }
-    let infeed = flags.infeed.iter().map(|path| read_array(path, None)).collect::<Result<Vec<_>>>()?;
-
-    let evaluation = eval::evaluate_with_infeed(ir, module, &arguments, &infeed)?;
-    match &flags.output {
-        Some(folder) => write_arrays(flags, folder, &evaluation),
-        None => output::print(&summary(&evaluation)),
-    }
+    Ok(arguments)
 }
 
 fn read_array(path: &Path, expected: Option<Element>) -> Result<Tensor> {

@@ -20,13 +20,15 @@ impl Tensor {
         match attr.kind(cx) {
             AttrKind::Dense { ty, data } => {
                 let shape = shape_of(ty);
-                let copies = if data.len() == element.size() { element_count(&shape)? } else { 1 };
+                let count = element_count(&shape)?;
+                let copies = if data.len() == element.size() { count } else { 1 };
                 Self::from_bytes(element, &shape, data.repeat(copies))
             }
             AttrKind::Resource { ty, name } => {
                 let Some(blob) = cx.resource(name) else {
                     bail!("the file does not have the data of dense_resource<{}>", name.as_str(cx).escape_debug());
                 };
+                element_count(&shape_of(ty))?;
                 Self::from_bytes(element, &shape_of(ty), blob.data().to_vec())
             }
             AttrKind::Sparse { ty, indices, values } => {

@@ -23,6 +23,8 @@ use std::fmt;
 use smalti_ir::{Ir, Op, Result, bail, ensure};
 use smalti_stablehlo::chlo;
 
+#[doc(hidden)]
+pub use self::devices::{Placement, replica_groups};
 pub use self::element::{Element, Number};
 pub use self::limits::{MAX_DEVICES, MAX_ELEMENTS, MAX_STEPS};
 use self::program::Program;
@@ -82,6 +84,13 @@ pub struct Evaluation {
     pub checks: usize,
 }
 
+/// That of a run which gives only results.
+impl From<Vec<Tensor>> for Evaluation {
+    fn from(results: Vec<Tensor>) -> Self {
+        Self { results, outfeed: Vec::new(), checks: 0 }
+    }
+}
+
 /// One tensor that a program takes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -97,6 +106,11 @@ pub struct Parameter {
 }
 
 impl Parameter {
+    #[doc(hidden)]
+    pub fn new(index: usize, name: Option<String>, element: Element, shape: &[usize]) -> Self {
+        Self { index, name, element, shape: shape.iter().copied().map(Some).collect() }
+    }
+
     /// `argument 2 (weights)`, for messages.
     pub fn label(&self) -> String {
         match &self.name {

@@ -152,6 +152,9 @@ impl<'a> Program<'a> {
         for (parameter, argument) in parameters.iter().zip(arguments) {
             parameter.check(argument)?;
         }
+        for tensor in arguments.iter().chain(infeed) {
+            crate::limits::element_count(tensor.shape())?;
+        }
 
         let ids = self.device_ids();
         let mut inputs = Vec::new();

@@ -37,7 +37,10 @@ impl Tensor {
 
     /// A tensor from its [`bytes`](Self::bytes).
     pub fn from_bytes(element: Element, shape: &[usize], mut bytes: Vec<u8>) -> Result<Self> {
-        let count = element_count(shape)?;
+        // The evaluator's limit does not apply here, since a tensor of the host may be meant for a plugin.
+        let extent = shape.iter().try_fold(element.size(), |bytes, &size| bytes.checked_mul(size.max(1)));
+        ensure!(extent.is_some(), "a tensor of shape {shape:?} is too large for any memory");
+        let count: usize = shape.iter().product();
         let size = element.size();
         ensure!(bytes.len() == count * size, "the shape {shape:?} has {count} elements, not {}", bytes.len() / size);
         let spare_bits = 8 * size as u32 - element.width();

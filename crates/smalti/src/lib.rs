@@ -1,5 +1,6 @@
 //! Reads, builds, checks, transforms and writes the MLIR of JAX, XLA and Triton.
 
+pub mod engine;
 pub mod jax_ext;
 mod read;
 mod registry;
@@ -27,6 +28,8 @@ pub use smalti_llvm as toolchain;
 pub use smalti_mosaic as mosaic_gpu;
 pub use smalti_npy as npy;
 pub use smalti_passes as passes;
+#[cfg(feature = "pjrt")]
+pub use smalti_pjrt as pjrt;
 pub use smalti_shardy as sdy;
 #[cfg(feature = "amd")]
 pub use smalti_sim as sim;

@@ -15,7 +15,7 @@ use crate::scalar::plain_kernel;
 use crate::tensor::{Tensor, require_same_shape};
 
 /// How a tensor lies on a mesh. Devices are known by their ids in the mesh.
-pub(crate) struct Placement {
+pub struct Placement {
     mesh: Mesh,
     /// The axes that cut each dimension.
     dims: Vec<Vec<Axis>>,
@@ -75,13 +75,34 @@ impl Placement {
         sizes.iter().enumerate().map(|(dim, size)| index(dim) * size).collect()
     }
 
+    /// Where in the whole tensor the piece of `sizes` begins that `device` holds.
+    pub fn corner_of(&self, device: usize, sizes: &[usize]) -> Result<Vec<usize>> {
+        Ok(self.corner(self.position(device)?, sizes).into_vec())
+    }
+
+    /// Whether devices hold partial results.
+    pub fn is_partial(&self) -> bool {
+        !self.unreduced.is_empty()
+    }
+
+    /// How partial results are combined, and for each device of the mesh, which of them it holds.
+    pub fn partial_indices(&self) -> (Reduction, BTreeMap<usize, usize>) {
+        let indices = (0..).map(|position| index_along(position, &self.unreduced));
+        (self.reduction, self.mesh.devices.iter().copied().zip(indices).collect())
+    }
+
+    /// Whether `device` gets the values of a whole tensor, and not zeros. The first device holds all of a sum, while a
+    /// maximum or minimum is that of copies.
+    pub fn has_share(&self, device: usize) -> Result<bool> {
+        Ok(self.reduction != Reduction::Sum || index_along(self.position(device)?, &self.unreduced) == 0)
+    }
+
     /// The piece of `whole` that `device` holds. Where the axes do not divide a size, the last pieces are padded.
     pub fn piece(&self, whole: &Tensor, device: usize) -> Result<Tensor> {
         let position = self.position(device)?;
         let sizes = whole.shape().iter().enumerate().map(|(dim, size)| size.div_ceil(self.piece_count(dim)));
         let sizes: Shape = sizes.collect();
-        // The first device holds all of a sum. A maximum or minimum is that of copies.
-        if self.reduction == Reduction::Sum && index_along(position, &self.unreduced) != 0 {
+        if !self.has_share(device)? {
             return quantized::zeros(&self.cx, self.ty, &sizes);
         }
         if sizes[..] == *whole.shape() && self.corner(position, &sizes).iter().all(|&start| start == 0) {

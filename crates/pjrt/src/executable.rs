@@ -1,0 +1,85 @@
+//! A compiled program, and its runs.
+
+use std::sync::Arc;
+
+use smalti_eval::{Parameter, Tensor, check_argument_count};
+use smalti_ir::{Result, ensure, error};
+
+use crate::array::Layout;
+use crate::program::Program;
+use crate::{Array, MemoryUse, sys};
+
+/// A program that is compiled for the devices of a client.
+pub struct Executable {
+    client: Arc<sys::Client>,
+    raw: sys::Executable,
+    parameters: Vec<Parameter>,
+    arguments: Vec<Arc<Layout>>,
+    results: Vec<Arc<Layout>>,
+}
+
+impl Executable {
+    pub(crate) fn new(client: Arc<sys::Client>, raw: sys::Executable, program: Program) -> Result<Self> {
+        let (declared, compiled) = (program.results.len(), raw.output_count());
+        ensure!(declared == compiled, "the program has {declared} results, but the plugin has compiled {compiled}");
+        let (mut parameters, mut arguments) = (Vec::new(), Vec::new());
+        for (index, (name, layout)) in program.arguments.into_iter().enumerate() {
+            parameters.push(Parameter::new(index, name, layout.element, &layout.shape));
+            arguments.push(layout);
+        }
+        Ok(Self { client, raw, parameters, arguments, results: program.results })
+    }
+
+    /// The whole tensors that it takes.
+    pub fn parameters(&self) -> &[Parameter] {
+        &self.parameters
+    }
+
+    /// The memory that it needs on each device.
+    pub fn memory_use(&self) -> Result<MemoryUse> {
+        self.raw.memory_use()
+    }
+
+    /// Puts `tensor` on the devices, cut as the argument at `index` is sharded.
+    pub fn upload(&self, index: usize, tensor: &Tensor) -> Result<Array> {
+        let count = self.parameters.len();
+        let parameter = self.parameters.get(index);
+        parameter.ok_or_else(|| error!("there is no argument {index}: the program takes {count}"))?.check(tensor)?;
+        Array::upload(&self.client, &self.arguments[index], tensor)
+    }
+
+    /// Starts a run, and returns its results while they are still being computed. They stay on the devices.
+    ///
+    /// An argument with the attribute `tf.aliasing_output` or `jax.buffer_donor` is donated: a result may take its memory.
+    pub fn run(&self, arguments: &[&Array]) -> Result<Vec<Array>> {
+        check_argument_count(&self.parameters, arguments.len())?;
+        for (index, array) in arguments.iter().enumerate() {
+            self.check(index, array)?;
+        }
+        let buffers: Vec<&[sys::Buffer]> = arguments.iter().map(|array| &array.buffers[..]).collect();
+        let results = self.raw.execute(&buffers)?.into_iter().zip(&self.results);
+        Ok(results.map(|(buffers, layout)| Array { layout: layout.clone(), buffers }).collect())
+    }
+
+    /// One run from and to tensors of the host.
+    pub fn run_on_tensors(&self, arguments: &[Tensor]) -> Result<Vec<Tensor>> {
+        check_argument_count(&self.parameters, arguments.len())?;
+        let arrays = arguments.iter().enumerate().map(|(index, tensor)| self.upload(index, tensor));
+        let arrays = arrays.collect::<Result<Vec<_>>>()?;
+        self.run(&arrays.iter().collect::<Vec<_>>())?.iter().map(Array::to_tensor).collect()
+    }
+
+    fn check(&self, index: usize, array: &Array) -> Result<()> {
+        let (parameter, wanted, given) = (&self.parameters[index], &self.arguments[index], &array.layout);
+        ensure!(array.buffers[0].is_of(&self.client), "{} belongs to another client", parameter.label());
+        ensure!(!array.is_donated()?, "{} has been donated to an earlier run", parameter.label());
+        let has_type = given.element == wanted.element && given.shape == wanted.shape;
+        ensure!(has_type, "{} must be {parameter}, not {}", parameter.label(), given.type_name());
+        ensure!(
+            given.has_pieces_of(wanted),
+            "{} is sharded otherwise than the program takes it: give both the same sharding, or upload it again",
+            parameter.label()
+        );
+        Ok(())
+    }
+}

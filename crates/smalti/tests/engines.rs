@@ -1,0 +1,90 @@
+//! The evaluator and XLA behave alike behind one interface. `scripts/test` names the plugin for the CPU in `SMALTI_PJRT`.
+
+use smalti::engine::{Engine, Executable};
+use smalti::eval::Tensor;
+use smalti::pjrt::Plugin;
+use smalti::{Ir, Result};
+
+/// Adds a product to a donated state, and sums the state's rows over the axis `y` of a mesh in a reversed order.
+const STEP: &str = r#"
+    sdy.mesh @mesh = <["x"=2, "y"=2], device_ids=[3, 2, 1, 0]>
+    func.func @main(
+        %state: tensor<4x6xf32> {sdy.sharding = #sdy.sharding<@mesh, [{"x"}, {"y"}]>, tf.aliasing_output = 0 : i32},
+        %step: tensor<4x6xf32>
+    ) -> (tensor<4x6xf32>, tensor<4x3xf32>) {
+      %next = stablehlo.fma %step, %step, %state : tensor<4x6xf32>
+      %sums = sdy.manual_computation(%next) in_shardings=[<@mesh, [{"x"}, {"y"}]>] out_shardings=[<@mesh, [{"x"}, {}]>]
+          manual_axes={"x", "y"} (%piece: tensor<2x3xf32>) {
+        %sum = "stablehlo.all_reduce"(%piece) <{
+          channel_handle = #stablehlo.channel_handle<handle = 1, type = 1>,
+          replica_groups = #stablehlo.replica_group_mesh_axes<mesh = @mesh, axes = [#stablehlo.axis_ref<name = "y">]>,
+          use_global_device_ids
+        }> ({
+        ^bb0(%a: tensor<f32>, %b: tensor<f32>):
+          %c = stablehlo.add %a, %b : tensor<f32>
+          stablehlo.return %c : tensor<f32>
+        }) : (tensor<2x3xf32>) -> tensor<2x3xf32>
+        sdy.return %sum : tensor<2x3xf32>
+      } : (tensor<4x6xf32>) -> tensor<4x3xf32>
+      return %next, %sums : tensor<4x6xf32>, tensor<4x3xf32>
+    }"#;
+
+fn on_each_engine(check: impl Fn(&mut Executable) -> Result<()>) {
+    let mut ir = Ir::new(&smalti::context());
+    let module = ir.parse(STEP).unwrap();
+    for engine in [Engine::Evaluator, Engine::from_environment(&ir, module).unwrap()] {
+        check(&mut engine.compile(&mut ir, module).unwrap()).unwrap();
+    }
+}
+
+fn matrix(entry: impl Fn(f32) -> f32) -> Tensor {
+    Tensor::new(&[4, 6], &(0..24u8).map(|index| entry(index.into())).collect::<Vec<_>>()).unwrap()
+}
+
+fn refusal<T>(outcome: Result<T>) -> String {
+    outcome.err().expect("this is a mistake").to_string()
+}
+
+#[test]
+fn a_donated_state_goes_from_step_to_step() {
+    on_each_engine(|program| {
+        let step = program.upload(1, &matrix(|index| index))?;
+        let first = program.upload(0, &matrix(|_| 1.0))?;
+        let mut results = program.run(&[&first, &step])?;
+        for _ in 1..100 {
+            results = program.run(&[&results[0], &step])?;
+        }
+        let expected = |index: f32| 1.0 + 100.0 * index * index;
+        assert_eq!(results[0].to_tensor()?, matrix(expected));
+        let sum = |at: u8| expected((at / 3 * 6 + at % 3).into()) + expected((at / 3 * 6 + at % 3 + 3).into());
+        assert_eq!(results[1].to_tensor()?.to_vec::<f32>()?, (0..12).map(sum).collect::<Vec<_>>());
+
+        assert!(refusal(first.to_tensor()).contains("has been donated"));
+        assert!(refusal(program.run(&[&first, &step])).contains("has been donated to an earlier run"));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_wrong_argument_is_named() {
+    on_each_engine(|program| {
+        let (state, step) = (program.upload(0, &matrix(|_| 0.0))?, program.upload(1, &matrix(|_| 0.0))?);
+        assert!(
+            refusal(program.upload(1, &Tensor::new(&[1], &[1i32])?))
+                .contains("must be tensor<4x6xf32>, not tensor<1xi32>")
+        );
+        assert!(refusal(program.upload(2, &matrix(|_| 0.0))).contains("there is no argument 2"));
+        assert!(refusal(program.run(&[&state])).contains("argument 1 is missing"));
+        let results = program.run(&[&state, &step])?;
+        assert!(refusal(program.run(&[&results[1], &step])).contains("must be tensor<4x6xf32>, not tensor<4x3xf32>"));
+        Ok(())
+    });
+}
+
+#[test]
+fn what_is_no_plugin_is_refused_with_the_cause() {
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
+    assert!(refusal(Plugin::load(folder.join("absent.so"))).contains("absent.so: it cannot be opened"));
+    assert!(refusal(Plugin::load(folder)).contains("it is a folder"));
+    assert!(refusal(Plugin::load(folder.join("Cargo.toml"))).contains("it cannot be loaded"));
+}
