@@ -38,7 +38,7 @@ def recurrence(x, out, w, steps, stride, GAP: tl.constexpr, SHAPE: tl.constexpr,
         else:
             value = tl.dot(value, permutation).to(tl.float16)
         if SHAPE != "stores first":
-            tl.store(out + at + GAP * (stride if SHAPE == "unaligned" else SIDE * SIDE) + tile, value)
+            tl.store(out + at + GAP * SIDE * SIDE + tile, value)
 
 
 def in_place(build, shape, gap, stages):
@@ -51,7 +51,7 @@ def in_place(build, shape, gap, stages):
     after = before.copy()
     for k in range(STEPS - 1 if shape == "stores first" else STEPS):
         tile = after[k * stride :][:TILE].reshape(SIDE, SIDE)
-        after[(k + gap) * stride :][:TILE] = (tile + 1 if shape == "no dot" else tile @ permutation).ravel()
+        after[k * stride + gap * TILE :][:TILE] = (tile + 1 if shape == "no dot" else tile @ permutation).ravel()
     x = result(after, "f16")
     x.data[: before.size] = before
     arguments = dict(x=x, out=source(before, "f16"), w=source(permutation, "f16"), steps=STEPS, stride=stride)

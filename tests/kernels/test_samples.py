@@ -40,7 +40,7 @@ def test_attention_on_gfx950_copies_and_transposes_in_hardware_with_two_waves(bu
 
     hasty = kernel.folder / "hasty.s"
     hasty.write_text(re.sub(r"vmcnt\(0\)", "vmcnt(1)", code))
-    assert kernel.try_run("gfx950", path=hasty).returncode == 1
+    assert re.search("LDS race|missing wait", kernel.try_run("gfx950", path=hasty).stderr)
 
 
 @pytest.mark.parametrize("name", ["matmul_f16", "matmul_pingpong", "paged_decode", "complex_multiply", "cumsum"])

@@ -60,3 +60,26 @@ pub fn print_verbatim(text: &str) -> Result<()> {
 pub fn report(text: &str) {
     let _ = io::stderr().lock().write_all(printable(text).as_bytes());
 }
+
+/// The forms in which a report is asked for: as JSON, and as a program and a page at these paths.
+#[derive(Clone, Copy)]
+pub struct Forms<'a> {
+    pub json: bool,
+    pub paths: [&'a Option<std::path::PathBuf>; 2],
+}
+
+impl<'a> Forms<'a> {
+    pub fn paths(self) -> impl Iterator<Item = &'a Path> {
+        self.paths.into_iter().filter_map(Option::as_deref)
+    }
+
+    /// How many of them go to standard output.
+    pub fn on_stdout(self) -> usize {
+        self.paths().filter(|&path| path == stdout()).count() + usize::from(self.json)
+    }
+
+    pub fn check(self) -> Result<()> {
+        smalti::ir::ensure!(self.on_stdout() <= 1, "only one of --json, --html - and -o - can have standard output");
+        Ok(())
+    }
+}

@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 
 use clap::Args;
 use smalti::explain::{PlanOptions, Progress, plan_with_progress, readable_duration};
-use smalti::ir::ensure;
 use smalti::{Error, Result};
 
 use crate::input::{Endings, Input};
@@ -65,20 +64,15 @@ pub fn run(flags: &Flags) -> Result<(), Failed> {
 }
 
 impl Flags {
-    fn outputs(&self) -> impl Iterator<Item = &Path> {
-        self.output.iter().chain(&self.html).map(PathBuf::as_path)
-    }
-
-    /// How many of the JSON, the page and the program go to standard output.
-    fn forms_on_stdout(&self) -> usize {
-        self.outputs().filter(|&path| path == output::stdout()).count() + usize::from(self.json)
+    fn forms(&self) -> output::Forms<'_> {
+        output::Forms { json: self.json, paths: [&self.output, &self.html] }
     }
 }
 
 fn read(flags: &Flags) -> Result<(Input, PlanOptions)> {
-    ensure!(flags.forms_on_stdout() <= 1, "only one of --json, --html - and -o - can have standard output");
+    flags.forms().check()?;
     let inputs: Vec<&Path> = [flags.input.as_path()].into_iter().chain(chips::file(&flags.chip)).collect();
-    output::check_apart(&inputs, &flags.outputs().chain([output::stdout()]).collect::<Vec<_>>())?;
+    output::check_apart(&inputs, &flags.forms().paths().chain([output::stdout()]).collect::<Vec<_>>())?;
 
     let mut options = PlanOptions::new(flags.machine.hardware(&flags.chip)?, flags.devices);
     let input = Input::read(&flags.input, Endings::PROGRAM)?;
@@ -104,7 +98,7 @@ fn plan(flags: &Flags, input: &Input, options: &PlanOptions) -> Result<()> {
     }
     if flags.json {
         output::print(&report.to_json())?;
-    } else if flags.forms_on_stdout() == 0 {
+    } else if flags.forms().on_stdout() == 0 {
         output::print(&report.to_string())?;
     }
     if let Some(obstacle) = report.obstacle() {

@@ -107,25 +107,20 @@ pub fn run(flags: &Flags) -> Result<(), Failed> {
 }
 
 impl Flags {
-    fn outputs(&self) -> impl Iterator<Item = &Path> {
-        self.output.iter().chain(&self.html).map(PathBuf::as_path)
-    }
-
-    /// How many of the JSON, the page and the program go to standard output.
-    fn forms_on_stdout(&self) -> usize {
-        self.outputs().filter(|&path| path == output::stdout()).count() + usize::from(self.json)
+    fn forms(&self) -> output::Forms<'_> {
+        output::Forms { json: self.json, paths: [&self.output, &self.html] }
     }
 }
 
 fn check_files(flags: &Flags) -> Result<()> {
-    ensure!(flags.forms_on_stdout() <= 1, "only one of --json, --html - and -o - can have standard output");
+    flags.forms().check()?;
     let inputs: Vec<&Path> = [&flags.input]
         .into_iter()
         .chain(&flags.diff)
         .map(PathBuf::as_path)
         .chain(flags.chip.as_deref().and_then(chips::file))
         .collect();
-    let outputs: Vec<&Path> = flags.outputs().chain([output::stdout()]).collect();
+    let outputs: Vec<&Path> = flags.forms().paths().chain([output::stdout()]).collect();
     output::check_apart(&inputs, &outputs)
 }
 
@@ -165,7 +160,7 @@ fn shard(flags: &Flags, input: &Input, options: &ShardOptions) -> Result<()> {
     }
     if flags.json {
         output::print(&report.to_json())?;
-    } else if flags.forms_on_stdout() == 0 {
+    } else if flags.forms().on_stdout() == 0 {
         output::print(&if flags.all { format!("{report:#}") } else { report.to_string() })?;
     }
     check_limits(flags, &report)

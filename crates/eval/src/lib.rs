@@ -137,6 +137,14 @@ impl fmt::Display for Parameter {
     }
 }
 
+/// Fails unless there is a parameter at `index`, and `argument` has its type.
+pub fn check_argument(parameters: &[Parameter], index: usize, argument: &Tensor) -> Result<()> {
+    match parameters.get(index) {
+        Some(parameter) => parameter.check(argument),
+        None => bail!("there is no argument {index}: the program takes {}", parameters.len()),
+    }
+}
+
 /// Fails unless `given` is the number of `parameters`, and names the first argument that is missing or too many.
 pub fn check_argument_count(parameters: &[Parameter], given: usize) -> Result<()> {
     let count = parameters.len();

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use smalti_eval::{Parameter, Tensor, check_argument_count};
-use smalti_ir::{Result, ensure, error};
+use smalti_eval::{Parameter, Tensor, check_argument, check_argument_count};
+use smalti_ir::{Result, ensure};
 
 use crate::array::Layout;
 use crate::program::Program;
@@ -42,9 +42,7 @@ impl Executable {
 
     /// Puts `tensor` on the devices, cut as the argument at `index` is sharded.
     pub fn upload(&self, index: usize, tensor: &Tensor) -> Result<Array> {
-        let count = self.parameters.len();
-        let parameter = self.parameters.get(index);
-        parameter.ok_or_else(|| error!("there is no argument {index}: the program takes {count}"))?.check(tensor)?;
+        check_argument(&self.parameters, index, tensor)?;
         Array::upload(&self.client, &self.arguments[index], tensor)
     }
 

@@ -1,36 +1,19 @@
-//! Says in older words what a plugin's version of StableHLO lacks.
+//! Rewrites what a plugin's version of StableHLO lacks, where an older form means exactly the same.
 
-use smalti_ir::{Builder, Ir, Op, Place, Result, Type};
-use smalti_stablehlo::stablehlo::{self as hlo, ReplicaGroupMeshAxesAttr};
+use smalti_ir::{Ir, Op, Result, Type};
+use smalti_stablehlo::stablehlo::ReplicaGroupMeshAxesAttr;
 use smalti_vhlo::Version;
 
 const GROUPS_BY_AXES: Version = Version::new(1, 16, 0);
-const FMA: Version = Version::new(1, 24, 0);
 const GROUPS: &str = "replica_groups";
 
 pub fn rewrite_for(ir: &mut Ir, module: Op, version: Version) -> Result<()> {
-    for op in module.walk(ir).collect::<Vec<_>>() {
-        if version < FMA && op.is::<hlo::FmaOp>(ir) {
-            split_fma(ir, op)?;
-        } else if version < GROUPS_BY_AXES {
+    if version < GROUPS_BY_AXES {
+        for op in module.walk(ir).collect::<Vec<_>>() {
             list_groups(ir, op)?;
         }
     }
     Ok(())
-}
-
-/// XLA may fuse the two again, and else rounds the product too.
-fn split_fma(ir: &mut Ir, fma: Op) -> Result<()> {
-    let &[left, right, addend] = fma.operands(ir) else { return Ok(()) };
-    let loc = fma.loc(ir);
-    let b = &mut Builder::at(ir, Place::Before(fma));
-    b.use_loc(Some(loc));
-    let product = hlo::multiply(b, left, right)?;
-    let sum = hlo::add(b, product, addend)?;
-    if let Some(sharding) = smalti_shardy::sharding_of(ir, fma.results(ir)[0]) {
-        smalti_shardy::set_sharding(ir, sum, sharding)?;
-    }
-    ir.replace(fma, &[sum])
 }
 
 /// Turns the groups of a collective from axes of a mesh into a table of devices.

@@ -22,7 +22,7 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use smalti_bytecode::WriteOptions;
-use smalti_eval::{Parameter, Tensor, check_argument_count};
+use smalti_eval::{Parameter, Tensor, check_argument, check_argument_count};
 use smalti_ir::{Function, Ir, Op, ParseOptions, Result, error};
 #[cfg(feature = "pjrt")]
 use smalti_pjrt as pjrt;
@@ -85,9 +85,7 @@ impl Executable {
     pub fn upload(&self, index: usize, tensor: &Tensor) -> Result<Array> {
         match &self.0 {
             Prepared::Evaluated(program) => {
-                let count = program.parameters.len();
-                let missing = || error!("there is no argument {index}: the program takes {count}");
-                program.parameters.get(index).ok_or_else(missing)?.check(tensor)?;
+                check_argument(&program.parameters, index, tensor)?;
                 Ok(Array::on_host(tensor.clone()))
             }
             #[cfg(feature = "pjrt")]

@@ -12,7 +12,8 @@ const STEP: &str = r#"
         %state: tensor<4x6xf32> {sdy.sharding = #sdy.sharding<@mesh, [{"x"}, {"y"}]>, tf.aliasing_output = 0 : i32},
         %step: tensor<4x6xf32>
     ) -> (tensor<4x6xf32>, tensor<4x3xf32>) {
-      %next = stablehlo.fma %step, %step, %state : tensor<4x6xf32>
+      %square = stablehlo.multiply %step, %step : tensor<4x6xf32>
+      %next = stablehlo.add %square, %state : tensor<4x6xf32>
       %sums = sdy.manual_computation(%next) in_shardings=[<@mesh, [{"x"}, {"y"}]>] out_shardings=[<@mesh, [{"x"}, {}]>]
           manual_axes={"x", "y"} (%piece: tensor<2x3xf32>) {
         %sum = "stablehlo.all_reduce"(%piece) <{

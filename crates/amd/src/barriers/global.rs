@@ -4,7 +4,8 @@
 //! same thread makes both, as it does when they have one layout that gives each element to one warp.
 //!
 //! Two arguments may be one buffer. A tile that is stored through one and then loaded through another stays with its
-//! threads under the usual layouts, so it keeps its order too where the compiler has chosen others.
+//! threads under the usual layouts, so it keeps its order too where the compiler has chosen others, or has moved the tile
+//! to other threads to store it.
 
 use std::collections::BTreeSet;
 
@@ -13,6 +14,7 @@ use smalti_triton::layout::Distributed;
 use smalti_triton::ttg;
 
 use crate::analysis::access::{Access, Kind, roots};
+use crate::layouts::converted_from;
 use crate::tensors::{before, int_attr, shape};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,13 +26,15 @@ pub struct Touch {
     owners: Option<usize>,
     /// Equal for accesses of one shape and element type.
     tile: usize,
+    /// Whether it writes elements that a conversion has brought to their threads.
+    is_converted: bool,
 }
 
 impl Touch {
     fn races_with(self, earlier: Self) -> bool {
         if self.root != earlier.root {
             let reads_back = self.kind == Kind::Load && earlier.kind != Kind::Load && self.tile == earlier.tile;
-            return reads_back && self.owners.is_some() && self.owners != earlier.owners;
+            return reads_back && self.owners.is_some() && (self.owners != earlier.owners || earlier.is_converted);
         }
         let commute = self.kind == earlier.kind && self.kind != Kind::Store;
         !commute && (self.owners.is_none() || self.owners != earlier.owners)
@@ -49,9 +53,12 @@ pub fn step(pending: &mut BTreeSet<Touch>, ir: &mut Ir, op: Op) -> Result<()> {
         Distributed::of_type(ir, ty).map_or(true, |layout| layout.replica_bits() >> layout.lane.len() != 0);
     let owners = (kind != Kind::Load || !is_replicated).then(|| ty.with_element(ir, smalti_ir::Type::I1).index());
     let tile = ir.tensor(shape(ir, access.addresses()), access.element(ir)).index();
+    let is_converted = access.written(ir).and_then(|value| converted_from(ir, value)).is_some();
     let arguments = roots(ir, access.pointer).unwrap_or_default();
-    let touches: Vec<Touch> =
-        arguments.iter().map(|argument| Touch { root: argument.position(ir), kind, owners, tile }).collect();
+    let touches: Vec<Touch> = arguments
+        .iter()
+        .map(|argument| Touch { root: argument.position(ir), kind, owners, tile, is_converted })
+        .collect();
     if touches.iter().any(|touch| pending.iter().any(|&earlier| touch.races_with(earlier))) {
         ttg::barrier(&mut before(ir, op), ttg::Fence::ALL)?;
         pending.clear();

@@ -11,7 +11,7 @@ mod settle;
 
 pub use coalesce::coalesce;
 pub use matmul::{MatmulOptions, accelerate_matmul};
-pub use operands::{Feed, hoist_conversions, store_from_matrix_layouts, transpose_in_threads};
+pub use operands::{Feed, converted_from, hoist_conversions, store_from_matrix_layouts, transpose_in_threads};
 use rules::is_matrix;
 pub use settle::settle;
 use smalti_ir::{Attr, Context, Function, Ir, Op, Result, Type};

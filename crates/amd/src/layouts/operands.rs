@@ -123,7 +123,7 @@ pub fn store_from_matrix_layouts(ir: &mut Ir, root: Op) -> Result<()> {
 }
 
 /// The operand of the conversion that `value` comes from, directly or through a cast.
-fn converted_from(ir: &Ir, mut value: Value) -> Option<Value> {
+pub fn converted_from(ir: &Ir, mut value: Value) -> Option<Value> {
     loop {
         let op = value.defining_op(ir)?;
         match *op.operands(ir) {
