@@ -7,6 +7,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"))
+# `scripts/test` installs these, on Linux for x86-64.
+CPU_PLUGIN = TARGET / "pjrt/xla_plugins/xla_cpu_pjrt/xla_cpu_pjrt.so"
+CUDA_PACKAGES = TARGET / "cuda"
 
 
 def write_programs(folder: Path, *options: str) -> None:

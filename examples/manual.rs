@@ -1,5 +1,5 @@
 //! Runs the Rust of the pages in `docs`. `tests/compare/test_manual.py` checks that each of their lines stands here, or
-//! in the custom dialect.
+//! in another example.
 
 use smalti::amd::{self, Arch, Output};
 use smalti::bytecode::Wire::{Implied, Natural};
@@ -33,6 +33,26 @@ fn library() -> Outcome {
     let pipeline = Pipeline::parse(&smalti::pass_registry(), "inline,func.func(cse)")?;
     let report = PassManager::new(pipeline).run(&mut ir, module)?;
     assert_eq!(report.timings[1].name, "cse");
+    Ok(())
+}
+
+#[test]
+fn manual_computation() -> Outcome {
+    let mut ir = Ir::new(&smalti::context());
+    let ty = ir.tensor(&[8], Type::F32);
+    let module = ir.module(|b| {
+        let mesh = sdy::mesh(b, "mesh", &[("data", 4)])?;
+        let cut = mesh.sharding().dim(&["data"]).build(b)?;
+        let whole = mesh.sharding().dim(&[]).build(b)?;
+        func::define(b, "main", [ty], |b, [x]| {
+            let sums = sdy::manual_computation(b, &["data"], &[(x, cut)], &[whole], |b, pieces| {
+                Ok([mesh.all_reduce(b, pieces[0], &["data"], stablehlo::add)?])
+            })?;
+            Ok(sums)
+        })
+    })?;
+    let x = Tensor::new(&[8], &[1f32, 2.0, 1.0, 2.0, 1.0, 2.0, 1.0, 2.0])?;
+    assert_eq!(smalti::eval::evaluate(&mut ir, module, &[x])?[0].to_vec::<f32>()?, [4.0, 8.0]);
     Ok(())
 }
 

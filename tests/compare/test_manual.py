@@ -110,7 +110,7 @@ def test_python_of_a_page(folder, page):
 
 @pytest.mark.parametrize("page", blocks("rust,ignore"))
 def test_rust_of_a_page_stands_in_a_test(page):
-    sources = [ROOT / "examples/manual.rs", *ROOT.glob("examples/custom_dialect/**/*.rs")]
+    sources = ROOT.glob("examples/**/*.rs")
     tested = "".join(source.read_text() for source in sources)
     for line in blocks("rust,ignore")[page].splitlines():
         assert re.split(r"//|\.\.\.", line)[0].strip() in tested

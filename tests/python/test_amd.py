@@ -200,13 +200,15 @@ def test_the_translation_keeps_attributes_or_names_them():
 
     module = translate("""
         llvm.mlir.global internal constant @seven(7 : i32) : i32
-        llvm.func internal @k(%a: !llvm.ptr<4> {llvm.byref = i32}, %b: !llvm.ptr {llvm.nest}, %c: i8 {llvm.signext}) {
+        llvm.func internal @k(%a: !llvm.ptr<4> {llvm.byref = i32}, %b: !llvm.ptr {llvm.nest}, %c: i8 {llvm.signext},
+                              %d: !llvm.ptr {llvm.byval = i64}) {
           llvm.return
         }
     """)
     amd.set_all_fn_arg_inreg(module.get_functions()[0])
     assert "@seven = internal constant i32 7" in str(module)
-    assert "internal void @k(ptr addrspace(4) byref(i32) %v0, ptr nest %v1, i8 inreg signext %v2)" in str(module)
+    arguments = "ptr addrspace(4) byref(i32) %v0, ptr nest %v1, i8 inreg signext %v2, ptr byval(i64) %v3"
+    assert f"internal void @k({arguments})" in str(module)
     with pytest.raises(ir.MLIRError, match="the attribute 'arm_streaming'"):
         translate("llvm.func @k() attributes {arm_streaming}")
 

@@ -10,6 +10,9 @@ use smalti::toolchain::{self, Options, Target};
 
 use crate::{Failed, output, render};
 
+/// Where the wheels of plugins put them.
+const PLUGIN_PLACES: [&str; 3] = ["jax_plugins/*/*", "xla_plugins/*/*", "libtpu/libtpu.so"];
+
 #[derive(Args)]
 pub struct Flags {
     /// The folder of ocml.bc and ockl.bc, if they are not in ROCm, Triton or conda
@@ -51,11 +54,22 @@ pub fn run(flags: &Flags) -> Result<(), Failed> {
     output::print(&parts.map(describe).concat()).and(verdict).map_err(|error| render::fail(&error, None))
 }
 
+/// Loads only the plugin that the user has chosen, since that runs its code. Those in Python's packages are listed.
 fn check_plugin() -> Result<String> {
-    let plugin = Plugin::from_environment()?.ok_or_else(|| error!("set {PLUGIN_VARIABLE} to the path of a plugin"))?;
-    let path = PathBuf::from(std::env::var_os(PLUGIN_VARIABLE).unwrap_or_default());
+    let files = PLUGIN_PLACES.into_iter().flat_map(toolchain::in_python_packages);
+    let libraries = files.filter(|path| path.extension().is_some_and(|extension| extension == "so"));
+    let installed: Vec<String> = libraries.map(|path| path.display().to_string()).collect();
+    let Some(plugin) = Plugin::from_environment()? else {
+        let advice = error!("set {PLUGIN_VARIABLE} to the path of a plugin");
+        return Err(installed.iter().fold(advice, |advice, path| advice.with_note(error!("{path} is installed"))));
+    };
+    let chosen = PathBuf::from(std::env::var_os(PLUGIN_VARIABLE).unwrap_or_default()).display().to_string();
     let (major, minor) = plugin.api_version();
-    Ok(format!("{} (interface {major}.{minor}, StableHLO {})", path.display(), plugin.stablehlo_version()))
+    let mut text = format!("{chosen} (interface {major}.{minor}, StableHLO {})", plugin.stablehlo_version());
+    for other in installed.iter().filter(|&path| *path != chosen) {
+        text += &format!("\n      {other} is installed too");
+    }
+    Ok(text)
 }
 
 fn check_llvm() -> Result<String> {

@@ -24,7 +24,7 @@ use smalti_ir::{Ir, Op, Result, bail, ensure};
 use smalti_stablehlo::chlo;
 
 #[doc(hidden)]
-pub use self::devices::{Placement, replica_groups};
+pub use self::devices::Placement;
 pub use self::element::{Element, Number};
 pub use self::limits::{MAX_DEVICES, MAX_ELEMENTS, MAX_STEPS};
 use self::program::Program;

@@ -2,12 +2,11 @@
 
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
-use std::panic::Location;
 
 use crate::def::{Form, OpDef, Traits};
 use crate::kinds::{Key, Kind};
 use crate::verify::{Verifier, infer_results};
-use crate::{Attr, Block, Context, Ir, Loc, Op, OpState, OpView, Place, Result, Shape, Type, Types, Value};
+use crate::{Attr, Block, Context, Error, Ir, Loc, Op, OpState, OpView, Place, Result, Shape, Type, Types, Value};
 
 /// Makes ops, one after the other, at one place. It dereferences to the [`Ir`].
 ///
@@ -69,9 +68,23 @@ impl<'a> Builder<'a> {
         self.loc = loc;
     }
 
+    /// Gives the ops that `build` makes the location `loc`.
+    pub fn located<T>(&mut self, loc: Loc, build: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.loc.replace(loc);
+        let built = build(self);
+        self.loc = outer;
+        built
+    }
+
     /// Where the next op goes.
     pub fn place(&self) -> Option<Place> {
         self.place
+    }
+
+    /// The op in whose region the next op goes.
+    pub fn enclosing_op(&self) -> Option<Op> {
+        let (block, _) = self.place?.resolve(self).ok()?;
+        block.parent_op(self)
     }
 
     /// Puts the next op at `place`.
@@ -87,8 +100,27 @@ impl<'a> Builder<'a> {
     /// The location that the next op gets.
     #[track_caller]
     pub fn current_loc(&self) -> Loc {
-        let caller = Location::caller();
-        self.loc.unwrap_or_else(|| self.file_loc(self.intern(caller.file()), caller.line(), caller.column()))
+        match self.loc {
+            Some(loc) => loc,
+            None => self.caller_loc(),
+        }
+    }
+
+    /// Passes on what is worked out for an op of the kind `V` before it exists. An error gets that op's name and place.
+    #[track_caller]
+    pub fn preparing<V: OpView, T>(&self, outcome: Result<T>) -> Result<T> {
+        match outcome {
+            Ok(prepared) => Ok(prepared),
+            Err(error) => Err(self.refusal_of(V::def(), error)),
+        }
+    }
+
+    #[track_caller]
+    fn refusal_of(&self, def: &OpDef, mut error: Error) -> Error {
+        if error.attribute() {
+            return error;
+        }
+        error.about(format_args!("'{}'", def.name)).at(self.current_loc().position(self))
     }
 
     /// Puts an existing op at the builder's place, without checking it.
@@ -195,8 +227,10 @@ impl<'b, 'a> Unfinished<'b, 'a> {
             state.fill_regions(builder);
             builder.start(state)
         });
-        let op =
-            op.map_err(|error| error.about(format_args!("'{}'", def.name)).at(builder.current_loc().position(builder)));
+        let op = match op {
+            Ok(op) => Ok(op),
+            Err(error) => Err(builder.refusal_of(def, error)),
+        };
         Self { builder, op: Some(op), result_types: None, filled_regions: 0 }
     }
 
@@ -304,7 +338,12 @@ impl<'b, 'a, V: OpView> OpBuilder<'b, 'a, V> {
         self.0.change(|builder, op| {
             let block = Unfinished::next_block(builder, op, index, argument_types);
             let arguments = block.arguments(builder).to_vec();
-            fill(&mut Builder { is_in_unfinished_op: true, ..builder.elsewhere(Place::End(block)) }, &arguments)
+            let inside = &mut Builder { is_in_unfinished_op: true, ..builder.elsewhere(Place::End(block)) };
+            fill(inside, &arguments).map_err(|mut error| {
+                // The op around a mistake is not its cause. It only says where to look, if nothing else does.
+                error.attribute();
+                error.at(op.position(builder))
+            })
         });
         self.skip_region()
     }

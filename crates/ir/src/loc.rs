@@ -98,8 +98,15 @@ impl Context {
     }
 
     /// `"name"(child)`
-    pub fn name_loc(&self, name: Name, child: Loc) -> Loc {
-        self.intern_loc(LocKind::Name { name, child })
+    pub fn name_loc(&self, name: impl crate::IntoName, child: Loc) -> Loc {
+        self.intern_loc(LocKind::Name { name: name.into_name(self), child })
+    }
+
+    /// The line of Rust that calls this.
+    #[track_caller]
+    pub fn caller_loc(&self) -> Loc {
+        let caller = std::panic::Location::caller();
+        self.file_loc(self.intern(caller.file()), caller.line(), caller.column())
     }
 
     /// `callsite(callee at caller)`

@@ -109,6 +109,26 @@ fn search_path() -> Vec<PathBuf> {
     env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect()
 }
 
+/// The paths that match `pattern` among the packages of the active Python environment, of those on `PATH`, and of the
+/// user. A part of the pattern may end in `*`.
+#[doc(hidden)]
+pub fn in_python_packages(pattern: &str) -> Vec<PathBuf> {
+    let prefixes = (variable("VIRTUAL_ENV").into_iter().chain(variable("CONDA_PREFIX")))
+        .chain(search_path().into_iter().filter_map(|bin| Some(bin.parent()?.to_owned())))
+        .chain(env::home_dir().map(|home| home.join(".local")));
+    let mut found = Vec::new();
+    for prefix in prefixes {
+        for kind in ["site", "dist"] {
+            for path in matches(&prefix, &format!("lib/python3*/{kind}-packages/{pattern}")) {
+                if !found.contains(&path) {
+                    found.push(path);
+                }
+            }
+        }
+    }
+    found
+}
+
 /// The bitcode of the device library `name`, such as `ocml`: in `folder` if that is given, else in the folder
 /// `HIP_DEVICE_LIB_PATH`, ROCm, a Triton installation or conda.
 pub fn device_library(name: &str, folder: Option<&Path>) -> Result<PathBuf> {
@@ -121,21 +141,13 @@ pub fn device_library(name: &str, folder: Option<&Path>) -> Result<PathBuf> {
         );
         return Ok(folder.join(file));
     }
-    let pythons = (variable("VIRTUAL_ENV").into_iter().chain(variable("CONDA_PREFIX")))
-        .chain(search_path().into_iter().filter_map(|bin| Some(bin.parent()?.to_owned())))
-        .chain(env::home_dir().map(|home| home.join(".local")));
-    let triton = |prefix: PathBuf| {
-        ["site", "dist"]
-            .map(|kind| matches(&prefix, &format!("lib/python3*/{kind}-packages/triton/backends/amd/lib")))
-            .concat()
-    };
     let packaged = |prefix: PathBuf| {
         ["amdgcn/bitcode", "lib/amdgcn/bitcode", "lib/llvm/lib/clang/*/lib/amdgcn/bitcode"]
             .map(|place| matches(&prefix, place))
             .concat()
     };
     (variable("HIP_DEVICE_LIB_PATH").into_iter().chain(packaged(rocm())))
-        .chain(pythons.flat_map(triton))
+        .chain(in_python_packages("triton/backends/amd/lib"))
         .chain(variable("CONDA_PREFIX").into_iter().flat_map(packaged))
         .map(|folder| folder.join(&file))
         .find(|path| path.is_file())

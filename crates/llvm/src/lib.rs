@@ -27,7 +27,7 @@ mod worker;
 pub use assemble::{assemble_amdgcn, assemble_file};
 pub use compile::{Artifacts, Options, compile};
 pub use disassemble::disassemble;
-pub use find::{device_library, lld_path, llvm_path, llvm_version};
+pub use find::{device_library, in_python_packages, lld_path, llvm_path, llvm_version};
 pub use link::{link_hsaco, link_with_lld};
 pub use module::Module;
 pub use newer_assembly::target_of_assembly;

@@ -29,9 +29,12 @@ fn apply_to_function(function: Global<'_>, edit: FunctionEdit) {
         FunctionEdit::SetCallingConvention { convention } => function.set_calling_convention(convention),
         FunctionEdit::AddAttribute { name, value } => function.add_attribute(&name, &value),
         FunctionEdit::RemoveAttribute { name } => function.remove_attribute(&name),
-        FunctionEdit::PassArgumentsInRegisters => function.add_to_arguments("inreg", &["byref", "nest"]),
+        FunctionEdit::PassArgumentsInRegisters => function.add_to_arguments("inreg", &NOT_IN_REGISTERS),
     }
 }
+
+/// The attributes that choose another way to pass an argument. LLVM refuses `inreg` beside any of them.
+const NOT_IN_REGISTERS: [&str; 6] = ["byref", "byval", "inalloca", "nest", "preallocated", "sret"];
 
 fn link<'c>(module: &mut Module<'c>, library: Module<'c>) -> Result<()> {
     let own: HashSet<String> = module.globals().filter(is_exported).map(Global::name).collect();

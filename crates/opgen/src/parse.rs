@@ -37,7 +37,8 @@ const OP_CLAUSES: &[&str] = &[
     "note",
     "builder",
 ];
-const PARAM_CLAUSES: &[&str] = &["param", "syntax", "verify", "validate", "alias", "also", "implements", "note"];
+const PARAM_CLAUSES: &[&str] =
+    &["param", "syntax", "verify", "validate", "normalize", "alias", "also", "implements", "note"];
 const DIALECT_CLAUSES: &[&str] =
     &["verify_attr", "verify_argument_attr", "verify_result_attr", "compatible", "implements"];
 

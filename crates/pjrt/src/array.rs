@@ -1,116 +1,51 @@
 //! Whole tensors that lie on the devices in pieces.
 
-use std::ffi::c_int;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use smalti_eval::{Element, Placement, Tensor};
-use smalti_ir::{FloatFormat, Result, bail, ensure};
+use smalti_eval::{Element, Tensor};
+use smalti_ir::{Result, ensure};
 
+use crate::executable::Share;
+use crate::layout::{Layout, code_of, dot};
 use crate::sys::{Buffer, Client, HostPiece};
 
-/// The type of a whole tensor, and the box of it that each device holds.
-pub struct Layout {
-    pub element: Element,
-    pub shape: Vec<usize>,
-    piece_shape: Vec<usize>,
-    /// For each device, the first index of its piece.
-    corners: Vec<Vec<usize>>,
-    /// The sharding, if devices hold partial results that have yet to be combined.
-    partial: Option<Placement>,
-}
-
-impl Layout {
-    /// Without a placement, each of the `devices` holds a copy.
-    pub fn new(element: Element, shape: Vec<usize>, placement: Option<Placement>, devices: usize) -> Result<Self> {
-        code_of(element)?;
-        let Some(placement) = placement else {
-            let corners = vec![vec![0; shape.len()]; devices];
-            return Ok(Self { element, piece_shape: shape.clone(), shape, corners, partial: None });
-        };
-        let mut piece_shape = Vec::new();
-        for (dim, size) in shape.iter().enumerate() {
-            let pieces = placement.piece_count(dim);
-            ensure!(
-                size.is_multiple_of(pieces),
-                "its dimension {dim} of size {size} cannot be cut into {pieces} pieces"
-            );
-            piece_shape.push(size / pieces);
-        }
-        let corners = (0..devices).map(|device| placement.corner_of(device, &piece_shape)).collect::<Result<_>>()?;
-        Ok(Self { element, shape, piece_shape, corners, partial: placement.is_partial().then_some(placement) })
-    }
-
-    pub fn type_name(&self) -> String {
-        let sizes: String = self.shape.iter().map(|size| format!("{size}x")).collect();
-        format!("tensor<{sizes}{}>", self.element)
-    }
-
-    /// Whether each device holds the same in both.
-    pub fn has_pieces_of(&self, other: &Self) -> bool {
-        let partials = |layout: &Self| layout.partial.as_ref().map(Placement::partial_indices);
-        self.piece_shape == other.piece_shape && self.corners == other.corners && partials(self) == partials(other)
-    }
-
-    fn byte_strides(&self) -> Vec<usize> {
-        (0..self.shape.len()).map(|dim| self.element.size() * self.shape[dim + 1..].iter().product::<usize>()).collect()
-    }
-
-    fn bytes_of(&self, shape: &[usize]) -> usize {
-        self.element.size() * shape.iter().product::<usize>()
-    }
-}
-
-fn dot(index: &[usize], strides: &[usize]) -> usize {
-    index.iter().zip(strides).map(|(coordinate, stride)| coordinate * stride).sum()
-}
-
-/// The `PJRT_Buffer_Type` of `element`.
-fn code_of(element: Element) -> Result<c_int> {
-    use FloatFormat::*;
-    Ok(match element {
-        Element::Bool => 1,
-        Element::Int { width: width @ (8 | 16 | 32 | 64), signed } => {
-            (width / 8).ilog2() as c_int + if signed { 2 } else { 6 }
-        }
-        Element::Float(F16) => 10,
-        Element::Float(F32) => 11,
-        Element::Float(F64) => 12,
-        Element::Float(BF16) => 13,
-        Element::Complex(F32) => 14,
-        Element::Complex(F64) => 15,
-        Element::Float(F8E5M2) => 16,
-        Element::Float(F8E4M3FN) => 17,
-        Element::Float(F8E4M3B11FNUZ) => 18,
-        Element::Float(F8E5M2FNUZ) => 19,
-        Element::Float(F8E4M3FNUZ) => 20,
-        Element::Int { width: 4, signed } => 22 - c_int::from(signed),
-        Element::Int { width: 2, signed } => 25 - c_int::from(signed),
-        Element::Float(F8E4M3) => 26,
-        Element::Float(F8E3M4) => 27,
-        Element::Float(F8E8M0FNU) => 28,
-        Element::Float(F4E2M1FN) => 29,
-        _ => bail!("a plugin has no buffers of {element}"),
-    })
+/// What one device holds of an [`Array`].
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Piece {
+    /// The device, by its place among those of the client.
+    pub device: usize,
+    /// The index in the whole tensor at which the piece begins.
+    pub corner: Vec<usize>,
+    /// Its elements.
+    pub tensor: Tensor,
 }
 
 /// A tensor on the devices of a client. Its memory is freed when it is dropped, or when a run takes it as a donation.
 pub struct Array {
     pub(crate) layout: Arc<Layout>,
-    /// One for each device.
+    pub(crate) shares: Arc<[Share]>,
+    /// One for each of those.
     pub(crate) buffers: Vec<Buffer>,
 }
 
 impl Array {
     /// `tensor` must have the type of `layout`.
-    pub(crate) fn upload(client: &Arc<Client>, layout: &Arc<Layout>, tensor: &Tensor) -> Result<Self> {
+    pub(crate) fn upload(
+        client: &Arc<Client>,
+        layout: &Arc<Layout>,
+        shares: &Arc<[Share]>,
+        tensor: &Tensor,
+    ) -> Result<Self> {
         let byte_strides = layout.byte_strides();
         let mut buffers = Vec::new();
-        for (device, corner) in layout.corners.iter().enumerate() {
-            let has_share = layout.partial.as_ref().map_or(Ok(true), |placement| placement.has_share(device))?;
+        for &Share { device, partition } in shares.iter() {
+            let has_share = layout.partial.as_ref().map_or(Ok(true), |placement| placement.has_share(partition))?;
             let zeros = if has_share { Vec::new() } else { vec![0; tensor.bytes().len()] };
             let whole = if has_share { tensor.bytes() } else { &zeros };
             let piece = HostPiece {
-                bytes: whole.get(dot(corner, &byte_strides)..).unwrap_or_default(),
+                bytes: whole.get(dot(&layout.corners[partition], &byte_strides)..).unwrap_or_default(),
                 element: code_of(layout.element)?,
                 element_bytes: layout.element.size(),
                 sizes: &layout.piece_shape,
@@ -118,7 +53,7 @@ impl Array {
             };
             buffers.push(client.upload(&piece, device)?);
         }
-        Ok(Self { layout: layout.clone(), buffers })
+        Ok(Self { layout: layout.clone(), shares: shares.clone(), buffers })
     }
 
     /// The type of its elements.
@@ -147,33 +82,58 @@ impl Array {
         self.buffers.iter().try_for_each(Buffer::wait)
     }
 
-    /// Waits for the array, and joins its pieces on the host.
+    /// Waits for the array, and gives what each device of this process holds.
+    pub fn local_pieces(&self) -> Result<Vec<Piece>> {
+        self.wait()?;
+        let mut pieces = Vec::new();
+        for (share, buffer) in self.shares.iter().zip(&self.buffers) {
+            let tensor = Tensor::from_bytes(self.element(), self.piece_shape(), self.download(buffer)?)?;
+            pieces.push(Piece { device: share.device, corner: self.layout.corners[share.partition].clone(), tensor });
+        }
+        Ok(pieces)
+    }
+
+    /// Waits for the array, and joins its pieces on the host. The devices of this process must have all of them.
     pub fn to_tensor(&self) -> Result<Tensor> {
         self.wait()?;
         let layout = &*self.layout;
-        let download = |device: usize| {
-            let mut piece = vec![0; layout.bytes_of(&layout.piece_shape)];
-            if !piece.is_empty() {
-                self.buffers[device].download(layout.shape.len(), &mut piece)?;
-            }
-            Ok::<_, smalti_ir::Error>(piece)
+        let mut held = BTreeMap::new();
+        for (share, buffer) in self.shares.iter().zip(&self.buffers) {
+            held.entry(&layout.corners[share.partition]).or_insert(buffer);
+        }
+        let has_all = match layout.partial {
+            Some(_) => self.shares.len() == layout.corners.len(),
+            None => layout.corners.iter().all(|corner| held.contains_key(corner)),
         };
+        ensure!(
+            has_all,
+            "other processes hold pieces of this {}: have the program replicate it, or read its local pieces",
+            layout.type_name()
+        );
+
         if let Some(placement) = &layout.partial {
-            let piece = |device: usize| Tensor::from_bytes(layout.element, &layout.piece_shape, download(device)?);
-            let pieces = (0..self.buffers.len()).map(piece).collect::<Result<Vec<_>>>()?;
-            return placement.join(&pieces.iter().enumerate().collect::<Vec<_>>(), |_, _| Ok(()));
+            let pieces = self.local_pieces()?;
+            let pieces = self.shares.iter().zip(&pieces).map(|(share, piece)| (share.partition, &piece.tensor));
+            return placement.join(&pieces.collect::<Vec<_>>(), |_, _| Ok(()));
         }
         if layout.piece_shape == layout.shape {
-            return Tensor::from_bytes(layout.element, &layout.shape, download(0)?);
+            return Tensor::from_bytes(layout.element, &layout.shape, self.download(&self.buffers[0])?);
         }
-
         let mut whole = vec![0; layout.bytes_of(&layout.shape)];
-        for (device, corner) in layout.corners.iter().enumerate() {
-            if !whole.is_empty() && !layout.corners[..device].contains(corner) {
-                put_rows(&mut whole, &download(device)?, corner, layout);
+        if !whole.is_empty() {
+            for (corner, buffer) in held {
+                put_rows(&mut whole, &self.download(buffer)?, corner, layout);
             }
         }
         Tensor::from_bytes(layout.element, &layout.shape, whole)
+    }
+
+    fn download(&self, buffer: &Buffer) -> Result<Vec<u8>> {
+        let mut piece = vec![0; self.layout.bytes_of(self.piece_shape())];
+        if !piece.is_empty() {
+            buffer.download(self.shape().len(), &mut piece)?;
+        }
+        Ok(piece)
     }
 }
 

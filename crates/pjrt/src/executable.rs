@@ -5,21 +5,36 @@ use std::sync::Arc;
 use smalti_eval::{Parameter, Tensor, check_argument, check_argument_count};
 use smalti_ir::{Result, ensure};
 
-use crate::array::Layout;
+use crate::layout::Layout;
 use crate::program::Program;
 use crate::{Array, MemoryUse, sys};
+
+/// The part that a device of this process has in a program.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Share {
+    /// Its place among the devices of the client.
+    pub device: usize,
+    /// Its number in the meshes of the program.
+    pub partition: usize,
+}
 
 /// A program that is compiled for the devices of a client.
 pub struct Executable {
     client: Arc<sys::Client>,
     raw: sys::Executable,
+    shares: Arc<[Share]>,
     parameters: Vec<Parameter>,
     arguments: Vec<Arc<Layout>>,
     results: Vec<Arc<Layout>>,
 }
 
 impl Executable {
-    pub(crate) fn new(client: Arc<sys::Client>, raw: sys::Executable, program: Program) -> Result<Self> {
+    pub(crate) fn new(
+        client: Arc<sys::Client>,
+        raw: sys::Executable,
+        program: Program,
+        shares: Arc<[Share]>,
+    ) -> Result<Self> {
         let (declared, compiled) = (program.results.len(), raw.output_count());
         ensure!(declared == compiled, "the program has {declared} results, but the plugin has compiled {compiled}");
         let (mut parameters, mut arguments) = (Vec::new(), Vec::new());
@@ -27,7 +42,7 @@ impl Executable {
             parameters.push(Parameter::new(index, name, layout.element, &layout.shape));
             arguments.push(layout);
         }
-        Ok(Self { client, raw, parameters, arguments, results: program.results })
+        Ok(Self { client, raw, shares, parameters, arguments, results: program.results })
     }
 
     /// The whole tensors that it takes.
@@ -40,10 +55,10 @@ impl Executable {
         self.raw.memory_use()
     }
 
-    /// Puts `tensor` on the devices, cut as the argument at `index` is sharded.
+    /// Puts `tensor` on the devices, cut as the argument at `index` is sharded. A process keeps only its own pieces.
     pub fn upload(&self, index: usize, tensor: &Tensor) -> Result<Array> {
         check_argument(&self.parameters, index, tensor)?;
-        Array::upload(&self.client, &self.arguments[index], tensor)
+        Array::upload(&self.client, &self.arguments[index], &self.shares, tensor)
     }
 
     /// Starts a run, and returns its results while they are still being computed. They stay on the devices.
@@ -56,7 +71,9 @@ impl Executable {
         }
         let buffers: Vec<&[sys::Buffer]> = arguments.iter().map(|array| &array.buffers[..]).collect();
         let results = self.raw.execute(&buffers)?.into_iter().zip(&self.results);
-        Ok(results.map(|(buffers, layout)| Array { layout: layout.clone(), buffers }).collect())
+        Ok(results
+            .map(|(buffers, layout)| Array { layout: layout.clone(), shares: self.shares.clone(), buffers })
+            .collect())
     }
 
     /// One run from and to tensors of the host.

@@ -2,6 +2,8 @@
 
 use prost::Message;
 
+use crate::Device;
+
 #[derive(Message)]
 struct CompileOptions {
     #[prost(message, tag = "3")]
@@ -40,18 +42,18 @@ struct Replicas {
     device_ids: Vec<i64>,
 }
 
-/// The options for a program that Shardy partitions over the devices with these `ids`.
-pub fn for_partitions(ids: &[i32]) -> Vec<u8> {
+/// The options for a program that Shardy partitions over these `devices`.
+pub fn for_partitions(devices: &[Device]) -> Vec<u8> {
     let assignment = DeviceAssignment {
         replica_count: 1,
-        computation_count: ids.len() as i32,
-        computation_devices: ids.iter().map(|&id| Replicas { device_ids: vec![id.into()] }).collect(),
+        computation_count: devices.len() as i32,
+        computation_devices: devices.iter().map(|device| Replicas { device_ids: vec![device.id.into()] }).collect(),
     };
     let build = BuildOptions {
         // No single device is meant.
         device_ordinal: -1,
         num_replicas: 1,
-        num_partitions: ids.len() as i64,
+        num_partitions: devices.len() as i64,
         use_spmd_partitioning: true,
         device_assignment: Some(assignment),
         use_shardy_partitioner: true,

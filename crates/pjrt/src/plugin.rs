@@ -1,6 +1,6 @@
 //! Loading a plugin.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use smalti_ir::{Result, ensure, error};
 use smalti_vhlo::Version;
@@ -12,9 +12,10 @@ use crate::sys::Api;
 pub const PLUGIN_VARIABLE: &str = "SMALTI_PJRT";
 
 /// A shared library with XLA for one kind of device. It stays loaded until the process ends.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Plugin {
     pub(crate) api: Api,
+    pub(crate) path: PathBuf,
     stablehlo_version: Version,
 }
 
@@ -39,7 +40,7 @@ impl Plugin {
             Some(Setting::Ints(parts)) => parts.iter().map(i64::to_string).collect::<Vec<_>>().join(".").parse()?,
             _ => return Err(error!("it does not say which version of StableHLO it reads")),
         };
-        Ok(Self { api, stablehlo_version: Version::CURRENT.min(newest) })
+        Ok(Self { api, path, stablehlo_version: Version::CURRENT.min(newest) })
     }
 
     /// The major and the minor version of its C interface.

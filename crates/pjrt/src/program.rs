@@ -11,11 +11,12 @@ use smalti_shardy::{self as sdy, TensorShardingAttr};
 use smalti_stablehlo::chlo;
 use smalti_vhlo::Version;
 
-use crate::array::Layout;
+use crate::layout::Layout;
 
 const PARTITIONS: &str = "mhlo.num_partitions";
 /// Far more than a machine has, so that a wrong mesh is refused before anything is made for each device.
 const MOST_DEVICES: i64 = 1 << 12;
+const FIRST_WITH_FMA: Version = Version::new(1, 24, 0);
 
 pub struct Program {
     pub artifact: Vec<u8>,
@@ -30,10 +31,6 @@ impl Program {
         ir.verify(module)?;
         let replicas = module.attr(ir, "mhlo.num_replicas").and_then(|count| count.as_int(ir));
         ensure!(replicas.is_none_or(|count| count == 1), "a program for several replicas cannot be run on a plugin");
-        ensure!(
-            module.attr(ir, "sdy.parameters_shardings").is_none(),
-            "a per-device program cannot be run on a plugin: give the program from which it was made"
-        );
         let copy = ir.clone_op(module);
         let program = Self::of_copy(ir, copy, version);
         ir.erase(copy)?;
@@ -44,6 +41,7 @@ impl Program {
         sdy::import_from_xla(ir, module)?;
         chlo::legalize(ir, module)?;
         let device_count = device_count(ir, module)?;
+        crate::per_device::wrap(ir, module, main_of(ir, module)?)?;
         ir.set_attr(module, PARTITIONS, ir.wrapping_int(Type::I32, device_count as i64));
         let main = main_of(ir, module)?;
         fix_shardings(ir, module, main)?;
@@ -63,7 +61,9 @@ impl Program {
             let layout = layout(ty, sdy::result_sharding(ir, main, index));
             results.push(layout.map_err(|error| error.about(format_args!("result {index}")))?);
         }
-        crate::older::rewrite_for(ir, module, version)?;
+        if version < FIRST_WITH_FMA {
+            chlo::expand_fma(ir, module)?;
+        }
         let artifact = smalti_vhlo::serialize(ir, module, version)
             .map_err(|error| error.with_note(error!("the plugin reads StableHLO up to {version}")))?;
         Ok(Self { artifact, device_count, arguments, results })
@@ -80,6 +80,7 @@ fn main_of(ir: &Ir, module: Op) -> Result<Function> {
 pub fn device_count(ir: &Ir, module: Op) -> Result<usize> {
     let declared = module.attr(ir, PARTITIONS).and_then(|count| count.as_int(ir)).unwrap_or(1);
     let meshes = module.children(ir).filter_map(|op| sdy::MeshAttr::cast(ir, op.attr(ir, "mesh")?));
+    let meshes = meshes.chain(crate::per_device::mesh(ir, module));
     let count = meshes.map(|mesh| mesh.device_count(ir)).fold(declared.max(1), i64::max);
     ensure!(count <= MOST_DEVICES, "the program is for {count} devices, and at most {MOST_DEVICES} can be run");
     Ok(count as usize)

@@ -10,6 +10,7 @@ mod dataflow;
 mod dialect;
 mod edit;
 mod export;
+mod groups;
 mod import;
 mod manual;
 mod model;
@@ -28,11 +29,13 @@ pub mod pure {
     pub use crate::propagation::spread::{Flow, Policy};
     pub use crate::propagation::steps::{LayoutId, Layouts, StepId, Steps};
     pub use crate::rules::{RuleId, Rules, Shapes, broadcast, contraction, reduce, reshape, reverse, transpose};
-    pub use crate::rules::{padding, update_slice};
+    pub use crate::rules::{chlo_rule, padding, update_slice};
 }
 
 pub use calls::entry_functions;
 pub use dialect::*;
+#[doc(hidden)]
+pub use groups::list_replica_groups;
 pub use import::import_from_xla;
 pub use model::{Factor, FactorKind};
 pub use passes::{PASSES, Partitioner, has_rule, propagate};

@@ -8,6 +8,9 @@ use crate::{Version, from_vhlo, to_vhlo, vhlo};
 /// What comes before the version in the name of an artifact's producer.
 const PRODUCER: &str = "StableHLO_v";
 
+/// The first version in which the groups of a collective can be named by the axes of a mesh.
+const GROUPS_BY_AXES: Version = Version::new(1, 16, 0);
+
 /// The portable artifact of `module` for readers of version `target`. The module stays as it is.
 ///
 /// Fails, naming the op, if the program needs something that `target` lacks.
@@ -19,8 +22,15 @@ pub fn serialize(ir: &mut Ir, module: impl Into<Op>, target: Version) -> Result<
     let mut options = WriteOptions::for_version(target.bytecode_version());
     (options.producer, options.for_older_readers) = (format!("{PRODUCER}{target}"), true);
     let copy = ir.clone_op(module);
-    let artifact = to_vhlo(ir, copy, target).and_then(|()| smalti_bytecode::write(ir, copy, &options));
+    let artifact = convert(ir, copy, target).and_then(|()| smalti_bytecode::write(ir, copy, &options));
     ir.erase(copy).and(artifact)
+}
+
+fn convert(ir: &mut Ir, module: Op, target: Version) -> Result<()> {
+    if target < GROUPS_BY_AXES {
+        smalti_shardy::list_replica_groups(ir, module)?;
+    }
+    to_vhlo(ir, module, target)
 }
 
 /// An artifact is made to be run, which a constant that a printer has elided cannot be.

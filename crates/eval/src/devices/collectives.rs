@@ -70,7 +70,7 @@ impl Numbering {
 }
 
 /// The rows of a table of groups or pairs, or the groups along axes of a mesh.
-pub fn rows(ir: &Ir, op: Op, attr: Attr) -> Result<Vec<Vec<usize>>> {
+pub(super) fn rows(ir: &Ir, op: Op, attr: Attr) -> Result<Vec<Vec<usize>>> {
     let Some(by_axes) = ReplicaGroupMeshAxesAttr::cast(ir, attr) else {
         let table = Tensor::from_attr(ir, attr)?;
         let columns = table.shape().last().copied().unwrap_or(1).max(1);

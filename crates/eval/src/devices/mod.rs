@@ -10,7 +10,6 @@ mod transfers;
 
 use smalti_ir::{Result, ensure};
 
-pub use self::collectives::rows as replica_groups;
 pub use self::placement::Placement;
 pub(crate) use self::placement::require_equal_copies;
 pub(crate) use self::transfers::Transfers;

@@ -1,5 +1,6 @@
 //! Makes the report: solves the program, and puts the plan into names and words.
 
+mod language;
 mod memory;
 mod notes;
 mod tensors;

@@ -8,7 +8,7 @@ use crate::names::{distinct, group};
 impl Solved<'_> {
     pub(super) fn notes(&self) -> Vec<String> {
         let mut notes = Vec::new();
-        if !self.problem.has_python_lines() {
+        if !self.problem.has_python_lines() && !self.problem.is_built_in_rust() {
             let advice = "For lines and the names of arguments, save jax.jit(f).lower(...).as_text(debug_info=True).";
             notes.push(format!("The program has no Python locations. {advice}"));
         }

@@ -1,14 +1,13 @@
-//! Words each finding of a plan: what is wrong, its cause, and the fix in Python.
+//! Words each finding of a plan: what is wrong, its cause, and the fix.
 
 use smalti_plan::{Axes, AxisId, Element, Finding, FindingKind, NodeId, PortId, Sharding};
 
 use super::Solved;
+use super::language::Language;
 use crate::names::distinct;
 use crate::partition_spec::{AxisName, listed};
 use crate::show::counted;
 use crate::{Warning, WarningKind};
-
-const CONSTRAIN: &str = "jax.lax.with_sharding_constraint";
 
 struct Wording {
     kind: WarningKind,
@@ -64,7 +63,7 @@ impl Solved<'_> {
                 self.scanned(finding, dim, argument, better.as_ref())
             }
             FindingKind::GatherBeforeCast { narrow, is_manual } => self.gather_before_cast(finding, narrow, is_manual),
-            FindingKind::MissingRule { ref target } => missing_rule(target),
+            FindingKind::MissingRule { ref target } => missing_rule(target, self.language()),
             FindingKind::MissingDonation { argument } => self.missing_donation(finding, argument),
             FindingKind::UnusableDonation { argument, result } => self.unusable_donation(finding, argument, result),
             FindingKind::UnusedAxis(axis) => self.unused_axis(axis),
@@ -86,7 +85,10 @@ impl Solved<'_> {
         let fix = if annotations.iter().all(is_argument) {
             "Fix: shard these arguments so that each axis stays on one dimension of the activations.".to_owned()
         } else if is_detour {
-            format!("Fix: use one spec on both sides, or move one axis at a time with {CONSTRAIN}.")
+            format!(
+                "Fix: use one spec on both sides, or move one axis at a time with {}.",
+                self.language().constraint_function()
+            )
         } else {
             format!("Fix, unless the exchange is meant: use {from} on both sides, or {to}.")
         };
@@ -102,7 +104,11 @@ impl Solved<'_> {
             self.shape_text(finding.tensor),
             self.spec_text(self.plan.sharding(finding.tensor)),
         );
-        Wording::new(WarningKind::BatchLost, message, [format!("Fix: x = {CONSTRAIN}(x, {})", self.spec_text(better))])
+        Wording::new(
+            WarningKind::BatchLost,
+            message,
+            [format!("Fix: {}", self.language().constrain("x", "x", &self.spec_text(better)))],
+        )
     }
 
     fn scanned(&self, finding: &Finding, dim: usize, argument: Option<PortId>, better: Option<&Sharding>) -> Wording {
@@ -111,7 +117,7 @@ impl Solved<'_> {
             format!("The scanned dimension {dim} of {stack} is sharded, so every iteration gathers all of it");
         let fix = match (better.map(|better| self.spec_text(better)), argument) {
             (Some(spec), Some(argument)) => format!("Fix: shard {} as {spec}.", self.name(argument)),
-            (Some(spec), None) => format!("Fix, before the loop: xs = {CONSTRAIN}(xs, {spec})"),
+            (Some(spec), None) => format!("Fix, before the loop: {}", self.language().constrain("xs", "xs", &spec)),
             (None, _) => format!("Fix: leave dimension {dim} out of its spec."),
         };
         Wording::new(WarningKind::ScannedDimension, message, [fix])
@@ -120,13 +126,13 @@ impl Solved<'_> {
     fn gather_before_cast(&self, finding: &Finding, narrow: Element, is_manual: bool) -> Wording {
         let narrow = self.problem.element_name(narrow);
         let message = format!("{} is gathered before it is cast to {narrow}", self.shape_text(finding.tensor));
-        let cast = format!("w.astype(jnp.{})", numpy_name(narrow));
-        let fix = match is_manual {
-            true => format!("Fix: jax.lax.all_gather({cast}, ...)"),
-            false => format!(
-                "Fix, before the gather: w = {CONSTRAIN}({cast}, {})",
-                self.spec_text(self.plan.sharding(finding.tensor))
-            ),
+        let language = self.language();
+        let cast = language.cast(narrow);
+        let fix = if is_manual {
+            format!("Fix: {}", language.all_gather(&cast))
+        } else {
+            let spec = self.spec_text(self.plan.sharding(finding.tensor));
+            format!("Fix, before the gather: {}", language.constrain("w", &cast, &spec))
         };
         let caveat = "XLA may swap the two when it compiles for GPUs. The report counts the wider gather.".to_owned();
         Wording::new(WarningKind::GatherBeforeCast, message, [caveat, fix])
@@ -134,20 +140,18 @@ impl Solved<'_> {
 
     fn missing_donation(&self, finding: &Finding, argument: PortId) -> Wording {
         let message = format!("A result updates {}, but that is not donated", self.leaves(finding, argument));
-        let fix = match self.problem.port(argument).root() {
-            root if root.starts_with('%') => "Fix: pass donate_argnums to jax.jit.".to_owned(),
-            root => format!("Fix: jax.jit(f, donate_argnames={root:?})"),
-        };
+        let fix = format!("Fix: {}", self.language().donate(self.problem.port(argument).root()));
         Wording::new(WarningKind::MissingDonation, message, [fix])
     }
 
     fn unusable_donation(&self, finding: &Finding, argument: PortId, result: Option<PortId>) -> Wording {
         let message = format!("No result can take the buffer of {}, which is donated", self.leaves(finding, argument));
         let spec = |port: PortId| self.spec_text(self.plan.sharding(self.problem.port(port).node));
+        let how = self.language().result_shardings();
         let advice = match result.map(|result| (self.name(result), spec(result))) {
             Some((result, other)) if other != spec(argument) => vec![
                 format!("{} is {}, but {result} is {other}.", self.name(argument), spec(argument)),
-                format!("Fix: shard the argument as {other}, or give the result {} in out_shardings.", spec(argument)),
+                format!("Fix: shard the argument as {other}, or give the result {} {how}.", spec(argument)),
             ],
             _ => vec!["Fix: return a result of its shape, type and sharding, or do not donate it.".to_owned()],
         };
@@ -188,7 +192,8 @@ impl Solved<'_> {
         let padded = size.unsigned_abs().checked_next_multiple_of(pieces.unsigned_abs()).unwrap_or(u64::MAX);
         let others =
             (finding.count > 1).then(|| format!("The same goes for {}.", counted(finding.count - 1, "other tensor")));
-        let fix = format!("Fix: make that size {padded}, as with jnp.pad, or shard another dimension.");
+        let pad = self.language().pad_function();
+        let fix = format!("Fix: make that size {padded}, as with {pad}, or shard another dimension.");
         Wording::new(WarningKind::Uneven, message, others.into_iter().chain([fix]))
     }
 
@@ -196,12 +201,16 @@ impl Solved<'_> {
         let tensors = port.map_or_else(|| self.shape_text(finding.tensor), |port| self.leaves(finding, port));
         let fix = better.map(|better| self.spec_text(better)).map(|spec| match port {
             Some(port) if self.problem.port(port).is_result => {
-                format!("Fix, for example: give {} {spec} in out_shardings.", self.name(port))
+                format!("Fix, for example: give {} {spec} {}.", self.name(port), self.language().result_shardings())
             }
             Some(port) => format!("Fix, for example: shard {} as {spec}.", self.name(port)),
-            None => format!("Fix, for example: x = {CONSTRAIN}(x, {spec})"),
+            None => format!("Fix, for example: {}", self.language().constrain("x", "x", &spec)),
         });
         Wording::new(WarningKind::Replicated, format!("Every device holds all of {tensors}"), fix)
+    }
+
+    fn language(&self) -> Language {
+        if self.problem.is_built_in_rust() { Language::Rust } else { Language::Python }
     }
 
     fn name(&self, port: PortId) -> &str {
@@ -227,33 +236,8 @@ impl Solved<'_> {
     }
 }
 
-fn missing_rule(target: &str) -> Wording {
+fn missing_rule(target: &str, language: Language) -> Wording {
     let message = format!("The custom call {target} has no sharding rule, so XLA gathers its operands");
-    let fix = "Fix: call it in a jax.shard_map, or give it a rule with custom_partitioning; --rule tries one.";
-    Wording::new(WarningKind::MissingRule, message, (!target.contains("callback")).then(|| fix.to_owned()))
-}
-
-/// What `jax.numpy` calls an element type of MLIR.
-fn numpy_name(element: &str) -> String {
-    if element == "i1" {
-        return "bool_".to_owned();
-    }
-    let (letters, rest) = element.split_at(element.find(|next: char| next.is_ascii_digit()).unwrap_or(0));
-    let family = match letters {
-        "f" => "float",
-        "bf" => "bfloat",
-        "i" => "int",
-        "ui" => "uint",
-        other => other,
-    };
-    format!("{family}{}", rest.replacen('E', "_e", 1).to_lowercase())
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_fix_names_types_as_jax_does() {
-        let names = ["bf16", "f16", "f8E4M3FN", "ui8", "i1"].map(super::numpy_name);
-        assert_eq!(names, ["bfloat16", "float16", "float8_e4m3fn", "uint8", "bool_"]);
-    }
+    let fix = format!("Fix: {}; --rule tries one.", language.give_rule());
+    Wording::new(WarningKind::MissingRule, message, (!target.contains("callback")).then_some(fix))
 }

@@ -5,6 +5,8 @@ use smalti_plan::{Choice, Problem};
 use smalti_shardy::{self as sdy, ManualComputationOp, MeshAttr, MeshOp};
 use smalti_stablehlo::stablehlo::{CollectivePermuteOp, PartitionIdOp};
 
+const NO_MESH: &str = "the program has no sdy.mesh, so nothing in it is sharded";
+
 /// Whether any op, argument or result has the attribute `key`.
 fn has(ir: &Ir, module: Op, key: &str) -> bool {
     let in_signature = |function: Function| {
@@ -25,16 +27,17 @@ pub fn expect_one(ir: &Ir, module: Op) -> Result<()> {
     if module.children(ir).any(|op| op.is::<MeshOp>(ir)) || has(ir, module, sdy::SHARDING) {
         return Ok(());
     }
+    if module.loc(ir).position(ir).is_some_and(|position| position.file.ends_with(".rs")) {
+        let advice = error!("define a mesh with sdy::mesh, and shard an argument on it with sdy::set_sharding");
+        return Err(Error::new(NO_MESH).at(module.position(ir)).with_note(advice));
+    }
     let (problem, advice) = if has_older_shardings(ir, module) {
         (
             "the program has the older mhlo.sharding annotations, not Shardy's",
             r#"call jax.config.update("jax_use_shardy_partitioner", True)"#,
         )
     } else {
-        (
-            "the program has no sdy.mesh, so nothing in it is sharded",
-            "give jax.jit arguments or out_shardings that have a NamedSharding",
-        )
+        (NO_MESH, "give jax.jit arguments or out_shardings that have a NamedSharding")
     };
     let advice = error!("{advice}, and save jax.jit(f).lower(...).as_text(debug_info=True)");
     Err(Error::new(problem).at(module.position(ir)).with_note(advice))

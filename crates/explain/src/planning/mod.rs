@@ -132,7 +132,8 @@ fn plan_copy(ir: &mut Ir, module: Op, options: &PlanOptions, progress: &dyn Fn(P
         tried,
         report,
     };
-    report.python = python::write(&report, &machine);
+    report.python =
+        if problem.is_built_in_rust() { python::comments(&report) } else { python::write(&report, &machine) };
     Ok(Planned { report, module: annotated })
 }
 

@@ -66,6 +66,18 @@ pub fn write(plan: &PlanReport, machine: &Machine) -> String {
     parts.join("\n\n") + "\n"
 }
 
+/// A program that Rust has built has no Python to paste into, so its plan is only described.
+pub fn comments(plan: &PlanReport) -> String {
+    let mut text = "# `Planned::module` gives the program with these shardings:\n".to_owned();
+    for it in &plan.shardings {
+        text += &format!("#   {}: {}\n", printable(&it.pattern), printable(&it.spec));
+    }
+    for it in &plan.constraints {
+        text += &format!("#   the value at {}:{}: {}\n", printable(&it.file), it.lines[0], printable(&it.spec));
+    }
+    text
+}
+
 /// The line that makes the mesh, and what that must import. The most major positions cross slices or nodes.
 fn mesh(plan: &PlanReport, machine: &Machine) -> (&'static str, String) {
     let axes = &plan.candidates[0].axes;

@@ -30,6 +30,25 @@ pub struct Attr(pub(crate) Id);
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct Name(pub(crate) Attr);
 
+/// What a builder takes as a name: a [`Name`], or text that it interns.
+pub trait IntoName {
+    /// The name in `cx`.
+    fn into_name(self, cx: &Context) -> Name;
+}
+
+impl IntoName for Name {
+    #[inline]
+    fn into_name(self, _: &Context) -> Name {
+        self
+    }
+}
+
+impl<T: AsRef<str> + ?Sized> IntoName for &T {
+    fn into_name(self, cx: &Context) -> Name {
+        cx.intern(self.as_ref())
+    }
+}
+
 /// What an [`Attr`] is.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 #[non_exhaustive]

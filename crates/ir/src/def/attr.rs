@@ -226,6 +226,9 @@ pub struct ParamDef {
     /// Refuses what can be read, but that no valid op can use.
     #[doc(hidden)]
     pub validate: Option<ParamHook<Result<()>>>,
+    /// Brings the parameters that a constructor is given into the form in which they are stored.
+    #[doc(hidden)]
+    pub normalize: Option<fn(&Context, &mut [Option<Attr>])>,
     /// Names an alias.
     #[doc(hidden)]
     pub alias: Option<ParamHook<Option<String>>>,
@@ -251,6 +254,7 @@ impl ParamDef {
         syntax: &[],
         verify: None,
         validate: None,
+        normalize: None,
         alias: None,
         interfaces: &[],
         notes: &[],
@@ -305,8 +309,11 @@ impl ParamDef {
         cx.intern_type(crate::TypeKind::Dialect { def: self, params: &params })
     }
 
-    /// Like [`make_attr`](Self::make_attr), and also runs `validate`, as a constructor does.
+    /// Like [`make_attr`](Self::make_attr), and also runs `normalize` and `validate`, as a constructor does.
     pub fn make_valid(&'static self, cx: &Context, params: &mut [Option<Attr>]) -> Result<Attr> {
+        if let Some(normalize) = self.normalize {
+            normalize(cx, params);
+        }
         let attr = self.make_attr(cx, params)?;
         self.validate.map_or(Ok(()), |validate| validate(cx, attr)).map_err(|error| error.about(self))?;
         Ok(attr)

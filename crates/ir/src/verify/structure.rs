@@ -56,6 +56,16 @@ impl Verifier<'_> {
             None => error,
         };
         let home = operand.parent_region(self);
+        let encloses =
+            |region| std::iter::once(op).chain(op.ancestors(self)).any(|it| it.parent_region(self) == region);
+        if let Some(owner) = home.and_then(|region| region.parent_op(self))
+            && !encloses(home)
+        {
+            return Err(with_definition(error!(
+                "operand #{index} is defined in a region of '{}', and cannot be used outside that region",
+                owner.name(self)
+            )));
+        }
         for inner in std::iter::once(op).chain(op.ancestors(self)).take_while(|inner| inner.parent_region(self) != home)
         {
             if let Some(owner) = inner.parent_op(self).filter(|owner| owner.has(self, Traits::ISOLATED)) {

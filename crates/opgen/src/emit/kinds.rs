@@ -73,6 +73,16 @@ impl Kind<'_> {
     pub fn store(&self, cx: &str, value: &str) -> String {
         format!("<{} as smalti_ir::kinds::Kind>::store({cx}, {value})", self.marker)
     }
+
+    /// The type of the required parameter `name` of a builder, and Rust for the slot's content.
+    pub fn parameter(&self, cx: &str, name: &str) -> (String, String) {
+        if self.input == "smalti_ir::Name" {
+            let interned = format!("smalti_ir::IntoName::into_name({name}, {cx})");
+            ("impl smalti_ir::IntoName".to_owned(), self.store(cx, &interned))
+        } else {
+            (self.input.clone(), self.store(cx, name))
+        }
+    }
 }
 
 impl<'a> Emitter<'a> {

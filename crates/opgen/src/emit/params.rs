@@ -78,6 +78,7 @@ impl Emitter<'_> {
             ),
             format!("params: {}, syntax: {}", self.attr_slots(item)?, self.elements(&elements, item, false)?),
             format!("verify: {}, validate: {}, alias: {}", hook("verify"), hook("validate"), hook("alias")),
+            format!("normalize: {}", option(item.clause("normalize").map(|clause| clause.first().to_owned()))),
             format!("interfaces: {}, notes: {}", interfaces(item), notes(item)),
         ];
         emit!(
@@ -94,16 +95,13 @@ impl Emitter<'_> {
         for param in &item.members {
             let (kind, name) = (self.kind(&param.rule, &item.place)?, identifier(&param.name, &["cx"]));
             let is_optional = param.arity == Arity::Optional && param.default.is_none() && !kind.is_unit();
-            inputs += &if is_optional {
-                format!(", {name}: Option<{}>", kind.input)
+            let (ty, stored) = if is_optional {
+                (format!("Option<{}>", kind.input), format!("{name}.and_then(|value| {})", kind.store("cx", "value")))
             } else {
-                format!(", {name}: {}", kind.input)
+                kind.parameter("cx", &name)
             };
-            values.push(if is_optional {
-                format!("{name}.and_then(|value| {})", kind.store("cx", "value"))
-            } else {
-                kind.store("cx", &name)
-            });
+            inputs += &format!(", {name}: {ty}");
+            values.push(stored);
         }
         let (def, values) = (def_name(&item.rust_name), list(values));
         let (checked, unchecked) = match is_type {

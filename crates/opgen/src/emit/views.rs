@@ -120,8 +120,9 @@ impl Emitter<'_> {
                 Role::Attr if member.arity == Arity::One && member.default.is_none() => {
                     let (kind, slot) =
                         (self.kind(&member.rule, &op.place)?, op.member(&member.name).map_or(0, |(_, slot)| slot));
-                    parameters.attrs.push(format!("({slot}, {})", kind.store(BUILDER, &name)));
-                    kind.input
+                    let (ty, stored) = kind.parameter(BUILDER, &name);
+                    parameters.attrs.push(format!("({slot}, {stored})"));
+                    ty
                 }
                 _ => continue,
             };

@@ -12,7 +12,7 @@ use super::calls::{
     Call, ErrorDestroy, ErrorMessage, EventAwait, EventDestroy, Handle, PluginAttributes, PluginInitialize, Version,
 };
 
-/// The version of `pjrt_c_api.h` that the calls follow. A plugin takes those of any older minor version that it supports.
+/// The oldest version of `pjrt_c_api.h` that has been tried. Within a major version, structs only grow at their end.
 const MAJOR: i32 = 0;
 const MINOR: i32 = 81;
 

@@ -6,6 +6,17 @@ use std::mem::offset_of;
 /// A pointer to an object of the plugin.
 pub type Handle = *mut c_void;
 
+/// Makes an error of the plugin from a code and a message.
+pub type MakeError = unsafe extern "C" fn(c_int, *const u8, usize) -> Handle;
+
+/// A value that a callback gives, and the function that frees it.
+#[repr(C)]
+pub struct Answer {
+    pub start: *mut u8,
+    pub size: usize,
+    pub free: Option<unsafe extern "C" fn(*mut u8)>,
+}
+
 /// The arguments of one function.
 pub trait Call {
     const NAME: &str;
@@ -14,6 +25,8 @@ pub trait Call {
 }
 
 /// Declares structs that start with their size and a list of extensions. `Default` sets the size and clears the rest.
+///
+/// The fields are those of version 0.118. An older plugin reads only those that it knows.
 macro_rules! structs {
     ($($name:ident $(= $index:literal)? { $($field:ident: $ty:ty),* $(,)? })*) => {$(
         #[repr(C)]
@@ -27,7 +40,7 @@ macro_rules! structs {
             fn default() -> Self {
                 // The size ends with the last field, without the padding behind it.
                 let ends = [2 * size_of::<usize>(), $(offset_of!(Self, $field) + size_of::<$ty>()),*];
-                // SAFETY: every field is a number or a raw pointer.
+                // SAFETY: every field is a number, a raw pointer or an optional function.
                 let mut cleared: Self = unsafe { std::mem::zeroed() };
                 cleared.struct_size = ends[ends.len() - 1];
                 cleared
@@ -69,6 +82,31 @@ structs! {
         num_tasks: usize,
         task_ids: *mut c_int,
         incarnation_ids: *mut i64,
+        multi_slice_config: Handle,
+        use_major_to_minor_data_layout_for_callbacks: u8,
+        hlo_output_callbacks: Handle,
+        num_hlo_output_callbacks: usize,
+        custom_options: *const NamedValue,
+        num_custom_options: usize,
+    }
+
+    // What the plugin passes to the callbacks of a client.
+    KeyValueGet {
+        key: *const u8,
+        key_size: usize,
+        timeout_in_ms: c_int,
+        make_error: *const MakeError,
+        user_arg: Handle,
+        value: Answer,
+    }
+    KeyValueTryGet { key: *const u8, key_size: usize, make_error: *const MakeError, user_arg: Handle, value: Answer }
+    KeyValuePut {
+        key: *const u8,
+        key_size: usize,
+        value: *const u8,
+        value_size: usize,
+        make_error: *const MakeError,
+        user_arg: Handle,
     }
 
     ErrorDestroy = 0 { error: Handle }
@@ -90,6 +128,7 @@ structs! {
     }
     ClientDestroy = 11 { client: Handle }
     ClientPlatformName = 12 { client: Handle, name: *const u8, name_size: usize }
+    ClientDevices = 15 { client: Handle, devices: *const Handle, count: usize }
     ClientAddressableDevices = 16 { client: Handle, devices: *const Handle, count: usize }
     ClientCompile = 20 { client: Handle, program: *const Program, options: *const u8, options_size: usize, loaded: Handle }
     ClientBufferFromHostBuffer = 22 {
@@ -108,6 +147,7 @@ structs! {
         buffer: Handle,
     }
     DeviceDescriptionId = 23 { description: Handle, id: c_int }
+    DeviceDescriptionProcessIndex = 24 { description: Handle, process: c_int }
     DeviceDescriptionKind = 26 { description: Handle, kind: *const u8, kind_size: usize }
     DeviceGetDescription = 29 { device: Handle, description: Handle }
     ExecutableDestroy = 40 { executable: Handle }
@@ -129,6 +169,23 @@ structs! {
     BufferIsDeleted = 68 { buffer: Handle, is_deleted: u8 }
     BufferToHostBuffer = 70 { buffer: Handle, host_layout: *mut MemoryLayout, dst: *mut u8, dst_size: usize, event: Handle }
     BufferReadyEvent = 72 { buffer: Handle, event: Handle }
+    TopologyDescriptionCreate = 82 {
+        name: *const u8,
+        name_size: usize,
+        options: *const NamedValue,
+        num_options: usize,
+        topology: Handle,
+    }
+    TopologyDescriptionDestroy = 83 { topology: Handle }
+    TopologyDescriptionGetDeviceDescriptions = 86 { topology: Handle, descriptions: *const Handle, count: usize }
+    Compile = 89 {
+        topology: Handle,
+        program: *const Program,
+        options: *const u8,
+        options_size: usize,
+        client: Handle,
+        executable: Handle,
+    }
     ExecutableGetCompiledMemoryStats = 96 {
         executable: Handle,
         code: i64,
@@ -138,5 +195,21 @@ structs! {
         temporaries: i64,
         on_host: [i64; 5],
         peak: i64,
+        // A newer plugin writes these whatever size the struct states.
+        totals: [i64; 4],
+    }
+}
+
+impl Program {
+    /// Text or bytecode of MLIR. The result borrows from `code`.
+    pub fn mlir(code: &[u8]) -> Self {
+        const FORMAT: &str = "mlir";
+        Self {
+            code: code.as_ptr(),
+            code_size: code.len(),
+            format: FORMAT.as_ptr(),
+            format_size: FORMAT.len(),
+            ..Self::default()
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Clients, executables and buffers. A device is known by its place among those that its client can address.
+//! Clients, executables and buffers. A device is known by its place among those of its client.
 
 use std::ptr::null_mut;
 use std::sync::Arc;
@@ -7,7 +7,9 @@ use smalti_ir::{Result, ensure};
 
 use super::api::{slice, text};
 use super::calls::*;
-use super::{Api, Setting};
+use super::store::Callbacks;
+use super::{Api, Device, MemoryUse, Setting};
+use crate::KeyValueStore;
 
 /// The host's data is needed only until the event of the transfer is done.
 const IMMUTABLE_UNTIL_TRANSFER_COMPLETES: i32 = 1;
@@ -16,13 +18,20 @@ const TILED_LAYOUT_BYTES: usize = 7 * size_of::<usize>();
 pub struct Client {
     api: Api,
     handle: Handle,
-    devices: Vec<Handle>,
+    devices: Vec<KnownDevice>,
+    _callbacks: Option<Callbacks>,
+}
+
+struct KnownDevice {
+    handle: Handle,
+    is_local: bool,
+    description: Device,
 }
 
 pub struct Executable {
     client: Arc<Client>,
     loaded: Handle,
-    /// How many devices run it, and how many results each gives.
+    /// How many devices of this process run it, and how many results each gives.
     devices: usize,
     outputs: usize,
 }
@@ -51,37 +60,33 @@ pub struct HostPiece<'a> {
     pub byte_strides: &'a [usize],
 }
 
-/// The bytes that a compiled program needs on each device, as XLA has planned them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct MemoryUse {
-    /// Its arguments.
-    pub arguments: u64,
-    /// Its results.
-    pub results: u64,
-    /// The results that take the place of a donated argument.
-    pub aliased: u64,
-    /// All other values.
-    pub temporaries: u64,
-    /// Its machine code.
-    pub code: u64,
-}
-
 fn signed(numbers: &[usize]) -> Vec<i64> {
     numbers.iter().map(|&number| number as i64).collect()
 }
 
 impl Client {
-    pub fn new(api: Api, options: &[(&str, Setting)]) -> Result<Arc<Self>> {
+    /// With a `store`, the plugin finds the other processes of its job through that.
+    pub fn new(api: Api, options: &[(&str, Setting)], store: Option<Arc<dyn KeyValueStore>>) -> Result<Arc<Self>> {
         let options: Vec<NamedValue> = options.iter().map(|(name, value)| value.named(name)).collect();
-        // SAFETY: the options outlive the call, and the list of devices lives as long as the client.
+        let callbacks = store.map(Callbacks::new);
+        // SAFETY: the options outlive the call, and the callbacks the client. The devices live as long as the client.
         unsafe {
             let created = api.call(ClientCreate::default(), |call| {
                 (call.options, call.num_options) = (options.as_ptr(), options.len());
+                if let Some(callbacks) = &callbacks {
+                    callbacks.install(call);
+                }
             })?;
-            let mut client = Self { api, handle: created.client, devices: Vec::new() };
-            let listed = api.call(ClientAddressableDevices::default(), |call| call.client = client.handle)?;
-            client.devices = slice(listed.devices, listed.count).to_vec();
+            let mut client = Self { api, handle: created.client, devices: Vec::new(), _callbacks: callbacks };
+            let own = api.call(ClientAddressableDevices::default(), |call| call.client = client.handle)?;
+            let all = api.call(ClientDevices::default(), |call| call.client = client.handle)?;
+            for &handle in slice(all.devices, all.count) {
+                let description = api.call(DeviceGetDescription::default(), |call| call.device = handle)?.description;
+                let is_local = slice(own.devices, own.count).contains(&handle);
+                client.devices.push(KnownDevice { handle, is_local, description: Device::read(api, description)? });
+            }
+            // Every process of a job must number them alike.
+            client.devices.sort_by_key(|device| device.description.id);
             Ok(Arc::new(client))
         }
     }
@@ -94,36 +99,34 @@ impl Client {
         }
     }
 
-    /// The id and the kind of each device.
-    pub fn describe_devices(&self) -> Result<Vec<(i32, String)>> {
-        // SAFETY: a device and its description live as long as the client.
-        let describe = |&device: &Handle| unsafe {
-            let description = self.api.call(DeviceGetDescription::default(), |call| call.device = device)?.description;
-            let id = self.api.call(DeviceDescriptionId::default(), |call| call.description = description)?.id;
-            let kind = self.api.call(DeviceDescriptionKind::default(), |call| call.description = description)?;
-            Ok((id, text(kind.kind, kind.kind_size)))
-        };
-        self.devices.iter().map(describe).collect()
+    /// The devices of all processes.
+    pub fn devices(&self) -> Vec<Device> {
+        self.devices.iter().map(|device| device.description.clone()).collect()
     }
 
-    /// Compiles MLIR `code` with serialized `options`, which must assign it to the first devices in their order.
-    pub fn compile(self: &Arc<Self>, code: &[u8], options: &[u8]) -> Result<Executable> {
-        const FORMAT: &str = "mlir";
-        let mut program = Program::default();
-        (program.code, program.code_size) = (code.as_ptr(), code.len());
-        (program.format, program.format_size) = (FORMAT.as_ptr(), FORMAT.len());
+    /// Whether this process drives `device`.
+    pub fn is_local(&self, device: usize) -> bool {
+        self.devices[device].is_local
+    }
+
+    /// Compiles MLIR `code` with serialized `options`, by which this process must run it on the devices `local`, in order.
+    pub fn compile(self: &Arc<Self>, code: &[u8], options: &[u8], local: &[usize]) -> Result<Executable> {
+        let program = Program::mlir(code);
         // SAFETY: the program and the options outlive the call, and the list of devices lives as long as the executable.
         unsafe {
             let compiled = self.api.call(ClientCompile::default(), |call| {
                 (call.client, call.program) = (self.handle, &program);
                 (call.options, call.options_size) = (options.as_ptr(), options.len());
             })?;
-            let mut executable = Executable { client: self.clone(), loaded: compiled.loaded, devices: 0, outputs: 0 };
+            let mut executable =
+                Executable { client: self.clone(), loaded: compiled.loaded, devices: local.len(), outputs: 0 };
             let used =
                 self.api.call(LoadedExecutableAddressableDevices::default(), |call| call.loaded = compiled.loaded)?;
-            ensure!(self.devices.starts_with(slice(used.devices, used.count)), "the plugin has chosen other devices");
-            executable.devices = used.count;
-            executable.outputs = executable.ask(|call: &mut ExecutableNumOutputs, own| call.executable = own)?.count;
+            let expected = local.iter().map(|&device| &self.devices[device].handle);
+            ensure!(expected.eq(slice(used.devices, used.count)), "the plugin has chosen other devices");
+            let counted =
+                executable.ask(|own| self.api.call(ExecutableNumOutputs::default(), |call| call.executable = own));
+            executable.outputs = counted?.count;
             Ok(executable)
         }
     }
@@ -139,7 +142,7 @@ impl Client {
         // SAFETY: the box lies in `bytes`, which are borrowed until the transfer is done.
         unsafe {
             let sent = self.api.call(ClientBufferFromHostBuffer::default(), |call| {
-                (call.client, call.device) = (self.handle, self.devices[device]);
+                (call.client, call.device) = (self.handle, self.devices[device].handle);
                 (call.data, call.element) = (bytes.as_ptr(), element);
                 (call.dims, call.num_dims) = (sizes.as_ptr(), sizes.len());
                 (call.byte_strides, call.num_byte_strides) = (byte_strides.as_ptr(), byte_strides.len());
@@ -153,16 +156,13 @@ impl Client {
 }
 
 impl Executable {
-    /// Makes a call that takes the executable without its devices.
-    ///
-    /// # Safety
-    /// That must be its only argument, and its results must not point into the executable.
-    unsafe fn ask<A: Call + Default>(&self, fill: impl FnOnce(&mut A, Handle)) -> Result<A> {
+    /// Lends `question` the executable without its devices.
+    fn ask<T>(&self, question: impl FnOnce(Handle) -> Result<T>) -> Result<T> {
         let api = self.client.api;
         // SAFETY: the handle that the first call gives is ours, until the last destroys it.
         unsafe {
             let own = api.call(LoadedExecutableGetExecutable::default(), |call| call.loaded = self.loaded)?.executable;
-            let answer = api.call(A::default(), |call| fill(call, own));
+            let answer = question(own);
             api.call(ExecutableDestroy::default(), |call| call.executable = own)?;
             answer
         }
@@ -173,14 +173,11 @@ impl Executable {
     }
 
     pub fn memory_use(&self) -> Result<MemoryUse> {
-        // SAFETY: the results are numbers.
-        let found = unsafe { self.ask(|call: &mut ExecutableGetCompiledMemoryStats, own| call.executable = own)? };
-        let [arguments, results, aliased, temporaries, code] =
-            [found.arguments, found.outputs, found.aliased, found.temporaries, found.code].map(i64::cast_unsigned);
-        Ok(MemoryUse { arguments, results, aliased, temporaries, code })
+        // SAFETY: the executable is alive while it is lent.
+        self.ask(|own| unsafe { MemoryUse::read(self.client.api, own) })
     }
 
-    /// Starts a run. Arguments and results both have a buffer for each device. A failure on a device shows in the results.
+    /// Starts a run. Arguments and results both have a buffer for each local device. A failure on a device shows in the results.
     pub fn execute(&self, arguments: &[&[Buffer]]) -> Result<Vec<Vec<Buffer>>> {
         let mut inputs = Vec::with_capacity(self.devices * arguments.len());
         for device in 0..self.devices {

@@ -7,9 +7,14 @@
 
 mod api;
 mod calls;
+mod descriptions;
 mod handles;
 mod settings;
+mod store;
+mod topology;
 
 pub use api::Api;
-pub use handles::{Buffer, Client, Executable, HostPiece, MemoryUse};
+pub use descriptions::{Device, MemoryUse};
+pub use handles::{Buffer, Client, Executable, HostPiece};
 pub use settings::Setting;
+pub use topology::Topology;

@@ -161,6 +161,11 @@ impl Problem {
         self.sources.has_python()
     }
 
+    /// Whether its ops have lines of Rust, and none of Python.
+    pub fn is_built_in_rust(&self) -> bool {
+        self.sources.has_rust() && !self.sources.has_python()
+    }
+
     /// Whose compile a plan follows.
     pub fn backend(&self) -> Backend {
         self.program.backend

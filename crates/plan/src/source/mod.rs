@@ -227,6 +227,11 @@ impl Sources {
         self.phases[id]
     }
 
+    /// Whether any op has a line of Rust.
+    pub fn has_rust(&self) -> bool {
+        self.frames.values().iter().any(|frame| frame.file.ends_with(".rs"))
+    }
+
     /// Whether any op has a line of Python.
     pub fn has_python(&self) -> bool {
         self.frames.values().iter().any(|frame| frame.file.ends_with(".py") || frame.file.starts_with('<'))

@@ -1,7 +1,7 @@
 //! What makes each attribute valid by itself.
 
 use hashbrown::HashSet;
-use smalti_ir::{Context, Result, ensure};
+use smalti_ir::{Attr, Context, Result, Type, ensure};
 
 use super::{
     AxisRefAttr, DimensionShardingAttr, ManualAxesAttr, MeshAttr, MeshAxisAttr, OpShardingRuleAttr,
@@ -15,6 +15,16 @@ const MAX_AXES: usize = 1024;
 pub(super) fn verify_mesh_axis(cx: &Context, axis: MeshAxisAttr) -> Result<()> {
     ensure!(axis.size(cx) >= 1, "the size of a mesh axis must be positive, not {}", axis.size(cx));
     Ok(())
+}
+
+/// A mesh whose devices are in their natural order lists none.
+pub(super) fn drop_natural_order(cx: &Context, params: &mut [Option<Attr>]) {
+    let [Some(axes), Some(ids)] = params else { return };
+    let axes = axes.as_array(cx).unwrap_or_default().iter().filter_map(|&axis| MeshAxisAttr::cast(cx, axis));
+    let unordered = MeshAttr::new_unchecked(cx, &axes.collect::<Vec<_>>(), &[]);
+    if ids.as_int_array(cx, Type::I64).is_some_and(|ids| unordered.is_natural_order(cx, ids)) {
+        *ids = cx.int_array(Type::I64, &[]);
+    }
 }
 
 pub(super) fn verify_mesh(cx: &Context, mesh: MeshAttr) -> Result<()> {

@@ -8,14 +8,14 @@ use crate::model::{Factor, Layout, MeshRef, Rule};
 /// Defines a mesh with these axes, from major to minor, under the symbol `name`.
 #[track_caller]
 pub fn mesh(b: &mut Builder<'_>, name: &str, axes: &[(&str, i64)]) -> Result<Mesh> {
-    let (name, attr) = (b.intern(name), MeshAttr::with_axes(b, axes)?);
+    let attr = b.preparing::<MeshOp, _>(MeshAttr::with_axes(b, axes))?;
     let op = MeshOp::builder(b, name, attr).build()?;
     Ok(Mesh::of(b, op))
 }
 
 /// A mesh to make shardings for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Mesh(MeshRef);
+pub struct Mesh(pub(super) MeshRef);
 
 impl Mesh {
     /// The mesh that `op` defines. Its shardings refer to it by name.
@@ -95,7 +95,13 @@ impl ShardingBuilder {
     }
 
     /// Fails if the mesh lacks an axis, or one is used twice.
+    #[track_caller]
     pub fn build(self, cx: &Context) -> Result<TensorShardingAttr> {
+        let caller = cx.caller_loc();
+        self.encode(cx).map_err(|error| error.at(caller.position(cx)))
+    }
+
+    fn encode(self, cx: &Context) -> Result<TensorShardingAttr> {
         let refs = |names: &[String]| names.iter().map(|name| AxisRefAttr::named(cx, name)).collect::<Vec<_>>();
         let dims = self
             .dims

@@ -3,6 +3,7 @@
 mod attrs;
 mod build;
 mod codec;
+mod manual_build;
 mod queries;
 mod repair;
 mod rule_syntax;
@@ -10,6 +11,7 @@ mod syntax;
 mod verify;
 
 pub use build::{Mesh, RuleBuilder, ShardingBuilder, mesh};
+pub use manual_build::manual_computation;
 
 use smalti_ir::interfaces::{Inlinable, PerResult};
 

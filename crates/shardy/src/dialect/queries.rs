@@ -11,7 +11,7 @@ use crate::model::{Layout, MeshRef, axis};
 impl MeshAxisAttr {
     /// `"name"=size`
     pub fn named(cx: &Context, name: &str, size: i64) -> Result<Self> {
-        Self::new(cx, cx.intern(name), size)
+        Self::new(cx, name, size)
     }
 }
 
@@ -30,7 +30,7 @@ impl MeshAttr {
     /// This mesh with its devices in another order. The natural order is stored as no ids.
     pub fn with_device_ids(self, cx: &Context, ids: &[i64]) -> Result<Self> {
         let axes: Vec<_> = self.axes(cx).iter().collect();
-        Self::new(cx, &axes, if self.is_natural_order(cx, ids) { &[] } else { ids })
+        Self::new(cx, &axes, ids)
     }
 
     pub(super) fn is_natural_order(self, cx: &Context, ids: &[i64]) -> bool {

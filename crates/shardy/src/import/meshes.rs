@@ -77,21 +77,14 @@ impl Lifter {
         if let Some(&name) = self.names.get(&reference) {
             return Ok(Some(name));
         }
-        let mesh = match hlo::MeshAttr::cast(ir, reference) {
-            Some(foreign) => {
-                let axes = foreign.axes(ir).iter().map(|axis| MeshAxisAttr::new(ir, axis.name(ir), axis.size(ir)));
-                Some(MeshAttr::new(ir, &axes.collect::<Result<Vec<_>>>()?, &[])?)
-            }
-            None => MeshAttr::cast(ir, reference),
-        };
-        let Some(mesh) = mesh else { return Ok(None) };
-        let wish = match mesh.single_device_id(ir) {
+        let Some(mesh) = crate::groups::sdy_mesh(ir, reference)? else { return Ok(None) };
+        let preferred = match mesh.single_device_id(ir) {
             Some(id) if self.single_device_names => format!("single_device_{id}"),
             Some(id) => format!("maximal_mesh_{id}"),
             None => (if mesh.is_empty(ir) { "empty_mesh" } else { "mesh" }).to_owned(),
         };
         let mut state = OpState::of::<MeshOp>(loc);
-        state.set_attr(ir, "sym_name", ir.string(wish));
+        state.set_attr(ir, "sym_name", ir.string(preferred));
         state.set_attr(ir, "mesh", mesh);
         let op = ir.create_op(state)?;
         let name = self.symbols.insert(ir, op, Some(self.place))?;

@@ -1,6 +1,6 @@
 //! Which device holds which piece: the arithmetic between positions in a mesh and indices along its axes.
 
-use smalti_ir::{Context, Result, ensure};
+use smalti_ir::{Attr, Context, Result, Type, ensure};
 
 use crate::dialect::MeshAttr;
 use crate::model::axis::{self, Axes, Axis};
@@ -76,6 +76,12 @@ impl Devices {
         leaders
             .flat_map(|leader| (0..axis::piece_count(axes)).map(move |piece| self.peer(leader, axes, piece)))
             .collect()
+    }
+
+    /// Those groups as the `replica_groups` of a collective.
+    pub fn group_table(&self, cx: &Context, axes: &[Axis]) -> Result<Attr> {
+        let size = axis::piece_count(axes);
+        cx.dense_ints(cx.tensor(&[self.count() / size, size], Type::I64), &self.groups(axes))
     }
 
     /// The sender and the receiver of each piece along `axes` that `destination` sends somewhere.

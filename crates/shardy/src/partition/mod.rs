@@ -7,7 +7,7 @@
 //! Shardy has no such passes, so only the [`Partitioner`](crate::Partitioner) runs them.
 
 mod collectives;
-mod devices;
+pub(crate) mod devices;
 mod early_slices;
 mod emit;
 pub(crate) mod halo;

@@ -348,6 +348,8 @@ static PROPAGATION_PIPELINE: PassDef = PassDef::pipeline(
 /// The module is verified before and after. If this fails, the module may be left half done.
 pub fn propagate(ir: &mut Ir, module: impl Into<Op>) -> Result<Propagation> {
     let module = module.into();
+    ir.verify(module)?;
+    crate::rules::attach_chlo_rules(ir, module);
     let propagation = propagate_only(ir, module)?;
     resume(ir, module, &EXPORT)?;
     resume(ir, module, &[FEW_RESHARDS, TIDY_COLLECTIVES, DROP_RULES])?;

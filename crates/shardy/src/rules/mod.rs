@@ -1,6 +1,7 @@
 //! The sharding rule of each op that has one.
 
 mod cache;
+mod chlo;
 mod custom_calls;
 mod indexing;
 mod linalg;
@@ -10,6 +11,8 @@ mod windows;
 
 pub(crate) use cache::depends_on_neighbours;
 pub use cache::{RuleId, Rules};
+pub(crate) use chlo::attach_chlo_rules;
+pub use chlo::chlo_rule;
 pub(crate) use indexing::{accumulates, combining_op};
 pub use indexing::{padding, update_slice};
 pub use linalg::contraction;

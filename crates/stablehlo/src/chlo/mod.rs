@@ -8,6 +8,8 @@ mod legalize;
 mod ragged;
 mod scan;
 
+#[doc(hidden)]
+pub use legalize::expand_fma;
 pub use legalize::{PASSES, legalize};
 
 include!(concat!(env!("OUT_DIR"), "/chlo.rs"));

@@ -27,8 +27,8 @@ pub fn define_with<R: AsRef<[Value]>>(
     inputs: &[Type],
     body: impl FnOnce(&mut Builder<'_>, &[Value]) -> Result<R>,
 ) -> Result<FuncOp> {
-    let (name, unfinished_type, loc) =
-        (builder.intern(name), builder.function_type(inputs, &[]), builder.current_loc());
+    let unfinished_type = builder.function_type(inputs, &[]);
+    let loc = builder.current_loc();
     let fill = |builder: &mut Builder<'_>, arguments: &[Value]| {
         let results = body(builder, arguments)?;
         builder.use_loc(Some(loc));
@@ -42,6 +42,30 @@ pub fn define_with<R: AsRef<[Value]>>(
         Ok(())
     };
     FuncOp::builder(builder, name, unfinished_type).region(inputs, fill).edit(set_type).build()
+}
+
+/// Names an argument of a function. Reports, plans and errors then call it so.
+pub fn name_argument(ir: &mut Ir, argument: Value, name: &str) {
+    let loc = ir.name_loc(name, argument.loc(ir));
+    ir.set_value_loc(argument, loc);
+}
+
+/// Lets the result at `result` take the memory of the argument at `argument`, which a run then uses up.
+pub fn donate(ir: &mut Ir, function: FuncOp, argument: usize, result: usize) -> Result<()> {
+    ir.check(&[*function])?;
+    let signature = Function::of(ir, function).ok_or_else(|| error!("the function has no body region"))?;
+    match (signature.inputs(ir).get(argument), signature.outputs(ir).get(result)) {
+        (None, _) => Err(function.error(ir, format!("there is no argument {argument} to donate"))),
+        (_, None) => Err(function.error(ir, format!("there is no result {result} to donate to"))),
+        (given, taken) if given != taken => {
+            Err(function.error(ir, format!("argument {argument} cannot be donated to result {result} of another type")))
+        }
+        _ => {
+            let index = ir.wrapping_int(Type::I32, result as i64);
+            signature.set_argument_attr(ir, argument, "tf.aliasing_output", Some(index));
+            Ok(())
+        }
+    }
 }
 
 /// Builds a call of `callee`, and returns its results.

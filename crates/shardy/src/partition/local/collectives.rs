@@ -76,9 +76,7 @@ impl Localizer {
     fn groups(&self, b: &Builder<'_>, mesh: MeshRef, axes: &[Axis]) -> Result<Attr> {
         // XLA takes groups that are named by axes in the natural order of devices, whatever order their mesh has.
         if !self.options.groups_by_axes || !mesh.attr.device_ids(b).is_sorted() {
-            let ids = Devices::of(b, mesh.attr)?.groups(axes);
-            let size = piece_count(axes);
-            return b.dense_ints(b.tensor(&[ids.len() as i64 / size, size], Type::I64), &ids);
+            return Devices::of(b, mesh.attr)?.group_table(b, axes);
         }
         let name = |&axis: &Axis| {
             let part = (!axis.is_whole()).then(|| hlo::SubAxisInfoAttr::new_unchecked(b, axis.pre_size(), axis.size()));

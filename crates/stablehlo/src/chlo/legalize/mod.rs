@@ -2,6 +2,7 @@
 
 mod coefficients;
 mod elementary;
+mod fma;
 mod special;
 mod structural;
 mod terms;
@@ -10,6 +11,7 @@ use smalti_ir::{Builder, Ir, Op, Place, Result, Type, Value, bail};
 use smalti_passes::PassDef;
 
 use self::elementary as basic;
+pub use self::fma::expand_fma;
 use self::terms::{Term, evaluate};
 use super::OpKind;
 

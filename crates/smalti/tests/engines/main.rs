@@ -1,9 +1,11 @@
 //! The evaluator and XLA behave alike behind one interface. `scripts/test` names the plugin for the CPU in `SMALTI_PJRT`.
 
+mod builders;
+
 use smalti::engine::{Engine, Executable};
 use smalti::eval::Tensor;
-use smalti::pjrt::Plugin;
-use smalti::{Ir, Result};
+use smalti::pjrt::{Plugin, Topology};
+use smalti::{Ir, Op, Result, sdy};
 
 /// Adds a product to a donated state, and sums the state's rows over the axis `y` of a mesh in a reversed order.
 const STEP: &str = r#"
@@ -36,6 +38,19 @@ fn on_each_engine(check: impl Fn(&mut Executable) -> Result<()>) {
     for engine in [Engine::Evaluator, Engine::from_environment(&ir, module).unwrap()] {
         check(&mut engine.compile(&mut ir, module).unwrap()).unwrap();
     }
+}
+
+/// The results of one run, which must be the same on both engines.
+fn run_on_both(ir: &mut Ir, module: Op, arguments: &[Tensor]) -> Vec<Tensor> {
+    let [evaluated, compiled] = [Engine::Evaluator, Engine::from_environment(ir, module).unwrap()].map(|engine| {
+        let mut program = engine.compile(ir, module).unwrap();
+        let arrays: Vec<_> =
+            (0..).zip(arguments).map(|(index, tensor)| program.upload(index, tensor).unwrap()).collect();
+        let results = program.run(&Vec::from_iter(&arrays)).unwrap();
+        Vec::from_iter(results.iter().map(|array| array.to_tensor().unwrap()))
+    });
+    assert_eq!(evaluated, compiled);
+    evaluated
 }
 
 fn matrix(entry: impl Fn(f32) -> f32) -> Tensor {
@@ -88,4 +103,61 @@ fn what_is_no_plugin_is_refused_with_the_cause() {
     assert!(refusal(Plugin::load(folder.join("absent.so"))).contains("absent.so: it cannot be opened"));
     assert!(refusal(Plugin::load(folder)).contains("it is a folder"));
     assert!(refusal(Plugin::load(folder.join("Cargo.toml"))).contains("it cannot be loaded"));
+}
+
+#[test]
+fn a_per_device_program_runs_as_it_is() {
+    let mut ir = Ir::new(&smalti::context());
+    let natural = STEP.replace(", device_ids=[3, 2, 1, 0]", "");
+    for text in [STEP, &natural] {
+        let module = ir.parse(text).unwrap();
+        let arguments = [matrix(|index| index), matrix(|index| 1.0 - index)];
+        let whole = run_on_both(&mut ir, module, &arguments);
+        sdy::Partitioner::new(&mut ir, module).unwrap().0.localize(&mut ir).unwrap();
+        assert_eq!(run_on_both(&mut ir, module, &arguments), whole);
+        smalti::portable::serialize(&mut ir, module, "1.13.0".parse().unwrap()).unwrap();
+    }
+}
+
+#[test]
+fn a_fused_multiply_add_is_rounded_once_on_an_old_plugin() {
+    const COUNT: usize = 4096;
+    let mut ir = Ir::new(&smalti::context());
+    let ty = format!("tensor<{COUNT}xf32>");
+    let text = format!(
+        "func.func @main(%a: {ty}, %b: {ty}, %c: {ty}) -> {ty} {{ %0 = stablehlo.fma %a, %b, %c : {ty} return %0 : {ty} }}"
+    );
+    let module = ir.parse(&text).unwrap();
+
+    // A product of odd numbers with 25 bits is a tie of f32, which only the tiny addend decides.
+    let random = &mut fastrand::Rng::with_seed(1);
+    let mut cases =
+        vec![[f32::INFINITY, 2.0, 1.0], [f32::MAX, 2.0, -f32::MAX], [f32::MAX, 2.0, 0.0], [-0.0, 1.0, -0.0]];
+    cases.resize_with(COUNT, || {
+        let [a, b] = [0; 2].map(|_| (random.i32(-5792..5792) | 1) as f32);
+        [a, b, (random.f32() - 0.5) * 2f32.powi(random.i32(-60..30))]
+    });
+    let arguments =
+        [0, 1, 2].map(|index| Tensor::new(&[COUNT], &Vec::from_iter(cases.iter().map(|case| case[index]))).unwrap());
+    let expected = Tensor::new(&[COUNT], &Vec::from_iter(cases.iter().map(|[a, b, c]| a.mul_add(*b, *c)))).unwrap();
+    assert_eq!(run_on_both(&mut ir, module, &arguments), [expected]);
+}
+
+#[test]
+fn the_plugin_for_cuda_compiles_for_gpus_that_are_absent() {
+    let Some(packages) = std::env::var_os("SMALTI_TEST_CUDA") else { return };
+    let path = std::path::Path::new(&packages).join("jax_plugins/xla_cuda13/xla_cuda_plugin.so");
+    let plugin = Plugin::load(&path).unwrap();
+    assert!(refusal(Topology::new(&plugin, "", &[])).starts_with("the plugin says: "));
+
+    let topology = Topology::of_gpus(&plugin, "H100 80GB HBM3", 1, 4).unwrap();
+    assert_eq!(topology.devices().len(), 4);
+    let mut ir = Ir::new(&smalti::context());
+    let module = ir.parse(STEP).unwrap();
+    let memory = topology.compile(&mut ir, module).unwrap();
+    assert_eq!((memory.arguments, memory.aliased), (2 * 24, 24));
+
+    assert!(refusal(Topology::of_gpus(&plugin, "Z80", 1, 4)).contains("NVIDIA B200"));
+    let small = Topology::of_gpus(&plugin, "b200", 1, 2).unwrap();
+    assert!(refusal(small.compile(&mut ir, module)).contains("is for 4 devices, but the topology has 2"));
 }
