@@ -108,6 +108,10 @@ def op_lines(op: _ops.Op) -> Iterator[str]:
     arities = [result.arity for result in signature.of("result")]
     fixed = op.class_name if not arities else "_ir.OpResult" if len(arities) == 1 else "_ir.OpResultList"
     returned = fixed if set(arities) <= {"one"} else "_t.Any"
+    yield f"    Adaptor: _t.ClassVar[type[{op.adaptor_name}]]"
+    yield f"\nclass {op.adaptor_name}(_ir.OpAdaptor):\n    OPERATION_NAME: _t.ClassVar[_b.str]"
+    for member in signature.of("operand", "attribute"):
+        yield f"    @_b.property\n    def {member.name}(self) -> {output_type(member)}: ..."
     yield f"\ndef {op.function_name}({parameters(signature, True)}) -> {returned}:"
     yield docstring(signature.doc(op.name, True), 1)
 

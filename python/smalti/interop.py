@@ -8,6 +8,7 @@ from . import _native, ir
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 __all__ = ["context", "from_jaxlib", "to_jaxlib", "to_lowered"]
@@ -51,19 +52,23 @@ def read_program(program: Any) -> tuple[ir.Module, list[str]]:
     return from_jaxlib(program), []
 
 
-def _jaxlib_context() -> Any:
+def jaxlib_copier() -> Callable[..., Any]:
+    """`to_jaxlib` with the bindings that jaxlib has now, which keeps working when they are replaced."""
     from jaxlib.mlir import ir as their_ir
     from jaxlib.mlir._mlir_libs import _jax_mlir_ext
     from jaxlib.mlir.dialects import chlo, sdy, stablehlo
     from jaxlib.mosaic.python import mosaic_gpu
 
-    registry, made = their_ir.DialectRegistry(), their_ir.Context()
-    _jax_mlir_ext.register_dialects(registry, register_pipelines=False)
-    made.append_dialect_registry(registry)
-    made.load_all_available_dialects()
-    for dialect in (stablehlo, chlo, sdy, mosaic_gpu):
-        dialect.register_dialect(made)
-    return made
+    def new_context() -> Any:
+        registry, made = their_ir.DialectRegistry(), their_ir.Context()
+        _jax_mlir_ext.register_dialects(registry, register_pipelines=False)
+        made.append_dialect_registry(registry)
+        made.load_all_available_dialects()
+        for dialect in (stablehlo, chlo, sdy, mosaic_gpu):
+            dialect.register_dialect(made)
+        return made
+
+    return lambda module, context=None: their_ir.Module.parse(_bytecode(module), context or new_context())
 
 
 def to_jaxlib(module: ir.Module, context: Any = None) -> Any:
@@ -71,9 +76,7 @@ def to_jaxlib(module: ir.Module, context: Any = None) -> Any:
 
     It is made in jaxlib's `context`, by default a new one with the dialects that JAX uses.
     """
-    from jaxlib.mlir import ir as their_ir
-
-    return their_ir.Module.parse(_bytecode(module), context or _jaxlib_context())
+    return jaxlib_copier()(module, context)
 
 
 def to_lowered(module: ir.Module, like: Any) -> Any:

@@ -1,4 +1,7 @@
-"""Contexts, types, attributes, locations and ops, with the names and behaviour of `jaxlib.mlir.ir`."""
+"""Contexts, types, attributes, locations and ops, with the names and behaviour of `jaxlib.mlir.ir`.
+
+The few names in lower case, such as `context` and `pass_manager`, are those of Triton's `ir`.
+"""
 
 from __future__ import annotations
 
@@ -6,6 +9,8 @@ from __future__ import annotations
 from _collections_abc import Mapping as _Mapping
 from _collections_abc import Sequence as _Sequence
 
+from ._adaptors import OpAdaptor as OpAdaptor
+from ._adaptors import register_op_adaptor as register_op_adaptor
 from ._context import Context as Context
 from ._context import Dialect as Dialect
 from ._context import DialectDescriptor as DialectDescriptor
@@ -29,6 +34,10 @@ from ._registry import register_dialect as register_dialect
 from ._registry import register_operation as register_operation
 from ._registry import register_type_caster as register_type_caster
 from ._registry import register_value_caster as register_value_caster
+from ._triton_names import context as context
+from ._triton_names import load_dialects as load_dialects
+from ._triton_names import parse_mlir_module as parse_mlir_module
+from ._triton_names import pass_manager as pass_manager
 
 for _class in (_Slice, BlockList, OperationList):
     _Sequence.register(_class)

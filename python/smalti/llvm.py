@@ -152,5 +152,5 @@ def translate_to_asm(
 ) -> str | bytes:
     """The AMDGCN text of some LLVM IR, or its relocatable object. Floats fuse where they have the flag `contract`."""
     _check_target(triple, flags)
-    parsed = module(llvm_ir)._native
-    return parsed.emit_object(proc, features) if is_object else parsed.emit_assembly(proc, features)
+    assembly = module(llvm_ir)._native.emit_assembly(proc, features)
+    return _native.assemble_amdgcn(assembly, proc, features) if is_object else assembly

@@ -101,6 +101,13 @@ class PassManager:
         """Sets whether the IR is verified after the passes. It always is before them."""
         self._verifies = enable
 
+    def enable_debug(self) -> bool:
+        """As in Triton, shows the IR after each pass if `MLIR_ENABLE_DUMP` is set, and tells whether it is."""
+        is_wanted = os.environ.get("MLIR_ENABLE_DUMP", "0").lower() not in ("", "0", "false", "off")
+        if is_wanted:
+            self.enable_ir_printing()
+        return is_wanted
+
     def enable_timing(self) -> None:
         """Writes the time of each pass to standard error."""
         self._times = True
@@ -132,13 +139,18 @@ class PassManager:
             generic=bool(print_generic_op_form),
         )
 
-    def run(self, operation: ir._OperationBase | ir.Module) -> None:
-        """Runs the passes. A failure raises `MLIRError`, and leaves the IR as the failed pass left it."""
+    def run(self, operation: ir._OperationBase | ir.Module, tag: str = "") -> None:
+        """Runs the passes. A failure raises `MLIRError`, and leaves the IR as the failed pass left it.
+
+        `tag` is Triton's name for the stage, which a failure then has as a note.
+        """
         op = operation.operation
         try:
             for step in self._steps or [""]:
                 self._run_step(step, op)
-        except ir.MLIRError:
+        except ir.MLIRError as error:
+            if tag:
+                error.add_note(f"in the stage {tag}")
             if self._printing and self._prints_failure:
                 self._printing.show("After", "failure", f"'{op.name}'", str(op))
             raise

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import smalti
-from smalti import amd, ir, llvm, passmanager
+from smalti import amd, ir, llvm, passes, passmanager
 from smalti.amd.passes import ttgpuir
 from smalti.dialects import arith, tt
 
@@ -166,6 +166,18 @@ def test_the_stages_by_hand(scale):
     assert b"scale.kd" in amd.link_hsaco(amd.assemble_amdgcn(assembly, ARCH, ""))
 
 
+def test_a_release_that_is_translated_by_hand_has_its_wait():
+    text = """define amdgpu_kernel void @signal(ptr addrspace(1) %box) {
+      %old = load volatile i64, ptr addrspace(1) %box
+      %new = add i64 %old, 1
+      store atomic i64 %new, ptr addrspace(1) %box release, align 8
+      ret void
+    }"""
+    code = amd.link_hsaco(llvm.translate_to_asm(text, amd.TARGET_TRIPLE, ARCH, "", [], True, True))
+    amd.check_waits(code, ARCH)
+    assert "s_sleep 0" in llvm.translate_to_asm(text, amd.TARGET_TRIPLE, ARCH, "", [], True, False)
+
+
 def test_the_helpers_on_llvm_modules():
     module = llvm.module("""
         declare float @__ocml_exp_f32(float)
@@ -222,3 +234,24 @@ def test_failures_of_llvm_are_exceptions():
         llvm.module("define nonsense", "broken.ll")
     with pytest.raises(TypeError, match=r"expected an llvm\.module"):
         amd.attach_target_triple("text")
+
+
+def test_a_program_for_the_bindings_of_triton(tmp_path):
+    (tmp_path / "scale.ttir").write_text(SCALE)
+    context = ir.context()
+    ir.load_dialects(context)
+    amd.load_dialects(context)
+    module = ir.parse_mlir_module(str(tmp_path / "scale.ttir"), context)
+    pm = ir.pass_manager(module.context)
+    assert not pm.enable_debug()
+    passes.common.add_inliner(pm)
+    passes.ttir.add_rewrite_tensor_pointer(pm)
+    passes.ttir.add_convert_to_ttgpuir(pm, f"hip:{ARCH}", 2, 64, 1)
+    passes.ttgpuir.add_coalesce(pm)
+    passes.convert.add_scf_to_cf(pm)
+    amd.passes.ttgpuir.add_to_llvmir(pm, ARCH, True)
+    pm.run(module, "make_llir")
+    assert (module.get_entry_func_name(), module.get_int_attr("ttg.shared")) == ("scale", 0)
+    assert module.get_int_attr("absent") is None
+    assert "loc(" in module.str() and "loc(" not in module.str_nodebug()
+    assert "@scale(" in str(llvm.to_module(module, llvm.context()))

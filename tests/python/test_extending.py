@@ -138,3 +138,24 @@ print(*sorted({"numpy", "jax", "jaxlib", "triton", "typing", "inspect"} & sys.mo
 def test_the_command(python, tmp_path):
     (tmp_path / "in.mlir").write_text("func.func private @unused()")
     assert python("-m", "smalti", "opt", "--symbol-dce", tmp_path / "in.mlir").split() == ["module", "{", "}"]
+
+
+def test_an_adaptor_names_other_operands():
+    import smalti
+    from smalti.dialects import arith, memref, mosaic_gpu
+
+    text = """func.func @f(%m: memref<4xf32>, %i: index, %j: index, %x: f32) {
+      memref.store %x, %m[%i] {nontemporal = true} : memref<4xf32>
+      %s = memref.subview %m[%i] [%j] [1] : memref<4xf32> to memref<?xf32, strided<[1], offset: ?>>
+      return
+    }"""
+    block = ir.Module.parse(text, smalti.context()).body.operations[0].regions[0].blocks[0]
+    (m, i, j, x), (store, subview, _) = block.arguments, block.operations
+    stored = memref.StoreOp.Adaptor([x, m, j], store)
+    assert (stored.value, stored.memref, stored.indices) == (x, m, [j])
+    assert stored.nontemporal.value and stored.alignment is None
+    swapped = memref.SubViewOpAdaptor([m, j, i], subview.attributes)
+    assert (swapped.offsets, swapped.sizes, swapped.strides) == ([j], [i], [])
+    with pytest.raises(TypeError, match="expected the attributes of an op"):
+        arith.AddIOpAdaptor([i, j], {})
+    assert mosaic_gpu._cext.ir is ir

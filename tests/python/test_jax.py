@@ -22,6 +22,52 @@ def test_lowering(python, tmp_path, program, fewest_files):
     assert [name for name in theirs if ours.get(name) != theirs[name]] == []
 
 
+def test_jax_compiles_runs_and_exports_on_our_bindings(python):
+    program = """
+from smalti import jax_bindings
+jax_bindings.install()
+import jax, numpy as np, smalti
+from jax.experimental import pallas as pl
+from jax.experimental.pallas import triton as pltriton
+
+x = np.arange(4, dtype="f4")
+f = jax.jit(lambda x: jax.pure_callback(np.negative, x, x) * 2)
+assert isinstance(f.lower(x).compiler_ir(), smalti.ir.Module)
+print(f(x).tolist())
+
+any_length = jax.ShapeDtypeStruct(jax.export.symbolic_shape("n"), "f4")
+exported = jax.export.export(jax.jit(lambda x: (x * x).sum()))(any_length)
+print(jax.grad(jax.export.deserialize(exported.serialize(vjp_order=1)).call)(x).tolist())
+
+def kernel(x, y):
+    y[...] = x[...] + x[...].sum()
+
+call = pl.pallas_call(kernel, x, compiler_params=pltriton.CompilerParams())
+hopper = jax.sharding.AbstractMesh((), (), abstract_device=jax.sharding.AbstractDevice("NVIDIA H100", None, "gpu"))
+with jax.sharding.use_abstract_mesh(hopper):
+    print("triton" in jax.jit(call).trace(x).lower(lowering_platforms=("cuda",)).as_text())
+try:
+    jax._src.lib.tpu.iota(None, [0])
+except NotImplementedError as error:
+    print(error)
+"""
+    run, gradient, has_kernel, refusal = python("-c", program).splitlines()
+    assert (run, gradient, has_kernel) == ("[-0.0, -2.0, -4.0, -6.0]", "[0.0, 2.0, 4.0, 6.0]", "True")
+    assert "smalti has no dialect 'tpu'" in refusal
+
+
+def test_the_bindings_must_be_installed_before_jax(python):
+    program = """
+import jax
+from smalti import jax_bindings
+try:
+    jax_bindings.install()
+except RuntimeError as error:
+    print(error)
+"""
+    assert "call install() before `import jax`" in python("-c", program)
+
+
 def test_modules_go_to_smalti_and_back(python):
     program = """
 import jax, numpy as np, smalti

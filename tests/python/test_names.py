@@ -33,8 +33,7 @@ def public(owner):
 
 
 def is_missing(member, owner):
-    # Adaptors serve only the rewrite patterns of Python, which smalti lacks.
-    return member[0] != "_" and member != "Adaptor" and member not in dir(owner)
+    return member[0] != "_" and member not in dir(owner)
 
 
 def missing_members(ours, theirs, names):
@@ -87,8 +86,8 @@ def generated_module(lib, dialect):
 def test_generated_ops(dialect):
     ours, theirs = generated_module(OURS, dialect), generated_module(THEIRS, dialect)
     defined = [name for name in public(theirs) if getattr(getattr(theirs, name), "__module__", "") == theirs.__name__]
+    assert missing_members(ours, theirs, defined) == []
     names = [name for name in defined if not name.endswith("Adaptor")]
-    assert missing_members(ours, theirs, names) == []
     differences = {}
     for name in names:
         pair = [getattr(module, name) for module in (ours, theirs)]
@@ -115,7 +114,7 @@ def test_enums(dialect):
 @pytest.mark.parametrize("dialect", _native.dialect_names())
 def test_every_dialect_has_a_documented_module(dialect):
     module, contents = getattr(OURS, dialect), getattr(OURS, f"_{dialect}_ops_gen")._contents
-    assert len(contents.makers) == 2 * len(contents.ops) + len(contents.classes) + len(contents.enums), "names clash"
+    assert len(contents.makers) == 3 * len(contents.ops) + len(contents.classes) + len(contents.enums), "names clash"
     assert module.__doc__
     assert [name for name in contents.makers if not getattr(module, name).__doc__] == []
     everything = {}

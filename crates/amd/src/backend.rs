@@ -1,7 +1,7 @@
 //! From the LLVM IR of a kernel to machine code whose waits are checked.
 
 use smalti_ir::Result;
-use smalti_llvm::{Artifacts, Target};
+use smalti_llvm::{Artifacts, Module, Target};
 
 use crate::waits::{Lack, Listing};
 use crate::{Arch, Options, Output, releases, waits};
@@ -22,14 +22,12 @@ fn llvm_passes(text: &str) -> String {
     format!("cgscc(inline),globaldce,function({}),amdgpu-attributor", passes.join(","))
 }
 
-const LLVM_FLAGS: [&str; 3] = [
-    // Addresses are already a scalar plus offsets that do not change; reworking them costs time and registers.
-    "-disable-lsr",
-    "-amdgpu-scalar-ir-passes=0",
-    // LLVM 22 does not know that WMMA, scaled MFMA, DPP and permlane instructions read other lanes. It would sink them
-    // into the branch of a masked store, where those lanes are off.
-    "-disable-machine-sink",
-];
+/// Addresses are already a scalar plus offsets that do not change; reworking them costs time and registers.
+const KEEP_ADDRESSES: [&str; 2] = ["-disable-lsr", "-amdgpu-scalar-ir-passes=0"];
+
+/// LLVM 22 does not know that WMMA, scaled MFMA, DPP and permlane instructions read other lanes. It would sink them into
+/// the branch of a masked store, where those lanes are off.
+const NO_SINKING: &str = "-disable-machine-sink";
 
 /// Reads of shared memory that are kept together need more registers at once than RDNA has to spare.
 const NO_CLUSTERS: &str = "-misched-cluster=0";
@@ -37,6 +35,22 @@ const NO_CLUSTERS: &str = "-misched-cluster=0";
 /// LLVM 22 splits the sums that a loop carries into their elements. On gfx908, where sums must lie in AGPRs, it can then
 /// start each element with the value of the first.
 const WHOLE_PHIS: &str = "-amdgpu-codegenprepare-break-large-phis=0";
+
+fn flags_against_faults(arch: Arch) -> Vec<String> {
+    let mut flags = vec![NO_SINKING.to_owned()];
+    if arch == Arch::Gfx908 {
+        flags.push(WHOLE_PHIS.to_owned());
+    }
+    flags
+}
+
+/// The assembly of a module that is linked and optimised. For an [`Arch`], it is free of the faults of LLVM that
+/// [`compile`](crate::compile()) avoids.
+pub fn translate_to_asm(module: &Module, target: &Target) -> Result<String> {
+    let Ok(arch) = target.arch().parse() else { return module.emit_assembly(target) };
+    let module = Module::parse(&releases::with_waits(&module.to_string(), arch), "-")?;
+    Ok(waits::with_wait_states(&module.emit_assembly_with(target, &flags_against_faults(arch))?, arch))
+}
 
 /// Makes those of `outputs` that come from LLVM, and the resources with any machine code.
 /// Errors in `text` name it `name`.
@@ -47,10 +61,8 @@ pub fn generate(text: &str, name: &str, options: &Options, outputs: &[Output]) -
     job.extern_libs.clone_from(&options.extern_libs);
     job.ftz = options.flush_denormals;
     job.pipeline = llvm_passes(text);
-    job.llvm_flags = LLVM_FLAGS.map(String::from).into();
-    if options.arch == Arch::Gfx908 {
-        job.llvm_flags.push(WHOLE_PHIS.to_owned());
-    }
+    job.llvm_flags = flags_against_faults(options.arch);
+    job.llvm_flags.extend(KEEP_ADDRESSES.map(String::from));
     if !options.arch.is_cdna() {
         job.llvm_flags.push(NO_CLUSTERS.to_owned());
     }

@@ -22,6 +22,7 @@ mod target;
 mod tensors;
 pub mod waits;
 
+pub use backend::translate_to_asm;
 pub use compile::{Kernel, Output, compile, try_compile};
 pub use options::Options;
 pub use parameters::Parameter;

@@ -132,8 +132,8 @@ impl Module {
         })
     }
 
-    fn emit(&self, target: &Target, kind: FileKind) -> Result<Vec<u8>> {
-        self.open(|mut module| {
+    fn emit(&self, target: &Target, kind: FileKind, flags: &[String]) -> Result<Vec<u8>> {
+        with_module(&self.text, &self.name, Needs { flags: Some(flags), time_limit: None }, |mut module| {
             module.set_target(target)?;
             module.emit(target, kind)
         })
@@ -141,12 +141,17 @@ impl Module {
 
     /// The module as AMDGCN assembly.
     pub fn emit_assembly(&self, target: &Target) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.emit(target, FileKind::Assembly)?).into_owned())
+        self.emit_assembly_with(target, &[])
+    }
+
+    /// Like [`emit_assembly`](Self::emit_assembly), with options of LLVM as on the command line of `llc`.
+    pub fn emit_assembly_with(&self, target: &Target, flags: &[String]) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.emit(target, FileKind::Assembly, flags)?).into_owned())
     }
 
     /// The module as a relocatable object, for [`link_hsaco`](crate::link_hsaco).
     pub fn emit_object(&self, target: &Target) -> Result<Vec<u8>> {
-        self.emit(target, FileKind::Object)
+        self.emit(target, FileKind::Object, &[])
     }
 }
 

@@ -137,7 +137,7 @@ fn make_parameterized<'py>(
     let params =
         def.params.iter().zip(values.iter()).map(|(slot, value)| attrs::from_python(context.get(), slot, value));
     let mut params = params.collect::<PyResult<Vec<_>>>()?;
-    let made = crate::errors::contained(|| Ok(def.make_valid(context.get(), &mut params)))?;
+    let made = crate::errors::contained(|| Ok(def.make_normal(context.get(), &mut params)))?;
     let what = if def.is_type { "Invalid type" } else { "Invalid attribute" };
     let attr = made.map_err(|error| mlir_error(&context, what, &error))?;
     attr.as_type(context.get()).map_or_else(|| attr.wrap(&context), |ty| ty.wrap(&context))

@@ -124,11 +124,7 @@ impl LlvmModule {
     }
 
     fn emit_assembly(&self, py: Python<'_>, arch: String, features: String) -> PyResult<String> {
-        self.with(py, move |module| module.emit_assembly(&target(&arch, &features)?))
-    }
-
-    fn emit_object(&self, py: Python<'_>, arch: String, features: String) -> PyResult<Vec<u8>> {
-        self.with(py, move |module| module.emit_object(&target(&arch, &features)?))
+        self.with(py, move |module| smalti::amd::translate_to_asm(module, &target(&arch, &features)?))
     }
 
     fn __str__(&self, py: Python<'_>) -> PyResult<String> {

@@ -107,6 +107,7 @@ pub fn context() -> Context {
 pub fn pass_registry() -> PassRegistry {
     let mut registry = PassRegistry::new();
     registry.register(smalti_passes::transforms::PASSES);
+    registry.register(smalti_std::PASSES);
     #[cfg(feature = "amd")]
     registry.register(smalti_amd::passes::REQUIRED);
     #[cfg(feature = "amd")]

@@ -9,6 +9,7 @@ pub mod func;
 pub mod math;
 pub mod memref;
 mod names;
+mod passes;
 mod rewrite;
 pub mod scf;
 mod scope;
@@ -19,5 +20,7 @@ pub mod ub;
 pub mod vector;
 
 use smalti_ir::interfaces::Inlinable;
+
+pub use self::passes::PASSES;
 
 static INLINABLE: Inlinable = Inlinable::ALWAYS;

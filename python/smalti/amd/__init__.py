@@ -80,7 +80,7 @@ def need_extern_lib(module: llvm.module, lib: str) -> bool:
 
 
 def set_all_fn_arg_inreg(fn: llvm.function) -> None:
-    """Marks the arguments `inreg`, but for `byref` and `nest` ones, so that the GPU may preload them."""
+    """Marks the arguments `inreg`, so that the GPU may preload them. One that is `byref` or the like stays."""
     if not isinstance(fn, llvm.function):
         raise TypeError(f"expected an llvm.function, but got an object of type '{type(fn).__name__}'")
     fn._module.set_all_fn_arg_inreg(fn.name)

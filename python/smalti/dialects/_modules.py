@@ -60,6 +60,7 @@ class Contents:
             **{each.class_name: each.make_class for each in self.enums},
             **{each.class_name: each.make_class for each in self.classes},
             **{op.class_name: op.make_class for op in self.ops},
+            **{op.adaptor_name: op.make_adaptor for op in self.ops},
             **{op.function_name: op.make_function for op in self.ops},
         }
 

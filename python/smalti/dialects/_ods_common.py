@@ -18,9 +18,14 @@ _cext = SimpleNamespace(
     ir=ir,
     register_dialect=ir.register_dialect,
     register_operation=ir.register_operation,
+    register_op_adaptor=ir.register_op_adaptor,
     register_type_caster=ir.register_type_caster,
     register_value_caster=ir.register_value_caster,
-    globals=SimpleNamespace(append_dialect_search_prefix=_registry.search_prefixes.append),
+    globals=SimpleNamespace(
+        append_dialect_search_prefix=_registry.search_prefixes.append,
+        dialect_search_modules=_registry.search_prefixes,
+        _check_dialect_module_loaded=lambda dialect: _registry.dialect_class(dialect) is not ir.Dialect,
+    ),
 )
 
 

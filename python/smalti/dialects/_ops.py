@@ -6,9 +6,11 @@ successors, and the number of variadic regions. All else is given by keyword.
 
 from __future__ import annotations
 
+import sys
 from operator import methodcaller
 
 from .. import _native, ir
+from ._ods_common import equally_sized_accessor, segmented_accessor
 from ._spellings import python_name, snake_case
 
 TYPE_CHECKING = False
@@ -38,13 +40,18 @@ class Member:
         return f"num_{self.name}" if self.role == "region" else self.name
 
     @property
+    def doc(self) -> str:
+        """The docstring of its properties."""
+        return f"{self.summary[:1].upper()}{self.summary[1:]}."
+
+    @property
     def has_accessor(self) -> bool:
         """A variadic group that is called `result` only in signatures leaves `OpView.result` as it is."""
         return not (self.name == "result" != self.key and self.arity == "many")
 
     def accessor(self) -> property:
         """The property that reads it, and for an attribute also sets and deletes it."""
-        index, doc = self.index, f"{self.summary[:1].upper()}{self.summary[1:]}."
+        index, doc = self.index, self.doc
         if self.role in ("operand", "result"):
             return property(methodcaller(f"_{self.role}_group", index), doc=doc)
         if self.role != "attribute":
@@ -113,6 +120,29 @@ class Signature:
         )
         return "\n".join([f"`{op_name}`: {self.summary}", "", "Args:", *lines])
 
+    def adaptor_accessor(self, member: Member) -> property:
+        """The property that reads an operand group or an attribute from an adaptor."""
+        groups = self.of("operand")
+        variable = [each for each in groups if each.arity != "one"]
+
+        def operands(adaptor: ir.OpAdaptor) -> Any:
+            if "operand" in self.segmented:
+                group = segmented_accessor(adaptor.operands, adaptor.attributes[_SEGMENTS["operand"]], member.index)
+            else:
+                before = sum(each.index < member.index for each in variable)
+                counts = len(groups) - len(variable), len(variable) or 1, member.index - before, before
+                start, size = equally_sized_accessor(adaptor.operands, *counts)
+                group = adaptor.operands[start : start + (1 if member.arity == "one" else size)]
+            return group if member.arity == "many" else next(iter(group), None)
+
+        def attribute(adaptor: ir.OpAdaptor) -> Any:
+            is_there = member.key in adaptor.attributes
+            if member.attribute_class == "UnitAttr":
+                return is_there
+            return adaptor.attributes[member.key] if is_there or member.arity != "optional" else None
+
+        return property(operands if member.role == "operand" else attribute, doc=member.doc)
+
     def segments(self, role: str) -> list[int] | None:
         """The size of each group as `OpView.build_generic` wants it, if the op stores the sizes."""
         sizes = [{"one": 1, "optional": 0, "many": -1}[member.arity] for member in self.of(role)]
@@ -130,6 +160,7 @@ class Op:
             "op", short, "".join([word[:1].upper() + word[1:] for word in words.split("_")]) + "Op"
         )
         self.class_name = self.spelling.name
+        self.adaptor_name = f"{self.class_name}Adaptor"
 
     def _builder(self, signature: Signature, module: str, is_function: bool) -> _native.OpBuilder:
         title = self.function_name if is_function else f"{self.class_name}.__init__"
@@ -154,11 +185,33 @@ class Op:
             "__doc__": f"`{self.name}`: {signature.summary}",
             "__init__": self._builder(signature, module, False),
             "OPERATION_NAME": self.name,
+            "Adaptor": _LazyAdaptor(module, self.adaptor_name),
             "_ODS_REGIONS": (regions.count("one"), "many" not in regions),
             "_ODS_OPERAND_SEGMENTS": signature.segments("operand"),
             "_ODS_RESULT_SEGMENTS": signature.segments("result"),
         }
         return type(self.class_name, (ir.OpView,), namespace)
+
+    def make_adaptor(self, module: str) -> type:
+        """The subclass of `OpAdaptor`."""
+        signature = Signature(self)
+        namespace = {
+            **{member.name: signature.adaptor_accessor(member) for member in signature.of("operand", "attribute")},
+            "__module__": module,
+            "__doc__": f"Names the operands and attributes of `{self.name}`.",
+            "OPERATION_NAME": self.name,
+        }
+        return type(self.adaptor_name, (ir.OpAdaptor,), namespace)
+
+
+class _LazyAdaptor:
+    """The `Adaptor` of an op's class. Few programs use one, so it is made when it is asked for."""
+
+    def __init__(self, module: str, name: str) -> None:
+        self.module, self.name = module, name
+
+    def __get__(self, instance: object, owner: type | None = None) -> type:
+        return getattr(sys.modules[self.module], self.name)
 
 
 def signature(names: list[str], required: int, is_method: bool) -> inspect.Signature:

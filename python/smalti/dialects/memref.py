@@ -23,14 +23,15 @@ def _folded(items: Iterable[Any] | None) -> list[Any]:
 
 
 def _view_type(source: ir.MemRefType, offsets: Sequence[int], sizes: Sequence[int], steps: Sequence[int]) -> ir.Type:
+    # As in jaxlib, a list of the wrong length is left to the verifier.
     strides, start = source.get_strides_and_offset()
     if _DYNAMIC in (*sizes, *steps, *strides):
         raise ValueError("a subview with dynamic sizes or strides needs an explicit result_type")
     if _DYNAMIC in (start, *offsets):
         start = _DYNAMIC
     else:
-        start += sum(offset * stride for offset, stride in zip(offsets, strides, strict=True))
-    strides = [stride * step for stride, step in zip(strides, steps, strict=True)]
+        start += sum(offset * stride for offset, stride in zip(offsets, strides, strict=False))
+    strides = [stride * step for stride, step in zip(strides, steps, strict=False)]
     dense = ir.MemRefType.get(sizes, source.element_type, None, source.memory_space)
     if dense.get_strides_and_offset() == (strides, start):
         return dense

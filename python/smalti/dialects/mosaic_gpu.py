@@ -7,6 +7,7 @@ from .._native import DumpOptions as DumpOptions
 from .._native import get_or_set_dump_options as get_or_set_dump_options
 from . import _mosaic_gpu_ops_gen as _gen
 from ._modules import extend
+from ._ods_common import _cext as _cext
 from ._parameterized import DialectAttribute, parameter
 
 TYPE_CHECKING = False

@@ -10,7 +10,7 @@ from ._parameterized import DialectType, parameter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Final, Self
+    from typing import Any, Final, Self
 
     from ._ods_common import Operands
 
@@ -42,6 +42,17 @@ def _reduced(source: ir.Type, axis: int) -> ir.Type:
     if encoding is not None:
         encoding = ir.Attribute.parse(f"#ttg.slice<{{dim = {axis}, parent = {encoding}}}>", tensor.context)
     return ir.RankedTensorType.get(shape, tensor.element_type, encoding)
+
+
+@ir.register_operation(_gen._Dialect, replace=True)
+class FuncOp(_gen.FuncOp):
+    """`tt.func`. Pallas gives a dictionary as `res_attrs` to a kernel with no results, which then gets none."""
+
+    def __init__(self, sym_name: Any, function_type: Any, *, res_attrs: Any = None, **options: Any) -> None:
+        ty = function_type.value if isinstance(function_type, ir.TypeAttr) else function_type
+        if isinstance(res_attrs, ir.DictAttr) and isinstance(ty, ir.FunctionType) and not ty.results:
+            res_attrs = None
+        super().__init__(sym_name, function_type, res_attrs=res_attrs, **options)
 
 
 class ReduceOp(_gen.ReduceOp):

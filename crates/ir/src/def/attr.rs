@@ -200,6 +200,8 @@ impl EnumDef {
 #[doc(hidden)]
 pub type ParamHook<T> = fn(&Context, Attr) -> T;
 
+type Normalizer = fn(&Context, &mut [Option<Attr>]);
+
 /// The definition of a dialect attribute or type.
 pub struct ParamDef {
     /// The Rust name.
@@ -228,7 +230,7 @@ pub struct ParamDef {
     pub validate: Option<ParamHook<Result<()>>>,
     /// Brings the parameters that a constructor is given into the form in which they are stored.
     #[doc(hidden)]
-    pub normalize: Option<fn(&Context, &mut [Option<Attr>])>,
+    pub normalize: Option<Normalizer>,
     /// Names an alias.
     #[doc(hidden)]
     pub alias: Option<ParamHook<Option<String>>>,
@@ -309,12 +311,17 @@ impl ParamDef {
         cx.intern_type(crate::TypeKind::Dialect { def: self, params: &params })
     }
 
-    /// Like [`make_attr`](Self::make_attr), and also runs `normalize` and `validate`, as a constructor does.
-    pub fn make_valid(&'static self, cx: &Context, params: &mut [Option<Attr>]) -> Result<Attr> {
+    /// Like [`make_attr`](Self::make_attr), after `normalize`. It takes all that the parser takes.
+    pub fn make_normal(&'static self, cx: &Context, params: &mut [Option<Attr>]) -> Result<Attr> {
         if let Some(normalize) = self.normalize {
             normalize(cx, params);
         }
-        let attr = self.make_attr(cx, params)?;
+        self.make_attr(cx, params)
+    }
+
+    /// Like [`make_normal`](Self::make_normal), and also runs `validate`, as a constructor does.
+    pub fn make_valid(&'static self, cx: &Context, params: &mut [Option<Attr>]) -> Result<Attr> {
+        let attr = self.make_normal(cx, params)?;
         self.validate.map_or(Ok(()), |validate| validate(cx, attr)).map_err(|error| error.about(self))?;
         Ok(attr)
     }

@@ -3,6 +3,7 @@
 mod canonicalize;
 mod cse;
 mod dead_code;
+mod fixed_point;
 mod inline;
 pub(crate) mod liveness;
 mod metadata;
@@ -16,6 +17,7 @@ mod symbol_dce;
 pub use canonicalize::CANONICALIZE;
 pub use cse::{CSE, merge_equal_ops};
 pub use dead_code::{REMOVE_DEAD_VALUES, TRIVIAL_DCE};
+pub use fixed_point::COMPOSITE_FIXED_POINT;
 pub use inline::{AcceptsCallee, INLINE};
 pub use metadata::{SNAPSHOT_OP_LOCATIONS, STRIP_DEBUGINFO, SYMBOL_PRIVATIZE};
 pub use motion::{
@@ -32,6 +34,7 @@ use crate::PassDef;
 /// All of them.
 pub static PASSES: &[&PassDef] = &[
     &CANONICALIZE,
+    &COMPOSITE_FIXED_POINT,
     &CONTROL_FLOW_SINK,
     &CSE,
     &INLINE,

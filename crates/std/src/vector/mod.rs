@@ -11,6 +11,7 @@ mod shapes;
 mod transfer;
 
 use smalti_ir::{Builder, Result, Value};
+pub(crate) use transfer::is_plain_transfer;
 pub use transfer::{transfer_read, transfer_write};
 
 use crate::arith::FastMathAttr;

@@ -44,6 +44,13 @@ fn in_bounds_of(ir: &Ir, op: Op) -> &[Attr] {
     op.attr(ir, "in_bounds").and_then(|flags| flags.as_array(ir)).unwrap_or_default()
 }
 
+/// Whether it moves exactly one box of scalars in the last dimensions, in their order, with nothing out of bounds.
+pub fn is_plain_transfer(ir: &Ir, op: Op) -> bool {
+    let has_scalars = !is_vector(ir, Access::of(ir, op).base.ty(ir).element(ir));
+    let is_in_bounds = in_bounds_of(ir, op).iter().all(|&flag| flag == Attr::TRUE);
+    has_scalars && is_in_bounds && map_of(ir, op).is_ok_and(AffineMap::is_minor_identity)
+}
+
 pub fn mask_type(ir: &Ir, op: Op) -> Result<Type> {
     mask_type_for(ir, Access::of(ir, op).vector, map_of(ir, op)?)
 }
