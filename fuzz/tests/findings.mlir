@@ -236,3 +236,13 @@ gpu.module @kernels {
     }) {fuzz.note} : (i32) -> ()
   }) : () -> i32
 }) {"ttg.num-warps" = 4 : i32} : () -> ()
+
+// -----
+
+func.func @padding_changes_the_element_type(%x: tensor<?xi16>, %fill: f32) -> tensor<4xf32> {
+  %0 = tensor.pad %x low[0] high[0] {
+  ^bb0(%i: index):
+    tensor.yield %fill : f32
+  } : tensor<?xi16> to tensor<4xf32>
+  return %0 : tensor<4xf32>
+}

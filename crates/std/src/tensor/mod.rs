@@ -46,7 +46,11 @@ pub fn scatter(b: &mut Builder<'_>, source: Value, dest: Value, indices: Value, 
 
 /// `value` as a tensor of type `ty`, through a cast if it has another.
 pub(crate) fn cast_to(b: &mut Builder<'_>, value: Value, ty: Type) -> Option<Value> {
-    if value.ty(b) == ty { Some(value) } else { cast(b, ty, value).ok() }
+    if value.ty(b) == ty {
+        return Some(value);
+    }
+    // Like MLIR's, some verifiers let the element type change, which no cast does.
+    if value.ty(b).element(b) == ty.element(b) { cast(b, ty, value).ok() } else { None }
 }
 
 /// All that two compatible shapes know.
