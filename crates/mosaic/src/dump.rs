@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs;
+use std::io::Write;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -11,7 +12,7 @@ use smalti_passes::{Observer, PassDef};
 /// The attribute in which a module keeps its base name.
 const BASENAME: &str = "mosaic_gpu.dump_basename";
 
-/// What to write, and where. Of the seven kinds, smalti itself writes only `mlir_passes`.
+/// What to write, and where.
 #[derive(Clone, Default, PartialEq, Eq, Debug)]
 #[non_exhaustive]
 pub struct DumpOptions {
@@ -43,6 +44,17 @@ impl DumpOptions {
 
     /// Like [`for_module`](Self::for_module), with `variable` in place of the environment.
     pub fn from_variables(ir: &mut Ir, module: impl Into<Op>, variable: impl Fn(&str) -> Option<OsString>) -> Self {
+        Self::named(basename(ir, module.into()), variable)
+    }
+
+    /// Like [`for_module`](Self::for_module), but leaves `module` as it is.
+    pub fn reading(ir: &Ir, module: Op) -> Self {
+        Self::named(stated_basename(ir, module).unwrap_or_else(|| new_basename(ir, module)), |name| {
+            std::env::var_os(name)
+        })
+    }
+
+    fn named(module_basename: String, variable: impl Fn(&str) -> Option<OsString>) -> Self {
         let target = variable("MOSAIC_GPU_DUMP_TO");
         let is_on = |kind: &str| target.is_some() || variable(&format!("MOSAIC_GPU_DUMP_{kind}")).is_some();
         let path = match target.as_ref().map(|target| target.to_str()) {
@@ -59,8 +71,19 @@ impl DumpOptions {
             sass: is_on("SASS") || is_on("SASS_CTRL"),
             sass_ctrl: is_on("SASS_CTRL"),
             dump_path: path.unwrap_or_default().into(),
-            module_basename: basename(ir, module.into()),
+            module_basename,
         }
+    }
+
+    /// Writes `content` to the file of this module that ends in `suffix`, or to standard output.
+    pub fn write(&self, suffix: &str, content: &[u8]) -> Result<()> {
+        if self.dump_path.as_os_str().is_empty() {
+            return std::io::stdout().write_all(content).map_err(|fault| error!("cannot write the dump: {fault}"));
+        }
+        let path = self.dump_path.join(plain_name(&format!("{}.{suffix}", self.module_basename)));
+        fs::create_dir_all(&self.dump_path)
+            .and_then(|()| fs::write(&path, content))
+            .map_err(|fault| error!("cannot write {}: {fault}", path.display()))
     }
 
     /// What writes the IR after each pass of a [`PassManager`](smalti_passes::PassManager), if that is asked for.
@@ -76,23 +99,22 @@ impl DumpOptions {
     }
 }
 
-/// Whether `module` has an op or an attribute of Mosaic GPU, serialized or not.
-pub fn is_kernel(ir: &Ir, module: impl Into<Op>) -> bool {
-    let is_mosaic = |name: &str| name.trim_start_matches("stable_").starts_with("mosaic_gpu.");
-    let module: Op = module.into();
-    module.discardable_attrs(ir).entries(ir).iter().any(|attr| is_mosaic(attr.name.as_str(ir)))
-        || module.walk(ir).any(|op| is_mosaic(op.name(ir)))
+fn stated_basename(ir: &Ir, module: Op) -> Option<String> {
+    module.attr(ir, BASENAME).and_then(|attr| attr.as_str(ir)).map(str::to_owned)
+}
+
+fn new_basename(ir: &Ir, module: Op) -> String {
+    static COUNT: AtomicU64 = AtomicU64::new(0);
+    let stem = symbols::name(ir, module).map_or("mosaic_gpu_module", |name| name.as_str(ir));
+    format!("{stem}_{}", COUNT.fetch_add(1, Ordering::Relaxed))
 }
 
 fn basename(ir: &mut Ir, module: Op) -> String {
-    static COUNT: AtomicU64 = AtomicU64::new(0);
-    if let Some(known) = module.attr(ir, BASENAME).and_then(|attr| attr.as_str(ir)) {
-        return known.to_owned();
-    }
-    let stem = symbols::name(ir, module).map_or("mosaic_gpu_module", |name| name.as_str(ir));
-    let name = format!("{stem}_{}", COUNT.fetch_add(1, Ordering::Relaxed));
-    ir.set_attr(module, BASENAME, ir.string(&name));
-    name
+    stated_basename(ir, module).unwrap_or_else(|| {
+        let name = new_basename(ir, module);
+        ir.set_attr(module, BASENAME, ir.string(&name));
+        name
+    })
 }
 
 /// The base name comes from the program, and must not lead out of the folder.
@@ -107,15 +129,11 @@ struct PassDump {
 
 impl Observer for PassDump {
     fn after(&mut self, pass: &PassDef, ir: &Ir, op: Op) -> Result<()> {
-        let (text, folder) = (ir.display(op).to_string(), &self.options.dump_path);
-        if folder.as_os_str().is_empty() {
+        if self.options.dump_path.as_os_str().is_empty() {
             return smalti_passes::PrintIrAfterAll(std::io::stdout(), Default::default()).after(pass, ir, op);
         }
-        let name = format!("{}.{:03}.{}.mlir", self.options.module_basename, self.count, pass.name());
-        let path = folder.join(plain_name(&name));
+        let suffix = format!("{:03}.{}.mlir", self.count, pass.name());
         self.count += 1;
-        fs::create_dir_all(folder)
-            .and_then(|()| fs::write(&path, text))
-            .map_err(|fault| error!("cannot write {}: {fault}", path.display()))
+        self.options.write(&suffix, ir.display(op).to_string().as_bytes())
     }
 }

@@ -1,14 +1,18 @@
 //! Mosaic GPU for smalti: the dialect in which JAX writes kernels for NVIDIA GPUs, the payload in which it ships them,
-//! and its layouts as values that can be asked.
+//! its layouts as values that can be asked, and their inference.
 
 mod dialect;
 mod dump;
+mod inference;
+mod kernel;
 pub mod layout;
 mod serde;
 
 pub use dialect::*;
-pub use dump::{DumpOptions, is_kernel};
+pub use dump::DumpOptions;
+pub use inference::{Access, Choice, INFER_LAYOUTS, LayoutReport, Line, Relayout, infer_layouts, layout_report};
+pub use kernel::{architecture, is_kernel, shared_memory_bytes};
 pub use serde::{SERDE, VERSION, deserialize, payload, serialize};
 
 /// The passes of this crate.
-pub static PASSES: &[&smalti_passes::PassDef] = &[&SERDE];
+pub static PASSES: &[&smalti_passes::PassDef] = &[&INFER_LAYOUTS, &SERDE];

@@ -12,6 +12,7 @@ pub use attrs::CopyPartition;
 pub use scopes::{alloca_scope, run_scoped, warp_map};
 use smalti_ir::effects::{Effect, EffectKind, Effects};
 use smalti_ir::interfaces::Inlinable;
+pub(crate) use spaces::is_smem;
 pub use spaces::{smem, tmem};
 
 include!(concat!(env!("OUT_DIR"), "/mosaic_gpu.rs"));

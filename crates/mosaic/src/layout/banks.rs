@@ -1,18 +1,35 @@
-//! Bank conflicts of plain loads and stores.
+//! Bank conflicts of loads and stores.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use ::serde::Serialize;
 use smalti_ir::{Result, ensure};
 
-use super::{RegisterMap, SharedMap};
+use super::shared::PIECE;
+use super::transfer::{self, Memory};
+use super::{RegisterLayout, RegisterMap, SharedMap};
 
-const BANKS: i64 = 32;
-const WORD: i64 = 4;
+pub(super) const BANKS: i64 = 32;
+pub(super) const WORD: i64 = 4;
 /// The most bytes that one thread moves at once.
 const WIDEST: i64 = 16;
 
+/// The order and the instructions in which registers move.
+#[derive(Clone, Copy, PartialEq, Eq, Default, Debug, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Pattern {
+    /// All lanes move the same register at once.
+    #[default]
+    Plain,
+    /// Half of the lanes take their registers in a rotated order, which avoids conflicts.
+    Staggered,
+    /// By `ldmatrix.trans` or `stmatrix.trans`.
+    Transposing,
+}
+
 /// What it takes a warpgroup to move a whole array between registers and shared memory.
-#[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Default, Debug, Serialize)]
 #[non_exhaustive]
 pub struct BankUse {
     /// The bytes that each thread moves with one instruction.
@@ -23,13 +40,48 @@ pub struct BankUse {
     pub conflicts: i64,
     /// The most different words that are asked of one bank at once; 1 means no conflict.
     pub worst_ways: i64,
+    /// How the registers move.
+    pub pattern: Pattern,
 }
 
-/// Counts the conflicts when each thread moves its registers one after the other, each with the widest instruction
-/// that its elements' places allow. A warp is served in groups of lanes that together ask for 128 bytes.
+impl BankUse {
+    /// Adds a cycle, `times` over, in which these `words` are asked for.
+    pub(crate) fn count_cycles(&mut self, times: i64, words: impl IntoIterator<Item = i64>) {
+        let mut words: Vec<i64> = words.into_iter().collect();
+        words.sort_unstable();
+        words.dedup();
+        let mut per_bank = [0; BANKS as usize];
+        for word in words {
+            per_bank[word.rem_euclid(BANKS) as usize] += 1;
+        }
+        let ways = per_bank.into_iter().fold(1, i64::max);
+        self.ideal_cycles += times;
+        self.conflicts += times * (ways - 1);
+        self.worst_ways = self.worst_ways.max(ways);
+    }
+}
+
+/// Counts the conflicts of the transfer that JAX makes by default. Where it finds none, each thread moves its registers one
+/// after the other, each with the widest instruction that its elements' places allow.
+///
+/// A warp is served in groups of lanes that together ask for 128 bytes.
 pub fn bank_use(registers: &RegisterMap, shared: &SharedMap) -> Result<BankUse> {
     ensure!(registers.shape() == shared.shape(), "the two layouts are on arrays of different shapes");
-    let (bits, length) = (shared.element_bits, registers.vector_length());
+    Ok(optimized(registers, shared).unwrap_or_else(|| register_by_register(registers, shared)))
+}
+
+fn optimized(registers: &RegisterMap, shared: &SharedMap) -> Option<BankUse> {
+    let (RegisterLayout::Tiled(layout), [] | [_]) = (&registers.layout, &shared.tiling.tiles[..]) else { return None };
+    let shape = shared.shape();
+    let strides: Vec<i64> = (1..=shape.len()).map(|dim| shape[dim..].iter().product()).collect();
+    let tile = shared.tiling.tiles.first().map_or(&[][..], Vec::as_slice);
+    let memory = Memory::new(shape, &strides, tile, shared.pieces_per_row * PIECE, shared.element_bits).ok()?;
+    transfer::plan(layout, &memory, true, true).ok()
+}
+
+fn register_by_register(registers: &RegisterMap, shared: &SharedMap) -> BankUse {
+    let bits = shared.element_bits;
+    let length = registers.vector_length();
     let mut vectors: BTreeMap<(i64, i64, i64), Vec<i64>> = BTreeMap::new();
     for (holder, byte) in registers.holders().zip(shared.byte_offsets()) {
         vectors.entry((holder.warp, holder.lane, holder.register)).or_insert_with(|| vec![0; length as usize])
@@ -63,13 +115,9 @@ pub fn bank_use(registers: &RegisterMap, shared: &SharedMap) -> Result<BankUse> 
                 .extend((first / WORD..).take(words_per_lane as usize));
         }
     }
-    let ways = |words: &BTreeSet<i64>| {
-        (0..BANKS).map(|bank| words.iter().filter(|&word| word % BANKS == bank).count() as i64).max().unwrap_or(1)
-    };
-    Ok(cycles.values().map(ways).fold(BankUse { bytes_per_access, ..BankUse::default() }, |sum, ways| BankUse {
-        ideal_cycles: sum.ideal_cycles + 1,
-        conflicts: sum.conflicts + ways - 1,
-        worst_ways: sum.worst_ways.max(ways),
-        ..sum
-    }))
+    let mut total = BankUse { bytes_per_access, ..BankUse::default() };
+    for words in cycles.into_values() {
+        total.count_cycles(1, words);
+    }
+    total
 }

@@ -7,7 +7,7 @@ use super::{LANES, WARPS};
 use crate::{ReplicatedAttr, TiledLayoutAttr, WGSplatFragLayoutAttr, WGStridedFragLayoutAttr};
 
 /// One digit of the number of a warp or a lane.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum ThreadDim {
     /// The index along this dimension of the tiled shape, counted from its end: -1 is the last.
     Dim(i64),
@@ -16,7 +16,7 @@ pub enum ThreadDim {
 }
 
 /// The parts of `#mosaic_gpu.TiledLayout`.
-#[derive(Clone, PartialEq, Eq, Debug)]
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
 pub struct TiledLayout {
     /// The tiles, each cutting the one before.
     pub tiling: Vec<Vec<i64>>,
@@ -29,7 +29,7 @@ pub struct TiledLayout {
 }
 
 /// A layout of registers.
-#[derive(Clone, PartialEq, Eq, Debug)]
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
 #[non_exhaustive]
 pub enum RegisterLayout {
     /// Every thread holds the one value of an array of this shape.
@@ -55,13 +55,6 @@ pub struct Holder {
 }
 
 impl TiledLayout {
-    /// The layout of the accumulator of `wgmma`.
-    pub fn wgmma() -> Self {
-        let (tiling, lane_dims) =
-            (vec![vec![64, 8], vec![16, 8], vec![8, 8], vec![2]], vec![ThreadDim::Dim(-3), ThreadDim::Dim(-2)]);
-        Self { tiling, warp_dims: vec![ThreadDim::Dim(-7)], lane_dims, vector_dim: -1 }
-    }
-
     fn from_attr(cx: &Context, attr: TiledLayoutAttr) -> Option<Self> {
         let tile = |tile: &Attr| tile.as_array(cx)?.iter().map(|size| size.as_int(cx)).collect();
         let dim = |&dim: &Attr| {
@@ -121,7 +114,7 @@ impl TiledLayout {
     }
 }
 
-fn from_end(dims: &[i64], index: i64) -> usize {
+pub(super) fn from_end<T>(dims: &[T], index: i64) -> usize {
     (dims.len() as i64 + index) as usize
 }
 
@@ -158,6 +151,15 @@ impl RegisterLayout {
         }
     }
 
+    /// The attribute of this layout, if it is valid.
+    pub fn to_attr(&self, cx: &Context) -> Result<Attr> {
+        match self {
+            Self::Splat(shape) => Ok(WGSplatFragLayoutAttr::new_unchecked(cx, shape).into()),
+            Self::Strided(shape, size) => WGStridedFragLayoutAttr::new(cx, shape, *size).map(Attr::from),
+            Self::Tiled(tiled) => tiled.to_attr(cx).map(Attr::from),
+        }
+    }
+
     /// The one shape that a splat or strided layout is for, or the smallest of a tiled one.
     pub fn natural_shape(&self) -> &[i64] {
         match self {
@@ -188,7 +190,7 @@ impl RegisterLayout {
 /// A [`RegisterLayout`] on an array of one shape.
 #[derive(Clone, Debug)]
 pub struct RegisterMap {
-    layout: RegisterLayout,
+    pub(super) layout: RegisterLayout,
     tiling: Tiling,
 }
 

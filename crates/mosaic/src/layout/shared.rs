@@ -6,9 +6,9 @@ use super::tiling::{Tiling, linear};
 use crate::{SwizzleTransformAttr, SwizzlingMode, TileTransformAttr};
 
 /// Swizzling moves pieces of this many bytes.
-const PIECE: i64 = 16;
+pub(super) const PIECE: i64 = 16;
 /// The bytes across all banks, after which the swizzle moves on to its next permutation.
-const LINE: i64 = 128;
+pub(super) const LINE: i64 = 128;
 
 /// A row-major array, after some tilings and a swizzle.
 #[derive(Clone, PartialEq, Eq, Debug)]
@@ -55,9 +55,9 @@ impl SharedLayout {
 /// A [`SharedLayout`] on an array of one shape and element size.
 #[derive(Clone, Debug)]
 pub struct SharedMap {
-    tiling: Tiling,
+    pub(super) tiling: Tiling,
     pub(super) element_bits: i64,
-    pieces_per_row: i64,
+    pub(super) pieces_per_row: i64,
 }
 
 impl SharedMap {

@@ -5,14 +5,14 @@ use smalti_ir::{Result, ensure, error};
 /// An array's shape after some tilings: each splits its dimensions into the tiles' count and, at the end, their size.
 #[derive(Clone, Debug)]
 pub(super) struct Tiling {
-    tiles: Vec<Vec<i64>>,
+    pub tiles: Vec<Vec<i64>>,
     pub shape: Vec<i64>,
     pub tiled_shape: Vec<i64>,
     pub elements: i64,
 }
 
 /// `64x16`
-pub(super) fn shape_text(shape: &[i64]) -> String {
+pub(crate) fn shape_text(shape: &[i64]) -> String {
     shape.iter().map(i64::to_string).collect::<Vec<_>>().join("x")
 }
 

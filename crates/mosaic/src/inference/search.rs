@@ -1,0 +1,288 @@
+//! Finds layouts that satisfy some constraints.
+//!
+//! *Propagation* gives a variable a layout where a relation leaves no choice, until nothing more follows. The variables
+//! that are left fall into *components* which share no constraint, and each is solved by itself: a *guess* is made and
+//! propagated, and what remains splits again. A guess that leads nowhere is taken back and *refuted*, which bans it from
+//! all other attempts at that component. So no set of guesses is tried in two orders.
+//!
+//! Invariant: between guesses, every relation whose variables all have layouts holds.
+
+use std::collections::VecDeque;
+
+use hashbrown::{HashMap, HashSet};
+use smalti_ir::limits::with_stack;
+
+use super::layouts::{Layout, Misfit};
+use super::problem::{Constraint, Problem, Var};
+use super::relation::{Relation, Verdict};
+use super::suggestions;
+use crate::layout::gcd;
+
+/// The kernels of JAX's tests need at most a few hundred.
+pub const MOST_GUESSES: usize = 100_000;
+
+/// The layout of each variable that is in the scope.
+pub struct Solution(Vec<Option<Layout>>);
+
+impl Solution {
+    pub fn layout(&self, var: Var) -> &Layout {
+        self.0[var.0].as_ref().expect("the variable was solved for")
+    }
+}
+
+/// How much to look for.
+pub enum Scope {
+    /// A layout for every variable.
+    Everything,
+    /// Layouts for the variables of the constraints. These further ones are tried where nothing else works.
+    Constrained(Vec<Layout>),
+    /// Only what follows without a guess.
+    Propagation,
+}
+
+/// What stands in the way of a solution.
+#[derive(Clone)]
+pub enum Obstacle {
+    /// The constraint at this index does not hold for these layouts of its variables.
+    Broken {
+        index: usize,
+        layouts: [Option<Layout>; 2],
+    },
+    /// The constraint at this index needs `var` to have a layout, but it has `other`.
+    Clash {
+        index: usize,
+        var: Var,
+        layout: Layout,
+        other: Layout,
+    },
+    /// `var` is to have a layout that its type does not allow.
+    Misfit {
+        var: Var,
+        layout: Layout,
+        misfit: Misfit,
+    },
+    /// There is no layout to try for `var`.
+    NoLayout(Var),
+    TooManyGuesses,
+}
+
+pub struct Failure {
+    /// What the best guesses met, if it took any.
+    pub obstacle: Obstacle,
+    /// Whether propagation alone has failed.
+    pub is_immediate: bool,
+}
+
+pub fn solve(problem: &Problem, constraints: &[&Constraint], scope: &Scope) -> Result<Solution, Failure> {
+    let mut search = Search::new(problem, constraints);
+    if let Err(obstacle) = search.propagate((0..constraints.len()).collect()) {
+        return Err(Failure { obstacle: obstacle.expect("nothing is refuted yet"), is_immediate: true });
+    }
+    let all = (0..problem.variables.len()).map(Var);
+    let vars: Vec<Var> = match scope {
+        Scope::Everything => all.collect(),
+        Scope::Constrained(last_resorts) => {
+            search.last_resorts = last_resorts;
+            all.filter(|var| !search.watchers[var.0].is_empty()).collect()
+        }
+        Scope::Propagation => Vec::new(),
+    };
+    match search.solve(&vars) {
+        Ok(()) => Ok(Solution(search.layouts)),
+        Err(obstacle) => Err(Failure { obstacle, is_immediate: false }),
+    }
+}
+
+struct Search<'a> {
+    problem: &'a Problem,
+    constraints: &'a [&'a Constraint],
+    /// For each variable, the indices of its constraints.
+    watchers: Vec<Vec<usize>>,
+    may_be_splat: Vec<bool>,
+    last_resorts: &'a [Layout],
+    layouts: Vec<Option<Layout>>,
+    /// The variables in the order in which they got their layouts.
+    trail: Vec<Var>,
+    refuted: HashMap<Var, Vec<Layout>>,
+    guesses: usize,
+}
+
+impl<'a> Search<'a> {
+    fn new(problem: &'a Problem, constraints: &'a [&'a Constraint]) -> Self {
+        let count = problem.variables.len();
+        let mut watchers = vec![Vec::new(); count];
+        let mut dense = Vec::new();
+        for (index, constraint) in constraints.iter().enumerate() {
+            let [first, second] = constraint.relation.vars();
+            watchers[first.0].push(index);
+            if second != first {
+                watchers[second.0].push(index);
+            }
+            if let Relation::NotSplat(var) = constraint.relation {
+                dense.push(var);
+            }
+        }
+        // What is no splat does not become one on its way.
+        let mut may_be_splat = vec![true; count];
+        while let Some(var) = dense.pop() {
+            if std::mem::replace(&mut may_be_splat[var.0], false) {
+                dense.extend(watchers[var.0].iter().filter_map(|&index| match constraints[index].relation {
+                    Relation::Flow { from, to } if from == var => Some(to),
+                    _ => None,
+                }));
+            }
+        }
+        Self {
+            problem,
+            constraints,
+            watchers,
+            may_be_splat,
+            last_resorts: &[],
+            layouts: vec![None; count],
+            trail: Vec::new(),
+            refuted: HashMap::new(),
+            guesses: 0,
+        }
+    }
+
+    fn known(&self, index: usize) -> [Option<&Layout>; 2] {
+        self.constraints[index].relation.vars().map(|var| self.layouts[var.0].as_ref())
+    }
+
+    /// Gives the constraints that may now say more. The error is `None` if this layout is refuted.
+    fn assign(&mut self, var: Var, layout: Layout) -> Result<&[usize], Option<Obstacle>> {
+        debug_assert!(self.layouts[var.0].is_none());
+        if let Err(misfit) = layout.check_fits(self.problem.array(var)) {
+            return Err(Some(Obstacle::Misfit { var, layout, misfit }));
+        }
+        if self.refuted.get(&var).is_some_and(|refuted| refuted.contains(&layout)) {
+            return Err(None);
+        }
+        self.layouts[var.0] = Some(layout);
+        self.trail.push(var);
+        Ok(&self.watchers[var.0])
+    }
+
+    /// Judges the `pending` constraints, and all that their consequences touch.
+    fn propagate(&mut self, mut pending: VecDeque<usize>) -> Result<(), Option<Obstacle>> {
+        while let Some(index) = pending.pop_front() {
+            let relation = &self.constraints[index].relation;
+            let known = self.known(index);
+            match relation.judge(self.problem, known, self.may_be_splat[relation.vars()[0].0]) {
+                Verdict::Open => {}
+                Verdict::Broken => return Err(Some(Obstacle::Broken { index, layouts: known.map(|it| it.cloned()) })),
+                Verdict::Needs(var, layout) => match &self.layouts[var.0] {
+                    None => pending.extend(self.assign(var, layout)?),
+                    Some(other) if *other == layout => {}
+                    Some(other) => return Err(Some(Obstacle::Clash { index, var, layout, other: other.clone() })),
+                },
+            }
+        }
+        Ok(())
+    }
+
+    /// Finds layouts for those of `vars` that have none. Their neighbours must be among them, or have layouts.
+    fn solve(&mut self, vars: &[Var]) -> Result<(), Obstacle> {
+        let mut seen = HashSet::new();
+        for &start in vars {
+            if self.layouts[start.0].is_none() && !seen.contains(&start) {
+                let component = self.reach(start, |_| true);
+                seen.extend(component.iter().copied());
+                with_stack(|| self.solve_component(&component))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// In order, the variables without a layout that `start` reaches through the relations that `connects` chooses.
+    fn reach(&self, start: Var, connects: fn(&Relation) -> bool) -> Vec<Var> {
+        let mut found = vec![start];
+        let mut seen: HashSet<Var> = HashSet::from([start]);
+        let mut next = 0;
+        while let Some(&var) = found.get(next) {
+            let relations = self.watchers[var.0].iter().map(|&index| &self.constraints[index].relation);
+            let neighbours = relations.filter(|relation| connects(relation)).flat_map(Relation::vars);
+            found.extend(neighbours.filter(|other| self.layouts[other.0].is_none() && seen.insert(*other)));
+            next += 1;
+        }
+        found.sort_unstable();
+        found
+    }
+
+    fn solve_component(&mut self, vars: &[Var]) -> Result<(), Obstacle> {
+        let mut refuted = Vec::new();
+        let mut first_obstacle = None;
+        let mut is_solved = false;
+        for (var, layout) in self.guesses_for(vars) {
+            let before = self.trail.len();
+            let Err(obstacle) = self.guess(var, layout.clone(), vars) else {
+                is_solved = true;
+                break;
+            };
+            if let Some(Obstacle::TooManyGuesses) = obstacle {
+                return Err(Obstacle::TooManyGuesses);
+            }
+            for var in self.trail.drain(before..) {
+                self.layouts[var.0] = None;
+            }
+            first_obstacle = first_obstacle.or(obstacle);
+            self.refuted.entry(var).or_default().push(layout);
+            refuted.push(var);
+        }
+        for var in refuted {
+            self.refuted.entry(var).or_default().pop();
+        }
+        if is_solved { Ok(()) } else { Err(first_obstacle.unwrap_or(Obstacle::NoLayout(vars[0]))) }
+    }
+
+    fn guess(&mut self, var: Var, layout: Layout, component: &[Var]) -> Result<(), Option<Obstacle>> {
+        let touched = self.assign(var, layout)?.iter().copied().collect();
+        self.guesses += 1;
+        if self.guesses > MOST_GUESSES {
+            return Err(Some(Obstacle::TooManyGuesses));
+        }
+        self.propagate(touched)?;
+        self.solve(component).map_err(Some)
+    }
+
+    /// The guesses for a component, best first: what a neighbour has, what else a relation suggests, and the defaults.
+    /// A splat or strided layout comes after all tiled ones, since it is of no use to the tensor cores.
+    fn guesses_for(&self, vars: &[Var]) -> Vec<(Var, Layout)> {
+        let mut indices: Vec<usize> = vars.iter().flat_map(|var| &self.watchers[var.0]).copied().collect();
+        let is_flow =
+            |index: usize| matches!(self.constraints[index].relation, Relation::Flow { .. } | Relation::Cast { .. });
+        indices.sort_unstable_by_key(|&index| (!is_flow(index), index));
+        indices.dedup();
+
+        let mut guesses = Vec::new();
+        for index in indices {
+            let relation = &self.constraints[index].relation;
+            if let Some((var, layouts)) =
+                suggestions::of(self.problem, relation, self.known(index), |var| self.tile_divisors(var))
+            {
+                guesses.extend(layouts.into_iter().map(|layout| (var, layout)));
+            }
+        }
+        guesses.sort_by_key(|(_, layout)| layout.is_splat() || layout.is_strided());
+        guesses.extend(vars.iter().filter_map(|&var| Some((var, suggestions::default(self.problem, var)?))));
+        for &var in vars {
+            let fitting = self.last_resorts.iter().filter(|layout| layout.check_fits(self.problem.array(var)).is_ok());
+            guesses.extend(fitting.map(|layout| (var, layout.clone())));
+        }
+        guesses
+    }
+
+    /// What the last two sizes of a tile of `buffer` must divide, for it and all views that share its transforms.
+    fn tile_divisors(&self, buffer: Var) -> [i64; 2] {
+        let views = self.reach(buffer, |relation| matches!(relation, Relation::Same(..)));
+        let mut divisors = [0; 2];
+        for &index in views.iter().flat_map(|view| &self.watchers[view.0]) {
+            if let Relation::TileDivides(_, multiples) = &self.constraints[index].relation {
+                for (divisor, multiple) in divisors.iter_mut().zip(multiples.iter().rev()) {
+                    *divisor = gcd(*divisor, multiple.value);
+                }
+            }
+        }
+        divisors
+    }
+}
