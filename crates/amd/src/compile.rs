@@ -1,5 +1,6 @@
 //! From a kernel's IR to its code object.
 
+use smalti_gpu::llir::{self, LineTable};
 use smalti_gpu::llvm;
 use smalti_ir::{Dict, Error, Ir, Op, PrintOptions, Result, error, symbols};
 use smalti_llvm::Resources;
@@ -9,7 +10,7 @@ use smalti_triton::{tt, ttg};
 use crate::occupancy::SIMDS;
 use crate::target::Workgroup;
 use crate::tensors::{all, int_attr};
-use crate::{Arch, Failure, Options, Parameter, Resource, Shortage, backend, lds, llir, lower, parameters};
+use crate::{Arch, Failure, Options, Parameter, Resource, Shortage, backend, lds, lower, parameters};
 
 /// A kernel with at most this share more registers than a further workgroup leaves it is compiled again for those.
 const REACHABLE_EXCESS: f64 = 0.5;
@@ -221,7 +222,8 @@ fn finish(
             for &kernel in kernels.iter().filter(|_| waves > 0) {
                 lower::add_attribute(ir, kernel, "amdgpu-waves-per-eu", &format!("{waves},{waves}"));
             }
-            let text = llir::to_text(ir, module, options.line_info)?;
+            let lines = if options.line_info { LineTable::Dwarf } else { LineTable::None };
+            let text = llir::to_text(ir, module, lines)?;
             backend::generate(&text, &format!("{name}.ll"), options, outputs)
         };
         artifacts = generate(options.waves_per_eu)?;

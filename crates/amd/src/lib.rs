@@ -6,7 +6,6 @@ mod barriers;
 mod compile;
 mod layouts;
 mod lds;
-mod llir;
 mod lower;
 mod matrix_cores;
 mod occupancy;
@@ -27,6 +26,7 @@ pub use compile::{Kernel, Output, compile, try_compile};
 pub use options::Options;
 pub use parameters::Parameter;
 pub use shortage::{Failure, Resource, Shortage};
+use smalti_gpu::llir::{self, LineTable};
 use smalti_ir::{Context, Ir, Op, Result};
 pub use smalti_triton::amdg::SchedHint;
 pub use target::Arch;
@@ -50,5 +50,5 @@ pub fn load_dialects(cx: &Context) -> Result<()> {
 pub fn to_llvm_ir(ir: &Ir, module: impl Into<Op>) -> Result<String> {
     let module = module.into();
     ir.verify(module)?;
-    llir::to_text(ir, module, true)
+    llir::to_text(ir, module, LineTable::Dwarf)
 }

@@ -6,7 +6,7 @@ use clap::Args;
 use smalti::Result;
 use smalti::ir::error;
 use smalti::pjrt::{PLUGIN_VARIABLE, Plugin};
-use smalti::toolchain::{self, Options, Target};
+use smalti::toolchain::{self, Options, Target, cuda};
 
 use crate::{Failed, output, render};
 
@@ -35,18 +35,22 @@ pub fn run(flags: &Flags) -> Result<(), Failed> {
         }
         Ok(path.display().to_string())
     };
+    let shown = |path: PathBuf| path.display().to_string();
     let parts = [
         ("LLVM", "smalti compile and smalti asm", llvm),
-        ("lld", "linking unusual objects", toolchain::lld_path().map(|path| path.display().to_string())),
+        ("lld", "linking unusual objects", toolchain::lld_path().map(shown)),
         ("ocml", "kernels that call libdevice", library("ocml", "float @__ocml_sin_f32(float poison)")),
         ("ockl", "kernels that print or assert", library("ockl", "i64 @__ockl_printf_begin(i64 poison)")),
+        ("ptxas", "machine code for NVIDIA", cuda::ptxas_path().map(shown)),
+        ("libdevice", "Mosaic kernels with functions such as exp", cuda::libdevice_path().map(shown)),
+        ("nvdisasm", "dumps of SASS", cuda::nvdisasm_path().map(shown)),
         ("PJRT", "running programs with XLA", check_plugin()),
     ];
     let describe = |(name, purpose, found): (&str, &str, Result<String>)| match found {
-        Ok(place) => format!("{name:4}  {place}\n"),
+        Ok(place) => format!("{name:9}  {place}\n"),
         Err(error) => format!(
-            "{name:4}  missing, and needed for {purpose}\n      {}\n",
-            error.to_string().replace('\n', "\n      ")
+            "{name:9}  missing, and needed for {purpose}\n           {}\n",
+            error.to_string().replace('\n', "\n           ")
         ),
     };
     let verdict =
@@ -67,7 +71,7 @@ fn check_plugin() -> Result<String> {
     let (major, minor) = plugin.api_version();
     let mut text = format!("{chosen} (interface {major}.{minor}, StableHLO {})", plugin.stablehlo_version());
     for other in installed.iter().filter(|&path| *path != chosen) {
-        text += &format!("\n      {other} is installed too");
+        text += &format!("\n           {other} is installed too");
     }
     Ok(text)
 }

@@ -37,7 +37,7 @@ enum Command {
     Plan(plan::Flags),
     /// List the chips whose time smalti predicts, or print one as a file to start from
     Chips(chips::Flags),
-    /// Compile Triton kernels to code objects for AMD GPUs
+    /// Compile Triton kernels for AMD's GPUs, and Mosaic GPU kernels for NVIDIA's
     Compile(compile::Flags),
     /// Compute the results of a StableHLO program, whole or on simulated devices
     Eval(eval::Flags),

@@ -28,12 +28,12 @@ pub fn assemble_file(assembly: &str, name: &str, target: &Target) -> Result<Vec<
     }
     let marks = MARKED_SECTIONS.map(|(_, directive)| format!("\n{directive}\n.ascii \"{END_MARK}\"\n"));
     let answer = with_module("", name, Needs::NO_FLAGS, |mut module| {
-        module.set_target(target)?;
+        module.set_target(&target.machine())?;
         if let Some(version) = code_object_version(assembly) {
             module.set_code_object_version(u32::from(version) * 100)?;
         }
         module.set_assembly([assembly, &marks.concat()].concat())?;
-        module.emit(target, FileKind::Object)
+        module.emit(&target.machine(), FileKind::Object)
     });
     let mut object = answer.map_err(|error| rename(&error, assembly, name))?;
     for (section, _) in MARKED_SECTIONS {

@@ -85,10 +85,14 @@ pub fn compile(text: &str, name: &str, target: &Target, options: &Options) -> Re
             artifacts.llvm_ir = Some(module.text()?);
         }
         if options.assembly {
-            let assembly = module.emit_copy(target, FileKind::Assembly)?;
+            let assembly = module.emit_copy(&target.machine(), FileKind::Assembly)?;
             artifacts.assembly = Some(String::from_utf8_lossy(&assembly).into_owned());
         }
-        if options.hsaco || options.resources { module.emit(target, FileKind::Object) } else { Ok(Vec::new()) }
+        if options.hsaco || options.resources {
+            module.emit(&target.machine(), FileKind::Object)
+        } else {
+            Ok(Vec::new())
+        }
     })?;
     if options.hsaco {
         artifacts.hsaco = Some(link::link_within(&object, options.time_limit)?);
@@ -100,14 +104,14 @@ pub fn compile(text: &str, name: &str, target: &Target, options: &Options) -> Re
 }
 
 fn link_and_optimize(module: &mut OpenModule<'_>, target: &Target, options: &Options) -> Result<()> {
-    module.set_target(target)?;
+    module.set_target(&target.machine())?;
     module.set_code_object_version(ABI_VERSION)?;
     for path in &options.extern_libs {
         module.link(path)?;
     }
     link_device_libraries(module, target, options)?;
     if !options.pipeline.is_empty() {
-        module.run_passes(target, &options.pipeline)?;
+        module.run_passes(&target.machine(), &options.pipeline)?;
     }
     if let Some(function) = steps::undefined(&module.functions()?).next() {
         steps::refuse_cuda(function)?;

@@ -105,7 +105,7 @@ pub fn lld_path() -> Result<PathBuf> {
         })
 }
 
-fn search_path() -> Vec<PathBuf> {
+pub fn search_path() -> Vec<PathBuf> {
     env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect()
 }
 

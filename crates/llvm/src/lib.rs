@@ -1,4 +1,4 @@
-//! LLVM and lld for smalti: optimises LLVM IR, and makes code objects for AMD's GPUs.
+//! LLVM and lld for smalti: optimises LLVM IR, and makes code objects for AMD's GPUs and [PTX](cuda) for NVIDIA's.
 //!
 //! [`compile`] takes a kernel all the way. [`Module`] has the single steps.
 //!
@@ -8,6 +8,7 @@
 
 mod assemble;
 mod compile;
+pub mod cuda;
 mod disassemble;
 mod find;
 mod link;

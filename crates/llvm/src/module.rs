@@ -84,7 +84,7 @@ impl Module {
 
     /// Sets the triple and the data layout of `target`.
     pub fn attach_datalayout(&mut self, target: &Target) -> Result<()> {
-        self.edit(|module| module.set_target(target))
+        self.edit(|module| module.set_target(&target.machine()))
     }
 
     /// Defines `__oclc_ISA_version`, from which the device libraries learn the architecture.
@@ -127,15 +127,15 @@ impl Module {
     /// Runs a pipeline that is written as for `opt -passes`, such as `default<O3>`.
     pub fn optimize(&mut self, target: &Target, pipeline: &str) -> Result<()> {
         self.edit(|module| {
-            module.set_target(target)?;
-            module.run_passes(target, pipeline)
+            module.set_target(&target.machine())?;
+            module.run_passes(&target.machine(), pipeline)
         })
     }
 
     fn emit(&self, target: &Target, kind: FileKind, flags: &[String]) -> Result<Vec<u8>> {
         with_module(&self.text, &self.name, Needs { flags: Some(flags), time_limit: None }, |mut module| {
-            module.set_target(target)?;
-            module.emit(target, kind)
+            module.set_target(&target.machine())?;
+            module.emit(&target.machine(), kind)
         })
     }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use smalti_ir::{Result, ensure, error};
 
-use crate::protocol::{Edit, FileKind, FunctionEdit, Job, Step};
+use crate::protocol::{Edit, FileKind, FunctionEdit, Job, Machine, Step};
 use crate::worker::{Needs, Worker, with_worker};
 use crate::{Function, Target};
 
@@ -56,8 +56,8 @@ impl OpenModule<'_> {
     }
 
     /// Sets the triple and the data layout.
-    pub fn set_target(&mut self, target: &Target) -> Result<()> {
-        self.edit(Edit::SetTarget { machine: target.machine() })
+    pub fn set_target(&mut self, machine: &Machine) -> Result<()> {
+        self.edit(Edit::SetTarget { machine: machine.clone() })
     }
 
     pub fn set_assembly(&mut self, assembly: String) -> Result<()> {
@@ -112,18 +112,18 @@ impl OpenModule<'_> {
         Ok(())
     }
 
-    pub fn run_passes(&mut self, target: &Target, pipeline: &str) -> Result<()> {
-        self.edit(Edit::RunPasses { machine: target.machine(), pipeline: pipeline.to_owned() })
+    pub fn run_passes(&mut self, machine: &Machine, pipeline: &str) -> Result<()> {
+        self.edit(Edit::RunPasses { machine: machine.clone(), pipeline: pipeline.to_owned() })
     }
 
     /// Generates code, which uses the module up.
-    pub fn emit(self, target: &Target, kind: FileKind) -> Result<Vec<u8>> {
-        self.worker.ask(&Step::Emit { machine: target.machine(), kind, on_copy: false })
+    pub fn emit(self, machine: &Machine, kind: FileKind) -> Result<Vec<u8>> {
+        self.worker.ask(&Step::Emit { machine: machine.clone(), kind, on_copy: false })
     }
 
     /// Generates code from a copy of the module.
-    pub fn emit_copy(&mut self, target: &Target, kind: FileKind) -> Result<Vec<u8>> {
-        self.worker.ask(&Step::Emit { machine: target.machine(), kind, on_copy: true })
+    pub fn emit_copy(&mut self, machine: &Machine, kind: FileKind) -> Result<Vec<u8>> {
+        self.worker.ask(&Step::Emit { machine: machine.clone(), kind, on_copy: true })
     }
 }
 

@@ -3,7 +3,7 @@
 use smalti_ir::{Result, ensure, error};
 
 use crate::TargetId;
-use crate::protocol::Machine;
+use crate::protocol::{Machine, TARGET_TRIPLE};
 
 /// LLVM's number for the calling convention of a kernel.
 pub const CALLING_CONV_AMDGPU_KERNEL: u32 = 91;
@@ -69,7 +69,7 @@ impl Target {
     }
 
     pub(crate) fn machine(&self) -> Machine {
-        Machine { arch: self.arch.clone(), features: self.features.clone() }
+        Machine { triple: TARGET_TRIPLE.to_owned(), arch: self.arch.clone(), features: self.features.clone() }
     }
 
     /// Whether an operand can be half of a register, such as `v0.h`.

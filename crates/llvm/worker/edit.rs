@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
-use crate::protocol::{Edit, FunctionEdit};
+use crate::protocol::{Edit, FunctionEdit, TARGET_TRIPLE};
 use crate::sys::{Context, Global, Linkage, Module};
 use crate::{Result, refuse};
 
 pub fn apply<'c>(context: &'c Context, module: &mut Module<'c>, edit: Edit) -> Result<()> {
     match edit {
-        Edit::SetTriple => module.set_triple()?,
+        Edit::SetTriple => module.set_triple(TARGET_TRIPLE)?,
         Edit::SetTarget { machine } => module.set_target(&machine)?,
         Edit::SetAssembly { assembly } => module.set_assembly(&assembly),
         Edit::AddFlag { name, value } => module.add_flag(&name, value),

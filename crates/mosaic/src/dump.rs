@@ -86,6 +86,14 @@ impl DumpOptions {
             .map_err(|fault| error!("cannot write {}: {fault}", path.display()))
     }
 
+    /// Writes `op` as the pass `name` has left it, if that is asked for. The passes of one run have consecutive numbers.
+    pub fn write_pass(&self, number: usize, name: &str, ir: &Ir, op: Op) -> Result<()> {
+        if !self.mlir_passes {
+            return Ok(());
+        }
+        self.write(&format!("{number:03}.{name}.mlir"), ir.display(op).to_string().as_bytes())
+    }
+
     /// What writes the IR after each pass of a [`PassManager`](smalti_passes::PassManager), if that is asked for.
     pub fn pass_observer(&self) -> Option<impl Observer + use<>> {
         self.mlir_passes.then(|| PassDump { options: self.clone(), count: 0 })
@@ -129,11 +137,10 @@ struct PassDump {
 
 impl Observer for PassDump {
     fn after(&mut self, pass: &PassDef, ir: &Ir, op: Op) -> Result<()> {
+        self.count += 1;
         if self.options.dump_path.as_os_str().is_empty() {
             return smalti_passes::PrintIrAfterAll(std::io::stdout(), Default::default()).after(pass, ir, op);
         }
-        let suffix = format!("{:03}.{}.mlir", self.count, pass.name());
-        self.count += 1;
-        self.options.write(&suffix, ir.display(op).to_string().as_bytes())
+        self.options.write_pass(self.count - 1, pass.name(), ir, op)
     }
 }

@@ -22,11 +22,13 @@ pub use smalti_exports as exports;
 pub use smalti_gpu::{gpu, llvm, nvgpu, nvvm, rocdl};
 pub use smalti_ir as ir;
 pub use smalti_ir::{Attr, Block, Builder, Context, Error, Ir, Loc, Op, Region, Result, Type, Value, builtin};
-#[cfg(feature = "amd")]
+#[cfg(any(feature = "amd", feature = "nvidia"))]
 pub use smalti_llvm as toolchain;
 #[cfg(feature = "mosaic")]
 pub use smalti_mosaic as mosaic_gpu;
 pub use smalti_npy as npy;
+#[cfg(feature = "nvidia")]
+pub use smalti_nvidia as nvidia;
 pub use smalti_passes as passes;
 #[cfg(feature = "pjrt")]
 pub use smalti_pjrt as pjrt;

@@ -31,6 +31,8 @@ static DIALECTS: &[&Dialect] = &[
     &smalti_gpu::gpu::DIALECT,
     #[cfg(feature = "mosaic")]
     &smalti_mosaic::DIALECT,
+    #[cfg(feature = "mosaic")]
+    &smalti_mosaic::SERIALIZED_DIALECT,
     &smalti_shardy::DIALECT,
     &smalti_vhlo::vhlo::DIALECT,
     #[cfg(feature = "triton")]

@@ -1,11 +1,11 @@
 //! Atomic accesses. Each element is changed by the first thread that holds it, which tells the others what it found.
 
+use smalti_gpu::llir::marks::IN_DEVICE_MEMORY;
 use smalti_gpu::llvm::{self, AtomicBinOp, AtomicOrdering};
 use smalti_ir::{Attr, Ir, Op, Result, Type, Value, bail, error};
 use smalti_triton::layout::Distributed;
 use smalti_triton::tt::{MemScope, MemSemantic, RmwKind};
 
-use super::emitter::Emitter;
 use super::exchange::row_major;
 use super::fences::{Memory, scope_name};
 use super::tiles::Tile;
@@ -13,9 +13,7 @@ use super::{Lowering, register_type};
 use crate::analysis::access::Access;
 use crate::lds::scratch_sizes;
 use crate::tensors::{int_attr, operand};
-
-/// The attribute of an atomic op that lets LLVM use the instructions that work only on the GPU's own memory.
-pub const IN_DEVICE_MEMORY: &str = "amdg.in_device_memory";
+use smalti_gpu::emit::Emitter;
 
 /// The op of the llvm dialect, and the name of the buffer intrinsic.
 fn operation(kind: RmwKind) -> (AtomicBinOp, &'static str) {

@@ -1,10 +1,12 @@
 //! The functions that Triton's library for HIP calls, which no device library has.
 
+use super::math::fast_divide;
+use super::math::fast_exp;
 use smalti_gpu::llvm;
 use smalti_ir::{Ir, Op, Place, Result, Type, Value, symbols};
 
-use super::emitter::Emitter;
 use crate::tensors::all;
+use smalti_gpu::emit::{Emitter, PURE};
 
 const PREFIX: &str = "__triton_hip_";
 
@@ -20,15 +22,15 @@ fn expand(e: &mut Emitter<'_>, name: &str, arguments: &[Value], ty: Type, ftz: b
             let whole = e.intrinsic("llvm.rint", arguments, e.ty(value));
             e.cast("llvm.fptosi", whole, ty)
         }
-        ("fast_fdividef", &[dividend, divisor], _) => e.fast_divide(dividend, divisor),
-        ("fast_expf", &[value], Type::F32) => e.fast_exp(value, ftz),
+        ("fast_fdividef", &[dividend, divisor], _) => fast_divide(e, dividend, divisor),
+        ("fast_expf", &[value], Type::F32) => fast_exp(e, value, ftz),
         ("fast_tanhf", &[value], Type::F32) => {
             // 1 - 2 / (e^2|x| + 1), which stays finite where the power does not.
             let (size, one, two) = (e.intrinsic("llvm.fabs", arguments, ty), e.float(ty, 1.0), e.float(ty, 2.0));
             let doubled = e.binary("llvm.fmul", size, two);
-            let power = e.fast_exp(doubled, ftz);
+            let power = fast_exp(e, doubled, ftz);
             let divisor = e.binary("llvm.fadd", power, one);
-            let rest = e.fast_divide(two, divisor);
+            let rest = fast_divide(e, two, divisor);
             let size = e.binary("llvm.fsub", one, rest);
             e.intrinsic("llvm.copysign", &[size, value], ty)
         }
@@ -53,7 +55,7 @@ pub fn expand_builtins(ir: &mut Ir, module: Op, ftz: bool) -> Result<()> {
         let (arguments, ty, loc, region) = (call.operands(ir).to_vec(), old.ty(ir), call.loc(ir), ir.create_region());
         let block = ir.add_block(region, &[], loc);
         let new = expand(&mut Emitter::new(ir, body, region, block, loc), &name, &arguments, ty, ftz);
-        block.ops(ir).collect::<Vec<_>>().into_iter().for_each(|op| _ = ir.remove_attr(op, super::PURE));
+        block.ops(ir).collect::<Vec<_>>().into_iter().for_each(|op| _ = ir.remove_attr(op, PURE));
         ir.inline_block(block, Place::Before(*call), &[])?;
         ir.erase_region(region)?;
         let new = new

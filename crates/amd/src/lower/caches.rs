@@ -17,11 +17,11 @@ use smalti_triton::tt::{self, CacheModifier, MemScope};
 
 use super::Lowering;
 use super::atomics::scope_of;
-use super::emitter::Emitter;
 use super::fences::scope_name;
 use crate::Arch;
 use crate::analysis::access::{Access, Kind};
 use crate::target::Generation::{Cdna1, Cdna2, Cdna3, Cdna4, Rdna3, Rdna4};
+use smalti_gpu::emit::Emitter;
 
 /// The bits of gfx90a and gfx1100.
 const GLC: i64 = 1;
@@ -136,31 +136,29 @@ impl Lowering<'_> {
     }
 }
 
-impl Emitter<'_> {
-    fn caching_attrs(&self, caching: Caching) -> Vec<(&'static str, Attr)> {
-        match caching {
-            Caching::Plain => Vec::new(),
-            Caching::Nontemporal => vec![("nontemporal", Attr::UNIT)],
-            Caching::Coherent(scope) => self.ordered("ordering", AtomicOrdering::Monotonic, scope_name(scope)),
-            Caching::Volatile => vec![("volatile_", Attr::UNIT)],
-        }
+fn caching_attrs(e: &Emitter<'_>, caching: Caching) -> Vec<(&'static str, Attr)> {
+    match caching {
+        Caching::Plain => Vec::new(),
+        Caching::Nontemporal => vec![("nontemporal", Attr::UNIT)],
+        Caching::Coherent(scope) => e.ordered("ordering", AtomicOrdering::Monotonic, scope_name(scope)),
+        Caching::Volatile => vec![("volatile_", Attr::UNIT)],
     }
+}
 
-    /// The type in which a value of `ty` is moved. An atomic access takes no vector.
-    fn moved_type(&self, ty: Type, caching: Caching) -> Type {
-        let is_vector = ty.is_shaped(self.ir);
-        if is_vector && matches!(caching, Caching::Coherent(_)) { self.ir.int_type(self.bits_of(ty)) } else { ty }
-    }
+/// The type in which a value of `ty` is moved. An atomic access takes no vector.
+fn moved_type(e: &Emitter<'_>, ty: Type, caching: Caching) -> Type {
+    let is_vector = ty.is_shaped(e.ir);
+    if is_vector && matches!(caching, Caching::Coherent(_)) { e.ir.int_type(e.bits_of(ty)) } else { ty }
+}
 
-    pub fn load_global(&mut self, address: Value, ty: Type, caching: Caching) -> Value {
-        let attrs = self.caching_attrs(caching);
-        let loaded = self.load(address, self.moved_type(ty, caching), &attrs);
-        self.bitcast(loaded, ty)
-    }
+pub fn load_global(e: &mut Emitter<'_>, address: Value, ty: Type, caching: Caching) -> Value {
+    let attrs = caching_attrs(e, caching);
+    let loaded = e.load(address, moved_type(e, ty, caching), &attrs);
+    e.bitcast(loaded, ty)
+}
 
-    pub fn store_global(&mut self, address: Value, value: Value, caching: Caching) {
-        let attrs = self.caching_attrs(caching);
-        let moved = self.bitcast(value, self.moved_type(self.ty(value), caching));
-        self.store(address, moved, &attrs);
-    }
+pub fn store_global(e: &mut Emitter<'_>, address: Value, value: Value, caching: Caching) {
+    let attrs = caching_attrs(e, caching);
+    let moved = e.bitcast(value, moved_type(e, e.ty(value), caching));
+    e.store(address, moved, &attrs);
 }

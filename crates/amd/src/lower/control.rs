@@ -1,10 +1,11 @@
 //! Loops, conditionals, and the ops that ask for a position or wait.
 
+use smalti_gpu::llir::marks::NO_HOISTING;
 use smalti_gpu::llvm::{IntPredicate, Overflow};
 use smalti_ir::{Attr, Block, Op, Result, Type, Value, bail, ensure};
 use smalti_triton::{tt, ttg};
 
-use super::emitter::CONSTANT;
+use super::CONSTANT;
 use super::fences::Memory;
 use super::{Elements, Lowering};
 use crate::analysis::access::Access;
@@ -12,9 +13,6 @@ use crate::lds::view_layout;
 use crate::prepare::forbids_hoisting;
 use crate::target::Generation;
 use crate::tensors::{self, int_attr};
-
-/// The attribute of the branch that repeats a loop out of which LLVM should move nothing.
-pub const NO_HOISTING: &str = "amdg.no_hoisting";
 
 /// Where the sizes of the grid, in threads, lie in the packet that starts a kernel.
 const GRID_SIZE_WORD: i64 = 3;

@@ -4,37 +4,32 @@ use smalti_gpu::llvm::Linkage;
 use smalti_ir::{Attr, Op, Result, Type, Value};
 
 use super::Lowering;
-use super::emitter::Emitter;
-use crate::llir::source_line;
 use crate::tensors::{element, is_tensor};
+use smalti_gpu::emit::Emitter;
+use smalti_gpu::llir::source_line;
 
 const ARGUMENTS_PER_CALL: usize = 7;
 
-impl Emitter<'_> {
-    fn append_text(&mut self, message: Value, text: &str, is_last: bool) -> Value {
-        let bytes = self.ir.string([text.as_bytes(), &[0]].concat());
-        let known = self.module.ops(self.ir).find(|op| op.attr(self.ir, "value") == Some(bytes));
-        let name =
-            known.and_then(|op| smalti_ir::symbols::name(self.ir, op)).map(|name| name.as_str(self.ir).to_owned());
-        let name = name.unwrap_or_else(|| format!(".text.{}", self.module.ops(self.ir).count()));
-        let attrs = [self.linkage(Linkage::Private), ("constant", Attr::UNIT), ("value", bytes)];
-        let (address, length) =
-            (self.global(&name, 0, text.len() + 1, &attrs), self.int(Type::I64, text.len() as i64 + 1));
-        let is_last = self.i32(is_last);
-        self.call("__ockl_printf_append_string_n", &[message, address, length, is_last], Type::I64)
-    }
+fn append_text(e: &mut Emitter<'_>, message: Value, text: &str, is_last: bool) -> Value {
+    let bytes = e.ir.string([text.as_bytes(), &[0]].concat());
+    let known = e.module.ops(e.ir).find(|op| op.attr(e.ir, "value") == Some(bytes));
+    let name = known.and_then(|op| smalti_ir::symbols::name(e.ir, op)).map(|name| name.as_str(e.ir).to_owned());
+    let name = name.unwrap_or_else(|| format!(".text.{}", e.module.ops(e.ir).count()));
+    let attrs = [e.linkage(Linkage::Private), ("constant", Attr::UNIT), ("value", bytes)];
+    let (address, length) = (e.global(&name, 0, text.len() + 1, &attrs), e.int(Type::I64, text.len() as i64 + 1));
+    let is_last = e.i32(is_last);
+    e.call("__ockl_printf_append_string_n", &[message, address, length, is_last], Type::I64)
+}
 
-    /// `arguments` are of `i64`.
-    fn printf(&mut self, format: &str, arguments: &[Value]) {
-        let zero = self.int(Type::I64, 0);
-        let message = self.call("__ockl_printf_begin", &[zero], Type::I64);
-        let mut message = self.append_text(message, format, arguments.is_empty());
-        for (index, chunk) in arguments.chunks(ARGUMENTS_PER_CALL).enumerate() {
-            let (count, is_last) =
-                (self.i32(chunk.len() as i64), self.i32((index + 1) * ARGUMENTS_PER_CALL >= arguments.len()));
-            let all = [&[message, count], chunk, &vec![zero; ARGUMENTS_PER_CALL - chunk.len()], &[is_last]].concat();
-            message = self.call("__ockl_printf_append_args", &all, Type::I64);
-        }
+/// `arguments` are of `i64`.
+fn printf(e: &mut Emitter<'_>, format: &str, arguments: &[Value]) {
+    let zero = e.int(Type::I64, 0);
+    let message = e.call("__ockl_printf_begin", &[zero], Type::I64);
+    let mut message = append_text(e, message, format, arguments.is_empty());
+    for (index, chunk) in arguments.chunks(ARGUMENTS_PER_CALL).enumerate() {
+        let (count, is_last) = (e.i32(chunk.len() as i64), e.i32((index + 1) * ARGUMENTS_PER_CALL >= arguments.len()));
+        let all = [&[message, count], chunk, &vec![zero; ARGUMENTS_PER_CALL - chunk.len()], &[is_last]].concat();
+        message = e.call("__ockl_printf_append_args", &all, Type::I64);
     }
 }
 
@@ -72,7 +67,7 @@ impl Lowering<'_> {
         let ids: Vec<Value> = ids.into_iter().map(|id| self.e.resize(id, Type::I64)).collect();
         if operands.is_empty() {
             let is_first = self.lacks_bits(self.group.threads() as u32 - 1);
-            self.e.only_when(is_first, |e| e.printf(&format!("pid (%u, %u, %u){prefix}\n"), &ids));
+            self.e.only_when(is_first, |e| printf(e, &format!("pid (%u, %u, %u){prefix}\n"), &ids));
         }
         for (index, &tensor) in operands.iter().enumerate() {
             let layout = self.layout(tensor)?;
@@ -90,7 +85,7 @@ impl Lowering<'_> {
                 for (register, value) in values.into_iter().enumerate() {
                     let place: Vec<Value> =
                         coordinates.iter().map(|along| e.resize(along[register], Type::I64)).collect();
-                    e.printf(&format, &[&ids[..], &place, &[value]].concat());
+                    printf(e, &format, &[&ids[..], &place, &[value]].concat());
                 }
             });
         }
@@ -110,7 +105,7 @@ impl Lowering<'_> {
         let fails = self.e.binary("llvm.xor", holds, always);
         self.e.only_when(fails, |e| {
             let message = e.call("__ockl_fprintf_stderr_begin", &[], Type::I64);
-            e.append_text(message, &text, true);
+            append_text(e, message, &text, true);
             e.intrinsic_effect("llvm.trap", &[], None);
         });
         Ok(())

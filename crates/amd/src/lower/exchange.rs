@@ -1,5 +1,6 @@
 //! The ops that pass elements between threads through their scratch: conversions, gathers and histograms.
 
+use super::threads::split_sum;
 use smalti_gpu::llvm::{AtomicBinOp, AtomicOrdering, IntPredicate};
 use smalti_ir::{Op, Result, Type, Value, ensure};
 use smalti_triton::layout::{Distributed, Extents, Shared, Span, apply};
@@ -126,7 +127,7 @@ impl Lowering<'_> {
         let thread = self.per_thread(&to.thread().into_iter().map(other_axes).collect::<Vec<_>>());
         let positions = self.operand(op, 1);
         let picked = |(register, &position): (u32, &Value)| {
-            let (varying, fixed) = self.e.split_sum(thread, other_axes(to.element(register)));
+            let (varying, fixed) = split_sum(&mut self.e, thread, other_axes(to.element(register)));
             let position = self.e.resize(position, Type::I32);
             let step = self.e.with("llvm.shl", position, from.extents.shift(axis));
             let offset = self.e.binary("llvm.add", varying, step);

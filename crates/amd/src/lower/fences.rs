@@ -11,15 +11,13 @@
 //!
 //! [The check](crate::waits) then looks for them in the machine code.
 
+use smalti_gpu::llir::marks::ONLY_LDS;
 use smalti_gpu::llvm::AtomicOrdering;
 use smalti_ir::{Attr, Type};
 use smalti_triton::tt::MemScope;
 
 use super::Lowering;
 use crate::target::Generation;
-
-/// The attribute of a fence that orders only shared memory, so that it need not wait for global loads.
-pub const ONLY_LDS: &str = "amdg.only_lds";
 
 /// Operands of `s_waitcnt` that wait for LDS, and for vector memory too. Other counters are at their largest.
 const CDNA_WAIT_FOR_LDS: i64 = 0xC07F;

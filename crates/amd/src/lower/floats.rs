@@ -1,12 +1,13 @@
 //! Conversions between floats. On the way to 8 bits, what is too large becomes the largest finite number.
 
+use super::scaled::widen_byte;
 use smalti_gpu::llvm::IntPredicate;
 use smalti_ir::{FloatFormat, Result, Type, Value, bail};
 
 use super::Lowering;
-use super::emitter::Emitter;
 use crate::Arch;
 use crate::matrix_cores::native_fp8;
+use smalti_gpu::emit::Emitter;
 
 #[derive(Clone, Copy)]
 struct Fp8 {
@@ -189,7 +190,7 @@ impl Lowering<'_> {
             {
                 let name = native_fp8(self.ir(), arch, from).unwrap_or_default();
                 let one = self.e.float(Type::F32, 1.0);
-                elements.iter().map(|&byte| self.e.widen_byte(byte, name, one, to)).collect()
+                elements.iter().map(|&byte| widen_byte(&mut self.e, byte, name, one, to)).collect()
             }
             (Some(format), ..) => {
                 let native = native_fp8(self.ir(), arch, from).filter(|_| to != Type::F16);

@@ -1,5 +1,9 @@
 //! Loads, stores and copies of global memory.
 
+use super::caches::load_global;
+use super::caches::store_global;
+use super::threads::linear;
+use super::threads::split_sum;
 use smalti_ir::{Op, Result, Type, Value, ensure, error};
 use smalti_triton::layout::Distributed;
 
@@ -87,7 +91,7 @@ impl Lowering<'_> {
                 let otherwise: Vec<Value> =
                     run.iter().map(|group| self.e.pack_stored(picked(&others, group))).collect();
                 loaded.extend(self.e.when(condition, &otherwise, |e| {
-                    run.iter().map(|group| e.load_global(pointers[group[0] as usize], ty, caching)).collect()
+                    run.iter().map(|group| load_global(e, pointers[group[0] as usize], ty, caching)).collect()
                 }));
             }
         }
@@ -119,7 +123,7 @@ impl Lowering<'_> {
             self.e.only_when(condition, |e| {
                 for group in &run {
                     let packed = e.pack_stored(picked(&values, group));
-                    e.store_global(pointers[group[0] as usize], packed, caching);
+                    store_global(e, pointers[group[0] as usize], packed, caching);
                 }
             });
         }
@@ -157,7 +161,8 @@ impl Lowering<'_> {
         let size = bytes(self.ir(), access.element(self.ir()));
         let groups = register_groups(&layout, &tile.shared.vector_bases(&layout, size)[..width.ilog2() as usize]);
         let (warp, always, zero, length) = (self.warp(), self.e.bool(true), self.e.i32(0), self.e.i32(width * size));
-        let warp = self.e.linear(warp, &layout.warp.iter().map(|&basis| tile.shared.offset(basis)).collect::<Vec<_>>());
+        let warp =
+            linear(&mut self.e, warp, &layout.warp.iter().map(|&basis| tile.shared.offset(basis)).collect::<Vec<_>>());
         let (conditions, others) =
             (self.conditions(access.mask, always, &layout), self.others(access, &layout, tile.element));
         let buffer = access.offsets.map(|_| self.buffer(access, &layout, always));
@@ -165,7 +170,7 @@ impl Lowering<'_> {
         let pointers = if buffer.is_none() { self.addresses(access.pointer, &layout, stored) } else { Vec::new() };
         for group in groups {
             let (first, (varying, fixed)) =
-                (group[0] as usize, self.e.split_sum(warp, tile.shared.offset(layout.element(group[0]))));
+                (group[0] as usize, split_sum(&mut self.e, warp, tile.shared.offset(layout.element(group[0]))));
             let start = self.tile_address(&tile, varying, fixed);
             if let Some(buffer) = &buffer {
                 let arguments = [buffer.resource, start, length, buffer.offsets[first], zero, zero, buffer.policy];

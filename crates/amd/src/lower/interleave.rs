@@ -7,7 +7,7 @@
 use hashbrown::HashSet;
 use smalti_ir::{Block, Ir, Op, Place, Result, effects};
 
-use super::PURE;
+use smalti_gpu::emit::PURE;
 
 /// By so many matrix instructions the reads stay ahead, which covers their latency.
 const LEAD: usize = 4;

@@ -4,8 +4,8 @@ use smalti_ir::{Op, Result, Type, Value, bail};
 use smalti_triton::tt;
 
 use super::Lowering;
-use super::emitter::Emitter;
 use crate::tensors::int_attr;
+use smalti_gpu::emit::Emitter;
 
 /// The intrinsic that is exact for every type.
 fn exact_intrinsic(name: &str) -> Option<&'static str> {
@@ -37,23 +37,21 @@ const IN_OCML: &[&str] = &[
     "expm1", "log", "log10", "log1p", "log2", "pow", "rsqrt", "sin", "sinh", "tan", "tanh",
 ];
 
-impl Emitter<'_> {
-    /// 2 to the power of an `f32`. The instruction alone flushes a denormal result.
-    pub fn exp2(&mut self, exponent: Value, ftz: bool) -> Value {
-        self.intrinsic(if ftz { "llvm.amdgcn.exp2" } else { "llvm.exp2" }, &[exponent], Type::F32)
-    }
+/// 2 to the power of an `f32`. The instruction alone flushes a denormal result.
+pub fn exp2(e: &mut Emitter<'_>, exponent: Value, ftz: bool) -> Value {
+    e.intrinsic(if ftz { "llvm.amdgcn.exp2" } else { "llvm.exp2" }, &[exponent], Type::F32)
+}
 
-    /// e to the power of an `f32`, with the error of one more product.
-    pub fn fast_exp(&mut self, exponent: Value, ftz: bool) -> Value {
-        let factor = self.float(Type::F32, std::f64::consts::LOG2_E);
-        let scaled = self.binary("llvm.fmul", exponent, factor);
-        self.exp2(scaled, ftz)
-    }
+/// e to the power of an `f32`, with the error of one more product.
+pub fn fast_exp(e: &mut Emitter<'_>, exponent: Value, ftz: bool) -> Value {
+    let factor = e.float(Type::F32, std::f64::consts::LOG2_E);
+    let scaled = e.binary("llvm.fmul", exponent, factor);
+    exp2(e, scaled, ftz)
+}
 
-    pub fn fast_divide(&mut self, dividend: Value, divisor: Value) -> Value {
-        let inverse = self.intrinsic("llvm.amdgcn.rcp", &[divisor], self.ty(divisor));
-        self.binary("llvm.fmul", dividend, inverse)
-    }
+pub fn fast_divide(e: &mut Emitter<'_>, dividend: Value, divisor: Value) -> Value {
+    let inverse = e.intrinsic("llvm.amdgcn.rcp", &[divisor], e.ty(divisor));
+    e.binary("llvm.fmul", dividend, inverse)
 }
 
 impl Lowering<'_> {
@@ -63,7 +61,7 @@ impl Lowering<'_> {
             let factor = lowering.e.float(lowering.e.ty(pair[0]), std::f64::consts::LOG2_E);
             lowering.e.binary("llvm.fmul", pair[0], factor)
         });
-        scaled.into_iter().map(|value| self.e.exp2(value, false)).collect()
+        scaled.into_iter().map(|value| exp2(&mut self.e, value, false)).collect()
     }
 
     pub fn math(&mut self, op: Op, operands: &[Value], ty: Type) -> Result<Value> {
@@ -91,10 +89,10 @@ impl Lowering<'_> {
                 );
                 e.select(is_nan, value, clamped)
             }
-            ("tt.approx_divf", Type::F32, &[dividend, divisor]) => e.fast_divide(dividend, divisor),
+            ("tt.approx_divf", Type::F32, &[dividend, divisor]) => fast_divide(e, dividend, divisor),
             ("tt.approx_divf", _, &[dividend, divisor]) => e.binary("llvm.fdiv", dividend, divisor),
-            ("math.exp", Type::F32, &[value]) => e.fast_exp(value, false),
-            ("math.exp2", Type::F32, &[value]) => e.exp2(value, ftz),
+            ("math.exp", Type::F32, &[value]) => fast_exp(e, value, false),
+            ("math.exp2", Type::F32, &[value]) => exp2(e, value, ftz),
             ("math.log", Type::F32, _) => e.intrinsic("llvm.log", operands, ty),
             ("math.log2", Type::F32, _) => e.intrinsic("llvm.log2", operands, ty),
             ("math.sqrt", Type::F32, _) if ftz => e.intrinsic("llvm.amdgcn.sqrt", operands, ty),

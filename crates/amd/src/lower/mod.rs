@@ -5,11 +5,9 @@ mod atomics;
 mod buffers;
 mod builtins;
 mod caches;
-mod calls;
 mod control;
 mod debug;
 mod dot;
-mod emitter;
 mod exchange;
 mod fences;
 mod floats;
@@ -25,20 +23,15 @@ mod sink;
 mod strides;
 mod threads;
 mod tiles;
-mod vectors;
 
 use std::rc::Rc;
 
-pub use atomics::IN_DEVICE_MEMORY;
 pub use builtins::expand_builtins;
-pub use control::NO_HOISTING;
-use emitter::{Emitter, GLOBAL, LDS};
-pub use fences::ONLY_LDS;
 use hashbrown::HashMap;
+use smalti_gpu::emit::{Emitter, erase_unused, forget_purity};
+use smalti_gpu::llir::marks::{BESIDE_COPIES, COPY};
 use smalti_gpu::llvm;
-use smalti_ir::{
-    Attr, Block, Function, Ir, Op, Place, Result, Traits, Type, Value, bail, effects, ensure, error, limits,
-};
+use smalti_ir::{Attr, Block, Function, Ir, Op, Place, Result, Traits, Type, Value, bail, ensure, error, limits};
 use smalti_triton::layout::Distributed;
 use smalti_triton::{tt, ttg};
 
@@ -49,14 +42,11 @@ use crate::target::Workgroup;
 use crate::tensors::all;
 use crate::{Arch, lds};
 
-/// Marks an intrinsic without effects until unused ops are erased and reads are moved.
-const PURE: &str = "pure";
-/// Marks a load straight to LDS, and the other accesses to LDS in its kernel.
-///
-/// LLVM waits for all such loads before an access that may touch the same bytes. The kernel's own waits and barriers
-/// order them, so LLVM is told that they never do.
-pub const COPY: &str = "amdg.copy";
-pub const BESIDE_COPIES: &str = "amdg.beside_copies";
+/// LLVM's numbers for AMD's address spaces.
+const GLOBAL: u32 = 1;
+const LDS: u32 = 3;
+const CONSTANT: u32 = 4;
+
 /// Pointers to scratch and to a profile, which Triton's launcher passes after the kernel's own arguments.
 const EXTRA_ARGUMENTS: usize = 2;
 /// Far more than fits into registers; LLVM would take hours.
@@ -99,7 +89,7 @@ fn register_type(ir: &Ir, ty: Type) -> Result<Type> {
     let element = ty.element(ir);
     Ok(match (tt::PointerType::cast(ir, element), element.as_float(ir), element.bit_width(ir)) {
         (Some(pointer), ..) => {
-            llvm::pointer(ir, if pointer.space(ir) == tt::AddressSpace::Constant { emitter::CONSTANT } else { GLOBAL })
+            llvm::pointer(ir, if pointer.space(ir) == tt::AddressSpace::Constant { CONSTANT } else { GLOBAL })
         }
         _ if ttg::MemDescType::cast(ir, ty).is_some() => llvm::pointer(ir, LDS),
         _ if matches!(element, Type::F16 | Type::BF16 | Type::F32 | Type::F64) => element,
@@ -324,9 +314,7 @@ fn lower_function(ir: &mut Ir, module: Block, function: Function, options: Lower
         sink::sink_computations(ir, block)?;
         interleave::interleave_reads(ir, block)?;
     }
-    for op in kernel.children(ir).collect::<Vec<_>>() {
-        ir.remove_attr(op, PURE);
-    }
+    forget_purity(ir, kernel);
     if loads_to_lds {
         mark_accesses_to_lds(ir, kernel);
     }
@@ -350,17 +338,6 @@ fn mark_accesses_to_lds(ir: &mut Ir, kernel: Op) {
             ir.set_attr(op, BESIDE_COPIES, Attr::UNIT);
         }
     }
-}
-
-/// Most addresses and masks are needed for only the first element of each vector.
-fn erase_unused(ir: &mut Ir, kernel: Op) -> Result<()> {
-    for op in kernel.children(ir).rev().collect::<Vec<_>>() {
-        let is_pure = op.attr(ir, PURE).is_some();
-        if op.is_unused(ir) && (is_pure || effects::is_trivially_dead(ir, op)) {
-            ir.erase(op)?;
-        }
-    }
-    Ok(())
 }
 
 /// Gives shared memory its offsets and barriers, and replaces each kernel of `module` by an `llvm.func`.

@@ -1,5 +1,8 @@
 //! Reductions: first in each thread, then between the lanes of a warp, then between warps.
 
+use super::threads::broadcast_lane;
+use super::threads::dpp;
+use super::threads::lane_value;
 use smalti_ir::{Op, Result, Traits, Value};
 use smalti_triton::layout::Distributed;
 
@@ -80,11 +83,11 @@ impl Lowering<'_> {
         }
         if i64::from(lane_bits) == self.group.lanes - 1 {
             let first = self.e.i32(0);
-            return total.iter().map(|&value| self.e.broadcast_lane(value, first)).collect();
+            return total.iter().map(|&value| broadcast_lane(&mut self.e, value, first)).collect();
         }
         let lane = self.lane();
         let first = self.e.with("llvm.and", lane, !i64::from(lane_bits));
-        total.iter().map(|&value| self.e.lane_value(value, first)).collect()
+        total.iter().map(|&value| lane_value(&mut self.e, value, first)).collect()
     }
 
     /// [`Self::swap_with_lane`] for values of any type.
@@ -113,11 +116,11 @@ impl Lowering<'_> {
         }
         // The last lane collects the four rows without a trip through the LDS crossbar.
         for (control, rows) in [(FROM_LAST_ROW, 0xA), (FROM_FIRST_HALF, 0xF)] {
-            let other: Tuple = total.iter().map(|&value| self.e.dpp(value, control, rows)).collect();
+            let other: Tuple = total.iter().map(|&value| dpp(&mut self.e, value, control, rows)).collect();
             total = self.combine(op, &other, &total)?;
         }
         let last = self.e.i32(63);
-        Ok(total.iter().map(|&value| self.e.broadcast_lane(value, last)).collect())
+        Ok(total.iter().map(|&value| broadcast_lane(&mut self.e, value, last)).collect())
     }
 
     /// Reduces the `totals` of each thread over the lanes that differ in `lane_bits`, and then over the warps whose indices

@@ -9,41 +9,39 @@ use smalti_triton::tt;
 
 use super::Lowering;
 use super::dot::Matrix;
-use super::emitter::Emitter;
 use super::shapes::pick;
 use crate::Arch;
 use crate::matrix_cores::{SCALED_LANE_BYTES, ScaledOperand, native_fp8, scaled_intrinsic};
 use crate::tensors::{constant_int, element, int_attr, result};
+use smalti_gpu::emit::Emitter;
 
 /// The exponent of the scale 1.
 const UNIT_SCALE: i64 = 127;
 
-impl Emitter<'_> {
-    /// A word that has `byte`, and its place there. Instructions that choose a byte spare us from taking it out.
-    fn byte_in_word(&mut self, byte: Value) -> (Value, i64) {
-        let extract = byte.producer::<llvm::ExtractelementOp>(self.ir);
-        let found = extract.and_then(|it| Some((it.vector(self.ir), self.known_int(it.position(self.ir))?)));
-        match found {
-            Some((bytes, place)) if self.bits_of(self.ty(bytes)) <= 32 => {
-                let integer = self.bitcast(bytes, self.ir.int_type(self.bits_of(self.ty(bytes))));
-                (self.resize(integer, Type::I32), place)
-            }
-            _ => (self.resize(byte, Type::I32), 0),
+/// A word that has `byte`, and its place there. Instructions that choose a byte spare us from taking it out.
+fn byte_in_word(e: &mut Emitter<'_>, byte: Value) -> (Value, i64) {
+    let extract = byte.producer::<llvm::ExtractelementOp>(e.ir);
+    let found = extract.and_then(|it| Some((it.vector(e.ir), e.known_int(it.position(e.ir))?)));
+    match found {
+        Some((bytes, place)) if e.bits_of(e.ty(bytes)) <= 32 => {
+            let integer = e.bitcast(bytes, e.ir.int_type(e.bits_of(e.ty(bytes))));
+            (e.resize(integer, Type::I32), place)
         }
+        _ => (e.resize(byte, Type::I32), 0),
     }
+}
 
-    /// The 8-bit float `byte`, which the hardware calls `name`, times the power of two `scale`, as `f16` or `bf16`.
-    pub fn widen_byte(&mut self, byte: Value, name: &str, scale: Value, to: Type) -> Value {
-        let (word, place) = self.byte_in_word(byte);
-        let is_high = self.bool(place >= 2);
-        self.widen_pair(name, [word, scale, is_high], to)[place as usize % 2]
-    }
+/// The 8-bit float `byte`, which the hardware calls `name`, times the power of two `scale`, as `f16` or `bf16`.
+pub fn widen_byte(e: &mut Emitter<'_>, byte: Value, name: &str, scale: Value, to: Type) -> Value {
+    let (word, place) = byte_in_word(e, byte);
+    let is_high = e.bool(place >= 2);
+    widen_pair(e, name, [word, scale, is_high], to)[place as usize % 2]
+}
 
-    fn widen_pair(&mut self, from: &str, arguments: [Value; 3], to: Type) -> Vec<Value> {
-        let name = format!("llvm.amdgcn.cvt.scalef32.pk.{}.{from}", if to == Type::F16 { "f16" } else { "bf16" });
-        let pair = self.intrinsic(&name, &arguments, self.vector_type(2, to));
-        self.elements(pair)
-    }
+fn widen_pair(e: &mut Emitter<'_>, from: &str, arguments: [Value; 3], to: Type) -> Vec<Value> {
+    let name = format!("llvm.amdgcn.cvt.scalef32.pk.{}.{from}", if to == Type::F16 { "f16" } else { "bf16" });
+    let pair = e.intrinsic(&name, &arguments, e.vector_type(2, to));
+    e.elements(pair)
 }
 
 /// An operand of a scaled dot.
@@ -79,7 +77,7 @@ impl Lowering<'_> {
             return Ok(bytes
                 .into_iter()
                 .zip(scales)
-                .map(|(byte, scale)| self.e.widen_byte(byte, name, scale, to))
+                .map(|(byte, scale)| widen_byte(&mut self.e, byte, name, scale, to))
                 .collect());
         };
         ensure!(layout.run_length(axis) >= 2, "both halves of a byte must stay in one thread");
@@ -91,10 +89,10 @@ impl Lowering<'_> {
         };
         let bytes = pick(&self.get(input), &from, &layout, index_of_byte, 0)?;
         let widen = |(register, (byte, scale)): (u32, (Value, Value))| {
-            let (word, place) = self.e.byte_in_word(byte);
+            let (word, place) = byte_in_word(&mut self.e, byte);
             let place = self.e.i32(place);
             let half = layout.extents.coordinate(layout.element(register), axis) % 2;
-            self.e.widen_pair("fp4", [word, scale, place], to)[half as usize]
+            widen_pair(&mut self.e, "fp4", [word, scale, place], to)[half as usize]
         };
         Ok((0..).zip(bytes.into_iter().zip(scales)).map(widen).collect())
     }
@@ -140,7 +138,7 @@ impl Lowering<'_> {
                         Scales::Same(scale) => (*scale, 0),
                         Scales::Each(scales) => {
                             let own = scales.line(&[tile.origin[1 - factor.axis], 0], 1, &[step * lane_groups])?;
-                            self.e.byte_in_word(own[0])
+                            byte_in_word(&mut self.e, own[0])
                         }
                     };
                     given.push([bytes, self.e.i32(factor.format.number), self.e.i32(place), scale]);

@@ -1,5 +1,6 @@
 //! Scans. Each thread scans its runs of neighbours; then the bits of the axis join these into ever longer stretches.
 
+use super::threads::lane_value;
 use smalti_gpu::llvm::IntPredicate;
 use smalti_ir::{Op, Result, Value};
 use smalti_triton::layout::{Distributed, Span};
@@ -88,7 +89,7 @@ impl Scan<'_, '_> {
         let (place, lane, stride) =
             (self.place(first..first + count), self.lowering.lane(), if self.is_reversed { -1 } else { 1i64 } << first);
         let from_lane = |scan: &mut Self, tuple: &[Value], lane: Value| -> Tuple {
-            tuple.iter().map(|&value| scan.lowering.e.lane_value(value, lane)).collect()
+            tuple.iter().map(|&value| lane_value(&mut scan.lowering.e, value, lane)).collect()
         };
         let earlier = |scan: &mut Self, tuple: &[Value], distance: i64| {
             let e = &mut scan.lowering.e;

@@ -1,5 +1,6 @@
 //! Conversions inside a warp. [`Shuffle`] says how they work.
 
+use super::threads::lane_value;
 use smalti_gpu::llvm;
 use smalti_ir::{Result, Type, Value, error};
 use smalti_triton::layout::{Distributed, Span, apply};
@@ -57,7 +58,7 @@ impl Lowering<'_> {
             let mut word = words[packed_bits.iter().fold(old, |first, bit| first & !bit) as usize];
             if !is_own_lane {
                 let lane = self.e.with("llvm.xor", source_lane, lane_of(holder));
-                word = self.e.lane_value(word, lane);
+                word = lane_value(&mut self.e, word, lane);
             }
             elements.push(self.e.unpack_stored(word, element_type)[part]);
         }

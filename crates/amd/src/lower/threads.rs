@@ -5,7 +5,7 @@ use smalti_ir::{Type, Value};
 use smalti_triton::layout::Distributed;
 
 use super::Lowering;
-use super::emitter::Emitter;
+use smalti_gpu::emit::Emitter;
 
 /// Controls of DPP: which lane of its row of 16, or of an earlier row, each lane reads.
 const SWAP_NEIGHBOURS: i64 = 0xB1;
@@ -22,62 +22,57 @@ pub struct PerThread {
     pub bits: u32,
 }
 
-impl Emitter<'_> {
-    /// The exclusive or of the `bases` that the bits of `number` choose.
-    pub fn linear(&mut self, number: Value, bases: &[u32]) -> PerThread {
-        let mut sum = PerThread { value: self.i32(0), bits: 0 };
-        // Bits that move by the same distance move together.
-        for distance in -(bases.len() as i32)..32 {
-            let moves = |&(bit, &basis): &(i32, &u32)| {
-                (0..32).contains(&(bit + distance)) && basis >> (bit + distance) & 1 == 1
+/// The exclusive or of the `bases` that the bits of `number` choose.
+pub fn linear(e: &mut Emitter<'_>, number: Value, bases: &[u32]) -> PerThread {
+    let mut sum = PerThread { value: e.i32(0), bits: 0 };
+    // Bits that move by the same distance move together.
+    for distance in -(bases.len() as i32)..32 {
+        let moves =
+            |&(bit, &basis): &(i32, &u32)| (0..32).contains(&(bit + distance)) && basis >> (bit + distance) & 1 == 1;
+        let mask: u32 = (0..).zip(bases).filter(moves).map(|(bit, _)| 1 << bit).sum();
+        if mask != 0 {
+            let (chosen, bits) =
+                (e.with("llvm.and", number, mask), if distance < 0 { mask >> -distance } else { mask << distance });
+            let part = e.with(if distance < 0 { "llvm.lshr" } else { "llvm.shl" }, chosen, distance.abs());
+            let value = if sum.bits & bits == 0 {
+                e.merge_bits(sum.value, part)
+            } else {
+                e.binary("llvm.xor", sum.value, part)
             };
-            let mask: u32 = (0..).zip(bases).filter(moves).map(|(bit, _)| 1 << bit).sum();
-            if mask != 0 {
-                let (chosen, bits) = (
-                    self.with("llvm.and", number, mask),
-                    if distance < 0 { mask >> -distance } else { mask << distance },
-                );
-                let part = self.with(if distance < 0 { "llvm.lshr" } else { "llvm.shl" }, chosen, distance.abs());
-                let value = if sum.bits & bits == 0 {
-                    self.merge_bits(sum.value, part)
-                } else {
-                    self.binary("llvm.xor", sum.value, part)
-                };
-                sum = PerThread { value, bits: sum.bits | bits };
-            }
+            sum = PerThread { value, bits: sum.bits | bits };
         }
-        sum
     }
+    sum
+}
 
-    /// `thread ^ constant`, as a value and a constant to add to it. Many constants share one value.
-    pub fn split_sum(&mut self, thread: PerThread, constant: u32) -> (Value, u32) {
-        (self.with("llvm.xor", thread.value, constant & thread.bits), constant & !thread.bits)
-    }
+/// `thread ^ constant`, as a value and a constant to add to it. Many constants share one value.
+pub fn split_sum(e: &mut Emitter<'_>, thread: PerThread, constant: u32) -> (Value, u32) {
+    (e.with("llvm.xor", thread.value, constant & thread.bits), constant & !thread.bits)
+}
 
-    /// `value` in the rows of `row_mask` is replaced by that of the lane that `control` names.
-    pub fn dpp(&mut self, value: Value, control: i64, row_mask: i64) -> Value {
-        self.per_word(value, |e, word| {
-            let old = if row_mask == 0xF { e.poison(Type::I32) } else { word };
-            let arguments = [old, word, e.i32(control), e.i32(row_mask), e.i32(0xF), e.bool(true)];
-            e.intrinsic("llvm.amdgcn.update.dpp", &arguments, Type::I32)
-        })
-    }
+/// `value` in the rows of `row_mask` is replaced by that of the lane that `control` names.
+pub fn dpp(e: &mut Emitter<'_>, value: Value, control: i64, row_mask: i64) -> Value {
+    e.per_word(value, |e, word| {
+        let old = if row_mask == 0xF { e.poison(Type::I32) } else { word };
+        let arguments = [old, word, e.i32(control), e.i32(row_mask), e.i32(0xF), e.bool(true)];
+        e.intrinsic("llvm.amdgcn.update.dpp", &arguments, Type::I32)
+    })
+}
 
-    /// `value` as the lane has it whose number is `lane` in all lanes.
-    pub fn broadcast_lane(&mut self, value: Value, lane: Value) -> Value {
-        self.per_word(value, |e, word| e.intrinsic("llvm.amdgcn.readlane", &[word, lane], Type::I32))
-    }
+/// `value` as the lane has it whose number is `lane` in all lanes.
+pub fn broadcast_lane(e: &mut Emitter<'_>, value: Value, lane: Value) -> Value {
+    e.per_word(value, |e, word| e.intrinsic("llvm.amdgcn.readlane", &[word, lane], Type::I32))
+}
 
-    /// `value` as the lane with this number has it.
-    pub fn lane_value(&mut self, value: Value, lane: Value) -> Value {
-        let byte = self.with("llvm.shl", lane, 2);
-        self.per_word(value, |e, word| e.intrinsic("llvm.amdgcn.ds.bpermute", &[byte, word], Type::I32))
-    }
+/// `value` as the lane with this number has it.
+pub fn lane_value(e: &mut Emitter<'_>, value: Value, lane: Value) -> Value {
+    let byte = e.with("llvm.shl", lane, 2);
+    e.per_word(value, |e, word| e.intrinsic("llvm.amdgcn.ds.bpermute", &[byte, word], Type::I32))
 }
 
 impl Lowering<'_> {
     pub fn per_thread(&mut self, bases: &[u32]) -> PerThread {
-        self.e.linear(self.thread, bases)
+        linear(&mut self.e, self.thread, bases)
     }
 
     /// Computes the thread's number anew from the scalar `warp` of 32 lanes. Neither it nor what follows from it has to
@@ -118,7 +113,7 @@ impl Lowering<'_> {
         let along = |index: u32| layout.extents.coordinate(index, axis);
         let thread = self.per_thread(&layout.thread().into_iter().map(along).collect::<Vec<_>>());
         let coordinate = |register: u32| {
-            let (varying, fixed) = self.e.split_sum(thread, along(layout.element(register)));
+            let (varying, fixed) = split_sum(&mut self.e, thread, along(layout.element(register)));
             let fixed = self.e.i32(fixed);
             self.e.merge_bits(varying, fixed)
         };
@@ -128,10 +123,10 @@ impl Lowering<'_> {
     /// `value` as the lane has it whose number differs in `bit`. Lanes that differ only in `agreeing_bits` have the same.
     pub fn across(&mut self, value: Value, bit: usize, agreeing_bits: u32) -> Value {
         match bit {
-            0 => self.e.dpp(value, SWAP_NEIGHBOURS, 0xF),
-            1 => self.e.dpp(value, SWAP_PAIRS, 0xF),
-            2 if agreeing_bits & 3 == 3 => self.e.dpp(value, MIRROR_EIGHT, 0xF),
-            3 => self.e.dpp(value, ROTATE_BY_EIGHT, 0xF),
+            0 => dpp(&mut self.e, value, SWAP_NEIGHBOURS, 0xF),
+            1 => dpp(&mut self.e, value, SWAP_PAIRS, 0xF),
+            2 if agreeing_bits & 3 == 3 => dpp(&mut self.e, value, MIRROR_EIGHT, 0xF),
+            3 => dpp(&mut self.e, value, ROTATE_BY_EIGHT, 0xF),
             2 | 4 => self.e.per_word(value, |e, word| {
                 let pattern = e.i32(1 << (10 + bit) | 0x1F);
                 e.intrinsic("llvm.amdgcn.ds.swizzle", &[word, pattern], Type::I32)
@@ -139,7 +134,7 @@ impl Lowering<'_> {
             _ => {
                 let lane = self.lane();
                 let other = self.e.with("llvm.xor", lane, 1 << bit);
-                self.e.lane_value(value, other)
+                lane_value(&mut self.e, value, other)
             }
         }
     }

@@ -1,12 +1,14 @@
 //! Reading and writing whole tensors in shared memory, with the widest accesses that their layouts allow.
 
+use super::threads::linear;
+use super::threads::split_sum;
 use smalti_gpu::llvm::Linkage;
 use smalti_ir::{Op, Result, Type, Value, bail, error};
 use smalti_triton::layout::{Distributed, Extents, Shared, apply};
 use smalti_triton::ttg;
 
+use super::LDS;
 use super::Lowering;
-use super::emitter::LDS;
 use super::threads::PerThread;
 use crate::lds::{OFFSET, view_layout};
 use crate::tensors::{int_attr, result};
@@ -68,7 +70,7 @@ impl Lowering<'_> {
         }
         let access = |registers: Vec<u32>| {
             let (varying, fixed) =
-                self.e.split_sum(thread, tile.shared.offset(layout.element(registers[0])) ^ tile.twist);
+                split_sum(&mut self.e, thread, tile.shared.offset(layout.element(registers[0])) ^ tile.twist);
             (self.tile_address(tile, varying, fixed), registers)
         };
         register_groups(layout, vector).into_iter().map(access).collect()
@@ -134,10 +136,10 @@ impl Lowering<'_> {
         let indices = self.get(indices);
         let address = |(register, &index): (u32, &Value)| {
             let index = self.e.resize(index, Type::I32);
-            let along_axis = self.e.linear(index, &steps);
+            let along_axis = linear(&mut self.e, index, &steps);
             let value = self.e.binary("llvm.xor", thread.value, along_axis.value);
             let varying = PerThread { value, bits: thread.bits | along_axis.bits };
-            let (varying, fixed) = self.e.split_sum(varying, along_others(layout.element(register)) ^ tile.twist);
+            let (varying, fixed) = split_sum(&mut self.e, varying, along_others(layout.element(register)) ^ tile.twist);
             self.tile_address(&tile, varying, fixed)
         };
         Ok((0..).zip(indices.iter()).map(address).collect())

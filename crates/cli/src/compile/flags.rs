@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{ArgAction, Args, ValueEnum};
 use smalti::Result;
 use smalti::amd::{Arch, Options, Output, SchedHint};
+use smalti::ir::bail;
 use smalti::sim::Case;
 
 use crate::lists::item;
@@ -15,20 +16,25 @@ pub enum Emit {
     Ttgir,
     /// Optimised LLVM IR
     Llir,
-    /// Assembly
+    /// Assembly for AMD
     Amdgcn,
-    /// A code object
+    /// A code object for AMD
     Hsaco,
+    /// Assembly for NVIDIA
+    Ptx,
+    /// Machine code for NVIDIA
+    Cubin,
 }
 
 impl Emit {
-    pub fn output(self) -> Output {
-        match self {
+    pub fn for_amd(self) -> Result<Output> {
+        Ok(match self {
             Self::Ttgir => Output::Ttgir,
             Self::Llir => Output::Llir,
             Self::Amdgcn => Output::Amdgcn,
             Self::Hsaco => Output::Hsaco,
-        }
+            Self::Ptx | Self::Cubin => bail!("--emit {} is for NVIDIA's GPUs, such as sm_90a", self.extension()),
+        })
     }
 
     pub fn extension(self) -> &'static str {
@@ -37,11 +43,13 @@ impl Emit {
             Self::Llir => "ll",
             Self::Amdgcn => "s",
             Self::Hsaco => "hsaco",
+            Self::Ptx => "ptx",
+            Self::Cubin => "cubin",
         }
     }
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Hint {
     None,
     Attention,
@@ -87,7 +95,7 @@ pub struct Knobs {
 
     /// Leave out the table of source lines
     #[arg(long)]
-    no_line_info: bool,
+    pub no_line_info: bool,
 
     /// Leave out an optional pass
     #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = item::<String>, action = ArgAction::Append)]
@@ -116,13 +124,13 @@ impl Knobs {
     after_help = "With several files, or several values of a flag that takes a list, each combination is compiled."
 )]
 pub struct Flags {
-    /// Triton IR or TritonGPU IR; - is standard input
+    /// Triton IR or TritonGPU IR; for NVIDIA, a lowered Mosaic GPU kernel, its payload, or a program of JAX. - is standard input
     #[arg(value_name = "FILE", required = true)]
     pub inputs: Vec<PathBuf>,
 
-    /// Architectures such as gfx942 and gfx1100, or a product such as MI300X
+    /// Architectures such as gfx942, gfx1100 and sm_90a, or a product such as MI300X or H100
     #[arg(long, value_name = "ARCH,...", value_delimiter = ',', required = true)]
-    arch: Vec<String>,
+    pub arch: Vec<String>,
 
     /// The warps of a program [default: those of the launch, or 4]
     #[arg(long, value_name = "N,...", value_delimiter = ',', value_parser = item::<u32>)]
@@ -144,9 +152,9 @@ pub struct Flags {
     #[arg(long, value_name = "DIR")]
     device_libs: Option<PathBuf>,
 
-    /// What to write
-    #[arg(long, default_value = "hsaco")]
-    pub emit: Emit,
+    /// What to write [default: hsaco for AMD, cubin for NVIDIA]
+    #[arg(long)]
+    pub emit: Option<Emit>,
 
     /// Report as JSON
     #[arg(long)]
@@ -177,7 +185,7 @@ pub struct Flags {
     kpack: Vec<u32>,
 
     #[command(flatten)]
-    knobs: Knobs,
+    pub knobs: Knobs,
 }
 
 /// One set of options, and the values that tell it from the others, such as `warps8`.
@@ -188,6 +196,30 @@ pub struct Configuration {
 }
 
 impl Flags {
+    /// A flag that is set, and that only the compiler for AMD's GPUs has.
+    pub fn one_for_amd(&self) -> Option<&'static str> {
+        let knobs = &self.knobs;
+        let flags = [
+            ("--num-warps", !self.num_warps.is_empty()),
+            ("--num-stages", !self.num_stages.is_empty()),
+            ("--launch", !self.launch.is_empty()),
+            ("--device-libs", self.device_libs.is_some()),
+            ("--waves-per-eu", self.waves_per_eu != [0]),
+            ("--mfma-size", self.mfma_size != [0]),
+            ("--kpack", self.kpack != [0]),
+            ("--schedule-hint", knobs.schedule_hint != Hint::None),
+            ("--global-prefetch", knobs.global_prefetch != 1),
+            ("--local-prefetch", knobs.local_prefetch),
+            ("--buffer-ops", knobs.buffer_ops.is_some()),
+            ("--async-copy", knobs.async_copy.is_some()),
+            ("--pingpong", knobs.pingpong.is_some()),
+            ("--no-fp-fusion", knobs.no_fp_fusion),
+            ("--flush-denormals", knobs.flush_denormals),
+            ("--disable-pass", !knobs.disable_pass.is_empty()),
+        ];
+        flags.into_iter().find_map(|(name, is_set)| is_set.then_some(name))
+    }
+
     pub fn configurations(&self, launch: Option<&Case>) -> Result<Vec<Configuration>> {
         let start = |name: &String| {
             let mut options = Options::new(name.parse::<Arch>()?);

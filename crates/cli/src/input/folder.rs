@@ -21,6 +21,7 @@ impl Endings {
     /// XLA's dump has each program as it came in `module.mlir`, and Shardy's stages of it in other files.
     pub const PROGRAM: Self = Self(&["/module.mlir", ".mlir", ".mlirbc"]);
     pub const KERNEL: Self = Self(&[".ttir", ".ttgir"]);
+    pub const MOSAIC: Self = Self(&[".mlirbc", ".mlir"]);
     pub const ANY_IR: Self = Self(&["/module.mlir", ".ttir", ".mlir", ".mlirbc", ".ttgir"]);
     pub const ASSEMBLY: Self = Self(&[".amdgcn", ".s"]);
     pub const JSON: Self = Self(&[".json"]);

@@ -1,14 +1,15 @@
 //! `smalti layout`
 
+mod kernel;
 mod triton;
 
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use smalti::explain::grid::{Cell, Grid};
 use smalti::ir::{AttrKind, ensure, error};
-use smalti::mosaic_gpu::layout::{Holder, RegisterLayout, RegisterMap, SharedLayout, bank_use};
+use smalti::mosaic_gpu::layout::{Holder, Pattern, RegisterLayout, RegisterMap, SharedLayout, SharedMap, bank_use};
 use smalti::triton::layout::{Distributed, Shared};
 use smalti::{Attr, Context, Result};
 
@@ -19,8 +20,9 @@ const MAX_ELEMENTS: i64 = 1 << 20;
 
 #[derive(Args)]
 pub struct Flags {
-    /// A layout of Triton, or of Mosaic GPU: one of registers, or a list of transforms of shared memory
-    #[arg(value_name = "ATTRIBUTE")]
+    /// The file of a Mosaic GPU kernel, or one layout: an attribute of Triton or Mosaic GPU, a name of Pallas such as WGMMA,
+    /// or a list of transforms of shared memory
+    #[arg(value_name = "KERNEL|LAYOUT")]
     layout: String,
 
     /// The array's shape, such as 64x16; for a Mosaic GPU layout of registers, its smallest by default
@@ -51,7 +53,19 @@ struct Drawing {
 }
 
 pub fn run(flags: &Flags) -> Result<(), Failed> {
+    if names_a_file(&flags.layout) {
+        return kernel::run(flags);
+    }
     show(flags).map_err(|error| render::fail(&error, None))
+}
+
+fn is_attribute(text: &str) -> bool {
+    text.trim_start().starts_with(['#', '['])
+}
+
+fn names_a_file(text: &str) -> bool {
+    let looks_like_one = text == "-" || text.contains('/') || text.contains(".mlir");
+    Path::new(text).exists() || (looks_like_one && !is_attribute(text))
 }
 
 fn show(flags: &Flags) -> Result<()> {
@@ -82,31 +96,45 @@ fn check_size(shape: &[i64]) -> Result<()> {
 }
 
 fn draw(cx: &Context, flags: &Flags) -> Result<Drawing> {
-    let (attr, shape) = (cx.parse_attr(&flags.layout)?, flags.shape.as_deref().map(parse_shape).transpose()?);
+    let shape = flags.shape.as_deref().map(parse_shape).transpose()?;
+    if !is_attribute(&flags.layout) {
+        return draw_mosaic(cx, flags, &RegisterLayout::Tiled(flags.layout.parse()?), shape);
+    }
+    let attr = cx.parse_attr(&flags.layout)?;
     if matches!(attr.kind(cx), AttrKind::Dialect { def, .. } if *def.dialect == smalti::ttg::DIALECT) {
         return draw_triton(cx, flags, attr, &shape.ok_or_else(|| error!("a layout of Triton needs --shape"))?);
     }
-    let in_shared_memory = |transforms: Attr, shape: &[i64]| {
-        let transforms = transforms.as_array(cx).ok_or_else(|| error!("transforms must be a list in [ ]"))?;
-        SharedLayout::from_transforms(cx, transforms)?.on(shape, element_bits(cx, flags)?)
-    };
     if attr.as_array(cx).is_some() {
         ensure!(flags.against.is_none(), "--against goes with a layout of registers");
         let shape = shape.ok_or_else(|| error!("a list of transforms needs --shape"))?;
         check_size(&shape)?;
-        return Ok(draw_shared(&shape, &in_shared_memory(attr, &shape)?.byte_offsets().collect::<Vec<_>>()));
+        return Ok(draw_shared(&shape, &in_shared_memory(cx, flags, attr, &shape)?.byte_offsets().collect::<Vec<_>>()));
     }
-    let layout = RegisterLayout::from_attr(cx, attr)?;
+    draw_mosaic(cx, flags, &RegisterLayout::from_attr(cx, attr)?, shape)
+}
+
+fn in_shared_memory(cx: &Context, flags: &Flags, transforms: Attr, shape: &[i64]) -> Result<SharedMap> {
+    let transforms = transforms.as_array(cx).ok_or_else(|| error!("transforms must be a list in [ ]"))?;
+    SharedLayout::from_transforms(cx, transforms)?.on(shape, element_bits(cx, flags)?)
+}
+
+fn draw_mosaic(cx: &Context, flags: &Flags, layout: &RegisterLayout, shape: Option<Vec<i64>>) -> Result<Drawing> {
     let shape = shape.unwrap_or_else(|| layout.natural_shape().to_vec());
     check_size(&shape)?;
     let map = layout.on(&shape)?;
     let mut drawing = draw_registers(&map);
     if let Some(transforms) = &flags.against {
-        let banks = bank_use(&map, &in_shared_memory(cx.parse_attr(transforms)?, &shape)?)?;
+        let banks = bank_use(&map, &in_shared_memory(cx, flags, cx.parse_attr(transforms)?, &shape)?)?;
         drawing.grid.caption.push(format!(
             "Bank conflicts: {} cycles on top of {}, at worst {}-way, with {} bytes for each access.",
             banks.conflicts, banks.ideal_cycles, banks.worst_ways, banks.bytes_per_access
         ));
+        if banks.pattern == Pattern::Staggered {
+            drawing
+                .grid
+                .caption
+                .push("Lanes take their registers in different orders, as JAX staggers them.".to_owned());
+        }
     }
     Ok(drawing)
 }

@@ -46,10 +46,17 @@ pub struct Ending {
 }
 
 impl Process {
-    pub fn spawn(name: &'static str, mut command: Command) -> io::Result<Self> {
+    /// All that it prints goes to its log.
+    pub fn spawn(name: &'static str, command: Command) -> io::Result<Self> {
+        Self::spawn_into(name, command, None)
+    }
+
+    /// Its standard output goes to `output`, if that is given.
+    pub fn spawn_into(name: &'static str, mut command: Command, output: Option<File>) -> io::Result<Self> {
         let socket = os::connect(&mut command, TICK)?;
         let log = above_standard_streams(tempfile::tempfile()?)?;
-        let child = command.stdout(log.try_clone()?).stderr(log.try_clone()?).spawn()?;
+        let output = output.map_or_else(|| log.try_clone(), above_standard_streams)?;
+        let child = command.stdout(output).stderr(log.try_clone()?).spawn()?;
         Ok(Self { name, child, socket, log })
     }
 

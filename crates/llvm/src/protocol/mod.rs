@@ -88,6 +88,7 @@ wire! {
     /// A GPU, in LLVM's words.
     #[derive(Clone, PartialEq)]
     pub struct Machine {
+        pub triple: String,
         pub arch: String,
         pub features: String,
     }

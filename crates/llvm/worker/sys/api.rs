@@ -32,13 +32,14 @@ macro_rules! api {
     ($($name:ident($($input:ty),*) $(-> $output:ty)?;)*) => {
         #[allow(non_snake_case)]
         pub struct Api {
+            library: Ref,
             $(pub(super) $name: unsafe extern "C" fn($($input),*) $(-> $output)?,)*
         }
 
         impl Api {
             fn bind(library: Ref) -> Result<Self> {
                 // SAFETY: the signatures are those of LLVM's headers, and the library is never unloaded.
-                Ok(Self {$($name: unsafe {
+                Ok(Self {library, $($name: unsafe {
                     let address = loaded(dlsym(library, c_text(stringify!($name))?.as_ptr()))?;
                     transmute::<Ref, unsafe extern "C" fn($($input),*) $(-> $output)?>(address)
                 },)*})
@@ -169,6 +170,19 @@ impl Api {
         // SAFETY: it writes the three numbers.
         unsafe { (self.LLVMGetVersion)(&raw mut major, &raw mut minor, &raw mut patch) };
         Version { major, minor, patch }
+    }
+
+    /// Sets up the NVPTX target, which an LLVM for AMD's GPUs alone may lack. Doing it again changes nothing.
+    pub fn initialize_nvptx(&self) -> Result<()> {
+        for part in ["TargetInfo", "Target", "TargetMC", "AsmPrinter"] {
+            let name = c_text(&format!("LLVMInitializeNVPTX{part}"))?;
+            // SAFETY: the library is loaded, and these functions take and return nothing.
+            match loaded(unsafe { dlsym(self.library, name.as_ptr()) }) {
+                Ok(address) => unsafe { transmute::<Ref, unsafe extern "C" fn()>(address)() },
+                Err(_) => return refuse("this LLVM lacks the NVPTX target: set SMALTI_LLVM to one that has it".into()),
+            }
+        }
+        Ok(())
     }
 
     /// Sets up the AMDGPU target. The `flags` are as on the command line of `llc`, and hold until the process ends.

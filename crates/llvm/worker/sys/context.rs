@@ -9,7 +9,7 @@ use super::Module;
 use super::api::{Api, Ref};
 use super::text::{c_text, string, take_message};
 use crate::Result;
-use crate::protocol::{Failure, Machine, TARGET_TRIPLE};
+use crate::protocol::{Failure, Machine};
 
 /// Owns the modules that are read into it.
 pub struct Context {
@@ -95,7 +95,10 @@ impl Context {
         const PIC: c_int = 2;
         const DEFAULT_CODE_MODEL: c_int = 0;
         let api = self.api;
-        let triple = c_text(TARGET_TRIPLE)?;
+        if machine.triple.starts_with("nvptx") {
+            api.initialize_nvptx()?;
+        }
+        let triple = c_text(&machine.triple)?;
         let arch = c_text(&machine.arch)?;
         let features = c_text(&machine.features)?;
         let mut backend = null_mut();

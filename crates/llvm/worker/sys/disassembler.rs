@@ -4,7 +4,7 @@ use std::ptr::null_mut;
 
 use super::api::{Api, Ref};
 use super::text::{c_text, string};
-use crate::protocol::{Machine, TARGET_TRIPLE};
+use crate::protocol::Machine;
 use crate::{Result, refuse};
 
 /// No instruction has more bytes than this.
@@ -18,7 +18,7 @@ pub struct Disassembler {
 
 impl Disassembler {
     pub fn new(api: &'static Api, machine: &Machine) -> Result<Self> {
-        let triple = c_text(TARGET_TRIPLE)?;
+        let triple = c_text(&machine.triple)?;
         let arch = c_text(&machine.arch)?;
         let features = c_text(&machine.features)?;
         let none = null_mut();

@@ -6,7 +6,7 @@ use std::ptr::{null, null_mut};
 use super::api::Ref;
 use super::text::{bytes, c_text, take_message};
 use super::{Context, Global, Linkage};
-use crate::protocol::{FileKind, Machine, TARGET_TRIPLE};
+use crate::protocol::{FileKind, Machine};
 use crate::{Result, refuse};
 
 /// A module, which its context frees.
@@ -38,8 +38,8 @@ impl Module<'_> {
         Self { context: self.context, handle: unsafe { (self.context.api.LLVMCloneModule)(self.handle) } }
     }
 
-    pub fn set_triple(&self) -> Result<()> {
-        let triple = c_text(TARGET_TRIPLE)?;
+    pub fn set_triple(&self, triple: &str) -> Result<()> {
+        let triple = c_text(triple)?;
         unsafe { (self.context.api.LLVMSetTarget)(self.handle, triple.as_ptr()) };
         Ok(())
     }
@@ -47,13 +47,13 @@ impl Module<'_> {
     /// Sets the triple and the data layout.
     pub fn set_target(&self, machine: &Machine) -> Result<()> {
         let api = self.context.api;
-        let machine = self.context.machine(machine)?;
+        let handle = self.context.machine(machine)?;
         unsafe {
-            let layout = (api.LLVMCreateTargetDataLayout)(machine);
+            let layout = (api.LLVMCreateTargetDataLayout)(handle);
             (api.LLVMSetModuleDataLayout)(self.handle, layout);
             (api.LLVMDisposeTargetData)(layout);
         }
-        self.set_triple()
+        self.set_triple(&machine.triple)
     }
 
     pub fn set_assembly(&self, assembly: &str) {

@@ -20,8 +20,9 @@ mod search;
 mod suggestions;
 mod wording;
 
-use smalti_ir::{Ir, Op, Result};
+use smalti_ir::{Ir, Op, Result, error};
 use smalti_passes::PassDef;
+use smalti_passes::transforms::{CANONICALIZE, CSE};
 
 use self::problem::Problem;
 pub use self::report::{Access, Choice, LayoutReport, Line, Relayout};
@@ -45,11 +46,26 @@ pub fn infer_layouts(ir: &mut Ir, module: impl Into<Op>) -> Result<()> {
     attributes::write(ir, &problem, &solution)
 }
 
-/// What [`infer_layouts`] chooses for each line of the kernel `module`, and what that costs. The module stays as it is.
-pub fn layout_report(ir: &Ir, module: impl Into<Op>) -> Result<LayoutReport> {
+/// The layouts that JAX would choose for each line of the kernel `module`, and what they cost. The module stays as it is.
+pub fn layout_report(ir: &mut Ir, module: impl Into<Op>) -> Result<LayoutReport> {
     let module = module.into();
-    let (problem, solution) = solve(ir, module)?;
-    Ok(report::of(ir, module, &problem, &solution))
+    ir.verify(module)?;
+    check_is_not_lowered(ir, module)?;
+    let copy = ir.clone_op(module);
+    // JAX cleans a kernel up before it infers, and what is unused then needs no layout.
+    let report = crate::kernel::run_passes(ir, copy, &[&CANONICALIZE, &CSE])
+        .and_then(|()| solve(ir, copy))
+        .map(|(problem, solution)| report::of(ir, copy, &problem, &solution));
+    ir.erase(copy)?;
+    report
+}
+
+fn check_is_not_lowered(ir: &Ir, module: Op) -> Result<()> {
+    if module.walk(ir).any(|op| *op.def(ir).dialect == crate::DIALECT) {
+        return Ok(());
+    }
+    let advice = error!("in Python, smalti.pallas.kernels(f, *args) gives the kernels of a function before lowering");
+    Err(module.error(ir, "has no op of mosaic_gpu, and so no layouts: it is lowered, or no kernel").with_note(advice))
 }
 
 fn solve(ir: &Ir, module: Op) -> Result<(Problem, Solution)> {

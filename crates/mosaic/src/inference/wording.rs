@@ -245,6 +245,7 @@ impl Words<'_> {
             (Relation::OneOf(_, allowed), [Some(layout), _]) => {
                 (format!("{subject} has {layout}, but needs {}", alternatives(allowed)), None)
             }
+            (Relation::NotSplat(_), _) if array.strided().is_none() => self.no_layout(first),
             (Relation::NotSplat(_) | Relation::NotStrided(_), [Some(layout), _]) => {
                 (format!("{subject} has {layout}, which this op cannot use, and nothing gives it a tiled layout"), None)
             }

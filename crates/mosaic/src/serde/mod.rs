@@ -5,6 +5,8 @@ mod history;
 
 use smalti_bytecode::WriteOptions;
 use smalti_ir::builtin::ModuleOp;
+use smalti_ir::def::Dialect;
+use smalti_ir::interfaces::UnknownOps;
 use smalti_ir::{Ir, Op, OpName, Result, Type, bail, ensure};
 use smalti_passes::{PassDef, PassOption, PassRun};
 
@@ -13,6 +15,14 @@ pub const VERSION: i64 = 9;
 
 const PREFIX: &str = "stable_mosaic_gpu.";
 const VERSION_ATTR: &str = "stable_mosaic_gpu.version";
+
+/// The dialect of all serialized ops. It defines none, and lets each pass.
+pub static SERIALIZED_DIALECT: Dialect = Dialect {
+    name: "stable_mosaic_gpu",
+    summary: "The ops of a serialized Mosaic GPU kernel",
+    interfaces: &[&UnknownOps],
+    ..Dialect::DEFAULT
+};
 
 /// Turns a module into the serialized form, or back.
 pub static SERDE: PassDef =
@@ -41,12 +51,11 @@ fn check_version(ir: &Ir, module: Op, version: i64) -> Result<()> {
     Err(module.error(ir, format!("cannot have the Mosaic GPU version {version}: the versions are 1 to {VERSION}")))
 }
 
-/// Turns `module` into the serialized form of `version`, which only a context that allows unregistered dialects
-/// verifies. After an error it is as it was.
+/// Turns `module` into the serialized form of `version`. After an error it is as it was.
 pub fn serialize(ir: &mut Ir, module: impl Into<Op>, version: i64) -> Result<()> {
     let module = module.into();
     check_version(ir, module, version)?;
-    ensure!(module.attr(ir, VERSION_ATTR).is_none(), "the module is serialized already");
+    ensure!(!is_serialized(ir, module), "the module is serialized already");
     let ops = renamed_ops(ir, module);
     let older_sizes: Vec<_> = ops.iter().map(|&op| history::older_segments(ir, op, version)).collect::<Result<_>>()?;
     for (op, sizes) in ops.into_iter().zip(older_sizes) {
@@ -84,6 +93,10 @@ pub fn deserialize(ir: &mut Ir, module: impl Into<Op>) -> Result<()> {
     }
     ir.remove_attr(module, VERSION_ATTR);
     Ok(())
+}
+
+pub fn is_serialized(ir: &Ir, module: Op) -> bool {
+    module.attr(ir, VERSION_ATTR).is_some()
 }
 
 /// The bytes that JAX's `mosaic_gpu` custom call takes for the kernel `module`, which stays as it is.

@@ -13,6 +13,8 @@ pub use fold::SKIP_CASTS;
 pub use layout::{Buffer, Strides};
 use smalti_ir::{Builder, Result, Type, Value, error};
 pub use verify::{check_allocation, check_indices, is_power_of_two};
+#[doc(hidden)]
+pub use views::{dropped_by, grouping_of, window_parts};
 
 use crate::slices::{self, Mixed};
 

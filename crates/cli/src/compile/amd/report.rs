@@ -1,9 +1,9 @@
 //! What each compilation uses of the GPU.
 
 use serde_json::{Value, json};
-use smalti::ir::printable;
 
 use super::Job;
+use crate::compile::{aligned, cell};
 
 fn entry(job: &Job<'_>) -> Value {
     let options = &job.configuration.options;
@@ -52,12 +52,11 @@ pub fn json(jobs: &[Job<'_>]) -> String {
 
 /// `names_files` is for several files that may hold one kernel with other constants.
 fn row(job: &Job<'_>, names_files: bool) -> Vec<String> {
-    // Escaped here, and not only when printed, because that changes the width of the column.
     let name = match job.kernel() {
         Some(kernel) if !names_files => &kernel.name,
         _ => &job.input.name,
     };
-    let name = printable(name).replace(['\n', '\t'], " ");
+    let name = cell(name);
     let target = [&[job.configuration.options.arch.to_string()][..], &job.configuration.labels].concat().join(" ");
     let Some(kernel) = job.kernel() else { return vec![name, target, "failed".to_owned()] };
     let registers = kernel
@@ -73,19 +72,10 @@ fn row(job: &Job<'_>, names_files: bool) -> Vec<String> {
 }
 
 pub fn table(jobs: &[Job<'_>]) -> String {
-    const TEXT_COLUMNS: usize = 2;
     let names_files = jobs.iter().any(|job| job.launch.is_some() && job.input.name != jobs[0].input.name);
     let rows: Vec<Vec<String>> = jobs.iter().map(|job| row(job, names_files)).collect();
     let headings = ["Kernel", "Target", "Warps", "LDS bytes", "VGPRs", "AGPRs", "SGPRs", "Spills", "Waves per SIMD"];
     let headings = headings.into_iter().chain(["Modelled cycles", "Time, us", "Bound by"]);
     let headings = headings.take(rows.iter().map(Vec::len).max().unwrap_or(0)).map(String::from).collect();
-    let rows = [vec![headings], rows].concat();
-    let width = |column: usize| {
-        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0)
-    };
-    let cell = |(column, text): (usize, &String)| match (column < TEXT_COLUMNS, width(column)) {
-        (true, width) => format!("{text:width$}"),
-        (false, width) => format!("{text:>width$}"),
-    };
-    rows.iter().map(|row| row.iter().enumerate().map(cell).collect::<Vec<_>>().join("  ") + "\n").collect()
+    aligned(&[vec![headings], rows].concat())
 }

@@ -1,13 +1,16 @@
 //! Making ops of the llvm dialect. Equal ops are made once, and simple ones are folded, so LLVM gets less to do.
 
+mod aggregates;
+mod calls;
+mod vectors;
+
+use crate::llvm::{self, IntPredicate};
 use hashbrown::HashMap;
 use smallvec::SmallVec;
-use smalti_gpu::llvm::{self, IntPredicate};
-use smalti_ir::{Attr, Block, Ir, Loc, Op, OpState, Place, Region, Type, Value};
+use smalti_ir::{Attr, Block, Ir, Loc, Op, OpState, Place, Region, Result, Type, Value, effects};
 
-pub const GLOBAL: u32 = 1;
-pub const LDS: u32 = 3;
-pub const CONSTANT: u32 = 4;
+/// Marks an intrinsic without effects, until [`forget_purity`].
+pub const PURE: &str = "pure";
 
 /// The name of an op, its operands, its attributes and its type.
 type Key = (&'static str, SmallVec<[Value; 3]>, SmallVec<[Attr; 2]>, Type);
@@ -26,7 +29,7 @@ pub struct Emitter<'a> {
     history: Vec<Key>,
     constants: HashMap<(Option<Attr>, Type), Value>,
     /// The elements of the vectors that were put together here.
-    pub(super) parts: HashMap<Value, Vec<Value>>,
+    parts: HashMap<Value, Vec<Value>>,
 }
 
 impl<'a> Emitter<'a> {
@@ -76,7 +79,7 @@ impl<'a> Emitter<'a> {
         self.put(self.state(name, &[], attrs, None), Place::Start(self.module))
     }
 
-    pub(super) fn remembered(&mut self, key: Key, make: impl FnOnce(&mut Self) -> Value) -> Value {
+    fn remembered(&mut self, key: Key, make: impl FnOnce(&mut Self) -> Value) -> Value {
         if let Some(&known) = self.known.get(&key) {
             return known;
         }
@@ -224,6 +227,16 @@ impl<'a> Emitter<'a> {
         self.pure("llvm.getelementptr", &[base, offset], &attrs, self.ty(base))
     }
 
+    /// Room on the stack for `count` of `element`. It is made in the first block, where LLVM can turn it into registers.
+    pub fn stack_slot(&mut self, element: Type, count: i64, alignment: Option<Attr>) -> Value {
+        let count = self.int(Type::I64, count);
+        let mut attrs = vec![("elem_type", self.ir.type_attr(element))];
+        attrs.extend(alignment.map(|alignment| ("alignment", alignment)));
+        let state = self.state("llvm.alloca", &[count], &attrs, Some(self.pointer_type(0)));
+        let after_count = Place::After(count.defining_op(self.ir).expect("a constant is an op"));
+        self.put(state, after_count).results(self.ir)[0]
+    }
+
     pub fn new_block(&mut self, types: &[Type]) -> Block {
         self.ir.add_block(self.region, types, self.loc)
     }
@@ -283,5 +296,23 @@ impl<'a> Emitter<'a> {
             body(emitter);
             Vec::new()
         });
+    }
+}
+
+/// Erases what `function` computes and does not use. Most addresses and masks are needed for only one element of a vector.
+pub fn erase_unused(ir: &mut Ir, function: Op) -> Result<()> {
+    for op in function.children(ir).rev().collect::<Vec<_>>() {
+        let is_pure = op.attr(ir, PURE).is_some();
+        if op.is_unused(ir) && (is_pure || effects::is_trivially_dead(ir, op)) {
+            ir.erase(op)?;
+        }
+    }
+    Ok(())
+}
+
+/// Takes the mark [`PURE`], which LLVM does not know, from the ops of `function`.
+pub fn forget_purity(ir: &mut Ir, function: Op) {
+    for op in function.children(ir).collect::<Vec<_>>() {
+        ir.remove_attr(op, PURE);
     }
 }

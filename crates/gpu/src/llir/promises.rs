@@ -1,6 +1,6 @@
 //! LLVM's own attributes: what a function or a call, and each argument and result of it, promises or asks for.
 
-use smalti_gpu::llvm::{self, CConv};
+use crate::llvm::{self, CConv};
 use smalti_ir::{Attr, Dict, Ir, Result, bail};
 
 use super::Writer;
@@ -90,6 +90,7 @@ impl Writer<'_> {
             for name in PARAMETER_FLAGS.into_iter().filter(|name| attributes.flag(name)) {
                 text += &format!("{} ", short(name));
             }
+            text += attributes.text_if("nvvm.grid_constant", "\"nvvm.grid_constant\" ");
             for name in PARAMETER_TYPES {
                 if let Some(ty) = attributes.ty(name) {
                     text += &format!("{}({}) ", short(name), self.type_text(ty)?);

@@ -1,6 +1,6 @@
 //! The text of calls: of functions, of intrinsics, and of inline assembly.
 
-use smalti_gpu::{llvm, rocdl};
+use crate::{llvm, rocdl};
 use smalti_ir::def::Form;
 use smalti_ir::{Attr, Op, Result, Value, bail, ensure};
 

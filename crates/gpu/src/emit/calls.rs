@@ -1,9 +1,9 @@
 //! Intrinsics, calls and plain accesses to memory.
 
-use smalti_gpu::llvm::{self, AtomicOrdering};
+use crate::llvm::{self, AtomicOrdering};
 use smalti_ir::{Attr, Op, Type, Value, symbols};
 
-use super::emitter::Emitter;
+use super::Emitter;
 
 impl Emitter<'_> {
     fn call_op(&mut self, name: &str, (key, callee): (&str, Attr), arguments: &[Value], ty: Option<Type>) -> Op {
@@ -30,15 +30,26 @@ impl Emitter<'_> {
         })
     }
 
-    /// Calls a function of a library, which is declared by its first call.
-    pub fn call(&mut self, name: &str, arguments: &[Value], ty: Type) -> Value {
+    /// The symbol of a function of a library, which is declared by its first call.
+    fn callee(&mut self, name: &str, arguments: &[Value], ty: Type) -> (&'static str, Attr) {
         let symbol = self.ir.intern(name);
         if self.module.ops(self.ir).all(|op| symbols::name(self.ir, op) != Some(symbol)) {
             let inputs: Vec<Type> = self.ir.types_of(arguments).collect();
             let signature = self.ir.type_attr(llvm::FunctionType::new_unchecked(self.ir, ty, &inputs, false).into());
             self.declare("llvm.func", &[("sym_name", symbol.into()), ("function_type", signature)]);
         }
-        self.call_op("llvm.call", ("callee", self.ir.symbol(symbol)), arguments, Some(ty)).results(self.ir)[0]
+        ("callee", self.ir.symbol(symbol))
+    }
+
+    pub fn call(&mut self, name: &str, arguments: &[Value], ty: Type) -> Value {
+        let callee = self.callee(name, arguments, ty);
+        self.call_op("llvm.call", callee, arguments, Some(ty)).results(self.ir)[0]
+    }
+
+    /// Calls a function that has no result.
+    pub fn call_procedure(&mut self, name: &str, arguments: &[Value]) {
+        let callee = self.callee(name, arguments, llvm::VoidType::new_unchecked(self.ir).into());
+        self.call_op("llvm.call", callee, arguments, None);
     }
 
     pub fn pure_call(&mut self, name: &str, arguments: &[Value], ty: Type) -> Value {

@@ -10,16 +10,17 @@ mod functions;
 mod globals;
 mod instructions;
 mod lines;
+pub mod marks;
 mod memory;
 mod promises;
 mod text;
 mod types;
 
+use crate::llvm;
 use attributes::Attributes;
 use hashbrown::HashMap;
 use lines::Lines;
-pub use lines::source_line;
-use smalti_gpu::llvm;
+pub use lines::{LineTable, source_line};
 use smalti_ir::{Block, Ir, Op, Result, SideTable, Value, bail};
 use text::quoted;
 use types::Types;
@@ -38,13 +39,13 @@ struct Writer<'a> {
     types: Types,
 }
 
-/// The text of `module`, with a table of source lines if `has_lines`.
-pub fn to_text(ir: &Ir, module: Op, has_lines: bool) -> Result<String> {
+/// The text of `module`.
+pub fn to_text(ir: &Ir, module: Op, line_table: LineTable) -> Result<String> {
     let header = Attributes::of_op(ir, module, |attributes| Ok(header(attributes)))?;
     let mut writer = Writer {
         ir,
         out: String::new(),
-        lines: has_lines.then(Lines::default),
+        lines: Lines::new(line_table),
         literals: HashMap::new(),
         numbers: SideTable::default(),
         labels: SideTable::default(),

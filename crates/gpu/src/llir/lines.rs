@@ -49,8 +49,20 @@ fn call_site(cx: &Context, mut loc: Loc) -> Option<Loc> {
     }
 }
 
+/// How code names its source lines.
+#[derive(Clone, Copy)]
+pub enum LineTable {
+    None,
+    /// In sections of DWARF.
+    Dwarf,
+    /// In directives of the assembly alone. With DWARF, ptxas would not optimise.
+    Directives,
+}
+
 #[derive(Default)]
 pub struct Lines {
+    /// LLVM's word for the kind of table.
+    emission_kind: &'static str,
     text: String,
     count: usize,
     units: Vec<usize>,
@@ -61,6 +73,15 @@ pub struct Lines {
 }
 
 impl Lines {
+    pub fn new(table: LineTable) -> Option<Self> {
+        let emission_kind = match table {
+            LineTable::None => return None,
+            LineTable::Dwarf => "LineTablesOnly",
+            LineTable::Directives => "DebugDirectivesOnly",
+        };
+        Some(Self { emission_kind, ..Self::default() })
+    }
+
     fn node(&mut self, text: std::fmt::Arguments<'_>) -> usize {
         self.count += 1;
         let _ = writeln!(self.text, "!{} = {text}", LAST_FIXED_NODE + self.count);
@@ -76,8 +97,10 @@ impl Lines {
         let place = source_line(cx, loc);
         let (file, line) =
             (self.file(place.map_or(b"kernel", |place| place.file.bytes(cx))), place.map_or(0, |place| place.line));
+        let emission_kind = self.emission_kind;
         let unit = self.node(format_args!(
-            "distinct !DICompileUnit(language: DW_LANG_C, file: !{file}, producer: \"smalti\", isOptimized: true, emissionKind: LineTablesOnly)"
+            "distinct !DICompileUnit(language: DW_LANG_C, file: !{file}, producer: \"smalti\", isOptimized: true, \
+             emissionKind: {emission_kind})"
         ));
         self.function = self.node(format_args!(
             "distinct !DISubprogram(name: {name}, file: !{file}, line: {line}, type: !DISubroutineType(types: {EMPTY_NODE}), \

@@ -1,7 +1,7 @@
 //! The text of types.
 
+use crate::llvm;
 use hashbrown::HashMap;
-use smalti_gpu::llvm;
 use smalti_ir::{Context, FloatFormat, Name, Result, Signedness, Type, TypeKind, bail, ensure, limits};
 
 use super::text::quoted;

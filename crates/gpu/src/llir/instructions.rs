@@ -1,12 +1,12 @@
 //! Which ops are instructions, and the text of arithmetic and branches.
 
-use smalti_gpu::llvm::{FastMath, OpKind, Overflow};
+use crate::llvm::{FastMath, OpKind, Overflow};
 use smalti_ir::{Op, Result, Type, bail};
 
 use super::Writer;
 use super::attributes::Attributes;
 use super::lines::{COPIES_NODE, NO_HOISTING_NODE};
-use crate::lower::{BESIDE_COPIES, COPY, NO_HOISTING};
+use super::marks::{BESIDE_COPIES, COPY, NO_HOISTING};
 
 const FAST_MATH: [(FastMath, &str); 7] = [
     (FastMath::NNAN, "nnan "),

@@ -1,7 +1,7 @@
 //! Global variables, and the constants that they start as.
 
+use crate::llvm::{self, OpKind};
 use hashbrown::HashMap;
-use smalti_gpu::llvm::{self, OpKind};
 use smalti_ir::{Op, Region, Result, Type, Value, bail, error};
 
 use super::Writer;

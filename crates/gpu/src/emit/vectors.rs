@@ -1,9 +1,9 @@
 //! Putting elements together into vectors and words, and taking them apart. One undoes the other at no cost.
 
-use smalti_gpu::llvm;
+use crate::llvm;
 use smalti_ir::{Type, Value};
 
-use super::emitter::Emitter;
+use super::Emitter;
 
 impl Emitter<'_> {
     pub fn bits_of(&self, ty: Type) -> u32 {
@@ -38,16 +38,19 @@ impl Emitter<'_> {
                 whole
             }
             (.., Some(number)) if elements.iter().all(|&value| value == elements[0]) => self.constant(number, ty),
-            _ => {
-                let mut vector = self.poison(ty);
-                for (index, &element) in (0..).zip(elements) {
-                    let position = self.i32(index);
-                    vector = self.pure("llvm.insertelement", &[vector, element, position], &[], ty);
-                }
-                self.parts.insert(vector, elements.to_vec());
-                vector
-            }
+            _ => self.vector_of(elements, ty),
         }
+    }
+
+    /// A vector of `ty`, also for one element.
+    pub fn vector_of(&mut self, elements: &[Value], ty: Type) -> Value {
+        let mut vector = self.poison(ty);
+        for (index, &element) in (0..).zip(elements) {
+            let position = self.i32(index);
+            vector = self.pure("llvm.insertelement", &[vector, element, position], &[], ty);
+        }
+        self.parts.insert(vector, elements.to_vec());
+        vector
     }
 
     pub fn elements(&mut self, vector: Value) -> Vec<Value> {

@@ -1,7 +1,7 @@
 //! Functions: their signatures, and their blocks, whose arguments become phi nodes.
 
+use crate::llvm;
 use hashbrown::HashMap;
-use smalti_gpu::llvm;
 use smalti_ir::interfaces::Branch;
 use smalti_ir::{Block, Op, Region, Result, Value, error};
 

@@ -1,6 +1,6 @@
 //! Constants: the ops that stand for one, and the attributes that give their values.
 
-use smalti_gpu::llvm::{self, OpKind};
+use crate::llvm::{self, OpKind};
 use smalti_ir::{Attr, AttrKind, Context, Dense, FloatFormat, Op, Result, Type, bail, ensure, error, limits};
 
 use super::Writer;

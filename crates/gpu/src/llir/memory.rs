@@ -1,14 +1,14 @@
 //! The text of addresses, of accesses to memory, and of atomics.
 
-use smalti_gpu::llvm::NoWrap;
+use crate::llvm::NoWrap;
 use smalti_ir::{Op, Result, Type};
 
 use super::Writer;
 use super::attributes::Attributes;
 use super::lines::{EMPTY_NODE, ONLY_LDS_NODE};
+use super::marks::{IN_DEVICE_MEMORY, ONLY_LDS};
 use super::promises::range_parts;
 use super::text::quoted;
-use crate::lower::{IN_DEVICE_MEMORY, ONLY_LDS};
 
 /// An index of `getelementptr`.
 pub enum Index {
@@ -60,7 +60,7 @@ impl Writer<'_> {
         self.text("alloca ").text(attributes.text_if("inalloca", "inalloca "));
         self.ty(attributes.ty("elem_type").unwrap_or(Type::NONE))?.text(", ").typed(op.operands(ir))?;
         self.alignment(attributes);
-        let pointer = smalti_gpu::llvm::PointerType::cast(ir, op.results(ir)[0].ty(ir));
+        let pointer = crate::llvm::PointerType::cast(ir, op.results(ir)[0].ty(ir));
         write!(self, ", addrspace({})", pointer.map_or(0, |pointer| pointer.address_space(ir)));
         Ok(())
     }
