@@ -131,14 +131,14 @@ def package_folder(name: str) -> Path:
     return Path(next(iter(spec.submodule_search_locations)))
 
 
-def absent_gpus() -> list[Any]:
-    """Eight H100s of which the compiler knows only the description, which its plugin carries."""
+def absent_gpus(chip: str = "NVIDIA H100 80GB HBM3") -> list[Any]:
+    """Eight GPUs of which the compiler knows only the description, which its plugin carries."""
     cuda = package_folder("nvidia.cu13")
     os.environ.update(CUDA_ROOT=str(cuda), PATH=f"{cuda}/bin:{os.environ['PATH']}")
     os.environ["XLA_FLAGS"] = f"--xla_gpu_cuda_data_dir={cuda}"
     with open(package_folder("jax_plugins.xla_cuda13") / "xla_cuda_plugin.so", "rb") as file:
         plugin = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
-    name = plugin.find(b'device_description_str: "NVIDIA H100 80GB HBM3"')
+    name = plugin.find(f'device_description_str: "{chip}"'.encode())
     description = plugin[plugin.rfind(b"gpu_device_info {", 0, name) : plugin.find(b"\0", name)].decode()
 
     import jax

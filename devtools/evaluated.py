@@ -75,7 +75,12 @@ def main() -> None:
     differing = []
     with mlir.make_ir_context(), ir.Location.unknown(), tempfile.TemporaryDirectory() as folder:
         for program in options.programs:
-            error = compare(options.smalti, program, Path(folder), options.pjrt)
+            try:
+                error = compare(options.smalti, program, Path(folder), options.pjrt)
+            except subprocess.CalledProcessError:
+                print(f"{program.name} does not run", flush=True)
+                differing.append(program.name)
+                continue
             agrees = error <= 1
             verdict = "agrees" if agrees else "differs"
             print(f"{program.name} {verdict}: the largest error is {error:.3f} of what is allowed", flush=True)

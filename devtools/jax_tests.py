@@ -94,6 +94,8 @@ def main() -> None:
     options = parser.parse_args()
     on_jaxlib = run("jaxlib", options.checkout, options.seed, options.count, None)
     names = [name for name, outcome in on_jaxlib.items() if outcome == "passed"]
+    if not names:
+        raise SystemExit("no test has passed on jaxlib: they need a checkout of JAX, and the package hypothesis")
     outcomes = run("smalti", options.checkout, options.seed, options.count, names)
     worded = [name for name in names if WORDING.match(outcomes.get(name, ""))]
     counted = [name for name in names if name not in worded]

@@ -2,8 +2,8 @@
 
 The tests are made to believe that there is a GPU, and each is ended once its first kernel is lowered. For each distinct
 kernel, the folder gets what layout inference took (`NAME.dialect.mlir`), and what it gave (`NAME.layouts.mlir`) or its
-error (`NAME.error`). A kernel that was lowered also has its payload (`NAME.serde.mlirbc`). This module is also the plugin
-for pytest that does so. The tests need `hypothesis`.
+error (`NAME.error`). A kernel that was lowered also has its payload (`NAME.serde.mlirbc`). This module is also the
+plugin for pytest that does so. The tests need `hypothesis`.
 """
 
 import collections
@@ -27,6 +27,11 @@ FOLDER_VARIABLE = "SMALTI_CORPUS"
 FILES = ["mosaic/gpu_layout_inference_test.py", "mosaic/gpu_test.py", "pallas/mosaic_gpu_test.py"]
 # Some tests have hundreds of sets of parameters. Those of inference alone are quick, and all kept.
 MOST_CASES = 6
+
+
+def with_valid_placeholders(text: str) -> str:
+    """Unit tests take their arrays from `llvm.mlir.undef`, which no verifier allows. Only invalid IR is quoted."""
+    return text.replace('"llvm.mlir.undef"', '"builtin.unrealized_conversion_cast"')
 
 
 class Collector:
@@ -101,13 +106,13 @@ class Collector:
                 return infer(module, **options)
             for suffix in ("layouts.mlir", "error"):
                 (self.folder / f"{self.name}.{suffix}").unlink(missing_ok=True)
-            self.write("dialect.mlir", module.operation.get_asm(enable_debug_info=True))
+            self.write("dialect.mlir", with_valid_placeholders(module.operation.get_asm(enable_debug_info=True)))
             try:
                 infer(module, **options)
             except Exception as error:
                 self.write("error", f"{type(error).__name__}: {error}")
                 raise
-            self.write("layouts.mlir", str(module))
+            self.write("layouts.mlir", with_valid_placeholders(str(module)))
 
         def record_lowering(module: Any, *arguments: Any, **options: Any) -> None:
             lower(module, *arguments, **options)

@@ -16,6 +16,8 @@ const TRIPLE: &str = "nvptx64-nvidia-cuda";
 /// The version of PTX that came with CUDA 12.9.
 const PTX_VERSION: &str = "+ptx88";
 const PIPELINE: &str = "default<O3>";
+/// The options under which JAX compiles. By the last, a quotient of f32 may be off by two units in the last place.
+const LLVM_FLAGS: [&str; 3] = ["-nvptx-sched4reg", "-bonus-inst-threshold=2", "-nvptx-prec-divf32=1"];
 /// What the driver adds to a kernel as it loads it.
 const DRIVER_FUNCTIONS: [&str; 2] = ["vprintf", "__assertfail"];
 /// The variable in which JAX looks for the bitcode of NVSHMEM.
@@ -35,7 +37,8 @@ pub struct Code {
 /// Errors in the text name it `name`.
 pub fn compile(text: &str, name: &str, arch: &str, keeps_ir: bool) -> Result<Code> {
     let machine = Machine { triple: TRIPLE.to_owned(), arch: arch.to_owned(), features: PTX_VERSION.to_owned() };
-    with_module(text, name, Needs { flags: Some(&[]), time_limit: None }, |mut module| {
+    let flags = LLVM_FLAGS.map(String::from);
+    with_module(text, name, Needs { flags: Some(&flags), time_limit: None }, |mut module| {
         module.set_target(&machine)?;
         link_libraries(&mut module)?;
         module.run_passes(&machine, PIPELINE)?;

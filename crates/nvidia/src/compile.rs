@@ -154,16 +154,25 @@ fn assemble(kernel: &mut Kernel, dumps: &DumpOptions) -> Result<()> {
     if dumps.resources {
         dumps.write("resources.txt", resources_text(kernel, assembled.resources).as_bytes())?;
     }
-    if dumps.sass {
-        match cuda::disassemble(&assembled.cubin, dumps.sass_ctrl) {
-            Ok(listing) if dumps.sass_ctrl => {
-                dumps.write("sass_ctrl", sass::with_control_codes(&listing).as_bytes())?
-            }
-            Ok(listing) => dumps.write("sass", listing.as_bytes())?,
-            Err(error) => kernel.warnings.push(error.about("the SASS is not dumped")),
-        }
+    if dumps.sass
+        && let Err(missing) = cuda::nvdisasm_path()
+    {
+        kernel.warnings.push(missing.about("the SASS is not dumped"));
+    } else {
+        dump_sass(&assembled.cubin, dumps)?;
     }
     kernel.cubin = Some(assembled.cubin);
+    Ok(())
+}
+
+fn dump_sass(cubin: &[u8], dumps: &DumpOptions) -> Result<()> {
+    // On standard output, the listing with control codes takes the place of the plain one.
+    if dumps.sass && !(dumps.sass_ctrl && dumps.dump_path.as_os_str().is_empty()) {
+        dumps.write("sass", cuda::disassemble(cubin, false)?.as_bytes())?;
+    }
+    if dumps.sass_ctrl {
+        dumps.write("sass_ctrl", sass::with_control_codes(&cuda::disassemble(cubin, true)?).as_bytes())?;
+    }
     Ok(())
 }
 

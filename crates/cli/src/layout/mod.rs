@@ -98,7 +98,7 @@ fn check_size(shape: &[i64]) -> Result<()> {
 fn draw(cx: &Context, flags: &Flags) -> Result<Drawing> {
     let shape = flags.shape.as_deref().map(parse_shape).transpose()?;
     if !is_attribute(&flags.layout) {
-        return draw_mosaic(cx, flags, &RegisterLayout::Tiled(flags.layout.parse()?), shape);
+        return draw_mosaic(cx, flags, &RegisterLayout::parse(cx, &flags.layout)?, shape);
     }
     let attr = cx.parse_attr(&flags.layout)?;
     if matches!(attr.kind(cx), AttrKind::Dialect { def, .. } if *def.dialect == smalti::ttg::DIALECT) {

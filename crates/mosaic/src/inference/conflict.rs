@@ -64,7 +64,7 @@ impl<'a> Shrinker<'a> {
         let mut indices: Vec<usize> = ops.iter().flat_map(|op| &self.by_op[op]).copied().collect();
         indices.sort_unstable();
         let constraints: Vec<_> = indices.into_iter().map(|index| &self.problem.constraints[index]).collect();
-        match search::solve(self.problem, &constraints, &self.scope).err()?.obstacle {
+        match *search::solve(self.problem, &constraints, &self.scope).err()?.obstacle {
             Obstacle::TooManyGuesses => None,
             obstacle => Some(Conflict { constraints, obstacle }),
         }
@@ -86,7 +86,7 @@ impl<'a> Shrinker<'a> {
 }
 
 pub fn shrink(problem: &Problem, failure: Failure) -> Conflict<'_> {
-    let whole = Conflict { constraints: problem.constraints.iter().collect(), obstacle: failure.obstacle };
+    let whole = Conflict { constraints: problem.constraints.iter().collect(), obstacle: *failure.obstacle };
     let Some(start) = vars_of(&whole.obstacle, |index| problem.constraints[index].relation.vars()) else {
         return whole;
     };

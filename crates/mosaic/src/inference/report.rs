@@ -68,9 +68,9 @@ pub struct Relayout {
     /// Such as `f32[64,128]`.
     pub array: String,
     /// The layout before.
-    pub from: String,
+    pub before: String,
     /// The layout after.
-    pub to: String,
+    pub after: String,
 }
 
 /// A load from shared memory, or a store.
@@ -127,7 +127,7 @@ pub fn of(ir: &Ir, module: Op, problem: &Problem, solution: &Solution) -> Layout
             {
                 add_new(
                     &mut lines.of(op).relayouts,
-                    Relayout { array: problem.array(to).text(ir), from: name(from), to: name(to) },
+                    Relayout { array: problem.array(to).text(ir), before: name(from), after: name(to) },
                 );
             }
             Relation::SharedTransfer(ref transfer) => {
@@ -253,8 +253,8 @@ impl fmt::Display for LayoutReport {
                     _ => writeln!(f, "  {array} in {registers} registers: {layout}")?,
                 }
             }
-            for Relayout { array, from, to } in relayouts {
-                writeln!(f, "  relayout of {array} from {from} to {to}")?;
+            for Relayout { array, before, after } in relayouts {
+                writeln!(f, "  relayout of {array} from {before} to {after}")?;
             }
             for access in accesses {
                 writeln!(f, "  {access}")?;

@@ -68,7 +68,7 @@ pub enum Obstacle {
 
 pub struct Failure {
     /// What the best guesses met, if it took any.
-    pub obstacle: Obstacle,
+    pub obstacle: Box<Obstacle>,
     /// Whether propagation alone has failed.
     pub is_immediate: bool,
 }
@@ -150,10 +150,10 @@ impl<'a> Search<'a> {
     }
 
     /// Gives the constraints that may now say more. The error is `None` if this layout is refuted.
-    fn assign(&mut self, var: Var, layout: Layout) -> Result<&[usize], Option<Obstacle>> {
+    fn assign(&mut self, var: Var, layout: Layout) -> Result<&[usize], Option<Box<Obstacle>>> {
         debug_assert!(self.layouts[var.0].is_none());
         if let Err(misfit) = layout.check_fits(self.problem.array(var)) {
-            return Err(Some(Obstacle::Misfit { var, layout, misfit }));
+            return Err(Some(Obstacle::Misfit { var, layout, misfit }.into()));
         }
         if self.refuted.get(&var).is_some_and(|refuted| refuted.contains(&layout)) {
             return Err(None);
@@ -164,17 +164,21 @@ impl<'a> Search<'a> {
     }
 
     /// Judges the `pending` constraints, and all that their consequences touch.
-    fn propagate(&mut self, mut pending: VecDeque<usize>) -> Result<(), Option<Obstacle>> {
+    fn propagate(&mut self, mut pending: VecDeque<usize>) -> Result<(), Option<Box<Obstacle>>> {
         while let Some(index) = pending.pop_front() {
             let relation = &self.constraints[index].relation;
             let known = self.known(index);
             match relation.judge(self.problem, known, self.may_be_splat[relation.vars()[0].0]) {
                 Verdict::Open => {}
-                Verdict::Broken => return Err(Some(Obstacle::Broken { index, layouts: known.map(|it| it.cloned()) })),
+                Verdict::Broken => {
+                    return Err(Some(Obstacle::Broken { index, layouts: known.map(|it| it.cloned()) }.into()));
+                }
                 Verdict::Needs(var, layout) => match &self.layouts[var.0] {
                     None => pending.extend(self.assign(var, layout)?),
                     Some(other) if *other == layout => {}
-                    Some(other) => return Err(Some(Obstacle::Clash { index, var, layout, other: other.clone() })),
+                    Some(other) => {
+                        return Err(Some(Obstacle::Clash { index, var, layout, other: other.clone() }.into()));
+                    }
                 },
             }
         }
@@ -182,7 +186,7 @@ impl<'a> Search<'a> {
     }
 
     /// Finds layouts for those of `vars` that have none. Their neighbours must be among them, or have layouts.
-    fn solve(&mut self, vars: &[Var]) -> Result<(), Obstacle> {
+    fn solve(&mut self, vars: &[Var]) -> Result<(), Box<Obstacle>> {
         let mut seen = HashSet::new();
         for &start in vars {
             if self.layouts[start.0].is_none() && !seen.contains(&start) {
@@ -209,7 +213,7 @@ impl<'a> Search<'a> {
         found
     }
 
-    fn solve_component(&mut self, vars: &[Var]) -> Result<(), Obstacle> {
+    fn solve_component(&mut self, vars: &[Var]) -> Result<(), Box<Obstacle>> {
         let mut refuted = Vec::new();
         let mut first_obstacle = None;
         let mut is_solved = false;
@@ -219,8 +223,8 @@ impl<'a> Search<'a> {
                 is_solved = true;
                 break;
             };
-            if let Some(Obstacle::TooManyGuesses) = obstacle {
-                return Err(Obstacle::TooManyGuesses);
+            if let Some(Obstacle::TooManyGuesses) = obstacle.as_deref() {
+                return Err(Obstacle::TooManyGuesses.into());
             }
             for var in self.trail.drain(before..) {
                 self.layouts[var.0] = None;
@@ -232,14 +236,14 @@ impl<'a> Search<'a> {
         for var in refuted {
             self.refuted.entry(var).or_default().pop();
         }
-        if is_solved { Ok(()) } else { Err(first_obstacle.unwrap_or(Obstacle::NoLayout(vars[0]))) }
+        if is_solved { Ok(()) } else { Err(first_obstacle.unwrap_or_else(|| Obstacle::NoLayout(vars[0]).into())) }
     }
 
-    fn guess(&mut self, var: Var, layout: Layout, component: &[Var]) -> Result<(), Option<Obstacle>> {
+    fn guess(&mut self, var: Var, layout: Layout, component: &[Var]) -> Result<(), Option<Box<Obstacle>>> {
         let touched = self.assign(var, layout)?.iter().copied().collect();
         self.guesses += 1;
         if self.guesses > MOST_GUESSES {
-            return Err(Some(Obstacle::TooManyGuesses));
+            return Err(Some(Obstacle::TooManyGuesses.into()));
         }
         self.propagate(touched)?;
         self.solve(component).map_err(Some)

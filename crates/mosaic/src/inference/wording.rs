@@ -38,7 +38,7 @@ pub fn system(ir: &Ir, problem: &Problem) -> String {
 
 /// The error of a problem that has no solution.
 pub fn explain(ir: &Ir, module: Op, problem: &Problem, failure: Failure) -> Error {
-    if let Obstacle::TooManyGuesses = failure.obstacle {
+    if let Obstacle::TooManyGuesses = *failure.obstacle {
         return module.error(
             ir,
             format!("no layouts were found in {MOST_GUESSES} guesses: add layout casts to narrow the search"),

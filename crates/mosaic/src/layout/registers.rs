@@ -119,6 +119,14 @@ pub(super) fn from_end<T>(dims: &[T], index: i64) -> usize {
 }
 
 impl RegisterLayout {
+    /// The layout that `text` names: as an attribute, or as Pallas does, such as `WGMMA`.
+    pub fn parse(cx: &Context, text: &str) -> Result<Self> {
+        if text.trim_start().starts_with('#') {
+            return Self::from_attr(cx, cx.parse_attr(text)?);
+        }
+        text.parse().map(Self::Tiled)
+    }
+
     /// The layout that `attr` stands for. Fails for another kind of attribute, and for a layout that no array can have.
     pub fn from_attr(cx: &Context, attr: Attr) -> Result<Self> {
         let layout = if let Some(splat) = WGSplatFragLayoutAttr::cast(cx, attr) {

@@ -188,7 +188,7 @@ impl Lowering<'_> {
             ty.map(|ty| format!("={}", register(ty))).into_iter().chain(inputs.map(str::to_owned)).collect();
         let attributes = [
             ("asm_string", self.ir().string(code)),
-            ("constraints", self.ir().string(&constraints.join(","))),
+            ("constraints", self.ir().string(constraints.join(","))),
             ("has_side_effects", Attr::UNIT),
             ("convergent", Attr::UNIT),
         ];

@@ -26,6 +26,10 @@ impl Lowering<'_> {
         let properties = def.attrs.iter().zip(op.properties(ir));
         let mut attributes: Vec<(&str, Attr)> = properties.filter_map(|(slot, it)| Some((slot.name, (*it)?))).collect();
         attributes.extend(op.attr(ir, "operandSegmentSizes").map(|sizes| ("operandSegmentSizes", sizes)));
+        // Otherwise LLVM copies it into both arms of a branch, which makes more code and needs more registers.
+        if kind == OpKind::InlineAsm && op.attr(ir, "has_side_effects").is_some() {
+            attributes.push(("convergent", Attr::UNIT));
+        }
         // JAX gives inline assembly a result of the type void, where LLVM has none.
         let ty = op.result_types(ir).next().filter(|&ty| VoidType::cast(ir, ty).is_none());
         let is_pure = effects::is_pure(ir, op);
