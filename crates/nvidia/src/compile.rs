@@ -5,6 +5,7 @@ use smalti_gpu::llvm::{CallIntrinsicOp, InlineAsmOp};
 use smalti_ir::{Error, Ir, Op, Result, error};
 use smalti_llvm::cuda::{self, Resources};
 use smalti_mosaic::DumpOptions;
+use smalti_passes::rewrite;
 use smalti_passes::transforms::CANONICALIZE;
 
 use crate::launch::{Launch, known};
@@ -131,6 +132,8 @@ fn check_suits(ir: &Ir, module: Op, arch: Arch) -> Result<()> {
 /// The LLVM IR of the kernel `module`, which is changed on the way.
 fn translate(ir: &mut Ir, module: Op, options: &Options, dumps: &DumpOptions) -> Result<(Launch, String)> {
     // This removes the casts that JAX's lowering leaves, and with them the buffers that are no parameters.
+    // Folding goes first, since the patterns of a loop would run again after each fold in its body.
+    _ = rewrite::greedily(ir, module, &[])?;
     smalti_mosaic::run_passes(ir, module, &[&CANONICALIZE])?;
     dumps.write_pass(0, "canonicalize", ir, module)?;
     let launch = Launch::of(ir, module)?;
