@@ -1,7 +1,7 @@
 //! Writing a module of the llvm dialect as LLVM IR.
 //!
 //! All of the module is kept, or the translation fails and names what it cannot write. For ops and types that is the
-//! last arm of a `match`; for attributes, see [`attributes`].
+//! last arm of a `match`; for attributes, see `attributes.rs`.
 
 mod attributes;
 mod calls;
