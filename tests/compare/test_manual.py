@@ -24,6 +24,7 @@ AROUND_PYTHON = {
         "import jax, numpy, smalti\nx = numpy.arange(4, dtype='float32')\n",
         "assert y.tolist() == [0, 1, 3, 6]",
     ),
+    "mosaic-gpu.md": ("", "assert 'WG_STRIDED' in str(report) and '.target sm_90a' in kernel.ptx"),
     "planning.md": (
         """
 import jax, smalti

@@ -111,7 +111,8 @@ def test_a_report_has_the_relayouts_and_accesses_of_each_line():
         ones = plgpu.layout_cast(jax.lax.broadcasted_iota(jnp.float32, (64, 32), 0), plgpu.Layout.WGMMA)
         buffer[...] = ones
         narrow = plgpu.layout_cast(ones.astype(jnp.bfloat16), plgpu.Layout.WGMMA)
-        out[...] = plgpu.layout_cast(narrow, plgpu.Layout.WGMMA_TRANSPOSED).astype(jnp.float32)
+        doubled = plgpu.layout_cast(narrow, plgpu.Layout.WGMMA_TRANSPOSED) * 2
+        out[...] = plgpu.layout_cast(doubled, plgpu.Layout.WGMMA).astype(jnp.float32)
 
     function = kernel(body, array(64, 32), plgpu.SMEM((64, 32), jnp.float32, transforms=TILED))
     [report] = pallas.layouts(function)
@@ -120,8 +121,10 @@ def test_a_report_has_the_relayouts_and_accesses_of_each_line():
     [line] = [line for line in report.lines if line.line == body.__code__.co_firstlineno + 2]
     [store] = line.accesses
     assert (store.kind, store.layout, store.pattern, store.conflicts) == ("store", "WGMMA", "staggered", 0)
-    [relayout] = [relayout for line in report.lines for relayout in line.relayouts]
-    assert relayout == pallas.Relayout("bf16[64,32]", "WGMMA", "WGMMA_TRANSPOSED")
+    assert [relayout for line in report.lines for relayout in line.relayouts] == [
+        pallas.Relayout("bf16[64,32]", "WGMMA", "WGMMA_TRANSPOSED"),
+        pallas.Relayout("bf16[64,32]", "WGMMA_TRANSPOSED", "WGMMA"),
+    ]
     assert report.registers_per_thread >= 16
     assert report.shared_memory_bytes >= 64 * 32 * 4
     assert "staggered: no bank conflicts" in str(report)

@@ -19,7 +19,7 @@ const VERSION_ATTR: &str = "stable_mosaic_gpu.version";
 /// The dialect of all serialized ops. It defines none, and lets each pass.
 pub static SERIALIZED_DIALECT: Dialect = Dialect {
     name: "stable_mosaic_gpu",
-    summary: "The ops of a serialized Mosaic GPU kernel",
+    summary: "The ops of a serialized Mosaic GPU kernel.",
     interfaces: &[&UnknownOps],
     ..Dialect::DEFAULT
 };
