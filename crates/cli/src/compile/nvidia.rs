@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use smalti::ir::{ParseOptions, bail, ensure};
 use smalti::nvidia::{self, Kernel, Options, Output};
-use smalti::{Ir, Result, mosaic_gpu};
+use smalti::{Ir, Result, mosaic_gpu, tt};
 
 use super::flags::{Emit, Flags};
 use super::{aligned, cell, file_stem};
@@ -74,6 +74,9 @@ fn outputs(flags: &Flags, emit: Emit) -> Result<Vec<Output>> {
 fn compile(input: &Input, options: &[Options], outputs: &[Output]) -> Result<Vec<Result<Kernel>>> {
     let mut ir = Ir::new(&smalti::context());
     let module = smalti::read(&mut ir, &input.bytes, &ParseOptions::file(&input.name))?;
+    if let Some(function) = module.children(&ir).find(|op| op.is::<tt::FuncOp>(&ir)) {
+        return Err(function.error(&ir, "Triton's kernels are compiled only for AMD's GPUs, such as gfx942"));
+    }
     let kernels = mosaic_gpu::kernels(&mut ir, module)?;
     let jobs = kernels.into_iter().flat_map(|kernel| options.iter().map(move |options| (kernel, options)));
     Ok(jobs.map(|(kernel, options)| nvidia::compile(&mut ir, kernel, options, outputs)).collect())

@@ -26,7 +26,8 @@ fn an_architecture_has_many_names() {
         assert_eq!(targets(&folder, &format!("--arch '{name}' -o /dev/null")), [arch]);
     }
     folder.refuses("smalti compile k.ttir --arch gfx942:fast+", "'fast+' is none of sramecc+");
-    folder.refuses("smalti compile k.ttir --arch H100", "the architecture 'H100' is not supported");
+    folder.refuses("smalti compile k.ttir --arch H100", "Triton's kernels are compiled only for AMD's GPUs");
+    folder.refuses("smalti compile k.ttir --arch A100", "the architecture 'A100' is not supported");
 }
 
 #[test]
