@@ -35,16 +35,16 @@ def pass_manager(ctx: Context) -> PassManager:
     return PassManager("builtin.module", ctx)
 
 
-def _get_int_attr(module: Module, name: str) -> int | None:
+def _get_int_attr(self: Module, name: str) -> int | None:
     """The integer attribute `name` of the module, if it has one."""
-    attributes = module.operation.attributes
+    attributes = self.operation.attributes
     found = attributes[name] if name in attributes else None  # noqa: SIM401
     return found.value if isinstance(found, IntegerAttr) else None
 
 
-def _get_entry_func_name(module: Module) -> str:
+def _get_entry_func_name(self: Module) -> str:
     """The name of its first public function, or nothing."""
-    for op in module.body:
+    for op in self.body:
         attributes = op.operation.attributes
         is_private = "sym_visibility" in attributes and StringAttr(attributes["sym_visibility"]).value != "public"
         if op.operation.name in ("tt.func", "llvm.func") and not is_private and len(op.regions[0].blocks):
@@ -52,14 +52,14 @@ def _get_entry_func_name(module: Module) -> str:
     return ""
 
 
-def _str(module: Module) -> str:
+def _str(self: Module) -> str:
     """Its text, with locations."""
-    return module.operation.get_asm(enable_debug_info=True)
+    return self.operation.get_asm(enable_debug_info=True)
 
 
-def _str_nodebug(module: Module) -> str:
+def _str_nodebug(self: Module) -> str:
     """Its text, without locations."""
-    return str(module)
+    return str(self)
 
 
 for _method in (_get_int_attr, _get_entry_func_name, _str, _str_nodebug):
