@@ -62,9 +62,20 @@ def cpu_seconds(work: Callable[[], object]) -> float:
 
 
 def time_jaxlib(path: Path, flags: Sequence[str]) -> float:
-    """Leaves out starting Python, making the context and reading the file."""
-    context, source = reference.make_context(), path.read_bytes()
-    return cpu_seconds(lambda: reference.run_in(context, source, flags))
+    """Leaves out starting Python, making the context and reading the file. It verifies only at the ends, as we do."""
+    source = path.read_bytes()
+
+    def work() -> None:
+        module = reference.ir.Module.parse(source)
+        if PROPAGATE in flags:
+            manager = reference.passmanager.PassManager.parse(PROPAGATE.partition("=")[2])
+            manager.enable_verifier(False)
+            manager.run(module.operation)
+            module.operation.verify()
+        module.operation.get_asm(binary=True, enable_debug_info=True, assume_verified=True)
+
+    with reference.make_context():
+        return cpu_seconds(work)
 
 
 def step_seconds(arguments: Sequence[str | Path], steps: Sequence[str]) -> float:
