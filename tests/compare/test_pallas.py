@@ -59,9 +59,17 @@ def test_the_code_of_the_samples_does_what_that_of_jax_does(samples):
     codes = {name: mosaic_compare.both_codes(payload) for name, payload in payloads.items()}
 
     assert {name: ours.shortfalls(theirs) for name, (ours, theirs) in codes.items()} == {name: [] for name in SAMPLES}
-    # JAX's newer LLVM unrolls one loop of barriers there.
-    del codes["flash_attention"]
-    assert all(ours.key_instructions() == theirs.key_instructions() for ours, theirs in codes.values())
+    other_counts = {
+        (name, opcode): (count, theirs.key_instructions()[opcode])
+        for name, (ours, theirs) in codes.items()
+        for opcode, count in ours.key_instructions().items()
+        if count != theirs.key_instructions()[opcode]
+    }
+    # JAX's newer LLVM unrolls one loop of barriers.
+    assert other_counts == {
+        ("flash_attention", "mbarrier.arrive.release.cta.shared.b64"): (14, 22),
+        ("flash_attention", "mbarrier.try_wait.parity.shared.b64"): (16, 20),
+    }
 
 
 def test_a_trace_shows_a_wrong_address(samples):
