@@ -113,7 +113,7 @@ pub fn bytecodes() -> Vec<Vec<u8>> {
 
 pub fn pipelines() -> Vec<Vec<u8>> {
     let forms = |&pass: &&'static PassDef| {
-        let options = pass.options().iter().map(|option| format!("{}={}", option.name(), option.default_text()));
+        let options = pass.options().into_iter().map(|option| format!("{}={}", option.name, option.default));
         let spelt_out = format!("{}{{{}}}", pass.name(), options.collect::<Vec<_>>().join(" "));
         let expanded = Pipeline::parse(&PASSES, pass.name()).map(|pipeline| pipeline.to_string());
         [format!("builtin.module(cse,func.func({}))", pass.name()), spelt_out].into_iter().chain(expanded)

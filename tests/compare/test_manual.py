@@ -117,6 +117,16 @@ def test_rust_of_a_page_stands_in_a_test(page):
         assert re.split(r"//|\.\.\.", line)[0].strip() in tested
 
 
+def check_session(folder, commands, shown):
+    """Runs the commands, of which the last may fail only if `shown` has an error, and finds each line of `shown`."""
+    environment = ENVIRONMENT | {"TRITON_CACHE_DIR": str(folder / "cache"), "JAX_PLATFORMS": "cpu"}
+    ended = subprocess.run(["sh", "-ec", commands], cwd=folder, env=environment, capture_output=True, text=True)
+    printed = ended.stdout + ended.stderr
+    assert (ended.returncode != 0) == ("error:" in shown), printed
+    for line in shown.splitlines():
+        assert line.removesuffix("...").rstrip() in printed
+
+
 def test_the_readme_has_its_sessions():
     assert len(SESSIONS) == 3
 
@@ -124,9 +134,21 @@ def test_the_readme_has_its_sessions():
 @pytest.mark.parametrize(("commands", "shown"), SESSIONS, ids=[commands.split()[1] for commands, _ in SESSIONS])
 def test_commands(tmp_path, commands, shown):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    printed = subprocess.check_output(["sh", "-ec", commands], cwd=tmp_path, env=ENVIRONMENT, text=True)
-    for line in shown.splitlines():
-        assert line.removesuffix("...").rstrip() in printed
+    check_session(tmp_path, commands, shown)
+
+
+@pytest.mark.parametrize("page", sorted(ROOT.glob("docs/tutorials/*.md")), ids=lambda page: page.stem)
+def test_tutorial(tmp_path, page):
+    """The commands run in order in one folder, and the Python stands in the examples."""
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    text = page.read_text()
+    sessions = re.findall(r"```sh\n([^`]*)```(?:\n\n```text\n(.*?)```)?", text, re.S)
+    assert sessions
+    for commands, shown in sessions:
+        check_session(tmp_path, commands, shown)
+    sources = "".join(source.read_text() for source in ROOT.glob("examples/**/*.py"))
+    for line in "".join(re.findall(r"```python\n(.*?)```", text, re.S)).splitlines():
+        assert re.split(r"#|\.\.\.", line)[0].strip() in sources
 
 
 def test_links():

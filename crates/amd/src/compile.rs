@@ -2,7 +2,7 @@
 
 use smalti_gpu::llir::{self, LineTable};
 use smalti_gpu::llvm;
-use smalti_ir::{Dict, Error, Ir, Op, PrintOptions, Result, error, symbols};
+use smalti_ir::{Dict, Error, ErrorKind, GpuResource, Ir, Op, PrintOptions, Result, Shortage, error, symbols};
 use smalti_llvm::Resources;
 use smalti_passes::{PassManager, Pipeline};
 use smalti_triton::{tt, ttg};
@@ -10,7 +10,7 @@ use smalti_triton::{tt, ttg};
 use crate::occupancy::SIMDS;
 use crate::target::Workgroup;
 use crate::tensors::{all, int_attr};
-use crate::{Arch, Failure, Options, Parameter, Resource, Shortage, backend, lds, lower, parameters};
+use crate::{Arch, Options, Parameter, backend, lds, lower, parameters};
 
 /// A kernel with at most this share more registers than a further workgroup leaves it is compiled again for those.
 const REACHABLE_EXCESS: f64 = 0.5;
@@ -82,17 +82,8 @@ fn run(ir: &mut Ir, module: Op, pipeline: Pipeline) -> Result<Vec<Error>> {
 /// Compiles the one public function of `module`, which is Triton IR or TritonGPU IR and stays as it is.
 ///
 /// Machine code is given only if it passes [the check of its waits](crate::waits).
+/// A kernel that is too large for the GPU gives [`ErrorKind::OutOfResources`].
 pub fn compile(ir: &mut Ir, module: impl Into<Op>, options: &Options, outputs: &[Output]) -> Result<Kernel> {
-    try_compile(ir, module, options, outputs).map_err(|failure| failure.error)
-}
-
-/// The same as [`compile`], with a failure that tells whether the kernel is only too large.
-pub fn try_compile(
-    ir: &mut Ir,
-    module: impl Into<Op>,
-    options: &Options,
-    outputs: &[Output],
-) -> Result<Kernel, Failure> {
     let module = module.into();
     ir.verify(module)?;
     let function = only_kernel(ir, module)?;
@@ -134,10 +125,9 @@ pub fn try_compile(
             }
         }
     }
-    Err(Failure {
-        error: function.error(ir, format!("the kernel needs {smallest} bytes of LDS, but {arch} has {limit}")),
-        shortage: Some(Shortage { resource: Resource::Lds, needed: smallest, limit }),
-    })
+    let shortage = Shortage { resource: GpuResource::SharedMemory, needed: smallest, limit };
+    let error = function.error(ir, format!("the kernel needs {smallest} bytes of LDS, but {arch} has {limit}"));
+    Err(error.of_kind(ErrorKind::OutOfResources(shortage)))
 }
 
 /// The outcome for one number of stages.
@@ -156,13 +146,13 @@ fn only_kernel(ir: &Ir, module: Op) -> Result<Op> {
     }
 }
 
-fn check_options(ir: &Ir, module: Op, options: &Options) -> Result<(), Failure> {
+fn check_options(ir: &Ir, module: Op, options: &Options) -> Result<()> {
     let own_arch = Arch::of_module(ir, module).map_err(|error| module.blame(ir, error))?;
     if let Some(arch) = own_arch.filter(|&arch| arch != options.arch) {
-        return Err(module.error(ir, format!("this TritonGPU IR is for {arch}, not for {}", options.arch)).into());
+        return Err(module.error(ir, format!("this TritonGPU IR is for {arch}, not for {}", options.arch)));
     }
     if options.waves_per_eu > 32 {
-        return Err(error!("a SIMD cannot hold {} warps", options.waves_per_eu).into());
+        return Err(error!("a SIMD cannot hold {} warps", options.waves_per_eu));
     }
     let warps = int_attr(ir, module, ttg::NUM_WARPS).unwrap_or(options.num_warps.into());
     let lanes = i64::from(options.arch.warp_size());
@@ -171,8 +161,8 @@ fn check_options(ir: &Ir, module: Op, options: &Options) -> Result<(), Failure> 
         && let Err(error) = Workgroup::new(warps, lanes)
     {
         let limit = Workgroup::MOST_THREADS as u64;
-        let shortage = Shortage { resource: Resource::Threads, needed: threads as u64, limit };
-        return Err(Failure { error, shortage: Some(shortage) });
+        let shortage = Shortage { resource: GpuResource::Threads, needed: threads as u64, limit };
+        return Err(error.of_kind(ErrorKind::OutOfResources(shortage)));
     }
     Ok(())
 }

@@ -16,16 +16,14 @@ mod pointers;
 mod prepare;
 mod releases;
 mod schedule;
-mod shortage;
 mod target;
 mod tensors;
 pub mod waits;
 
 pub use backend::translate_to_asm;
-pub use compile::{Kernel, Output, compile, try_compile};
+pub use compile::{Kernel, Output, compile};
 pub use options::Options;
 pub use parameters::Parameter;
-pub use shortage::{Failure, Resource, Shortage};
 use smalti_gpu::llir::{self, LineTable};
 use smalti_ir::{Context, Ir, Op, Result};
 pub use smalti_triton::amdg::SchedHint;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use smalti_ir::{Result, ensure};
-use smalti_passes::{PassDef, Pipeline};
+use smalti_passes::{Pass, PassDef, Pipeline};
 
 use crate::{Arch, SchedHint, passes};
 
@@ -74,79 +74,111 @@ impl Options {
         }
     }
 
-    fn pipeline(&self, steps: Vec<(bool, &'static PassDef, String)>) -> Result<Pipeline> {
+    /// An empty pipeline that leaves out the disabled passes.
+    fn steps(&self) -> Result<Steps<'_>> {
+        let optional: Vec<&str> = passes::OPTIONAL.iter().map(|pass| pass.name()).collect();
         for name in &self.disabled_passes {
-            let names: Vec<_> = passes::OPTIONAL.iter().map(|pass| pass.name()).collect();
-            ensure!(names.contains(&name.as_str()), "'{name}' is no optional pass; those are: {}", names.join(", "));
+            ensure!(
+                optional.contains(&name.as_str()),
+                "'{name}' is no optional pass; those are: {}",
+                optional.join(", ")
+            );
         }
-        let mut pipeline = Pipeline::new();
-        for (is_on, pass, options) in steps {
-            if is_on && !self.disabled_passes.iter().any(|name| name == pass.name()) {
-                pipeline.add(pass, &options)?;
-            }
-        }
-        Ok(pipeline)
+        Ok(Steps { pipeline: Pipeline::new(), disabled: &self.disabled_passes })
     }
 
     /// The passes from Triton IR to TritonGPU IR, in which no loop gets more than `most_stages`.
     pub(crate) fn to_ttgir(&self, most_stages: u32) -> Result<Pipeline> {
-        let Self {
+        let arch = Some(self.arch);
+        let mut steps = self.steps()?;
+        steps.add(&passes::PREPARE)?;
+        if self.buffer_ops {
+            steps.add(&passes::CANONICALIZE_POINTERS)?;
+        }
+
+        let to_ttgir = passes::ToTtgir {
+            target: format!("hip:{}", self.arch),
+            warps: self.num_warps.into(),
+            warp_size: self.arch.warp_size().into(),
+            cluster_size: 1,
+        };
+        steps.add_with(&passes::TO_TTGIR, to_ttgir);
+        steps.add(&passes::COALESCE)?;
+        let matmul = passes::AccelerateMatmul {
             arch,
-            num_warps,
-            num_stages,
-            matrix_instr_nonkdim,
-            kpack,
-            global_prefetch,
-            local_prefetch,
-            async_copy,
-            ..
-        } = self;
-        let (on_arch, always) = (format!("arch-generation-name={arch}"), |pass| (true, pass, String::new()));
-        let stream = format!(
-            "num_stages={num_stages} max_stages={most_stages} global_prefetch={global_prefetch} local_prefetch={} use_async_copy={async_copy}",
-            u8::from(*local_prefetch)
-        );
-        self.pipeline(vec![
-            always(&passes::PREPARE),
-            (self.buffer_ops, &passes::CANONICALIZE_POINTERS, String::new()),
-            (
-                true,
-                &passes::TO_TTGIR,
-                format!("target=hip:{arch} num-warps={num_warps} threads-per-warp={}", arch.warp_size()),
-            ),
-            always(&passes::COALESCE),
-            (
-                true,
-                &passes::ACCELERATE_MATMUL,
-                format!("{on_arch} matrix-instruction-size={matrix_instr_nonkdim} kPack={kpack}"),
-            ),
-            always(&passes::OPTIMIZE_EPILOGUE),
-            (!async_copy || *arch == Arch::Gfx950, &passes::IN_THREAD_TRANSPOSE, String::new()),
-            always(&passes::HOIST_LAYOUT_CONVERSIONS),
-            (true, &passes::STREAM_PIPELINE, stream),
-            (*async_copy, &passes::COALESCE_ASYNC_COPY, on_arch.clone()),
+            instruction_size: self.matrix_instr_nonkdim.into(),
+            kpack: self.kpack.into(),
+        };
+        steps.add_with(&passes::ACCELERATE_MATMUL, matmul);
+        steps.add(&passes::OPTIMIZE_EPILOGUE)?;
+        if !self.async_copy || self.arch == Arch::Gfx950 {
+            steps.add(&passes::IN_THREAD_TRANSPOSE)?;
+        }
+        steps.add(&passes::HOIST_LAYOUT_CONVERSIONS)?;
+
+        let stream = passes::StreamPipeline {
+            stages: self.num_stages.into(),
+            most_stages: most_stages.into(),
+            global_prefetch: self.global_prefetch.into(),
+            local_prefetch: self.local_prefetch.into(),
+            async_copy: self.async_copy,
+        };
+        steps.add_with(&passes::STREAM_PIPELINE, stream);
+        if self.async_copy {
+            steps.add_with(&passes::COALESCE_ASYNC_COPY, passes::CoalesceAsyncCopy { arch });
             // That has chosen the layouts anew.
-            (*async_copy, &passes::HOIST_LAYOUT_CONVERSIONS, String::new()),
-            always(&passes::FOLD_TRUE_CMPI),
-            always(&passes::REORDER_INSTRUCTIONS),
-            (self.pingpong, &passes::BLOCK_PINGPONG, format!("num-stages={num_stages}")),
-            (true, &passes::INSERT_INSTRUCTION_SCHED_HINTS, format!("variant={}", self.schedule_hint.keyword())),
-            (self.buffer_ops, &passes::CONVERT_TO_BUFFER_OPS, on_arch),
-        ])
+            steps.add(&passes::HOIST_LAYOUT_CONVERSIONS)?;
+        }
+        steps.add(&passes::FOLD_TRUE_CMPI)?;
+        steps.add(&passes::REORDER_INSTRUCTIONS)?;
+        if self.pingpong {
+            steps.add_with(&passes::BLOCK_PINGPONG, passes::BlockPingpong { stages: self.num_stages.into() });
+        }
+        let hints = passes::InsertSchedHints { variant: passes::Variant(self.schedule_hint) };
+        steps.add_with(&passes::INSERT_INSTRUCTION_SCHED_HINTS, hints);
+        if self.buffer_ops {
+            steps.add_with(&passes::CONVERT_TO_BUFFER_OPS, passes::ConvertToBufferOps { arch });
+        }
+        Ok(steps.pipeline)
     }
 
     /// The passes from TritonGPU IR to the llvm dialect.
     pub(crate) fn to_llvm(&self) -> Result<Pipeline> {
-        let arch = self.arch;
-        self.pipeline(vec![
-            (true, &passes::UPDATE_ASYNC_WAIT_COUNT, format!("arch-generation-name={arch}")),
-            (true, &passes::TO_LLVMIR, format!("arch={arch} ftz=true fp-fusion={}", self.fp_fusion)),
-            (true, &passes::LOWER_INSTRUCTION_SCHED_HINTS, format!("arch={arch}")),
-            (true, &passes::BUILTIN_FUNC_TO_LLVMIR, "ftz=true".to_owned()),
-        ])
+        let arch = Some(self.arch);
+        let mut steps = self.steps()?;
+        steps.add_with(&passes::UPDATE_ASYNC_WAIT_COUNT, passes::UpdateAsyncWaitCount { arch });
+        steps.add_with(&passes::TO_LLVMIR, passes::ToLlvm { arch, ftz: true, fp_fusion: self.fp_fusion });
+        steps.add_with(&passes::LOWER_INSTRUCTION_SCHED_HINTS, passes::LowerSchedHints { arch, ..Default::default() });
+        steps.add_with(&passes::BUILTIN_FUNC_TO_LLVMIR, passes::ExpandBuiltins { ftz: true });
+        Ok(steps.pipeline)
     }
 
+    /// The pass that makes the conversions of layouts fit into shared memory.
     pub(crate) fn fit_lds(&self) -> Result<Pipeline> {
-        self.pipeline(vec![(true, &passes::OPTIMIZE_LDS_USAGE, format!("target-arch={}", self.arch))])
+        let mut steps = self.steps()?;
+        steps.add_with(&passes::OPTIMIZE_LDS_USAGE, passes::OptimizeLdsUsage { arch: Some(self.arch), limit: 0 });
+        Ok(steps.pipeline)
+    }
+}
+
+/// A pipeline under construction, which passes over what the user has disabled.
+struct Steps<'a> {
+    pipeline: Pipeline,
+    disabled: &'a [String],
+}
+
+impl Steps<'_> {
+    fn is_enabled(&self, def: &PassDef) -> bool {
+        self.disabled.iter().all(|name| name != def.name())
+    }
+
+    fn add(&mut self, def: &'static PassDef) -> Result<()> {
+        if self.is_enabled(def) { self.pipeline.add_all(&[def]) } else { Ok(()) }
+    }
+
+    fn add_with(&mut self, def: &'static PassDef, pass: impl Pass) {
+        if self.is_enabled(def) {
+            self.pipeline.add_with(def, pass);
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! The passes, under the names and with the options that Triton 3.4.0 gives them.
 
-use smalti_ir::{Op, Result, ensure, error};
-use smalti_passes::{PassDef, PassOption, PassRun};
+use smalti_ir::{Error, Ir, Op, Result, ensure, error};
+use smalti_passes::{OptionValue, Pass, PassDef, PassRun, pass_options};
 
 use crate::layouts::{self, MatmulOptions, settle};
 use crate::lower::{self, LowerOptions};
@@ -9,17 +9,38 @@ use crate::schedule::{self, PipelineOptions};
 use crate::target::Workgroup;
 use crate::{Arch, SchedHint, lds, pointers, prepare};
 
-const ARCH_HELP: &str = "The GPU, such as gfx942; by default the module's target";
-const GENERATION: PassOption = PassOption::text("arch-generation-name", "", ARCH_HELP);
-const ARCH: PassOption = PassOption::text("arch", "", ARCH_HELP);
-const FTZ: PassOption = PassOption::flag("ftz", true, "Let fast functions flush denormal f32 to zero");
-
-fn arch(pass: &PassRun<'_>, root: Op, option: &str) -> Result<Arch> {
-    if !pass.text(option).is_empty() {
-        return pass.text(option).parse();
+impl OptionValue for Arch {
+    fn parse(text: &str) -> Result<Self> {
+        text.parse().map_err(|error: Error| error.about("must name a GPU"))
     }
-    let module = std::iter::once(root).chain(root.ancestors(pass)).last().unwrap_or(root);
-    Arch::of_module(pass, module)?
+
+    fn text(&self) -> String {
+        self.to_string()
+    }
+}
+
+/// A scheduling hint as an option, in which a `-` may stand for a `_`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Variant(pub SchedHint);
+
+impl OptionValue for Variant {
+    fn parse(text: &str) -> Result<Self> {
+        let hint = SchedHint::from_keyword(&text.replace('-', "_"));
+        hint.map(Self).ok_or_else(|| error!("must be one of none, attention, local_prefetch, not '{text}'"))
+    }
+
+    fn text(&self) -> String {
+        self.0.keyword().to_owned()
+    }
+}
+
+/// The GPU that the option of this name has `chosen`, or else the target of the module around `root`.
+fn arch_or_target(ir: &Ir, root: Op, chosen: Option<Arch>, option: &str) -> Result<Arch> {
+    if let Some(arch) = chosen {
+        return Ok(arch);
+    }
+    let module = root.ancestors(ir).last().unwrap_or(root);
+    Arch::of_module(ir, module)?
         .ok_or_else(|| error!("the option '{option}' must name a GPU, since the module has no target"))
 }
 
@@ -33,24 +54,33 @@ pub static PREPARE: PassDef = PassDef::new(
 
 /// Gives every tensor a layout.
 pub static TO_TTGIR: PassDef =
-    PassDef::new("convert-triton-to-tritongpu", "Give every tensor a layout", |pass, root| {
-        ensure!(pass.int("num-ctas") == 1, "clusters of several workgroups are not supported");
-        let (group, target) =
-            (Workgroup::new(pass.int("num-warps"), pass.int("threads-per-warp"))?, pass.text("target"));
+    PassDef::of::<ToTtgir>("convert-triton-to-tritongpu", "Give every tensor a layout").on("builtin.module");
+
+pass_options! {
+    pub(crate) struct ToTtgir {
+        /// The GPU
+        "target" => target: String = "hip:gfx942".to_owned(),
+        /// The warps of a program
+        "num-warps" => warps: i64 = 4,
+        /// The threads of a warp
+        "threads-per-warp" => warp_size: i64 = 64,
+        /// The workgroups of a cluster; only 1 is supported
+        "num-ctas" => cluster_size: i64 = 1,
+    }
+}
+
+impl Pass for ToTtgir {
+    fn run(&self, pass: &mut PassRun<'_>, root: Op) -> Result<()> {
+        ensure!(self.cluster_size == 1, "clusters of several workgroups are not supported");
+        let group = Workgroup::new(self.warps, self.warp_size)?;
         prepare::flatten(pass, root)?;
         // Any other target is refused when it is needed.
-        let arch = target.strip_prefix("hip:").and_then(|name| name.parse().ok());
+        let arch = self.target.strip_prefix("hip:").and_then(|name| name.parse().ok());
         prepare::decompose_scaled_dots(pass, root, arch.unwrap_or(Arch::Gfx942))?;
-        layouts::assign_defaults(pass, root, target, group)?;
+        layouts::assign_defaults(pass, root, &self.target, group)?;
         settle(pass, root)
-    })
-    .on("builtin.module")
-    .with_options(&[
-        PassOption::text("target", "hip:gfx942", "The GPU"),
-        PassOption::int("num-warps", 4, "The warps of a program"),
-        PassOption::int("threads-per-warp", 64, "The threads of a warp"),
-        PassOption::int("num-ctas", 1, "The workgroups of a cluster; only 1 is supported"),
-    ]);
+    }
+}
 
 /// Chooses the layouts of loads and stores from what is known about their addresses.
 pub static COALESCE: PassDef =
@@ -68,17 +98,27 @@ pub static REMOVE_LAYOUT_CONVERSIONS: PassDef = PassDef::new(
 
 /// Gives each dot an MFMA or WMMA layout.
 pub static ACCELERATE_MATMUL: PassDef =
-    PassDef::new("tritonamdgpu-accelerate-matmul", "Put dots on the matrix cores", |pass, root| {
-        let (instruction_size, kpack) = (pass.int("matrix-instruction-size"), pass.int("kPack"));
-        let options = MatmulOptions { arch: arch(pass, root, GENERATION.name())?, instruction_size, kpack };
+    PassDef::of::<AccelerateMatmul>("tritonamdgpu-accelerate-matmul", "Put dots on the matrix cores");
+
+pass_options! {
+    pub(crate) struct AccelerateMatmul {
+        /// The GPU, such as gfx942; by default the module's target
+        "arch-generation-name" => arch: Option<Arch> = None,
+        /// The side of an MFMA result, 16 or 32; 0 to choose
+        "matrix-instruction-size" => instruction_size: i64 = 0,
+        /// For how many instructions an operand is read at once, 1 or 2; 0 to choose
+        "kPack" => kpack: i64 = 1,
+    }
+}
+
+impl Pass for AccelerateMatmul {
+    fn run(&self, pass: &mut PassRun<'_>, root: Op) -> Result<()> {
+        let arch = arch_or_target(pass, root, self.arch, "arch-generation-name")?;
+        let options = MatmulOptions { arch, instruction_size: self.instruction_size, kpack: self.kpack };
         layouts::accelerate_matmul(pass, root, options)?;
         settle(pass, root)
-    })
-    .with_options(&[
-        GENERATION,
-        PassOption::int("matrix-instruction-size", 0, "The side of an MFMA result, 16 or 32; 0 to choose"),
-        PassOption::int("kPack", 1, "For how many instructions an operand is read at once, 1 or 2; 0 to choose"),
-    ]);
+    }
+}
 
 /// Stores a dot's result without a trip through shared memory.
 pub static OPTIMIZE_EPILOGUE: PassDef =
@@ -102,42 +142,79 @@ pub static IN_THREAD_TRANSPOSE: PassDef = PassDef::new(
 
 /// Loads the operands of later trips while a loop multiplies.
 pub static STREAM_PIPELINE: PassDef =
-    PassDef::new("tritonamdgpu-stream-pipeline", "Run the loads of a loop ahead of their trip", |pass, root| {
+    PassDef::of::<StreamPipeline>("tritonamdgpu-stream-pipeline", "Run the loads of a loop ahead of their iteration");
+
+pass_options! {
+    pub(crate) struct StreamPipeline {
+        /// One more than the iterations by which loads run ahead
+        "num_stages" => stages: i64 = 2,
+        /// A limit on that, also for loops that ask for their own
+        "max_stages" => most_stages: i64 = 16,
+        /// For how many iterations a tile stays in registers
+        "global_prefetch" => global_prefetch: i64 = 0,
+        /// 1 to read operands from shared memory one iteration early
+        "local_prefetch" => local_prefetch: i64 = 0,
+        /// Copy tiles to shared memory without passing through registers
+        "use_async_copy" => async_copy: bool = false,
+    }
+}
+
+impl Pass for StreamPipeline {
+    fn run(&self, pass: &mut PassRun<'_>, root: Op) -> Result<()> {
         let options = PipelineOptions {
             arch: Arch::around(pass, root)?,
-            stages: pass.int("num_stages"),
-            most_stages: pass.int("max_stages"),
-            global_prefetch: pass.int("global_prefetch"),
-            local_prefetch: pass.int("local_prefetch") > 0,
-            async_copy: pass.flag("use_async_copy"),
+            stages: self.stages,
+            most_stages: self.most_stages,
+            global_prefetch: self.global_prefetch,
+            local_prefetch: self.local_prefetch > 0,
+            async_copy: self.async_copy,
         };
-        schedule::stream_pipeline(pass, root, options)?.into_iter().for_each(|warning| pass.warn(warning));
+        for warning in schedule::stream_pipeline(pass, root, options)? {
+            pass.warn(warning);
+        }
         Ok(())
-    })
-    .with_options(&[
-        PassOption::int("num_stages", 2, "One more than the trips by which loads run ahead"),
-        PassOption::int("max_stages", 16, "A limit on that, also for loops that ask for their own"),
-        PassOption::int("global_prefetch", 0, "For how many trips a tile stays in registers"),
-        PassOption::int("local_prefetch", 0, "1 to read operands from shared memory one trip early"),
-        PassOption::flag("use_async_copy", false, "Copy tiles to shared memory without passing through registers"),
-    ]);
+    }
+}
 
 /// Lays out the addresses of a copy so that a warp writes adjacent shared memory.
-pub static COALESCE_ASYNC_COPY: PassDef =
-    PassDef::new("tritonamdgpu-coalesce-async-copy", "Let copies to shared memory bypass registers", |pass, root| {
-        arch(pass, root, GENERATION.name()).and_then(|arch| schedule::coalesce_async_copies(pass, root, arch))
-    })
-    .with_options(&[GENERATION]);
+pub static COALESCE_ASYNC_COPY: PassDef = PassDef::of::<CoalesceAsyncCopy>(
+    "tritonamdgpu-coalesce-async-copy",
+    "Let copies to shared memory bypass registers",
+);
+
+pass_options! {
+    pub(crate) struct CoalesceAsyncCopy {
+        /// The GPU, such as gfx942; by default the module's target
+        "arch-generation-name" => arch: Option<Arch> = None,
+    }
+}
+
+impl Pass for CoalesceAsyncCopy {
+    fn run(&self, pass: &mut PassRun<'_>, root: Op) -> Result<()> {
+        let arch = arch_or_target(pass, root, self.arch, "arch-generation-name")?;
+        schedule::coalesce_async_copies(pass, root, arch)
+    }
+}
 
 /// Counts the instructions that may stay under way at each wait.
-pub static UPDATE_ASYNC_WAIT_COUNT: PassDef = PassDef::new(
+pub static UPDATE_ASYNC_WAIT_COUNT: PassDef = PassDef::of::<UpdateAsyncWaitCount>(
     "tritonamdgpu-update-async-wait-count",
     "Turn waits for groups of copies into waits for instructions",
-    |pass, root| {
-        arch(pass, root, GENERATION.name()).and_then(|arch| schedule::count_async_instructions(pass, root, arch))
-    },
-)
-.with_options(&[GENERATION]);
+);
+
+pass_options! {
+    pub(crate) struct UpdateAsyncWaitCount {
+        /// The GPU, such as gfx942; by default the module's target
+        "arch-generation-name" => arch: Option<Arch> = None,
+    }
+}
+
+impl Pass for UpdateAsyncWaitCount {
+    fn run(&self, pass: &mut PassRun<'_>, root: Op) -> Result<()> {
+        let arch = arch_or_target(pass, root, self.arch, "arch-generation-name")?;
+        schedule::count_async_instructions(pass, root, arch)
+    }
+}
 
 /// Moves loads up and operands of dots down.
 pub static REORDER_INSTRUCTIONS: PassDef = PassDef::new(
@@ -148,11 +225,20 @@ pub static REORDER_INSTRUCTIONS: PassDef = PassDef::new(
 
 /// Cuts a loop into phases in which the two warps of a SIMD take turns.
 pub static BLOCK_PINGPONG: PassDef =
-    PassDef::new("tritonamdgpu-block-pingpong", "Let the warps of a SIMD take turns", |pass, root| {
-        let stages = pass.int("num-stages");
-        schedule::block_pingpong(pass, root, stages)
-    })
-    .with_options(&[PassOption::int("num-stages", 2, "The stages of the pipelined loops")]);
+    PassDef::of::<BlockPingpong>("tritonamdgpu-block-pingpong", "Let the warps of a SIMD take turns");
+
+pass_options! {
+    pub(crate) struct BlockPingpong {
+        /// The stages of the pipelined loops
+        "num-stages" => stages: i64 = 2,
+    }
+}
+
+impl Pass for BlockPingpong {
+    fn run(&self, pass: &mut PassRun<'_>, root: Op) -> Result<()> {
+        schedule::block_pingpong(pass, root, self.stages)
+    }
+}
 
 /// Rewrites each tensor of pointers as a scalar base plus offsets.
 pub static CANONICALIZE_POINTERS: PassDef = PassDef::new(
@@ -166,10 +252,21 @@ pub static CANONICALIZE_POINTERS: PassDef = PassDef::new(
 
 /// Turns accesses whose offsets fit 32 bits into buffer instructions.
 pub static CONVERT_TO_BUFFER_OPS: PassDef =
-    PassDef::new("tritonamdgpu-convert-buffer-ops", "Use buffer instructions", |pass, root| {
-        arch(pass, root, GENERATION.name()).and_then(|arch| pointers::convert_to_buffer_ops(pass, root, arch))
-    })
-    .with_options(&[GENERATION]);
+    PassDef::of::<ConvertToBufferOps>("tritonamdgpu-convert-buffer-ops", "Use buffer instructions");
+
+pass_options! {
+    pub(crate) struct ConvertToBufferOps {
+        /// The GPU, such as gfx942; by default the module's target
+        "arch-generation-name" => arch: Option<Arch> = None,
+    }
+}
+
+impl Pass for ConvertToBufferOps {
+    fn run(&self, pass: &mut PassRun<'_>, root: Op) -> Result<()> {
+        let arch = arch_or_target(pass, root, self.arch, "arch-generation-name")?;
+        pointers::convert_to_buffer_ops(pass, root, arch)
+    }
+}
 
 /// Replaces the comparisons that the ranges of their operands decide.
 pub static FOLD_TRUE_CMPI: PassDef =
@@ -180,62 +277,108 @@ pub static FOLD_TRUE_CMPI: PassDef =
 
 /// Has conversions whose scratch does not fit work in rounds.
 pub static OPTIMIZE_LDS_USAGE: PassDef =
-    PassDef::new("optimize-amd-lds-usage", "Split conversions that overflow shared memory", |pass, root| {
-        let limit = match u64::try_from(pass.int("lds-limit")) {
-            Ok(0) | Err(_) => arch(pass, root, "target-arch")?.lds_limit().into(),
+    PassDef::of::<OptimizeLdsUsage>("optimize-amd-lds-usage", "Split conversions that overflow shared memory");
+
+pass_options! {
+    pub(crate) struct OptimizeLdsUsage {
+        /// The GPU, such as gfx942; by default the module's target
+        "target-arch" => arch: Option<Arch> = None,
+        /// The bytes to fit into; 0 for the GPU's
+        "lds-limit" => limit: i64 = 0,
+    }
+}
+
+impl Pass for OptimizeLdsUsage {
+    fn run(&self, pass: &mut PassRun<'_>, root: Op) -> Result<()> {
+        let limit = match u64::try_from(self.limit) {
+            Ok(0) | Err(_) => arch_or_target(pass, root, self.arch, "target-arch")?.lds_limit().into(),
             Ok(limit) => limit,
         };
         lds::fit_conversions(pass, root, limit)
-    })
-    .with_options(&[
-        PassOption::text("target-arch", "", ARCH_HELP),
-        PassOption::int("lds-limit", 0, "The bytes to fit into; 0 for the GPU's"),
-    ]);
+    }
+}
 
 /// Marks the loops that a hint for LLVM's scheduler is about.
-pub static INSERT_INSTRUCTION_SCHED_HINTS: PassDef = PassDef::new(
+pub static INSERT_INSTRUCTION_SCHED_HINTS: PassDef = PassDef::of::<InsertSchedHints>(
     "triton-amdgpu-insert-instruction-sched-hints",
     "Mark loops for a scheduling strategy",
-    |pass, root| {
-        let hint = SchedHint::from_keyword(&pass.text("variant").replace('-', "_")).unwrap_or(SchedHint::None);
-        schedule::insert_hints(pass, root, hint)
-    },
-)
-.with_options(&[PassOption::choice(
-    "variant",
-    &["none", "attention", "local_prefetch", "local-prefetch"],
-    "The strategy",
-)]);
+);
+
+pass_options! {
+    pub(crate) struct InsertSchedHints {
+        /// The strategy
+        "variant" => variant: Variant = Variant(SchedHint::None),
+    }
+}
+
+impl Pass for InsertSchedHints {
+    fn run(&self, pass: &mut PassRun<'_>, root: Op) -> Result<()> {
+        schedule::insert_hints(pass, root, self.variant.0)
+    }
+}
 
 /// Replaces those marks by intrinsics.
-pub static LOWER_INSTRUCTION_SCHED_HINTS: PassDef = PassDef::new(
+pub static LOWER_INSTRUCTION_SCHED_HINTS: PassDef = PassDef::of::<LowerSchedHints>(
     "triton-amdgpu-lower-insert-instruction-sched-hints",
     "Turn scheduling marks into intrinsics",
-    |pass, root| arch(pass, root, ARCH.name()).and_then(|arch| schedule::lower_hints(pass, root, arch)),
-)
-.with_options(&[ARCH, PassOption::int("num_stages", 2, "Accepted as in Triton; no strategy depends on it")]);
+);
+
+pass_options! {
+    pub(crate) struct LowerSchedHints {
+        /// The GPU, such as gfx942; by default the module's target
+        "arch" => arch: Option<Arch> = None,
+        /// Accepted as in Triton; no strategy depends on it
+        "num_stages" => stages: i64 = 2,
+    }
+}
+
+impl Pass for LowerSchedHints {
+    fn run(&self, pass: &mut PassRun<'_>, root: Op) -> Result<()> {
+        let arch = arch_or_target(pass, root, self.arch, "arch")?;
+        schedule::lower_hints(pass, root, arch)
+    }
+}
 
 /// Places shared memory, guards it with barriers, and lowers each kernel to the llvm dialect.
 pub static TO_LLVMIR: PassDef =
-    PassDef::new("convert-triton-amdgpu-to-llvm", "Lower TritonGPU IR to the llvm dialect", |pass, root| {
-        let options = LowerOptions {
-            arch: arch(pass, root, ARCH.name())?,
-            ftz: pass.flag(FTZ.name()),
-            fp_fusion: pass.flag("fp-fusion"),
-        };
-        lower::to_llvm(pass, root, options)
-    })
-    .on("builtin.module")
-    .with_options(&[ARCH, FTZ, PassOption::flag("fp-fusion", true, "Let a product and a sum be rounded once")]);
+    PassDef::of::<ToLlvm>("convert-triton-amdgpu-to-llvm", "Lower TritonGPU IR to the llvm dialect")
+        .on("builtin.module");
+
+pass_options! {
+    pub(crate) struct ToLlvm {
+        /// The GPU, such as gfx942; by default the module's target
+        "arch" => arch: Option<Arch> = None,
+        /// Let fast functions flush denormal f32 to zero
+        "ftz" => ftz: bool = true,
+        /// Let a product and a sum be rounded once
+        "fp-fusion" => fp_fusion: bool = true,
+    }
+}
+
+impl Pass for ToLlvm {
+    fn run(&self, pass: &mut PassRun<'_>, root: Op) -> Result<()> {
+        let arch = arch_or_target(pass, root, self.arch, "arch")?;
+        lower::to_llvm(pass, root, LowerOptions { arch, ftz: self.ftz, fp_fusion: self.fp_fusion })
+    }
+}
 
 /// Expands the calls of `__triton_hip_*`.
 pub static BUILTIN_FUNC_TO_LLVMIR: PassDef =
-    PassDef::new("convert-builtin-func-to-llvm", "Expand the functions of Triton's library for HIP", |pass, root| {
-        let ftz = pass.flag(FTZ.name());
-        lower::expand_builtins(pass, root, ftz)
-    })
-    .on("builtin.module")
-    .with_options(&[FTZ]);
+    PassDef::of::<ExpandBuiltins>("convert-builtin-func-to-llvm", "Expand the functions of Triton's library for HIP")
+        .on("builtin.module");
+
+pass_options! {
+    pub(crate) struct ExpandBuiltins {
+        /// Let fast functions flush denormal f32 to zero
+        "ftz" => ftz: bool = true,
+    }
+}
+
+impl Pass for ExpandBuiltins {
+    fn run(&self, pass: &mut PassRun<'_>, root: Op) -> Result<()> {
+        lower::expand_builtins(pass, root, self.ftz)
+    }
+}
 
 /// The passes that [`Options::disabled_passes`](crate::Options::disabled_passes) can name.
 pub static OPTIONAL: &[&PassDef] = &[

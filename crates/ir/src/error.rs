@@ -42,12 +42,52 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     escaped.into()
 }
 
+/// The kind of an [`Error`], for a caller that treats some differently. The wording of a message may change; this stays.
+#[derive(Clone, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// Text or bytecode is malformed.
+    Syntax,
+    /// The input uses the dialect of this name, which is not registered.
+    UnknownDialect(String),
+    /// The verifier refuses an op.
+    Invalid,
+    /// A kernel needs more of something than the GPU has. Other tiles or warps may fit, so an autotuner goes on.
+    OutOfResources(Shortage),
+    /// Another thread has [asked to stop](crate::interrupt).
+    Interrupted,
+    /// Any other cause.
+    Other,
+}
+
+/// How far a kernel is from fitting a GPU.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Shortage {
+    /// What is short.
+    pub resource: GpuResource,
+    /// How much one workgroup needs.
+    pub needed: u64,
+    /// How much it can have.
+    pub limit: u64,
+}
+
+/// Something of which a workgroup can have only so much.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub enum GpuResource {
+    /// Threads.
+    Threads,
+    /// Bytes of shared memory, which AMD calls LDS.
+    SharedMemory,
+}
+
 /// What went wrong, where, and notes that point at related places.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Error(Box<Details>);
 
 #[derive(Clone, PartialEq, Eq)]
 struct Details {
+    kind: ErrorKind,
     message: String,
     position: Option<Position>,
     notes: Vec<Error>,
@@ -60,7 +100,36 @@ impl Error {
     #[cold]
     pub fn new(message: impl Into<String>) -> Self {
         let message = printable(&message.into()).into_owned();
-        Self(Box::new(Details { message, position: None, notes: Vec::new(), attributed: false }))
+        Self(Box::new(Details {
+            kind: ErrorKind::Other,
+            message,
+            position: None,
+            notes: Vec::new(),
+            attributed: false,
+        }))
+    }
+
+    /// What kind of error it is.
+    ///
+    /// ```
+    /// use smalti_ir::{Context, ErrorKind, Ir};
+    ///
+    /// let mut ir = Ir::new(&Context::new());
+    /// assert_eq!(ir.parse("module {").unwrap_err().kind(), &ErrorKind::Syntax);
+    /// assert_eq!(ir.parse("tpu.wait").unwrap_err().kind(), &ErrorKind::UnknownDialect("tpu".to_owned()));
+    /// assert_eq!(ir.parse("module { module @a {} module @a {} }").unwrap_err().kind(), &ErrorKind::Invalid);
+    /// ```
+    pub fn kind(&self) -> &ErrorKind {
+        &self.0.kind
+    }
+
+    /// Sets the kind, unless the error has one: the innermost cause is the most exact.
+    #[must_use]
+    pub fn of_kind(mut self, kind: ErrorKind) -> Self {
+        if self.0.kind == ErrorKind::Other {
+            self.0.kind = kind;
+        }
+        self
     }
 
     /// The cause, without its position.

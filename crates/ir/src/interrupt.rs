@@ -8,7 +8,7 @@
 //! let interrupt = Interrupt::default();
 //! assert!(interrupt.watch(interrupt::check).is_ok());
 //! interrupt.request();
-//! assert!(interrupt.watch(interrupt::check).is_err());
+//! assert_eq!(interrupt.watch(interrupt::check).unwrap_err().kind(), &smalti_ir::ErrorKind::Interrupted);
 //! assert!(interrupt::check().is_ok());
 //! ```
 
@@ -16,7 +16,7 @@ use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::{Result, ensure};
+use crate::{Error, ErrorKind, Result};
 
 thread_local! {
     static WATCHED: RefCell<Option<Interrupt>> = const { RefCell::new(None) };
@@ -57,6 +57,8 @@ pub fn watched() -> Option<Interrupt> {
 #[inline]
 pub fn check() -> Result<()> {
     let is_requested = WATCHED.with_borrow(|watched| watched.as_ref().is_some_and(|it| it.0.load(Ordering::Relaxed)));
-    ensure!(!is_requested, "interrupted");
+    if is_requested {
+        return Err(Error::new("interrupted").of_kind(ErrorKind::Interrupted));
+    }
     Ok(())
 }

@@ -38,7 +38,7 @@ pub use attrs::*;
 pub use builder::{Builder, OpBuilder};
 pub use context::{Context, MultiThreadedExecution};
 pub use def::Traits;
-pub use error::{Error, Position, Result, printable};
+pub use error::{Error, ErrorKind, GpuResource, Position, Result, Shortage, printable};
 pub use float::FloatFormat;
 pub use function::Function;
 pub use graph::*;

@@ -1,113 +1,42 @@
-//! How values are handed on by branches, by ops with regions, and by calls.
+//! How values are handed on by branches and by ops with regions, as [`Branch`] and [`RegionFlow`] describe it.
+//!
+//! A *link* is an operand together with an argument or result that gets its value. An `scf.for` with one iteration
+//! argument has four: its initial value and the operand of its `scf.yield` each go to the argument and to the result.
 
-use hashbrown::{HashMap, HashSet};
-use smalti_ir::interfaces::{Branch, Call, RegionFlow, Transfer, Transfers};
-use smalti_ir::symbols::{self, References, SymbolTable};
-use smalti_ir::{Attr, AttrKind, Function, Ir, Op, Traits, Use, Value};
+use smalti_ir::interfaces::{Branch, RegionFlow, Transfer, Transfers};
+use smalti_ir::{Attr, Ir, Op, Use, Value};
 
 /// The ops that end the blocks of `op` and branch to no other block.
-pub(crate) fn exits(ir: &Ir, op: Op) -> impl Iterator<Item = Op> {
+pub fn exits(ir: &Ir, op: Op) -> impl Iterator<Item = Op> {
     let blocks = op.regions(ir).iter().flat_map(|region| region.blocks(ir));
     blocks.filter_map(|block| block.terminator(ir)).filter(|end| end.successors(ir).is_empty())
 }
 
 /// Where control may go from `from`, which is `owner` or one of its [`exits`]. Without `constants`, every way counts.
-pub(crate) fn transfers(ir: &Ir, owner: Op, from: Op, constants: Option<&[Option<Attr>]>) -> Option<Transfers> {
+pub fn transfers(ir: &Ir, owner: Op, from: Op, constants: Option<&[Option<Attr>]>) -> Option<Transfers> {
     owner.interface::<RegionFlow>(ir).map(|flow| flow.0(ir, owner, from, constants))
 }
 
 /// The arguments or results that get the operands of a transfer in `owner`.
-pub(crate) fn inputs<'a>(ir: &'a Ir, owner: Op, transfer: &Transfer) -> &'a [Value] {
+pub fn inputs<'a>(ir: &'a Ir, owner: Op, transfer: &Transfer) -> &'a [Value] {
     let all = transfer.target.map_or(owner.results(ir), |region| region.arguments(ir));
     all.get(transfer.first_input..transfer.first_input + transfer.operands.len()).unwrap_or_default()
 }
 
-/// Each operand that `owner` or its exits hand on, with an argument or result that gets it.
-pub(crate) fn region_links(ir: &Ir, owner: Op) -> Vec<(Use, Value)> {
+/// The links of `owner` and of its exits. An op without [`RegionFlow`] has none.
+pub fn region_links(ir: &Ir, owner: Op) -> Vec<(Use, Value)> {
     let mut links = Vec::new();
     for op in std::iter::once(owner).chain(exits(ir, owner)) {
         for transfer in transfers(ir, owner, op, None).unwrap_or_default() {
-            links.extend(
-                transfer
-                    .operands
-                    .clone()
-                    .map(|index| Use { op, index })
-                    .zip(inputs(ir, owner, &transfer).iter().copied()),
-            );
+            let operands = transfer.operands.clone().map(|index| Use { op, index });
+            links.extend(operands.zip(inputs(ir, owner, &transfer).iter().copied()));
         }
     }
     links
 }
 
-/// Each operand that the branch `op` hands to the successor at `index`, with the argument that gets it.
-pub(crate) fn branch_links(ir: &Ir, op: Op, index: usize) -> impl Iterator<Item = (Use, Value)> {
+/// The links from the branch `op` to its successor at `index`.
+pub fn branch_links(ir: &Ir, op: Op, index: usize) -> impl Iterator<Item = (Use, Value)> {
     let positions = op.interface::<Branch>(ir).map_or(0..0, |branch| (branch.operands)(ir, op, index));
     positions.map(move |index| Use { op, index }).zip(op.successors(ir)[index].arguments(ir).iter().copied())
-}
-
-/// The calls in a tree of ops, and the functions that they reach.
-#[derive(Default)]
-pub(crate) struct Calls {
-    /// The function with a body that each direct call calls.
-    pub callees: HashMap<Op, Function>,
-    /// The calls of each function, in program order.
-    pub callers: HashMap<Op, Vec<Op>>,
-    /// Symbols that are named by something other than the callee of a call.
-    pub escaped: HashSet<Op>,
-}
-
-/// Resolves references, and indexes each table once.
-#[derive(Default)]
-pub(crate) struct Resolver(HashMap<Op, SymbolTable>);
-
-impl Resolver {
-    pub fn resolve(&mut self, ir: &Ir, from: Op, reference: Attr) -> Option<Op> {
-        let AttrKind::Symbol { root, nested } = reference.kind(ir) else { return None };
-        let table = symbols::nearest_table(ir, from.parent_op(ir)?)?;
-        let mut find = |table: Op, name| self.0.entry(table).or_insert_with(|| SymbolTable::new(ir, table)).get(name);
-        std::iter::once(root).chain(nested.iter().copied()).try_fold(table, &mut find)
-    }
-
-    /// The function with a body that `op` calls by name.
-    pub fn callee(&mut self, ir: &Ir, op: Op) -> Option<Function> {
-        let reference = (op.interface::<Call>(ir)?.callee)(ir, op)?;
-        Function::of(ir, self.resolve(ir, op, reference)?).filter(|function| !function.is_declaration(ir))
-    }
-}
-
-impl Calls {
-    pub fn of(ir: &Ir, root: Op) -> Self {
-        let (mut calls, mut resolver, mut references) = (Self::default(), Resolver::default(), References::default());
-        for op in root.walk(ir).skip(1) {
-            let mut callee = resolver.callee(ir, op).filter(|callee| root.is_ancestor_of(ir, **callee));
-            if let Some(callee) = callee {
-                calls.callees.insert(op, callee);
-                calls.callers.entry(*callee).or_default().push(op);
-            }
-            references.of_op(ir, op, &mut |reference| {
-                let symbol = resolver.resolve(ir, op, reference);
-                if callee.take_if(|callee| Some(**callee) == symbol).is_none() {
-                    calls.escaped.extend(symbol);
-                }
-            });
-        }
-        calls
-    }
-
-    /// Whether the calls of `function` that are listed here are all that can ever happen.
-    pub fn knows_all_callers(&self, ir: &Ir, root: Op, function: Function) -> bool {
-        *function != root && symbols::is_private(ir, function) && !self.escaped.contains(&*function)
-    }
-}
-
-/// The positions of the operands that are the arguments of the call `op`.
-pub(crate) fn call_arguments(ir: &Ir, op: Op) -> std::ops::Range<usize> {
-    op.interface::<Call>(ir)
-        .and_then(|call| op.group_range(ir, smalti_ir::def::Group::Operand(call.arguments)))
-        .unwrap_or(0..0)
-}
-
-/// The ops that return from `function`.
-pub(crate) fn returns(ir: &Ir, function: Function) -> impl Iterator<Item = Op> {
-    exits(ir, *function).filter(|end| end.has(ir, Traits::RETURN_LIKE))
 }

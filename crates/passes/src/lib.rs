@@ -1,7 +1,9 @@
 //! The pass manager, the rewriter, and the transforms that need no particular dialect.
 
+mod brackets;
+mod calls;
 mod equivalence;
-mod flow;
+pub mod flow;
 mod manager;
 mod options;
 mod pass;
@@ -11,6 +13,8 @@ pub mod rewrite;
 pub mod transforms;
 
 pub use manager::{Observer, PassManager, PrintIrAfterAll, Report, Timing, Verification};
-pub use options::{Options, PassOption};
-pub use pass::{PassDef, PassRun};
+#[doc(hidden)]
+pub use options::{ChoiceResult, choose};
+pub use options::{OptionHelp, OptionValue, PassOption, PassOptions};
+pub use pass::{NamedPipeline, Pass, PassDef, PassRun};
 pub use pipeline::{PassRegistry, Pipeline};

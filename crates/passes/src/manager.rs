@@ -5,10 +5,9 @@ use std::time::{Duration, Instant};
 
 use smalti_ir::{Error, Ir, Op, PrintOptions, Result, Traits, ensure, error, interrupt, printable, symbols};
 
-use crate::pass::Body;
-use crate::pipeline::{ANY, Step};
+use crate::pipeline::{ANY, Instance, Step};
 use crate::repair::repair_ops;
-use crate::{Options, PassDef, PassRegistry, PassRun, Pipeline};
+use crate::{PassDef, PassRegistry, PassRun, Pipeline};
 
 /// When the verifier runs. The input is always verified, because passes rely on that.
 #[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
@@ -116,9 +115,14 @@ impl<'a> PassManager<'a> {
             op.name(ir)
         );
         let mut report = Report::default();
-        let verifies_each = self.verification == Verification::AfterEachPass;
-        let (registry, observers) = (&self.pipeline.registry, &mut self.observers[..]);
-        Runner { ir, registry, observers, report: &mut report, verifies_each }.pipeline(&self.pipeline, &[op])?;
+        let mut runner = Runner {
+            ir,
+            registry: &self.pipeline.registry,
+            observers: &mut self.observers,
+            report: &mut report,
+            verifies_each: self.verification == Verification::AfterEachPass,
+        };
+        runner.pipeline(&self.pipeline, &[op])?;
         if self.verification == Verification::AtEnd {
             let start = Instant::now();
             ir.verify(op).map_err(|error| error.with_note(Error::new("the IR was valid before the passes ran")))?;
@@ -128,6 +132,7 @@ impl<'a> PassManager<'a> {
     }
 }
 
+/// Runs a pipeline as part of a pass, whose time includes that of the pipeline.
 pub(crate) fn run_inside(run: &mut PassRun<'_>, pipeline: &Pipeline, op: Op) -> Result<()> {
     let timed = run.report.timings.len();
     let mut runner =
@@ -152,7 +157,7 @@ impl Runner<'_, '_> {
                 let children: Vec<Op> = ops.iter().flat_map(|&op| self.children(op, &nested.anchor)).collect();
                 self.pipeline(nested, &children)
             }
-            Step::Pass(pass, options) => self.pass(pass, options, ops),
+            Step::Pass(instance) => self.pass(instance, ops),
         })
     }
 
@@ -163,31 +168,46 @@ impl Runner<'_, '_> {
             .collect()
     }
 
-    fn pass(&mut self, pass: &'static PassDef, options: &Options, ops: &[Op]) -> Result<()> {
-        let Body::Run(run) = pass.body else { return Ok(()) };
+    fn pass(&mut self, instance: &Instance, ops: &[Op]) -> Result<()> {
         let mut time = Duration::ZERO;
         for &given in ops {
             self.ir.check(&[given])?;
-            let other_anchor = pass.anchor().filter(|&anchor| anchor != given.name(self.ir));
-            for op in other_anchor.map_or_else(|| vec![given], |anchor| self.children(given, anchor)) {
-                interrupt::check()?;
-                self.observers.iter_mut().try_for_each(|observer| observer.before(pass, self.ir, op))?;
-                let (start, revision) = (Instant::now(), self.ir.revision());
-                run(&mut PassRun { ir: self.ir, options, registry: self.registry, report: self.report }, op)?;
-                self.ir.check(&[op])?;
-                if pass.repairs && self.ir.revision() != revision {
-                    repair_ops(self.ir, op)?;
-                }
-                time += start.elapsed();
-                if self.verifies_each && self.ir.revision() != revision {
-                    self.ir
-                        .verify(op)
-                        .map_err(|error| error.with_note(error!("the IR was valid before '{}' ran", pass.name())))?;
-                }
-                self.observers.iter_mut().try_for_each(|observer| observer.after(pass, self.ir, op))?;
+            let targets = match instance.def.anchor() {
+                Some(anchor) if anchor != given.name(self.ir) => self.children(given, anchor),
+                _ => vec![given],
+            };
+            for op in targets {
+                time += self.pass_on(instance, op)?;
             }
         }
-        self.report.timings.push(Timing { name: pass.name(), time });
+        self.report.timings.push(Timing { name: instance.def.name(), time });
         Ok(())
+    }
+
+    /// Gives the time of the pass, without that of the observers and the verifier.
+    fn pass_on(&mut self, Instance { def, pass, .. }: &Instance, op: Op) -> Result<Duration> {
+        interrupt::check()?;
+        for observer in &mut *self.observers {
+            observer.before(def, self.ir, op)?;
+        }
+
+        let start = Instant::now();
+        let revision = self.ir.revision();
+        pass.run(&mut PassRun { ir: self.ir, registry: self.registry, report: self.report }, op)?;
+        self.ir.check(&[op])?;
+        let has_changed = self.ir.revision() != revision;
+        if has_changed && def.repairs {
+            repair_ops(self.ir, op)?;
+        }
+        let time = start.elapsed();
+
+        if has_changed && self.verifies_each {
+            let blame_pass = |error: Error| error.with_note(error!("the IR was valid before '{}' ran", def.name()));
+            self.ir.verify(op).map_err(blame_pass)?;
+        }
+        for observer in &mut *self.observers {
+            observer.after(def, self.ir, op)?;
+        }
+        Ok(time)
     }
 }

@@ -1,167 +1,302 @@
 //! The options of a pass, and their text: `name=value flag list={a,b}`.
+//!
+//! An option is a field of the pass, with that field's type, so a pass cannot read one that it does not declare.
+//! Text is parsed once, when the pass is added to a pipeline.
 
-use std::fmt;
+use smalti_ir::{Result, bail, ensure, error};
 
-use smalti_ir::{Result, bail, ensure};
+use crate::brackets::{split_outside, unwrapped, wrapped};
 
-#[derive(Clone, Copy, Debug)]
-enum Kind {
-    Flag(bool),
-    Int(i64),
-    Text(&'static str),
-    /// The first is the default.
-    Choice(&'static [&'static str]),
+/// A type that an option can have. [`option_choices!`](crate::option_choices) defines an enum that is one.
+pub trait OptionValue: Sized {
+    /// Reads the text after the `=`, which is empty if there is none. An error goes on from "the option 'name'".
+    fn parse(text: &str) -> Result<Self>;
+
+    /// The text that [`parse`](Self::parse) reads as this value.
+    fn text(&self) -> String;
 }
 
-/// An option that a pass takes, with its default.
-#[derive(Clone, Copy, Debug)]
-pub struct PassOption {
+/// The name alone means `true`.
+impl OptionValue for bool {
+    fn parse(text: &str) -> Result<Self> {
+        match text {
+            "" | "true" | "True" | "TRUE" | "1" => Ok(true),
+            "false" | "False" | "FALSE" | "0" => Ok(false),
+            _ => bail!("must be true or false, not '{text}'"),
+        }
+    }
+
+    fn text(&self) -> String {
+        self.to_string()
+    }
+}
+
+impl OptionValue for i64 {
+    fn parse(text: &str) -> Result<Self> {
+        text.parse().map_err(|_| error!("must be an integer, not '{text}'"))
+    }
+
+    fn text(&self) -> String {
+        self.to_string()
+    }
+}
+
+impl OptionValue for String {
+    fn parse(text: &str) -> Result<Self> {
+        Ok(text.to_owned())
+    }
+
+    fn text(&self) -> String {
+        self.clone()
+    }
+}
+
+/// Empty text is `None`.
+impl<T: OptionValue> OptionValue for Option<T> {
+    fn parse(text: &str) -> Result<Self> {
+        if text.is_empty() { Ok(None) } else { T::parse(text).map(Some) }
+    }
+
+    fn text(&self) -> String {
+        self.as_ref().map(T::text).unwrap_or_default()
+    }
+}
+
+/// Commas stand between the items.
+impl<T: OptionValue> OptionValue for Vec<T> {
+    fn parse(text: &str) -> Result<Self> {
+        let items = split_outside(text, is_comma).map_err(|error| error.about("must be a list"))?;
+        items.into_iter().map(|item| T::parse(unwrapped(item))).collect()
+    }
+
+    fn text(&self) -> String {
+        let items: Vec<String> = self.iter().map(|item| wrapped(&item.text(), is_comma)).collect();
+        items.join(",")
+    }
+}
+
+fn is_comma(character: char) -> bool {
+    character == ','
+}
+
+/// A field of any type that an option can have.
+trait Field {
+    fn set(&mut self, text: &str) -> Result<()>;
+    fn get(&self) -> String;
+}
+
+impl<T: OptionValue> Field for T {
+    fn set(&mut self, text: &str) -> Result<()> {
+        *self = T::parse(text)?;
+        Ok(())
+    }
+
+    fn get(&self) -> String {
+        self.text()
+    }
+}
+
+/// A field of a pass, under the name by which text sets it.
+pub struct PassOption<'a> {
     name: &'static str,
     summary: &'static str,
-    kind: Kind,
+    field: &'a mut dyn Field,
 }
 
-impl PassOption {
-    /// `true` or `false`; the name alone means `true`.
-    pub const fn flag(name: &'static str, default: bool, summary: &'static str) -> Self {
-        Self { name, summary, kind: Kind::Flag(default) }
+impl<'a> PassOption<'a> {
+    /// Lets `name=value` set `field`. The summary is one line for `smalti opt --list-passes`.
+    pub fn new(name: &'static str, field: &'a mut impl OptionValue, summary: &'static str) -> Self {
+        Self { name, summary: summary.trim(), field }
     }
+}
 
-    /// An integer.
-    pub const fn int(name: &'static str, default: i64, summary: &'static str) -> Self {
-        Self { name, summary, kind: Kind::Int(default) }
+/// A pass whose fields text can set. [`pass_options!`](crate::pass_options) defines such a struct.
+pub trait PassOptions {
+    /// The fields that are options. By default none is.
+    fn options(&mut self) -> Vec<PassOption<'_>> {
+        Vec::new()
     }
+}
 
-    /// Any text, or a list with commas.
-    pub const fn text(name: &'static str, default: &'static str, summary: &'static str) -> Self {
-        Self { name, summary, kind: Kind::Text(default) }
-    }
-
-    /// One of some words, the first by default.
-    pub const fn choice(name: &'static str, choices: &'static [&'static str], summary: &'static str) -> Self {
-        Self { name, summary, kind: Kind::Choice(choices) }
-    }
-
-    /// The name.
-    pub fn name(&self) -> &'static str {
-        self.name
-    }
-
+/// An option, as a list of passes shows it.
+#[derive(Clone, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub struct OptionHelp {
+    /// Its name.
+    pub name: &'static str,
     /// What it does, in one line.
-    pub fn summary(&self) -> &'static str {
-        self.summary
-    }
+    pub summary: &'static str,
+    /// Its default, as text.
+    pub default: String,
+}
 
-    /// The default, as text.
-    pub fn default_text(&self) -> String {
-        match self.kind {
-            Kind::Flag(value) => value.to_string(),
-            Kind::Int(value) => value.to_string(),
-            Kind::Text(value) => value.to_owned(),
-            Kind::Choice(choices) => choices.first().copied().unwrap_or_default().to_owned(),
-        }
-    }
+/// The options of a pass that has its defaults.
+pub(crate) fn help(pass: &mut dyn PassOptions) -> Vec<OptionHelp> {
+    let describe =
+        |PassOption { name, summary, field }: PassOption<'_>| OptionHelp { name, summary, default: field.get() };
+    pass.options().into_iter().map(describe).collect()
+}
 
-    /// The value that `written` stands for, in its one spelling.
-    fn read(&self, written: Option<&str>) -> Result<String> {
-        let value = written.unwrap_or_default();
-        let wanted = match (self.kind, value) {
-            (Kind::Flag(_), "" | "true" | "True" | "TRUE" | "1") => return Ok("true".to_owned()),
-            (Kind::Flag(_), "false" | "False" | "FALSE" | "0") => return Ok("false".to_owned()),
-            (Kind::Flag(_), _) => "true or false".to_owned(),
-            (Kind::Int(_), _) if value.parse::<i64>().is_err() => "an integer".to_owned(),
-            (Kind::Choice(choices), _) if !choices.contains(&value) => format!("one of {}", choices.join(", ")),
-            _ => return Ok(value.to_owned()),
+/// Sets the fields of `pass` that `text` names.
+pub(crate) fn set_from_text(pass: &mut dyn PassOptions, text: &str) -> Result<()> {
+    let mut options = pass.options();
+    for setting in split_outside(text, char::is_whitespace)? {
+        let (name, value) = setting.split_once('=').unwrap_or((setting, ""));
+        let Some(option) = options.iter_mut().find(|option| option.name == name) else {
+            ensure!(!options.is_empty(), "there is no option '{name}': it takes none");
+            let names: Vec<&str> = options.iter().map(|option| option.name).collect();
+            bail!("there is no option '{name}': it takes {}", names.join(", "));
         };
-        bail!("the option '{}' must be {wanted}, not '{value}'", self.name)
+        option.field.set(unwrapped(value)).map_err(|error| error!("the option '{name}' {}", error.message()))?;
     }
+    Ok(())
 }
 
-/// The values of a pass's options.
-#[derive(Clone, Debug)]
-pub struct Options {
-    known: &'static [PassOption],
-    values: Vec<String>,
-}
-
-/// Splits `text` at each separator that is outside all brackets and quotes.
-pub(crate) fn split_outside_brackets(text: &str, is_separator: impl Fn(char) -> bool) -> Result<Vec<&str>> {
-    let (mut parts, mut start, mut closers) = (Vec::new(), 0, Vec::new());
-    for (at, c) in text.char_indices() {
-        match (closers.last(), c) {
-            (Some(&closer), _) if closer == c => _ = closers.pop(),
-            (Some('"' | '\''), _) => {}
-            (_, '"' | '\'') => closers.push(c),
-            (_, '{') => closers.push('}'),
-            (_, '(') => closers.push(')'),
-            (_, '}' | ')') => bail!("the '{c}' in '{text}' closes nothing"),
-            (None, _) if is_separator(c) => parts.push(&text[std::mem::replace(&mut start, at + c.len_utf8())..at]),
-            _ => {}
+/// The text from which [`set_from_text`] gives a pass with `defaults` the options of `pass`.
+pub(crate) fn changes_as_text(pass: &mut dyn PassOptions, defaults: &[OptionHelp]) -> String {
+    let mut settings = Vec::new();
+    for option in pass.options() {
+        let value = option.field.get();
+        let is_default = defaults.iter().any(|known| known.name == option.name && known.default == value);
+        if !is_default {
+            settings.push(format!("{}={}", option.name, wrapped(&value, char::is_whitespace)));
         }
     }
-    if let Some(closer) = closers.last() {
-        bail!("a {closer} is missing in '{text}'");
-    }
-    parts.push(&text[start..]);
-    Ok(parts.into_iter().map(str::trim).filter(|part| !part.is_empty()).collect())
+    settings.join(" ")
 }
 
-fn unwrapped(value: &str) -> &str {
-    let inside = |(open, close)| value.strip_prefix(open)?.strip_suffix(close);
-    [('{', '}'), ('"', '"'), ('\'', '\'')].into_iter().find_map(inside).unwrap_or(value)
-}
-
-impl Options {
-    pub(crate) fn parse(known: &'static [PassOption], text: &str) -> Result<Self> {
-        let mut values: Vec<String> = known.iter().map(PassOption::default_text).collect();
-        for setting in split_outside_brackets(text, char::is_whitespace)? {
-            let (name, value) =
-                setting.split_once('=').map_or((setting, None), |(name, value)| (name, Some(unwrapped(value))));
-            let Some(index) = known.iter().position(|option| option.name == name) else {
-                ensure!(!known.is_empty(), "there is no option '{name}': it takes none");
-                bail!(
-                    "there is no option '{name}': it takes {}",
-                    known.iter().map(PassOption::name).collect::<Vec<_>>().join(", ")
-                );
-            };
-            values[index] = known[index].read(value)?;
+/// Defines a struct whose fields are the options of a pass, with its `Default` and its [`PassOptions`].
+///
+/// Each field has one line of documentation, which is also its summary, and the name by which text sets it.
+/// [`Pass`](crate::Pass) has an example.
+#[macro_export]
+macro_rules! pass_options {
+    (
+        $(#[$attribute:meta])*
+        $visibility:vis struct $pass:ident {
+            $(#[doc = $summary:literal] $name:literal => $field:ident: $type:ty = $default:expr,)+
         }
-        Ok(Self { known, values })
-    }
+    ) => {
+        $(#[$attribute])*
+        #[derive(Clone, Debug)]
+        $visibility struct $pass {
+            $(#[doc = $summary] pub $field: $type,)+
+        }
 
-    /// The value of an option, as text. One that the pass does not declare is empty.
-    pub fn text(&self, name: &str) -> &str {
-        self.known.iter().position(|option| option.name == name).map_or("", |index| &self.values[index])
-    }
+        impl Default for $pass {
+            fn default() -> Self {
+                Self { $($field: $default,)+ }
+            }
+        }
 
-    /// The value of a flag.
-    pub fn flag(&self, name: &str) -> bool {
-        self.text(name) == "true"
-    }
-
-    /// The value of an integer option.
-    pub fn int(&self, name: &str) -> i64 {
-        self.text(name).parse().unwrap_or_default()
-    }
-
-    /// The items of a text option that is a list.
-    pub fn list(&self, name: &str) -> Vec<&str> {
-        let items = split_outside_brackets(self.text(name), |c| c == ',').unwrap_or_default();
-        items.into_iter().map(unwrapped).collect()
-    }
+        impl $crate::PassOptions for $pass {
+            fn options(&mut self) -> Vec<$crate::PassOption<'_>> {
+                vec![$($crate::PassOption::new($name, &mut self.$field, $summary),)+]
+            }
+        }
+    };
 }
 
-/// `{name=value}` for the options that are not at their defaults.
-impl fmt::Display for Options {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let changed = self.known.iter().zip(&self.values).filter(|(option, value)| option.default_text() != **value);
-        let setting = |(option, value): (&PassOption, &String)| match value.contains(char::is_whitespace)
-            || unwrapped(value) != value
-        {
-            true => format!("{}={{{value}}}", option.name),
-            false => format!("{}={value}", option.name),
-        };
-        let settings: Vec<String> = changed.map(setting).collect();
-        if settings.is_empty() { Ok(()) } else { write!(f, "{{{}}}", settings.join(" ")) }
+/// Defines an enum for an option that is one of some words.
+#[macro_export]
+macro_rules! option_choices {
+    (
+        $(#[$attribute:meta])*
+        $visibility:vis enum $choice:ident {
+            $($(#[$variant_attribute:meta])* $word:literal => $variant:ident,)+
+        }
+    ) => {
+        $(#[$attribute])*
+        #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+        $visibility enum $choice {
+            $($(#[$variant_attribute])* $variant,)+
+        }
+
+        impl $crate::OptionValue for $choice {
+            fn parse(text: &str) -> $crate::ChoiceResult<Self> {
+                $crate::choose(text, &[$(($word, Self::$variant),)+])
+            }
+
+            fn text(&self) -> String {
+                match self {
+                    $(Self::$variant => $word.to_owned(),)+
+                }
+            }
+        }
+    };
+}
+
+/// The name under which [`option_choices!`] finds this type from any crate.
+#[doc(hidden)]
+pub type ChoiceResult<T> = Result<T>;
+
+/// The choice whose word is `text`.
+#[doc(hidden)]
+pub fn choose<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<T> {
+    if let Some(&(_, choice)) = choices.iter().find(|(word, _)| *word == text) {
+        return Ok(choice);
+    }
+    let words: Vec<&str> = choices.iter().map(|&(word, _)| word).collect();
+    bail!("must be one of {}, not '{text}'", words.join(", "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    option_choices! {
+        enum Speed {
+            "slow" => Slow,
+            "fast" => Fast,
+        }
+    }
+
+    pass_options! {
+        struct Sample {
+            /// A flag
+            "flag" => flag: bool = false,
+            /// A count
+            "count" => count: i64 = 3,
+            /// A choice
+            "speed" => speed: Speed = Speed::Slow,
+            /// A list
+            "names" => names: Vec<String> = Vec::new(),
+        }
+    }
+
+    fn parse(text: &str) -> Result<Sample> {
+        let mut sample = Sample::default();
+        set_from_text(&mut sample, text)?;
+        Ok(sample)
+    }
+
+    #[test]
+    fn text_sets_the_fields_that_it_names() {
+        let sample = parse("flag speed=fast names={a,'b c',{d,e}}").unwrap();
+        assert!(sample.flag);
+        assert_eq!(sample.count, 3);
+        assert_eq!(sample.speed, Speed::Fast);
+        assert_eq!(sample.names, ["a", "b c", "d,e"]);
+    }
+
+    #[test]
+    fn a_mistake_names_the_option() {
+        let message = |text| parse(text).unwrap_err().message().to_owned();
+        assert_eq!(message("flag=yes"), "the option 'flag' must be true or false, not 'yes'");
+        assert_eq!(message("count"), "the option 'count' must be an integer, not ''");
+        assert_eq!(message("speed=1"), "the option 'speed' must be one of slow, fast, not '1'");
+        assert_eq!(message("size=1"), "there is no option 'size': it takes flag, count, speed, names");
+    }
+
+    #[test]
+    fn changed_options_read_back() {
+        let defaults = help(&mut Sample::default());
+        assert_eq!(changes_as_text(&mut Sample::default(), &defaults), "");
+
+        let names = ["a b", "c,d", "{e}"].map(str::to_owned).to_vec();
+        let mut sample = Sample { count: -1, names, ..Sample::default() };
+        let read = parse(&changes_as_text(&mut sample, &defaults)).unwrap();
+        assert_eq!(read.count, sample.count);
+        assert_eq!(read.names, sample.names);
     }
 }

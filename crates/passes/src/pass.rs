@@ -1,52 +1,112 @@
 //! What a pass is, and what it sees while it runs.
 
+use std::any::Any;
 use std::ops::{Deref, DerefMut};
 
 use smalti_ir::{Error, Ir, Op, Result};
 
-use crate::{Options, PassOption, PassRegistry, Pipeline};
+use crate::{OptionHelp, PassManager, PassOptions, PassRegistry, Pipeline, Report, options};
 
-#[derive(Clone, Copy)]
-pub(crate) enum Body {
-    Run(fn(&mut PassRun<'_>, Op) -> Result<()>),
-    Expand(fn(&Options, &mut Pipeline) -> Result<()>),
+/// A pass that has options or other state. One that has neither is just a function, for [`PassDef::new`].
+///
+/// Clones of a pipeline share their passes, also between threads. State that a run changes is therefore behind an
+/// atomic or a lock.
+///
+/// ```
+/// use smalti_ir::{Context, Ir, Op, Result};
+/// use smalti_passes::{Pass, PassDef, PassRun, pass_options};
+///
+/// pass_options! {
+///     struct CountOps {
+///         /// The name of the ops to count
+///         "name" => name: String = "builtin.module".to_owned(),
+///     }
+/// }
+///
+/// impl Pass for CountOps {
+///     fn run(&self, pass: &mut PassRun<'_>, root: Op) -> Result<()> {
+///         let count = root.walk(pass).filter(|op| op.name(pass) == self.name).count();
+///         pass.show(&count.to_string());
+///         Ok(())
+///     }
+/// }
+///
+/// static COUNT_OPS: PassDef = PassDef::of::<CountOps>("count-ops", "Count the ops of one name");
+///
+/// let mut ir = Ir::new(&Context::new());
+/// let module = ir.parse("module { module {} }")?;
+/// assert_eq!(COUNT_OPS.run(&mut ir, module, "")?.output, "2");
+/// assert_eq!(COUNT_OPS.run(&mut ir, module, "name=func.func")?.output, "0");
+/// # Ok::<(), smalti_ir::Error>(())
+/// ```
+pub trait Pass: PassOptions + Any + Send + Sync {
+    /// Does the work on `root` and what is inside it.
+    fn run(&self, pass: &mut PassRun<'_>, root: Op) -> Result<()>;
 }
 
-/// A pass, or a named pipeline of passes. Define one as a `static`.
+/// A name that stands for several passes, which its options choose.
+pub trait NamedPipeline: PassOptions {
+    /// Adds the passes.
+    fn expand(&self, pipeline: &mut Pipeline) -> Result<()>;
+}
+
+/// A pass with no state.
+pub(crate) struct Stateless(pub fn(&mut PassRun<'_>, Op) -> Result<()>);
+
+impl PassOptions for Stateless {}
+
+impl Pass for Stateless {
+    fn run(&self, pass: &mut PassRun<'_>, root: Op) -> Result<()> {
+        self.0(pass, root)
+    }
+}
+
+/// What a name stands for. The last two make a value that has its default options.
+#[derive(Clone, Copy)]
+pub(crate) enum Body {
+    Function(fn(&mut PassRun<'_>, Op) -> Result<()>),
+    Pass(fn() -> Box<dyn Pass>),
+    Pipeline(fn() -> Box<dyn NamedPipeline>),
+}
+
+/// The name of a pass or of a pipeline of passes, with what it stands for. Define one as a `static`.
 pub struct PassDef {
     name: &'static str,
     summary: &'static str,
     anchor: Option<&'static str>,
-    options: &'static [PassOption],
     pub(crate) body: Body,
     pub(crate) repairs: bool,
 }
 
 impl PassDef {
-    /// A pass that runs on any op.
+    /// A pass that has no options, and runs on any op.
     pub const fn new(name: &'static str, summary: &'static str, run: fn(&mut PassRun<'_>, Op) -> Result<()>) -> Self {
-        Self { name, summary, anchor: None, options: &[], body: Body::Run(run), repairs: false }
+        Self::with_body(name, summary, Body::Function(run))
     }
 
-    /// A name for the passes that `expand` adds.
-    pub const fn pipeline(
-        name: &'static str,
-        summary: &'static str,
-        expand: fn(&Options, &mut Pipeline) -> Result<()>,
-    ) -> Self {
-        Self { name, summary, anchor: None, options: &[], body: Body::Expand(expand), repairs: false }
+    /// The pass `P`, which runs on any op.
+    pub const fn of<P: Pass + Default>(name: &'static str, summary: &'static str) -> Self {
+        Self::made_by(name, summary, || Box::new(P::default()))
+    }
+
+    /// The pass that `make` gives, for a type that stands behind several names.
+    pub const fn made_by(name: &'static str, summary: &'static str, make: fn() -> Box<dyn Pass>) -> Self {
+        Self::with_body(name, summary, Body::Pass(make))
+    }
+
+    /// A name for the passes that `P` adds.
+    pub const fn pipeline<P: NamedPipeline + Default + 'static>(name: &'static str, summary: &'static str) -> Self {
+        Self::with_body(name, summary, Body::Pipeline(|| Box::new(P::default())))
+    }
+
+    const fn with_body(name: &'static str, summary: &'static str, body: Body) -> Self {
+        Self { name, summary, anchor: None, body, repairs: false }
     }
 
     /// Runs the pass only on ops of this name. Given another op, it runs on those directly inside.
     #[must_use]
     pub const fn on(self, op_name: &'static str) -> Self {
         Self { anchor: Some(op_name), ..self }
-    }
-
-    /// Gives the pass options.
-    #[must_use]
-    pub const fn with_options(self, options: &'static [PassOption]) -> Self {
-        Self { options, ..self }
     }
 
     /// For a pass that replaces values in ops of any dialect: afterwards, ops that implement
@@ -71,16 +131,20 @@ impl PassDef {
         self.anchor
     }
 
-    /// Its options.
-    pub fn options(&self) -> &'static [PassOption] {
-        self.options
+    /// Its options, with their defaults.
+    pub fn options(&self) -> Vec<OptionHelp> {
+        match self.body {
+            Body::Function(_) => Vec::new(),
+            Body::Pass(make) => options::help(&mut *make()),
+            Body::Pipeline(make) => options::help(&mut *make()),
+        }
     }
 
     /// Runs this pass alone on `op`, with options as a pipeline writes them. It verifies before and after.
-    pub fn run(&'static self, ir: &mut Ir, op: impl Into<Op>, options: &str) -> Result<crate::Report> {
+    pub fn run(&'static self, ir: &mut Ir, op: impl Into<Op>, options: &str) -> Result<Report> {
         let mut pipeline = Pipeline::new();
         pipeline.add(self, options)?;
-        crate::PassManager::new(pipeline).run(ir, op)
+        PassManager::new(pipeline).run(ir, op)
     }
 }
 
@@ -93,32 +157,11 @@ impl std::fmt::Debug for PassDef {
 /// One run of a pass. It dereferences to the [`Ir`].
 pub struct PassRun<'a> {
     pub(crate) ir: &'a mut Ir,
-    pub(crate) options: &'a Options,
     pub(crate) registry: &'a PassRegistry,
-    pub(crate) report: &'a mut crate::Report,
+    pub(crate) report: &'a mut Report,
 }
 
 impl<'a> PassRun<'a> {
-    /// The options, for longer than this borrow of the run.
-    pub fn options(&self) -> &'a Options {
-        self.options
-    }
-
-    /// The value of a flag.
-    pub fn flag(&self, name: &str) -> bool {
-        self.options.flag(name)
-    }
-
-    /// The value of an integer option.
-    pub fn int(&self, name: &str) -> i64 {
-        self.options.int(name)
-    }
-
-    /// The value of a text or choice option.
-    pub fn text(&self, name: &str) -> &'a str {
-        self.options.text(name)
-    }
-
     /// Reports something that does not stop the pass.
     pub fn warn(&mut self, warning: Error) {
         self.report.warnings.push(warning);

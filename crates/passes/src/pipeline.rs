@@ -1,12 +1,14 @@
 //! Sequences of passes, and their text: `builtin.module(symbol-dce,func.func(cse))`.
 
+use std::any::Any;
 use std::fmt;
+use std::sync::Arc;
 
-use smalti_ir::{Result, bail, ensure, error};
+use smalti_ir::{Error, Result, bail, ensure, error};
 
-use crate::options::split_outside_brackets;
-use crate::pass::Body;
-use crate::{Options, PassDef};
+use crate::brackets::split_outside;
+use crate::pass::{Body, Stateless};
+use crate::{Pass, PassDef, options};
 
 /// How deeply a pipeline's text may nest.
 const MAX_NESTING: usize = 64;
@@ -47,15 +49,24 @@ impl PassRegistry {
     }
 }
 
-#[derive(Clone, Debug)]
+/// A pass with its options set.
+#[derive(Clone)]
+pub(crate) struct Instance {
+    pub def: &'static PassDef,
+    pub pass: Arc<dyn Pass>,
+    /// The options that are not at their defaults, as text.
+    settings: String,
+}
+
+#[derive(Clone)]
 pub(crate) enum Step {
-    Pass(&'static PassDef, Options),
+    Pass(Instance),
     /// Runs on the ops directly inside that have the pipeline's anchor.
     Nested(Pipeline),
 }
 
 /// Passes in order, some of them for nested ops.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Pipeline {
     pub(crate) anchor: String,
     pub(crate) steps: Vec<Step>,
@@ -72,19 +83,6 @@ impl Pipeline {
     /// An empty pipeline for any op.
     pub fn new() -> Self {
         Self::default()
-    }
-
-    /// The options of each run of `pass`, also in nested pipelines.
-    pub fn options_of(&self, pass: &PassDef) -> Vec<&Options> {
-        let mut found = Vec::new();
-        for step in &self.steps {
-            match step {
-                Step::Pass(own, options) if own.name() == pass.name() => found.push(options),
-                Step::Pass(..) => {}
-                Step::Nested(nested) => found.extend(nested.options_of(pass)),
-            }
-        }
-        found
     }
 
     /// An empty pipeline for ops of this name.
@@ -110,30 +108,56 @@ impl Pipeline {
 
     fn add_nested_text(&mut self, registry: &PassRegistry, text: &str, depth: usize) -> Result<()> {
         ensure!(depth <= MAX_NESTING, "the pipeline nests deeper than the limit of {MAX_NESTING} levels");
-        for step in split_outside_brackets(text, |c| c == ',')? {
+        for step in split_outside(text, |character| character == ',')? {
             let (name, rest) = step.split_at(step.find(['(', '{']).unwrap_or(step.len()));
-            let (name, inside) = (name.trim(), |open, close| rest.strip_prefix(open)?.strip_suffix(close));
+            let name = name.trim();
+            let inside = |open, close| rest.strip_prefix(open)?.strip_suffix(close);
             if let Some(steps) = inside('(', ')') {
                 let mut nested = Self::on(name);
                 nested.add_nested_text(registry, steps, depth + 1)?;
                 self.nest(nested);
-            } else if let Some(options) = inside('{', '}').or(rest.is_empty().then_some("")) {
-                self.add(registry.get(name).ok_or_else(|| error!("unknown pass '{name}'"))?, options)?;
-            } else {
-                bail!("expected `pass`, `pass{{options}}` or `op(passes)`, found '{step}'");
+                continue;
             }
+            let settings = if rest.is_empty() { Some("") } else { inside('{', '}') };
+            let Some(settings) = settings else {
+                bail!("expected `pass`, `pass{{options}}` or `op(passes)`, found '{step}'");
+            };
+            let def = registry.get(name).ok_or_else(|| error!("unknown pass '{name}'"))?;
+            self.add(def, settings)?;
         }
         Ok(())
     }
 
     /// Adds a pass, with options such as `top-down=false max-iterations=2`.
-    pub fn add(&mut self, pass: &'static PassDef, options: &str) -> Result<()> {
-        let options = Options::parse(pass.options(), options).map_err(|error| error.about(pass.name()))?;
-        match pass.body {
-            Body::Expand(expand) => return expand(&options, self),
-            Body::Run(_) => self.steps.push(Step::Pass(pass, options)),
-        }
+    pub fn add(&mut self, def: &'static PassDef, settings: &str) -> Result<()> {
+        let about_pass = |error: Error| error.about(def.name());
+        let mut pass = match def.body {
+            Body::Function(run) => Box::new(Stateless(run)),
+            Body::Pass(make) => make(),
+            Body::Pipeline(make) => {
+                let mut named = make();
+                options::set_from_text(&mut *named, settings).map_err(about_pass)?;
+                return named.expand(self);
+            }
+        };
+        options::set_from_text(&mut *pass, settings).map_err(about_pass)?;
+        self.add_boxed(def, pass);
         Ok(())
+    }
+
+    /// Adds passes with their default options.
+    pub fn add_all(&mut self, defs: &[&'static PassDef]) -> Result<()> {
+        defs.iter().try_for_each(|def| self.add(def, ""))
+    }
+
+    /// Adds `pass` with the options and state that it has, under the name of `def` and for its ops.
+    pub fn add_with(&mut self, def: &'static PassDef, pass: impl Pass) {
+        self.add_boxed(def, Box::new(pass));
+    }
+
+    fn add_boxed(&mut self, def: &'static PassDef, mut pass: Box<dyn Pass>) {
+        let settings = options::changes_as_text(&mut *pass, &def.options());
+        self.steps.push(Step::Pass(Instance { def, pass: pass.into(), settings }));
     }
 
     /// Adds a pipeline for the ops directly inside.
@@ -145,14 +169,35 @@ impl Pipeline {
     pub fn is_empty(&self) -> bool {
         self.steps.is_empty()
     }
+
+    /// The passes of type `P`, also in nested pipelines, to read their options or their state.
+    pub fn passes<P: Pass>(&self) -> Vec<&P> {
+        let mut found = Vec::new();
+        for step in &self.steps {
+            match step {
+                Step::Pass(instance) => found.extend((&*instance.pass as &dyn Any).downcast_ref::<P>()),
+                Step::Nested(nested) => found.extend(nested.passes::<P>()),
+            }
+        }
+        found
+    }
 }
 
+/// The text that [`Pipeline::parse`] reads.
 impl fmt::Display for Pipeline {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let step = |step: &Step| match step {
-            Step::Pass(pass, options) => format!("{}{options}", pass.name()),
+        let text_of = |step: &Step| match step {
+            Step::Pass(Instance { def, settings, .. }) if settings.is_empty() => def.name().to_owned(),
+            Step::Pass(Instance { def, settings, .. }) => format!("{}{{{settings}}}", def.name()),
             Step::Nested(nested) => nested.to_string(),
         };
-        write!(f, "{}({})", self.anchor, self.steps.iter().map(step).collect::<Vec<_>>().join(","))
+        let steps: Vec<String> = self.steps.iter().map(text_of).collect();
+        write!(f, "{}({})", self.anchor, steps.join(","))
+    }
+}
+
+impl fmt::Debug for Pipeline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }

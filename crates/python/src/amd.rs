@@ -3,7 +3,8 @@
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use smalti::amd::{self, Failure, Options, Output, Resource, SchedHint, Shortage};
+use smalti::amd::{self, Options, Output, SchedHint};
+use smalti::ir::{Error, ErrorKind, GpuResource, Shortage};
 use smalti::toolchain::Resources;
 
 use crate::arguments::Items;
@@ -85,17 +86,16 @@ fn compile_kernel(
         set_option(&mut chosen, name.extract()?, &value)?;
     }
     let outputs = outputs.iter().map(|name| output(name)).collect::<PyResult<Vec<_>>>()?;
-    let kernel =
-        module.0.interruptibly(py, move |state, op| Ok(amd::try_compile(&mut state.ir, op, &chosen, &outputs)))?;
+    let kernel = module.0.interruptibly(py, move |state, op| Ok(amd::compile(&mut state.ir, op, &chosen, &outputs)))?;
     kernel.map(Kernel).map_err(|failure| compile_error(module.0.bound_context(py), &failure))
 }
 
 /// An `MLIRError`, which for a kernel that is too large is an `OutOfResources`.
-fn compile_error(context: &Bound<'_, Context>, failure: &Failure) -> PyErr {
+fn compile_error(context: &Bound<'_, Context>, failure: &Error) -> PyErr {
     let py = context.py();
-    let error = mlir_error(context, "Compilation failed", &failure.error);
-    let Some(Shortage { resource, needed, limit, .. }) = failure.shortage else { return error };
-    let name = if resource == Resource::Threads { "threads" } else { "shared memory" };
+    let error = mlir_error(context, "Compilation failed", failure);
+    let &ErrorKind::OutOfResources(Shortage { resource, needed, limit }) = failure.kind() else { return error };
+    let name = if resource == GpuResource::Threads { "threads" } else { "shared memory" };
     let module = py.import("smalti.amd._kernels");
     let made = module.and_then(|module| module.call_method1("OutOfResources", (error.value(py), name, needed, limit)));
     made.map_or_else(|fault| fault, PyErr::from_value)

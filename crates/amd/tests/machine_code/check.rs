@@ -118,7 +118,7 @@ fn a_finding_ends_the_compile_and_names_the_source_line() {
         tt.store %x, %r : tensor<256x!tt.ptr<i32>>"#,
     );
     for output in [Output::Amdgcn, Output::Hsaco, Output::Resources] {
-        let error = try_compile(&source, &Options::new(Arch::Gfx942), &[output]).unwrap_err().error.to_string();
+        let error = try_compile(&source, &Options::new(Arch::Gfx942), &[output]).unwrap_err().to_string();
         assert!(error.starts_with("racy.py:7:5: the machine code lacks a wait: 's_barrier'"), "{error}");
         assert!(error.contains("that is 'ds_read_b32"), "{error}");
     }

@@ -1,6 +1,7 @@
 //! What fits on a GPU, and how a workgroup learns its place in the grid.
 
-use smalti_amd::{Arch, Options, Output, Resource};
+use smalti_amd::{Arch, Options, Output};
+use smalti_ir::{ErrorKind, GpuResource};
 
 use crate::{assembly, in_a_loop, try_compile};
 
@@ -22,10 +23,11 @@ fn too_many_warps_are_a_shortage_and_an_odd_number_is_not() {
         let mut options = Options::new(arch);
         options.num_warps = num_warps;
         let failure = try_compile(&in_a_loop(""), &options, &[Output::Ttgir]).unwrap_err();
-        failure.shortage.map(|shortage| (shortage.resource, shortage.needed, shortage.limit))
+        let ErrorKind::OutOfResources(shortage) = failure.kind() else { return None };
+        Some((shortage.resource, shortage.needed, shortage.limit))
     };
-    assert_eq!(shortage(Arch::Gfx942, 32), Some((Resource::Threads, 2048, 1024)));
-    assert_eq!(shortage(Arch::Gfx1100, 128), Some((Resource::Threads, 4096, 1024)));
+    assert_eq!(shortage(Arch::Gfx942, 32), Some((GpuResource::Threads, 2048, 1024)));
+    assert_eq!(shortage(Arch::Gfx1100, 128), Some((GpuResource::Threads, 4096, 1024)));
     assert_eq!(shortage(Arch::Gfx942, 3), None);
 }
 

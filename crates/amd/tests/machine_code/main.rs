@@ -6,15 +6,15 @@ mod launch_limits;
 mod llvm_faults;
 mod memory_model;
 
-use smalti_amd::{Arch, Failure, Kernel, Options, Output};
+use smalti_amd::{Arch, Kernel, Options, Output};
 use smalti_ir::{Context, Ir};
 
-fn try_compile(source: &str, options: &Options, outputs: &[Output]) -> Result<Kernel, Failure> {
+fn try_compile(source: &str, options: &Options, outputs: &[Output]) -> smalti_ir::Result<Kernel> {
     let cx = Context::new();
     smalti_amd::load_dialects(&cx)?;
     let mut ir = Ir::new(&cx);
     let module = ir.parse(source)?;
-    smalti_amd::try_compile(&mut ir, module, options, outputs)
+    smalti_amd::compile(&mut ir, module, options, outputs)
 }
 
 fn assembly(source: &str, options: &Options) -> String {

@@ -12,7 +12,7 @@ use std::ops::Range;
 
 pub use cursor::Cursor;
 pub use decoder::Decoder;
-use smalti_ir::{Ir, Op, Result, bail, ensure, error};
+use smalti_ir::{ErrorKind, Ir, Op, Result, bail, ensure, error};
 
 use crate::format::{MAGIC, NEWEST_VERSION, section};
 use tables::Tables;
@@ -92,7 +92,7 @@ impl<'a> File<'a> {
 
     fn report<T>(&self, result: Result<T>) -> Result<T> {
         let offset = self.failed_at.get().unwrap_or(self.bytes.len());
-        result.map_err(|error| error.about(format_args!("bytecode at byte {offset}")))
+        result.map_err(|error| error.about(format_args!("bytecode at byte {offset}")).of_kind(ErrorKind::Syntax))
     }
 }
 

@@ -155,7 +155,10 @@ impl<'a> Tables<'a> {
                 None => Err(error!("unknown op '{text}'")),
             },
             None if self.cx.allows_unregistered_dialects() => Ok(OpName::Unregistered(full_name)),
-            None => Err(error!("unknown op '{text}': its dialect is not registered")),
+            None => {
+                let kind = smalti_ir::ErrorKind::UnknownDialect(text.split('.').next().unwrap_or_default().to_owned());
+                Err(error!("unknown op '{text}': its dialect is not registered").of_kind(kind))
+            }
         }
     }
 

@@ -159,7 +159,7 @@ pub fn pass_list() -> String {
         let anchor = pass.anchor().map(|anchor| format!(" (on {anchor})")).unwrap_or_default();
         let _ = writeln!(list, "{}{anchor}\n    {}", pass.name(), pass.summary());
         for option in pass.options() {
-            let _ = writeln!(list, "      {}={}: {}", option.name(), option.default_text(), option.summary());
+            let _ = writeln!(list, "      {}={}: {}", option.name, option.default, option.summary);
         }
     }
     list

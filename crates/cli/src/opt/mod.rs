@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 pub use flags::{Flags, PassFlag, take_pass_flags};
 use smalti::ir::ParseOptions;
 use smalti::mosaic_gpu::{self, DumpOptions};
-use smalti::passes::transforms::SNAPSHOT_OP_LOCATIONS;
+use smalti::passes::transforms::Snapshot;
 use smalti::passes::{Observer, PassManager, Pipeline, PrintIrAfterAll, Verification};
 use smalti::{Error, Ir, Op, Result, bytecode, portable};
 
@@ -57,9 +57,9 @@ pub fn run(flags: &Flags, pass_flags: &[PassFlag]) -> Result<(), Failed> {
 
 /// The files that the command and its passes write.
 fn outputs<'a>(flags: &'a Flags, pipeline: &'a Pipeline) -> Vec<&'a Path> {
-    let snapshots = pipeline.options_of(&SNAPSHOT_OP_LOCATIONS).into_iter().map(|options| options.text("filename"));
     // A snapshot with no name goes to a new temporary file.
-    let mut paths: Vec<&Path> = snapshots.filter(|name| !name.is_empty()).map(Path::new).collect();
+    let names = pipeline.passes::<Snapshot>().into_iter().filter_map(|snapshot| snapshot.file.as_ref());
+    let mut paths: Vec<&Path> = names.map(Path::new).collect();
     // A later snapshot of the same name is meant to replace the earlier one.
     paths.dedup();
     paths.push(&flags.output);

@@ -89,7 +89,8 @@ impl<'a> Parser<'a> {
         match self.cx.dialect(name).or_else(|| self.cx.renamed_dialect(name).filter(defines)) {
             None if !self.cx.allows_unregistered_dialects() => {
                 let advice = crate::Error::new("--allow-unregistered-dialect lets it pass");
-                Err(self.error(format!("unknown dialect '{name}' in {}", self.text())).with_note(advice))
+                let error = self.error(format!("unknown dialect '{name}' in {}", self.text()));
+                Err(error.of_kind(crate::ErrorKind::UnknownDialect(name.to_owned())).with_note(advice))
             }
             dialect => Ok(dialect),
         }

@@ -4,7 +4,7 @@ use super::extents::Extents;
 use super::lexer::Tok;
 use super::parser::Parser;
 use crate::builtin::ModuleOp;
-use crate::{Attr, Block, Context, Ir, Op, OpState, Result, Type, limits};
+use crate::{Attr, Block, Context, ErrorKind, Ir, Op, OpState, Result, Type, limits};
 
 /// How to read a file.
 #[derive(Clone, Copy, Debug)]
@@ -43,7 +43,7 @@ impl Ir {
         let mut parser = Parser::new(&cx, self, text, options.file, options.first_line);
         let module = parser.module();
         parser.discard_leftovers()?;
-        let module = module?;
+        let module = module.map_err(|error| error.of_kind(ErrorKind::Syntax))?;
         if options.verify
             && let Err(error) = self.verify(module)
         {
@@ -68,9 +68,8 @@ impl Context {
     fn parse_whole<T>(&self, text: &[u8], parse: fn(&mut Parser<'_>) -> Result<T>) -> Result<T> {
         let mut ir = Ir::new(self);
         let mut parser = Parser::new(self, &mut ir, text, "-", 1);
-        let value = parse(&mut parser)?;
-        parser.expect(Tok::End)?;
-        Ok(value)
+        let whole = parse(&mut parser).and_then(|value| parser.expect(Tok::End).map(|_| value));
+        whole.map_err(|error| error.of_kind(ErrorKind::Syntax))
     }
 }
 

@@ -141,7 +141,8 @@ impl Parser<'_> {
             return Err(error!("unknown op '{written}'"));
         }
         let advice = "--allow-unregistered-dialect lets ops of other dialects pass, if they are in the generic form";
-        Err(error!("unknown dialect '{dialect}' in the op '{written}'").with_note(Error::new(advice)))
+        let error = error!("unknown dialect '{dialect}' in the op '{written}'");
+        Err(error.of_kind(crate::ErrorKind::UnknownDialect(dialect.to_owned())).with_note(Error::new(advice)))
     }
 
     /// Reads the name of an op in the custom form, as a hook does that makes such an op itself.

@@ -17,7 +17,7 @@ use memo::{Passed, Signature};
 use crate::def::{Traits, TypeRule, VerifyHook};
 use crate::dominance::Dominance;
 use crate::symbols::{self, SymbolTable};
-use crate::{Attr, Ir, Name, Op, Result, Type, Types};
+use crate::{Attr, ErrorKind, Ir, Name, Op, Result, Type, Types};
 
 /// One run of the verifier, as hooks see it. It dereferences to the [`Ir`].
 pub struct Verifier<'a> {
@@ -57,7 +57,7 @@ impl Ir {
         let op: Op = op.into();
         self.check(&[op])?;
         if !self.is_verified(op) {
-            Verifier::for_many_ops(self).check_tree(op)?;
+            Verifier::for_many_ops(self).check_tree(op).map_err(|error| error.of_kind(ErrorKind::Invalid))?;
             self.mark_verified(op);
         }
         Ok(())

@@ -8,7 +8,7 @@ use smalti_ir::builtin::ModuleOp;
 use smalti_ir::def::Dialect;
 use smalti_ir::interfaces::UnknownOps;
 use smalti_ir::{Ir, Op, OpName, Result, Type, bail, ensure};
-use smalti_passes::{PassDef, PassOption, PassRun};
+use smalti_passes::{Pass, PassDef, PassRun, pass_options};
 
 /// The current version of the serialized form.
 pub const VERSION: i64 = 9;
@@ -26,17 +26,24 @@ pub static SERIALIZED_DIALECT: Dialect = Dialect {
 
 /// Turns a module into the serialized form, or back.
 pub static SERDE: PassDef =
-    PassDef::new("mosaic_gpu-serde", "Turn a Mosaic GPU kernel into its versioned form, or back", run).with_options(&[
-        PassOption::text("serialize", "", "true to serialize, false to deserialize"),
-        PassOption::int("target-version", VERSION, "The version to serialize for"),
-    ]);
+    PassDef::of::<Serde>("mosaic_gpu-serde", "Turn a Mosaic GPU kernel into its versioned form, or back");
 
-fn run(pass: &mut PassRun<'_>, root: Op) -> Result<()> {
-    let version = pass.int("target-version");
-    match pass.text("serialize").to_ascii_lowercase().as_str() {
-        "true" | "1" => serialize(pass, root, version),
-        "false" | "0" => deserialize(pass, root),
-        _ => bail!("mosaic_gpu-serde needs the option serialize=true or serialize=false"),
+pass_options! {
+    struct Serde {
+        /// true to serialize, false to deserialize
+        "serialize" => serializes: Option<bool> = None,
+        /// The version to serialize for
+        "target-version" => version: i64 = VERSION,
+    }
+}
+
+impl Pass for Serde {
+    fn run(&self, pass: &mut PassRun<'_>, root: Op) -> Result<()> {
+        match self.serializes {
+            Some(true) => serialize(pass, root, self.version),
+            Some(false) => deserialize(pass, root),
+            None => bail!("mosaic_gpu-serde needs the option serialize=true or serialize=false"),
+        }
     }
 }
 

@@ -5,7 +5,8 @@ use smallvec::SmallVec;
 use smalti_ir::interfaces::{Branch, PerResult};
 use smalti_ir::{AttrKind, Block, Function, Ir, Op, Region, Result, SideTable, Use, Value, effects};
 
-use crate::flow::{self, Calls};
+use crate::calls::{self, Calls};
+use crate::flow;
 use crate::rewrite::Outcome;
 
 /// Operands that are only handed on, and the values that get them. Such an operand matters only if one of those does,
@@ -60,12 +61,12 @@ impl Links {
     /// Adds the arguments and results of a function all of whose calls are in `calls`.
     pub fn add_function(&mut self, ir: &Ir, function: Function, calls: &Calls) {
         let uses_of = |op: Op, positions: std::ops::Range<usize>| positions.map(move |index| Use { op, index });
-        let returns: Vec<Op> = flow::returns(ir, function).collect();
+        let returns: Vec<Op> = calls::returns(ir, function).collect();
         for &end in &returns {
             self.targets.extend(uses_of(end, 0..end.operands(ir).len()).map(|source| (source, SmallVec::new())));
         }
         for &call in calls.callers.get(&*function).into_iter().flatten() {
-            self.add(uses_of(call, flow::call_arguments(ir, call)).zip(function.arguments(ir).iter().copied()));
+            self.add(uses_of(call, calls::call_arguments(ir, call)).zip(function.arguments(ir).iter().copied()));
             returns.iter().for_each(|&end| {
                 self.add(uses_of(end, 0..end.operands(ir).len()).zip(call.results(ir).iter().copied()))
             });
@@ -160,7 +161,7 @@ fn shrink_signature(
     live: &SideTable<Value, bool>,
     is_dead_operand: impl Fn(Use) -> bool,
 ) {
-    let end = flow::returns(ir, function).next();
+    let end = calls::returns(ir, function).next();
     let inputs = (0..function.inputs(ir).len()).filter(|&index| live[function.arguments(ir)[index]]);
     let outputs =
         (0..function.outputs(ir).len()).filter(|&index| end.is_none_or(|op| !is_dead_operand(Use { op, index })));

@@ -14,12 +14,12 @@ mod sccp;
 mod slots;
 mod symbol_dce;
 
-pub use canonicalize::CANONICALIZE;
+pub use canonicalize::{CANONICALIZE, Canonicalize, RegionSimplify};
 pub use cse::{CSE, merge_equal_ops};
 pub use dead_code::{REMOVE_DEAD_VALUES, TRIVIAL_DCE};
 pub use fixed_point::COMPOSITE_FIXED_POINT;
 pub use inline::{AcceptsCallee, INLINE};
-pub use metadata::{SNAPSHOT_OP_LOCATIONS, STRIP_DEBUGINFO, SYMBOL_PRIVATIZE};
+pub use metadata::{SNAPSHOT_OP_LOCATIONS, STRIP_DEBUGINFO, SYMBOL_PRIVATIZE, Snapshot};
 pub use motion::{
     CONTROL_FLOW_SINK, LOOP_INVARIANT_CODE_MOTION, TOPOLOGICAL_SORT, hoist_invariants, sort_topologically,
 };

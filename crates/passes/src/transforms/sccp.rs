@@ -9,7 +9,8 @@ use smalti_ir::interfaces::Branch;
 use smalti_ir::{Attr, Block, Function, Ir, Op, Region, Result, SideTable, Traits, Value, effects};
 
 use crate::PassDef;
-use crate::flow::{self, Calls};
+use crate::calls::{self, Calls};
+use crate::flow;
 use crate::rewrite::{ConstantPool, FoldResult, Folded, constant_of, fold};
 
 /// Finds values that are constant on every path that can run, through branches, loops and calls of private
@@ -146,8 +147,8 @@ impl<'a> Solver<'a> {
 
     fn call(&mut self, call: Op, callee: Function) {
         let ir = &*self.ir;
-        let arguments = call.operands(ir)[flow::call_arguments(ir, call)].iter().zip(callee.arguments(ir));
-        let reached_returns = flow::returns(ir, callee)
+        let arguments = call.operands(ir)[calls::call_arguments(ir, call)].iter().zip(callee.arguments(ir));
+        let reached_returns = calls::returns(ir, callee)
             .filter(|end| end.parent_block(ir).is_some_and(|block| self.reached.contains(&block)));
         let results = reached_returns.flat_map(|end| end.operands(ir).iter().zip(call.results(ir)));
         let (pairs, entry) =

@@ -7,13 +7,11 @@ use smalti_ir::dominance::{DominatorTree, has_ordered_ops};
 use smalti_ir::interfaces::{Access, Branch, SlotUse, StackSlot};
 use smalti_ir::{Block, Builder, Ir, Op, Place, Region, Result, Type, Value};
 
-use crate::{PassDef, PassOption, PassRun};
+use crate::{Pass, PassDef, PassRun, pass_options};
 
 /// Replaces stack slots that are only read and written whole by values and block arguments. A slot that is written
 /// inside a nested region stays.
-pub static MEM2REG: PassDef = PassDef::new("mem2reg", "Turn stack slots into values", mem2reg)
-    .repairing()
-    .with_options(&[PassOption::flag("region-simplify", true, "Erase dead ops and block arguments afterwards")]);
+pub static MEM2REG: PassDef = PassDef::of::<Mem2Reg>("mem2reg", "Turn stack slots into values").repairing();
 
 /// Splits stack slots that are only accessed at constant indices into one slot per element.
 pub static SROA: PassDef = PassDef::new("sroa", "Split stack slots into one per element", |pass, root| {
@@ -75,15 +73,25 @@ fn split(ir: &mut Ir, op: Op, slot: &StackSlot) -> Result<bool> {
     ir.erase(op).map(|()| true)
 }
 
-fn mem2reg(pass: &mut PassRun<'_>, root: Op) -> Result<()> {
-    if until_stable(pass, root, promote)? && pass.flag("region-simplify") {
-        for region in root.regions(pass).to_vec() {
-            let mut links = super::liveness::Links::default();
-            links.add_branches(pass, region);
-            _ = super::liveness::erase_dead(pass, region, &links)?;
-        }
+pass_options! {
+    struct Mem2Reg {
+        /// Erase dead ops and block arguments afterwards
+        "region-simplify" => simplifies: bool = true,
     }
-    Ok(())
+}
+
+impl Pass for Mem2Reg {
+    fn run(&self, pass: &mut PassRun<'_>, root: Op) -> Result<()> {
+        let has_promoted = until_stable(pass, root, promote)?;
+        if has_promoted && self.simplifies {
+            for region in root.regions(pass).to_vec() {
+                let mut links = super::liveness::Links::default();
+                links.add_branches(pass, region);
+                _ = super::liveness::erase_dead(pass, region, &links)?;
+            }
+        }
+        Ok(())
+    }
 }
 
 fn promote(ir: &mut Ir, op: Op, slot: &StackSlot) -> Result<bool> {

@@ -3,11 +3,12 @@
 use smalti_ir::{Ir, Op, Result, Type};
 use smalti_passes::{PassDef, Pipeline};
 
-use super::partition::{BIND, COLLECTIVES, Extras, TIDY_RESHARDS, add_per_device};
-use super::{
-    CLOSE, DROP_RULES, FUNCTION, MODULE, REMOVE_SUB_AXES, RESTORE_CALLS, SINK, TIDY_COLLECTIVES, TO_RESHARDS,
-    propagate_only, resume, run, run_unverified,
+use super::import_export::{DROP_SHARDING_RULES, REMOVE_SUB_AXES};
+use super::partition::{BIND_OPAQUE_OPS, COLLECTIVES, PerDevice, ResolvePermutations, tidy_reshards};
+use super::pipelines::{
+    CLOSE, RESTORE_CALLS, SINK, Stage, TO_RESHARDS, pipeline_of, propagate_only, resume, run, tidy_collectives,
 };
+use super::{FUNCTION, MODULE};
 use crate::dialect::{MeshOp, OpKind};
 use crate::export::{ReshardOptions, insert_reshards};
 use crate::rules::Rules;
@@ -39,11 +40,9 @@ static MERGE_COLLECTIVES: PassDef = PassDef::new("merge-repeated-collectives", "
 })
 .on(FUNCTION);
 
-static SAVE_TRAFFIC: Extras = Extras {
-    before_halos: &[(&SLICE_EARLY, ""), (&EXCHANGE_DIRECTLY, "")],
-    before_collectives: &[(&REDUCE_UNIT_DIMS, "")],
-    after_collectives: &[(&MERGE_COLLECTIVES, "")],
-};
+static BEFORE_HALOS: Stage = &[&SLICE_EARLY, &EXCHANGE_DIRECTLY];
+static BEFORE_COLLECTIVES: Stage = &[&REDUCE_UNIT_DIMS];
+static AFTER_COLLECTIVES: Stage = &[&MERGE_COLLECTIVES];
 
 /// A module whose shardings are propagated, and which has no CHLO ops. If a step fails, it may be left half done.
 #[derive(Debug)]
@@ -60,15 +59,19 @@ impl Partitioner {
         smalti_stablehlo::chlo::legalize(ir, module)?;
         import::reshape_unit_broadcasts(ir, module)?;
         let propagation = propagate_only(ir, module)?;
-        let even_out = [(&EVEN_OUT, ""), (&REMOVE_SUB_AXES, "")];
-        resume(ir, module, &[RESTORE_CALLS, SINK, TO_RESHARDS, &even_out, CLOSE])?;
+        let even_out = [&EVEN_OUT, &REMOVE_SUB_AXES];
+        resume(ir, module, pipeline_of(&[RESTORE_CALLS, SINK, TO_RESHARDS, &even_out, CLOSE])?)?;
         Ok((Self { module }, propagation))
     }
 
     /// Inserts the sdy collectives that ops need, on whole tensors. Each has the location of the op that needs it.
     pub fn insert_collectives(self, ir: &mut Ir) -> Result<()> {
         self.insert_reshards(ir, false)?;
-        run(ir, self.module, &[TIDY_RESHARDS, COLLECTIVES, TIDY_COLLECTIVES])
+        let mut pipeline = Pipeline::new();
+        tidy_reshards(&mut pipeline);
+        pipeline.add_all(COLLECTIVES)?;
+        tidy_collectives(&mut pipeline);
+        run(ir, self.module, pipeline)
     }
 
     /// Makes the module the program that each device runs, with local shapes and StableHLO collectives.
@@ -76,15 +79,20 @@ impl Partitioner {
     /// Unlike `sdy-export-pipeline` by default, this draws the same random bits on any mesh.
     pub fn localize(self, ir: &mut Ir) -> Result<()> {
         let module = self.module;
-        run(ir, module, &[&[(&KEEP_OPERANDS_SHARDED, "")], BIND])?;
+        run(ir, module, pipeline_of(&[&[&KEEP_OPERANDS_SHARDED, &BIND_OPAQUE_OPS]])?)?;
         self.insert_reshards(ir, true)?;
         let devices = edit::all::<MeshOp>(ir, module).iter().map(|op| op.mesh(ir).device_count(ir)).fold(1, i64::max);
+        let per_device = PerDevice {
+            permutations: ResolvePermutations { partitions: devices, splits_random: false, ..Default::default() },
+            keeps_signature: true,
+            before_halos: BEFORE_HALOS,
+            before_collectives: BEFORE_COLLECTIVES,
+            after_collectives: AFTER_COLLECTIVES,
+        };
         let mut pipeline = Pipeline::new();
-        let counts = format!("partition-count={devices}");
-        let options = ["rng-bit-generator-unsafe=false", "", "keep-module-sharding-metadata=true"];
-        add_per_device(&mut pipeline, &counts, options, &SAVE_TRAFFIC)?;
-        super::add(&mut pipeline, &[DROP_RULES])?;
-        run_unverified(ir, module, pipeline)?;
+        per_device.add_to(&mut pipeline)?;
+        pipeline.add_all(&[&DROP_SHARDING_RULES])?;
+        run(ir, module, pipeline)?;
         ir.set_attr(module, "mhlo.num_partitions", ir.wrapping_int(Type::I32, devices));
         ir.verify(module)
     }

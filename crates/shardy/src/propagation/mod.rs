@@ -24,14 +24,15 @@ use self::groups::Groups;
 use crate::export;
 use crate::rules::Rules;
 
-/// How a conflict between two factors that want one axis ends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Strategy {
-    /// Neither gets it.
-    Basic,
-    /// In each tensor, the stronger gets it.
-    Aggressive,
-    BasicThenAggressive,
+smalti_passes::option_choices! {
+    /// How a conflict between two factors that want one axis ends.
+    pub(crate) enum Strategy {
+        /// In each tensor, the stronger gets it.
+        "aggressive" => Aggressive,
+        /// Neither gets it.
+        "basic" => Basic,
+        "basic-then-aggressive" => BasicThenAggressive,
+    }
 }
 
 impl Strategy {

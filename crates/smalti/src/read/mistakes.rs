@@ -1,6 +1,6 @@
 //! Telling what a file is that people take for MLIR, and how to get the right one.
 
-use smalti_ir::{Error, Position, Result, ensure};
+use smalti_ir::{Error, ErrorKind, Position, Result, ensure};
 
 const SAVE_JAX: &str = "save jax.jit(f).lower(...).as_text(debug_info=True)";
 const SAVE_TRITON: &str = "for a Triton kernel, save its asm[\"ttir\"]";
@@ -44,25 +44,24 @@ fn other_format(bytes: &[u8]) -> Option<(&'static str, String)> {
 
 /// `error`, which the parser gave for `bytes`, or a better one.
 pub fn explain(error: Error, bytes: &[u8], file: &str) -> Error {
-    let contains = |part: &str| memchr::memmem::find(bytes, part.as_bytes()).is_some();
-    let is_mlir = ["func.func ", "tt.func ", "\"builtin.module\"", "module {", "module @", "module attributes"]
-        .into_iter()
-        .any(contains);
-    if let Some((what, advice)) =
-        other_format(bytes).filter(|_| !is_mlir || error.position().is_some_and(|at| at.line == 1 && at.column == 1))
-    {
-        let start = Position { file: file.to_owned(), line: 1, column: 1 };
-        return Error::new(format!("this is {what}, not MLIR")).at(start).with_note(Error::new(advice));
+    let start = Position { file: file.to_owned(), line: 1, column: 1 };
+    let may_be_other = error.position() == Some(&start) || !has_signs_of_mlir(bytes);
+    if may_be_other && let Some((what, advice)) = other_format(bytes) {
+        let error = Error::new(format!("this is {what}, not MLIR")).of_kind(ErrorKind::Syntax);
+        return error.at(start).with_note(Error::new(advice));
     }
-    let lacks =
-        |dialects: &[&str]| dialects.iter().any(|name| error.message().contains(&format!("unknown dialect '{name}'")));
-    if lacks(&["ttng", "triton_nvidia_gpu", "nvws"]) {
-        return error.with_note(Error::new(format!("this IR is for an NVIDIA GPU: {SAVE_TRITON}")));
-    }
-    if lacks(&["mhlo"]) {
-        return error.with_note(Error::new("lower to StableHLO, which is what as_text() gives with no argument"));
-    }
-    error
+    let ErrorKind::UnknownDialect(dialect) = error.kind() else { return error };
+    let advice = match dialect.as_str() {
+        "ttng" | "triton_nvidia_gpu" | "nvws" => format!("this IR is for an NVIDIA GPU: {SAVE_TRITON}"),
+        "mhlo" => "lower to StableHLO, which is what as_text() gives with no argument".to_owned(),
+        _ => return error,
+    };
+    error.with_note(Error::new(advice))
+}
+
+fn has_signs_of_mlir(bytes: &[u8]) -> bool {
+    let signs = ["func.func ", "tt.func ", "\"builtin.module\"", "module {", "module @", "module attributes"];
+    signs.iter().any(|sign| memchr::memmem::find(bytes, sign.as_bytes()).is_some())
 }
 
 /// Several dumps of one program would otherwise be read as one larger program.

@@ -1,7 +1,7 @@
 //! `generate-runtime-verification`
 
 use smalti_ir::{Builder, DYNAMIC, Op, Place, Result, Value};
-use smalti_passes::{PassDef, PassOption, PassRun};
+use smalti_passes::{Pass, PassDef, PassRun, pass_options};
 
 use super::slice_of;
 use crate::arith::{self, IntPredicate as Predicate};
@@ -11,22 +11,27 @@ use crate::tensor::OpKind as Tensor;
 use crate::{cf, memref, tensor};
 
 /// Puts a `cf.assert` before each op of memref and tensor whose indices or sizes can be wrong when it runs.
-pub static GENERATE_RUNTIME_VERIFICATION: PassDef =
-    PassDef::new("generate-runtime-verification", "Assert that indices, slices and sizes fit at run time", run)
-        .with_options(&[PassOption::int(
-            "verbose-level",
-            1,
-            "With 0 a message has only the location, with 1 also the op",
-        )]);
+pub static GENERATE_RUNTIME_VERIFICATION: PassDef = PassDef::of::<RuntimeVerification>(
+    "generate-runtime-verification",
+    "Assert that indices, slices and sizes fit at run time",
+);
 
-fn run(pass: &mut PassRun<'_>, root: Op) -> Result<()> {
-    let is_verbose = pass.int("verbose-level") > 0;
-    for op in root.walk(pass).skip(1).collect::<Vec<_>>() {
-        let loc = op.loc(pass);
-        let b = Builder::at(pass, Place::Before(op)).with_loc(loc).unchecked();
-        Checks { b, op, is_verbose }.build().map_err(|error| op.blame(pass, error))?;
+pass_options! {
+    struct RuntimeVerification {
+        /// With 0 a message has only the location, with 1 also the op
+        "verbose-level" => verbosity: i64 = 1,
     }
-    Ok(())
+}
+
+impl Pass for RuntimeVerification {
+    fn run(&self, pass: &mut PassRun<'_>, root: Op) -> Result<()> {
+        for op in root.walk(pass).skip(1).collect::<Vec<_>>() {
+            let loc = op.loc(pass);
+            let b = Builder::at(pass, Place::Before(op)).with_loc(loc).unchecked();
+            Checks { b, op, is_verbose: self.verbosity > 0 }.build().map_err(|error| op.blame(pass, error))?;
+        }
+        Ok(())
+    }
 }
 
 /// Builds the checks of one op.
