@@ -15,4 +15,4 @@ mod write;
 pub use codec::{Codec, Encoding, Params, Wire};
 pub use format::NEWEST_VERSION;
 pub use read::{Cursor, Decoder, Header, is_bytecode, read, read_unverified};
-pub use write::{Encoder, WriteOptions, write};
+pub use write::{Encoded, Encoder, WriteOptions, encode, write};

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use smalti::eval::{self, Element, Evaluation, Parameter, Tensor};
-use smalti::ir::{ParseOptions, error};
+use smalti::ir::error;
 use smalti::pjrt::{Client, Plugin};
 use smalti::{Ir, Result};
 
@@ -41,7 +41,7 @@ pub fn run(flags: &Flags) -> Result<(), Failed> {
 
 fn evaluate(flags: &Flags, input: &Input) -> Result<()> {
     let ir = &mut Ir::new(&smalti::context());
-    let module = smalti::read(ir, &input.bytes, &ParseOptions::file(&input.name))?;
+    let module = input.module(ir)?;
     let evaluation = match &flags.pjrt {
         Some(path) => {
             let client = Client::for_program(&Plugin::load(path)?, ir, module)?;

@@ -2,17 +2,18 @@
 
 mod folder;
 
+use std::borrow::Cow;
 use std::io::Read;
 use std::path::Path;
 
 pub use folder::Endings;
-use smalti::ir::error;
-use smalti::{Result, Unwrapped};
+use smalti::ir::{Bytes, ParseOptions, error};
+use smalti::{Context, Ir, Op, Result, Unwrapped, bytecode};
 
 /// A file's name and contents.
 pub struct Input {
     pub name: String,
-    pub bytes: Vec<u8>,
+    pub bytes: Bytes,
     /// The platforms of a serialized `jax.export.Exported`.
     pub platforms: Vec<String>,
 }
@@ -30,10 +31,25 @@ impl Input {
         } else {
             std::fs::read(path)
         };
-        let bytes = bytes.map_err(|fault| error!("cannot read {name}: {fault}"))?;
-        let Unwrapped { program, platforms, .. } = Unwrapped::new(&bytes).map_err(|error| error.about(&name))?;
-        // Most programs are all of their file, which may be too large to copy.
-        let bytes = if std::ptr::eq(&*program, &*bytes) { bytes } else { program.into_owned() };
+        let file = Bytes::from(bytes.map_err(|fault| error!("cannot read {name}: {fault}"))?);
+        let Unwrapped { program, platforms, .. } = Unwrapped::new(&file).map_err(|error| error.about(&name))?;
+        let bytes = match program {
+            Cow::Borrowed(part) => file.slice_ref(part),
+            Cow::Owned(decoded) => decoded.into(),
+        };
         Ok(Self { name, bytes, platforms })
+    }
+
+    /// Lets the large constants that `cx` gets from this input stay where they are.
+    pub fn share_with(&self, cx: &Context) {
+        if bytecode::is_bytecode(&self.bytes) {
+            cx.share_input(self.bytes.clone());
+        }
+    }
+
+    /// Reads and verifies the module that this input holds.
+    pub fn module(&self, ir: &mut Ir) -> Result<Op> {
+        self.share_with(ir);
+        smalti::read(ir, &self.bytes, &ParseOptions::file(&self.name))
     }
 }

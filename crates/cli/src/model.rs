@@ -3,7 +3,6 @@
 use clap::Args;
 use smalti::explain::{Cost, Hardware, parse_bytes};
 use smalti::exports::Choices;
-use smalti::ir::ParseOptions;
 use smalti::{Ir, Op, Result};
 
 use crate::chips;
@@ -61,7 +60,7 @@ impl MachineFlags {
 pub fn read_module(input: &Input) -> Result<(&'static mut Ir, Op)> {
     // The process ends after this, which frees it faster.
     let ir = Box::leak(Box::new(Ir::new(&smalti::context())));
-    let module = smalti::read(ir, &input.bytes, &ParseOptions::file(&input.name))?;
+    let module = input.module(ir)?;
     Ok((ir, module))
 }
 

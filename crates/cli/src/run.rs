@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use smalti::amd::{self, Arch, Output};
-use smalti::ir::{ParseOptions, ensure, error, printable};
+use smalti::ir::{ensure, error, printable};
 use smalti::sim::{Case, Check, Extent, Kernel, Launch};
 use smalti::{Ir, Result};
 
@@ -127,7 +127,7 @@ fn compile(flags: &Flags, input: &Input, case: &Case, arch: Arch) -> Result<(Ker
     flags.knobs.apply(&mut options);
 
     let mut ir = Ir::new(&smalti::context());
-    let module = smalti::read(&mut ir, &input.bytes, &ParseOptions::file(&input.name))?;
+    let module = input.module(&mut ir)?;
     let compiled = amd::compile(&mut ir, module, &options, &[Output::Hsaco])?;
     launch::check_arguments(case, &compiled)?;
     compiled.warnings.iter().for_each(|warning| render::show("warning", warning, Some(input)));

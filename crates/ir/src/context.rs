@@ -9,6 +9,7 @@ use crate::id::Tag;
 use crate::interfaces::FormerName;
 use crate::intern::Interner;
 use crate::resources::Resources;
+use crate::shared_data::Inputs;
 use crate::types::{self, StoredType};
 use crate::{Result, ensure};
 
@@ -23,6 +24,7 @@ pub(crate) struct Shared {
     pub types: Interner<StoredType>,
     pub attrs: Interner<StoredAttr>,
     pub resources: Resources,
+    pub inputs: Inputs,
     dialects: RwLock<Vec<&'static Dialect>>,
     /// How many multi-threaded executions are under way. It grows only under the lock of `dialects`.
     executions: AtomicUsize,
@@ -39,6 +41,7 @@ impl Context {
             types: Interner::new(tag.number, types::CONSTANT_COUNT),
             attrs: Interner::new(tag.number, attrs::CONSTANT_COUNT),
             resources: Resources::default(),
+            inputs: Inputs::default(),
             dialects: RwLock::new(vec![&crate::builtin::DIALECT]),
             executions: AtomicUsize::new(0),
             allows_unregistered: AtomicBool::new(false),

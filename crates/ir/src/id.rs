@@ -34,6 +34,12 @@ impl Id {
         Self::constant(prefix | index)
     }
 
+    /// A number that no other id has, of any context, and that is not zero.
+    #[inline]
+    pub fn bits(self) -> u32 {
+        self.0.get()
+    }
+
     #[inline]
     pub fn index(self) -> usize {
         let bits = self.0.get();

@@ -50,6 +50,15 @@ impl<T> Interner<T> {
         id.fits(self.tag)
     }
 
+    /// Makes room for about this many values in all.
+    pub fn reserve(&self, count: usize) {
+        for shard in &self.shards {
+            let mut table = shard.lock().unwrap_or_else(PoisonError::into_inner);
+            let missing = (count / SHARDS).saturating_sub(table.len());
+            table.reserve(missing, |entry| spread(entry.hash));
+        }
+    }
+
     /// The id of the value that `matches`, which `store` makes if there is none.
     #[inline]
     pub fn intern(&self, key: impl Hash, matches: impl Fn(&T) -> bool, store: impl FnOnce() -> T) -> Id {

@@ -28,6 +28,7 @@ mod replace;
 mod resources;
 #[doc(hidden)]
 pub mod rules;
+mod shared_data;
 pub mod symbols;
 pub mod text;
 mod types;
@@ -45,6 +46,7 @@ pub use graph::*;
 pub use loc::*;
 pub use replace::Replacer;
 pub use resources::*;
+pub use shared_data::Bytes;
 pub use text::{ParseOptions, PrintOptions};
 pub use types::*;
-pub use verify::{ChecksAreLocal, Verifier};
+pub use verify::Verifier;

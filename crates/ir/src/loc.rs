@@ -2,7 +2,8 @@
 
 use hashbrown::HashSet;
 
-use crate::{Attr, AttrKind, Context, Name, Position};
+use crate::attrs::StoredAttr;
+use crate::{Attr, Context, Name, Position};
 
 /// A location.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -46,10 +47,7 @@ impl Loc {
     /// What this location is. One of another context reads as unknown, and the verifier refuses it.
     #[inline]
     pub fn kind(self, cx: &Context) -> LocKind<'_> {
-        match self.0.kind(cx) {
-            AttrKind::Loc(kind) => kind,
-            _ => LocKind::Unknown,
-        }
+        cx.0.attrs.get(self.0.0).and_then(StoredAttr::loc).unwrap_or(LocKind::Unknown)
     }
 
     /// The innermost place in a file: a callee comes before its caller.
@@ -83,10 +81,6 @@ impl From<Loc> for Attr {
 }
 
 impl Context {
-    fn intern_loc(&self, kind: LocKind<'_>) -> Loc {
-        Loc(self.intern_attr(AttrKind::Loc(kind)))
-    }
-
     /// `"file":line:column`
     pub fn file_loc(&self, file: Name, line: u32, column: u32) -> Loc {
         self.range_loc(FileRange { file, line, column, end_line: line, end_column: column })

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use hashbrown::HashMap;
 
-use crate::{Attr, AttrKind, Context, Name, Result, Type, ensure};
+use crate::{Attr, AttrKind, Bytes, Context, Name, Result, Type, ensure};
 
 /// The resource that stands in for elements left out of a printout. It never has data.
 pub(crate) const ELIDED_RESOURCE: &str = "__elided__";
@@ -12,20 +12,36 @@ pub(crate) const ELIDED_RESOURCE: &str = "__elided__";
 /// The data of a resource. Clones share it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Blob {
-    data: Arc<[u8]>,
+    data: Bytes,
     alignment: u32,
 }
 
 impl Blob {
     /// `data`, which other tools must place at a multiple of `alignment`, a power of two.
     pub fn new(data: impl Into<Arc<[u8]>>, alignment: u32) -> Result<Self> {
+        Self::from_bytes(Bytes::from_owner(data.into()), alignment)
+    }
+
+    /// Like [`new`](Self::new), with no copy if `data` lies in an input that `cx` [shares](Context::share_input).
+    #[doc(hidden)]
+    pub fn read_from(cx: &Context, data: &[u8], alignment: u32) -> Result<Self> {
+        Self::from_bytes(cx.shared_or_copied(data), alignment)
+    }
+
+    fn from_bytes(data: Bytes, alignment: u32) -> Result<Self> {
         ensure!(alignment.is_power_of_two(), "the alignment of a resource must be a power of two, not {alignment}");
-        Ok(Self { data: data.into(), alignment })
+        Ok(Self { data, alignment })
     }
 
     /// The bytes.
     pub fn data(&self) -> &[u8] {
         &self.data
+    }
+
+    /// The bytes, without a copy.
+    #[doc(hidden)]
+    pub fn shared_data(&self) -> Bytes {
+        self.data.clone()
     }
 
     /// The alignment, in bytes.

@@ -1,6 +1,6 @@
 //! Writing and reading portable artifacts.
 
-use smalti_bytecode::{Header, WriteOptions};
+use smalti_bytecode::{Encoded, Header, WriteOptions};
 use smalti_ir::{Attr, AttrKind, Ir, Op, Result};
 
 use crate::{Version, from_vhlo, to_vhlo, vhlo};
@@ -15,14 +15,20 @@ const GROUPS_BY_AXES: Version = Version::new(1, 16, 0);
 ///
 /// Fails, naming the op, if the program needs something that `target` lacks.
 pub fn serialize(ir: &mut Ir, module: impl Into<Op>, target: Version) -> Result<Vec<u8>> {
+    encode(ir, module, target).map(Encoded::into_bytes)
+}
+
+/// Like [`serialize`], without a copy of large constants.
+pub fn encode(ir: &mut Ir, module: impl Into<Op>, target: Version) -> Result<Encoded> {
     let module = module.into();
     ir.check(&[module])?;
     ir.verify(module)?;
     check_has_values(ir, module)?;
     let mut options = WriteOptions::for_version(target.bytecode_version());
-    (options.producer, options.for_older_readers) = (format!("{PRODUCER}{target}"), true);
+    options.producer = format!("{PRODUCER}{target}");
+    options.for_older_readers = true;
     let copy = ir.clone_op(module);
-    let artifact = convert(ir, copy, target).and_then(|()| smalti_bytecode::write(ir, copy, &options));
+    let artifact = convert(ir, copy, target).and_then(|()| smalti_bytecode::encode(ir, copy, &options));
     ir.erase(copy).and(artifact)
 }
 

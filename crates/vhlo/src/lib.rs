@@ -10,6 +10,6 @@ mod convert;
 mod version;
 pub mod vhlo;
 
-pub use artifact::{artifact_version, deserialize, serialize};
+pub use artifact::{artifact_version, deserialize, encode, serialize};
 pub use convert::{from_vhlo, to_vhlo};
 pub use version::Version;

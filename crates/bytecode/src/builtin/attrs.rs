@@ -116,17 +116,21 @@ fn read_range(decoder: &mut Decoder<'_, '_>) -> Result<FileRange> {
     Ok(FileRange { file, line, column, end_line, end_column })
 }
 
-/// Writes a builtin attribute, and tells whether it has a binary form.
-pub(crate) fn write_attr(encoder: &mut Encoder<'_>, attr: Attr) -> Result<bool> {
+/// Writes a builtin attribute, which is of this kind, and tells whether it has a binary form.
+pub(crate) fn write_attr(encoder: &mut Encoder<'_>, attr: Attr, kind: AttrKind<'_>) -> Result<bool> {
     let cx = encoder.cx();
-    match attr.kind(cx) {
+    match kind {
         AttrKind::Loc(kind) => return Ok(write_loc(encoder, kind)),
         AttrKind::Array(items) => Code::Array.write(encoder).list(items.iter().copied(), Encoder::attr),
         AttrKind::Dict(entries) => Code::Dict.write(encoder).list(entries, |encoder, entry| {
             encoder.attr(entry.name);
             encoder.attr(entry.value);
         }),
-        AttrKind::String(_) => attr.as_name(cx).into_iter().for_each(|text| Code::String.write(encoder).string(text)),
+        AttrKind::String(_) => {
+            if let Some(text) = attr.as_name(cx) {
+                Code::String.write(encoder).string(text);
+            }
+        }
         AttrKind::TypedString { text, ty } => {
             Code::TypedString.write(encoder).string(text);
             encoder.ty(ty);
@@ -209,7 +213,9 @@ fn write_loc(encoder: &mut Encoder<'_>, kind: LocKind<'_>) -> bool {
         LocKind::Fused { locs, metadata } => {
             let code = if metadata.is_some() { Code::FusedLocWithMetadata } else { Code::FusedLoc };
             code.write(encoder).list(locs.iter().copied(), Encoder::attr);
-            metadata.into_iter().for_each(|metadata| encoder.attr(metadata));
+            if let Some(metadata) = metadata {
+                encoder.attr(metadata);
+            }
         }
         _ => return false,
     }

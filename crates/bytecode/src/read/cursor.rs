@@ -78,6 +78,7 @@ impl<'a> Cursor<'a> {
         self.long_varint()
     }
 
+    #[inline]
     fn long_varint(&mut self) -> Result<u64> {
         match self.bytes[self.offset..].first_chunk() {
             Some(&word @ [1..=255, _, _, _, _, _, _, _]) => {
@@ -109,7 +110,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Reads the length of a list whose items take at least a byte each.
-    #[inline]
+    #[inline(always)]
     pub fn count(&mut self) -> Result<usize> {
         let count = self.varint()?;
         if count <= self.remaining() as u64 { Ok(count as usize) } else { Err(too_many(count, self.remaining())) }
@@ -154,9 +155,16 @@ impl<'a> Cursor<'a> {
 /// The item of `table` that a number from the file refers to.
 #[inline]
 pub(super) fn lookup<'t, T>(table: &'t [T], number: u64, noun: &str) -> Result<&'t T> {
-    #[cold]
-    fn missing(noun: &str, number: u64) -> Error {
-        error!("there is no {noun} with the number {number}")
-    }
     usize::try_from(number).ok().and_then(|index| table.get(index)).ok_or_else(|| missing(noun, number))
+}
+
+/// As [`lookup`], to change the item.
+#[inline]
+pub(super) fn lookup_mut<'t, T>(table: &'t mut [T], number: u64, noun: &str) -> Result<&'t mut T> {
+    usize::try_from(number).ok().and_then(|index| table.get_mut(index)).ok_or_else(|| missing(noun, number))
+}
+
+#[cold]
+pub(super) fn missing(noun: &str, number: u64) -> Error {
+    error!("there is no {noun} with the number {number}")
 }

@@ -64,7 +64,7 @@ impl<'r, 'a> Decoder<'r, 'a> {
     }
 
     /// Reads a reference to a location.
-    #[inline]
+    #[inline(always)]
     pub fn loc(&mut self) -> Result<Loc> {
         self.tables.loc(self.varint()?)
     }
@@ -76,7 +76,7 @@ impl<'r, 'a> Decoder<'r, 'a> {
     }
 
     /// Reads a reference to a type.
-    #[inline]
+    #[inline(always)]
     pub fn ty(&mut self) -> Result<Type> {
         self.tables.ty(self.varint()?)
     }

@@ -1,13 +1,18 @@
 //! Reading ops, blocks and regions.
 
+use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
+use hashbrown::HashMap;
+use hashbrown::hash_map::Entry;
 use smallvec::SmallVec;
 use smalti_ir::builtin::ModuleOp;
-use smalti_ir::{Attr, Block, Ir, Loc, Op, OpState, Place, Region, Result, Type, Value, bail, ensure, error, limits};
+use smalti_ir::{
+    Attr, Block, Dict, Ir, Loc, Op, OpParts, OpState, Region, Result, Type, Value, bail, ensure, error, limits,
+};
 
 use super::Decoder;
-use super::cursor::lookup;
+use super::cursor::{lookup, lookup_mut, missing};
 use super::tables::{FileOp, Tables};
 use super::use_order::UseOrders;
 use crate::format::{has, section, since};
@@ -16,12 +21,30 @@ use crate::properties::segment_slots;
 /// The most regions that one op may have.
 const MOST_REGIONS: u64 = 1 << 14;
 
+/// A little less than a file takes for an op with a result, an operand or two, and a location.
+const USUAL_BYTES_OF_OP: usize = 11;
+
 #[derive(Clone, Copy)]
 enum Slot {
     Empty,
     /// Used before its definition; this stands in for it.
     Forward(Value),
     Defined(Value),
+}
+
+impl Slot {
+    /// The value in this slot. If there is none yet, a new argument of `stand_ins` takes its place.
+    #[inline]
+    fn value_or_stand_in(&mut self, ir: &mut Ir, stand_ins: Block) -> Value {
+        match *self {
+            Self::Defined(value) | Self::Forward(value) => value,
+            Self::Empty => {
+                let stand_in = ir.add_argument(stand_ins, Type::NONE, Loc::UNKNOWN);
+                *self = Self::Forward(stand_in);
+                stand_in
+            }
+        }
+    }
 }
 
 /// The region that is being read.
@@ -34,6 +57,29 @@ struct Scope<'b> {
     depth: usize,
 }
 
+/// Where the tables of the file have all that decides the attributes of an op.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct AttributeNumbers {
+    kind: u32,
+    dictionary: u32,
+    properties: u32,
+}
+
+impl Hash for AttributeNumbers {
+    #[inline]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write_u128(u128::from(self.kind) << 64 | u128::from(self.dictionary) << 32 | u128::from(self.properties));
+    }
+}
+
+/// The number of a part that an op does not have.
+const ABSENT: u32 = u32::MAX;
+
+struct Attributes {
+    properties: Box<[Option<Attr>]>,
+    discardable: Dict,
+}
+
 struct Reader<'i> {
     ir: &'i mut Ir,
     /// The values of all open regions.
@@ -41,8 +87,11 @@ struct Reader<'i> {
     /// Its arguments stand in for values that are not defined yet.
     stand_ins: Block,
     use_orders: UseOrders,
-    /// By its number: the kind of op that a set of properties was last read for, and what it gave.
-    known_properties: Vec<(u64, SmallVec<[Option<Attr>; 4]>)>,
+    /// Many ops share their attributes, which are sorted into properties and others only once.
+    known_attributes: HashMap<AttributeNumbers, Attributes>,
+    /// Those of the op that is being read.
+    result_types: Vec<Type>,
+    operands: Vec<Value>,
     /// How many more regions, blocks and values the file has bytes for.
     budget: u64,
 }
@@ -52,11 +101,21 @@ pub(super) fn read_module(ir: &mut Ir, tables: &Tables<'_>, range: Range<usize>)
     let mut state = OpState::of::<ModuleOp>(Loc::UNKNOWN);
     state.fill_regions(ir);
     let body = ir.add_block(state.regions[0], &[], Loc::UNKNOWN);
-    let (wrapper, stand_ins) = (ir.create_op(state)?, ir.create_block());
+    let wrapper = ir.create_op(state)?;
+    let stand_ins = ir.create_block();
 
-    let (known_properties, budget) = (Vec::new(), range.len() as u64);
-    let mut reader =
-        Reader { ir, slots: Vec::new(), stand_ins, use_orders: UseOrders::default(), known_properties, budget };
+    // Tables that grow step by step would be copied at each.
+    ir.reserve(range.len() / USUAL_BYTES_OF_OP);
+    let mut reader = Reader {
+        ir,
+        slots: Vec::new(),
+        stand_ins,
+        use_orders: UseOrders::default(),
+        known_attributes: HashMap::new(),
+        result_types: Vec::new(),
+        operands: Vec::new(),
+        budget: range.len() as u64,
+    };
     let outcome = tables.decode(range, |decoder| {
         reader.block(decoder, body, &mut Scope { blocks: &[], undefined: 0..0, base: 0, depth: 0 })?;
         reader.use_orders.apply(reader.ir, wrapper)
@@ -87,7 +146,8 @@ impl Reader<'_> {
         if block_count == 0 {
             return Ok(());
         }
-        let (first, value_count) = (self.slots.len(), self.spend(decoder.varint()?)?);
+        let first = self.slots.len();
+        let value_count = self.spend(decoder.varint()?)?;
         self.slots.resize(first + value_count, Slot::Empty);
         let blocks: SmallVec<[Block; 2]> =
             (0..block_count).map(|_| self.ir.add_block(region, &[], Loc::UNKNOWN)).collect();
@@ -125,39 +185,44 @@ impl Reader<'_> {
     }
 
     fn op(&mut self, decoder: &mut Decoder<'_, '_>, block: Block, scope: &mut Scope<'_>) -> Result<()> {
+        let tables = decoder.tables;
         let kind_number = decoder.varint()?;
-        let kind = lookup(&decoder.tables.ops, kind_number, "op name")?;
+        let kind = lookup(&tables.ops, kind_number, "op name")?;
         let parts = decoder.byte()?;
-        let mut state = OpState::new(kind.name, decoder.loc()?);
-        if parts & has::ATTRIBUTES != 0 {
-            read_attributes(decoder, &mut state)?;
-        }
-        if parts & has::PROPERTIES != 0 {
-            let number = decoder.varint()?;
-            let is_plain = kind.was_registered && parts & has::ATTRIBUTES == 0;
-            match self.known_properties.get(number as usize).filter(|known| is_plain && known.0 == kind_number) {
-                Some((_, known)) => state.properties.copy_from_slice(known),
-                None => {
-                    read_properties(decoder.tables, number, kind, &mut state)?;
-                    if is_plain {
-                        self.known_properties.resize(decoder.tables.properties.len(), (u64::MAX, SmallVec::new()));
-                        self.known_properties[number as usize] = (kind_number, SmallVec::from_slice(&state.properties));
-                    }
-                }
-            }
-        }
+        let loc = decoder.loc()?;
+        let numbers = AttributeNumbers {
+            kind: kind_number as u32,
+            dictionary: number_if(decoder, parts & has::ATTRIBUTES, "attribute")?,
+            properties: number_if(decoder, parts & has::PROPERTIES, "set of properties")?,
+        };
+        let known = match self.known_attributes.entry(numbers) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => entry.insert(Attributes::read(tables, kind, numbers)?),
+        };
+        self.result_types.clear();
         for _ in 0..count_if(decoder, parts & has::RESULTS)? {
-            state.result_types.push(decoder.ty()?);
+            self.result_types.push(decoder.ty()?);
         }
+        self.operands.clear();
         for _ in 0..count_if(decoder, parts & has::OPERANDS)? {
-            state.operands.push(self.operand(decoder.varint()?, scope)?);
+            let slot = lookup_mut(&mut self.slots[scope.base..], decoder.varint()?, "value")?;
+            self.operands.push(slot.value_or_stand_in(self.ir, self.stand_ins));
         }
-        for _ in 0..count_if(decoder, parts & has::SUCCESSORS)? {
-            state.successors.push(*lookup(scope.blocks, decoder.varint()?, "block")?);
+        let new = OpParts {
+            name: kind.name,
+            loc,
+            operands: &self.operands,
+            result_types: &self.result_types,
+            properties: &known.properties,
+            attributes: known.discardable,
+        };
+        let op = self.ir.insert_new(&new, block, None);
+        if parts & has::SUCCESSORS != 0 {
+            let successors: Vec<Block> =
+                decoder.list(|decoder| lookup(scope.blocks, decoder.varint()?, "block").copied())?;
+            self.ir.set_successors(op, &successors);
         }
-        let op = self.ir.create_op_from(&mut state)?;
-        self.ir.insert(op, Place::End(block))?;
-        for index in 0..op.results(self.ir).len() {
+        for index in 0..self.result_types.len() {
             self.define(op.results(self.ir)[index], scope)?;
         }
         if parts & has::USE_ORDERS != 0 {
@@ -187,19 +252,7 @@ impl Reader<'_> {
         read_each(decoder)
     }
 
-    #[inline]
-    fn operand(&mut self, number: u64, scope: &Scope<'_>) -> Result<Value> {
-        match *lookup(&self.slots[scope.base..], number, "value")? {
-            Slot::Defined(value) | Slot::Forward(value) => Ok(value),
-            Slot::Empty => {
-                let stand_in = self.ir.add_argument(self.stand_ins, Type::NONE, Loc::UNKNOWN);
-                self.slots[scope.base + number as usize] = Slot::Forward(stand_in);
-                Ok(stand_in)
-            }
-        }
-    }
-
-    #[inline]
+    #[inline(always)]
     fn define(&mut self, value: Value, scope: &mut Scope<'_>) -> Result<()> {
         let Some(slot) = scope.undefined.next() else { bail!("the region has more values than it announced") };
         if let Slot::Forward(stand_in) = std::mem::replace(&mut self.slots[slot], Slot::Defined(value)) {
@@ -210,14 +263,40 @@ impl Reader<'_> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn count_if(decoder: &mut Decoder<'_, '_>, part: u8) -> Result<usize> {
     if part == 0 { Ok(0) } else { decoder.count() }
 }
 
-fn read_attributes(decoder: &mut Decoder<'_, '_>, state: &mut OpState) -> Result<()> {
-    let cx = decoder.cx();
-    let mut attributes = decoder.attr_as("a dictionary", Attr::as_dict)?;
+/// Reads the number of a `noun`, if the op has that part.
+#[inline(always)]
+fn number_if(decoder: &mut Decoder<'_, '_>, part: u8, noun: &str) -> Result<u32> {
+    if part == 0 {
+        return Ok(ABSENT);
+    }
+    let number = decoder.varint()?;
+    if number < ABSENT.into() { Ok(number as u32) } else { Err(missing(noun, number)) }
+}
+
+impl Attributes {
+    #[cold]
+    fn read(tables: &Tables<'_>, kind: &FileOp, numbers: AttributeNumbers) -> Result<Self> {
+        let mut state = OpState::new(kind.name, Loc::UNKNOWN);
+        if numbers.dictionary != ABSENT {
+            read_dictionary(tables, numbers.dictionary.into(), &mut state)?;
+        }
+        if numbers.properties != ABSENT {
+            read_properties(tables, numbers.properties.into(), kind, &mut state)?;
+        }
+        state.sort_attributes(tables.cx);
+        Ok(Self { properties: state.properties[..].into(), discardable: tables.cx.dict(&state.attributes) })
+    }
+}
+
+fn read_dictionary(tables: &Tables<'_>, number: u64, state: &mut OpState) -> Result<()> {
+    let cx = tables.cx;
+    let attr = tables.attr(number)?;
+    let mut attributes = attr.as_dict(cx).ok_or_else(|| error!("expected a dictionary, found {}", attr.brief(cx)))?;
     for (slot, old_name, _) in segment_slots(state.name.def()) {
         state.properties[slot] = attributes.get(cx, old_name);
         attributes = attributes.with(cx, old_name, None);

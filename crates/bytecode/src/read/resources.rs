@@ -1,6 +1,6 @@
 //! Reading the resource sections.
 
-use smalti_ir::{Blob, Name, Result, ensure};
+use smalti_ir::{Blob, Context, Name, Result, ensure};
 
 use super::cursor::lookup;
 use super::tables::Tables;
@@ -29,7 +29,7 @@ impl Tables<'_> {
                     ensure!(kind == BLOB_RESOURCE, "a builtin resource must be a blob");
                     let name = self.cx.declare_resource(key.bytes(self.cx));
                     if !range.is_empty() {
-                        self.cx.set_resource(name, self.file.read_all(range, read_blob)?);
+                        self.cx.set_resource(name, self.file.read_all(range, |cursor| read_blob(self.cx, cursor))?);
                     }
                     names.push(name);
                 }
@@ -39,8 +39,9 @@ impl Tables<'_> {
     }
 }
 
-fn read_blob(cursor: &mut Cursor<'_>) -> Result<Blob> {
-    let (alignment, length) = (cursor.varint()?, cursor.varint()?);
+fn read_blob(cx: &Context, cursor: &mut Cursor<'_>) -> Result<Blob> {
+    let alignment = cursor.varint()?;
+    let length = cursor.varint()?;
     cursor.align(alignment)?;
-    Blob::new(cursor.take(length)?, alignment.try_into().unwrap_or(0))
+    Blob::read_from(cx, cursor.take(length)?, alignment.try_into().unwrap_or(0))
 }

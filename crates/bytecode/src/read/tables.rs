@@ -191,12 +191,13 @@ impl<'a> Tables<'a> {
         self.resolve(lookup(&self.attrs, number, "attribute")?)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn loc(&self, number: u64) -> Result<Loc> {
         let known = lookup(&self.locs, number, "attribute")?;
-        if let Some(loc) = known.get() {
-            return Ok(loc);
-        }
+        known.get().map_or_else(|| self.new_loc(number, known), Ok)
+    }
+
+    fn new_loc(&self, number: u64, known: &Cell<Option<Loc>>) -> Result<Loc> {
         let attr = self.attr(number)?;
         known.set(attr.as_loc(self.cx));
         known.get().ok_or_else(|| error!("expected a location, found {}", attr.brief(self.cx)))
@@ -248,12 +249,17 @@ type LazyString<'a> = (&'a [u8], Cell<Option<Name>>);
 
 /// The lengths come first, the last string's first. Each counts a NUL at the end.
 fn read_strings<'a>(cursor: &mut Cursor<'a>) -> Result<Vec<LazyString<'a>>> {
-    let lengths = (0..cursor.count()?).map(|_| cursor.varint()).collect::<Result<Vec<_>>>()?;
-    let strings = lengths.into_iter().rev().map(|length| {
+    let count = cursor.count()?;
+    let mut lengths = Vec::with_capacity(count);
+    for _ in 0..count {
+        lengths.push(cursor.varint()?);
+    }
+    let mut strings = Vec::with_capacity(count);
+    for &length in lengths.iter().rev() {
         let (_, text) = cursor.take(length)?.split_last().ok_or_else(|| error!("a string lacks its end"))?;
-        Ok((text, Cell::new(None)))
-    });
-    strings.collect()
+        strings.push((text, Cell::new(None)));
+    }
+    Ok(strings)
 }
 
 /// The three forms in which an attribute or a type can be stored.

@@ -16,6 +16,8 @@ pub(super) enum Piece {
     Type(Type),
     String(Name),
     Resource(Name),
+    /// The data of a dense attribute, which is too large to copy.
+    LargeData(Attr),
     /// An index into [`Encoder::runs`].
     Run(u32),
 }
@@ -29,8 +31,8 @@ pub struct Encoder<'c> {
 }
 
 impl<'c> Encoder<'c> {
-    pub(super) fn new(cx: &'c Context, uses_recent_codes: bool) -> Self {
-        Self { cx, uses_recent_codes, pieces: Vec::new(), runs: Vec::new() }
+    pub(super) fn new(cx: &'c Context, uses_recent_codes: bool, expected_pieces: usize) -> Self {
+        Self { cx, uses_recent_codes, pieces: Vec::with_capacity(expected_pieces), runs: Vec::new() }
     }
 
     /// The context of what is written.
@@ -165,8 +167,13 @@ impl<'c> Encoder<'c> {
     pub fn elements(&mut self, elements: Attr) -> Result<()> {
         let dense = elements.as_dense(self.cx).ok_or_else(|| error!("{} is not dense", elements.brief(self.cx)))?;
         let pack = |flags: &[u8]| flags.iter().rev().fold(0, |byte, &flag| byte << 1 | flag);
+        let is_packed = dense.scalar().width() == 1 && !dense.is_complex();
         match dense.bytes() {
-            data if dense.scalar().width() != 1 || dense.is_complex() => self.blob(data),
+            data if !is_packed && elements.large_data(self.cx).is_some() => {
+                self.varint(data.len() as u64);
+                self.pieces.push(Piece::LargeData(elements));
+            }
+            data if !is_packed => self.blob(data),
             [1] => self.blob(&[0xFF]),
             flags => self.blob(flags.chunks(8).map(pack).collect::<Vec<_>>()),
         }

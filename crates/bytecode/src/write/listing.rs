@@ -1,11 +1,11 @@
 //! The ops of a file as compact records, so that the IR itself is read only once.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::Range;
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 use smalti_ir::def::Traits;
-use smalti_ir::{Attr, Block, Error, Ir, Loc, Op, OpName, Region, Result, SideTable, Value};
+use smalti_ir::{Attr, Block, Dict, Error, Ir, Loc, Op, OpName, Region, Result, SideTable, Type, Value};
 
 use super::Numbering;
 
@@ -16,11 +16,44 @@ const NO_REGION: u32 = u32::MAX;
 pub(super) struct Form {
     /// The first op of this form.
     pub sample: Op,
+    pub head: Head,
+    result_types: Box<[Type]>,
+    properties: Box<[Option<Attr>]>,
+    uses: u32,
+}
+
+/// The parts of a form that have a fixed size.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Head {
+    name: OpName,
+    attributes: Dict,
     pub operand_count: u32,
     /// Whether its ops have successors or regions.
     pub has_structure: bool,
-    uses: u32,
-    key: Range<usize>,
+}
+
+impl Head {
+    #[inline]
+    fn of(ir: &Ir, op: Op) -> Self {
+        Self {
+            name: op.op_name(ir),
+            attributes: op.discardable_attrs(ir),
+            operand_count: op.operands(ir).len() as u32,
+            has_structure: !op.regions(ir).is_empty() || !op.successors(ir).is_empty(),
+        }
+    }
+}
+
+impl Hash for Head {
+    #[inline]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let name = match self.name {
+            OpName::Registered(def) => std::ptr::from_ref(def).addr(),
+            OpName::Unregistered(name) => Attr::from(name).index(),
+        };
+        hasher.write_usize(name ^ (self.operand_count as usize).rotate_right(16));
+        self.attributes.hash(hasher);
+    }
 }
 
 pub(super) struct OpRecord {
@@ -70,7 +103,6 @@ pub(super) struct Listing {
     use_counts: Vec<u8>,
     form_places: HashTable<(u64, u32)>,
     hasher: DefaultHashBuilder,
-    keys: Vec<u32>,
 }
 
 impl Listing {
@@ -95,7 +127,6 @@ impl Listing {
             use_counts: vec![0; ir.value_capacity()],
             form_places: HashTable::new(),
             hasher: DefaultHashBuilder::default(),
-            keys: Vec::new(),
         };
         let mut waiting = Vec::new();
         listing.list_op(ir, root, NO_REGION, numbering, &mut waiting)?;
@@ -120,7 +151,9 @@ impl Listing {
         numbering: &mut Numbering<'_>,
         waiting: &mut Vec<RegionRecord>,
     ) -> Result<()> {
-        let (region, place, start) = (record.region, self.regions.len() as u32, self.operands.len());
+        let region = record.region;
+        let place = self.regions.len() as u32;
+        let start = self.operands.len();
         self.region_places[region] = place;
         self.regions.push(record);
         let mut next = ValueRecord { region: place, number: 0 };
@@ -129,14 +162,17 @@ impl Listing {
             next.number += 1;
         };
         for (block, block_place) in region.blocks(ir).zip(0..) {
-            let (first_op, first_operand) = (self.ops.len(), self.operands.len());
+            let first_op = self.ops.len();
+            let first_operand = self.operands.len();
             for argument in block.arguments(ir) {
                 define(&mut self.values, argument);
                 numbering.count_loc(argument.loc(ir))?;
                 numbering.count_type(argument.ty(ir))?;
             }
             for op in block.ops(ir) {
-                op.results(ir).iter().for_each(|result| define(&mut self.values, result));
+                for result in op.results(ir) {
+                    define(&mut self.values, result);
+                }
                 self.list_op(ir, op, place, numbering, waiting).map_err(|error| op.blame(ir, error))?;
             }
             self.blocks[block] = BlockRecord { place: block_place, ops: first_op..self.ops.len(), first_operand };
@@ -151,7 +187,7 @@ impl Listing {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn list_op(
         &mut self,
         ir: &Ir,
@@ -168,10 +204,11 @@ impl Listing {
                 self.shared_values.push(operand);
             }
         }
-        let (form, loc) = (self.form_of(ir, op, numbering)?, op.loc(ir));
+        let form = self.form_of(ir, op, numbering)?;
+        let loc = op.loc(ir);
         numbering.count_loc(loc)?;
         self.ops.push(OpRecord { op, form, loc });
-        if self.forms[form as usize].has_structure {
+        if self.forms[form as usize].head.has_structure {
             let home = op.parent_region(ir);
             if op.successors(ir).iter().any(|block| region == NO_REGION || block.parent_region(ir) != home) {
                 return Err(op.error(ir, "branches to a block outside its region"));
@@ -183,35 +220,36 @@ impl Listing {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn form_of(&mut self, ir: &Ir, op: Op, numbering: &mut Numbering<'_>) -> Result<u32> {
-        let name = match op.op_name(ir) {
-            OpName::Registered(def) => std::ptr::from_ref(def).addr() as u64,
-            // The addresses of definitions are even.
-            OpName::Unregistered(name) => (Attr::from(name).index() as u64) << 1 | 1,
-        };
-        let has_structure = !op.regions(ir).is_empty() || !op.successors(ir).is_empty();
-        let (start, operand_count) = (self.keys.len(), op.operands(ir).len() as u32);
-        let counts = [operand_count << 1 | u32::from(has_structure), op.results(ir).len() as u32];
-        let attributes = Attr::from(op.discardable_attrs(ir)).index() as u32;
-        self.keys.extend([name as u32, (name >> 32) as u32, counts[0], counts[1], attributes]);
-        self.keys.extend(op.result_types(ir).map(|ty| ty.index() as u32));
-        self.keys.extend(op.properties(ir).iter().map(|value| value.map_or(0, |attr| attr.index() as u32 + 1)));
+        let head = Head::of(ir, op);
+        let results = op.results(ir);
+        let properties = op.properties(ir);
+        let mut hasher = self.hasher.build_hasher();
+        head.hash(&mut hasher);
+        for result in results {
+            result.ty(ir).hash(&mut hasher);
+        }
+        for property in properties {
+            hasher.write_u32(property.map_or(0, Attr::index) as u32);
+        }
+        let hash = hasher.finish();
 
-        let key = &self.keys[start..];
-        let hash = self.hasher.hash_one(key);
-        let is_same = |&(other, place): &(u64, u32)| {
-            other == hash && self.keys[self.forms[place as usize].key.clone()].iter().eq(key)
-        };
-        if let Some(&(_, place)) = self.form_places.find(hash, is_same) {
-            self.keys.truncate(start);
-            self.forms[place as usize].uses += 1;
-            return Ok(place);
+        for &(_, place) in self.form_places.iter_hash(hash) {
+            let form = &mut self.forms[place as usize];
+            if form.head == head
+                && ir.types_of(results).eq(form.result_types.iter().copied())
+                && properties.iter().eq(&form.properties)
+            {
+                form.uses += 1;
+                return Ok(place);
+            }
         }
         numbering.count_form(ir, op, 1)?;
         let place = self.forms.len() as u32;
-        self.forms.push(Form { sample: op, operand_count, has_structure, uses: 1, key: start..self.keys.len() });
-        self.form_places.insert_unique(hash, (hash, place), |entry| entry.0);
+        let result_types = op.result_types(ir).collect();
+        self.forms.push(Form { sample: op, head, result_types, properties: properties.into(), uses: 1 });
+        self.form_places.insert_unique(hash, (hash, place), |&(hash, _)| hash);
         Ok(place)
     }
 

@@ -29,8 +29,8 @@ pub(super) struct Table<T> {
 }
 
 impl<T> Table<T> {
-    fn new() -> Self {
-        Self { found: Vec::new(), sorted: Vec::new(), tallies: Vec::new() }
+    fn with_capacity(capacity: usize) -> Self {
+        Self { found: Vec::with_capacity(capacity), sorted: Vec::new(), tallies: Vec::new() }
     }
 
     /// Counts `uses` more, and tells whether there was one before.
@@ -39,6 +39,7 @@ impl<T> Table<T> {
         self.tallies.get_mut(index).filter(|tally| **tally > 0).map(|tally| *tally += uses).is_some()
     }
 
+    #[inline]
     fn insert(&mut self, index: usize, item: T, dialect: u32) {
         if index >= self.tallies.len() {
             self.tallies.resize((index + 1).next_power_of_two(), 0);
@@ -49,18 +50,27 @@ impl<T> Table<T> {
 
     /// Among numbers of one length in bytes, entries of one dialect come together, which makes their runs long.
     fn assign_numbers(&mut self) {
-        let (found, tallies) = (&self.found, &mut self.tallies);
-        self.sorted = (0..found.len() as u32).collect();
-        sort_by_small_key(&mut self.sorted, |place| !tallies[found[place as usize].index as usize]);
-        let (mut rest, mut size, mut first_dialect) = (&mut self.sorted[..], 0u64, 0);
+        let Self { found, tallies, sorted } = self;
+        // The most used come first, and among equally used those that were found first.
+        *sorted = (0..found.len() as u32).rev().collect();
+        sort_by_small_key(sorted, |place| tallies[found[place as usize].index as usize]);
+        sorted.reverse();
+
+        let dialect = |place: u32| found[place as usize].dialect;
+        let mut rest = &mut sorted[..];
+        let mut group_size = 0u64;
+        // The dialect with which a group ends goes first in the next.
+        let mut first_dialect = 0;
         for bytes in 1..=8 {
-            size = (1 << (7 * bytes)) - size;
-            let (group, later) = rest.split_at_mut(size.min(rest.len() as u64) as usize);
-            let dialect = |place: u32| found[place as usize].dialect;
+            group_size = (1 << (7 * bytes)) - group_size;
+            let (group, later) = rest.split_at_mut(group_size.min(rest.len() as u64) as usize);
             sort_by_small_key(group, |place| if dialect(place) == first_dialect { 0 } else { dialect(place) + 1 });
-            (first_dialect, rest) = (group.last().copied().map_or(0, dialect), later);
+            first_dialect = group.last().copied().map_or(0, dialect);
+            rest = later;
         }
-        (0..).zip(&self.sorted).for_each(|(number, &place)| tallies[found[place as usize].index as usize] = number);
+        for (number, &place) in (0..).zip(&*sorted) {
+            tallies[found[place as usize].index as usize] = number;
+        }
     }
 
     #[inline]
@@ -80,13 +90,25 @@ impl<T> Table<T> {
     }
 }
 
-/// A stable sort that is quick when `items` have few distinct keys.
+/// A stable sort that is quick when most keys are small.
 fn sort_by_small_key(items: &mut [u32], key: impl Fn(u32) -> u32) {
-    let mut buckets = HashMap::<u32, Vec<u32>>::new();
-    items.iter().for_each(|&item| buckets.entry(key(item)).or_default().push(item));
-    let mut buckets: Vec<_> = buckets.into_iter().collect();
-    buckets.sort_unstable_by_key(|bucket| bucket.0);
-    items.iter_mut().zip(buckets.into_iter().flat_map(|bucket| bucket.1)).for_each(|(item, sorted)| *item = sorted);
+    const BUCKETS: usize = 64;
+    // The last bucket takes all large keys.
+    let buckets: Vec<u8> = items.iter().map(|&item| key(item).min(BUCKETS as u32 - 1) as u8).collect();
+    let mut starts = [0; BUCKETS + 1];
+    for &bucket in &buckets {
+        starts[usize::from(bucket) + 1] += 1;
+    }
+    for bucket in 1..BUCKETS {
+        starts[bucket] += starts[bucket - 1];
+    }
+    let first_large = starts[BUCKETS - 1];
+    for (item, bucket) in items.to_vec().into_iter().zip(buckets) {
+        let next = &mut starts[usize::from(bucket)];
+        items[*next] = item;
+        *next += 1;
+    }
+    items[first_large..].sort_by_key(|&item| key(item));
 }
 
 /// The recorded form of an attribute or type.
@@ -129,17 +151,17 @@ impl<'c> Numbering<'c> {
             .try_for_each(|&name| crate::format::check_op_name(split_op_name(self.cx, name).into()))
     }
 
-    pub fn new(cx: &'c Context, options: &'c WriteOptions) -> Self {
+    pub fn new(cx: &'c Context, options: &'c WriteOptions, op_count: usize) -> Self {
         Self {
             cx,
             options,
-            encoder: Encoder::new(cx, !options.for_older_readers),
+            encoder: Encoder::new(cx, !options.for_older_readers, 2 * op_count),
             dialects: Vec::new(),
             dialect_numbers: HashMap::new(),
-            op_names: Table::new(),
+            op_names: Table::with_capacity(0),
             op_name_places: HashMap::new(),
-            attrs: Table::new(),
-            types: Table::new(),
+            attrs: Table::with_capacity(op_count),
+            types: Table::with_capacity(0),
             resources: Vec::new(),
             resource_numbers: HashMap::new(),
             pending: Vec::new(),
@@ -206,11 +228,13 @@ impl<'c> Numbering<'c> {
         place
     }
 
+    #[inline(always)]
     fn visit_dialect(&mut self, name: &'c [u8]) -> u32 {
         // Nearly always builtin, which the module brings first.
-        if self.dialects.first() == Some(&name) {
-            return 0;
-        }
+        if self.dialects.first() == Some(&name) { 0 } else { self.visit_other_dialect(name) }
+    }
+
+    fn visit_other_dialect(&mut self, name: &'c [u8]) -> u32 {
         *self.dialect_numbers.entry(name).or_insert_with(|| {
             self.dialects.push(name);
             self.dialects.len() as u32 - 1
@@ -260,22 +284,25 @@ impl<'c> Numbering<'c> {
     }
 
     fn record_attr(&mut self, attr: Attr) -> Result<()> {
-        let (cx, start) = (self.cx, self.encoder.pieces.len());
-        let (dialect, is_binary) = match attr.kind(cx) {
+        let cx = self.cx;
+        let start = self.encoder.pieces.len();
+        let kind = attr.kind(cx);
+        let (dialect, is_binary) = match kind {
             AttrKind::Dialect { def, params } => {
                 (def.dialect.name.as_bytes(), codec::write(&mut self.encoder, def, params)?)
             }
             AttrKind::Opaque { dialect, .. } => (dialect.bytes(cx), false),
-            _ => (builtin::NAME.as_bytes(), builtin::write_attr(&mut self.encoder, attr)?),
+            _ => (builtin::NAME.as_bytes(), builtin::write_attr(&mut self.encoder, attr, kind)?),
         };
-        let (body, dialect) =
-            (self.finish_body(start, is_binary, || attr.display(cx).to_string()), self.visit_dialect(dialect));
+        let body = self.finish_body(start, is_binary, || attr.display(cx).to_string());
+        let dialect = self.visit_dialect(dialect);
         self.attrs.insert(attr.index(), body, dialect);
         Ok(())
     }
 
     fn record_type(&mut self, ty: Type) -> Result<()> {
-        let (cx, start) = (self.cx, self.encoder.pieces.len());
+        let cx = self.cx;
+        let start = self.encoder.pieces.len();
         let (dialect, is_binary) = match ty.kind(cx) {
             TypeKind::Dialect { def, params } => {
                 (def.dialect.name.as_bytes(), codec::write(&mut self.encoder, def, params)?)
@@ -283,8 +310,8 @@ impl<'c> Numbering<'c> {
             TypeKind::Opaque { dialect, .. } => (dialect.bytes(cx), false),
             _ => (builtin::NAME.as_bytes(), builtin::write_type(&mut self.encoder, ty)),
         };
-        let (body, dialect) =
-            (self.finish_body(start, is_binary, || ty.display(cx).to_string()), self.visit_dialect(dialect));
+        let body = self.finish_body(start, is_binary, || ty.display(cx).to_string());
+        let dialect = self.visit_dialect(dialect);
         self.types.insert(ty.index(), body, dialect);
         Ok(())
     }

@@ -50,7 +50,7 @@ pub(super) fn write(ir: &Ir, listing: &Listing, numbering: &Numbering<'_>, versi
     writer.ops(&listing.ops[..1], &[])?;
     let mut section = Output::default();
     section.count(writer.property_numbers.len());
-    section.bytes(writer.properties.as_bytes());
+    section.append(writer.properties);
     Ok((writer.out, section))
 }
 
@@ -72,9 +72,11 @@ impl Writer<'_> {
             self.out.varint(self.numbering.attr(loc));
             self.out.bytes(&template.middle);
             let own;
-            (own, operands) = operands.split_at(form.operand_count as usize);
-            own.iter().for_each(|&index| self.out.varint(listing.value(index)));
-            if form.has_structure || self.use_orders.concern(op) {
+            (own, operands) = operands.split_at(form.head.operand_count as usize);
+            for &index in own {
+                self.out.varint(listing.value(index));
+            }
+            if form.head.has_structure || self.use_orders.concern(op) {
                 let parts = limits::with_stack(|| self.rare_parts(op))?;
                 self.out.add_bits(parts_offset, parts);
             }
@@ -96,9 +98,9 @@ impl Writer<'_> {
             middle.varint(properties);
         }
         parts |= list(&mut middle, has::RESULTS, op.result_types(self.ir).map(|ty| numbering.ty(ty)));
-        if form.operand_count > 0 {
+        if form.head.operand_count > 0 {
             parts |= has::OPERANDS;
-            middle.varint(form.operand_count.into());
+            middle.varint(form.head.operand_count.into());
         }
         Ok(Template { name, parts, middle: middle.into_bytes().into() })
     }

@@ -102,6 +102,7 @@ impl<'w> TableWriter<'w> {
                 Piece::Type(ty) => out.varint(numbering.ty(ty)),
                 Piece::String(text) => out.varint(self.string(text)),
                 Piece::Resource(name) => out.varint(numbering.resource(name)),
+                Piece::LargeData(attr) => out.attach(attr.large_data(self.cx).unwrap_or_default()),
                 Piece::Run(index) => out.bytes(&numbering.encoder.runs[index as usize]),
             }
         }
@@ -125,7 +126,7 @@ impl<'w> TableWriter<'w> {
                 data.varint(alignment.into());
                 data.count(blob.data().len());
                 data.align(alignment as usize);
-                data.bytes(blob.data());
+                data.attach(blob.shared_data());
             }
             sizes.varint(self.string(name));
             sizes.count(data.len() - start);
@@ -142,7 +143,7 @@ impl<'w> TableWriter<'w> {
         texts.iter().rev().for_each(|text| sizes.count(text.len() + 1));
         file.byte(section::STRINGS);
         file.count(sizes.len() + texts.iter().map(|text| text.len() + 1).sum::<usize>());
-        file.bytes(sizes.as_bytes());
+        file.append(sizes);
         texts.iter().for_each(|text| file.nul_terminated(text));
     }
 }

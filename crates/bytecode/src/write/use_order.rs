@@ -35,7 +35,7 @@ impl UseOrders {
     fn rank(&mut self, ir: &Ir, listing: &Listing, records: &[OpRecord], next: &mut u32) {
         for record in records {
             (self.ranks[record.op.index()], *next) = (*next, *next + 1);
-            if listing.forms[record.form as usize].has_structure {
+            if listing.forms[record.form as usize].head.has_structure {
                 for block in record.op.regions(ir).iter().flat_map(|region| region.blocks(ir)) {
                     let inner = &listing.ops[listing.blocks[block].ops.clone()];
                     limits::with_stack(|| self.rank(ir, listing, inner, next));

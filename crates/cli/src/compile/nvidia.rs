@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use smalti::ir::{ParseOptions, bail, ensure};
+use smalti::ir::{bail, ensure};
 use smalti::nvidia::{self, Kernel, Options, Output};
 use smalti::{Ir, Result, mosaic_gpu, tt};
 
@@ -73,7 +73,7 @@ fn outputs(flags: &Flags, emit: Emit) -> Result<Vec<Output>> {
 /// Each kernel of `input`, with each set of `options`.
 fn compile(input: &Input, options: &[Options], outputs: &[Output]) -> Result<Vec<Result<Kernel>>> {
     let mut ir = Ir::new(&smalti::context());
-    let module = smalti::read(&mut ir, &input.bytes, &ParseOptions::file(&input.name))?;
+    let module = input.module(&mut ir)?;
     if let Some(function) = module.children(&ir).find(|op| op.is::<tt::FuncOp>(&ir)) {
         return Err(function.error(&ir, "Triton's kernels are compiled only for AMD's GPUs, such as gfx942"));
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use smalti::ir::{ParseOptions, error};
+use smalti::ir::error;
 use smalti::{Ir, Result, mosaic_gpu};
 
 use super::Flags;
@@ -21,7 +21,7 @@ pub fn run(flags: &Flags) -> Result<(), Failed> {
 
 fn report(input: &Input, as_json: bool) -> Result<String> {
     let mut ir = Ir::new(&smalti::context());
-    let module = smalti::read(&mut ir, &input.bytes, &ParseOptions::file(&input.name))?;
+    let module = input.module(&mut ir)?;
     let report = mosaic_gpu::layout_report(&mut ir, module)?;
     Ok(if as_json { report.to_json() } else { report.to_string() })
 }

@@ -96,7 +96,7 @@ struct Job<'a> {
 /// A finished module. Bytecode is made early, because that can fail; text is written as it is printed.
 enum Product {
     Text(Op),
-    Bytecode(Vec<u8>),
+    Bytecode(bytecode::Encoded),
 }
 
 /// The product of a chunk, or `None` where an error was expected.
@@ -106,7 +106,9 @@ impl Job<'_> {
     fn process(&mut self, chunk: &Chunk<'_>) -> Result<Processed, Failed> {
         let cx = smalti::context();
         cx.allow_unregistered_dialects(self.flags.allow_unregistered_dialect);
-        let (mut ir, mut warnings) = (Ir::new(&cx), Vec::new());
+        self.input.share_with(&cx);
+        let mut ir = Ir::new(&cx);
+        let mut warnings = Vec::new();
         let module = self.transform(&mut ir, chunk, &mut warnings).and_then(|module| self.encode(&mut ir, module));
         if self.flags.verify_diagnostics {
             expectations::check(self.input, chunk, module.as_ref().err(), &warnings)?;
@@ -125,7 +127,8 @@ impl Job<'_> {
 
     fn transform(&mut self, ir: &mut Ir, chunk: &Chunk<'_>, warnings: &mut Vec<Error>) -> Result<Op> {
         let mut options = ParseOptions::file(&self.input.name);
-        (options.first_line, options.verify) = (chunk.first_line, false);
+        options.first_line = chunk.first_line;
+        options.verify = false;
         let read = if self.flags.deserialize { smalti::read } else { smalti::read_verbatim };
         let module = self.timed("read", || read(ir, chunk.text, &options))?;
         if self.flags.deserialize && portable::artifact_version(chunk.text).is_none() {
@@ -151,12 +154,12 @@ impl Job<'_> {
     }
 
     fn encode(&mut self, ir: &mut Ir, module: Op) -> Result<Product> {
-        let bytes = match (self.flags.serialize, self.flags.bytecode_options()) {
-            (Some(target), _) => self.timed("serialize", || portable::serialize(ir, module, target)),
-            (None, Some(options)) => self.timed("encode", || bytecode::write(ir, module, &options)),
+        let file = match (self.flags.serialize, self.flags.bytecode_options()) {
+            (Some(target), _) => self.timed("serialize", || portable::encode(ir, module, target)),
+            (None, Some(options)) => self.timed("encode", || bytecode::encode(ir, module, &options)),
             (None, None) => return Ok(Product::Text(module)),
         };
-        bytes.map(Product::Bytecode)
+        file.map(Product::Bytecode)
     }
 
     fn write(&self, modules: &[Processed], out: &mut dyn Write) -> std::io::Result<()> {
@@ -168,7 +171,7 @@ impl Job<'_> {
                 Some((ir, Product::Text(module))) => {
                     ir.display(*module).with(self.flags.print_options()).write_to(out)?
                 }
-                Some((_, Product::Bytecode(bytes))) => out.write_all(bytes)?,
+                Some((_, Product::Bytecode(file))) => file.write_to(out)?,
                 None => {}
             }
         }

@@ -15,7 +15,7 @@ impl From<bool> for Attr {
 impl Context {
     /// Interns a string. It converts to a string attribute with `into()`.
     pub fn intern(&self, text: impl AsRef<[u8]>) -> Name {
-        Name(self.intern_attr(AttrKind::String(text.as_ref())))
+        Name(self.intern_string(text.as_ref()))
     }
 
     /// `"text"`

@@ -20,7 +20,7 @@ pub(crate) use stored::StoredAttr;
 use crate::affine::{AffineMap, IntegerSet};
 use crate::def::ParamDef;
 use crate::id::Id;
-use crate::{Context, LocKind, Type};
+use crate::{Context, Loc, LocKind, Type};
 
 /// An attribute. Equal attributes of one context have equal ids.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -124,10 +124,7 @@ impl Name {
     /// The string's bytes.
     #[inline]
     pub fn bytes(self, cx: &Context) -> &[u8] {
-        match self.0.kind(cx) {
-            AttrKind::String(bytes) => bytes,
-            _ => &[],
-        }
+        cx.0.attrs.get(self.0.0).and_then(StoredAttr::bytes).unwrap_or_default()
     }
 
     /// The string, with U+FFFD in place of bytes that are not UTF-8.
@@ -147,7 +144,20 @@ impl Context {
     /// The attribute of this kind, which is neither checked nor brought to its normal form.
     /// The verifier refuses one that cannot exist.
     pub fn intern_attr(&self, kind: AttrKind<'_>) -> Attr {
-        Attr(self.0.attrs.intern(kind, |stored| stored.view() == kind, || StoredAttr::from(kind)))
+        match kind {
+            AttrKind::String(text) => self.intern_string(text),
+            AttrKind::Loc(kind) => self.intern_loc(kind).into(),
+            _ => Attr(self.0.attrs.intern(kind, |stored| stored.view() == kind, || StoredAttr::new(self, kind))),
+        }
+    }
+
+    /// Strings and locations are most of a program's attributes, so they do not go through [`AttrKind`].
+    pub(crate) fn intern_string(&self, text: &[u8]) -> Attr {
+        Attr(self.0.attrs.intern(text, |stored| stored.bytes() == Some(text), || StoredAttr::string(text)))
+    }
+
+    pub(crate) fn intern_loc(&self, kind: LocKind<'_>) -> Loc {
+        Loc(Attr(self.0.attrs.intern(kind, |stored| stored.loc() == Some(kind), || StoredAttr::from_loc(kind))))
     }
 }
 

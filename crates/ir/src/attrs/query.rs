@@ -1,6 +1,6 @@
 //! Reading an attribute as a Rust value. Each answer is `None` for another kind.
 
-use super::{Attr, AttrKind, Dict, Name};
+use super::{Attr, AttrKind, Dict, Name, StoredAttr};
 use crate::affine::AffineMap;
 use crate::def::ParamDef;
 use crate::{Context, Loc, Type};
@@ -36,9 +36,9 @@ impl Attr {
     /// The interned text of a string.
     #[inline]
     pub fn as_name(self, cx: &Context) -> Option<Name> {
-        match self.kind(cx) {
-            AttrKind::String(_) => Some(Name(self)),
-            AttrKind::TypedString { text, .. } => Some(text),
+        match *cx.0.attrs.get(self.0)? {
+            StoredAttr::Text(_) | StoredAttr::Bytes(_) => Some(Name(self)),
+            StoredAttr::TypedString { text, .. } => Some(text),
             _ => None,
         }
     }
@@ -102,7 +102,7 @@ impl Attr {
     /// This attribute as a location.
     #[inline]
     pub fn as_loc(self, cx: &Context) -> Option<Loc> {
-        matches!(self.kind(cx), AttrKind::Loc(_)).then_some(Loc(self))
+        cx.0.attrs.get(self.0)?.loc().map(|_| Loc(self))
     }
 
     /// The parameters of this attribute, if `def` defines it.

@@ -1,9 +1,12 @@
 //! The owned form of [`AttrKind`], which the interner keeps.
 
+use bytes::Bytes;
+
 use super::{Attr, AttrKind, Name, NamedAttr};
 use crate::affine::{AffineMap, IntegerSet};
 use crate::def::ParamDef;
-use crate::{FileRange, Loc, LocKind, Type};
+use crate::shared_data::LARGE_DATA;
+use crate::{Context, FileRange, Loc, LocKind, Type};
 
 pub(crate) enum StoredAttr {
     Unit,
@@ -43,6 +46,11 @@ pub(crate) enum StoredAttr {
     Dense {
         ty: Type,
         data: Box<[u8]>,
+    },
+    /// Its data may be part of the input, and writers can hand it on without a copy.
+    LargeDense {
+        ty: Type,
+        data: Box<Bytes>,
     },
     DenseStrings {
         ty: Type,
@@ -104,6 +112,28 @@ impl StoredAttr {
         }
     }
 
+    /// The bytes of a string.
+    #[inline]
+    pub fn bytes(&self) -> Option<&[u8]> {
+        match self {
+            Self::Text(text) => Some(text.as_bytes()),
+            Self::Bytes(forms) => Some(&forms.0),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn loc(&self) -> Option<LocKind<'_>> {
+        Some(match *self {
+            Self::UnknownLoc => LocKind::Unknown,
+            Self::FileLoc(range) => LocKind::File(range),
+            Self::NameLoc { name, child } => LocKind::Name { name, child },
+            Self::CallSiteLoc { callee, caller } => LocKind::CallSite { callee, caller },
+            Self::FusedLoc { ref locs, metadata } => LocKind::Fused { locs, metadata },
+            _ => return None,
+        })
+    }
+
     #[inline(always)]
     pub fn view(&self) -> AttrKind<'_> {
         use AttrKind as Kind;
@@ -122,6 +152,7 @@ impl StoredAttr {
             Self::Symbol { root, ref nested } => Kind::Symbol { root, nested },
             Self::DenseArray { element, ref values } => Kind::DenseArray { element, values },
             Self::Dense { ty, ref data } => Kind::Dense { ty, data },
+            Self::LargeDense { ty, ref data } => Kind::Dense { ty, data },
             Self::DenseStrings { ty, ref strings } => Kind::DenseStrings { ty, strings },
             Self::Sparse { ty, indices, values } => Kind::Sparse { ty, indices, values },
             Self::Resource { ty, name } => Kind::Resource { ty, name },
@@ -138,10 +169,26 @@ impl StoredAttr {
             Self::Dialect { def, ref params } => Kind::Dialect { def, params },
         }
     }
-}
 
-impl From<AttrKind<'_>> for StoredAttr {
-    fn from(kind: AttrKind<'_>) -> Self {
+    pub fn string(bytes: &[u8]) -> Self {
+        match str::from_utf8(bytes) {
+            Ok(text) => Self::Text(text.into()),
+            Err(_) => Self::Bytes(Box::new((bytes.into(), String::from_utf8_lossy(bytes).into()))),
+        }
+    }
+
+    #[inline]
+    pub fn from_loc(kind: LocKind<'_>) -> Self {
+        match kind {
+            LocKind::Unknown => Self::UnknownLoc,
+            LocKind::File(range) => Self::FileLoc(range),
+            LocKind::Name { name, child } => Self::NameLoc { name, child },
+            LocKind::CallSite { callee, caller } => Self::CallSiteLoc { callee, caller },
+            LocKind::Fused { locs, metadata } => Self::FusedLoc { locs: locs.into(), metadata },
+        }
+    }
+
+    pub fn new(cx: &Context, kind: AttrKind<'_>) -> Self {
         use AttrKind as Kind;
         match kind {
             Kind::Unit => Self::Unit,
@@ -149,16 +196,16 @@ impl From<AttrKind<'_>> for StoredAttr {
             Kind::Integer { ty, value } => Self::Integer { ty, value },
             Kind::WideInteger { ty, words } => Self::WideInteger { ty, words: words.into() },
             Kind::Float { ty, bits } => Self::Float { ty, low: bits as u64, high: (bits >> 64) as u64 },
-            Kind::String(bytes) => match str::from_utf8(bytes) {
-                Ok(text) => Self::Text(text.into()),
-                Err(_) => Self::Bytes(Box::new((bytes.into(), String::from_utf8_lossy(bytes).into()))),
-            },
+            Kind::String(bytes) => Self::string(bytes),
             Kind::TypedString { text, ty } => Self::TypedString { text, ty },
             Kind::Type(ty) => Self::Type(ty),
             Kind::Array(items) => Self::Array(items.into()),
             Kind::Dict(entries) => Self::Dict(entries.into()),
             Kind::Symbol { root, nested } => Self::Symbol { root, nested: nested.into() },
             Kind::DenseArray { element, values } => Self::DenseArray { element, values: values.into() },
+            Kind::Dense { ty, data } if data.len() >= LARGE_DATA => {
+                Self::LargeDense { ty, data: Box::new(cx.shared_or_copied(data)) }
+            }
             Kind::Dense { ty, data } => Self::Dense { ty, data: data.into() },
             Kind::DenseStrings { ty, strings } => Self::DenseStrings { ty, strings: strings.into() },
             Kind::Sparse { ty, indices, values } => Self::Sparse { ty, indices, values },
@@ -167,11 +214,7 @@ impl From<AttrKind<'_>> for StoredAttr {
             Kind::IntegerSet(set) => Self::IntegerSet(Box::new(set.clone())),
             Kind::Strided { offset, strides } => Self::Strided { offset, strides: strides.into() },
             Kind::Distinct { id, value } => Self::Distinct { id, value },
-            Kind::Loc(LocKind::Unknown) => Self::UnknownLoc,
-            Kind::Loc(LocKind::File(range)) => Self::FileLoc(range),
-            Kind::Loc(LocKind::Name { name, child }) => Self::NameLoc { name, child },
-            Kind::Loc(LocKind::CallSite { callee, caller }) => Self::CallSiteLoc { callee, caller },
-            Kind::Loc(LocKind::Fused { locs, metadata }) => Self::FusedLoc { locs: locs.into(), metadata },
+            Kind::Loc(kind) => Self::from_loc(kind),
             Kind::Opaque { dialect, text, ty } => Self::Opaque { dialect, text, ty },
             Kind::Dialect { def, params } => Self::Dialect { def, params: params.into() },
         }

@@ -26,11 +26,15 @@ impl<T> Arena<T> {
         self.slots.len()
     }
 
+    pub fn reserve(&mut self, additional: usize) {
+        self.slots.reserve(additional);
+    }
+
     pub fn live_count(&self) -> usize {
         self.slots.len() - self.free.len()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn alloc(&mut self, data: T) -> u32 {
         if let Some(index) = self.free.pop() {
             self.slots[index as usize].data = data;
@@ -113,7 +117,19 @@ impl<T: Copy> Pool<T> {
 
     #[inline(always)]
     pub fn alloc(&mut self, items: &[T]) -> Span {
-        let Some(&filler) = items.first() else { return Span::default() };
+        let start = self.items.len() as u32;
+        // Most lists are this short, and most programs have freed none while they are read.
+        match *items {
+            [] => return Span::default(),
+            [only] if self.free.is_empty() => self.items.push(only),
+            [first, second] if self.free.is_empty() => self.items.extend([first, second]),
+            _ => return self.alloc_any(items),
+        }
+        self.check_size();
+        Span { start, len: items.len() as u32 }
+    }
+
+    fn alloc_any(&mut self, items: &[T]) -> Span {
         let (room, class) = room_and_class(items.len());
         let len = items.len() as u32;
         if let Some(start) = self.free.get_mut(class).and_then(Vec::pop) {
@@ -122,14 +138,15 @@ impl<T: Copy> Pool<T> {
             return span;
         }
         let start = self.items.len();
-        assert!(start + room < NIL as usize, "an Ir holds fewer than 2^32 operands, results and properties");
-        if let [only] = *items {
-            self.items.push(only);
-        } else {
-            self.items.extend_from_slice(items);
-            self.items.resize(start + room, filler);
-        }
+        self.items.extend_from_slice(items);
+        self.items.resize(start + room, items[0]);
+        self.check_size();
         Span { start: start as u32, len }
+    }
+
+    #[inline]
+    fn check_size(&self) {
+        assert!(self.items.len() < NIL as usize, "an Ir holds fewer than 2^32 operands, results and properties");
     }
 
     pub fn free(&mut self, span: Span) {

@@ -87,7 +87,9 @@ impl Ir {
         let types: Types = op.result_types(self).collect();
         let regions: SmallVec<[Region; 2]> = (0..op.regions(self).len()).map(|_| self.create_region()).collect();
         let copy = self.alloc_op(op.op_name(self), op.loc(self), &properties, op.discardable_attrs(self));
-        self.ops[copy].origin = self.ops[op.index].origin;
+        if let Some(origin) = op.origin(self) {
+            self.set_origin(self.op_at(copy), origin);
+        }
         self.attach_results(copy, &types);
         self.attach_regions(copy, &regions);
         self.op_at(copy)
@@ -97,8 +99,12 @@ impl Ir {
     fn copy_links(&mut self, op: Op, copy: Op, mapping: &Mapping) {
         let operands: SmallVec<[Value; 4]> = op.operands(self).iter().map(|&value| mapping.value(value)).collect();
         let successors: SmallVec<[Block; 2]> = op.successors(self).iter().map(|&block| mapping.block(block)).collect();
-        operands.iter().for_each(|value| _ = value.checked(self));
-        successors.iter().for_each(|block| _ = block.checked(self));
+        for value in &operands {
+            value.checked(self);
+        }
+        for block in &successors {
+            block.checked(self);
+        }
         self.attach_operands(copy.index, &operands);
         self.attach_successors(copy.index, &successors);
     }

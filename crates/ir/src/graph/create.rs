@@ -74,6 +74,18 @@ pub struct OpState {
     pub successors: SmallVec<[Block; 2]>,
 }
 
+/// The parts of an op that has no regions or successors yet, as an existing op of its kind has them: each inherent
+/// attribute is in its slot, and defaults are filled in.
+#[doc(hidden)]
+pub struct OpParts<'a> {
+    pub name: OpName,
+    pub loc: Loc,
+    pub operands: &'a [Value],
+    pub result_types: &'a [Type],
+    pub properties: &'a [Option<Attr>],
+    pub attributes: Dict,
+}
+
 #[inline]
 fn empty_properties(count: usize) -> SmallVec<[Option<Attr>; 8]> {
     if count <= 8 { SmallVec::from_buf_and_len([None; 8], count) } else { smallvec![None; count] }
@@ -139,14 +151,18 @@ impl OpState {
 
     /// Moves attributes that the definition names to their slots, and fills in stored defaults.
     #[inline]
-    pub(super) fn sort_attributes(&mut self, cx: &Context) {
+    #[doc(hidden)]
+    pub fn sort_attributes(&mut self, cx: &Context) {
         let def = self.name.def();
         if def.attrs.is_empty() {
             return;
         }
         let properties = &mut self.properties;
-        self.attributes
-            .retain(|entry| def.slot(entry.name.as_str(cx)).map(|slot| properties[slot] = Some(entry.value)).is_none());
+        self.attributes.retain(|entry| {
+            let Some(slot) = def.slot(entry.name.as_str(cx)) else { return true };
+            properties[slot] = Some(entry.value);
+            false
+        });
         for (slot, value) in def.attrs.iter().zip(properties) {
             if let (None, false, Some(default)) = (*value, slot.optional, slot.default) {
                 *value = Some(default(cx));
@@ -191,7 +207,24 @@ impl Ir {
         Ok(self.op_at(op))
     }
 
-    #[inline]
+    /// Makes an op in `block`, before `next` or at the end. This is the quick way for readers and copies, whose parts
+    /// need no sorting and no checks.
+    #[doc(hidden)]
+    #[track_caller]
+    pub fn insert_new(&mut self, parts: &OpParts<'_>, block: Block, next: Option<Op>) -> Op {
+        let block = block.checked(self);
+        assert!(next.is_none_or(|next| next.data(self).parent == block), "the next op is in another block");
+        for operand in parts.operands {
+            operand.checked(self);
+        }
+        let op = self.alloc_op(parts.name, parts.loc, parts.properties, parts.attributes);
+        self.attach_operands(op, parts.operands);
+        self.attach_results(op, parts.result_types);
+        self.link_op(op, block, next.map_or(NIL, |next| next.index));
+        self.op_at(op)
+    }
+
+    #[inline(always)]
     pub(super) fn alloc_op(&mut self, name: OpName, loc: Loc, properties: &[Option<Attr>], attributes: Dict) -> u32 {
         self.revision += 1;
         self.note_kind(name.def());
@@ -201,7 +234,6 @@ impl Ir {
             order: 0,
             unregistered_name: name.unregistered(),
             loc,
-            origin: None,
             attributes,
             parent: NIL,
             prev: NIL,
@@ -214,21 +246,27 @@ impl Ir {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn alloc_value(&mut self, ty: Type, owner: u32, position: usize, argument_loc: Option<Loc>) -> Value {
         let index = self.values.alloc(ValueData { ty, first_use: NIL, owner, position: position as u32, argument_loc });
         self.value_at(index)
     }
 
     /// Adds results after those that the op has.
-    #[inline]
+    #[inline(always)]
     pub(super) fn attach_results(&mut self, op: u32, types: &[Type]) {
-        let old = self.ops[op].results;
-        if let (0, &[only]) = (old.len, types) {
-            let result = self.alloc_value(only, op, 0, None);
-            self.ops[op].results = self.results.alloc(&[result]);
-            return;
+        match *types {
+            [] => {}
+            [only] if self.ops[op].results.len == 0 => {
+                let result = self.alloc_value(only, op, 0, None);
+                self.ops[op].results = self.results.alloc(&[result]);
+            }
+            _ => self.attach_more_results(op, types),
         }
+    }
+
+    fn attach_more_results(&mut self, op: u32, types: &[Type]) {
+        let old = self.ops[op].results;
         let mut results: SmallVec<[Value; 4]> = self.results[old].into();
         for &ty in types {
             results.push(self.alloc_value(ty, op, results.len(), None));
@@ -339,8 +377,12 @@ impl Ir {
         }
     }
 
+    #[inline]
     pub(crate) fn set_origin(&mut self, op: Op, origin: Origin) {
-        let index = op.checked(self);
-        self.ops[index].origin = Some(origin);
+        let index = op.checked(self) as usize;
+        if index >= self.origins.len() {
+            self.origins.resize(index + 1024, None);
+        }
+        self.origins[index] = Some(origin);
     }
 }

@@ -185,5 +185,8 @@ impl Ir {
         self.region_lists.free(data.regions);
         self.properties.free(data.properties);
         self.ops.free(op.index);
+        if let Some(origin) = self.origins.get_mut(op.index()) {
+            *origin = None;
+        }
     }
 }

@@ -68,7 +68,7 @@ impl Ir {
         self.unlink_op(op.into().checked(self));
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn link_op(&mut self, op: u32, block: u32, next: u32) {
         let prev = match linked(next) {
             Some(next) => std::mem::replace(&mut self.ops[next].prev, op),
@@ -80,7 +80,11 @@ impl Ir {
         }
         let data = &mut self.ops[op];
         (data.parent, data.prev, data.next) = (block, prev, next);
-        self.assign_order(op);
+        if next == NIL {
+            self.ops[op].order = linked(prev).map_or(0, |prev| self.ops[prev].order) + STRIDE;
+        } else {
+            self.assign_order(op);
+        }
         self.record(|ir| Change::Inserted(ir.op_at(op)));
     }
 
@@ -105,7 +109,6 @@ impl Ir {
 
     /// Numbers a newly linked op. Where there is no gap, it spreads out the shortest run of followers whose
     /// numbers span more than the square of its length, which costs O(log n) per insertion over time.
-    #[inline]
     fn assign_order(&mut self, op: u32) {
         let low = linked(self.ops[op].prev).map_or(0, |prev| self.ops[prev].order);
         let (mut parts, mut end) = (2, self.ops[op].next);

@@ -11,6 +11,7 @@ mod erase;
 mod layout;
 mod op;
 mod side_table;
+mod signature;
 mod uses;
 mod walk;
 
@@ -21,10 +22,12 @@ use std::sync::{Mutex, PoisonError};
 use arena::{Arena, NIL, Pool, Span};
 pub use block::{Blocks, Ops};
 pub use clone::Mapping;
-pub use create::{OpName, OpState};
+pub use create::{OpName, OpParts, OpState};
 pub use layout::Place;
 pub use op::{OpView, Subject};
 pub use side_table::SideTable;
+pub use signature::HooksAreLocal;
+pub(crate) use signature::{Combiner, Signature, SignatureCache};
 pub use uses::{Definition, Use, Uses};
 pub use walk::{PostOrder, PreOrder};
 
@@ -50,6 +53,8 @@ pub struct Ir {
     properties: Pool<Option<Attr>>,
     region_lists: Pool<Region>,
     successors: Pool<Block>,
+    /// By the index of the op, for those that were read from text.
+    origins: Vec<Option<Origin>>,
     /// Which ops of each dialect were ever made, by their index in it.
     kinds_made: Vec<(&'static Dialect, Vec<bool>)>,
     /// Counts changes.
@@ -77,7 +82,6 @@ struct OpData {
     order: u64,
     unregistered_name: Option<Name>,
     loc: Loc,
-    origin: Option<Origin>,
     attributes: Dict,
     parent: u32,
     prev: u32,
@@ -250,6 +254,7 @@ impl Ir {
             properties: Pool::new(),
             region_lists: Pool::new(),
             successors: Pool::new(),
+            origins: Vec::new(),
             kinds_made: Vec::new(),
             revision: 0,
             verified: Mutex::new(None),
@@ -306,6 +311,24 @@ impl Ir {
             self.kinds_made.len() - 1
         });
         self.kinds_made.swap(0, known);
+    }
+
+    /// Makes room for about this many more ops, each with a result and two operands.
+    #[doc(hidden)]
+    pub fn reserve(&mut self, ops: usize) {
+        // The guess is from the length of a file, which may be nearly all data. A small file gains nothing.
+        let ops = ops.min(1 << 20);
+        if ops < 1 << 10 {
+            return;
+        }
+        self.ops.reserve(ops);
+        self.values.reserve(ops);
+        self.results.items.reserve(ops);
+        self.properties.items.reserve(ops);
+        self.operands.items.reserve(2 * ops);
+        self.links.reserve(2 * ops);
+        // About every other op has a location or a name of its own.
+        self.cx.0.attrs.reserve(ops / 2);
     }
 
     /// A bound on [`Op::index`].

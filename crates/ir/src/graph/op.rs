@@ -267,7 +267,7 @@ impl Op {
 
     /// Where the op stood in the text that it was parsed from.
     pub fn text_position(self, ir: &Ir) -> Option<Position> {
-        let Origin { file, line, column } = self.data(ir).origin?;
+        let Origin { file, line, column } = self.origin(ir)?;
         Some(Position { file: file.as_str(ir).to_owned(), line, column })
     }
 
@@ -295,6 +295,10 @@ impl Op {
             }
             _ => error,
         }
+    }
+
+    pub(super) fn origin(self, ir: &Ir) -> Option<Origin> {
+        *ir.origins.get(self.checked(ir) as usize)?
     }
 
     /// A note that points at this op.

@@ -122,6 +122,23 @@ impl Value {
     }
 }
 
+impl Op {
+    /// Whether each operand is an argument of this op's block, or a result of an earlier op in it.
+    #[inline]
+    pub(crate) fn uses_only_earlier_values(self, ir: &Ir) -> bool {
+        let user = self.data(ir);
+        let is_earlier = |operand: &Value| {
+            let value = &ir.values[operand.index];
+            if value.argument_loc.is_some() {
+                return value.owner == user.parent;
+            }
+            let producer = &ir.ops[value.owner];
+            producer.parent == user.parent && producer.order < user.order
+        };
+        user.parent != NIL && ir.operands[user.operands].iter().all(is_earlier)
+    }
+}
+
 impl Ir {
     #[inline]
     fn use_at(&self, slot: u32) -> Use {
@@ -129,7 +146,7 @@ impl Ir {
         Use { op: self.op_at(op), index: (slot - self.ops[op].operands.start) as usize }
     }
 
-    #[inline]
+    #[inline(always)]
     fn link_use(&mut self, slot: u32, op: u32) {
         let value = self.operands.items[slot as usize].index;
         let next = std::mem::replace(&mut self.values[value].first_use, slot);
@@ -160,7 +177,7 @@ impl Ir {
     }
 
     /// Gives operands to an op that has none.
-    #[inline]
+    #[inline(always)]
     pub(super) fn attach_operands(&mut self, op: u32, operands: &[Value]) {
         let span = self.operands.alloc(operands);
         if self.links.len() < self.operands.items.len() {

@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 
 use hashbrown::{HashMap, HashSet};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::print_value::TypeSuffix;
 use super::printer::Printer;
@@ -34,16 +34,20 @@ struct Visit {
 struct Alias {
     item: Item,
     name: Cow<'static, str>,
-    /// Tells it from earlier aliases of that name; zero is not written.
-    number: u32,
 }
 
 #[derive(Default)]
 pub(super) struct Aliases {
     is_collecting: bool,
+    trailing_locs_met: u64,
     types: Vec<Visit>,
     attrs: Vec<Visit>,
+    /// In the order in which they were met, and after the dry run in that of their definitions.
     named: Vec<Alias>,
+    /// Their full names, such as `#loc3`, one after the other.
+    text: Vec<u8>,
+    /// Where each of those starts, and where the last ends.
+    bounds: Vec<usize>,
 }
 
 type Children = SmallVec<[Item; 4]>;
@@ -58,7 +62,7 @@ impl Aliases {
         self.is_collecting
     }
 
-    #[inline]
+    #[inline(always)]
     fn get(&self, item: Item) -> Visit {
         match item {
             Item::Type(ty) => self.types.get(ty.index()),
@@ -99,21 +103,25 @@ impl Aliases {
 
     #[inline]
     pub fn visit_trailing_loc(&mut self, cx: &Context, loc: Loc) {
+        self.trailing_locs_met += 1;
         self.visit(cx, Item::Attr(loc.into()), true);
+    }
+
+    pub fn trailing_locs_met(&self) -> u64 {
+        self.trailing_locs_met
     }
 
     /// Whether nothing in `op` can have an alias, so that the dry run may pass over it.
     #[inline]
     pub fn is_plain_op(&mut self, ir: &Ir, op: Op) -> bool {
-        let mut is_plain = |item| !self.holds_alias(ir, item);
         op.regions(ir).is_empty()
-            && op.operand_types(ir).all(|ty| is_plain(Item::Type(ty)))
-            && op.result_types(ir).all(|ty| is_plain(Item::Type(ty)))
-            && op.properties(ir).iter().flatten().all(|&attr| is_plain(Item::Attr(attr)))
-            && is_plain(Item::Attr(op.discardable_attrs(ir).into()))
+            && !op.operand_types(ir).any(|ty| self.holds_alias(ir, Item::Type(ty)))
+            && !op.result_types(ir).any(|ty| self.holds_alias(ir, Item::Type(ty)))
+            && !op.properties(ir).iter().flatten().any(|&attr| self.holds_alias(ir, Item::Attr(attr)))
+            && !self.holds_alias(ir, Item::Attr(op.discardable_attrs(ir).into()))
     }
 
-    #[inline]
+    #[inline(always)]
     fn holds_alias(&mut self, cx: &Context, item: Item) -> bool {
         self.get(item).holds_alias.unwrap_or_else(|| self.search_for_alias(cx, item))
     }
@@ -137,37 +145,47 @@ impl Aliases {
     /// Visits an item that is new, or that turns out not to be deferred after all.
     fn explore(&mut self, cx: &Context, item: Item, is_deferred: bool, known: Visit) -> u32 {
         let mut alias = known.alias;
-        if let Some(name) = (!known.is_met).then(|| alias_name(cx, item)).flatten() {
-            self.named.push(Alias { item, name, number: 0 });
+        if !known.is_met
+            && let Some(name) = alias_name(cx, item)
+        {
+            self.named.push(Alias { item, name });
             alias = self.named.len() as u32;
         }
-        let deepest = children(cx, item).into_iter().map(|child| self.visit(cx, child, is_deferred)).max().unwrap_or(0);
+        let children = children(cx, item);
+        let deepest = children.iter().map(|&child| self.visit(cx, child, is_deferred)).max().unwrap_or(0);
         let depth = if deepest > 0 { deepest + 1 } else { u32::from(alias > 0) };
         *self.entry(item) = Visit { is_met: true, is_deferred, holds_alias: Some(depth > 0), depth, alias };
         depth
     }
 
-    /// Ends the dry run.
+    /// Ends the dry run, and gives each alias its full name.
     pub fn finish(&mut self) {
         self.is_collecting = false;
         let mut named = std::mem::take(&mut self.named);
-        named.sort_by(|a, b| {
-            let rank = |alias: &Alias| (self.get(alias.item).depth, matches!(alias.item, Item::Attr(_)));
-            rank(a).cmp(&rank(b)).then_with(|| a.name.cmp(&b.name))
-        });
+        // Names are few, so the first sort mostly finds them in order, and the second compares only numbers.
+        named.sort_by(|first, second| first.name.cmp(&second.name));
+        named.sort_by_key(|alias| (self.get(alias.item).depth, matches!(alias.item, Item::Attr(_))));
+
         // Only a name that ends in a digit can equal another name with its number.
         let may_clash = named.iter().any(|alias| ends_in_digit(&alias.name));
-        let (mut counts, mut taken) = (HashMap::<Cow<'static, str>, u32>::new(), HashSet::new());
-        for (index, alias) in (1..).zip(&mut named) {
-            let count = counts.entry(alias.name.clone()).or_default();
+        let mut counts = HashMap::<&str, u32>::new();
+        let mut taken = HashSet::new();
+        self.bounds.push(0);
+        for (index, alias) in (1..).zip(&named) {
+            let count = counts.entry(&alias.name).or_default();
+            let start = self.text.len();
             loop {
-                alias.number = std::mem::replace(count, *count + 1);
-                if !may_clash || taken.insert(alias.full_name()) {
+                alias.write(*count, &mut self.text);
+                *count += 1;
+                if !may_clash || taken.insert(self.text[start..].to_vec()) {
                     break;
                 }
+                self.text.truncate(start);
             }
+            self.bounds.push(self.text.len());
             self.entry(alias.item).alias = index;
         }
+        drop(counts);
         self.named = named;
     }
 }
@@ -177,22 +195,16 @@ fn ends_in_digit(name: &str) -> bool {
 }
 
 impl Alias {
-    #[inline]
-    fn write(&self, out: &mut Vec<u8>) {
+    /// `number` tells it from earlier aliases of its name, and is not written if it is zero.
+    fn write(&self, number: u32, out: &mut Vec<u8>) {
         out.push(if matches!(self.item, Item::Type(_)) { b'!' } else { b'#' });
         out.extend_from_slice(self.name.as_bytes());
-        if self.number > 0 {
+        if number > 0 {
             if ends_in_digit(&self.name) {
                 out.push(b'_');
             }
-            out.extend_from_slice(itoa::Buffer::new().format(self.number).as_bytes());
+            out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
         }
-    }
-
-    fn full_name(&self) -> Vec<u8> {
-        let mut name = Vec::new();
-        self.write(&mut name);
-        name
     }
 }
 
@@ -244,12 +256,13 @@ pub(super) fn children(cx: &Context, item: Item) -> Children {
             AttrKind::Type(ty) => types(&[ty]),
             AttrKind::Array(items) => items.iter().copied().map(Item::Attr).collect(),
             AttrKind::Dict(entries) => entries.iter().map(|entry| Item::Attr(entry.value)).collect(),
-            AttrKind::Distinct { value, .. } => Children::from_slice(&[Item::Attr(value)]),
-            AttrKind::Loc(LocKind::Name { child, .. }) if child != Loc::UNKNOWN => Children::from_slice(&[loc(child)]),
-            AttrKind::Loc(LocKind::CallSite { callee, caller }) => Children::from_slice(&[loc(callee), loc(caller)]),
+            AttrKind::Distinct { value, .. } => smallvec![Item::Attr(value)],
+            AttrKind::Loc(LocKind::Name { child, .. }) if child != Loc::UNKNOWN => smallvec![loc(child)],
+            AttrKind::Loc(LocKind::CallSite { callee, caller }) => smallvec![loc(callee), loc(caller)],
             AttrKind::Loc(LocKind::Fused { locs, metadata }) => {
                 metadata.map(Item::Attr).into_iter().chain(locs.iter().copied().map(loc)).collect()
             }
+            AttrKind::Loc(_) | AttrKind::String(_) => Children::new(),
             AttrKind::Dialect { def, params } => parameters(cx, def, params),
             _ => attr.ty(cx).map(Item::Type).into_iter().collect(),
         },
@@ -271,11 +284,12 @@ fn parameters(cx: &Context, def: &ParamDef, params: &[Option<Attr>]) -> Children
 }
 
 impl Printer<'_> {
-    #[inline]
+    #[inline(always)]
     fn alias(&mut self, item: Item) -> bool {
         let index = self.aliases.get(item).alias as usize;
         if index > 0 {
-            self.aliases.named[index - 1].write(&mut self.out);
+            let Aliases { text, bounds, .. } = &self.aliases;
+            self.out.extend_from_slice(&text[bounds[index - 1]..bounds[index]]);
         }
         index > 0
     }

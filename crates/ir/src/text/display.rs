@@ -115,7 +115,7 @@ impl<'a> DisplayOp<'a> {
         let is_file = op.parent_block(ir).is_none() && !options.local_scope;
         if is_file {
             printer.aliases = Aliases::collecting();
-            printer.op(op);
+            printer.collect_aliases(op);
             printer.flush();
             printer.aliases.finish();
         }

@@ -39,7 +39,9 @@ impl Extents {
     /// Refuses an attribute that is too deep or too large.
     #[inline]
     pub fn check_attr(&mut self, cx: &Context, attr: Attr) -> Result<()> {
-        if attr.as_loc(cx).is_some() { Ok(()) } else { self.check(cx, Item::Attr(attr)) }
+        // Strings have no parts, and locations share theirs by design.
+        let is_flat = cx.0.attrs.get(attr.0).is_some_and(|stored| stored.loc().is_some() || stored.bytes().is_some());
+        if is_flat { Ok(()) } else { self.check(cx, Item::Attr(attr)) }
     }
 
     fn check(&mut self, cx: &Context, item: Item) -> Result<()> {

@@ -195,7 +195,7 @@ fn lex_any(source: &[u8], mut start: usize) -> Token {
         let rest = &source[next..];
         let (kind, end) = match byte {
             b' ' | b'\n' | b'\t' | b'\r' | 0 => {
-                start = next;
+                start = next + rest.iter().take_while(|&&byte| byte == b' ').count();
                 continue;
             }
             b'/' if rest.starts_with(b"/") => {
@@ -232,6 +232,13 @@ fn lex_any(source: &[u8], mut start: usize) -> Token {
 fn suffixed(source: &[u8], start: usize, kind: Tok) -> (Tok, usize) {
     let end = skip(source, start, if is(source, start, DIGIT) { DIGIT } else { SUFFIX });
     (if end == start { Tok::Invalid } else { kind }, end)
+}
+
+/// Where the [`Tok::Value`] ends whose `%` stands at `start`.
+#[inline]
+pub(crate) fn value_name_end(source: &[u8], start: usize) -> Option<usize> {
+    let (kind, end) = suffixed(source, start + 1, Tok::Value);
+    (kind == Tok::Value).then_some(end)
 }
 
 fn number(source: &[u8], start: usize) -> (Tok, usize) {

@@ -1,6 +1,9 @@
 //! Naming values and blocks for printing, by MLIR's rules.
 
-use hashbrown::HashSet;
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use hashbrown::{DefaultHashBuilder, HashSet, HashTable};
 use smallvec::SmallVec;
 
 use crate::def::{Group, OpDef};
@@ -67,8 +70,7 @@ impl Names {
             uses_locations: options.names_from_locations,
             names,
             next: Counters::default(),
-            taken: HashSet::new(),
-            taken_order: Vec::new(),
+            taken: Taken::default(),
         };
         // A region is numbered whole before the regions in it, and the last of those comes first.
         let mut pending: Vec<(Region, Counters, usize)> =
@@ -77,11 +79,11 @@ impl Names {
         while let Some((region, counters, visible_names)) = pending.pop() {
             if !is_generic {
                 numbering.next = counters;
-                numbering.forget_names_after(visible_names);
+                numbering.taken.forget_after(visible_names);
             }
             let mut inner = Vec::new();
             numbering.region(region, &mut inner);
-            pending.extend(inner.into_iter().map(|region| (region, numbering.next, numbering.taken_order.len())));
+            pending.extend(inner.into_iter().map(|region| (region, numbering.next, numbering.taken.order.len())));
         }
         numbering.names
     }
@@ -105,9 +107,11 @@ impl Names {
     /// Writes `%a, %b:2`.
     #[inline]
     pub fn write_definitions(&self, results: &[Value], out: &mut Vec<u8>) {
-        for (index, label) in
-            results.iter().map(|&result| self.labels[result]).filter(|label| label.group_size > 0).enumerate()
-        {
+        if let [only] = *results {
+            return out.extend_from_slice(self.of_use(only));
+        }
+        let groups = results.iter().map(|&result| self.labels[result]).filter(|label| label.group_size > 0);
+        for (index, label) in groups.enumerate() {
             if index > 0 {
                 out.extend_from_slice(b", ");
             }
@@ -119,19 +123,23 @@ impl Names {
         }
     }
 
+    /// Names `values` after the `%stem` that the text ends with from `start` on.
     #[inline]
-    fn label_group(&mut self, values: &[Value], stem: &[u8]) {
-        for (index, &value) in values.iter().enumerate() {
+    fn label_group(&mut self, values: &[Value], start: usize) {
+        let stem = start..self.text.len();
+        let stem_length = stem.len() as u32;
+        if let [only] = *values {
+            self.labels[only] = Label { start, length: stem_length, stem_length, group_size: 1 };
+            return;
+        }
+        for (index, &value) in (0..).zip(values) {
             let start = self.text.len();
-            self.text.push(b'%');
-            self.text.extend_from_slice(stem);
-            if values.len() > 1 {
-                self.text.push(b'#');
-                push_number(&mut self.text, index as u32);
-            }
-            let (length, stem_length) = ((self.text.len() - start) as u32, stem.len() as u32 + 1);
-            self.labels[value] =
-                Label { start, length, stem_length, group_size: if index == 0 { values.len() as u32 } else { 0 } };
+            self.text.extend_from_within(stem.clone());
+            self.text.push(b'#');
+            push_number(&mut self.text, index);
+            let length = (self.text.len() - start) as u32;
+            let group_size = if index == 0 { values.len() as u32 } else { 0 };
+            self.labels[value] = Label { start, length, stem_length, group_size };
         }
     }
 }
@@ -141,7 +149,9 @@ impl Names {
 fn result_namer(def: &OpDef) -> Option<fn(&Ir, Op, &mut Namer)> {
     fn by_definition(ir: &Ir, op: Op, namer: &mut Namer) {
         for (index, group) in (0..).zip(op.def(ir).results) {
-            op.group(ir, Group::Result(index)).iter().take(1).for_each(|&first| namer.name(first, group.name));
+            if let Some(&first) = op.group(ir, Group::Result(index)).first() {
+                namer.name(first, group.name);
+            }
         }
     }
     let has_a_say =
@@ -165,8 +175,8 @@ fn name_in_location(ir: &Ir, value: Value) -> Option<&str> {
 }
 
 #[inline]
-fn push_number(out: &mut impl Extend<u8>, number: u32) {
-    out.extend(itoa::Buffer::new().format(number).bytes());
+fn push_number(out: &mut Vec<u8>, number: u32) {
+    out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
 }
 
 #[derive(Clone, Copy, Default)]
@@ -187,17 +197,45 @@ struct Numbering<'a> {
     names: Names,
     next: Counters,
     /// The names in the regions around the current one.
-    taken: HashSet<Text>,
-    taken_order: Vec<Text>,
+    taken: Taken,
+}
+
+/// A set of names, each a range of [`Names::text`], of which the latest can be forgotten.
+#[derive(Default)]
+struct Taken {
+    table: HashTable<usize>,
+    /// Each name with its hash. The table holds indices into this.
+    order: Vec<(Range<usize>, u64)>,
+    hasher: DefaultHashBuilder,
+}
+
+impl Taken {
+    /// Tells whether the name is new.
+    #[inline]
+    fn insert(&mut self, text: &[u8], name: Range<usize>) -> bool {
+        let wanted = &text[name.clone()];
+        let hash = self.hasher.hash_one(wanted);
+        let order = &mut self.order;
+        if self.table.find(hash, |&index| text[order[index].0.clone()] == *wanted).is_some() {
+            return false;
+        }
+        order.push((name, hash));
+        self.table.insert_unique(hash, order.len() - 1, |&index| order[index].1);
+        true
+    }
+
+    fn forget_after(&mut self, count: usize) {
+        while self.order.len() > count
+            && let Some((_, hash)) = self.order.pop()
+        {
+            if let Ok(entry) = self.table.find_entry(hash, |&index| index == self.order.len()) {
+                entry.remove();
+            }
+        }
+    }
 }
 
 impl Numbering<'_> {
-    fn forget_names_after(&mut self, count: usize) {
-        for name in self.taken_order.drain(count.min(self.taken_order.len())..) {
-            self.taken.remove(&name);
-        }
-    }
-
     fn region(&mut self, region: Region, inner: &mut Vec<Region>) {
         let ir = self.ir;
         if let Some(op) = region.parent_op(ir).filter(|_| !self.is_generic)
@@ -205,7 +243,9 @@ impl Numbering<'_> {
         {
             let mut namer = Namer::default();
             hook(ir, op, region, &mut namer);
-            namer.suggestions.into_iter().for_each(|(argument, name)| self.group(&[argument], name));
+            for (argument, name) in &namer.suggestions {
+                self.group(&[*argument], name);
+            }
         }
         for (number, block) in (0..).zip(region.blocks(ir)) {
             self.names.blocks[block] = Some(number);
@@ -214,9 +254,9 @@ impl Numbering<'_> {
                     let mut name = Text::new();
                     if number == 0 {
                         name.extend_from_slice(b"arg");
-                        push_number(&mut name, take(&mut self.next.argument));
+                        name.extend_from_slice(itoa::Buffer::new().format(take(&mut self.next.argument)).as_bytes());
                     }
-                    self.group(&[argument], name);
+                    self.group(&[argument], &name);
                 }
             }
             for op in block.ops(ir) {
@@ -228,44 +268,63 @@ impl Numbering<'_> {
 
     #[inline]
     fn results(&mut self, op: Op) {
-        let (ir, results) = (self.ir, op.results(self.ir));
-        let mut unnamed = results;
-        if let Some(hook) = result_namer(op.def(ir)).filter(|_| !self.is_generic && !results.is_empty()) {
-            let mut namer = Namer::default();
-            hook(ir, op, &mut namer);
-            namer.suggestions.retain(|(value, _)| value.defining_op(ir) == Some(op));
-            let mut starts: SmallVec<[usize; 4]> =
-                namer.suggestions.iter().map(|(value, _)| value.position(ir)).collect();
-            starts.sort_unstable();
-            for (value, name) in namer.suggestions {
-                let start = value.position(ir);
-                let end = starts.get(starts.partition_point(|&other| other <= start)).copied().unwrap_or(results.len());
-                self.group(&results[start..end], name);
-            }
-            unnamed = &results[..starts.first().copied().unwrap_or(results.len())];
-        }
-        if !unnamed.is_empty() {
-            self.group(unnamed, Text::new());
+        let results = op.results(self.ir);
+        match result_namer(op.def(self.ir)) {
+            _ if results.is_empty() => {}
+            Some(hook) if !self.is_generic => self.results_by_hook(op, hook),
+            _ => self.group(results, b""),
         }
     }
 
+    /// Each result that the hook names starts a group, and those before the first get a number.
+    fn results_by_hook(&mut self, op: Op, hook: fn(&Ir, Op, &mut Namer)) {
+        let ir = self.ir;
+        let results = op.results(ir);
+        let mut namer = Namer::default();
+        hook(ir, op, &mut namer);
+        if let ([only], [(value, name)]) = (results, &namer.suggestions[..])
+            && only == value
+        {
+            return self.group(results, name);
+        }
+        namer.suggestions.retain(|(value, _)| value.defining_op(ir) == Some(op));
+        let mut starts: Vec<usize> = namer.suggestions.iter().map(|(value, _)| value.position(ir)).collect();
+        starts.sort_unstable();
+        for (value, name) in &namer.suggestions {
+            let start = value.position(ir);
+            let end = starts.get(starts.partition_point(|&other| other <= start)).copied().unwrap_or(results.len());
+            self.group(&results[start..end], name);
+        }
+        let unnamed = &results[..starts.first().copied().unwrap_or(results.len())];
+        if !unnamed.is_empty() {
+            self.group(unnamed, b"");
+        }
+    }
+
+    /// Gives `values` one name: `suggested`, with a suffix if that is taken, or else the next number.
     #[inline]
-    fn group(&mut self, values: &[Value], mut name: Text) {
+    fn group(&mut self, values: &[Value], suggested: &[u8]) {
+        let text = &mut self.names.text;
+        let start = text.len();
+        text.push(b'%');
         if self.uses_locations
             && let Some(found) = values.first().and_then(|&first| name_in_location(self.ir, first))
         {
-            name = Namer::valid(found);
+            text.extend_from_slice(&Namer::valid(found));
+        } else if !suggested.is_empty() {
+            text.extend_from_slice(suggested);
         }
-        if name.is_empty() {
-            return self.names.label_group(values, itoa::Buffer::new().format(take(&mut self.next.value)).as_bytes());
+
+        let stem_end = text.len();
+        if stem_end == start + 1 {
+            push_number(text, take(&mut self.next.value));
+        } else if !self.is_generic || self.uses_locations {
+            while !self.taken.insert(text, start..text.len()) {
+                text.truncate(stem_end);
+                text.push(b'_');
+                push_number(text, take(&mut self.next.conflict));
+            }
         }
-        let stem_length = name.len();
-        while (!self.is_generic || self.uses_locations) && !self.taken.insert(name.clone()) {
-            name.truncate(stem_length);
-            name.push(b'_');
-            push_number(&mut name, take(&mut self.next.conflict));
-        }
-        self.names.label_group(values, &name);
-        self.taken_order.push(name);
+        self.names.label_group(values, start);
     }
 }

@@ -6,6 +6,9 @@ use super::parser::Parser;
 use crate::builtin::ModuleOp;
 use crate::{Attr, Block, Context, ErrorKind, Ir, Op, OpState, Result, Type, limits};
 
+/// A little less than JAX writes for an op, with its location.
+const USUAL_BYTES_OF_OP: usize = 96;
+
 /// How to read a file.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -40,6 +43,8 @@ impl Ir {
     /// Like [`parse`](Self::parse), with options. An error leaves nothing behind in this `Ir`.
     pub fn parse_with(&mut self, text: &[u8], options: &ParseOptions<'_>) -> Result<Op> {
         let cx = self.context().clone();
+        // Tables that grow step by step would be copied at each.
+        self.reserve(text.len() / USUAL_BYTES_OF_OP);
         let mut parser = Parser::new(&cx, self, text, options.file, options.first_line);
         let module = parser.module();
         parser.discard_leftovers()?;

@@ -2,7 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::lexer::{Tok, lex};
+use super::lexer::{Tok, Token, lex};
+use super::parse_region::LocRef;
 use super::parser::{Delimiter, Parser};
 use super::scopes::{Binding, Operand};
 use crate::def::{Dialect, Syntax};
@@ -15,12 +16,21 @@ type ResultNames = SmallVec<[(Operand, u32); 2]>;
 
 impl Parser<'_> {
     /// Reads an op to the end of `block`.
+    #[inline]
     pub(super) fn op(&mut self, block: Block) -> Result<()> {
+        if self.repeated_op(block)? {
+            return Ok(());
+        }
         let start = self.offset();
         let names = self.result_names()?;
-        let name_start = self.offset();
-        let (line, column) = self.line_and_column(name_start);
+        let op = self.op_after_results(block)?;
+        self.bind_results(op, &names, start)
+    }
 
+    #[inline(never)]
+    fn op_after_results(&mut self, block: Block) -> Result<Op> {
+        let name_start = self.offset();
+        let origin = self.origin_at(name_start);
         let outer_start = std::mem::replace(&mut self.scopes.op_start, name_start);
         let is_generic = self.peek() == Tok::String;
         if !is_generic && self.peek() != Tok::Word {
@@ -33,18 +43,35 @@ impl Parser<'_> {
         self.scopes.op_start = outer_start;
 
         let op = self.ir.create_op_from(&mut state).map_err(|error| error.at(self.position(name_start)))?;
-        self.ir.set_origin(op, Origin { file: self.file, line, column });
+        self.ir.set_origin(op, origin);
         self.ir.insert(op, Place::End(block))?;
-        match self.optional_loc()? {
-            Some(loc) => self.assign_loc(op, loc),
-            None if op.loc(self) == Loc::UNKNOWN => self.ir.set_loc(op, self.cx.file_loc(self.file, line, column)),
-            None => {}
+        // Inference may look at the operands, which a template does not.
+        if !infers_results {
+            self.learn_template(op, name_start);
         }
+        let loc = self.optional_loc()?;
+        self.place_op(op, loc, origin);
         if infers_results {
             let types = crate::verify::infer_results(self.ir, op).map_err(|error| op.blame(self.ir, error))?;
             self.ir.add_results(op, &types);
         }
-        self.bind_results(op, &names, start)
+        Ok(op)
+    }
+
+    #[inline]
+    pub(super) fn origin_at(&self, offset: usize) -> Origin {
+        let (line, column) = self.line_and_column(offset);
+        Origin { file: self.file, line, column }
+    }
+
+    /// Gives `op` the location that the text has for it, or else its place in the text.
+    #[inline]
+    pub(super) fn place_op(&mut self, op: Op, written: Option<LocRef>, Origin { file, line, column }: Origin) {
+        match written {
+            Some(loc) => self.assign_loc(op, loc),
+            None if op.loc(self) == Loc::UNKNOWN => self.ir.set_loc(op, self.cx.file_loc(file, line, column)),
+            None => {}
+        }
     }
 
     #[inline]
@@ -74,19 +101,25 @@ impl Parser<'_> {
             return false;
         }
         let gap = self.source.get(self.previous_end..self.offset()).unwrap_or_default();
-        if !gap.contains(&b'\n') {
-            return true;
+        !gap.contains(&b'\n') || !self.starts_results(self.token)
+    }
+
+    /// Whether `%a, %b:2 =` starts with `token`.
+    #[inline]
+    pub(super) fn starts_results(&self, mut token: Token) -> bool {
+        if token.kind != Tok::Value {
+            return false;
         }
-        let mut token = self.token;
         while matches!(token.kind, Tok::Value | Tok::Comma | Tok::Colon | Tok::Integer) {
             token = lex(self.source, token.end);
         }
-        token.kind != Tok::Equal
+        token.kind == Tok::Equal
     }
 
     #[inline]
     fn bind_results(&mut self, op: Op, names: &ResultNames, start: usize) -> Result<()> {
-        let (named, actual) = (names.iter().map(|name| u64::from(name.1)).sum::<u64>(), op.results(self).len());
+        let named: u64 = names.iter().map(|&(_, count)| u64::from(count)).sum();
+        let actual = op.results(self).len();
         if !names.is_empty() && named != actual as u64 {
             return Err(
                 self.error_at(start, format!("'{}' has {actual} results, but {named} are named", op.name(self)))

@@ -23,6 +23,18 @@ impl From<Loc> for LocRef {
     }
 }
 
+impl LocRef {
+    /// The ` loc(#alias)` that ends at `end` in `source`, and where it starts.
+    #[inline]
+    pub(super) fn alias_before(source: &[u8], end: usize) -> Option<(usize, Self)> {
+        let text = source[..end].strip_suffix(b")")?;
+        let length = text.iter().rev().take_while(|byte| byte.is_ascii_alphanumeric()).count();
+        let before = text[..text.len() - length].strip_suffix(b" loc(#")?;
+        let hash = text.len() - length - 1;
+        (length > 0).then_some((before.len(), Self(Written::Alias(hash, length as u32 + 1))))
+    }
+}
+
 /// An argument of a region that is named before the region's text.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -145,6 +157,7 @@ impl Parser<'_> {
         Ok(())
     }
 
+    #[inline]
     fn aliased_loc(&self, loc: LocRef) -> Result<Loc> {
         let (start, name) = match loc.0 {
             Written::Known(loc) => return Ok(loc),
@@ -174,13 +187,19 @@ impl Parser<'_> {
     }
 
     pub(super) fn in_region_scope(&mut self, parse: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        let (outer_blocks, outer_names) = (std::mem::take(&mut self.scopes.blocks), self.scopes.defined.len());
+        let outer_blocks = std::mem::take(&mut self.scopes.blocks);
+        let outer_names = self.scopes.defined.len();
         parse(self)?;
         let blocks = std::mem::replace(&mut self.scopes.blocks, outer_blocks);
         if let Some((name, entry)) =
             blocks.iter().filter(|(_, entry)| !entry.is_defined).min_by_key(|(_, entry)| entry.first_use)
         {
             return Err(self.error_at(entry.first_use, format!("the block {} is not defined", name.escape_ascii())));
+        }
+        // Clearing costs as much as the table is long, which a few high numbers can make it.
+        if outer_names == 0 && self.scopes.defined.len() >= self.scopes.values.0.room() / 2 {
+            self.scopes.defined.clear();
+            self.scopes.values.0.clear();
         }
         for name in self.scopes.defined.drain(outer_names..) {
             self.scopes.values.0.remove(name);

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::Deref;
 
 use super::lexer::{Tok, Token, lex};
+use super::parse_repeated::Templates;
 use super::parse_value::ValueState;
 use super::scopes::OpScopes;
 use crate::{Context, Error, Ir, Name, Position, Result, limits};
@@ -53,6 +54,7 @@ pub struct Parser<'a> {
     depth: usize,
     pub(super) values: ValueState<'a>,
     pub(super) scopes: OpScopes<'a>,
+    pub(super) templates: Templates,
 }
 
 impl Deref for Parser<'_> {
@@ -77,6 +79,7 @@ impl<'a> Parser<'a> {
             depth: 0,
             values: ValueState::default(),
             scopes: OpScopes::default(),
+            templates: Templates::default(),
         }
     }
 
@@ -138,7 +141,8 @@ impl<'a> Parser<'a> {
         let (known, mut line, mut line_start) = self.line_cache.get();
         if offset >= known {
             for newline in memchr::memchr_iter(b'\n', &self.source[known..offset]) {
-                (line, line_start) = (line.saturating_add(1), known + newline + 1);
+                line = line.saturating_add(1);
+                line_start = known + newline + 1;
             }
         } else if offset < line_start {
             let lines_back = memchr::memchr_iter(b'\n', &self.source[offset..line_start]).count();
@@ -147,6 +151,13 @@ impl<'a> Parser<'a> {
         }
         self.line_cache.set((offset, line, line_start));
         (line, u32::try_from(offset - line_start + 1).unwrap_or(u32::MAX))
+    }
+
+    /// Goes on reading after the line feed at `end`, which ends the line with this number.
+    #[inline]
+    pub(super) fn finish_line(&mut self, line: u32, end: usize) {
+        self.line_cache.set((end + 1, line.saturating_add(1), end + 1));
+        self.seek(end);
     }
 
     /// The file, line and column of `offset`.
@@ -354,7 +365,7 @@ impl<'a> Parser<'a> {
 /// The bytes that a string token stands for. The lexer has checked its escapes.
 pub(super) fn unescape(quoted: &[u8]) -> Cow<'_, [u8]> {
     let mut rest = &quoted[1..quoted.len() - 1];
-    if !rest.contains(&b'\\') {
+    if memchr::memchr(b'\\', rest).is_none() {
         return rest.into();
     }
     let digit = |byte: u8| char::from(byte).to_digit(16).unwrap_or(0) as u8;

@@ -20,8 +20,7 @@ impl Printer<'_> {
         self.write(sigil);
         self.write(dialect);
         self.write(".");
-        let start = self.out.len();
-        body(self);
+        let start = self.held(body);
         // A closing bracket after a dash would read as an arrow.
         if !fits_after_dot(&self.out[start..]) && !self.out.ends_with(b"-") {
             self.out[start - 1] = b'<';
@@ -67,8 +66,8 @@ impl Printer<'_> {
 
     /// Writes what follows a mnemonic, and tells whether that is anything.
     pub fn bare_params(&mut self, def: &'static ParamDef, params: &[Option<Attr>]) -> bool {
-        let start = self.out.len();
-        crate::limits::with_stack(|| self.attr_elements(def.syntax, def.params, params));
+        let start =
+            crate::limits::with_stack(|| self.held(|printer| printer.attr_elements(def.syntax, def.params, params)));
         self.out.len() > start
     }
 
@@ -146,8 +145,7 @@ impl Printer<'_> {
                 self.list(fields.iter().filter(|field| is_shown(field.slot)), |printer, field| {
                     printer.write(defs[usize::from(field.slot)].name);
                     printer.write(" = ");
-                    let start = printer.out.len();
-                    printer.attr_element(&field.element, defs, values);
+                    let start = printer.held(|printer| printer.attr_element(&field.element, defs, values));
                     // Here MLIR quotes several flags as one string.
                     if matches!(defs[usize::from(field.slot)].rule.form, Form::Enum(_))
                         && printer.out[start..].contains(&b'|')

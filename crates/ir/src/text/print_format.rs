@@ -96,8 +96,7 @@ impl Printer<'_> {
                     if matches!(def.attrs[usize::from(slot)].rule.form, Form::Attr(_)) =>
                 {
                     // The body of an attribute may start with the space that sets it off from its mnemonic.
-                    let start = self.out.len();
-                    self.attr_element(element, def.attrs, properties);
+                    let start = self.held(|printer| printer.attr_element(element, def.attrs, properties));
                     if self.out.get(start) == Some(&b' ') {
                         self.out.remove(start);
                     }

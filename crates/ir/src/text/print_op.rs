@@ -51,7 +51,11 @@ impl Printer<'_> {
     /// Writes `%name`.
     #[inline]
     pub fn value(&mut self, value: Value) {
+        let start = self.out.len();
         self.out.extend_from_slice(self.names.of_use(value));
+        if let Some(written) = &mut self.templates.written_values {
+            written.push((value, start..self.out.len()));
+        }
     }
 
     /// Writes `%a, %b`.
@@ -186,24 +190,29 @@ impl Printer<'_> {
     }
 
     /// Writes an op with its results and its location.
+    #[inline]
     pub(super) fn op(&mut self, op: Op) {
         let ir = self.ir;
-        let is_collecting = self.aliases.is_collecting();
-        if is_collecting && self.options.locations {
-            self.aliases.visit_trailing_loc(self.cx, op.loc(ir));
-        }
-        if is_collecting && self.aliases.is_plain_op(ir, op) {
-            return;
-        }
-        if !is_collecting && !op.results(ir).is_empty() {
+        if !op.results(ir).is_empty() {
             self.names.write_definitions(op.results(ir), &mut self.out);
             self.write(" = ");
         }
-        self.op_without_results(op);
-        if !is_collecting && self.options.locations {
+        self.op_from_template(op);
+        if self.options.locations {
             self.trailing_loc(op.loc(ir));
         }
         self.refuse_long_loc(op);
+    }
+
+    /// The dry run of [`op`](Self::op), which meets what it would write.
+    #[inline]
+    pub(super) fn collect_aliases(&mut self, op: Op) {
+        if self.options.locations {
+            self.aliases.visit_trailing_loc(self.cx, op.loc(self.ir));
+        }
+        if !self.aliases.is_plain_op(self.ir, op) {
+            self.collect_once(op);
+        }
     }
 
     /// Writes an op without the names of its results and without its location.
@@ -293,7 +302,9 @@ impl Printer<'_> {
         let hidden = if style.terminators { None } else { plain_terminator(ir, region) };
         let mut predecessors: HashMap<Block, SmallVec<[Block; 2]>> = HashMap::new();
         for block in region.blocks(ir) {
-            block.successors(ir).iter().for_each(|&target| predecessors.entry(target).or_default().push(block));
+            for &target in block.successors(ir) {
+                predecessors.entry(target).or_default().push(block);
+            }
         }
         self.write("{");
         for block in region.blocks(ir) {
@@ -324,8 +335,12 @@ impl Printer<'_> {
     fn lines(&mut self, ops: impl Iterator<Item = Op>) {
         for op in ops {
             self.flush_if_full();
-            self.newline();
-            self.op(op);
+            if self.aliases.is_collecting() {
+                self.collect_aliases(op);
+            } else {
+                self.newline();
+                self.op(op);
+            }
         }
     }
 
@@ -364,5 +379,6 @@ impl Printer<'_> {
             None => return,
         }
         self.out.clear();
+        self.flushes += 1;
     }
 }

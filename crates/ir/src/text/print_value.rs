@@ -56,10 +56,11 @@ impl Printer<'_> {
     }
 
     fn uncached_type(&mut self, ty: Type) {
-        let start = self.out.len();
-        if !self.type_alias(ty) {
-            self.type_body(ty);
-        }
+        let start = self.held(|printer| {
+            if !printer.type_alias(ty) {
+                printer.type_body(ty);
+            }
+        });
         if self.caches_text()
             && let Some(range) = self.cache.keep(&self.out[start..])
         {
@@ -145,8 +146,7 @@ impl Printer<'_> {
         if let Some(&range) = self.cache.attrs.get(&attr) {
             return self.write_cached(range);
         }
-        let start = self.out.len();
-        self.attr_body(attr, suffix);
+        let start = self.held(|printer| printer.attr_body(attr, suffix));
         if let Some(range) = self.cache.keep(&self.out[start..]) {
             self.cache.attrs.insert(attr, range);
         }

@@ -8,6 +8,7 @@ use super::aliases::Aliases;
 use super::lexer::is_word;
 use super::names::Names;
 use super::print_builtin::BuiltinState;
+use super::print_repeated::Templates;
 use super::print_value::TextCache;
 use crate::{Context, Ir, Name};
 
@@ -22,12 +23,17 @@ pub struct Printer<'a> {
     pub(super) indent: usize,
     pub(super) aliases: Aliases,
     pub(super) cache: TextCache,
+    pub(super) templates: Templates,
     pub(super) names: Names,
     pub(super) builtin: BuiltinState,
     /// The dialect whose prefix ops drop here.
     pub(super) default_dialect: &'static str,
     /// Takes the text as it grows, so that a large module is never held whole.
     pub(super) sink: Option<super::print_op::Sink<'a>>,
+    /// How often it has, which makes offsets into `out` stale.
+    pub(super) flushes: u64,
+    /// How many callers will look at their text again, so that it must stay in `out`.
+    pub(super) unfinished: u32,
 }
 
 impl Deref for Printer<'_> {
@@ -48,10 +54,13 @@ impl<'a> Printer<'a> {
             indent: 0,
             aliases: Aliases::default(),
             cache: TextCache::default(),
+            templates: Templates::default(),
             names: Names::default(),
             builtin: BuiltinState::default(),
             default_dialect: "builtin",
             sink: None,
+            flushes: 0,
+            unfinished: 0,
         }
     }
 
@@ -159,6 +168,16 @@ impl<'a> Printer<'a> {
     pub fn newline(&mut self) {
         self.out.push(b'\n');
         self.out.resize(self.out.len() + self.indent, b' ');
+    }
+
+    /// Runs `print`, whose text is then still in `out`, and gives the offset at which it starts.
+    #[inline]
+    pub(super) fn held(&mut self, print: impl FnOnce(&mut Self)) -> usize {
+        let start = self.out.len();
+        self.unfinished += 1;
+        print(self);
+        self.unfinished -= 1;
+        start
     }
 
     /// Runs `print` with lines indented one level more.

@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
-use super::lexer::Tok;
+use super::lexer::{Tok, value_name_end};
 use super::name_table::NameTable;
 use super::parse_region::LocRef;
 use super::parser::{Delimiter, Parser};
@@ -21,6 +21,13 @@ impl Operand {
     /// Where the name stands in the text.
     pub fn offset(self) -> usize {
         self.start
+    }
+
+    /// The `%name` at `start` and where it ends, unless a `#number` follows.
+    #[inline]
+    pub(super) fn starting_at(source: &[u8], start: usize) -> Option<(Self, usize)> {
+        let end = value_name_end(source, start)?;
+        (source.get(end) != Some(&b'#')).then_some((Self { start, length: (end - start) as u32, number: 0 }, end))
     }
 }
 
@@ -78,8 +85,14 @@ impl<'a> Parser<'a> {
     /// Reads `%name`, with no `#number`.
     #[inline]
     pub(super) fn value_name(&mut self) -> Result<Operand> {
-        let name = Operand { start: self.offset(), length: self.spelling().len() as u32, number: 0 };
+        let name = self.name_of_token();
         self.expect(Tok::Value).map(|()| name)
+    }
+
+    /// The next token as the name of a value.
+    #[inline]
+    pub(super) fn name_of_token(&self) -> Operand {
+        Operand { start: self.offset(), length: self.spelling().len() as u32, number: 0 }
     }
 
     /// Reads `%name` or `%name#number`.
@@ -113,6 +126,15 @@ impl<'a> Parser<'a> {
             return Err(self.type_conflict(name, (ty, operand.start), (value.ty(self), first_seen)));
         }
         Ok(value)
+    }
+
+    /// The value that `operand` names, if it is defined, and its name stands for it alone.
+    #[inline]
+    pub(super) fn defined_value(&self, operand: Operand) -> Option<Value> {
+        match self.scopes.values.0.get(self.name_of(operand))? {
+            (Binding::One(value), _) => Some(value),
+            (Binding::Results { .. }, _) => None,
+        }
     }
 
     /// Resolves operands and types pairwise, and adds the values to `values`.

@@ -7,6 +7,7 @@ use std::sync::PoisonError;
 
 use smallvec::SmallVec;
 
+use crate::attrs::StoredAttr;
 use crate::def::ParamDef;
 use crate::{Attr, AttrKind, Context, Ir, Loc, LocKind, Op, OpName, Result, Type, TypeKind, bail, ensure, limits};
 
@@ -20,6 +21,7 @@ impl Bits {
         self.0.get(index / 64).is_some_and(|word| word >> (index % 64) & 1 == 1)
     }
 
+    #[inline]
     fn insert(&mut self, index: usize) {
         if self.0.len() <= index / 64 {
             self.0.resize(index / 64 + 1, 0);
@@ -89,8 +91,8 @@ impl Valid {
         Ok(())
     }
 
-    #[inline]
-    fn check_loc(&mut self, cx: &Context, loc: Loc) -> Result<()> {
+    #[inline(always)]
+    pub(super) fn check_loc(&mut self, cx: &Context, loc: Loc) -> Result<()> {
         self.check_attr(cx, loc).map_err(|error| error.about("its location"))
     }
 
@@ -102,13 +104,21 @@ impl Valid {
         limits::with_stack(|| self.check_new_type(cx, ty))
     }
 
-    #[inline]
+    #[inline(always)]
     fn check_attr(&mut self, cx: &Context, attr: impl Into<Attr>) -> Result<()> {
         let attr: Attr = attr.into();
-        if self.knows_attr(cx, attr) {
-            return Ok(());
+        if self.knows_attr(cx, attr) { Ok(()) } else { self.check_unknown_attr(cx, attr) }
+    }
+
+    /// Most are strings, and locations that add a name to a known one. Neither can be wrong in itself.
+    fn check_unknown_attr(&mut self, cx: &Context, attr: Attr) -> Result<()> {
+        match cx.0.attrs.get(attr.0) {
+            Some(StoredAttr::Text(_)) => {}
+            Some(&StoredAttr::NameLoc { name, child }) if self.knows_attr(cx, child.into()) => self.check_attr(cx, name)?,
+            _ => return limits::with_stack(|| self.check_new_attr(cx, attr)),
         }
-        limits::with_stack(|| self.check_new_attr(cx, attr))
+        self.attrs.insert(attr.index());
+        Ok(())
     }
 
     fn check_types<'t>(&mut self, cx: &Context, types: impl IntoIterator<Item = &'t Type>) -> Result<()> {

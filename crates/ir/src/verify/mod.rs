@@ -2,19 +2,17 @@
 
 mod constraints;
 mod contents;
-mod memo;
 mod structure;
 mod traits;
+mod tree;
 
 use std::cell::{Cell, RefCell};
 use std::ops::Deref;
 
 pub(crate) use contents::Valid;
 use hashbrown::{HashMap, HashSet};
-pub use memo::ChecksAreLocal;
-use memo::{Passed, Signature};
 
-use crate::def::{Traits, TypeRule, VerifyHook};
+use crate::def::{TypeRule, VerifyHook};
 use crate::dominance::Dominance;
 use crate::symbols::{self, SymbolTable};
 use crate::{Attr, ErrorKind, Ir, Name, Op, Result, Type, Types};
@@ -27,11 +25,8 @@ pub struct Verifier<'a> {
     seen: RefCell<HashSet<[usize; 3]>>,
     /// Constraints and types that went together lately.
     accepted_types: Vec<Cell<(usize, usize)>>,
-    passed: Passed,
     /// Borrowed from the `Ir` for this run.
     valid: RefCell<Valid>,
-    /// Changes whenever the nearest symbol table does.
-    scope: Cell<u32>,
     dominance: Dominance,
 }
 
@@ -57,7 +52,7 @@ impl Ir {
         let op: Op = op.into();
         self.check(&[op])?;
         if !self.is_verified(op) {
-            Verifier::for_many_ops(self).check_tree(op).map_err(|error| error.of_kind(ErrorKind::Invalid))?;
+            tree::check(&Verifier::for_many_ops(self), op).map_err(|error| error.of_kind(ErrorKind::Invalid))?;
             self.mark_verified(op);
         }
         Ok(())
@@ -81,14 +76,6 @@ pub(crate) fn infer_results(ir: &Ir, op: Op) -> Result<Types> {
     verifier.infer(op)
 }
 
-enum Step {
-    Enter(Op),
-    /// Enters the op, and then the rest of its block.
-    EnterFrom(Op),
-    /// With the number of symbol users that were waiting when the op was entered.
-    Leave(Op, usize),
-}
-
 impl<'a> Verifier<'a> {
     pub(crate) fn for_one_op(ir: &'a Ir) -> Self {
         Self {
@@ -96,9 +83,7 @@ impl<'a> Verifier<'a> {
             tables: None,
             seen: RefCell::default(),
             accepted_types: Vec::new(),
-            passed: Passed::default(),
             valid: RefCell::new(ir.swap_valid(Valid::default())),
-            scope: Cell::new(0),
             dominance: Dominance::default(),
         }
     }
@@ -107,7 +92,6 @@ impl<'a> Verifier<'a> {
         let mut verifier = Self::for_one_op(ir);
         verifier.tables = Some(RefCell::default());
         verifier.accepted_types = vec![Cell::default(); 512];
-        verifier.passed = Passed::with_room();
         verifier
     }
 
@@ -168,15 +152,8 @@ impl<'a> Verifier<'a> {
     #[inline]
     pub(crate) fn enter(&self, op: Op) -> Result<()> {
         self.check_contents(op)?;
-        let signature = self.tables.as_ref().and_then(|_| Signature::of(self.ir, op, self.scope.get()));
-        let place = signature.as_ref().and_then(|signature| Some((self.passed.place(signature)?, signature)));
-        if place.is_none_or(|(place, signature)| place.get() != *signature) && op.def(self).is_registered() {
+        if op.def(self).is_registered() {
             self.check_definition(op)?;
-            if let Some((place, signature)) =
-                place.filter(|_| op.def(self).dialect.interface::<ChecksAreLocal>().is_some())
-            {
-                place.set(*signature);
-            }
         }
         self.check_dialect_attrs(op)
     }
@@ -197,51 +174,5 @@ impl<'a> Verifier<'a> {
             self.check_inferred(op)?;
         }
         self.run(op.def(self).verify_regions, op)
-    }
-
-    fn check_tree(&self, root: Op) -> Result<()> {
-        let ir = self.ir;
-        let blame = |op: Op| move |error| op.blame(ir, error);
-        let check_users =
-            |users: &[Op]| users.iter().try_for_each(|&op| self.run(op.def(ir).verify_symbols, op).map_err(blame(op)));
-        let mut symbol_users = Vec::new();
-        let mut steps = vec![Step::Enter(root)];
-        while let Some(step) = steps.pop() {
-            match step {
-                Step::Enter(op) | Step::EnterFrom(op) => {
-                    if matches!(step, Step::EnterFrom(_)) {
-                        steps.extend(op.next(ir).map(Step::EnterFrom));
-                    }
-                    self.enter(op).and_then(|()| self.check_structure(op, root)).map_err(blame(op))?;
-                    if !op.def(ir).verify_symbols.is_empty() {
-                        symbol_users.push(op);
-                    }
-                    if op.regions(ir).is_empty() {
-                        self.leave(op).map_err(blame(op))?;
-                        continue;
-                    }
-                    steps.push(Step::Leave(op, symbol_users.len()));
-                    if !op.has(ir, Traits::SYMBOL_TABLE) {
-                        let blocks = op.regions(ir).iter().flat_map(|region| region.blocks(ir)).rev();
-                        steps.extend(blocks.filter_map(|block| block.first_op(ir)).map(Step::EnterFrom));
-                        continue;
-                    }
-                    // Functions come after their other siblings, such as the meshes that they name.
-                    self.scope.set(self.scope.get() + 1);
-                    let first = steps.len();
-                    steps.extend(op.children(ir).rev().map(Step::Enter));
-                    steps[first..].sort_by_key(|step| !matches!(step, Step::Enter(op) if op.has(ir, Traits::ISOLATED)));
-                }
-                Step::Leave(op, waiting) => {
-                    self.leave(op).map_err(blame(op))?;
-                    if op.has(ir, Traits::SYMBOL_TABLE) {
-                        self.scope.set(self.scope.get() + 1);
-                        check_users(&symbol_users.split_off(waiting))?;
-                    }
-                }
-            }
-        }
-        // Outside any table, a reference has nothing to be checked against yet.
-        if symbols::nearest_table(ir, root).is_some() { check_users(&symbol_users) } else { Ok(()) }
     }
 }

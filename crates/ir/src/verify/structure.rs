@@ -38,6 +38,10 @@ impl Verifier<'_> {
 
     #[inline]
     pub(crate) fn check_operands_available(&self, op: Op) -> Result<()> {
+        if op.uses_only_earlier_values(self) { Ok(()) } else { self.check_each_operand(op) }
+    }
+
+    fn check_each_operand(&self, op: Op) -> Result<()> {
         for (index, &operand) in op.operands(self).iter().enumerate() {
             let is_plainly_available = match operand.definition(self) {
                 Definition::Result(producer, _) => producer.is_before(self, op),

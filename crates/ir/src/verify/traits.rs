@@ -184,7 +184,11 @@ impl Verifier<'_> {
 
     #[inline]
     pub(super) fn check_dialect_attrs(&self, op: Op) -> Result<()> {
-        op.discardable_attrs(self).entries(self).iter().try_for_each(|&entry| {
+        let attributes = op.discardable_attrs(self);
+        if attributes.is_empty() {
+            return Ok(());
+        }
+        attributes.entries(self).iter().try_for_each(|&entry| {
             self.owner_of(entry).and_then(|dialect| dialect.verify_attr).map_or(Ok(()), |hook| hook(self, op, entry))
         })
     }

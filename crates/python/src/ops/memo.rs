@@ -1,7 +1,7 @@
 //! Remembering inferred result types, since a traced program repeats a few kinds of op on a few types.
 
 use smalti::ir::def::Traits;
-use smalti::ir::{ChecksAreLocal, OpState};
+use smalti::ir::{HooksAreLocal, OpState};
 use smalti::{Ir, Type};
 
 const WORDS: usize = 6;
@@ -25,7 +25,7 @@ impl Inputs {
         if def.infer.is_none() || !is_simple || operands.len() + state.properties.len() > WORDS {
             return None;
         }
-        def.dialect.interface::<ChecksAreLocal>()?;
+        def.dialect.interface::<HooksAreLocal>()?;
         let mut words = [0; WORDS];
         for (word, operand) in words.iter_mut().zip(operands) {
             if operand.defining_op(ir).is_some_and(|producer| producer.has(ir, Traits::CONSTANT_LIKE)) {

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use indicatif::ProgressBar;
 use smalti::amd::{self, Kernel, Output};
-use smalti::ir::{ParseOptions, error};
+use smalti::ir::error;
 use smalti::sim::{Case, Extent, Profile};
 use smalti::{Ir, Result};
 
@@ -35,7 +35,7 @@ struct Compiled {
 impl Job<'_> {
     fn compile(&self, outputs: &[Output]) -> Result<Compiled> {
         let mut ir = Ir::new(&smalti::context());
-        let module = smalti::read(&mut ir, &self.input.bytes, &ParseOptions::file(&self.input.name))?;
+        let module = self.input.module(&mut ir)?;
         let kernel = amd::compile(&mut ir, module, &self.configuration.options, outputs)?;
         let profile = self.launch.map(|case| estimate(&kernel, case.clone())).transpose()?;
         Ok(Compiled { kernel, profile })

@@ -7,6 +7,9 @@ use crate::{Attr, AttrKind, Dense, Scalar, Signedness, Type};
 /// Dense numbers beyond this many are written as their bytes, in hexadecimal.
 const MOST_LISTED: u64 = 100;
 
+/// So much data is turned into digits before the output may be flushed.
+const BYTES_AT_ONCE: usize = 64 << 10;
+
 impl Printer<'_> {
     pub(super) fn elements(&mut self, attr: Attr) {
         let kind = attr.kind(self.cx);
@@ -115,10 +118,13 @@ impl Printer<'_> {
     /// Writes `"0x0AFF"` for the bytes of all `pieces`.
     pub(super) fn hex_string(&mut self, pieces: &[&[u8]]) {
         self.write("\"0x");
-        for piece in pieces {
+        for piece in pieces.iter().flat_map(|piece| piece.chunks(BYTES_AT_ONCE)) {
             let start = self.out.len();
             self.out.resize(start + piece.len() * 2, 0);
             faster_hex::hex_encode_upper(piece, &mut self.out[start..]).expect("there is room for two digits a byte");
+            if self.unfinished == 0 {
+                self.flush_if_full();
+            }
         }
         self.write("\"");
     }

@@ -15,7 +15,7 @@ impl Printer<'_> {
         let start = *self.builtin.loc_start.get_or_insert(self.out.len());
         self.builtin.has_long_loc |= self.out.len() - start > MAX_MEBIBYTES << 20;
         if !self.builtin.has_long_loc {
-            self.whole_loc(loc);
+            self.held(|printer| printer.whole_loc(loc));
         }
         self.builtin.loc_start = outer_start;
         if outer_start.is_none() && self.builtin.has_long_loc {
@@ -25,6 +25,7 @@ impl Printer<'_> {
     }
 
     /// Makes writing fail at `op` if a location was left out.
+    #[inline]
     pub(in crate::text) fn refuse_long_loc(&mut self, op: Op) {
         if let Some(sink) = &mut self.sink
             && self.builtin.has_long_loc
