@@ -69,6 +69,15 @@ def constants(megabytes: int) -> Iterator[str]:
     return main_of(map(weight, range(megabytes)), megabytes)
 
 
+def adjacent_ifs(count: int) -> Iterator[str]:
+    """Each `scf.if` has the same condition, and uses the result of the one before."""
+    yield "func.func @main(%c: i1, %v0: i32, %x: i32) -> i32 {\n"
+    for n in range(count):
+        then = f"%y = arith.muli %v{n}, %x : i32\nscf.yield %y : i32"
+        yield f"%v{n + 1} = scf.if %c -> i32 {{\n{then}\n}} else {{\nscf.yield %x : i32\n}}\n"
+    yield f"return %v{count} : i32\n}}\n"
+
+
 def written(pieces: Callable[[int], Iterator[str]]) -> Callable[[int], Path]:
     def write(size: int) -> Path:
         path = FOLDER / f"{pieces.__name__}_{size}.mlir"
@@ -80,6 +89,13 @@ def written(pieces: Callable[[int], Iterator[str]]) -> Callable[[int], Path]:
     return write
 
 
+def constants_as_bytecode(megabytes: int) -> Path:
+    path = FOLDER / f"constants_{megabytes}.mlirbc"
+    if not path.exists():
+        subprocess.run([SMALTI, "opt", "--emit-bytecode", written(constants)(megabytes), "-o", path], check=True)
+    return path
+
+
 INPUTS: dict[str, tuple[Callable[[int], Path], int]] = {
     "A train step of {:,} layers": (train_step, 1280),
     "One block of {:,} ops": (written(long_block), 1_000_000),
@@ -87,8 +103,16 @@ INPUTS: dict[str, tuple[Callable[[int], Path], int]] = {
     "{:,} functions in a chain of calls": (written(nested_calls), 10_000),
     "A value with {:,} uses": (written(many_uses), 100_000),
     "A constant with {:,} uses": (written(constant_uses), 100_000),
-    "{:,} MB of constants": (written(constants), 1000),
+    "{:,} MB of constants, as text": (written(constants), 1000),
+    "{:,} MB of constants, as bytecode": (constants_as_bytecode, 1000),
 }
+
+# Inputs that only one job finds hard.
+CHAINS: dict[str, tuple[Callable[[int], Path], list[str]]] = {
+    "`canonicalize` on adjacent `scf.if`": (written(adjacent_ifs), ["opt", "--canonicalize"]),
+    "`control-flow-sink` on the same": (written(adjacent_ifs), ["opt", "--control-flow-sink"]),
+}
+CHAIN_LENGTHS = (1000, 10_000)
 
 NESTED = {
     "Arrays": f"module attributes {{a.a = {'[' * DEPTH}{']' * DEPTH}}} {{}}",
@@ -108,13 +132,25 @@ def measure(command: list[str | Path], status: int = 0) -> tuple[float, float]:
     return user + system, kilobytes * 1024 / 1e6
 
 
+def best_of(runs: int, job: list[str], path: Path) -> str:
+    seconds, peak = min(measure([SMALTI, *job, path]) for _ in range(runs))
+    return f"{seconds:.2f} s, {peak:.0f} MB"
+
+
 def sizes(runs: int) -> None:
     print(f"| Input | {' | '.join(JOBS)} |\n|---|{'--:|' * len(JOBS)}")
     for name, (make, largest) in INPUTS.items():
         for size in (largest // 10, largest):
-            best = [min(measure([SMALTI, *job, make(size)]) for _ in range(runs)) for job in JOBS.values()]
-            cells = " | ".join(f"{seconds:.2f} s, {peak:.0f} MB" for seconds, peak in best)
+            cells = " | ".join(best_of(runs, job, make(size)) for job in JOBS.values())
             print(f"| {name.format(size)} | {cells} |", flush=True)
+
+
+def chains(runs: int) -> None:
+    lengths = " | ".join(f"{length:,} links" for length in CHAIN_LENGTHS)
+    print(f"\n| Chain | {lengths} |\n|---|{'--:|' * len(CHAIN_LENGTHS)}")
+    for name, (make, job) in CHAINS.items():
+        cells = " | ".join(best_of(runs, job, make(length)) for length in CHAIN_LENGTHS)
+        print(f"| {name} | {cells} |", flush=True)
 
 
 def depths() -> None:
@@ -132,6 +168,7 @@ def main() -> None:
     runs = parser.parse_args().runs
     FOLDER.mkdir(parents=True, exist_ok=True)
     sizes(runs)
+    chains(runs)
     depths()
 
 

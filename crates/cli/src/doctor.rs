@@ -60,7 +60,7 @@ pub fn run(flags: &Flags) -> Result<(), Failed> {
 
 /// Loads only the plugin that the user has chosen, since that runs its code. Those in Python's packages are listed.
 fn check_plugin() -> Result<String> {
-    let files = PLUGIN_PLACES.into_iter().flat_map(toolchain::in_python_packages);
+    let files = PLUGIN_PLACES.into_iter().flat_map(smalti_llvm::in_python_packages);
     let libraries = files.filter(|path| path.extension().is_some_and(|extension| extension == "so"));
     let installed: Vec<String> = libraries.map(|path| path.display().to_string()).collect();
     let Some(plugin) = Plugin::from_environment()? else {

@@ -1,9 +1,10 @@
 //! What `smalti shard` and `smalti plan` have in common: reading a model, and the flags that say what it runs on.
 
 use clap::Args;
-use smalti::explain::{Cost, Hardware, parse_bytes};
+use smalti::explain::{Cost, Hardware};
 use smalti::exports::Choices;
 use smalti::{Ir, Op, Result};
+use smalti_explain::parse_bytes;
 
 use crate::chips;
 use crate::input::Input;

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use smalti::explain::{PlanOptions, Progress, plan_with_progress, readable_duration};
+use smalti::explain::{PlanOptions, Progress, plan_with_progress};
 use smalti::{Error, Result};
+use smalti_explain::readable_duration;
 
 use crate::input::{Endings, Input};
 use crate::model::{ExportFlags, MachineFlags, read_module, rule, size};

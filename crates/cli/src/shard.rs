@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use smalti::explain::{Baseline, GroupBy, ShardOptions, ShardReport, readable_bytes, shard_with};
+use smalti::explain::{Baseline, GroupBy, ShardOptions, ShardReport, shard_with};
 use smalti::ir::ensure;
 use smalti::{Result, sdy};
+use smalti_explain::readable_bytes;
 
 use crate::input::{Endings, Input};
 use crate::model::{ExportFlags, MachineFlags, Parsed, axis_size, read_module, rule, size};

@@ -1,7 +1,7 @@
 //! Mosaic GPU for smalti: the dialect in which JAX writes kernels for NVIDIA GPUs, the payload in which it ships them,
 //! its layouts as values that can be asked, and their inference.
 
-mod dialect;
+pub mod dialect;
 mod dump;
 mod inference;
 mod kernel;

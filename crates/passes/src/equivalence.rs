@@ -10,12 +10,14 @@ use smalti_ir::{Block, Ir, Op, Traits, Value};
 pub(crate) fn hash(ir: &Ir, op: Op, state: &impl BuildHasher) -> u64 {
     let mut hasher = state.build_hasher();
     (op.op_name(ir), op.properties(ir), op.discardable_attrs(ir)).hash(&mut hasher);
-    op.result_types(ir).for_each(|ty| ty.hash(&mut hasher));
-    match op.has(ir, Traits::COMMUTATIVE) {
-        true => {
-            op.operands(ir).iter().map(|operand| state.hash_one(operand)).fold(0, u64::wrapping_add).hash(&mut hasher)
-        }
-        false => op.operands(ir).hash(&mut hasher),
+    for ty in op.result_types(ir) {
+        ty.hash(&mut hasher);
+    }
+    if op.has(ir, Traits::COMMUTATIVE) {
+        // A sum does not depend on the order.
+        op.operands(ir).iter().map(|operand| state.hash_one(operand)).fold(0, u64::wrapping_add).hash(&mut hasher);
+    } else {
+        op.operands(ir).hash(&mut hasher);
     }
     if !op.regions(ir).is_empty() {
         const NESTED_OPS: usize = 32;

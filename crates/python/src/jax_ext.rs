@@ -5,7 +5,8 @@ use pyo3::types::PyList;
 use smallvec::SmallVec;
 use smalti::Builder;
 use smalti::arith::ConstantOp;
-use smalti::ir::OpState;
+use smalti::ir::{Dict, OpView};
+use smalti_ir::OpParts;
 
 use crate::context::Context;
 use crate::errors::value_error;
@@ -52,20 +53,25 @@ fn surroundings<'py>(
 /// Makes an `arith.constant` at the current insertion point and location. An integer must fit `type`.
 #[pyfunction]
 fn arith_constant<'py>(value: &Bound<'py, PyAny>, r#type: &Type) -> Object<'py> {
-    let (py, (point, location)) = (value.py(), surroundings(value.py(), None)?);
-    let (point, cx) = (point.get(), point.get().block.context());
+    let py = value.py();
+    let (point, location) = surroundings(py, None)?;
+    let point = point.get();
+    let cx = point.block.context();
     let number = attrs::number(value)?
         .ok_or_else(|| value_error(format_args!("Unsupported constant type: {}", value.get_type())))?;
     let ty = r#type.0.within(cx)?;
-    let mut state = OpState::of::<ConstantOp>(location.get().0.within(cx)?);
-    state.properties[ConstantOp::VALUE.slot()] = Some(number.to_attr(cx, ty).map_err(value_error)?);
-    state.result_types.push(ty);
+    let parts = OpParts {
+        name: ConstantOp::def().into(),
+        loc: location.get().0.within(cx)?,
+        operands: &[],
+        result_types: &[ty],
+        properties: &[Some(number.to_attr(cx, ty).map_err(value_error)?)],
+        attributes: Dict::EMPTY,
+    };
     let value = cx.locked(py, |locked| {
         let ir = &mut locked.ir;
-        let place = point.place(ir)?;
-        let op = ir.create_op_from(&mut state).map_err(value_error)?;
-        ir.insert(op, place).or_else(|error| ir.erase(op).and(Err(error))).map_err(value_error)?;
-        Ok(op.results(ir)[0])
+        let (block, next) = point.place(ir)?.resolve(ir).map_err(value_error)?;
+        Ok(ir.insert_new(&parts, block, next).results(ir)[0])
     })?;
     Variable { value, is_result: true }.wrap(py, point.block.clone())
 }
@@ -79,13 +85,18 @@ fn inlined_func_call<'py>(
     args: &Bound<'py, PyAny>,
     loc: MaybeLocation<'py>,
 ) -> PyResult<Bound<'py, PyList>> {
-    let (py, (point, location)) = (args.py(), surroundings(args.py(), loc)?);
-    let (point, cx) = (point.get(), point.get().block.context());
-    let (callee, loc, mut arguments) = (callee.handle()?.within(cx)?, location.get().0.within(cx)?, SmallVec::new());
+    let py = args.py();
+    let (point, location) = surroundings(py, loc)?;
+    let point = point.get();
+    let cx = point.block.context();
+    let callee = callee.handle()?.within(cx)?;
+    let loc = location.get().0.within(cx)?;
+    let mut arguments = SmallVec::new();
     push_operands(cx, args, &mut arguments)?;
     let results: SmallVec<[Variable; 4]> = cx.locked(py, |locked| {
         let ir = &mut locked.ir;
-        let (callee, place) = (alive(ir, callee)?, point.place(ir)?);
+        let callee = alive(ir, callee)?;
+        let place = point.place(ir)?;
         arguments.iter().try_for_each(|&value| alive(ir, value).map(drop))?;
         let results = locked.inliner.call(&mut Builder::at(ir, place).with_loc(loc), callee, &arguments);
         Ok(results.map_err(value_error)?.into_iter().map(|value| Variable::of(ir, value)).collect())

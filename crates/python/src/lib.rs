@@ -32,6 +32,10 @@ use std::ffi::OsString;
 
 use pyo3::prelude::*;
 
+/// It maps memory in huge pages. With the system's allocator, page faults take half of the time of building a program.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// An object whose class is known only at run time.
 type Object<'py> = PyResult<Bound<'py, PyAny>>;
 type MaybeObject<'py> = PyResult<Option<Bound<'py, PyAny>>>;

@@ -4,11 +4,10 @@ use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use smalti::Unwrapped;
-use smalti::explain::{
-    Baseline, Chip, Cost, Hardware, PlanOptions, ShardOptions, ShardReport, parse_bytes, shard_with,
-};
+use smalti::explain::{Baseline, Chip, Cost, Hardware, PlanOptions, ShardOptions, ShardReport, shard_with};
 use smalti::exports::Choices;
 use smalti::ir::{Error, ParseOptions};
+use smalti_explain::parse_bytes;
 
 use crate::arguments::{Items, text_bytes};
 use crate::context::Context;

@@ -7,7 +7,7 @@
 mod calls;
 mod canonical;
 mod dataflow;
-mod dialect;
+pub mod dialect;
 mod edit;
 mod export;
 mod groups;

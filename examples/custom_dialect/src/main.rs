@@ -3,6 +3,7 @@
 //!     cargo run -p custom-dialect
 
 pub mod demo;
+mod limit;
 mod lower;
 
 use smalti::passes::{PassManager, Pipeline};
@@ -23,7 +24,7 @@ func.func @main(%x: tensor<2x3xf32>) -> tensor<2x12xf32> {
 fn compile(program: &str, passes: &str) -> Result<String> {
     let mut registry = Registry::with_everything();
     registry.add_dialect(&demo::DIALECT);
-    registry.add_passes(&[&lower::LOWER]);
+    registry.add_passes(&[&lower::LOWER, &limit::LIMIT]);
 
     let mut ir = Ir::new(&registry.context()?);
     let module = ir.parse(program)?;
@@ -52,6 +53,13 @@ mod tests {
     fn the_pass_lowers_it() {
         let text = compile(PROGRAM, "inline,canonicalize,demo-lower").unwrap();
         assert!(text.contains("stablehlo.concatenate %arg0, %arg0, %arg0, %arg0, dim = 1"), "{text}");
+    }
+
+    #[test]
+    fn a_pipeline_sets_the_option_of_a_pass() {
+        assert!(compile(PROGRAM, "inline,canonicalize,demo-limit").is_ok());
+        let error = compile(PROGRAM, "inline,canonicalize,demo-limit{most=3}").unwrap_err();
+        assert!(error.message().contains("more than 3 copies"), "{error}");
     }
 
     #[test]

@@ -68,7 +68,8 @@ struct AttributeNumbers {
 impl Hash for AttributeNumbers {
     #[inline]
     fn hash<H: Hasher>(&self, hasher: &mut H) {
-        hasher.write_u128(u128::from(self.kind) << 64 | u128::from(self.dictionary) << 32 | u128::from(self.properties));
+        hasher
+            .write_u128(u128::from(self.kind) << 64 | u128::from(self.dictionary) << 32 | u128::from(self.properties));
     }
 }
 

@@ -51,8 +51,8 @@ impl Hash for Head {
             OpName::Registered(def) => std::ptr::from_ref(def).addr(),
             OpName::Unregistered(name) => Attr::from(name).index(),
         };
-        hasher.write_usize(name ^ (self.operand_count as usize).rotate_right(16));
-        self.attributes.hash(hasher);
+        let attributes = Attr::from(self.attributes).index();
+        hasher.write_usize(name ^ attributes.rotate_right(32) ^ (self.operand_count as usize).rotate_right(12));
     }
 }
 
@@ -196,7 +196,14 @@ impl Listing {
         numbering: &mut Numbering<'_>,
         waiting: &mut Vec<RegionRecord>,
     ) -> Result<()> {
-        for &operand in op.operands(ir) {
+        // All is read before anything is written, so that the op is looked up once.
+        let head = Head::of(ir, op);
+        let operands = op.operands(ir);
+        let results = op.results(ir);
+        let properties = op.properties(ir);
+        let loc = op.loc(ir);
+
+        for &operand in operands {
             self.operands.push(operand.index() as u32);
             let count = &mut self.use_counts[operand.index()];
             *count = count.saturating_add(1);
@@ -204,11 +211,14 @@ impl Listing {
                 self.shared_values.push(operand);
             }
         }
-        let form = self.form_of(ir, op, numbering)?;
-        let loc = op.loc(ir);
+        let hash = self.hash_of_form(ir, head, results, properties);
+        let form = match self.use_form(ir, hash, head, results, properties) {
+            Some(known) => known,
+            None => self.add_form(ir, op, hash, numbering)?,
+        };
         numbering.count_loc(loc)?;
         self.ops.push(OpRecord { op, form, loc });
-        if self.forms[form as usize].head.has_structure {
+        if head.has_structure {
             let home = op.parent_region(ir);
             if op.successors(ir).iter().any(|block| region == NO_REGION || block.parent_region(ir) != home) {
                 return Err(op.error(ir, "branches to a block outside its region"));
@@ -221,20 +231,22 @@ impl Listing {
     }
 
     #[inline(always)]
-    fn form_of(&mut self, ir: &Ir, op: Op, numbering: &mut Numbering<'_>) -> Result<u32> {
-        let head = Head::of(ir, op);
-        let results = op.results(ir);
-        let properties = op.properties(ir);
-        let mut hasher = self.hasher.build_hasher();
-        head.hash(&mut hasher);
-        for result in results {
-            result.ty(ir).hash(&mut hasher);
-        }
-        for property in properties {
-            hasher.write_u32(property.map_or(0, Attr::index) as u32);
-        }
-        let hash = hasher.finish();
+    fn hash_of_form(&self, ir: &Ir, head: Head, results: &[Value], properties: &[Option<Attr>]) -> u64 {
+        let ids = ir.types_of(results).map(Type::index).chain(properties.iter().flatten().map(|attr| attr.index()));
+        let folded = ids.fold(0, |folded: usize, id| folded.rotate_left(21) ^ id);
+        self.hasher.hash_one((head, folded))
+    }
 
+    /// Counts a use of the form with these parts, if it is known.
+    #[inline(always)]
+    fn use_form(
+        &mut self,
+        ir: &Ir,
+        hash: u64,
+        head: Head,
+        results: &[Value],
+        properties: &[Option<Attr>],
+    ) -> Option<u32> {
         for &(_, place) in self.form_places.iter_hash(hash) {
             let form = &mut self.forms[place as usize];
             if form.head == head
@@ -242,13 +254,23 @@ impl Listing {
                 && properties.iter().eq(&form.properties)
             {
                 form.uses += 1;
-                return Ok(place);
+                return Some(place);
             }
         }
+        None
+    }
+
+    #[cold]
+    fn add_form(&mut self, ir: &Ir, op: Op, hash: u64, numbering: &mut Numbering<'_>) -> Result<u32> {
         numbering.count_form(ir, op, 1)?;
         let place = self.forms.len() as u32;
-        let result_types = op.result_types(ir).collect();
-        self.forms.push(Form { sample: op, head, result_types, properties: properties.into(), uses: 1 });
+        self.forms.push(Form {
+            sample: op,
+            head: Head::of(ir, op),
+            result_types: op.result_types(ir).collect(),
+            properties: op.properties(ir).into(),
+            uses: 1,
+        });
         self.form_places.insert_unique(hash, (hash, place), |&(hash, _)| hash);
         Ok(place)
     }

@@ -7,11 +7,11 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use smalti::explain::grid::{Cell, Grid};
 use smalti::ir::{AttrKind, ensure, error};
 use smalti::mosaic_gpu::layout::{Holder, Pattern, RegisterLayout, RegisterMap, SharedLayout, SharedMap, bank_use};
 use smalti::triton::layout::{Distributed, Shared};
 use smalti::{Attr, Context, Result};
+use smalti_explain::grid::{Cell, Grid};
 
 use crate::{Failed, lists, output, render};
 

@@ -1,9 +1,9 @@
 //! Drawing Triton's layouts.
 
-use smalti::explain::grid::{Cell, Grid};
 use smalti::ir::error;
 use smalti::triton::layout::{Banks, Direction, Distributed, Holder, Shared};
 use smalti::{Attr, Context, Result};
+use smalti_explain::grid::{Cell, Grid};
 
 use super::{Drawing, columns};
 

@@ -3,8 +3,8 @@
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
-use super::{Block, Ir, NIL, Op, Region, Value};
-use crate::{Attr, Result, Types, ensure};
+use super::{Block, Ir, NIL, Op, OpParts, Region, Value};
+use crate::{Attr, Loc, Result, Types, ensure};
 
 /// What stands for which value and block in a copy.
 #[derive(Clone, Default, Debug)]
@@ -70,6 +70,42 @@ impl Ir {
         }
         mapping.map_all(op.results(self), copy.results(self));
         copy
+    }
+
+    /// Puts a copy of `op`, without its regions and successors, into `block` before `next` or at the end. The copy has
+    /// the location `loc`, and what `map` gives for each operand.
+    #[doc(hidden)]
+    #[inline]
+    #[track_caller]
+    pub fn insert_copy(
+        &mut self,
+        op: Op,
+        loc: Loc,
+        map: impl Fn(Value) -> Value,
+        block: Block,
+        next: Option<Op>,
+    ) -> Op {
+        let mut operands = SmallVec::<[Value; 4]>::new();
+        for &operand in op.operands(self) {
+            operands.push(map(operand));
+        }
+        let mut result_types = Types::new();
+        for ty in op.result_types(self) {
+            result_types.push(ty);
+        }
+        let mut properties = SmallVec::<[Option<Attr>; 8]>::new();
+        for &property in op.properties(self) {
+            properties.push(property);
+        }
+        let parts = OpParts {
+            name: op.op_name(self),
+            loc,
+            operands: &operands,
+            result_types: &result_types,
+            properties: &properties,
+            attributes: op.discardable_attrs(self),
+        };
+        self.insert_new(&parts, block, next)
     }
 
     /// Copies the blocks of `from` to the end of `to`.

@@ -114,7 +114,9 @@ impl Valid {
     fn check_unknown_attr(&mut self, cx: &Context, attr: Attr) -> Result<()> {
         match cx.0.attrs.get(attr.0) {
             Some(StoredAttr::Text(_)) => {}
-            Some(&StoredAttr::NameLoc { name, child }) if self.knows_attr(cx, child.into()) => self.check_attr(cx, name)?,
+            Some(&StoredAttr::NameLoc { name, child }) if self.knows_attr(cx, child.into()) => {
+                self.check_attr(cx, name)?
+            }
             _ => return limits::with_stack(|| self.check_new_attr(cx, attr)),
         }
         self.attrs.insert(attr.index());

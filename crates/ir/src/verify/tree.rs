@@ -87,7 +87,9 @@ impl Walk<'_, '_> {
         let ir = verifier.ir;
         let mut valid = verifier.valid.borrow_mut();
         valid.check_loc(ir, op.loc(ir))?;
-        if !op.regions(ir).is_empty() && let Some(Combiner { arguments, applied, terminator }) = Combiner::of(ir, op) {
+        if !op.regions(ir).is_empty()
+            && let Some(Combiner { arguments, applied, terminator }) = Combiner::of(ir, op)
+        {
             for loc in [arguments[0].loc(ir), arguments[1].loc(ir), applied.loc(ir), terminator.loc(ir)] {
                 valid.check_loc(ir, loc)?;
             }

@@ -15,7 +15,7 @@ pub struct ConstantPool {
 }
 
 /// The block where constants go that are used in `block`.
-fn home(ir: &Ir, block: Block) -> Option<Block> {
+fn constants_block(ir: &Ir, block: Block) -> Option<Block> {
     let is_outermost =
         |op: Op| op.has(ir, Traits::ISOLATED) || !op.def(ir).is_registered() || op.parent_block(ir).is_none();
     let keeps_constants = |op: Op| is_outermost(op) || op.def(ir).note("keeps_constants").is_some();
@@ -27,21 +27,23 @@ impl ConstantPool {
     /// Takes in an op that yields the constant `value`. If an equal one is here, `op` is replaced by it and the answer
     /// is false. An op that leaves its block or stands for several loses its location, which would mislead.
     pub fn adopt(&mut self, ir: &mut Ir, op: Op, value: Attr) -> Result<bool> {
-        let (Some(home), &[result]) = (op.parent_block(ir).and_then(|block| home(ir, block)), op.results(ir)) else {
+        let (Some(entry), &[result]) =
+            (op.parent_block(ir).and_then(|block| constants_block(ir, block)), op.results(ir))
+        else {
             return Ok(true);
         };
-        let kept = self.by_value.entry((home, op.def(ir).dialect, value, result.ty(ir))).or_insert(op);
+        let kept = self.by_value.entry((entry, op.def(ir).dialect, value, result.ty(ir))).or_insert(op);
         if *kept != op && ir.contains(*kept) {
             ir.replace(op, &[kept.results(ir)[0]])?;
             ir.set_loc(*kept, Loc::UNKNOWN);
             return Ok(false);
         }
         *kept = op;
-        if op.parent_block(ir) != Some(home) {
-            ir.insert(op, Place::Start(home))?;
+        if op.parent_block(ir) != Some(entry) {
+            ir.insert(op, Place::Start(entry))?;
             ir.set_loc(op, Loc::UNKNOWN);
         } else if op.previous(ir).is_some_and(|previous| !self.members.contains(&previous)) {
-            ir.insert(op, Place::Start(home))?;
+            ir.insert(op, Place::Start(entry))?;
         }
         self.members.insert(op);
         Ok(true)
@@ -56,21 +58,22 @@ impl ConstantPool {
         value: Attr,
         ty: Type,
     ) -> Option<Value> {
-        let home = home(ir, block)?;
-        let key = (home, dialect, value, ty);
+        let entry = constants_block(ir, block)?;
+        let key = (entry, dialect, value, ty);
         if let Some(op) = self.by_value.get(&key).filter(|&&op| ir.contains(op)) {
             return op.results(ir).first().copied();
         }
-        let mut builder = Builder::at(ir, Place::Start(home)).with_loc(Loc::UNKNOWN).unchecked();
+        let mut builder = Builder::at(ir, Place::Start(entry)).with_loc(Loc::UNKNOWN).unchecked();
         let built = materialize(&mut builder, dialect, value, ty)?.defining_op(ir)?;
         // One dialect may build another's constant, which may be here already.
-        let own_key = (home, built.def(ir).dialect, value, ty);
-        let op = self
-            .by_value
-            .get(&own_key)
-            .copied()
-            .filter(|&known| ir.contains(known) && ir.erase(built).is_ok())
-            .unwrap_or(built);
+        let own_key = (entry, built.def(ir).dialect, value, ty);
+        let op = match self.by_value.get(&own_key) {
+            Some(&known) if ir.contains(known) => {
+                ir.erase(built).ok()?;
+                known
+            }
+            _ => built,
+        };
         self.by_value.extend([(key, op), (own_key, op)]);
         self.members.insert(op);
         op.results(ir).first().copied()

@@ -1,6 +1,12 @@
-//! The greedy driver. It visits ops in MLIR's order, so that the same patterns give the same IR.
+//! The greedy driver, which rewrites until nothing changes.
+//!
+//! An iteration puts all ops on a worklist, and takes them off one by one. An op is erased if it is dead, else folded, or
+//! else given to the patterns. The `Ir` keeps a journal of what that changes, and the ops concerned go on the worklist
+//! again, with the ops around them. Iterations repeat until one changes nothing.
+//!
+//! Ops are visited in MLIR's order, so that the same patterns give the same IR.
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 use smalti_ir::{Attr, Change, Ir, Op, Region, Result, SideTable, Traits, Value, effects, interrupt};
 
 use super::fold::{fold, may_fold};
@@ -56,7 +62,8 @@ pub fn greedily(ir: &mut Ir, root: impl Into<Op>, patterns: &[Pattern]) -> Resul
 pub fn greedily_with(ir: &mut Ir, root: impl Into<Op>, config: &Config<'_>) -> Result<Outcome> {
     let root: Op = root.into();
     ir.check(&[root])?;
-    let (revision, outer_journal) = (ir.revision(), ir.replace_journal(Some(Vec::new())));
+    let revision = ir.revision();
+    let outer_journal = ir.replace_journal(Some(Vec::new()));
     let outcome = root.regions(ir).to_vec().into_iter().try_for_each(|region| {
         let mut driver =
             Driver { ir, config, region, worklist: Vec::new(), queued: SideTable::new(None), spare: Vec::new() };
@@ -79,6 +86,7 @@ struct Driver<'d, 'c> {
     worklist: Vec<Op>,
     /// The handle under which a slot is in the worklist.
     queued: SideTable<Op, Option<Op>>,
+    /// An empty journal, kept for its memory.
     spare: Vec<Change>,
 }
 
@@ -111,7 +119,9 @@ impl Driver<'_, '_> {
         };
         let mut constants = ConstantPool::default();
         for op in ops {
-            if let Some(value) = constant_of(self.ir, op).filter(|_| self.config.folds) {
+            if self.config.folds
+                && let Some(value) = constant_of(self.ir, op)
+            {
                 let is_kept = constants.adopt(self.ir, op, value)?;
                 self.follow_changes();
                 if !is_kept {
@@ -135,14 +145,19 @@ impl Driver<'_, '_> {
 
     /// An op's change may enable a pattern on any op around it.
     fn push_with_ancestors(&mut self, op: Op) {
-        let mut chain = SmallVec::<[Op; 8]>::new();
-        let mut next = Some(op).filter(|&op| self.ir.contains(op));
-        while let Some(op) = next {
-            chain.push(op);
-            if op.parent_region(self.ir) == Some(self.region) {
-                return chain.into_iter().for_each(|op| self.push(op));
-            }
-            next = op.parent_op(self.ir);
+        if !self.ir.contains(op) {
+            return;
+        }
+        let mut chain: SmallVec<[Op; 8]> = smallvec![op];
+        let mut outermost = op;
+        while outermost.parent_region(self.ir) != Some(self.region) {
+            // An op outside the driver's region is none of its business.
+            let Some(parent) = outermost.parent_op(self.ir) else { return };
+            chain.push(parent);
+            outermost = parent;
+        }
+        for op in chain {
+            self.push(op);
         }
     }
 
@@ -154,7 +169,9 @@ impl Driver<'_, '_> {
                 Change::Inserted(op) | Change::Modified(op) => self.push_with_ancestors(op),
                 // Patterns often ask whether a value has no user, or only one.
                 Change::Released(value) if self.ir.contains(value) && has_at_most_one_user(self.ir, value) => {
-                    value.defining_op(self.ir).into_iter().for_each(|op| self.push_with_ancestors(op));
+                    if let Some(producer) = value.defining_op(self.ir) {
+                        self.push_with_ancestors(producer);
+                    }
                 }
                 _ => {}
             }
@@ -163,7 +180,8 @@ impl Driver<'_, '_> {
     }
 
     fn drain_worklist(&mut self) -> Result<bool> {
-        let (mut changed, mut rewrites_left) = (false, self.config.max_rewrites.unwrap_or(u64::MAX));
+        let mut changed = false;
+        let mut rewrites_left = self.config.max_rewrites.unwrap_or(u64::MAX);
         while rewrites_left > 0
             && let Some(op) = self.worklist.pop()
         {
@@ -175,6 +193,7 @@ impl Driver<'_, '_> {
             if effects::is_trivially_dead(self.ir, op) {
                 self.ir.erase(op)?;
             } else if self.config.folds && may_fold(self.ir, op) && self.fold(op)? {
+                // A fold does not count as a rewrite.
             } else if self.apply_patterns(op)? {
                 rewrites_left -= 1;
             } else {
@@ -198,7 +217,8 @@ impl Driver<'_, '_> {
             Folded::InPlace => return Ok(true),
             Folded::Into(results) => results,
         };
-        let (dialect, previous) = (op.def(ir).dialect, op.previous(ir));
+        let dialect = op.def(ir).dialect;
+        let previous = op.previous(ir);
         let types: SmallVec<[_; 2]> = op.result_types(ir).collect();
         let mut rewriter = Rewriter::new(ir);
         let value = |(result, ty): (FoldResult, _)| match result {
@@ -208,6 +228,7 @@ impl Driver<'_, '_> {
         if let Some(values) = results.into_iter().zip(types).map(value).collect::<Option<SmallVec<[Value; 2]>>>() {
             return ir.replace(op, &values).map(|()| true);
         }
+        // One of the constants could not be built, so those that were go again.
         while let Some(unneeded) = op.previous(ir).filter(|&built| Some(built) != previous) {
             ir.erase(unneeded)?;
         }
@@ -215,11 +236,13 @@ impl Driver<'_, '_> {
     }
 
     fn apply_patterns(&mut self, op: Op) -> Result<bool> {
-        let canonical = self.config.canonical.zip(op.interface::<Canonical>(self.ir));
-        let canonical = canonical.filter(|_| !is_near_loose_types(self.ir, op));
-        let own =
-            canonical.into_iter().flat_map(|(is_on, all)| all.0.iter().filter(move |pattern| is_on(pattern.label)));
-        for pattern in own.chain(self.config.patterns) {
+        let config = self.config;
+        let canonical = match op.interface(self.ir) {
+            Some(&Canonical(patterns)) if config.canonical.is_some() && !is_near_loose_types(self.ir, op) => patterns,
+            _ => &[],
+        };
+        let is_enabled = |pattern: &&Pattern| config.canonical.is_some_and(|is_on| is_on(pattern.label));
+        for pattern in canonical.iter().filter(is_enabled).chain(config.patterns) {
             if (pattern.rewrite)(&mut Rewriter::new(self.ir), op)? == Outcome::Changed {
                 return Ok(true);
             }

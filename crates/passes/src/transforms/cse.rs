@@ -1,4 +1,9 @@
 //! `cse`
+//!
+//! Common subexpressions are found with a scoped hash table along the dominator tree. The table holds exactly the ops
+//! that dominate the current one, so an equal op in it can stand for the current one.
+//!
+//! An op that reads memory is equal to another only in the same *epoch*, a stretch of one block without a write.
 
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 use smalti_ir::dominance::{DominatorTree, has_ordered_ops};
@@ -24,12 +29,15 @@ pub fn merge_equal_ops(ir: &mut Ir, region: Region) -> Result<Outcome> {
         hasher: DefaultHashBuilder::default(),
         known: HashTable::new(),
         scope: Vec::new(),
-        doomed: Vec::new(),
+        dead: Vec::new(),
         epochs: 0,
     };
     merger.region(region);
-    let doomed = merger.doomed;
-    doomed.iter().try_for_each(|&op| if ir.contains(op) && op.is_unused(ir) { ir.erase(op) } else { Ok(()) })?;
+    for op in merger.dead {
+        if ir.contains(op) && op.is_unused(ir) {
+            ir.erase(op)?;
+        }
+    }
     Ok((ir.revision() != revision).into())
 }
 
@@ -41,6 +49,32 @@ struct Known {
     epoch: u64,
 }
 
+/// What an op does to memory, as far as merging goes.
+enum MemoryUse {
+    None,
+    Reads,
+    /// It allocates or frees, so that two equal ops do different things.
+    Manages,
+    /// It writes, or its effects are unknown.
+    MayWrite,
+}
+
+impl MemoryUse {
+    fn of(ir: &Ir, op: Op) -> Self {
+        let mut found = Self::None;
+        let never_writes = effects::all_effects(ir, op, |_, effect| {
+            match (effect.kind, &found) {
+                (EffectKind::Write, _) => return false,
+                (EffectKind::Read, Self::Manages) => {}
+                (EffectKind::Read, _) => found = Self::Reads,
+                (EffectKind::Allocate | EffectKind::Free, _) => found = Self::Manages,
+            }
+            true
+        });
+        if never_writes { found } else { Self::MayWrite }
+    }
+}
+
 struct Merger<'a> {
     ir: &'a mut Ir,
     hasher: DefaultHashBuilder,
@@ -48,7 +82,7 @@ struct Merger<'a> {
     /// The entries of `known` in order, so that leaving a scope can take its own out.
     scope: Vec<Known>,
     /// Erased at the end, so that an op which only dead ops use does not count as dead yet, as in MLIR.
-    doomed: Vec<Op>,
+    dead: Vec<Op>,
     epochs: u64,
 }
 
@@ -66,12 +100,15 @@ impl Merger<'_> {
         let mut children: HashMap<Block, Vec<Block>> = HashMap::new();
         if entry.next(self.ir).is_some() {
             let tree = DominatorTree::new(self.ir, region);
-            tree.blocks()
-                .iter()
-                .filter_map(|&block| Some((tree.parent(block)?, block)))
-                .for_each(|(parent, block)| children.entry(parent).or_default().push(block));
+            for &block in tree.blocks() {
+                if let Some(parent) = tree.parent(block) {
+                    children.entry(parent).or_default().push(block);
+                }
+            }
         }
-        let (outer, is_ordered) = (self.scope.len(), has_ordered_ops(self.ir, region));
+        let outer = self.scope.len();
+        let is_ordered = has_ordered_ops(self.ir, region);
+        // Each block, with how many entries of the scope dominate it.
         let mut pending = vec![(entry, outer)];
         while let Some((block, visible)) = pending.pop() {
             self.leave_scope(visible);
@@ -87,24 +124,22 @@ impl Merger<'_> {
     }
 
     fn block(&mut self, block: Block, is_ordered: bool) {
-        let (mut next, mut epoch) = (block.first_op(self.ir), self.new_epoch());
+        let mut next = block.first_op(self.ir);
+        let mut epoch = self.new_epoch();
         while let Some(op) = next {
             next = op.next(self.ir);
             if effects::is_trivially_dead(self.ir, op) {
-                self.doomed.push(op);
+                self.dead.push(op);
                 continue;
             }
             self.regions_of(op);
-            let (mut reads, mut does_more) = (false, false);
-            let may_write = !effects::all_effects(self.ir, op, |_, effect| {
-                *if effect.kind == EffectKind::Read { &mut reads } else { &mut does_more } = true;
-                effect.kind != EffectKind::Write
-            });
-            let has_one_block_each = op.regions(self.ir).iter().all(|region| region.blocks(self.ir).nth(1).is_none());
-            if may_write {
-                epoch = self.new_epoch();
-            } else if !does_more && has_one_block_each && !op.has(self.ir, Traits::TERMINATOR) {
-                self.merge(op, if reads { epoch } else { 0 }, is_ordered);
+            let has_branches = op.regions(self.ir).iter().any(|region| region.blocks(self.ir).nth(1).is_some());
+            match MemoryUse::of(self.ir, op) {
+                MemoryUse::MayWrite => epoch = self.new_epoch(),
+                MemoryUse::Manages => {}
+                _ if has_branches || op.has(self.ir, Traits::TERMINATOR) => {}
+                MemoryUse::Reads => self.merge(op, epoch, is_ordered),
+                MemoryUse::None => self.merge(op, 0, is_ordered),
             }
         }
     }
@@ -115,7 +150,9 @@ impl Merger<'_> {
         }
         let may_be_isolated = op.has(self.ir, Traits::ISOLATED) || !op.def(self.ir).is_registered();
         let hidden = may_be_isolated.then(|| std::mem::take(&mut self.known));
-        limits::with_stack(|| op.regions(self.ir).to_vec().into_iter().for_each(|region| self.region(region)));
+        for region in op.regions(self.ir).to_vec() {
+            limits::with_stack(|| self.region(region));
+        }
         if let Some(outer) = hidden {
             self.known = outer;
         }
@@ -133,7 +170,8 @@ impl Merger<'_> {
         };
         for index in 0..op.results(ir).len() {
             // In a graph an earlier op may use this one; it is known by its operands, which must stay.
-            let (old, new) = (op.results(ir)[index], kept.results(ir)[index]);
+            let old = op.results(ir)[index];
+            let new = kept.results(ir)[index];
             ir.replace_uses_if(old, new, |ir, used| is_ordered || !used.op.is_before(ir, op));
         }
         if kept.loc(ir) == Loc::UNKNOWN {
@@ -141,7 +179,7 @@ impl Merger<'_> {
         }
         // At once, so that the region around it can be found equal to another.
         if ir.erase(op).is_err() {
-            self.doomed.push(op);
+            self.dead.push(op);
         }
     }
 }

@@ -1,4 +1,8 @@
 //! Erasing what no effect depends on, also where it only feeds itself around a loop.
+//!
+//! This is mark and sweep. Ops with effects are live, and so is all that a live op uses. The exception are operands that
+//! are only handed on, such as those of an `scf.yield`: they become live with an argument or result that gets them. So
+//! in `for (%i = 0) { yield %i + 1 }` with an unused result, neither the sum nor `%i` is ever marked.
 
 use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
@@ -34,15 +38,17 @@ impl Links {
         let nested = root.walk(ir).flat_map(|op| op.regions(ir)).copied();
         for region in std::iter::once(root).chain(nested).filter(|region| region.blocks(ir).nth(1).is_some()) {
             let ends = || region.blocks(ir).filter_map(|block| block.last_op(ir));
+            // It is not known what an op that is no `Branch` hands to its successors, so their arguments stay.
             let opaque: HashSet<Block> = ends()
                 .filter(|end| end.interface::<Branch>(ir).is_none())
                 .flat_map(|end| end.successors(ir))
                 .copied()
                 .collect();
             for end in ends() {
-                for (index, _) in end.successors(ir).iter().enumerate().filter(|(_, target)| !opaque.contains(*target))
-                {
-                    self.add(flow::branch_links(ir, end, index));
+                for (index, target) in end.successors(ir).iter().enumerate() {
+                    if !opaque.contains(target) {
+                        self.add(flow::branch_links(ir, end, index));
+                    }
                 }
             }
             self.removable.extend(
@@ -54,7 +60,7 @@ impl Links {
     /// Adds what the op `owner` hands between its regions.
     pub fn add_region_flow(&mut self, ir: &Ir, owner: Op) {
         let links = flow::region_links(ir, owner);
-        self.removable.extend(links.iter().map(|link| link.1));
+        self.removable.extend(links.iter().map(|&(_, target)| target));
         self.add(links);
     }
 
@@ -67,10 +73,12 @@ impl Links {
         }
         for &call in calls.callers.get(&*function).into_iter().flatten() {
             self.add(uses_of(call, calls::call_arguments(ir, call)).zip(function.arguments(ir).iter().copied()));
-            returns.iter().for_each(|&end| {
-                self.add(uses_of(end, 0..end.operands(ir).len()).zip(call.results(ir).iter().copied()))
-            });
-            self.removable.extend(call.results(ir).iter().filter(|_| !returns.is_empty()));
+            for &end in &returns {
+                self.add(uses_of(end, 0..end.operands(ir).len()).zip(call.results(ir).iter().copied()));
+            }
+            if !returns.is_empty() {
+                self.removable.extend(call.results(ir));
+            }
         }
         self.removable.extend(function.arguments(ir));
         self.functions.push(function);
@@ -93,42 +101,54 @@ impl Liveness<'_> {
     }
 
     fn propagate(&mut self) {
-        let Self { ir, links, .. } = *self;
         loop {
             if let Some(value) = self.pending_values.pop() {
-                if !std::mem::replace(&mut self.values[value], true) {
-                    self.pending_ops.extend(value.defining_op(ir));
-                    for &source in
-                        links.sources.get(&value).into_iter().flatten().filter(|&&source| self.handed_on.insert(source))
-                    {
-                        self.pending_values
-                            .extend(links.targets[&source].iter().chain([&source.op.operands(ir)[source.index]]));
-                    }
-                }
+                self.mark_value(value);
             } else if let Some(op) = self.pending_ops.pop() {
-                if !std::mem::replace(&mut self.ops[op], true) {
-                    let is_used_itself = |&(index, _): &(usize, &Value)| {
-                        links.targets.is_empty() || !links.targets.contains_key(&Use { op, index })
-                    };
-                    self.pending_values
-                        .extend(op.operands(ir).iter().enumerate().filter(is_used_itself).map(|(_, &value)| value));
-                    op.regions(ir).iter().for_each(|&region| self.enter(region));
-                }
+                self.mark_op(op);
             } else {
                 return;
             }
+        }
+    }
+
+    fn mark_value(&mut self, value: Value) {
+        if std::mem::replace(&mut self.values[value], true) {
+            return;
+        }
+        let Self { ir, links, .. } = *self;
+        self.pending_ops.extend(value.defining_op(ir));
+        for &source in links.sources.get(&value).into_iter().flatten() {
+            if self.handed_on.insert(source) {
+                self.pending_values.extend(&links.targets[&source]);
+                self.pending_values.push(source.op.operands(ir)[source.index]);
+            }
+        }
+    }
+
+    fn mark_op(&mut self, op: Op) {
+        if std::mem::replace(&mut self.ops[op], true) {
+            return;
+        }
+        let Self { ir, links, .. } = *self;
+        for (index, &operand) in op.operands(ir).iter().enumerate() {
+            if !links.targets.contains_key(&Use { op, index }) {
+                self.pending_values.push(operand);
+            }
+        }
+        for &region in op.regions(ir) {
+            self.enter(region);
         }
     }
 }
 
 /// Erases the dead ops in `root`, and the dead ones among the arguments, results and operands that `links` covers.
 pub(super) fn erase_dead(ir: &mut Ir, root: Region, links: &Links) -> Result<Outcome> {
-    let (ops, values) = (SideTable::new(false), SideTable::new(false));
     let mut liveness = Liveness {
         ir,
         links,
-        ops,
-        values,
+        ops: SideTable::new(false),
+        values: SideTable::new(false),
         handed_on: HashSet::new(),
         pending_ops: Vec::new(),
         pending_values: Vec::new(),
@@ -139,10 +159,14 @@ pub(super) fn erase_dead(ir: &mut Ir, root: Region, links: &Links) -> Result<Out
 
     let revision = ir.revision();
     let is_dead_operand = |source: Use| links.targets.contains_key(&source) && !handed_on.contains(&source);
-    links.functions.iter().for_each(|&function| shrink_signature(ir, function, &live_values, is_dead_operand));
+    for &function in &links.functions {
+        shrink_signature(ir, function, &live_values, is_dead_operand);
+    }
     let all: Vec<Op> = root.walk(ir).collect();
-    for &op in all.iter().filter(|&&op| live_ops[op] && !links.targets.is_empty()) {
-        erase_operands(ir, op, |index| is_dead_operand(Use { op, index }))?;
+    if !links.targets.is_empty() {
+        for &op in all.iter().filter(|&&op| live_ops[op]) {
+            erase_operands(ir, op, |index| is_dead_operand(Use { op, index }))?;
+        }
     }
     let is_outermost =
         |op: Op| op.parent_region(ir) == Some(root) || op.parent_op(ir).is_some_and(|parent| live_ops[parent]);
@@ -188,11 +212,13 @@ pub(crate) fn erase_operands(ir: &mut Ir, op: Op, chosen: impl Fn(usize) -> bool
     changes.into_iter().try_for_each(|(index, operands)| (branch.set_operands)(ir, op, index, &operands))
 }
 
+/// Shortens the attributes of `op` that have an entry for each result.
 fn erase_entries(ir: &mut Ir, op: Op, erased_results: &[bool]) {
     for entry in op.discardable_attrs(ir).entries(ir).to_vec() {
         let AttrKind::Dialect { def, .. } = entry.value.kind(ir) else { continue };
         let Some(PerResult(without)) = def.interface() else { continue };
-        let (name, rest) = (entry.name.as_str(ir).to_owned(), without(ir, entry.value, erased_results));
+        let name = entry.name.as_str(ir).to_owned();
+        let rest = without(ir, entry.value, erased_results);
         match op.results(ir) {
             [] => _ = ir.remove_attr(op, &name),
             _ => ir.set_attr(op, &name, rest),
@@ -202,10 +228,10 @@ fn erase_entries(ir: &mut Ir, op: Op, erased_results: &[bool]) {
 
 /// Erases unused arguments and results. Those that are gone already are passed over.
 pub(crate) fn erase_values(ir: &mut Ir, values: &[Value]) -> Result<()> {
-    let doomed: HashSet<Value> = values.iter().copied().collect();
+    let erased: HashSet<Value> = values.iter().copied().collect();
     for &value in values {
         let chosen_of =
-            |siblings: &[Value]| siblings.iter().map(|sibling| doomed.contains(sibling)).collect::<Vec<bool>>();
+            |siblings: &[Value]| siblings.iter().map(|sibling| erased.contains(sibling)).collect::<Vec<bool>>();
         match ir.contains(value).then(|| value.definition(ir)) {
             Some(smalti_ir::Definition::Result(op, _)) => {
                 let chosen = chosen_of(op.results(ir));

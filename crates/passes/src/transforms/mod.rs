@@ -11,6 +11,7 @@ mod motion;
 mod regions;
 mod reports;
 mod sccp;
+mod sink;
 mod slots;
 mod symbol_dce;
 
@@ -20,12 +21,11 @@ pub use dead_code::{REMOVE_DEAD_VALUES, TRIVIAL_DCE};
 pub use fixed_point::COMPOSITE_FIXED_POINT;
 pub use inline::{AcceptsCallee, INLINE};
 pub use metadata::{SNAPSHOT_OP_LOCATIONS, STRIP_DEBUGINFO, SYMBOL_PRIVATIZE, Snapshot};
-pub use motion::{
-    CONTROL_FLOW_SINK, LOOP_INVARIANT_CODE_MOTION, TOPOLOGICAL_SORT, hoist_invariants, sort_topologically,
-};
+pub use motion::{LOOP_INVARIANT_CODE_MOTION, TOPOLOGICAL_SORT, hoist_invariants, sort_topologically};
 pub use regions::{erase_unreachable_blocks, simplify_regions};
 pub use reports::{PRINT_IR, PRINT_OP_STATS, VIEW_OP_GRAPH};
 pub use sccp::SCCP;
+pub use sink::CONTROL_FLOW_SINK;
 pub use slots::{MEM2REG, SROA};
 pub use symbol_dce::{SYMBOL_DCE, erase_dead_symbols};
 

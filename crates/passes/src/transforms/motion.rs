@@ -1,12 +1,12 @@
-//! Passes that only move ops: `loop-invariant-code-motion`, `control-flow-sink` and `topological-sort`.
+//! Passes that only move ops: `loop-invariant-code-motion` and `topological-sort`.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
 use hashbrown::HashMap;
 use smalti_ir::dominance::has_ordered_ops;
-use smalti_ir::interfaces::{Loop, RegionFlow};
-use smalti_ir::{Block, Ir, Op, Place, Region, Result, Traits, Value, effects};
+use smalti_ir::interfaces::Loop;
+use smalti_ir::{Block, Ir, Op, Place, Result, Traits, Value, effects};
 
 use crate::PassDef;
 
@@ -20,16 +20,6 @@ pub static LOOP_INVARIANT_CODE_MOTION: PassDef = PassDef::new(
         loops.into_iter().try_for_each(|op| hoist_invariants(pass, op))
     },
 );
-
-/// Moves ops without effects into the only branch that uses them.
-pub static CONTROL_FLOW_SINK: PassDef =
-    PassDef::new("control-flow-sink", "Move ops into the conditional region that alone uses them", |pass, root| {
-        let runs_regions_once =
-            |op: &Op| op.interface::<RegionFlow>(pass).is_some() && op.interface::<Loop>(pass).is_none();
-        let regions: Vec<Region> =
-            root.walk_post_order(pass).filter(runs_regions_once).flat_map(|op| op.regions(pass)).copied().collect();
-        regions.into_iter().try_for_each(|region| sink_into(pass, region))
-    });
 
 /// Orders the ops of graph regions so that definitions come before uses, as far as cycles allow.
 pub static TOPOLOGICAL_SORT: PassDef =
@@ -68,52 +58,42 @@ pub fn hoist_invariants(ir: &mut Ir, op: Op) -> Result<()> {
     Ok(())
 }
 
-fn sink_into(ir: &mut Ir, region: Region) -> Result<()> {
-    let Some(entry) = region.entry(ir) else { return Ok(()) };
-    let is_inside = |ir: &Ir, op: Op| op.parent_region(ir).is_some_and(|own| region.is_ancestor_of(ir, own));
-    let mut pending: Vec<Op> = region.ops(ir).flat_map(|op| op.walk_post_order(ir)).collect();
-    while let Some(user) = pending.pop() {
-        for operand in user.operands(ir).to_vec() {
-            let Some(op) = operand.defining_op(ir).filter(|&op| !is_inside(ir, op)) else { continue };
-            if effects::is_effect_free(ir, op) && op.users(ir).all(|user| is_inside(ir, user)) {
-                ir.insert(op, Place::Start(entry))?;
-                pending.push(op);
-            }
-        }
-    }
-    Ok(())
-}
-
 /// Orders the ops of `block` as repeated sweeps would that each take every op whose operands are ready. A sweep that
 /// finds none takes the first op that is left.
+///
+/// This is Kahn's algorithm, in which the ready ops are ordered by their sweep and then by their position. An op that
+/// becomes ready behind the one just taken is met in the same sweep, and one before it in the next.
 #[doc(hidden)]
 pub fn sort_topologically(ir: &mut Ir, block: Block) -> Result<()> {
     let terminator = block.terminator(ir);
     let ops: Vec<Op> = block.ops(ir).filter(|&op| Some(op) != terminator).collect();
     let positions: HashMap<Op, usize> = ops.iter().copied().zip(0..).collect();
-    let (mut waiting_for, mut users) = (vec![0usize; ops.len()], vec![Vec::new(); ops.len()]);
+    let mut unplaced_operands = vec![0usize; ops.len()];
+    let mut users = vec![Vec::new(); ops.len()];
     for (user, &op) in ops.iter().enumerate() {
-        for &producer in free_values(ir, op)
-            .filter_map(|value| positions.get(&value.defining_op(ir)?))
-            .filter(|&&producer| producer != user)
-        {
-            waiting_for[user] += 1;
-            users[producer].push(user);
+        for &producer in free_values(ir, op).filter_map(|value| positions.get(&value.defining_op(ir)?)) {
+            if producer != user {
+                unplaced_operands[user] += 1;
+                users[producer].push(user);
+            }
         }
     }
-    let mut ready: BinaryHeap<_> =
-        (0..ops.len()).filter(|&op| waiting_for[op] == 0).map(|op| Reverse((0usize, op))).collect();
-    let (mut is_placed, mut first_left) = (vec![false; ops.len()], 0);
-    while let Some(left) = (first_left..ops.len()).find(|&op| !is_placed[op]) {
-        first_left = left;
-        let Reverse((sweep, op)) = ready.pop().unwrap_or(Reverse((0, left)));
+
+    let mut ready: BinaryHeap<Reverse<(usize, usize)>> =
+        (0..ops.len()).filter(|&op| unplaced_operands[op] == 0).map(|op| Reverse((0, op))).collect();
+    let mut is_placed = vec![false; ops.len()];
+    let mut first_unplaced = 0;
+    while let Some(first) = (first_unplaced..ops.len()).find(|&op| !is_placed[op]) {
+        first_unplaced = first;
+        // If no op is ready, the rest is a cycle.
+        let Reverse((sweep, op)) = ready.pop().unwrap_or(Reverse((0, first)));
         if std::mem::replace(&mut is_placed[op], true) {
             continue;
         }
         ir.insert(ops[op], terminator.map_or(Place::End(block), Place::Before))?;
         for &user in &users[op] {
-            waiting_for[user] -= 1;
-            if waiting_for[user] == 0 {
+            unplaced_operands[user] -= 1;
+            if unplaced_operands[user] == 0 {
                 ready.push(Reverse((sweep + usize::from(user < op), user)));
             }
         }

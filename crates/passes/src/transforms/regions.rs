@@ -66,7 +66,9 @@ fn merge_equal_blocks(ir: &mut Ir, region: Region) -> Result<Outcome> {
         let values = block.arguments(ir).iter().chain(block.ops(ir).flat_map(|op| op.results(ir)));
         values.flat_map(|value| value.users(ir)).all(|user| block.ancestor_of(ir, user).is_some())
     };
-    let (mut kept, mut replacements) = (HashMap::<_, Vec<Block>>::new(), HashMap::new());
+    // Only blocks with the same successors and kinds of op are compared.
+    let mut kept = HashMap::<_, Vec<Block>>::new();
+    let mut replacements = HashMap::new();
     for block in region.blocks(ir).skip(1).filter(is_self_contained) {
         let alike =
             kept.entry((block.successors(ir), block.ops(ir).map(|op| op.op_name(ir)).collect::<Vec<_>>())).or_default();
@@ -76,10 +78,8 @@ fn merge_equal_blocks(ir: &mut Ir, region: Region) -> Result<Outcome> {
         }
     }
     drop(kept);
-    for end in ends(ir, region)
-        .filter(|end| end.successors(ir).iter().any(|block| replacements.contains_key(block)))
-        .collect::<Vec<_>>()
-    {
+    let enters_merged = |end: &Op| end.successors(ir).iter().any(|block| replacements.contains_key(block));
+    for end in ends(ir, region).filter(enters_merged).collect::<Vec<_>>() {
         let successors: Vec<Block> =
             end.successors(ir).iter().map(|block| *replacements.get(block).unwrap_or(block)).collect();
         ir.set_successors(end, &successors);
@@ -89,15 +89,16 @@ fn merge_equal_blocks(ir: &mut Ir, region: Region) -> Result<Outcome> {
     Ok((!merged.is_empty()).into())
 }
 
+/// Replaces each block argument to which all branches hand the same value.
 fn replace_redundant_arguments(ir: &mut Ir, region: Region) -> Result<Outcome> {
     if ends(ir, region).any(|end| !end.successors(ir).is_empty() && end.interface::<Branch>(ir).is_none()) {
         return Ok(Outcome::Unchanged);
     }
     let mut sources: HashMap<Value, Vec<Use>> = HashMap::new();
     for end in ends(ir, region) {
-        (0..end.successors(ir).len())
-            .flat_map(|index| branch_links(ir, end, index))
-            .for_each(|(source, argument)| sources.entry(argument).or_default().push(source));
+        for (source, argument) in (0..end.successors(ir).len()).flat_map(|index| branch_links(ir, end, index)) {
+            sources.entry(argument).or_default().push(source);
+        }
     }
     let revision = ir.revision();
     for argument in region.blocks(ir).flat_map(|block| block.arguments(ir)).copied().collect::<Vec<_>>() {

@@ -1,4 +1,9 @@
-//! `sccp`
+//! `sccp`: sparse conditional constant propagation, after Wegman and Zadeck.
+//!
+//! Each value has a [`Fact`] in the lattice `Unreached < Constant < Varies`, and each block is reached or not. Both start
+//! at the bottom and only rise, so the solver ends. An op is evaluated only in a reached block, and a branch on a
+//! constant reaches only one successor. So in `if true { 1 } else { 2 }` the result is the constant 1, and a value that a
+//! loop hands to itself keeps its first constant.
 
 use std::collections::VecDeque;
 
@@ -71,12 +76,12 @@ impl Queue {
 
 impl<'a> Solver<'a> {
     fn solve(ir: &'a mut Ir, root: Op) -> SideTable<Value, Fact> {
-        let (calls, facts) = (Calls::of(ir, root), SideTable::new(Fact::Unreached));
+        let calls = Calls::of(ir, root);
         let mut solver = Self {
             ir,
             root,
             calls,
-            facts,
+            facts: SideTable::new(Fact::Unreached),
             reached: HashSet::new(),
             watchers: HashMap::new(),
             pending: Queue::default(),
@@ -92,21 +97,29 @@ impl<'a> Solver<'a> {
 
     fn learn(&mut self, value: Value, fact: Fact) {
         let joined = self.facts[value].join(fact);
+        debug_assert!(self.facts[value].join(joined) == joined, "a fact only rises");
         if std::mem::replace(&mut self.facts[value], joined) != joined {
             self.pending.extend(value.users(self.ir).chain(self.watchers.get(&value).into_iter().flatten().copied()));
         }
     }
 
     fn all_vary(&mut self, values: Vec<Value>) {
-        values.into_iter().for_each(|value| self.learn(value, Fact::Varies));
+        for value in values {
+            self.learn(value, Fact::Varies);
+        }
     }
 
+    /// Joins what is known of the first value of each pair into the second.
     fn hand_on(&mut self, pairs: Vec<(Value, Value)>) {
-        pairs.into_iter().for_each(|(source, target)| self.learn(target, self.facts[source]));
+        for (source, target) in pairs {
+            self.learn(target, self.facts[source]);
+        }
     }
 
     fn reach(&mut self, block: Option<Block>) {
-        if let Some(block) = block.filter(|&block| self.reached.insert(block)) {
+        if let Some(block) = block
+            && self.reached.insert(block)
+        {
             self.pending.extend(block.ops(self.ir));
         }
     }
@@ -151,8 +164,8 @@ impl<'a> Solver<'a> {
         let reached_returns = calls::returns(ir, callee)
             .filter(|end| end.parent_block(ir).is_some_and(|block| self.reached.contains(&block)));
         let results = reached_returns.flat_map(|end| end.operands(ir).iter().zip(call.results(ir)));
-        let (pairs, entry) =
-            (arguments.chain(results).map(|(&source, &target)| (source, target)).collect(), callee.body(ir).entry(ir));
+        let pairs = arguments.chain(results).map(|(&source, &target)| (source, target)).collect();
+        let entry = callee.body(ir).entry(ir);
         self.hand_on(pairs);
         self.reach(entry);
     }
@@ -162,7 +175,8 @@ impl<'a> Solver<'a> {
         let chosen = branch.and_then(|branch| (branch.choose)(self.ir, op, constants));
         self.all_vary(op.results(self.ir).to_vec());
         for index in (0..op.successors(self.ir).len()).filter(|&index| chosen.is_none_or(|chosen| chosen == index)) {
-            let (ir, target) = (&*self.ir, op.successors(self.ir)[index]);
+            let ir = &*self.ir;
+            let target = op.successors(ir)[index];
             let pairs: Vec<_> = flow::branch_links(ir, op, index)
                 .map(|(source, argument)| (op.operands(ir)[source.index], argument))
                 .collect();
@@ -174,19 +188,17 @@ impl<'a> Solver<'a> {
 
     /// Follows control from `from` within `owner`, and tells whether `owner` says how.
     fn transfer(&mut self, owner: Op, from: Op, constants: &[Option<Attr>]) -> bool {
-        let Some(transfers) = flow::transfers(self.ir, owner, from, Some(constants)).filter(|_| owner != self.root)
-        else {
+        if owner == self.root {
             return false;
-        };
+        }
+        let Some(transfers) = flow::transfers(self.ir, owner, from, Some(constants)) else { return false };
         for transfer in transfers {
             let ir = &*self.ir;
             let inputs = flow::inputs(ir, owner, &transfer);
             let all = transfer.target.map_or(owner.results(ir), |region| region.arguments(ir));
-            let others = all
-                .iter()
-                .enumerate()
-                .filter(|(index, _)| !(transfer.first_input..transfer.first_input + inputs.len()).contains(index));
-            let others = others.map(|(_, &value)| value).collect();
+            // These get no operand, as the counter of a loop does not.
+            let linked = transfer.first_input..transfer.first_input + inputs.len();
+            let others = (0..all.len()).filter(|index| !linked.contains(index)).map(|index| all[index]).collect();
             self.hand_on(from.operands(ir)[transfer.operands].iter().copied().zip(inputs.iter().copied()).collect());
             self.all_vary(others);
             self.reach(transfer.target.and_then(|region| region.entry(self.ir)));
@@ -195,7 +207,8 @@ impl<'a> Solver<'a> {
     }
 
     fn evaluate(&mut self, op: Op, constants: &[Option<Attr>]) {
-        let (results, dialect) = (op.results(self.ir).to_vec(), op.def(self.ir).dialect);
+        let results = op.results(self.ir).to_vec();
+        let dialect = op.def(self.ir).dialect;
         if results.iter().all(|&result| self.facts[result] == Fact::Varies) {
             return;
         }
@@ -215,17 +228,23 @@ impl<'a> Solver<'a> {
 
 /// Folds `op` with constants that may not hold in the end, so whatever the folder changes is undone.
 fn fold_on_trial(ir: &mut Ir, op: Op, constants: &[Option<Attr>]) -> Folded {
-    let (before, revision) = (smalti_ir::OpState::like(ir, op), ir.revision());
+    let before = smalti_ir::OpState::like(ir, op);
+    let revision = ir.revision();
     let folded = fold(ir, op, constants);
     if ir.revision() != revision {
         ir.set_operands(op, &before.operands);
-        before.properties.iter().enumerate().for_each(|(slot, &value)| ir.set_property(op, slot, value));
+        for (slot, &value) in before.properties.iter().enumerate() {
+            ir.set_property(op, slot, value);
+        }
         ir.set_discardable_attrs(op, ir.dict(&before.attributes));
-        op.results(ir).to_vec().into_iter().zip(before.result_types).for_each(|(result, ty)| ir.set_type(result, ty));
+        for (result, ty) in op.results(ir).to_vec().into_iter().zip(before.result_types) {
+            ir.set_type(result, ty);
+        }
     }
     folded
 }
 
+/// Replaces each value that is constant, and erases the ops that this leaves without a purpose.
 fn rewrite(ir: &mut Ir, root: Op, facts: &SideTable<Value, Fact>) -> Result<()> {
     let blocks_of =
         |ir: &Ir, regions: &[Region]| regions.iter().flat_map(|region| region.blocks(ir).rev()).collect::<Vec<_>>();
@@ -238,10 +257,9 @@ fn rewrite(ir: &mut Ir, root: Op, facts: &SideTable<Value, Fact>) -> Result<()> 
     let mut constants = ConstantPool::default();
     let mut replace = |ir: &mut Ir, block: Block, value: Value| {
         let Some(&Fact::Constant(attr, dialect)) = known.get(&value) else { return false };
-        constants
-            .get_or_build(ir, block, dialect, attr, value.ty(ir))
-            .map(|constant| ir.replace_all_uses(value, constant))
-            .is_some()
+        let Some(constant) = constants.get_or_build(ir, block, dialect, attr, value.ty(ir)) else { return false };
+        ir.replace_all_uses(value, constant);
+        true
     };
     let mut pending = blocks_of(ir, root.regions(ir));
     while let Some(block) = pending.pop() {
@@ -254,7 +272,9 @@ fn rewrite(ir: &mut Ir, root: Op, facts: &SideTable<Value, Fact>) -> Result<()> 
                 pending.extend(blocks_of(ir, op.regions(ir)));
             }
         }
-        block.arguments(ir).to_vec().into_iter().for_each(|argument| _ = replace(ir, block, argument));
+        for argument in block.arguments(ir).to_vec() {
+            replace(ir, block, argument);
+        }
     }
     Ok(())
 }

@@ -1,4 +1,8 @@
 //! `mem2reg` and `sroa`: turning stack slots into values.
+//!
+//! `sroa` splits a slot into one for each element. `mem2reg` is the construction of SSA form by Cytron and others: the
+//! blocks on the iterated dominance frontier of the stores get an argument, and a walk down the dominator tree replaces
+//! each load by the value that was stored last.
 
 use std::collections::BTreeMap;
 
@@ -23,7 +27,11 @@ fn until_stable(ir: &mut Ir, root: Op, change: fn(&mut Ir, Op, &StackSlot) -> Re
     let mut ever_changed = false;
     loop {
         let slots: Vec<_> = root.walk(ir).filter_map(|op| Some((op, op.interface::<StackSlot>(ir)?))).collect();
-        if !slots.into_iter().try_fold(false, |changed, (op, slot)| Ok(change(ir, op, slot)? || changed))? {
+        let mut has_changed = false;
+        for (op, slot) in slots {
+            has_changed |= change(ir, op, slot)?;
+        }
+        if !has_changed {
             return Ok(ever_changed);
         }
         ever_changed = true;
@@ -57,7 +65,9 @@ fn split(ir: &mut Ir, op: Op, slot: &StackSlot) -> Result<bool> {
     }
     let next = op.next(ir);
     let mut builder = builder_at(ir, Place::After(op), op);
-    elements.iter_mut().for_each(|(path, element)| *element = (slot.element)(&mut builder, op, path));
+    for (path, element) in &mut elements {
+        *element = (slot.element)(&mut builder, op, path);
+    }
     if elements.values().any(Option::is_none) {
         let built: Vec<Op> =
             std::iter::successors(op.next(ir), |op| op.next(ir)).take_while(|&built| Some(built) != next).collect();
@@ -95,11 +105,9 @@ impl Pass for Mem2Reg {
 }
 
 fn promote(ir: &mut Ir, op: Op, slot: &StackSlot) -> Result<bool> {
-    let (Some(ty), Some(region), Some(accesses)) =
-        ((slot.scalar)(ir, op), op.parent_region(ir), accesses(ir, op.results(ir)[0]))
-    else {
-        return Ok(false);
-    };
+    let Some(ty) = (slot.scalar)(ir, op) else { return Ok(false) };
+    let Some(region) = op.parent_region(ir) else { return Ok(false) };
+    let Some(accesses) = accesses(ir, op.results(ir)[0]) else { return Ok(false) };
     let is_simple = |(user, access): &(Op, Access)| {
         let value = access.stored.or(user.results(ir).first().copied());
         let is_whole = !access.is_address
@@ -162,7 +170,7 @@ impl Promotion<'_> {
                 inherited
             };
             let mut users = by_block.remove(&block).unwrap_or_default();
-            users.sort_by(|a, b| b.0.is_before(ir, a.0).cmp(&a.0.is_before(ir, b.0)));
+            users.sort_by(|&(first, _), &(second, _)| second.is_before(ir, first).cmp(&first.is_before(ir, second)));
             for (_, user) in users {
                 current = self.replace_access(ir, user, current, region)?;
             }
@@ -210,9 +218,9 @@ fn merge_points(ir: &Ir, tree: &DominatorTree, mut pending: Vec<Block>) -> HashS
     for &from in tree.blocks() {
         for &to in from.successors(ir) {
             let climb = std::iter::successors(Some(from), |&block| tree.parent(block));
-            climb
-                .take_while(|&block| Some(block) != tree.parent(to))
-                .for_each(|block| frontiers.entry(block).or_default().push(to));
+            for block in climb.take_while(|&block| Some(block) != tree.parent(to)) {
+                frontiers.entry(block).or_default().push(to);
+            }
         }
     }
     let mut merges = HashSet::new();

@@ -65,7 +65,9 @@ impl Liveness<'_> {
 
     fn propagate(&mut self) {
         let ir = self.ir;
-        let (mut references, mut followed) = (References::default(), HashSet::new());
+        let mut references = References::default();
+        let mut followed = HashSet::new();
+        // Most references repeat the one before, such as that to the mesh, and need no hashing.
         let mut last_followed = None;
         while let Some((owner, is_hidden)) = self.pending.pop() {
             let Some(table) = owner.parent_op(ir) else { continue };

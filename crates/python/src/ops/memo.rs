@@ -1,8 +1,9 @@
 //! Remembering inferred result types, since a traced program repeats a few kinds of op on a few types.
 
+use smalti::ir::OpState;
 use smalti::ir::def::Traits;
-use smalti::ir::{HooksAreLocal, OpState};
 use smalti::{Ir, Type};
+use smalti_ir::HooksAreLocal;
 
 const WORDS: usize = 6;
 const ENTRIES: usize = 256;

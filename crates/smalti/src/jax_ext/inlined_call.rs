@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use smalti_ir::{
-    Attr, Block, Builder, Context, Ir, Loc, LocKind, Mapping, Name, Op, OpState, Place, Result, Value, bail, ensure,
+    Attr, Block, Builder, Context, Ir, Loc, LocKind, Mapping, Name, Op, Place, Result, Value, bail, ensure,
 };
 use smalti_shardy::ManualComputationOp;
 use smalti_std::func::{FuncOp, ReturnOp};
@@ -79,7 +79,8 @@ impl Inliner {
         callee: impl Into<Op>,
         arguments: &[Value],
     ) -> Result<Vec<Value>> {
-        let (callee, call): (Op, _) = (callee.into(), builder.current_loc());
+        let callee: Op = callee.into();
+        let call = builder.current_loc();
         builder.check(&[callee])?;
         builder.check(arguments)?;
         let (body, end) = checked_body(builder, callee, arguments).map_err(|error| callee.blame(builder, error))?;
@@ -93,21 +94,25 @@ impl Inliner {
 
         let place = follower.map_or(Place::End(block), Place::Before);
         builder.move_to(place);
-        let (ir, mut copies): (&mut Ir, _) = (builder, Copies::default());
-        body.arguments(ir).iter().zip(arguments).for_each(|(&old, &new)| copies.note(old, new));
-        let mut state = OpState::of::<ReturnOp>(Loc::UNKNOWN);
+        let ir: &mut Ir = builder;
+        let mut copies = Copies::default();
+        for (&old, &new) in body.arguments(ir).iter().zip(arguments) {
+            copies.note(old, new);
+        }
         let mut next = body.first_op(ir);
         while let Some(op) = next.filter(|&op| op != end) {
             next = op.next(ir);
-            let copy = if op.regions(ir).is_empty() && op.successors(ir).is_empty() {
-                state.loc = self.location(ir, call, op.loc(ir));
-                copy_leaf(ir, op, &mut copies, &mut state)?
+            if op.regions(ir).is_empty() && op.successors(ir).is_empty() {
+                let loc = self.location(ir, call, op.loc(ir));
+                let copy = ir.insert_copy(op, loc, |value| copies.of(value), block, follower);
+                for (&old, &new) in op.results(ir).iter().zip(copy.results(ir)) {
+                    copies.note(old, new);
+                }
             } else {
                 let copy = ir.clone_op_with(op, copies.all());
                 self.relocate(ir, copy, call);
-                copy
-            };
-            ir.insert(copy, place)?;
+                ir.insert(copy, place)?;
+            }
         }
         Ok(end.operands(ir).iter().map(|&value| copies.of(value)).collect())
     }
@@ -123,13 +128,12 @@ impl Inliner {
     }
 
     fn relocate(&mut self, ir: &mut Ir, root: Op, call: Loc) {
-        let (mut next, mut pending) = (Some(root), Vec::new());
-        while let Some(op) = next {
+        let mut pending = vec![root];
+        while let Some(op) = pending.pop() {
             ir.set_loc(op, self.location(ir, call, op.loc(ir)));
             if !op.is::<ManualComputationOp>(ir) {
                 pending.extend(op.children(ir));
             }
-            next = pending.pop();
         }
     }
 }
@@ -158,28 +162,11 @@ impl Copies {
     }
 
     fn all(&mut self) -> &mut Mapping {
-        self.recent.drain(..).for_each(|(old, new)| self.older.map(old, new));
+        for (old, new) in self.recent.drain(..) {
+            self.older.map(old, new);
+        }
         &mut self.older
     }
-}
-
-/// Copies an op without regions and successors, through `state`, which has the location and is used again.
-#[inline]
-fn copy_leaf(ir: &mut Ir, op: Op, copies: &mut Copies, state: &mut OpState) -> Result<Op> {
-    fn refill<A: smallvec::Array>(list: &mut SmallVec<A>, items: impl Iterator<Item = A::Item>) {
-        list.clear();
-        items.for_each(|item| list.push(item));
-    }
-    state.name = op.op_name(ir);
-    refill(&mut state.operands, op.operands(ir).iter().map(|&value| copies.of(value)));
-    refill(&mut state.result_types, op.result_types(ir));
-    refill(&mut state.properties, op.properties(ir).iter().copied());
-    let copy = ir.create_op_from(state)?;
-    if !op.discardable_attrs(ir).is_empty() {
-        ir.set_discardable_attrs(copy, op.discardable_attrs(ir));
-    }
-    op.results(ir).iter().zip(copy.results(ir)).for_each(|(&old, &new)| copies.note(old, new));
-    Ok(copy)
 }
 
 /// The block of `callee` and its return, if it can be inlined with these arguments.

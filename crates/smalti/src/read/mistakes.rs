@@ -22,12 +22,11 @@ fn other_format(bytes: &[u8]) -> Option<(&'static str, String)> {
         }
         // The first field of XLA's messages is a name or a module.
         [0x0A, ..] if is_binary => ("a protobuf, such as XLA's HLO", format!("{SAVE_JAX}, before compile()")),
-        [_, 0, _, 0, ..] | [0, _, 0, _, ..]
-            if text.chars().skip(1).step_by(2).all(|c| c == '\0') || text.chars().step_by(2).all(|c| c == '\0') =>
-        {
-            ("UTF-16 without a byte order mark", "save it as UTF-8".to_owned())
+        [b'M', b'L', ..] if is_binary => ("bytecode that a redirect has spoilt as text", "write it with -o".to_owned()),
+        _ if is_binary => {
+            let as_text = "if it is text, such as UTF-16 without a byte order mark, save it as UTF-8";
+            ("a binary file that is no MLIR bytecode", format!("{as_text}; else {}", either()))
         }
-        _ if is_binary => ("a binary file that is no MLIR bytecode", either()),
         _ if has_line(&["HloModule ", "ENTRY "]) => ("XLA's HLO text", format!("{SAVE_JAX}, before compile()")),
         _ if has_line(&["{ lambda "]) => ("a jaxpr", SAVE_JAX.to_owned()),
         _ if has_line(&["import ", "from ", "def ", "@triton.", "@jax."]) => {

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::io::Read;
 
-use smalti_ir::{Result, ensure, error};
+use encoding_rs::Encoding;
+use smalti_ir::{Result, bail, ensure, error};
 
 use super::exported::Exported;
 
@@ -54,22 +55,12 @@ fn gunzip(bytes: &[u8]) -> Result<Vec<u8>> {
     Ok(unpacked)
 }
 
+/// Text in the encoding that its byte order mark names. Anything without a mark stays as it is.
 fn decode(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
-    let (text, unit): (_, fn([u8; 2]) -> u16) = match bytes {
-        [0xEF, 0xBB, 0xBF, text @ ..] => return Ok(text.into()),
-        [0xFF, 0xFE, text @ ..] => (text, u16::from_le_bytes),
-        [0xFE, 0xFF, text @ ..] => (text, u16::from_be_bytes),
-        _ => return Ok(bytes.into()),
-    };
-    let (units, rest) = text.as_chunks();
-    let text = char::decode_utf16(units.iter().copied().map(unit))
-        .collect::<Result<String, _>>()
-        .ok()
-        .filter(|_| rest.is_empty());
-    let text = text.ok_or_else(|| error!("this starts as UTF-16, but is not valid UTF-16"))?;
-    ensure!(
-        !text.starts_with("ML") || !text.contains('\0'),
-        "this is bytecode that a redirect has spoilt as text: write it with -o"
-    );
-    Ok(text.into_bytes().into())
+    let Some((encoding, mark)) = Encoding::for_bom(bytes) else { return Ok(bytes.into()) };
+    match encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]) {
+        Some(Cow::Borrowed(text)) => Ok(text.as_bytes().into()),
+        Some(Cow::Owned(text)) => Ok(text.into_bytes().into()),
+        None => bail!("this starts as {0}, but is not valid {0}", encoding.name()),
+    }
 }

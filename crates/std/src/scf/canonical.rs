@@ -1,11 +1,12 @@
 //! Canonical forms of the sequential ops.
 
-use smalti_ir::{Attr, Block, Ir, Op, OpState, OpView, Place, Region, Result, Type, Value};
+use smalti_ir::{Attr, Block, Ir, Op, OpView, Place, Region, Result, Type, Value};
 use smalti_passes::rewrite::{
     Canonical, Fold, Folded, Outcome, Pattern, Rewriter, constant_value, erase_unused_inputs, inline_only_path,
     pattern, replace_repeated_inputs, replace_unchanging_inputs,
 };
 
+use super::join::{join_with_nested, join_with_previous};
 use super::{ConditionOp, ExecuteRegionOp, ForOp, IfOp, WhileOp, boolean, end_of, yielded};
 use crate::arith;
 
@@ -47,8 +48,8 @@ fn is_true(ir: &Ir, value: Value) -> Option<bool> {
 }
 
 /// The `c` of `c xor true`.
-fn negation_of(ir: &Ir, value: Value) -> Option<Value> {
-    let xor = value.defining_op(ir).filter(|op| op.name(ir) == "arith.xori")?;
+pub(super) fn negation_of(ir: &Ir, value: Value) -> Option<Value> {
+    let xor = value.producer::<arith::XoriOp>(ir)?;
     (is_true(ir, xor.operands(ir)[1]) == Some(true)).then(|| xor.operands(ir)[0])
 }
 
@@ -109,7 +110,8 @@ fn is_inside(ir: &Ir, region: Region, inner: Option<Region>) -> bool {
 }
 
 fn condition_is_known_inside(rewriter: &mut Rewriter<'_>, op: IfOp) -> Result<Outcome> {
-    let (condition, revision) = (op.condition(rewriter), rewriter.revision());
+    let condition = op.condition(rewriter);
+    let revision = rewriter.revision();
     for (region, truth) in [(op.then_region(rewriter), true), (op.else_region(rewriter), false)] {
         let is_there = |ir: &Ir, user: Op| is_inside(ir, region, user.parent_region(ir));
         // Either list answers, so the search ends with the shorter one.
@@ -137,7 +139,8 @@ fn choices(ir: &Ir, op: IfOp) -> Vec<[Value; 3]> {
 }
 
 fn select_outer_values(rewriter: &mut Rewriter<'_>, op: IfOp) -> Result<Outcome> {
-    let (condition, revision) = (op.condition(rewriter), rewriter.revision());
+    let condition = op.condition(rewriter);
+    let revision = rewriter.revision();
     for [result, first, second] in choices(rewriter, op) {
         let is_inner =
             |value: Value| value.parent_region(rewriter).and_then(|region| region.parent_op(rewriter)) == Some(*op);
@@ -154,7 +157,8 @@ fn select_outer_values(rewriter: &mut Rewriter<'_>, op: IfOp) -> Result<Outcome>
 }
 
 fn yield_of_condition(rewriter: &mut Rewriter<'_>, op: IfOp) -> Result<Outcome> {
-    let (condition, revision) = (op.condition(rewriter), rewriter.revision());
+    let condition = op.condition(rewriter);
+    let revision = rewriter.revision();
     for [result, first, second] in choices(rewriter, op) {
         let value = match (is_true(rewriter, first), is_true(rewriter, second)) {
             (Some(true), Some(false)) => condition,
@@ -167,7 +171,7 @@ fn yield_of_condition(rewriter: &mut Rewriter<'_>, op: IfOp) -> Result<Outcome> 
     Ok((rewriter.revision() != revision).into())
 }
 
-fn only_yields(ir: &Ir, region: Region) -> bool {
+pub(super) fn only_yields(ir: &Ir, region: Region) -> bool {
     region.ops(ir).nth(1).is_none()
 }
 
@@ -177,93 +181,4 @@ fn drop_empty_else(rewriter: &mut Rewriter<'_>, op: IfOp) -> Result<Outcome> {
         return Ok(Outcome::Unchanged);
     }
     rewriter.clear_region(otherwise).map(|()| Outcome::Changed)
-}
-
-/// Makes an `scf.if` before `at` whose branches are the given regions, one after the other, and yield all they do.
-fn build_joined(
-    rewriter: &mut Rewriter<'_>,
-    at: IfOp,
-    condition: Value,
-    types: &[Type],
-    branches: [&[Region]; 2],
-) -> Result<Op> {
-    let mut state = OpState::of::<IfOp>(at.loc(rewriter));
-    (state.operands, state.result_types) = ([condition][..].into(), types.into());
-    let joined = rewriter.before(at).create(state)?;
-    for (index, parts) in branches.into_iter().enumerate() {
-        let blocks: Vec<Block> = parts.iter().filter_map(|part| part.entry(rewriter)).collect();
-        let Some((&first, rest)) = blocks.split_first() else { continue };
-        let target = joined.regions(rewriter)[index];
-        rewriter.insert_block(first, target, None)?;
-        for &block in rest {
-            let (Some(end), Some(next_end)) = (first.last_op(rewriter), block.last_op(rewriter)) else { continue };
-            let values = [end.operands(rewriter), next_end.operands(rewriter)].concat();
-            rewriter.erase(end)?;
-            rewriter.set_operands(next_end, &values);
-            rewriter.inline_block(block, Place::End(first), &[])?;
-        }
-    }
-    Ok(joined)
-}
-
-/// Two neighbours on one condition, or on a condition and its negation, become one.
-fn join_with_previous(rewriter: &mut Rewriter<'_>, second: IfOp) -> Result<Outcome> {
-    let ir = &**rewriter;
-    let Some(first) = second.previous(ir).and_then(|op| op.cast::<IfOp>(ir)) else { return Ok(Outcome::Unchanged) };
-    let (condition, other) = (first.condition(ir), second.condition(ir));
-    let is_negated = negation_of(ir, other) == Some(condition) || negation_of(ir, condition) == Some(other);
-    if condition != other && !is_negated {
-        return Ok(Outcome::Unchanged);
-    }
-    let branches = [0, 1].map(|index| [first.regions(ir)[index], second.regions(ir)[index ^ usize::from(is_negated)]]);
-    let (results, types) =
-        (first.results(ir).to_vec(), first.result_types(ir).chain(second.result_types(ir)).collect::<Vec<Type>>());
-    for [earlier, later] in branches {
-        for (&result, value) in results.iter().zip(yielded(rewriter, earlier).to_vec()) {
-            rewriter.replace_uses_if(result, value, |ir, used| is_inside(ir, later, used.op.parent_region(ir)));
-        }
-    }
-    let joined = build_joined(rewriter, second, condition, &types, [&branches[0], &branches[1]])?;
-    let values = joined.results(rewriter).to_vec();
-    rewriter.replace(second, &values[results.len()..])?;
-    rewriter.replace(first, &values[..results.len()]).map(|()| Outcome::Changed)
-}
-
-/// `if a { if b { x } }` becomes `if a and b { x }`, where both yield the same otherwise.
-fn join_with_nested(rewriter: &mut Rewriter<'_>, outer: IfOp) -> Result<Outcome> {
-    let ir = &**rewriter;
-    let (then, otherwise) = (outer.then_region(ir), outer.else_region(ir));
-    let inner = then.ops(ir).next().filter(|_| then.ops(ir).nth(2).is_none()).and_then(|op| op.cast::<IfOp>(ir));
-    let Some(inner) = inner.filter(|inner| only_yields(ir, otherwise) && only_yields(ir, inner.else_region(ir))) else {
-        return Ok(Outcome::Unchanged);
-    };
-    let (mut values, mut selected) = (yielded(ir, then).to_vec(), Vec::new());
-    for (index, (value, &fallback)) in values.iter_mut().zip(yielded(ir, otherwise)).enumerate() {
-        if value.defining_op(ir) != Some(*inner) {
-            selected.push((index, *value, fallback));
-        } else if yielded(ir, inner.else_region(ir))[value.position(ir)] == fallback {
-            *value = yielded(ir, inner.then_region(ir))[value.position(ir)];
-        } else {
-            return Ok(Outcome::Unchanged);
-        }
-    }
-    let (conditions, body, types) = (
-        [outer, inner].map(|op| op.condition(ir)),
-        inner.then_region(ir),
-        outer.result_types(ir).collect::<Vec<Type>>(),
-    );
-    end_of(ir, body).into_iter().for_each(|end| rewriter.set_operands(end, &values));
-    let both = arith::andi(&mut rewriter.before(outer), conditions[0], conditions[1])?;
-    let joined = build_joined(
-        rewriter,
-        outer,
-        both,
-        &types,
-        [&[body], if types.is_empty() { &[] } else { std::slice::from_ref(&otherwise) }],
-    )?;
-    let mut results = joined.results(rewriter).to_vec();
-    for (index, first, second) in selected {
-        results[index] = arith::select(&mut rewriter.before(joined), conditions[0], first, second)?;
-    }
-    rewriter.replace(outer, &results).map(|()| Outcome::Changed)
 }

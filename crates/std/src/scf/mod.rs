@@ -2,6 +2,7 @@
 
 mod canonical;
 mod flow;
+mod join;
 mod parallel;
 mod syntax;
 mod verify;
