@@ -141,7 +141,8 @@ pub(crate) fn int_type(form: Form) -> Type {
 
 impl Wire {
     fn read(self, decoder: &mut Decoder<'_, '_>, slot: &AttrSlot) -> Result<Option<Attr>> {
-        let (cx, form) = (decoder.cx(), slot.rule.form);
+        let cx = decoder.cx();
+        let form = slot.rule.form;
         let is_present = match (self, form) {
             (Self::Implied(value), _) => return Ok(value),
             (Self::ImpliedInt(value), _) => return Ok(Some(cx.wrapping_int(int_type(form), value))),
@@ -173,7 +174,9 @@ impl Wire {
             (Self::Reference, _) => encoder.attr(value?),
             (Self::ReferenceAfterByte, _) => {
                 encoder.byte(value.is_some().into());
-                value.into_iter().for_each(|value| encoder.attr(value));
+                if let Some(value) = value {
+                    encoder.attr(value);
+                }
             }
             (Self::ReferenceAfterNumber, _) => encoder.list(value, Encoder::attr),
         }

@@ -103,7 +103,8 @@ impl Layout {
     ) -> Result<()> {
         ensure!(self.covers(properties), "older readers do not know '{APPENDED}'");
         for &(slot, storage) in &self.0 {
-            let (value, missing) = (properties[slot], || error!("a required attribute is missing"));
+            let value = properties[slot];
+            let missing = || error!("a required attribute is missing");
             match storage {
                 Storage::Required => out.varint(number(value.ok_or_else(missing)?)),
                 Storage::Optional => out.flagged(value.map_or(0, &number), value.is_some()),
@@ -137,7 +138,8 @@ fn read_sizes(cursor: &mut Cursor<'_>, count: usize) -> Result<SmallVec<[i64; 8]
 
 fn write_sizes(sizes: &[i64], out: &mut Output) {
     let nonzero = (0u64..).zip(sizes).filter(|&(_, &size)| size != 0);
-    let (count, last) = (nonzero.clone().count(), nonzero.clone().last());
+    let count = nonzero.clone().count();
+    let last = nonzero.clone().last();
     if count > sizes.len() / 2 {
         out.flagged(sizes.len() as u64, false);
         return sizes.iter().for_each(|&size| out.varint(size as u64));
@@ -146,6 +148,8 @@ fn write_sizes(sizes: &[i64], out: &mut Output) {
     if let Some((last_index, _)) = last {
         let index_bits = u64::BITS - last_index.leading_zeros();
         out.varint(index_bits.into());
-        nonzero.for_each(|(index, &size)| out.varint((size as u64) << index_bits | index));
+        for (index, &size) in nonzero {
+            out.varint((size as u64) << index_bits | index);
+        }
     }
 }

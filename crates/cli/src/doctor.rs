@@ -77,7 +77,8 @@ fn check_plugin() -> Result<String> {
 }
 
 fn check_llvm() -> Result<String> {
-    let (path, [major, minor, patch]) = (toolchain::llvm_path()?, toolchain::llvm_version()?);
+    let path = toolchain::llvm_path()?;
+    let [major, minor, patch] = toolchain::llvm_version()?;
     compile("", "", None)?;
     Ok(format!("{} (version {major}.{minor}.{patch})", path.display()))
 }

@@ -38,8 +38,8 @@ fn excerpt(input: &Input, position: &Position) -> Option<String> {
     }
     let (before, after) = line.split_at((position.column as usize).saturating_sub(1).min(line.len()));
     let printable = |bytes: &[u8]| String::from_utf8_lossy(bytes).replace(char::is_control, " ");
-    let (shown_before, shown_after) =
-        (&before[before.len().saturating_sub(CONTEXT)..], &after[..after.len().min(2 * CONTEXT)]);
+    let shown_before = &before[before.len().saturating_sub(CONTEXT)..];
+    let shown_after = &after[..after.len().min(2 * CONTEXT)];
     let head = format!("{}{}", if shown_before.len() < before.len() { "..." } else { "" }, printable(shown_before));
     let tail =
         format!("{}{}", printable(shown_after).trim_end(), if shown_after.len() < after.len() { "..." } else { "" });

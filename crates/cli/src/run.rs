@@ -130,7 +130,9 @@ fn compile(flags: &Flags, input: &Input, case: &Case, arch: Arch) -> Result<(Ker
     let module = input.module(&mut ir)?;
     let compiled = amd::compile(&mut ir, module, &options, &[Output::Hsaco])?;
     launch::check_arguments(case, &compiled)?;
-    compiled.warnings.iter().for_each(|warning| render::show("warning", warning, Some(input)));
+    for warning in compiled.warnings.iter() {
+        render::show("warning", warning, Some(input));
+    }
     smalti::simulated(&compiled, case.grid)
 }
 

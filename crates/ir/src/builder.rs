@@ -215,8 +215,12 @@ impl<'b, 'a> Unfinished<'b, 'a> {
         successors: &[&[Block]],
     ) -> Self {
         let mut state = OpState::new(def, builder.current_loc());
-        operands.iter().for_each(|group| state.operands.extend_from_slice(group));
-        successors.iter().for_each(|group| state.successors.extend_from_slice(group));
+        for group in operands.iter() {
+            state.operands.extend_from_slice(group);
+        }
+        for group in successors.iter() {
+            state.successors.extend_from_slice(group);
+        }
         let sizes = def
             .operand_segments
             .map(|slot| (slot, Some(segment_sizes(builder, operands.iter().map(|group| group.len())))));

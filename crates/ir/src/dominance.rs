@@ -47,7 +47,9 @@ impl DominatorTree {
         // The last come first, so that the search for what dominates them all climbs the tree only once.
         let mut sources = vec![Vec::new(); order.len()];
         for (from, block) in order.iter().enumerate().rev() {
-            block.successors(ir).iter().filter_map(|next| positions.get(next)).for_each(|&to| sources[to].push(from));
+            for &to in block.successors(ir).iter().filter_map(|next| positions.get(next)) {
+                sources[to].push(from);
+            }
         }
         let mut changed = true;
         while std::mem::take(&mut changed) {

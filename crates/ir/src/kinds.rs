@@ -133,7 +133,8 @@ fn fitted(cx: &Context, ty: crate::Type, value: i64) -> Option<i64> {
     use crate::Signedness::{Signed, Signless, Unsigned};
     let Some((width @ 1..64, signedness)) = ty.as_integer(cx) else { return Some(value) };
     let unused = 64 - width;
-    let (signed, unsigned) = (value << unused >> unused, ((value as u64) << unused >> unused) as i64);
+    let signed = value << unused >> unused;
+    let unsigned = ((value as u64) << unused >> unused) as i64;
     match signedness {
         Signless if value == signed || value == unsigned => Some(if width == 1 { unsigned } else { signed }),
         Signed if value == signed => Some(value),

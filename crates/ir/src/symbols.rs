@@ -147,9 +147,13 @@ impl References {
     #[inline]
     pub fn of_op(&mut self, ir: &Ir, op: Op, found: &mut dyn FnMut(Attr)) {
         for &attr in op.properties(ir).iter().flatten() {
-            self.of_attr(ir, attr).iter().for_each(|&reference| found(reference));
+            for &reference in self.of_attr(ir, attr).iter() {
+                found(reference);
+            }
         }
-        self.of_attr(ir, op.discardable_attrs(ir).into()).iter().for_each(|&reference| found(reference));
+        for &reference in self.of_attr(ir, op.discardable_attrs(ir).into()).iter() {
+            found(reference);
+        }
     }
 
     /// The distinct symbol references in `attr`.
@@ -160,7 +164,8 @@ impl References {
     }
 
     fn explore(&mut self, cx: &Context, attr: Attr) -> (u32, u32) {
-        let (mut inside, mut seen) = (Vec::new(), HashSet::new());
+        let mut inside = Vec::new();
+        let mut seen = HashSet::new();
         if let AttrKind::Symbol { .. } = attr.kind(cx) {
             inside.push(attr);
         }

@@ -147,7 +147,8 @@ fn combine<'py>(op: AffineOp, lhs: &Bound<'py, PyAny>, rhs: &Bound<'py, PyAny>, 
         Ok(expr) => expr.get().0.within(own.context.get()),
         Err(_) => side.extract().map(Expr::Constant),
     };
-    let (left, right) = (side(lhs)?, side(rhs)?);
+    let left = side(lhs)?;
+    let right = side(rhs)?;
     own.wrap(lhs.py(), bounded(Expr::binary(op, left, if negates { -right } else { right }))?)
 }
 

@@ -81,7 +81,8 @@ fn compile_kernel(
     outputs: Items<String>,
     options: &Bound<'_, PyDict>,
 ) -> PyResult<Kernel> {
-    let (py, mut chosen) = (options.py(), Options::new(arch.parse().map_err(value_error)?));
+    let py = options.py();
+    let mut chosen = Options::new(arch.parse().map_err(value_error)?);
     for (name, value) in options.copy()?.iter().filter(|(_, value)| !value.is_none()) {
         set_option(&mut chosen, name.extract()?, &value)?;
     }

@@ -83,7 +83,8 @@ pub trait Class: PyClass<Frozen = True> + Sync {
     /// The constructor: `source` as an object of this class, if it is one.
     fn cast(py: Python<'_>, source: &Interned<Self::Id>) -> PyResult<PyClassInitializer<Self>> {
         if !Self::accepts(source.cx(), &source.id) {
-            let (noun, text) = (Self::Id::NOUN, source.id.describe(source.cx()));
+            let noun = Self::Id::NOUN;
+            let text = source.id.describe(source.cx());
             return Err(value_error(format_args!("Cannot cast {noun} to {} (from {text})", <Self as PyClass>::NAME)));
         }
         Ok(Self::initializer(Interned::new(source.context.bind(py), source.id.clone())))

@@ -121,7 +121,8 @@ fn get_or_set_dump_options(py: Python<'_>, module: &Module) -> PyResult<DumpOpti
     let options = module.0.change(py, mosaic_gpu::DumpOptions::for_module)?;
     let mosaic_gpu::DumpOptions { constraint_system, mlir_passes, ptx, ptxas, resources, sass, sass_ctrl, .. } =
         options;
-    let (dump_path, module_basename) = (options.dump_path.to_string_lossy().into_owned(), options.module_basename);
+    let dump_path = options.dump_path.to_string_lossy().into_owned();
+    let module_basename = options.module_basename;
     Ok(DumpOptions {
         constraint_system,
         mlir_passes,

@@ -54,7 +54,8 @@ struct Dumps<'a> {
 
 impl Dumps<'_> {
     fn add(&mut self, moment: &'static str, pass: &PassDef, ir: &Ir, op: Op) {
-        let (wanted, mut options) = (self.wanted, PrintOptions::default());
+        let wanted = self.wanted;
+        let mut options = PrintOptions::default();
         let shown = op.ancestors(ir).last().filter(|_| wanted.whole_module).unwrap_or(op);
         (options.elide_elements_above, options.elide_resources_above) =
             (wanted.large_elements_limit, wanted.large_resource_limit);

@@ -47,7 +47,8 @@ fn dialect_names() -> Vec<&'static str> {
 /// The summary of a dialect, and the names of its ops, attributes, types and enums.
 #[pyfunction]
 fn describe_dialect<'py>(py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyDict>> {
-    let (dialect, description) = (required_dialect(name)?, PyDict::new(py));
+    let dialect = required_dialect(name)?;
+    let description = PyDict::new(py);
     description.set_item("summary", dialect.summary)?;
     description.set_item("ops", dialect.ops.iter().map(|op| op.name).collect::<Vec<_>>())?;
     let parameterized = dialect.attrs.iter().chain(dialect.types).map(|def| (def.to_string(), def.name, def.summary));
@@ -100,7 +101,8 @@ fn slots(slots: &[AttrSlot]) -> Vec<Member> {
 /// The summary of an op, its members by role, and whether its result types can be inferred.
 #[pyfunction]
 fn describe_op<'py>(py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyDict>> {
-    let (def, description) = (op_def(name)?, PyDict::new(py));
+    let def = op_def(name)?;
+    let description = PyDict::new(py);
     let values = |groups: &[ValueDef]| -> Vec<Member> {
         groups.iter().map(|group| (group.name, arity_name(group.arity), group.rule.summary, "")).collect()
     };
@@ -130,7 +132,8 @@ fn make_parameterized<'py>(
     values: Items<Bound<'py, PyAny>>,
     context: MaybeContext<'py>,
 ) -> Object<'py> {
-    let (def, context) = (param_def(name)?, context_or_current(py, context)?);
+    let def = param_def(name)?;
+    let context = context_or_current(py, context)?;
     if values.len() != def.params.len() {
         return Err(value_error(format_args!("{def} takes {} parameters, not {}", def.params.len(), values.len())));
     }

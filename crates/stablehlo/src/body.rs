@@ -25,20 +25,24 @@ impl<'a> Body<'a> {
     }
 
     pub fn require_arguments(&self, count: usize) -> Result<()> {
-        let (name, found) = (self.name, self.arguments.len());
+        let name = self.name;
+        let found = self.arguments.len();
         ensure!(found == count, "{name} must take {count} arguments, but takes {found}");
         Ok(())
     }
 
     pub fn require_returned(&self, count: usize) -> Result<()> {
-        let (name, found) = (self.name, self.returned.len());
+        let name = self.name;
+        let found = self.returned.len();
         ensure!(found == count, "{name} must return {count} values, but returns {found}");
         Ok(())
     }
 
     /// Checks that an argument is a tensor of rank 0 whose element type passes `test`, as `element` does.
     pub fn require_scalar(&self, index: usize, element: Type, test: impl Fn(Type) -> bool) -> Result<()> {
-        let (cx, name, argument) = (self.cx, self.name, self.arguments[index]);
+        let cx = self.cx;
+        let name = self.name;
+        let argument = self.arguments[index];
         ensure!(
             scalar_element(cx, argument).is_some_and(test),
             "argument {index} of {name} must be tensor<{}>, but is {}",
@@ -74,7 +78,8 @@ impl<'a> Body<'a> {
     /// It folds elements of type `input` into a start value of the shape and element type `start`. It may be a
     /// tensor of some of the sizes in `kept`.
     pub fn accumulator(&self, index: usize, input: Type, start: (&[i64], Type), kept: &[i64]) -> Result<Type> {
-        let (cx, name) = (self.cx, self.name);
+        let cx = self.cx;
+        let name = self.name;
         let types = [self.returned[index], self.arguments[index], self.arguments[self.returned.len() + index]];
         let [Some(total), Some(previous), Some(next)] = types.map(|ty| Tensor::cast(cx, ty)) else {
             bail!("{name} must take and return ranked tensors");

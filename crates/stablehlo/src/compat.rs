@@ -102,14 +102,16 @@ pub(crate) fn infer_predicate(ir: &Ir, op: Op) -> Result<Types> {
 
 pub(crate) fn require_compatible_elements(ir: &Ir, a: Value, b: Value) -> Result<()> {
     let cx = ir.context();
-    let (a, b) = (a.ty(ir).element(cx), b.ty(ir).element(cx));
+    let a = a.ty(ir).element(cx);
+    let b = b.ty(ir).element(cx);
     ensure!(elements_compatible(cx, a, b), "element types {} and {} are not compatible", a.display(cx), b.display(cx));
     Ok(())
 }
 
 pub(crate) fn require_equal_elements(ir: &Ir, a: Value, b: Value) -> Result<()> {
     let cx = ir.context();
-    let (a, b) = (a.ty(ir).element(cx), b.ty(ir).element(cx));
+    let a = a.ty(ir).element(cx);
+    let b = b.ty(ir).element(cx);
     ensure!(a == b, "element types {} and {} must be the same", a.display(cx), b.display(cx));
     Ok(())
 }

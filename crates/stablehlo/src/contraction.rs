@@ -40,7 +40,8 @@ pub(crate) fn pair_up(lhs: &Factor<'_>, rhs: &Factor<'_>) -> Result<(Roles, Role
 pub(crate) fn product_dims(lhs: &Factor<'_>, rhs: &Factor<'_>, roles: &(Roles, Roles)) -> Result<Dims> {
     let mut dims = Dims::new();
     for (&left, &right) in lhs.batching.iter().zip(rhs.batching) {
-        let (left, right) = (lhs.tensor.dim(left as usize), rhs.tensor.dim(right as usize));
+        let left = lhs.tensor.dim(left as usize);
+        let right = rhs.tensor.dim(right as usize);
         let Some(dim) = left.meet(right) else { bail!("a batch has size {left} in lhs, but {right} in rhs") };
         dims.push(dim);
     }

@@ -30,7 +30,8 @@ impl<'a> Tensor<'a> {
     /// The type of a value that a constraint has shown to be a ranked tensor. Any other reads as having rank 0.
     #[inline]
     pub fn of(ir: &'a Ir, value: Value) -> Self {
-        let (cx, ty) = (ir.context(), value.ty(ir));
+        let cx = ir.context();
+        let ty = value.ty(ir);
         Self::cast(cx, ty).unwrap_or_else(|| Self { cx, ty, shape: &[], bounds: &[], element: ty.element(cx) })
     }
 

@@ -7,7 +7,9 @@ use smalti_ir::{Attr, Context, Ir, Op, Result, Type, ensure};
 pub(crate) fn parse_container(p: &mut Parser<'_>, args: &mut ParseArgs<'_>) -> Result<()> {
     let ty = p.ty()?;
     args.push_type(0, ty);
-    (0..args.operands(2).len()).for_each(|_| args.push_type(1, ty.element(p)));
+    for _ in 0..args.operands(2).len() {
+        args.push_type(1, ty.element(p));
+    }
     Ok(())
 }
 
@@ -16,7 +18,8 @@ pub(crate) fn print_container(p: &mut Printer<'_>, args: &PrintArgs<'_>) {
 }
 
 pub(crate) fn verify_from_elements(ir: &Ir, op: Op) -> Result<()> {
-    let (ty, count) = (op.results(ir)[0].ty(ir), op.operands(ir).len());
+    let ty = op.results(ir)[0].ty(ir);
+    let count = op.operands(ir).len();
     ensure!(ty.element_count(ir) == Some(count as i64), "{count} elements do not make a {}", ty.display(ir));
     let element = ty.element(ir);
     ensure!(op.operand_types(ir).all(|given| given == element), "each element must be {}", element.display(ir));
@@ -65,7 +68,8 @@ pub(crate) fn gathered(
     ty: Type,
     source: &dyn Fn(smalti_ir::Shape) -> (Attr, smalti_ir::Shape),
 ) -> Option<Attr> {
-    let (shape, mut bytes) = (ty.shape(cx).unwrap_or_default(), Vec::new());
+    let shape = ty.shape(cx).unwrap_or_default();
+    let mut bytes = Vec::new();
     for index in 0..if ty.is_shaped(cx) { ty.element_count(cx)? } else { 1 } {
         let (constant, position) = source(position_of(shape, index));
         let Some(dense) = constant.as_dense(cx) else {

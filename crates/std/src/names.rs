@@ -5,5 +5,7 @@ use smalti_ir::{Ir, Op};
 
 /// Names each result as its definition does.
 pub(crate) fn by_definition(ir: &Ir, op: Op, namer: &mut Namer) {
-    op.results(ir).iter().zip(op.def(ir).results).for_each(|(&result, def)| namer.name(result, def.name));
+    for (&result, def) in op.results(ir).iter().zip(op.def(ir).results) {
+        namer.name(result, def.name);
+    }
 }

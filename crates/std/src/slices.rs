@@ -161,7 +161,8 @@ impl Grouping {
 
     /// The grouping of the shape `fine` into `coarse`, if there is one. Each comes with how it relates to `middle`.
     pub fn through(coarse: (Self, &[i64]), middle: &[i64], fine: (Self, &[i64])) -> Option<Self> {
-        let ((outer, coarse), (inner, fine)) = (coarse, fine);
+        let (outer, coarse) = coarse;
+        let (inner, fine) = fine;
         let whole = if middle.len() >= fine.len() {
             // Both collapse the middle shape, so each coarse dimension must end where a fine one does.
             let mut parts = inner.0.iter();
@@ -211,7 +212,8 @@ impl Grouping {
 
     /// Checks that the two shapes differ only by this grouping.
     pub fn check(&self, collapsed: &[i64], expanded: &[i64]) -> Result<()> {
-        let (count, covered) = (self.0.len(), self.0.iter().sum::<usize>());
+        let count = self.0.len();
+        let covered = self.0.iter().sum::<usize>();
         ensure!(count == collapsed.len(), "the number of groups must be {}, but is {count}", collapsed.len());
         if collapsed.is_empty() {
             ensure!(expanded.iter().all(|&size| size == 1), "only dimensions of size 1 amount to rank 0");

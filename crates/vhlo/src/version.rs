@@ -37,7 +37,8 @@ impl Version {
     }
 
     pub(crate) fn check_supported(self) -> Result<()> {
-        let (oldest, current) = (Self::OLDEST, Self::CURRENT);
+        let oldest = Self::OLDEST;
+        let current = Self::CURRENT;
         ensure!((oldest..=current).contains(&self), "StableHLO {self} is not among the versions {oldest} to {current}");
         Ok(())
     }

@@ -43,7 +43,9 @@ pub(super) fn read_map(decoder: &mut Decoder<'_, '_>) -> Result<AffineMap> {
 }
 
 pub(super) fn read_set(decoder: &mut Decoder<'_, '_>) -> Result<IntegerSet> {
-    let (dims, symbols, exprs) = (small(decoder.varint()?)?, small(decoder.varint()?)?, read_exprs(decoder)?);
+    let dims = small(decoder.varint()?)?;
+    let symbols = small(decoder.varint()?)?;
+    let exprs = read_exprs(decoder)?;
     let flags = decoder.take(exprs.len() as u64)?;
     let constraints =
         exprs.into_iter().zip(flags).map(|(expr, &flag)| AffineConstraint { expr, is_equality: flag != 0 });
@@ -93,7 +95,9 @@ pub(super) fn write_set(encoder: &mut Encoder<'_>, set: &IntegerSet) {
     encoder.varint(set.dim_count().into());
     encoder.varint(set.symbol_count().into());
     encoder.list(set.constraints().iter().map(|constraint| &constraint.expr), write_expr);
-    set.constraints().iter().for_each(|constraint| encoder.byte(constraint.is_equality.into()));
+    for constraint in set.constraints().iter() {
+        encoder.byte(constraint.is_equality.into());
+    }
 }
 
 fn write_expr(encoder: &mut Encoder<'_>, expr: &AffineExpr) {

@@ -36,7 +36,8 @@ super::codes!(Code "a builtin attribute" {
 });
 
 pub(crate) fn read_attr(decoder: &mut Decoder<'_, '_>) -> Result<Attr> {
-    let (cx, code) = (decoder.cx(), Code::of(decoder.varint()?)?);
+    let cx = decoder.cx();
+    let code = Code::of(decoder.varint()?)?;
     Ok(match code {
         Code::Array => cx.array(&decoder.list::<_, SmallVec<[Attr; 8]>>(Decoder::attr)?),
         Code::Dict => read_dict(decoder)?,
@@ -70,12 +71,14 @@ pub(crate) fn read_attr(decoder: &mut Decoder<'_, '_>) -> Result<Attr> {
         }
         Code::Resource => cx.dense_resource(decoder.ty()?, decoder.resource()?)?,
         Code::DenseArray => {
-            let (element, _length) = (decoder.ty()?, decoder.varint()?);
+            let element = decoder.ty()?;
+            let _length = decoder.varint()?;
             cx.dense_array_from_bytes(element, decoder.blob()?)?
         }
         Code::Dense => decoder.ty().and_then(|ty| decoder.elements(ty))?,
         Code::DenseStrings => {
-            let (ty, is_splat) = (decoder.ty()?, decoder.varint()? != 0);
+            let ty = decoder.ty()?;
+            let is_splat = decoder.varint()? != 0;
             let count = if is_splat { 1 } else { ty.element_count(cx).unwrap_or(0) };
             cx.dense_strings(ty, &(0..count).map(|_| decoder.string()).collect::<Result<Vec<_>>>()?)?
         }
@@ -186,7 +189,9 @@ fn write_elements(encoder: &mut Encoder<'_>, attr: Attr) -> Result<bool> {
         AttrKind::DenseStrings { ty, strings } => {
             Code::DenseStrings.write(encoder).ty(ty);
             encoder.varint((strings.len() == 1).into());
-            strings.iter().for_each(|&text| encoder.string(text));
+            for &text in strings.iter() {
+                encoder.string(text);
+            }
         }
         AttrKind::Sparse { ty, indices, values } => {
             Code::Sparse.write(encoder).ty(ty);
@@ -234,5 +239,7 @@ fn write_range(encoder: &mut Encoder<'_>, FileRange { file, line, column, end_li
         Code::FileRange.write(encoder).attr(file);
         encoder.varint(numbers.len() as u64);
     }
-    numbers.iter().for_each(|&number| encoder.varint(number.into()));
+    for &number in numbers.iter() {
+        encoder.varint(number.into());
+    }
 }

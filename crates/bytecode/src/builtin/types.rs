@@ -55,7 +55,8 @@ const FIRST_RECENT_CODE: u64 = 21;
 const SIGNEDNESS: [Signedness; 3] = [Signedness::Signless, Signedness::Signed, Signedness::Unsigned];
 
 pub(crate) fn read_type(decoder: &mut Decoder<'_, '_>) -> Result<Type> {
-    let (cx, code) = (decoder.cx(), decoder.varint()?);
+    let cx = decoder.cx();
+    let code = decoder.varint()?;
     if let Some(&(_, kind)) = PLAIN.iter().find(|plain| plain.0 == code) {
         return Ok(cx.intern_type(kind));
     }

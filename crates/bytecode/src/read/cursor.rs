@@ -136,7 +136,8 @@ impl<'a> Cursor<'a> {
 
     /// Steps over a section, and returns its id and where its contents lie.
     pub(super) fn section(&mut self) -> Result<(u8, Range<usize>)> {
-        let (id, length) = (self.byte()?, self.varint()?);
+        let id = self.byte()?;
+        let length = self.varint()?;
         if id & section::ALIGNED != 0 {
             let alignment = self.varint()?;
             self.align(alignment)?;

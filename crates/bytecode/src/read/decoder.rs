@@ -59,7 +59,8 @@ impl<'r, 'a> Decoder<'r, 'a> {
     /// Reads a reference to an attribute that `cast` must accept; `noun` says what that takes.
     #[inline]
     pub fn attr_as<T>(&mut self, noun: &str, cast: impl FnOnce(Attr, &'a Context) -> Option<T>) -> Result<T> {
-        let (cx, attr) = (self.cx(), self.attr()?);
+        let cx = self.cx();
+        let attr = self.attr()?;
         cast(attr, cx).ok_or_else(|| error!("expected {noun}, found {}", attr.brief(cx)))
     }
 
@@ -119,7 +120,8 @@ impl<'r, 'a> Decoder<'r, 'a> {
 
     /// Reads the data of dense elements of type `ty`.
     pub fn elements(&mut self, ty: Type) -> Result<Attr> {
-        let (cx, data) = (self.cx(), self.blob()?);
+        let cx = self.cx();
+        let data = self.blob()?;
         match ty.element(cx).bit_width(cx) {
             Some(1) => cx.dense_from_bits(ty, data).or_else(|_| cx.dense_from_bytes(ty, data)),
             _ => cx.dense_from_bytes(ty, data),

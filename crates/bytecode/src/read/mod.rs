@@ -55,7 +55,8 @@ pub fn read(ir: &mut Ir, bytes: &[u8]) -> Result<Op> {
 
 /// As [`read`], for a caller that upgrades the ops before it verifies them.
 pub fn read_unverified(ir: &mut Ir, bytes: &[u8]) -> Result<Op> {
-    let (cx, file) = (ir.context().clone(), File::new(bytes));
+    let cx = ir.context().clone();
+    let file = File::new(bytes);
     file.report(file.read_all(0..bytes.len(), Sections::read).and_then(|sections| {
         let tables = Tables::read(&cx, &file, &sections)?;
         ops::read_module(ir, &tables, sections.get(section::IR)?)

@@ -16,13 +16,15 @@ impl Tables<'_> {
             let mut names = Vec::new();
             let mut external_groups = sizes.count()?;
             while sizes.remaining() > 0 {
-                let (owner, is_external) = (sizes.varint()?, external_groups > 0);
+                let owner = sizes.varint()?;
+                let is_external = external_groups > 0;
                 external_groups -= usize::from(is_external);
                 let is_builtin = !is_external && lookup(&self.dialects, owner, "dialect")?.is_builtin;
                 ensure!(is_external || is_builtin, "only the builtin dialect can have resources");
                 for _ in 0..sizes.count()? {
-                    let (key, range, kind) =
-                        (self.string(sizes.varint()?)?, data.skip(sizes.varint()?)?, sizes.byte()?);
+                    let key = self.string(sizes.varint()?)?;
+                    let range = data.skip(sizes.varint()?)?;
+                    let kind = sizes.byte()?;
                     if is_external {
                         continue;
                     }

@@ -85,7 +85,8 @@ impl<'a> Tables<'a> {
         file.read_all(sections.get(section::DIALECTS)?, |cursor| tables.read_dialects_and_ops(cursor))?;
         let mut data = Cursor::new(file.bytes, sections.get(section::ENTRY_DATA)?);
         file.read_all(sections.get(section::ENTRY_SIZES)?, |cursor| {
-            let (attr_count, type_count) = (cursor.count()?, cursor.count()?);
+            let attr_count = cursor.count()?;
+            let type_count = cursor.count()?;
             tables.attrs = tables.read_entries(cursor, attr_count, &mut data)?;
             tables.locs = vec![Cell::new(None); attr_count];
             tables.types = tables.read_entries(cursor, type_count, &mut data)?;
@@ -166,7 +167,8 @@ impl<'a> Tables<'a> {
     fn read_entries<T>(&self, sizes: &mut Cursor<'a>, count: usize, data: &mut Cursor<'a>) -> Result<Vec<Entry<T>>> {
         let mut entries = Vec::with_capacity(count);
         while entries.len() < count {
-            let (dialect, run) = (sizes.varint()?, sizes.count()?);
+            let dialect = sizes.varint()?;
+            let run = sizes.count()?;
             lookup(&self.dialects, dialect, "dialect")?;
             ensure!(run <= count - entries.len(), "there are more attributes or types than announced");
             for _ in 0..run {
@@ -219,7 +221,8 @@ impl<'a> Tables<'a> {
 
     #[inline(never)]
     fn decode_entry<T: Decode>(&self, entry: &Entry<T>) -> Result<T> {
-        let (depth, dialect) = (self.depth.get(), &self.dialects[entry.dialect as usize]);
+        let depth = self.depth.get();
+        let dialect = &self.dialects[entry.dialect as usize];
         ensure!(depth < MOST_ENTRY_DEPTH, "attributes and types nest deeper than the limit of {MOST_ENTRY_DEPTH}");
         entry.progress.set(Progress::Reading);
         self.depth.set(depth + 1);

@@ -62,12 +62,16 @@ impl UseOrders {
 
     fn unscramble(&self, ir: &mut Ir, root: Op) -> Result<()> {
         let mut ranks = SideTable::new(0);
-        root.walk(ir).zip(0u32..).for_each(|(op, rank)| ranks[op] = rank);
+        for (op, rank) in root.walk(ir).zip(0u32..) {
+            ranks[op] = rank;
+        }
         for &value in &self.scrambled {
             let mut uses: Vec<_> = value.uses(ir).enumerate().collect();
             uses.sort_by_key(|(_, used)| Reverse((ranks[used.op], used.index)));
             let mut positions = vec![0; uses.len()];
-            uses.iter().enumerate().for_each(|(position, &(current, _))| positions[current] = position);
+            for (position, &(current, _)) in uses.iter().enumerate() {
+                positions[current] = position;
+            }
             ir.shuffle_uses(value, &positions)?;
         }
         Ok(())

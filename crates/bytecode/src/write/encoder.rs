@@ -125,7 +125,9 @@ impl<'c> Encoder<'c> {
     {
         let items = items.into_iter();
         self.varint(items.len() as u64);
-        items.for_each(|next| item(self, next));
+        for next in items {
+            item(self, next);
+        }
     }
 
     /// Writes a list of signed numbers.

@@ -277,7 +277,8 @@ impl Listing {
 
     /// Notes that the region at `place` uses the value of this index, which it does not define.
     fn reach_out(&mut self, ir: &Ir, place: u32, index: usize) -> Result<()> {
-        let (home, mut inner) = (self.values[index].region, place);
+        let home = self.values[index].region;
+        let mut inner = place;
         while inner != home {
             let RegionRecord { owner, parent, .. } = self.regions[inner as usize];
             if parent == NO_REGION {

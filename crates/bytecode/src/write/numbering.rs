@@ -103,7 +103,8 @@ fn sort_by_small_key(items: &mut [u32], key: impl Fn(u32) -> u32) {
         starts[bucket] += starts[bucket - 1];
     }
     let first_large = starts[BUCKETS - 1];
-    for (item, bucket) in items.to_vec().into_iter().zip(buckets) {
+    let unsorted = items.to_vec();
+    for (&item, bucket) in unsorted.iter().zip(buckets) {
         let next = &mut starts[usize::from(bucket)];
         items[*next] = item;
         *next += 1;
@@ -188,7 +189,8 @@ impl<'c> Numbering<'c> {
     pub fn count_form(&mut self, ir: &Ir, op: Op, uses: u32) -> Result<()> {
         let place = self.visit_op_name(op.op_name(ir), uses);
         op.result_types(ir).try_for_each(|ty| self.visit(Piece::Type(ty), uses))?;
-        let (properties, has_own_section) = (op.properties(ir), self.options.version >= since::PROPERTIES);
+        let properties = op.properties(ir);
+        let has_own_section = self.options.version >= since::PROPERTIES;
         let attributes = self.dictionary(ir, op);
         if !attributes.is_empty() {
             self.visit(Piece::Attr(attributes.into()), uses)?;

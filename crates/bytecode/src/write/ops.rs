@@ -56,7 +56,8 @@ pub(super) fn write(ir: &Ir, listing: &Listing, numbering: &Numbering<'_>, versi
 
 impl Writer<'_> {
     fn ops(&mut self, records: &[OpRecord], mut operands: &[u32]) -> Result<()> {
-        let (ir, listing) = (self.ir, self.listing);
+        let ir = self.ir;
+        let listing = self.listing;
         for &OpRecord { op, form: place, loc } in records {
             let form = &listing.forms[place as usize];
             let template = match &self.templates[place as usize] {
@@ -86,9 +87,12 @@ impl Writer<'_> {
 
     #[cold]
     fn template(&mut self, form: &Form) -> Result<Template> {
-        let (op, numbering) = (form.sample, self.numbering);
+        let op = form.sample;
+        let numbering = self.numbering;
         let (name, layout) = numbering.op_name(op.op_name(self.ir));
-        let (attributes, mut middle, mut parts) = (numbering.dictionary(self.ir, op), Output::default(), 0);
+        let attributes = numbering.dictionary(self.ir, op);
+        let mut middle = Output::default();
+        let mut parts = 0;
         if !attributes.is_empty() {
             parts |= has::ATTRIBUTES;
             middle.varint(numbering.attr(attributes));
@@ -107,7 +111,9 @@ impl Writer<'_> {
 
     /// The number of the op's set of properties, if it has one.
     fn properties(&mut self, op: Op, layout: &Layout) -> Result<Option<u64>> {
-        let (values, numbering, mut bytes) = (op.properties(self.ir), self.numbering, Output::default());
+        let values = op.properties(self.ir);
+        let numbering = self.numbering;
+        let mut bytes = Output::default();
         match (op.def(self.ir).is_registered(), values) {
             _ if self.version < since::PROPERTIES => return Ok(None),
             (true, [_, ..]) => layout.write(self.ir, values, |attr| numbering.attr(attr), &mut bytes)?,
@@ -124,11 +130,13 @@ impl Writer<'_> {
 
     /// Writes the successors, orders of uses and regions, and returns the bits of those that the op has.
     fn rare_parts(&mut self, op: Op) -> Result<u8> {
-        let (ir, listing) = (self.ir, self.listing);
+        let ir = self.ir;
+        let listing = self.listing;
         let successors = op.successors(ir).iter().map(|&block| listing.blocks[block].place.into());
         let parts = list(&mut self.out, has::SUCCESSORS, successors);
         let parts = parts | self.use_orders.write(ir, op.results(ir), &mut self.out);
-        let (regions, is_isolated) = (op.regions(ir), !listing.reaches_outside[op]);
+        let regions = op.regions(ir);
+        let is_isolated = !listing.reaches_outside[op];
         if regions.is_empty() {
             return Ok(parts);
         }
@@ -150,7 +158,8 @@ impl Writer<'_> {
     }
 
     fn block(&mut self, block: Block) -> Result<()> {
-        let (listing, arguments) = (self.listing, block.arguments(self.ir));
+        let listing = self.listing;
+        let arguments = block.arguments(self.ir);
         let record = &listing.blocks[block];
         self.out.flagged(record.ops.len() as u64, !arguments.is_empty());
         if !arguments.is_empty() {
@@ -163,7 +172,8 @@ impl Writer<'_> {
         self.out.count(arguments.len());
         let may_omit_loc = self.version >= since::OPTIONAL_ARGUMENT_LOCS;
         for argument in arguments {
-            let (ty, loc) = (self.numbering.ty(argument.ty(self.ir)), argument.loc(self.ir));
+            let ty = self.numbering.ty(argument.ty(self.ir));
+            let loc = argument.loc(self.ir);
             if may_omit_loc {
                 self.out.flagged(ty, loc != Loc::UNKNOWN)
             } else {
@@ -188,6 +198,8 @@ fn list(out: &mut Output, part: u8, numbers: impl ExactSizeIterator<Item = u64>)
         return 0;
     }
     out.count(numbers.len());
-    numbers.for_each(|number| out.varint(number));
+    for number in numbers {
+        out.varint(number);
+    }
     part
 }

@@ -39,7 +39,9 @@ impl<'w> TableWriter<'w> {
     }
 
     pub fn dialects_and_op_names(&mut self) -> Output {
-        let (numbering, version, mut out) = (self.numbering, self.options.version, Output::default());
+        let numbering = self.numbering;
+        let version = self.options.version;
+        let mut out = Output::default();
         out.count(numbering.dialects.len());
         for &dialect in &numbering.dialects {
             let name = self.string(self.cx.intern(dialect));
@@ -76,9 +78,12 @@ impl<'w> TableWriter<'w> {
 
     /// The sizes of the attributes and types, and their data.
     pub fn entries(&mut self) -> (Output, Output) {
-        let (mut sizes, mut data) = (Output::default(), Output::default());
+        let mut sizes = Output::default();
+        let mut data = Output::default();
         let tables = [&self.numbering.attrs, &self.numbering.types];
-        tables.iter().for_each(|table| sizes.count(table.len()));
+        for table in tables.iter() {
+            sizes.count(table.len());
+        }
         for (dialect, bodies) in tables.iter().flat_map(|table| table.runs()) {
             sizes.varint(dialect.into());
             sizes.count(bodies.len());
@@ -110,7 +115,9 @@ impl<'w> TableWriter<'w> {
 
     /// The sizes of the resources, and their data. All belong to the builtin dialect.
     pub fn resources(&mut self) -> Result<(Output, Output)> {
-        let (numbering, mut sizes, mut data) = (self.numbering, Output::default(), Output::default());
+        let numbering = self.numbering;
+        let mut sizes = Output::default();
+        let mut data = Output::default();
         let external_groups = 0;
         sizes.count(external_groups);
         let builtin = numbering.dialects.iter().position(|&dialect| dialect == builtin::NAME.as_bytes());
@@ -140,10 +147,14 @@ impl<'w> TableWriter<'w> {
         let texts: Vec<_> = self.strings.iter().map(|text| text.bytes(self.cx)).collect();
         let mut sizes = Output::default();
         sizes.count(texts.len());
-        texts.iter().rev().for_each(|text| sizes.count(text.len() + 1));
+        for text in texts.iter().rev() {
+            sizes.count(text.len() + 1);
+        }
         file.byte(section::STRINGS);
         file.count(sizes.len() + texts.iter().map(|text| text.len() + 1).sum::<usize>());
         file.append(sizes);
-        texts.iter().for_each(|text| file.nul_terminated(text));
+        for text in texts.iter() {
+            file.nul_terminated(text);
+        }
     }
 }

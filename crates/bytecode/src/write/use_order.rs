@@ -20,7 +20,8 @@ pub(super) struct UseOrders {
 
 impl UseOrders {
     pub fn new(ir: &Ir, listing: &Listing) -> Self {
-        let (ranks, producers) = (vec![0; ir.op_capacity()], vec![false; ir.op_capacity()]);
+        let ranks = vec![0; ir.op_capacity()];
+        let producers = vec![false; ir.op_capacity()];
         let mut orders = Self { ranks, shuffled: HashSet::new(), producers };
         orders.rank(ir, listing, &listing.ops[..1], &mut 0);
         for &value in &listing.shared_values {
@@ -82,10 +83,14 @@ impl UseOrders {
         if moves.len() < positions.len() / 2 {
             moves.sort_by_key(|&(_, to)| to);
             out.flagged(moves.len() as u64 * 2, true);
-            moves.into_iter().flat_map(<[usize; 2]>::from).for_each(|number| out.count(number));
+            for number in moves.into_iter().flat_map(<[usize; 2]>::from) {
+                out.count(number);
+            }
         } else {
             out.flagged(positions.len() as u64, false);
-            positions.into_iter().for_each(|position| out.count(position));
+            for position in positions {
+                out.count(position);
+            }
         }
     }
 }

@@ -37,7 +37,9 @@ pub fn run(flags: &Flags) -> Result<(), Failed> {
         for result in compile(&input, &options, &outputs).unwrap_or_else(|error| vec![Err(error)]) {
             match result {
                 Ok(kernel) => {
-                    kernel.warnings.iter().for_each(|warning| render::show("warning", warning, None));
+                    for warning in kernel.warnings.iter() {
+                        render::show("warning", warning, None);
+                    }
                     all.push(Compiled { input: input.name.clone(), kernel, written: None });
                 }
                 Err(error) => outcome = Err(render::fail(&error, Some(&input))),

@@ -44,9 +44,7 @@ pub fn byte_offsets(layout: &Shared, element_bits: u32) -> Vec<i64> {
 
 pub fn bank_use(registers: &Distributed, shared: &Shared, element_bits: u32) -> String {
     let bytes = element_bits.div_ceil(8).next_power_of_two();
-    let (ways, access) = (
-        shared.conflict_ways(Banks::Plain, Direction::Read, registers, bytes),
-        bytes << shared.vector_bases(registers, bytes).len(),
-    );
+    let ways = shared.conflict_ways(Banks::Plain, Direction::Read, registers, bytes);
+    let access = bytes << shared.vector_bases(registers, bytes).len();
     format!("Bank conflicts: at worst {ways}-way, with {access} bytes for each access.")
 }

@@ -56,7 +56,9 @@ pub fn check(input: &Input, chunk: &Chunk<'_>, error: Option<&Error>, warnings: 
     for (level, actual) in
         warnings.iter().map(|warning| ("warning", warning)).chain(error.map(|error| ("error", error)))
     {
-        actual.notes().iter().for_each(|note| _ = meets("note", note));
+        for note in actual.notes().iter() {
+            meets("note", note);
+        }
         if !meets(level, actual) {
             outcome = Err(render::fail(&actual.clone().about(format_args!("unexpected {level}")), Some(input)));
         }

@@ -72,7 +72,10 @@ struct Chunk<'a> {
 }
 
 fn chunks(source: &[u8]) -> Vec<Chunk<'_>> {
-    let (mut chunks, mut start, mut first_line, mut offset) = (Vec::new(), 0, 1, 0);
+    let mut chunks = Vec::new();
+    let mut start = 0;
+    let mut first_line = 1;
+    let mut offset = 0;
     for (line, number) in source.split_inclusive(|&byte| byte == b'\n').zip(1..) {
         let is_dump_header = line.starts_with(DUMP_HEADER.as_bytes());
         if is_dump_header || line.trim_ascii() == SEPARATOR.as_bytes() {
@@ -114,7 +117,9 @@ impl Job<'_> {
             expectations::check(self.input, chunk, module.as_ref().err(), &warnings)?;
             return Ok(module.ok().map(|module| (ir, module)));
         }
-        warnings.iter().for_each(|warning| render::show("warning", warning, Some(self.input)));
+        for warning in warnings.iter() {
+            render::show("warning", warning, Some(self.input));
+        }
         module.map(|module| Some((ir, module))).map_err(|error| render::fail(&error, Some(self.input)))
     }
 

@@ -25,7 +25,9 @@ fn only_id_is_zero(rw: &mut Rewriter<'_>, op: LaunchOp) -> Result<Outcome> {
         axes.filter(|&(id, &extent)| !id.is_unused(rw) && constant(rw, extent) == Some(1)).map(|(&id, _)| id).collect();
     if !ids.is_empty() {
         let zero = arith::constant_index(&mut rw.at(Place::Start(body), op), 0)?;
-        ids.iter().for_each(|&id| rw.replace_all_uses(id, zero));
+        for &id in ids.iter() {
+            rw.replace_all_uses(id, zero);
+        }
     }
     Ok((!ids.is_empty()).into())
 }

@@ -41,7 +41,8 @@ impl Level {
 
 /// Reads `(a, b, c)`.
 fn triple<T>(parser: &mut Parser<'_>, item: impl FnMut(&mut Parser<'_>) -> Result<T>) -> Result<[T; 3]> {
-    let (start, items) = (parser.offset(), parser.collect::<T, Vec<T>>(Delimiter::Paren, item)?);
+    let start = parser.offset();
+    let items = parser.collect::<T, Vec<T>>(Delimiter::Paren, item)?;
     items.try_into().map_err(|_| parser.error_at(start, "there must be three entries, for x, y and z"))
 }
 
@@ -52,7 +53,8 @@ pub fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
     parser.resolve_all(&tokens, &vec![token; tokens.len()], &mut state.operands)?;
     let mut object = None;
     if parser.eat(Tok::Less) {
-        let (name, ty) = (parser.operand()?, parser.colon_type()?);
+        let name = parser.operand()?;
+        let ty = parser.colon_type()?;
         object = Some(parser.resolve(name, ty)?);
         parser.expect(Tok::Greater)?;
     }
@@ -106,8 +108,9 @@ pub fn hides_something(ir: &Ir, op: LaunchOp) -> bool {
 
 pub fn print(printer: &mut Printer<'_>, op: LaunchOp) {
     let ir = printer.ir();
-    let (is_async, tokens, arguments) =
-        (op.async_token(ir).is_some(), op.async_dependencies(ir), op.body(ir).arguments(ir));
+    let is_async = op.async_token(ir).is_some();
+    let tokens = op.async_dependencies(ir);
+    let arguments = op.body(ir).arguments(ir);
     printer.write(if is_async || !tokens.is_empty() { " " } else { "" });
     write_dependencies(printer, is_async, tokens);
     if let Some(object) = op.async_object(ir) {
@@ -165,7 +168,9 @@ pub fn parse_size_type(parser: &mut Parser<'_>, args: &mut ParseArgs<'_>) -> Res
     let ty = if parser.peek() == Tok::Colon { parser.colon_type()? } else { Type::INDEX };
     args.push_type(0, ty);
     if !args.operands(1).is_empty() {
-        (2..5).for_each(|index| args.push_type(index, ty));
+        for index in 2..5 {
+            args.push_type(index, ty);
+        }
     }
     Ok(())
 }
@@ -203,7 +208,8 @@ pub fn verify_call(ir: &Ir, op: LaunchFuncOp) -> Result<()> {
 }
 
 pub fn verify_kernel(verifier: &Verifier<'_>, op: LaunchFuncOp) -> Result<()> {
-    let (ir, reference) = (verifier.ir(), op.kernel(verifier));
+    let ir = verifier.ir();
+    let reference = op.kernel(verifier);
     let AttrKind::Symbol { root, .. } = reference.kind(ir) else { return Ok(()) };
     let Some(container) = verifier.lookup(op, root).filter(|it| it.is::<ModuleOp>(ir) || it.is::<BinaryOp>(ir)) else {
         bail!("there is no gpu.module or gpu.binary @{}", root.as_str(ir));

@@ -26,7 +26,9 @@ pub fn parse_dependencies(parser: &mut Parser<'_>, args: &mut ParseArgs<'_>) -> 
         args.push_type(0, AsyncTokenType::new_unchecked(parser).into());
     }
     if parser.peek() == Tok::LSquare {
-        parser.operands(Delimiter::Square)?.into_iter().for_each(|operand| args.push_operand(1, operand));
+        for operand in parser.operands(Delimiter::Square)? {
+            args.push_operand(1, operand);
+        }
     }
     Ok(())
 }
@@ -84,7 +86,9 @@ pub fn print_code(printer: &mut Printer<'_>, attrs: &[Option<Attr>]) {
     if let Some(format) = format.filter(|&format| format != ObjectFormat::Fatbin) {
         write!(printer, "{} = ", format.keyword());
     }
-    attrs[1].into_iter().for_each(|code| printer.attr(code));
+    if let Some(code) = attrs[1] {
+        printer.attr(code);
+    }
 }
 
 pub fn parse_map_text(parser: &mut Parser<'_>, attrs: &mut [Option<Attr>]) -> Result<()> {
@@ -97,7 +101,8 @@ pub fn print_map_text(printer: &mut Printer<'_>, attrs: &[Option<Attr>]) {
 }
 
 pub fn parse_matrix_shape(parser: &mut Parser<'_>, attrs: &mut [Option<Attr>]) -> Result<()> {
-    let (shape, element) = (parser.dimensions(false, true)?, parser.ty()?);
+    let shape = parser.dimensions(false, true)?;
+    let element = parser.ty()?;
     attrs.copy_from_slice(&[Some(parser.int_array(Type::I64, &shape)), Some(parser.type_attr(element))]);
     Ok(())
 }
@@ -106,7 +111,9 @@ pub fn print_matrix_shape(printer: &mut Printer<'_>, attrs: &[Option<Attr>]) {
     for size in attrs[0].and_then(|shape| shape.as_int_array(printer.cx(), Type::I64)).unwrap_or_default() {
         write!(printer, "{size}x");
     }
-    attrs[1].into_iter().for_each(|element| printer.attr(element));
+    if let Some(element) = attrs[1] {
+        printer.attr(element);
+    }
 }
 
 pub fn parse_reduction(parser: &mut Parser<'_>, attrs: &mut [Option<Attr>]) -> Result<()> {
@@ -173,7 +180,8 @@ pub fn print_typed(printer: &mut Printer<'_>, value: Value) {
 }
 
 pub fn parse_func(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
-    let (name, start) = (parser.symbol_name()?, parser.offset());
+    let name = parser.symbol_name()?;
+    let start = parser.offset();
     let mut signature = parser.signature(false)?;
     if signature.arguments.len() != signature.inputs.len() {
         return Err(parser.error_at(start, "the arguments of a gpu.func need names"));

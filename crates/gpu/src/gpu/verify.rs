@@ -80,7 +80,8 @@ pub fn alloc(ir: &Ir, op: AllocOp) -> Result<()> {
 }
 
 pub fn memcpy(ir: &Ir, op: MemcpyOp) -> Result<()> {
-    let (target, source) = (op.dst(ir).ty(ir), op.src(ir).ty(ir));
+    let target = op.dst(ir).ty(ir);
+    let source = op.src(ir).ty(ir);
     ensure!(target.element(ir) == source.element(ir), "both buffers must have one element type");
     ensure!(target.has_compatible_shape(ir, source), "both buffers must have one shape");
     Ok(())
@@ -110,7 +111,8 @@ pub fn barrier(ir: &Ir, op: BarrierOp) -> Result<()> {
 }
 
 fn check_reduction(ir: &Ir, reduction: Reduction, value: Value) -> Result<()> {
-    let (ty, keyword) = (value.ty(ir).element(ir), reduction.keyword());
+    let ty = value.ty(ir).element(ir);
+    let keyword = reduction.keyword();
     let fits =
         matches!(reduction, Reduction::Add | Reduction::Mul) || keyword.ends_with('f') == ty.as_float(ir).is_some();
     ensure!(fits, "'{keyword}' cannot combine values of type {}", ty.display(ir));
@@ -118,7 +120,8 @@ fn check_reduction(ir: &Ir, reduction: Reduction, value: Value) -> Result<()> {
 }
 
 pub fn all_reduce(ir: &Ir, op: AllReduceOp) -> Result<()> {
-    let (body, ty) = (op.body(ir), op.value(ir).ty(ir));
+    let body = op.body(ir);
+    let ty = op.value(ir).ty(ir);
     ensure!(body.is_empty(ir) == op.op(ir).is_some(), "there must be either a reduction by name or a body");
     if let Some(reduction) = op.op(ir) {
         return check_reduction(ir, reduction, op.value(ir));

@@ -21,7 +21,9 @@ pub fn output(cx: &Context, ty: FunctionType) -> Option<Type> {
 
 /// Reads `["tag"(%a : i32), ...]` if it is next, and returns the operands.
 fn parse_bundles(parser: &mut Parser<'_>, state: &mut OpState) -> Result<Vec<Value>> {
-    let (mut tags, mut sizes, mut values) = (Vec::<Attr>::new(), Vec::new(), Vec::new());
+    let mut tags = Vec::<Attr>::new();
+    let mut sizes = Vec::new();
+    let mut values = Vec::new();
     if parser.peek() == Tok::LSquare {
         parser.list(Delimiter::Square, |parser| {
             tags.push(parser.name()?.into());
@@ -60,14 +62,16 @@ fn print_bundles(printer: &mut Printer<'_>, op: Op) {
 }
 
 pub fn verify_bundles(ir: &Ir, op: Op) -> Result<()> {
-    let (tags, bundles) = (bundle_tags(ir, op).len(), sizes(ir, op, "op_bundle_sizes").len());
+    let tags = bundle_tags(ir, op).len();
+    let bundles = sizes(ir, op, "op_bundle_sizes").len();
     ensure!(tags == bundles, "has {tags} tags for {bundles} bundles of operands");
     check_runs(ir, op, bundle_operands(ir, op), "op_bundle_sizes")
 }
 
 pub fn parse_assume(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
     let condition = parser.operand()?;
-    let (bundled, ty) = (parse_bundles(parser, state)?, parser.colon_type()?);
+    let bundled = parse_bundles(parser, state)?;
+    let ty = parser.colon_type()?;
     state.operands.push(parser.resolve(condition, ty)?);
     state.operands.extend(bundled);
     parser.attr_dict(state)
@@ -83,8 +87,11 @@ pub fn print_assume(printer: &mut Printer<'_>, op: IntrAssumeOp) {
 
 /// Reads a call, an invoke or a call of an intrinsic.
 pub fn parse_call(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
-    let (cx, def) = (parser.cx(), state.name.def());
-    ["CConv", "TailCallKind"].into_iter().for_each(|name| parse_keyword(parser, state, name));
+    let cx = parser.cx();
+    let def = state.name.def();
+    for name in ["CConv", "TailCallKind"] {
+        parse_keyword(parser, state, name);
+    }
     let mut operands = Vec::new();
     match parser.peek() {
         _ if def.slot("intrin").is_some() => state.set_attr(cx, "intrin", parser.name()?),
@@ -97,7 +104,8 @@ pub fn parse_call(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
     for keyword in &["to", "unwind"][..def.successors.len()] {
         parser.expect_keyword(keyword)?;
         state.successors.push(parser.successor()?);
-        let ((operands, types), mut values) = (parse_typed_operands(parser)?, Vec::new());
+        let (operands, types) = parse_typed_operands(parser)?;
+        let mut values = Vec::new();
         parser.resolve_all(&operands, &types, &mut values)?;
         groups.push(values);
     }
@@ -147,7 +155,9 @@ pub fn has_odd_attr_lists(ir: &Ir, op: Op) -> bool {
 pub fn print_call(printer: &mut Printer<'_>, op: Op) {
     let ir = printer.ir();
     let (pointer, arguments) = pointer_and_arguments(ir, op);
-    ["CConv", "TailCallKind"].into_iter().for_each(|name| print_keyword(printer, op, name));
+    for name in ["CConv", "TailCallKind"] {
+        print_keyword(printer, op, name);
+    }
     printer.write(" ");
     op.attr(ir, "callee").or(op.attr(ir, "intrin")).into_iter().for_each(|name| printer.attr(name));
     printer.values(pointer.as_slice());
@@ -219,7 +229,8 @@ pub fn verify_call(verifier: &Verifier<'_>, op: Op) -> Result<()> {
     let Some(ty) = ty.and_then(|ty| FunctionType::cast(ir, ty.as_type(ir)?)) else {
         bail!("@{} is no llvm.func", name.as_str(ir))
     };
-    let (inputs, is_variadic) = (ty.inputs(ir), ty.is_variadic(ir));
+    let inputs = ty.inputs(ir);
+    let is_variadic = ty.is_variadic(ir);
     ensure!(
         !is_variadic || op.attr(ir, "var_callee_type").is_some(),
         "the callee is variadic, so its type must be given with 'vararg'"

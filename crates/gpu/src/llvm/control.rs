@@ -87,7 +87,8 @@ pub fn verify_branch(ir: &Ir, op: Op) -> Result<()> {
 }
 
 pub fn verify_switch(ir: &Ir, op: SwitchOp) -> Result<()> {
-    let (cases, ty) = (op.successors(ir).len() - 1, op.value(ir).ty(ir));
+    let cases = op.successors(ir).len() - 1;
+    let ty = op.value(ir).ty(ir);
     let matches = op
         .case_values(ir)
         .and_then(|values| values.ty(ir))
@@ -128,7 +129,8 @@ pub fn print_target(printer: &mut Printer<'_>, block: Block, values: &[Value]) {
 /// The targets of an indirect branch, or with two more arguments those of a switch and their values.
 pub fn parse_cases(parser: &mut Parser<'_>, args: &mut ParseArgs<'_>) -> Result<()> {
     let value_type = (args.count() > 4).then(|| args.types(5).first().copied()).flatten();
-    let (mut values, mut sizes) = (Vec::new(), Vec::new());
+    let mut values = Vec::new();
+    let mut sizes = Vec::new();
     parser.list(Delimiter::Square, |parser| {
         if value_type.is_some() {
             values.push(parser.integer()?);
@@ -137,8 +139,12 @@ pub fn parse_cases(parser: &mut Parser<'_>, args: &mut ParseArgs<'_>) -> Result<
         args.push_successor(0, parser.successor()?);
         let (operands, types) = parse_typed_operands(parser)?;
         sizes.push(operands.len());
-        operands.into_iter().for_each(|operand| args.push_operand(1, operand));
-        types.into_iter().for_each(|ty| args.push_type(2, ty));
+        for operand in operands {
+            args.push_operand(1, operand);
+        }
+        for ty in types {
+            args.push_type(2, ty);
+        }
         Ok(())
     })?;
     args.set_attr(3, parser.segment_sizes(sizes));
@@ -161,7 +167,8 @@ pub fn has_odd_cases(ir: &Ir, op: SwitchOp) -> bool {
 }
 
 pub fn print_cases(printer: &mut Printer<'_>, args: &PrintArgs<'_>) {
-    let (cx, is_switch) = (printer.cx(), args.count() > 4);
+    let cx = printer.cx();
+    let is_switch = args.count() > 4;
     let sizes = args.attr(3).and_then(|sizes| sizes.as_int_array(cx, Type::I32)).unwrap_or_default();
     let values = is_switch.then(|| args.attr(4)?.as_dense(cx)).flatten();
     printer.write("[");
@@ -185,7 +192,8 @@ pub fn parse_landing_pad(parser: &mut Parser<'_>, state: &mut OpState) -> Result
         if !parser.eat_keyword("filter") {
             parser.expect_keyword("catch")?;
         }
-        let (operand, ty) = (parser.operand()?, parser.colon_type()?);
+        let operand = parser.operand()?;
+        let ty = parser.colon_type()?;
         state.operands.push(parser.resolve(operand, ty)?);
         parser.expect(Tok::RParen)?;
     }

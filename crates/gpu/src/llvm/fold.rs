@@ -53,7 +53,10 @@ pub static ICMP: Fold = Fold(|ir, op, _| op.cast(ir).and_then(|op| compare(ir, o
 
 /// Decides equality of a value with itself, and of a stack slot with null.
 fn compare(ir: &mut Ir, op: IcmpOp) -> Option<Folded> {
-    let (lhs, rhs, ty, predicate) = (op.lhs(ir), op.rhs(ir), op.res(ir).ty(ir), op.predicate(ir));
+    let lhs = op.lhs(ir);
+    let rhs = op.rhs(ir);
+    let ty = op.res(ir).ty(ir);
+    let predicate = op.predicate(ir);
     let is_slot_and_null =
         |a: Value, b: Value| a.producer::<AllocaOp>(ir).is_some() && b.producer::<MlirZeroOp>(ir).is_some();
     if !matches!(predicate, IntPredicate::Eq | IntPredicate::Ne)
@@ -67,7 +70,8 @@ fn compare(ir: &mut Ir, op: IcmpOp) -> Option<Folded> {
 
 /// A cast to the same type does nothing, and one of a like cast needs only the first operand.
 pub static CAST: Fold = Fold(|ir, op, _| {
-    let (operand, ty) = (op.operands(ir)[0], op.results(ir)[0].ty(ir));
+    let operand = op.operands(ir)[0];
+    let ty = op.results(ir)[0].ty(ir);
     let earlier = operand.defining_op(ir).filter(|earlier| earlier.def(ir) == op.def(ir));
     match earlier.map(|earlier| earlier.operands(ir)[0]) {
         _ if operand.ty(ir) == ty => operand.into(),
@@ -90,7 +94,8 @@ pub static EXTRACT_VALUE: Fold =
     Fold(|ir, op, constants| op.cast(ir).map_or(Folded::No, |op| extract(ir, op, constants[0])));
 
 fn extract(ir: &mut Ir, op: ExtractvalueOp, constant: Option<Attr>) -> Folded {
-    let (mut container, mut path) = (op.container(ir), op.position(ir).to_vec());
+    let mut container = op.container(ir);
+    let mut path = op.position(ir).to_vec();
     if let Some(outer) = container.producer::<ExtractvalueOp>(ir) {
         (container, path) = (outer.container(ir), [outer.position(ir), &path].concat());
     } else if let Some(constant) = constant {
@@ -131,7 +136,8 @@ pub static ADDRESS: Fold =
 /// Moves constant indices into the attribute; a lone 0 is the base itself.
 fn address(ir: &mut Ir, op: GetelementptrOp, constants: &[Option<Attr>]) -> Folded {
     const LIMIT: i64 = 1 << 28;
-    let (base, mut indices) = (op.base(ir), op.raw_constant_indices(ir).to_vec());
+    let base = op.base(ir);
+    let mut indices = op.raw_constant_indices(ir).to_vec();
     let mut operands = vec![base];
     let dynamic = indices.iter_mut().filter(|index| **index == DYNAMIC).zip(op.dynamic_indices(ir)).zip(constants);
     for ((index, &value), constant) in dynamic {

@@ -71,7 +71,8 @@ fn holds(cx: &Context, ty: Type, value: Attr) -> bool {
 }
 
 pub fn verify_constant(ir: &Ir, op: MlirConstantOp) -> Result<()> {
-    let (value, ty) = (op.value(ir), op.res(ir).ty(ir));
+    let value = op.value(ir);
+    let ty = op.res(ir).ty(ir);
     ensure!(TargetType::cast(ir, ty).is_none(), "a target's type has no constants but llvm.mlir.zero");
     ensure!(holds(ir, ty, value), "{} cannot be a value of {}", value.brief(ir), ty.display(ir));
     Ok(())
@@ -161,7 +162,8 @@ pub fn parse_part_type(parser: &mut Parser<'_>, args: &mut ParseArgs<'_>) -> Res
 pub fn print_part_type(_: &mut Printer<'_>, _: &PrintArgs<'_>) {}
 
 pub fn verify_insert(ir: &Ir, op: InsertvalueOp) -> Result<()> {
-    let (part, value) = (type_at(ir, op.container(ir).ty(ir), op.position(ir))?, op.value(ir).ty(ir));
+    let part = type_at(ir, op.container(ir).ty(ir), op.position(ir))?;
+    let value = op.value(ir).ty(ir);
     ensure!(part == value, "cannot put {} where {} belongs", value.display(ir), part.display(ir));
     Ok(())
 }

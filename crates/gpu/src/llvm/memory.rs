@@ -77,7 +77,8 @@ pub fn print_indices(printer: &mut Printer<'_>, args: &PrintArgs<'_>) {
 }
 
 pub fn verify_address(ir: &Ir, op: GetelementptrOp) -> Result<()> {
-    let (indices, given) = (op.raw_constant_indices(ir), op.dynamic_indices(ir).len());
+    let indices = op.raw_constant_indices(ir);
+    let given = op.dynamic_indices(ir).len();
     let wanted = indices.iter().filter(|&&index| index == DYNAMIC).count();
     ensure!(wanted == given, "'rawConstantIndices' leaves {wanted} indices to operands, but there are {given}");
     let flags = op.no_wrap_flags(ir);
@@ -115,7 +116,8 @@ fn check_atomic_type(ir: &Ir, ty: Type) -> Result<()> {
 }
 
 pub fn verify_access(ir: &Ir, op: Op) -> Result<()> {
-    let (order, is_store) = (ordering(ir, op), op.is::<StoreOp>(ir));
+    let order = ordering(ir, op);
+    let is_store = op.is::<StoreOp>(ir);
     if order == AtomicOrdering::NotAtomic {
         ensure!(op.attr(ir, "syncscope").is_none(), "only an atomic access has a 'syncscope'");
         return Ok(());
@@ -132,7 +134,8 @@ fn check_monotonic(order: AtomicOrdering) -> Result<()> {
 }
 
 pub fn verify_update(ir: &Ir, op: AtomicrmwOp) -> Result<()> {
-    let (ty, operation) = (op.val(ir).ty(ir), op.bin_op(ir));
+    let ty = op.val(ir).ty(ir);
+    let operation = op.bin_op(ir);
     match operation.keyword().starts_with('f') {
         _ if operation == AtomicBinOp::Xchg => check_atomic_type(ir, ty)?,
         true => ensure!(ty.element(ir).as_float(ir).is_some(), "'{}' needs floats", operation.keyword()),
@@ -189,7 +192,8 @@ pub static STACK_SLOT: StackSlot = StackSlot {
 
 fn element_slot(b: &mut Builder<'_>, op: Op, path: &[i64]) -> Option<Value> {
     let op: AllocaOp = op.cast(b)?;
-    let (count, pointer) = (op.array_size(b), op.res(b).ty(b));
+    let count = op.array_size(b);
+    let pointer = op.res(b).ty(b);
     constant_value(b, count)?.as_int(b).filter(|&count| count == 1)?;
     let ty = path.iter().try_fold(op.elem_type(b), |ty, &index| part_type(b, ty, index))?;
     super::alloca(b, pointer, count, ty).ok()

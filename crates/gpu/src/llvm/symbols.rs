@@ -19,7 +19,8 @@ pub static SIGNATURE: CustomSignature = CustomSignature(|cx, ty| {
 
 /// Reads the keyword of the enum attribute `name`, if the op has such an attribute and one of its keywords is next.
 pub fn parse_keyword(parser: &mut Parser<'_>, state: &mut OpState, name: &str) {
-    let (def, start) = (state.name.def(), parser.offset());
+    let def = state.name.def();
+    let start = parser.offset();
     let Some(slot) = def.slot(name).filter(|_| parser.peek() == Tok::Word) else { return };
     match parser.bare_enum(def.attrs[slot].rule.form) {
         Ok(value) => state.properties[slot] = Some(value),
@@ -147,9 +148,12 @@ fn type_name(def: &smalti_ir::def::OpDef) -> &'static str {
 
 /// Reads a global or an alias.
 pub fn parse_global(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
-    let (cx, type_name) = (parser.cx(), type_name(state.name.def()));
+    let cx = parser.cx();
+    let type_name = type_name(state.name.def());
     state.set_attr(cx, "linkage", LinkageAttr::new_unchecked(cx, Linkage::External));
-    ["linkage", "visibility_"].into_iter().for_each(|name| parse_keyword(parser, state, name));
+    for name in ["linkage", "visibility_"] {
+        parse_keyword(parser, state, name);
+    }
     if parser.eat_keyword("thread_local") {
         state.set_attr(cx, "tls_mode", cx.i64_attr(ThreadLocalMode::Generaldynamic.value()));
         if parser.eat(Tok::LParen) {
@@ -167,7 +171,9 @@ pub fn parse_global(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> 
     if is_global {
         parser.expect(Tok::LParen)?;
         value = parser.optional_attr()?;
-        value.into_iter().for_each(|value| state.set_attr(cx, "value", value));
+        if let Some(value) = value {
+            state.set_attr(cx, "value", value);
+        }
         parser.expect(Tok::RParen)?;
         parse_comdat(parser, state)?;
     }
@@ -182,8 +188,11 @@ pub fn parse_global(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> 
 
 pub fn print_global(printer: &mut Printer<'_>, op: Op) {
     let ir = printer.ir();
-    let (type_name, global) = (type_name(op.def(ir)), op.cast::<MlirGlobalOp>(ir));
-    ["linkage", "visibility_"].into_iter().for_each(|name| print_keyword(printer, op, name));
+    let type_name = type_name(op.def(ir));
+    let global = op.cast::<MlirGlobalOp>(ir);
+    for name in ["linkage", "visibility_"] {
+        print_keyword(printer, op, name);
+    }
     match op.attr(ir, "tls_mode").and_then(|mode| ThreadLocalMode::from_value(mode.as_int(ir)?)) {
         None | Some(ThreadLocalMode::Default) => {}
         Some(ThreadLocalMode::Generaldynamic) => printer.write(" thread_local"),
@@ -215,7 +224,8 @@ pub fn print_global(printer: &mut Printer<'_>, op: Op) {
 }
 
 pub fn verify_global(ir: &Ir, op: MlirGlobalOp) -> Result<()> {
-    let (ty, value) = (op.global_type(ir), op.value(ir));
+    let ty = op.global_type(ir);
+    let value = op.value(ir);
     ensure!(
         types::is_compatible(ir, ty) && types::is_field(ir, ty),
         "a global cannot be of the type {}",

@@ -131,7 +131,9 @@ pub fn parse_times(parser: &mut Parser<'_>, params: &mut [Option<Attr>]) -> Resu
 
 pub fn print_times(printer: &mut Printer<'_>, params: &[Option<Attr>]) {
     printer.write("x ");
-    params.iter().flatten().for_each(|&element| print_inner(printer, element));
+    for &element in params.iter().flatten() {
+        print_inner(printer, element);
+    }
 }
 
 pub fn parse_struct(parser: &mut Parser<'_>, params: &mut [Option<Attr>]) -> Result<()> {
@@ -197,7 +199,8 @@ pub fn print_function(printer: &mut Printer<'_>, params: &[Option<Attr>]) {
 
 pub fn parse_target(parser: &mut Parser<'_>, params: &mut [Option<Attr>]) -> Result<()> {
     params[0] = Some(parser.name()?.into());
-    let (mut types, mut numbers) = (Vec::new(), Vec::new());
+    let mut types = Vec::new();
+    let mut numbers = Vec::new();
     while parser.eat(Tok::Comma) {
         match parser.peek() == Tok::Integer || !numbers.is_empty() {
             true => numbers.push(parser.integer()?),

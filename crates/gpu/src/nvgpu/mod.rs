@@ -35,7 +35,8 @@ fn parse_settings(parser: &mut Parser<'_>, attrs: &mut [Option<Attr>]) -> Result
             .position(|name| parser.eat_keyword(name))
             .ok_or_else(|| parser.expected("'rnd', 'sat' or 'relu'"))?;
         parser.expect(Tok::Equal)?;
-        let (cx, keyword) = (parser.cx(), parser.peek_keyword().unwrap_or_default());
+        let cx = parser.cx();
+        let keyword = parser.peek_keyword().unwrap_or_default();
         let value = match slot {
             0 => Rounding::from_keyword(keyword).map(|mode| RoundingAttr::new_unchecked(cx, mode).into()),
             1 => Saturation::from_keyword(keyword).map(|mode| SaturationAttr::new_unchecked(cx, mode).into()),

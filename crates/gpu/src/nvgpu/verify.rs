@@ -33,7 +33,8 @@ fn check_shared(cx: &Context, ty: Type) -> Result<()> {
 }
 
 pub fn ldmatrix(ir: &Ir, op: LdmatrixOp) -> Result<()> {
-    let (source, result) = (op.src_memref(ir).ty(ir), op.res(ir).ty(ir));
+    let source = op.src_memref(ir).ty(ir);
+    let result = op.res(ir).ty(ir);
     check_shared(ir, source)?;
     let bits = element_bits(ir, result);
     ensure!(
@@ -57,7 +58,9 @@ pub fn metadata_type(cx: &Context, _: Type) -> Result<Type> {
 /// The tensor cores multiply tiles of 8x8 results at a time, with 128 bits along the inner dimension or 256 for f64.
 pub fn warp_product(ir: &Ir, op: Op) -> Result<()> {
     let [a, b, c] = [0, 1, 2].map(|index| op.operands(ir)[index].ty(ir));
-    let (element, bits, is_sparse) = (a.element(ir), element_bits(ir, a), op.is::<MmaSpSyncOp>(ir));
+    let element = a.element(ir);
+    let bits = element_bits(ir, a);
+    let is_sparse = op.is::<MmaSpSyncOp>(ir);
     ensure!(element == b.element(ir), "A and B must have one element type");
     let (depth, per_thread) = match element {
         Type::F64 if !is_sparse => (4, 1),
@@ -122,7 +125,8 @@ fn tile_map(ir: &Ir, descriptor: Value) -> Result<TensormapDescriptorType> {
 }
 
 fn check_tile_copy(ir: &Ir, descriptor: Value, buffer: Value, coordinates: &[Value]) -> Result<()> {
-    let (tile, buffer) = (tile_map(ir, descriptor)?.tensor(ir), buffer.ty(ir));
+    let tile = tile_map(ir, descriptor)?.tensor(ir);
+    let buffer = buffer.ty(ir);
     check_shared(ir, buffer)?;
     ensure!(
         tile.element(ir) == buffer.element(ir) && tile.shape(ir) == buffer.shape(ir),
@@ -158,7 +162,8 @@ pub fn generate_descriptor(ir: &Ir, op: WarpgroupGenerateDescriptorOp) -> Result
 
 /// The vector of an accumulator, or the memref of a descriptor.
 fn matrix(ir: &Ir, value: Value) -> Type {
-    let (ty, described) = (value.ty(ir), WarpgroupDescriptorType::cast(ir, value.ty(ir)));
+    let ty = value.ty(ir);
+    let described = WarpgroupDescriptorType::cast(ir, value.ty(ir));
     described
         .map(|it| it.tensor(ir))
         .or_else(|| Some(WarpgroupAccumulatorType::cast(ir, ty)?.fragmented(ir)))
@@ -191,7 +196,8 @@ pub fn warpgroup_product(ir: &Ir, op: WarpgroupMmaOp) -> Result<()> {
         [&[rows, inner], &[other_inner, columns], sum] if inner == other_inner && sum == [rows, columns] => columns,
         _ => bail!("the shapes must be MxK, KxN and MxN"),
     };
-    let (factor, sum) = (a.element(ir), c.element(ir));
+    let factor = a.element(ir);
+    let sum = c.element(ir);
     let is_allowed = factor == b.element(ir)
         && (sum == Type::F32 || sum == Type::F16 || sum == Type::BF16)
         && match factor {
@@ -229,9 +235,12 @@ pub fn reciprocal(ir: &Ir, op: RcpOp) -> Result<()> {
 
 /// The element types at both ends of a conversion between one shape, where `wide` has more bits, and at least 16.
 fn converted(ir: &Ir, narrow: Value, wide: Value) -> Result<(Type, Type)> {
-    let (narrow, wide) = (narrow.ty(ir), wide.ty(ir));
+    let narrow = narrow.ty(ir);
+    let wide = wide.ty(ir);
     ensure!(narrow.shape(ir) == wide.shape(ir), "the operand and the result must have one shape");
-    let (bits, narrow, wide) = (element_bits(ir, wide), narrow.element(ir), wide.element(ir));
+    let bits = element_bits(ir, wide);
+    let narrow = narrow.element(ir);
+    let wide = wide.element(ir);
     ensure!(
         matches!(bits, 16 | 32 | 64) && element_bits(ir, narrow) < bits,
         "{} must be wider than {}, with 16, 32 or 64 bits",
@@ -257,7 +266,8 @@ pub fn extend(ir: &Ir, op: ExtfOp) -> Result<()> {
 }
 
 pub fn truncate(ir: &Ir, op: TruncfOp) -> Result<()> {
-    let ((to, from), rounding) = (converted(ir, op.out(ir), op.in_(ir))?, op.rnd(ir));
+    let (to, from) = converted(ir, op.out(ir), op.in_(ir))?;
+    let rounding = op.rnd(ir);
     let allowed: &[Rounding] = match () {
         () if is_exponent_only(ir, to) => &[Rounding::Rz, Rounding::Rp],
         () if from == Type::F32 && element_bits(ir, to) == 16 => &[Rounding::Rn, Rounding::Rz, Rounding::Rs],

@@ -36,7 +36,8 @@ pub fn infer_vote(ir: &Ir, op: VoteSyncOp) -> Result<Types> {
 }
 
 pub fn verify_reduction(ir: &Ir, op: ReduxSyncOp) -> Result<()> {
-    let (kind, is_float) = (op.kind(ir), op.val(ir).ty(ir) == Type::F32);
+    let kind = op.kind(ir);
+    let is_float = op.val(ir).ty(ir) == Type::F32;
     let wants_float = matches!(kind, Reduction::Fmin | Reduction::Fmax);
     ensure!(is_float == wants_float, "'{}' needs {}", kind.keyword(), if wants_float { "f32" } else { "i32" });
     ensure!(is_float || !op.abs(ir) && !op.nan(ir), "'abs' and 'nan' need f32");

@@ -67,7 +67,9 @@ pub fn is_irregular(ir: &Ir, op: Op) -> bool {
 }
 
 pub fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
-    let (cx, def, mut groups) = (parser.cx(), state.name.def(), Vec::new());
+    let cx = parser.cx();
+    let def = state.name.def();
+    let mut groups = Vec::new();
     for (label, range) in labels(def) {
         parser.expect_keyword(label)?;
         let operands = parser.operands(Delimiter::Square)?;
@@ -114,7 +116,8 @@ pub fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
 }
 
 pub fn print(printer: &mut Printer<'_>, op: Op) {
-    let (ir, def) = (printer.ir(), op.def(printer.ir()));
+    let ir = printer.ir();
+    let def = op.def(printer.ir());
     let group = |index: usize| op.group(ir, Group::Operand(index as u8));
     let type_of = |index| group(index).first().map(|value| value.ty(ir));
     for (label, range) in labels(def) {

@@ -20,7 +20,9 @@ fn parse_mask(parser: &mut Parser<'_>, attrs: &mut [Option<Attr>]) -> Result<()>
 }
 
 fn print_mask(printer: &mut Printer<'_>, attrs: &[Option<Attr>]) {
-    attrs[0].into_iter().for_each(|mask| printer.bare_enum(mask));
+    if let Some(mask) = attrs[0] {
+        printer.bare_enum(mask);
+    }
 }
 
 fn pair_of_f16(cx: &Context, _: Type) -> Result<Type> {

@@ -121,7 +121,8 @@ impl<'a> Dense<'a> {
 
     /// The element at `index` as an attribute: a number, or an array of two for a complex one.
     pub fn get(self, cx: &Context, index: u64) -> Option<Attr> {
-        let (bytes, element) = (self.element_bytes(index)?, self.ty.element(cx));
+        let bytes = self.element_bytes(index)?;
+        let element = self.ty.element(cx);
         let Some(part) = element.as_complex(cx) else { return Some(cx.scalar_attr(element, self.scalar, bytes)) };
         let halves: [&[u8]; 2] = bytes.split_at(self.scalar.size()).into();
         Some(cx.array(&halves.map(|half| cx.scalar_attr(part, self.scalar, half))))
@@ -150,7 +151,9 @@ impl Context {
         let name = std::any::type_name::<T>();
         ensure!(T::represents(Dense::layout(self, ty)?.scalar), "{} does not hold values of {name}", ty.brief(self));
         let mut data = Vec::with_capacity(size_of_val(values));
-        values.iter().for_each(|value| value.write(&mut data));
+        for value in values.iter() {
+            value.write(&mut data);
+        }
         self.dense_from_bytes(ty, &data)
     }
 
@@ -159,7 +162,9 @@ impl Context {
         let scalar = Dense::layout(self, ty)?.scalar;
         ensure!(matches!(scalar, Scalar::Int { .. }), "{} does not hold integers", ty.brief(self));
         let mut data = Vec::new();
-        values.iter().for_each(|&value| scalar.write(&value.to_le_bytes(), value < 0, &mut data));
+        for &value in values.iter() {
+            scalar.write(&value.to_le_bytes(), value < 0, &mut data);
+        }
         self.dense_from_bytes(ty, &data)
     }
 
@@ -169,7 +174,9 @@ impl Context {
             bail!("{} does not hold floats", ty.brief(self));
         };
         let mut data = Vec::new();
-        values.iter().for_each(|&value| scalar.write(&format.from_f64(value).to_le_bytes(), false, &mut data));
+        for &value in values.iter() {
+            scalar.write(&format.from_f64(value).to_le_bytes(), false, &mut data);
+        }
         self.dense_from_bytes(ty, &data)
     }
 
@@ -216,7 +223,8 @@ impl Context {
 
     /// `dense<strings> : ty`, for a type whose elements are not numbers.
     pub fn dense_strings(&self, ty: Type, strings: &[Name]) -> Result<Attr> {
-        let (count, given) = (static_count(self, ty)?, strings.len() as u64);
+        let count = static_count(self, ty)?;
+        let given = strings.len() as u64;
         ensure!(Dense::layout(self, ty).is_err(), "{} holds numbers, not strings", ty.brief(self));
         ensure!(given == 1 || given == count, "{} has {count} elements, not {given}", ty.brief(self));
         Ok(self.intern_attr(AttrKind::DenseStrings { ty, strings: collapse_splat(strings, 1) }))

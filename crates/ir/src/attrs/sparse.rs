@@ -22,7 +22,8 @@ impl Context {
         let Some((dense, coordinates)) = indices.as_dense(self).and_then(|dense| Some((dense, dense.ints()?))) else {
             bail!("the indices of sparse elements must be dense integers");
         };
-        let (rank, index_shape) = (shape.len(), dense.ty().shape(self).unwrap_or_default());
+        let rank = shape.len();
+        let index_shape = dense.ty().shape(self).unwrap_or_default();
         ensure!(
             index_shape == [count, rank as i64] || index_shape == [count] && rank == 1,
             "{count} values in {rank} dimensions need indices of shape [{count}, {rank}], not {index_shape:?}"

@@ -31,7 +31,8 @@ impl FloatFormat {
         if self != Self::F80 {
             return self.layout().decode(bits);
         }
-        let (sign_and_exponent, fraction) = (bits >> 64, bits & low_bits(63));
+        let sign_and_exponent = bits >> 64;
+        let fraction = bits & low_bits(63);
         let implied = match (sign_and_exponent & 0x7FFF != 0, bits & X87_LEADING_BIT != 0) {
             (true, false) => return (bits >> 79 & 1 == 1, Number::Nan { payload: QUIET }),
             (false, true) => sign_and_exponent | 1,

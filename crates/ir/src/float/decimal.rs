@@ -128,7 +128,8 @@ impl Decimal {
         let needed_bits = (limit as u64 * 196).div_ceil(59);
         let surplus = |bits: u64| decimal_digits(bits.saturating_sub(needed_bits));
         // A negative power of two is the same power of ten, times a power of five.
-        let (base, power) = (if exponent < 0 { 5u128 } else { 2 }, exponent.unsigned_abs());
+        let base = if exponent < 0 { 5u128 } else { 2 };
+        let power = exponent.unsigned_abs();
         let (digits, dropped) = match base.checked_pow(power).and_then(|scale| scale.checked_mul(odd)) {
             Some(exact) => {
                 let dropped = surplus(u64::from(exact.ilog2()) + 1);

@@ -61,7 +61,8 @@ where
         if !value.is_finite() || value.to_bits() != bits {
             continue;
         }
-        let (short, long) = (format!("{value:#width$.6}", width = 0), value.to_string());
+        let short = format!("{value:#width$.6}", width = 0);
+        let long = value.to_string();
         let expected = match short.parse::<F>().unwrap() {
             read_back if read_back.bitwise_eq(value) => short,
             _ if long.contains('.') => long,

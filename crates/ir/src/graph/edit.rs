@@ -91,7 +91,9 @@ impl Ir {
     #[track_caller]
     pub fn set_successors(&mut self, op: impl Into<Op>, successors: &[Block]) {
         let op: Op = op.into();
-        successors.iter().for_each(|block| _ = block.checked(self));
+        for block in successors.iter() {
+            block.checked(self);
+        }
         self.modify(op);
         self.detach_successors(op.index);
         self.attach_successors(op.index, successors);
@@ -151,7 +153,8 @@ impl Ir {
 
         self.note_kind(state.name.def());
         self.properties.free(self.ops[op.index].properties);
-        let (properties, attributes) = (self.properties.alloc(&state.properties), self.dict(&state.attributes));
+        let properties = self.properties.alloc(&state.properties);
+        let attributes = self.dict(&state.attributes);
         let data = self.modify(op);
         (data.def, data.unregistered_name) = (state.name.def(), state.name.unregistered());
         (data.properties, data.attributes) = (properties, attributes);

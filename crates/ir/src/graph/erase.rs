@@ -15,7 +15,8 @@ struct Contents {
 impl Contents {
     fn of(ir: &Ir, ops: &[Op], blocks: &[Block]) -> Self {
         let mut contents = Self { ops: ops.to_vec(), blocks: blocks.to_vec() };
-        let (mut next_op, mut next_block) = (0, 0);
+        let mut next_op = 0;
+        let mut next_block = 0;
         loop {
             if let Some(&op) = contents.ops.get(next_op) {
                 contents.blocks.extend(op.regions(ir).iter().flat_map(|region| region.blocks(ir)));
@@ -95,10 +96,18 @@ impl Ir {
         self.check(blocks)?;
         let contents = Contents::of(self, ops, blocks);
         contents.check_unused_outside(self)?;
-        ops.iter().for_each(|op| self.unlink_op(op.index));
-        blocks.iter().for_each(|block| self.unlink_block(block.index));
-        contents.ops.iter().for_each(|&op| self.release_op(op));
-        contents.ops.iter().for_each(|&op| self.free_op(op));
+        for op in ops.iter() {
+            self.unlink_op(op.index);
+        }
+        for block in blocks.iter() {
+            self.unlink_block(block.index);
+        }
+        for &op in contents.ops.iter() {
+            self.release_op(op);
+        }
+        for &op in contents.ops.iter() {
+            self.free_op(op);
+        }
         for block in contents.blocks {
             for argument in std::mem::take(&mut self.blocks[block.index].arguments) {
                 self.values.free(argument.index);
@@ -160,7 +169,9 @@ impl Ir {
             return Err(still_used(self, user));
         }
         self.revision += 1;
-        doomed.iter().for_each(|value| self.values.free(value.index));
+        for value in doomed.iter() {
+            self.values.free(value.index);
+        }
         for (position, value) in kept.iter().enumerate() {
             self.values[value.index].position = position as u32;
         }
@@ -179,8 +190,12 @@ impl Ir {
 
     fn free_op(&mut self, op: Op) {
         let data = &self.ops[op.index];
-        self.results[data.results].iter().for_each(|result| self.values.free(result.index));
-        self.region_lists[data.regions].iter().for_each(|region| self.regions.free(region.index));
+        for result in self.results[data.results].iter() {
+            self.values.free(result.index);
+        }
+        for region in self.region_lists[data.regions].iter() {
+            self.regions.free(region.index);
+        }
         self.results.free(data.results);
         self.region_lists.free(data.regions);
         self.properties.free(data.properties);

@@ -91,7 +91,9 @@ impl Ir {
     #[inline]
     pub(super) fn unlink_op(&mut self, op: u32) {
         let data = &mut self.ops[op];
-        let (block, prev, next) = (data.parent, data.prev, data.next);
+        let block = data.parent;
+        let prev = data.prev;
+        let next = data.next;
         if block == NIL {
             return;
         }
@@ -111,12 +113,14 @@ impl Ir {
     /// numbers span more than the square of its length, which costs O(log n) per insertion over time.
     fn assign_order(&mut self, op: u32) {
         let low = linked(self.ops[op].prev).map_or(0, |prev| self.ops[prev].order);
-        let (mut parts, mut end) = (2, self.ops[op].next);
+        let mut parts = 2;
+        let mut end = self.ops[op].next;
         while end != NIL && self.ops[end].order - low < parts * (parts - 1) {
             (parts, end) = (parts + 1, self.ops[end].next);
         }
         let step = linked(end).map_or(STRIDE, |end| (self.ops[end].order - low) / parts);
-        let (mut current, mut order) = (op, low);
+        let mut current = op;
+        let mut order = low;
         while current != end {
             order += step;
             self.ops[current].order = order;
@@ -155,7 +159,9 @@ impl Ir {
 
     pub(super) fn unlink_block(&mut self, block: u32) {
         let data = &mut self.blocks[block];
-        let (region, prev, next) = (data.parent, data.prev, data.next);
+        let region = data.parent;
+        let prev = data.prev;
+        let next = data.next;
         if region == NIL {
             return;
         }

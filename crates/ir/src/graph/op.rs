@@ -147,7 +147,8 @@ impl Op {
 
     /// The inherent attributes that are present, sorted by name.
     pub fn inherent_attrs(self, ir: &Ir) -> impl Iterator<Item = (&'static str, Attr)> + Clone {
-        let (def, values) = (self.def(ir), self.properties(ir));
+        let def = self.def(ir);
+        let values = self.properties(ir);
         let slots = def.attrs_by_name.iter().map(|&slot| usize::from(slot));
         slots.filter_map(move |slot| Some((def.attrs[slot].name, values[slot]?)))
     }
@@ -250,7 +251,8 @@ impl Op {
     /// Whether both ops are in one block, and this one comes first.
     #[inline]
     pub fn is_before(self, ir: &Ir, other: Op) -> bool {
-        let (own, other) = (self.data(ir), other.data(ir));
+        let own = self.data(ir);
+        let other = other.data(ir);
         linked(own.parent).is_some() && own.parent == other.parent && own.order < other.order
     }
 

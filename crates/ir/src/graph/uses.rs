@@ -214,7 +214,9 @@ impl Ir {
     pub fn set_operands(&mut self, op: impl Into<Op>, operands: &[Value]) {
         let op: Op = op.into();
         let index = op.checked(self);
-        operands.iter().for_each(|value| _ = value.checked(self));
+        for value in operands.iter() {
+            value.checked(self);
+        }
         self.detach_operands(index);
         self.attach_operands(index, operands);
         self.record(|_| Change::Modified(op));

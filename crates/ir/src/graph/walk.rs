@@ -85,7 +85,8 @@ impl Iterator for PostOrder<'_> {
 
     #[inline]
     fn next(&mut self) -> Option<Op> {
-        let (ir, op) = (self.ir, self.next.take()?);
+        let ir = self.ir;
+        let op = self.next.take()?;
         self.next = match op.next(ir) {
             _ if op == self.root => None,
             Some(next) if next.data(ir).regions.len == 0 => Some(next),

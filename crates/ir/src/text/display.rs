@@ -109,7 +109,8 @@ impl<'a> DisplayOp<'a> {
     where
         'a: 'p,
     {
-        let (Self { ir, op, .. }, (root, options)) = (self, self.scope());
+        let Self { ir, op, .. } = self;
+        let (root, options) = self.scope();
         let mut printer = Printer::new(ir, options);
         printer.sink = sink;
         let is_file = op.parent_block(ir).is_none() && !options.local_scope;

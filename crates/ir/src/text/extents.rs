@@ -45,7 +45,8 @@ impl Extents {
     }
 
     fn check(&mut self, cx: &Context, item: Item) -> Result<()> {
-        let (Extent { depth, parts }, Self { most_levels, most_parts, .. }) = (self.measure(cx, item), &*self);
+        let Extent { depth, parts } = self.measure(cx, item);
+        let Self { most_levels, most_parts, .. } = &*self;
         ensure!(depth as usize <= *most_levels, "nesting is deeper than the limit of {most_levels} levels");
         ensure!(parts as usize <= *most_parts, "written out, this has more than the limit of {most_parts} parts");
         Ok(())
@@ -63,7 +64,8 @@ impl Extents {
     }
 
     fn measure(&mut self, cx: &Context, item: Item) -> Extent {
-        let (known, mut extent) = (*self.entry(item), Extent { depth: 1, parts: 1 });
+        let known = *self.entry(item);
+        let mut extent = Extent { depth: 1, parts: 1 };
         if known.parts > 0 {
             return known;
         }

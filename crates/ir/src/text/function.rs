@@ -104,7 +104,8 @@ impl Parser<'_> {
 
     /// Reads the body of a function into `state`, which gets an empty region if none is next.
     pub fn function_body(&mut self, state: &mut OpState, arguments: &[Argument]) -> Result<()> {
-        let (start, has_body) = (self.offset(), self.peek() == Tok::LBrace);
+        let start = self.offset();
+        let has_body = self.peek() == Tok::LBrace;
         let body = if has_body { self.region(arguments)? } else { self.empty_region() };
         if has_body && body.is_empty(self) {
             return Err(self.error_at(start, "the body of a function cannot be empty"));

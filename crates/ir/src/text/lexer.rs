@@ -166,7 +166,9 @@ static SINGLES: [Option<Tok>; 256] = {
     use Tok::{
         Bar, Colon, Comma, Equal, Greater, LParen, LSquare, Less, Plus, Question, RBrace, RParen, RSquare, Star,
     };
-    let (bytes, mut singles, mut index) = (b":,=><}()[]+?*|", [None; 256], 0);
+    let bytes = b":,=><}()[]+?*|";
+    let mut singles = [None; 256];
+    let mut index = 0;
     let kinds =
         [Colon, Comma, Equal, Greater, Less, RBrace, LParen, RParen, LSquare, RSquare, Plus, Question, Star, Bar];
     while index < bytes.len() {

@@ -161,7 +161,8 @@ fn result_namer(def: &OpDef) -> Option<fn(&Ir, Op, &mut Namer)> {
 
 /// The first name in the location of `value`.
 fn name_in_location(ir: &Ir, value: Value) -> Option<&str> {
-    let (mut pending, mut seen) = (vec![value.loc(ir)], HashSet::new());
+    let mut pending = vec![value.loc(ir)];
+    let mut seen = HashSet::new();
     while let Some(loc) = pending.pop() {
         match loc.kind(ir) {
             _ if !seen.insert(loc) => {}

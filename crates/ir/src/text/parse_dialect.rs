@@ -48,7 +48,8 @@ impl<'a> Parser<'a> {
         if self.at_alias() {
             return self.aliased(self.values.attr_aliases.get(&self.spelling()[1..]));
         }
-        let (start, text) = (self.offset(), self.bracketed_text());
+        let start = self.offset();
+        let text = self.bracketed_text();
         if let Some(text) = text
             && let Some(&attr) = self.values.attrs_by_text.get(text)
         {
@@ -97,7 +98,8 @@ impl<'a> Parser<'a> {
     }
 
     fn registered_body(&mut self, dialect: &'static Dialect, is_type: bool) -> Result<(&'static ParamDef, Params)> {
-        let (start, after_dot) = (self.offset(), self.symbol_parts().1);
+        let start = self.offset();
+        let after_dot = self.symbol_parts().1;
         self.advance();
         let mnemonic = match after_dot {
             Some(mnemonic) => mnemonic,
@@ -218,7 +220,8 @@ impl<'a> Parser<'a> {
 
     /// Reads an attribute as a format writes one of this form.
     pub fn form(&mut self, form: Form) -> Result<Attr> {
-        let (cx, start) = (self.cx, self.offset());
+        let cx = self.cx;
+        let start = self.offset();
         let attr = match form {
             Form::Unit => Attr::UNIT,
             Form::Attr(def) => return self.stripped(def),

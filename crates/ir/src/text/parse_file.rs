@@ -81,7 +81,8 @@ impl Context {
 impl Parser<'_> {
     fn module(&mut self) -> Result<Op> {
         self.scopes.default_dialect = "builtin";
-        let (region, loc) = (self.empty_region(), self.cx.file_loc(self.file, 0, 0));
+        let region = self.empty_region();
+        let loc = self.cx.file_loc(self.file, 0, 0);
         let body = self.ir.add_block(region, &[], loc);
         self.in_region_scope(|parser| parser.top_level(body))?;
         self.check_all_defined()?;
@@ -108,8 +109,10 @@ impl Parser<'_> {
     }
 
     fn alias_definition(&mut self, extents: &mut Extents) -> Result<()> {
-        let (is_type, spelling) = (self.peek() == Tok::Bang, self.spelling());
-        let (name, start) = (&spelling[1..], self.offset());
+        let is_type = self.peek() == Tok::Bang;
+        let spelling = self.spelling();
+        let name = &spelling[1..];
+        let start = self.offset();
         let is_taken = if is_type {
             self.values.type_aliases.contains_key(name)
         } else {
@@ -138,7 +141,8 @@ impl Parser<'_> {
     /// Erases the regions and blocks that were made and that no op holds.
     fn discard_leftovers(mut self) -> Result<()> {
         let ir = &mut *self.ir;
-        let (regions, blocks) = (&mut self.scopes.made_regions, &mut self.scopes.made_blocks);
+        let regions = &mut self.scopes.made_regions;
+        let blocks = &mut self.scopes.made_blocks;
         regions.retain(|&region| ir.contains(region) && region.parent_op(ir).is_none());
         blocks.retain(|&block| ir.contains(block) && block.parent_region(ir).is_none());
         blocks.extend(regions.iter().flat_map(|region| region.blocks(ir)).chain(self.scopes.stand_ins));

@@ -151,8 +151,12 @@ impl Parser<'_> {
             }
             Element::FunctionType(inputs, results) => {
                 let (input_types, result_types) = self.function_type_parts()?;
-                input_types.iter().for_each(|&ty| parts.types.push((inputs, ty)));
-                result_types.iter().for_each(|&ty| parts.types.push((results, ty)));
+                for &ty in input_types.iter() {
+                    parts.types.push((inputs, ty));
+                }
+                for &ty in result_types.iter() {
+                    parts.types.push((results, ty));
+                }
                 Ok(())
             }
             Element::AttrDict { keyword } => self.checked_attr_dict(keyword, state),
@@ -177,7 +181,8 @@ impl Parser<'_> {
         }
         let def = state.name.def();
         self.list(Delimiter::Angle, |parser| {
-            let (start, name) = (parser.offset(), parser.keyword()?);
+            let start = parser.offset();
+            let name = parser.keyword()?;
             let slot = def.slot(name).filter(|&slot| state.properties[slot].is_none());
             let slot = slot.ok_or_else(|| {
                 parser.error_at(start, format!("'{name}' is no property of this op, or is given twice"))
@@ -195,7 +200,8 @@ impl Parser<'_> {
     /// Reads the dictionary, and checks the inherent attributes in it, so that an error points there.
     #[inline]
     fn checked_attr_dict(&mut self, has_keyword: bool, state: &mut OpState) -> Result<()> {
-        let (start, def) = (self.offset(), state.name.def());
+        let start = self.offset();
+        let def = state.name.def();
         if has_keyword { self.attr_dict_with_keyword(state) } else { self.attr_dict(state) }?;
         state.attributes.iter().try_for_each(|entry| match def.slot(entry.name.as_str(self.cx)) {
             Some(slot) => {
@@ -333,7 +339,8 @@ impl Parser<'_> {
         } else {
             for (index, wanted) in def.operands.iter().enumerate() {
                 let group = Group::Operand(index as u8);
-                let (mut operands, mut types) = (items_of(&parts.operands, group), items_of(&parts.types, group));
+                let mut operands = items_of(&parts.operands, group);
+                let mut types = items_of(&parts.types, group);
                 loop {
                     match (operands.next(), types.next()) {
                         (Some(operand), Some(ty)) => state.operands.push(self.resolve(operand, ty)?),
@@ -357,10 +364,14 @@ impl Parser<'_> {
         let mut sizes = SmallVec::<[usize; 4]>::new();
         let whole = items_of(&parts.types, Group::Results);
         let is_whole = whole.clone().next().is_some();
-        whole.for_each(|ty| state.result_types.push(ty));
+        for ty in whole {
+            state.result_types.push(ty);
+        }
         for (index, result) in def.results.iter().enumerate().filter(|_| !is_whole) {
             let before = state.result_types.len();
-            items_of(&parts.types, Group::Result(index as u8)).for_each(|ty| state.result_types.push(ty));
+            for ty in items_of(&parts.types, Group::Result(index as u8)) {
+                state.result_types.push(ty);
+            }
             let count = state.result_types.len() - before;
             if count > 1 && result.arity != Arity::Many {
                 return Err(error!("'{}' is one result, but there are {count} types for it", result.name));

@@ -234,7 +234,8 @@ impl Parser<'_> {
         if !self.eat(Tok::Less) {
             return Ok(());
         }
-        let (def, start) = (state.name.def(), self.offset());
+        let def = state.name.def();
+        let start = self.offset();
         let mut entries = SmallVec::<[NamedAttr; 8]>::new();
         if !def.is_registered() {
             state.properties.push(Some(self.attr()?));

@@ -65,13 +65,16 @@ impl Parser<'_> {
 
     /// Reads `%name: type loc(...)`.
     pub fn argument(&mut self) -> Result<Argument> {
-        let (name, ty) = (self.value_name()?, self.colon_type()?);
+        let name = self.value_name()?;
+        let ty = self.colon_type()?;
         Ok(Argument { loc: self.optional_loc()?, ..Argument::new(name, ty) })
     }
 
     /// Reads `%name: type {attributes} loc(...)`.
     pub fn argument_with_attrs(&mut self) -> Result<Argument> {
-        let (name, ty, attrs) = (self.value_name()?, self.colon_type()?, self.optional_dict()?);
+        let name = self.value_name()?;
+        let ty = self.colon_type()?;
+        let attrs = self.optional_dict()?;
         Ok(Argument { name, ty, attrs, loc: self.optional_loc()? })
     }
 
@@ -111,7 +114,8 @@ impl Parser<'_> {
 
     /// The `loc(...)` that is next, left there for the op to read as its own.
     pub fn peek_loc(&mut self) -> Result<Option<LocRef>> {
-        let (start, previous_end) = (self.offset(), self.previous_end);
+        let start = self.offset();
+        let previous_end = self.previous_end;
         let loc = self.optional_loc()?;
         self.seek(start);
         self.previous_end = previous_end;
@@ -230,7 +234,8 @@ impl Parser<'_> {
     }
 
     fn block_label(&mut self, region: Region) -> Result<Block> {
-        let (name, first_use) = (self.spelling(), self.offset());
+        let name = self.spelling();
+        let first_use = self.offset();
         let block = self.successor()?;
         let earlier = self.scopes.blocks.insert(name, BlockName { block, is_defined: true, first_use });
         if earlier.is_some_and(|earlier| earlier.is_defined) {

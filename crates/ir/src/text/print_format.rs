@@ -85,7 +85,8 @@ impl Printer<'_> {
 
     fn op_elements(&mut self, op: Op, format: &Format, elements: &[Element]) {
         let ir = self.ir;
-        let (def, properties) = (op.def(ir), op.properties(ir));
+        let def = op.def(ir);
+        let properties = op.properties(ir);
         let is_unshown =
             |slot: usize| format.shown_attrs >> slot & 1 == 0 && !def.attrs[slot].is_implied(ir, properties[slot]);
         for element in elements {

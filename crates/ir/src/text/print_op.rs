@@ -163,7 +163,8 @@ impl Printer<'_> {
         discardable: impl Fn(&str) -> bool,
     ) {
         let ir = self.ir;
-        let (def, properties) = (op.def(ir), op.properties(ir));
+        let def = op.def(ir);
+        let properties = op.properties(ir);
         if op.discardable_attrs(ir).is_empty()
             && !(0..def.attrs.len()).any(|slot| properties[slot].is_some() && inherent(slot))
         {
@@ -277,8 +278,12 @@ impl Printer<'_> {
     /// Aliases are numbered in this order, which is not that of the text.
     fn collect_generic(&mut self, op: Op) {
         let ir = self.ir;
-        op.regions(ir).iter().for_each(|&region| self.generic_region(region));
-        op.operand_types(ir).chain(op.result_types(ir)).for_each(|ty| self.ty(ty));
+        for &region in op.regions(ir).iter() {
+            self.generic_region(region);
+        }
+        for ty in op.operand_types(ir).chain(op.result_types(ir)) {
+            self.ty(ty);
+        }
         self.attr_dict(op, &[]);
     }
 

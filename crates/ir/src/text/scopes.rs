@@ -172,7 +172,9 @@ impl<'a> Parser<'a> {
 
     #[cold]
     fn type_conflict(&self, name: &[u8], (ty, at): (Type, usize), (earlier, earlier_at): (Type, usize)) -> Error {
-        let (name, ty, earlier) = (name.escape_ascii(), ty.display(self.cx), earlier.display(self.cx));
+        let name = name.escape_ascii();
+        let ty = ty.display(self.cx);
+        let earlier = earlier.display(self.cx);
         self.error_at(at, format!("{name} has the type {ty} here, but {earlier} before"))
             .with_note(self.error_at(earlier_at, format!("it is {earlier} here")))
     }
@@ -215,7 +217,8 @@ impl<'a> Parser<'a> {
 
     /// Reads `^name`, a block of the current region.
     pub fn successor(&mut self) -> Result<Block> {
-        let (name, first_use) = (self.spelling(), self.offset());
+        let name = self.spelling();
+        let first_use = self.offset();
         self.expect(Tok::Block)?;
         let entry = self.scopes.blocks.entry(name).or_insert_with(|| {
             let block = self.ir.create_block();

@@ -41,7 +41,8 @@ impl Verifier<'_> {
     /// For an op whose operands and results are not all of one type.
     fn check_type_traits(&self, op: Op) -> Result<()> {
         let has = |traits| op.has(self, traits);
-        let (operands, all) = (op.operand_types(self), op.operand_types(self).chain(op.result_types(self)));
+        let operands = op.operand_types(self);
+        let all = op.operand_types(self).chain(op.result_types(self));
         let element = |ty: Type| ty.element(self);
         if has(Traits::SAME_OPERANDS_AND_RESULT_TYPE) {
             let is_same = all_equal(all.clone().map(element)) && self.have_one_shape(all.clone());
@@ -94,9 +95,10 @@ impl Verifier<'_> {
 
     fn check_elementwise(&self, op: Op) -> Result<()> {
         let is_container = |ty: &Type| ty.is_tensor(self) || matches!(ty.kind(self), TypeKind::Vector { .. });
-        let (operands, results) =
-            (op.operand_types(self).filter(is_container), op.result_types(self).filter(is_container));
-        let (operand_count, result_count) = (operands.clone().count(), results.clone().count());
+        let operands = op.operand_types(self).filter(is_container);
+        let results = op.result_types(self).filter(is_container);
+        let operand_count = operands.clone().count();
+        let result_count = results.clone().count();
         if operand_count + result_count == 0 {
             return Ok(());
         }
@@ -137,7 +139,8 @@ impl Verifier<'_> {
 
     fn check_function(&self, op: Op) -> Result<()> {
         let Some(function) = Function::of(self, op) else { bail!("a function must have one region") };
-        let (inputs, outputs) = (function.inputs(self), function.outputs(self));
+        let inputs = function.inputs(self);
+        let outputs = function.outputs(self);
         self.check_signature_attrs(op, (ARGUMENT_ATTRS, inputs.len()), |dialect| dialect.verify_argument_attr)?;
         self.check_signature_attrs(op, (RESULT_ATTRS, outputs.len()), |dialect| dialect.verify_result_attr)?;
         if function.is_declaration(self) {

@@ -148,7 +148,8 @@ impl Converter<'_> {
 
 /// The plain value of an attribute of this form, or the attribute where there is none. An enum gives its keyword.
 pub fn to_python<'py>(context: &Bound<'py, Context>, form: Form, attr: Attr) -> Object<'py> {
-    let (py, cx) = (context.py(), context.get());
+    let py = context.py();
+    let cx = context.get();
     match (form, attr.kind(cx)) {
         (Form::Unit, _) => true.into_bound_py_any(py),
         (Form::Int(ir::Type::I1), _) => attr.as_bool().into_bound_py_any(py),

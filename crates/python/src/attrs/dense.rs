@@ -134,7 +134,8 @@ impl DenseElementsAttr {
     /// Elements of `shaped_type` that are all `element_attr`.
     #[classmethod]
     fn get_splat<'py>(class: &Bound<'py, PyType>, shaped_type: &Type, element_attr: &Attribute) -> Object<'py> {
-        let (Type(ty), context) = (shaped_type, shaped_type.0.context.bind(class.py()));
+        let Type(ty) = shaped_type;
+        let context = shaped_type.0.context.bind(class.py());
         let attr = ty.cx().dense_from_attrs(ty.id, &[element_attr.0.within(context.get())?]).map_err(value_error)?;
         class.call1((Self::make(context, attr)?,))
     }
@@ -167,10 +168,12 @@ impl DenseElementsAttr {
     /// The elements as a numpy array. Small floats and integers need the package ml_dtypes.
     #[pyo3(signature = (dtype=None, copy=None))]
     fn __array__<'py>(slf: &Bound<'py, Self>, dtype: Option<&Bound<'py, PyAny>>, copy: Option<bool>) -> Object<'py> {
-        let (own, cx) = (Self::interned(slf), Self::interned(slf).cx());
+        let own = Self::interned(slf);
+        let cx = Self::interned(slf).cx();
         let dense = own.id.as_dense(cx).ok_or_else(|| PyTypeError::new_err("strings do not convert to an array"))?;
         let data = PyBytes::new(slf.py(), dense.bytes());
-        let (element, shape) = (dense.ty().element(cx).display(cx).to_string(), dense.ty().shape(cx));
+        let element = dense.ty().element(cx).display(cx).to_string();
+        let shape = dense.ty().shape(cx);
         TO_NUMPY.get(slf.py())?.call1((data, element, shape, dtype, copy))
     }
 
@@ -211,10 +214,12 @@ impl DenseResourceElementsAttr {
         // Nothing writes to a resource, and it is a copy.
         let _ = is_mutable;
         let context = context_or_current(array.py(), context)?;
-        let (cx, data) = (context.get(), unpack(array)?.0);
+        let cx = context.get();
+        let data = unpack(array)?.0;
         let natural = || array.getattr("itemsize").and_then(|size| size.extract()).unwrap_or(1);
         let blob = Blob::new(data.as_bytes(), alignment.unwrap_or_else(natural)).map_err(value_error)?;
-        let (ty, name) = (r#type.0.within(cx)?, cx.declare_resource(name));
+        let ty = r#type.0.within(cx)?;
+        let name = cx.declare_resource(name);
         let attr = cx.dense_resource(ty, name).map_err(value_error)?;
         cx.set_resource(name, blob);
         Self::make(&context, attr)

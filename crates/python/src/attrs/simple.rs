@@ -138,7 +138,8 @@ impl FloatAttr {
     #[staticmethod]
     #[pyo3(signature = (r#type, value, loc=None))]
     fn get<'py>(py: Python<'py>, r#type: &Type, value: f64, loc: MaybeLocation<'py>) -> Object<'py> {
-        let (Type(ty), context) = (r#type, r#type.0.context.bind(py));
+        let Type(ty) = r#type;
+        let context = r#type.0.context.bind(py);
         optional_id(context.get(), loc.as_ref())?;
         if ty.id.as_float(ty.cx()).is_none() {
             let error = Error::new(format!("{} is not a floating-point type", ty.id.brief(ty.cx())));
@@ -356,7 +357,8 @@ impl OpaqueAttr {
     ) -> Object<'py> {
         let context = context_or_current(buffer.py(), context)?;
         let cx = context.get();
-        let (dialect, text) = (cx.intern(dialect_namespace), cx.intern(text_bytes(buffer)?));
+        let dialect = cx.intern(dialect_namespace);
+        let text = cx.intern(text_bytes(buffer)?);
         Self::make(&context, cx.intern_attr(AttrKind::Opaque { dialect, text, ty: r#type.0.within(cx)? }))
     }
 

@@ -64,7 +64,9 @@ impl Signature {
             let ir = &mut state.ir;
             let (region, before) = place(ir, id).ok_or_else(in_no_region)?;
             let block = ir.create_block();
-            self.0.iter().for_each(|&(ty, loc)| _ = ir.add_argument(block, ty, loc));
+            for &(ty, loc) in self.0.iter() {
+                ir.add_argument(block, ty, loc);
+            }
             ir.insert_block(block, region, before).map_err(value_error).map(|()| block)
         })?;
         Ok(Block(from.to(block)))
@@ -209,7 +211,8 @@ impl Block {
 
     /// Adds an argument after the others.
     fn add_argument<'py>(&self, py: Python<'py>, r#type: &Type, loc: &Location) -> Object<'py> {
-        let (ty, loc) = (r#type.0.within(self.0.context())?, loc.0.within(self.0.context())?);
+        let ty = r#type.0.within(self.0.context())?;
+        let loc = loc.0.within(self.0.context())?;
         let value = self.0.change(py, |ir, block| ir.add_argument(block, ty, loc))?;
         Variable { value, is_result: false }.wrap(py, self.0.clone())
     }

@@ -47,7 +47,8 @@ impl Module {
     #[pyo3(signature = (loc=None))]
     fn create<'py>(py: Python<'py>, loc: MaybeLocation<'py>) -> PyResult<Self> {
         let location = location_or_current(py, loc)?;
-        let (context, loc) = (location.get().0.context.bind(py), location.get().0.id);
+        let context = location.get().0.context.bind(py);
+        let loc = location.get().0.id;
         let made = context.get().locked(py, |state| {
             let module = state.ir.create_op(OpState::of::<ModuleOp>(loc)).map_err(value_error)?;
             let body = state.ir.add_region(module);

@@ -202,9 +202,11 @@ impl Slice {
 impl OpOperandList {
     fn __setitem__(slf: &Bound<'_, Self>, index: isize, value: &Bound<'_, PyAny>) -> PyResult<()> {
         let own = slf.as_super().get();
-        let (index, value) = (own.place(index)?, operand(own.source.context(), value)?);
+        let index = own.place(index)?;
+        let value = operand(own.source.context(), value)?;
         own.op().change(slf.py(), |ir, op| {
-            let (index, value) = (position(index, op.operands(ir).len())?, alive(ir, value)?);
+            let index = position(index, op.operands(ir).len())?;
+            let value = alive(ir, value)?;
             ir.set_operand(op, index, value);
             Ok(())
         })?
@@ -215,7 +217,8 @@ impl OpOperandList {
 impl OpSuccessors {
     fn __setitem__(slf: &Bound<'_, Self>, index: isize, block: &Block) -> PyResult<()> {
         let own = slf.as_super().get();
-        let (index, block) = (own.place(index)?, block.0.within(own.source.context())?);
+        let index = own.place(index)?;
+        let block = block.0.within(own.source.context())?;
         own.op().change(slf.py(), |ir, op| {
             let mut successors = op.successors(ir).to_vec();
             successors[position(index, op.successors(ir).len())?] = alive(ir, block)?;

@@ -72,7 +72,8 @@ impl SymbolTable {
         let symbol = operation.handle()?;
         let op = symbol.within(self.op.context())?;
         let name = self.op.edit(py, |state, holder| {
-            let (ir, mut table) = (&mut state.ir, lock(&self.table));
+            let ir = &mut state.ir;
+            let mut table = lock(&self.table);
             if alive(ir, op)?.parent_op(ir).is_some_and(|parent| parent != holder) {
                 return Err(value_error("the symbol is already inside another op"));
             }
@@ -153,7 +154,8 @@ impl SymbolTable {
         all_sym_uses_visible: bool,
         callback: &Bound<'_, PyAny>,
     ) -> PyResult<()> {
-        let (py, root) = (callback.py(), from_op.handle()?);
+        let py = callback.py();
+        let root = from_op.handle()?;
         let tables: Vec<(Op, bool)> = root.read(py, |ir, root| {
             let hides = |op: Op| {
                 !op.has(ir, Traits::SYMBOL_TABLE) || symbols::name(ir, op).is_none() || symbols::is_private(ir, op)

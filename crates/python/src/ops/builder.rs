@@ -138,7 +138,8 @@ struct Parts<'a> {
 impl Parts<'_> {
     #[inline]
     fn add(&mut self, role: Role, argument: Option<&Bound<'_, PyAny>>) -> PyResult<()> {
-        let (cx, state) = (self.cx, &mut self.state);
+        let cx = self.cx;
+        let state = &mut self.state;
         match (role, argument) {
             (Role::Operand(index), _) => {
                 let before = state.operands.len();

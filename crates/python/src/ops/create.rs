@@ -45,7 +45,9 @@ pub fn create(
         let place = point.map(|point| point.open_place(ir)).transpose()?;
         state.operands.iter().try_for_each(|&value| alive(ir, value).map(drop))?;
         state.successors.iter().try_for_each(|&block| alive(ir, block).map(drop))?;
-        (0..region_count).for_each(|_| state.regions.push(ir.create_region()));
+        for _ in 0..region_count {
+            state.regions.push(ir.create_region());
+        }
         let inputs = if infers { Inputs::of(ir, state) } else { None };
         let known = inputs.as_ref().and_then(|inputs| locked.inferred.get(inputs));
         known.inspect(|&ty| state.result_types.push(ty));
@@ -91,7 +93,8 @@ fn read_op(ir: &mut Ir, bytes: &[u8], file: &str) -> smalti::Result<Op> {
     let mut op = smalti::read_verbatim(ir, bytes, &options)?;
     let is_wrapper = op.is::<ModuleOp>(ir) && op.loc(ir).file_range(ir).is_some_and(|range| range.line == 0);
     if is_wrapper && op.text_position(ir).is_none() && !smalti::bytecode::is_bytecode(bytes) {
-        let (wrapper, inside) = (op, op.children(ir).collect::<Vec<_>>());
+        let wrapper = op;
+        let inside = op.children(ir).collect::<Vec<_>>();
         let [only] = inside[..] else {
             return ir.erase(wrapper).and(Err(ir::error!("expected one op, but found {}", inside.len())));
         };
@@ -153,7 +156,8 @@ impl Operation {
     #[staticmethod]
     #[pyo3(signature = (source, *, source_name="", context=None))]
     pub fn parse<'py>(source: &Bound<'py, PyAny>, source_name: &str, context: MaybeContext<'py>) -> Object<'py> {
-        let (bytes, file) = (text_bytes(source)?, if source_name.is_empty() { "-" } else { source_name });
+        let bytes = text_bytes(source)?;
+        let file = if source_name.is_empty() { "-" } else { source_name };
         let context = context_or_current(source.py(), context)?;
         OpView::wrap(
             source.py(),

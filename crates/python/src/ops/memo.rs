@@ -21,7 +21,8 @@ impl Inputs {
     /// `None` for an op that is too large, or whose hook may look at more. Its operands must be alive.
     #[inline]
     pub fn of(ir: &Ir, state: &OpState) -> Option<Self> {
-        let (def, operands) = (state.name.def(), &state.operands[..]);
+        let def = state.name.def();
+        let operands = &state.operands[..];
         let is_simple = def.regions.is_empty() && def.successors.is_empty() && state.attributes.is_empty();
         if def.infer.is_none() || !is_simple || operands.len() + state.properties.len() > WORDS {
             return None;

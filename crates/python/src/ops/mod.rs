@@ -56,7 +56,8 @@ impl OperationBase {
         let own = self.handle()?;
         own.within(target.context())?;
         target.edit(py, |state, id| {
-            let (op, place) = (alive(&state.ir, own.id)?, place(&state.ir, id)?);
+            let op = alive(&state.ir, own.id)?;
+            let place = place(&state.ir, id)?;
             state.ir.insert(op, place).map_err(value_error)?;
             own.owner.follow(state, op, &target.owner);
             Ok(())
@@ -217,7 +218,8 @@ impl OperationBase {
     /// Copies the op and everything in it to `ip`: the current insertion point by default, or no block for `False`.
     #[pyo3(signature = (ip=None))]
     fn clone<'py>(&self, py: Python<'py>, ip: Option<&Bound<'py, PyAny>>) -> Object<'py> {
-        let (own, point) = (self.handle()?, InsertionPoint::chosen(py, ip)?);
+        let own = self.handle()?;
+        let point = InsertionPoint::chosen(py, ip)?;
         let Some(point) = point.as_ref().map(Bound::get) else {
             let copy = own.edit(py, |state, op| {
                 let copy = state.ir.clone_op(op);
@@ -227,7 +229,8 @@ impl OperationBase {
         };
         point.block.within(own.context())?;
         let copy = own.change(py, |ir, op| {
-            let (place, copy) = (point.open_place(ir)?, ir.clone_op(op));
+            let place = point.open_place(ir)?;
+            let copy = ir.clone_op(op);
             ir.insert(copy, place).or_else(|error| ir.erase(copy).and(Err(error))).map_err(value_error).map(|()| copy)
         })??;
         OpView::wrap(py, point.block.to(copy))
@@ -273,9 +276,11 @@ impl Operation {
     /// Makes the op use `with_` wherever it uses `of`.
     fn replace_uses_of_with(slf: &Bound<'_, Self>, of: &Value, with_: &Value) -> PyResult<()> {
         let own = slf.as_super().get().handle()?;
-        let (old, new) = (of.0.within(own.context())?, with_.0.within(own.context())?);
+        let old = of.0.within(own.context())?;
+        let new = with_.0.within(own.context())?;
         own.change(slf.py(), |ir, op| {
-            let (old, new) = (alive(ir, old)?, alive(ir, new)?);
+            let old = alive(ir, old)?;
+            let new = alive(ir, new)?;
             ir.replace_uses_if(old, new, |_, used| used.op == op);
             Ok(())
         })?

@@ -44,7 +44,8 @@ impl OpView {
 
     /// A group of the definition: a list if it is variadic, and else its value, if it has one.
     fn group<'py>(slf: &Bound<'py, Self>, group: Group) -> MaybeObject<'py> {
-        let (py, own) = (slf.py(), Self::own(slf)?);
+        let py = slf.py();
+        let own = Self::own(slf)?;
         let (range, arity) = own.read(py, |ir, op| {
             let def = op.def(ir);
             let member = match group {
@@ -169,7 +170,8 @@ impl OpView {
         let own = Self::own(slf)?;
         let def = own.read(slf.py(), |ir, op| op.def(ir))?;
         let index = position(slot, def.attrs.len())?;
-        let (slot, cx) = (&def.attrs[index], own.context());
+        let slot = &def.attrs[index];
+        let cx = own.context();
         let attr = attrs::from_python(cx, slot, value)?
             .or_else(|| slot.default.filter(|_| !slot.optional).map(|make| make(cx)));
         if attr.is_none() && !slot.optional {

@@ -40,7 +40,8 @@ impl OperationBase {
         walk_order: Option<&Bound<'py, PyAny>>,
         op_class: Option<&Bound<'py, PyType>>,
     ) -> PyResult<()> {
-        let (py, root) = (callback.py(), self.handle()?);
+        let py = callback.py();
+        let root = self.handle()?;
         let order = walk_order.map(|order| member_value(&WALK_ORDER, "a WalkOrder", order)).transpose()?;
         let is_pre_order = order == Some(PRE_ORDER);
         let first = |op| if is_pre_order { Step::Visit(op) } else { Step::Descend(op) };

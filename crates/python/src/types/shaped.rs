@@ -262,7 +262,8 @@ impl MemRefType {
         loc: MaybeLocation<'py>,
     ) -> Object<'py> {
         let context = home(element_type, loc, None)?;
-        let (layout, space) = (optional_id(context.get(), layout)?, optional_id(context.get(), memory_space)?);
+        let layout = optional_id(context.get(), layout)?;
+        let space = optional_id(context.get(), memory_space)?;
         checked::<Self>(context, TypeKind::MemRef { shape: &shape, element: element_type.get().0.id, layout, space })
     }
 
@@ -282,7 +283,8 @@ impl MemRefType {
     /// The layout, which is the identity map by default.
     #[getter]
     fn layout<'py>(slf: &Bound<'py, Self>) -> Object<'py> {
-        let (own, buffer) = (Self::interned(slf), buffer(slf));
+        let own = Self::interned(slf);
+        let buffer = buffer(slf);
         let identity = || own.cx().affine_map(&AffineMap::identity(buffer.shape.len() as u32));
         own.wrap(slf.py(), buffer.layout.unwrap_or_else(identity))
     }
@@ -290,7 +292,8 @@ impl MemRefType {
     /// The layout as a map from indices.
     #[getter]
     fn affine_map<'py>(slf: &Bound<'py, Self>) -> Object<'py> {
-        let (own, buffer) = (Self::interned(slf), buffer(slf));
+        let own = Self::interned(slf);
+        let buffer = buffer(slf);
         let map = match buffer.layout.map(|layout| layout.as_affine_map(own.cx())) {
             None => AffineMap::identity(buffer.shape.len() as u32),
             Some(Some(map)) => map.clone(),

@@ -76,8 +76,8 @@ impl<F: StackFrame> TracebackCache<F> {
         if let Some(&known) = self.frames.get(frame) {
             return known;
         }
-        let (cx, Frame { function, file, start: (line, column), end: (end_line, end_column) }) =
-            (&self.cx, frame.describe());
+        let cx = &self.cx;
+        let Frame { function, file, start: (line, column), end: (end_line, end_column) } = frame.describe();
         let file = *self.files.entry(file).or_insert_with_key(|file| (self.filter)(file).map(|shown| cx.intern(shown)));
         let loc = file.map(|file| {
             cx.name_loc(cx.intern(function), cx.range_loc(FileRange { file, line, column, end_line, end_column }))

@@ -67,7 +67,8 @@ fn broadcast_type(ir: &Ir, op: Op, places: Option<&[i64]>, element: Type) -> Res
 }
 
 fn binary(ir: &Ir, op: Op, element: impl FnOnce(Type) -> Type) -> Result<Types> {
-    let (cx, lhs) = (ir.context(), op.operands(ir)[0]);
+    let cx = ir.context();
+    let lhs = op.operands(ir)[0];
     require_compatible_elements(ir, lhs, op.operands(ir)[1])?;
     let places = op.attr(ir, "broadcast_dimensions").and_then(|places| places.as_int_array(cx, Type::I64));
     broadcast_type(ir, op, places, element(lhs.ty(ir).element(cx)))

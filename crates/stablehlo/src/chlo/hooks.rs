@@ -17,7 +17,9 @@ pub(super) fn constant_like_type(ir: &Ir, op: ConstantLikeOp) -> Result<Types> {
 }
 
 pub(super) fn top_k_types(ir: &Ir, op: TopKOp) -> Result<Types> {
-    let (cx, ty, k) = (ir.context(), op.operand(ir).ty(ir), op.k(ir));
+    let cx = ir.context();
+    let ty = op.operand(ir).ty(ir);
+    let k = op.k(ir);
     let Some(operand) = Tensor::cast(cx, ty) else {
         return Ok(Types::from_slice(&[ty, cx.unranked_tensor(Type::I32)]));
     };

@@ -10,7 +10,8 @@ use crate::tensor::{Tensor, one_shape};
 crate::fields::field_syntax!(parse_fields, print_fields, RaggedDotDimensionNumbersAttr);
 
 pub(super) fn ragged_dot_type(ir: &Ir, op: RaggedDotOp) -> Result<Types> {
-    let (cx, numbers) = (ir.context(), op.ragged_dot_dimension_numbers(ir));
+    let cx = ir.context();
+    let numbers = op.ragged_dot_dimension_numbers(ir);
     verify_precision_count(op.precision_config(ir).map(|list| list.len()))?;
     let [Some(lhs), Some(rhs)] = [op.lhs(ir), op.rhs(ir)].map(|value| Tensor::cast(cx, value.ty(ir))) else {
         bail!("lhs and rhs must be ranked");

@@ -11,7 +11,8 @@ use crate::dim::{Dim, axis, sizes_agree};
 use crate::tensor::{Inferred, Tensor, tensor_type};
 
 pub(super) fn scan_types(ir: &Ir, op: ScanOp) -> Result<Types> {
-    let (body, inputs) = (Body::of(ir, "the body", op.body(ir))?, op.inputs(ir).len());
+    let body = Body::of(ir, "the body", op.body(ir))?;
+    let inputs = op.inputs(ir).len();
     body.require_arguments(op.operands(ir).len())?;
     let Some(outputs) = body.returned.len().checked_sub(op.inits(ir).len()) else {
         bail!("the body must return a carry for each initial value");

@@ -101,7 +101,8 @@ fn write_any(encoder: &mut Encoder<'_>, params: &[Option<Attr>]) -> Result<()> {
 }
 
 fn read_per_tensor(decoder: &mut Decoder<'_, '_>) -> Result<Params> {
-    let (cx, mut params) = (decoder.cx(), read_types(decoder, SCALES_SHAPE + 1)?);
+    let cx = decoder.cx();
+    let mut params = read_types(decoder, SCALES_SHAPE + 1)?;
     params[SCALES] = Some(cx.array(&[decoder.number(Type::F64)?]));
     params[ZERO_POINTS] = Some(cx.int_array(Type::I64, &[decoder.signed()?]));
     params[DIMENSIONS] = Some(cx.int_array(Type::I64, &[]));
@@ -112,13 +113,16 @@ fn write_per_tensor(encoder: &mut Encoder<'_>, params: &[Option<Attr>]) -> Resul
     let cx = encoder.cx();
     write_types(encoder, params)?;
     scales(cx, params).iter().try_for_each(|&scale| encoder.number(scale))?;
-    ints(cx, params[ZERO_POINTS]).iter().for_each(|&zero_point| encoder.signed(zero_point));
+    for &zero_point in ints(cx, params[ZERO_POINTS]).iter() {
+        encoder.signed(zero_point);
+    }
     write_range(encoder, params);
     Ok(())
 }
 
 fn read_per_axis(decoder: &mut Decoder<'_, '_>) -> Result<Params> {
-    let (cx, mut params) = (decoder.cx(), read_types(decoder, SCALES_SHAPE + 1)?);
+    let cx = decoder.cx();
+    let mut params = read_types(decoder, SCALES_SHAPE + 1)?;
     params[DIMENSIONS] = Some(cx.int_array(Type::I64, &[decoder.varint()? as i64]));
     params = read_range(decoder, params)?;
     params[SCALES] = Some(cx.array(&decoder.list::<_, Vec<_>>(|decoder| decoder.number(Type::F64))?));
@@ -129,7 +133,9 @@ fn read_per_axis(decoder: &mut Decoder<'_, '_>) -> Result<Params> {
 fn write_per_axis(encoder: &mut Encoder<'_>, params: &[Option<Attr>]) -> Result<()> {
     let cx = encoder.cx();
     write_types(encoder, params)?;
-    ints(cx, params[DIMENSIONS]).iter().for_each(|&axis| encoder.varint(axis as u64));
+    for &axis in ints(cx, params[DIMENSIONS]).iter() {
+        encoder.varint(axis as u64);
+    }
     write_range(encoder, params);
     encoder.varint(scales(cx, params).len() as u64);
     scales(cx, params).iter().try_for_each(|&scale| encoder.number(scale))?;
@@ -141,14 +147,16 @@ fn write_per_axis(encoder: &mut Encoder<'_>, params: &[Option<Attr>]) -> Result<
 const MOST_SPLAT_SCALES: u64 = 1 << 20;
 
 fn read_per_block(decoder: &mut Decoder<'_, '_>) -> Result<Params> {
-    let (cx, params) = (decoder.cx(), read_types(decoder, SCALES_SHAPE + 1)?);
+    let cx = decoder.cx();
+    let params = read_types(decoder, SCALES_SHAPE + 1)?;
     let mut params = read_range(decoder, params)?;
     (params[DIMENSIONS], params[BLOCK_SIZES]) = (read_ints(decoder)?, read_ints(decoder)?);
     let mut read_table = || {
         let is_small = |dense: &Dense<'_>| !dense.is_splat() || dense.len() <= MOST_SPLAT_SCALES;
         decoder.attr_as("a table of scales or zero points", |attr, cx| attr.as_dense(cx).filter(is_small))
     };
-    let (scales, zero_points) = (read_table()?, read_table()?);
+    let scales = read_table()?;
+    let zero_points = read_table()?;
     params[SCALES_SHAPE] = scales.ty().shape(cx).map(|shape| cx.int_array(Type::I64, shape));
     params[SCALES] =
         scales.floats().map(|scales| cx.array(&scales.map(|scale| cx.float(Type::F64, scale)).collect::<Vec<_>>()));
@@ -159,8 +167,12 @@ fn read_per_block(decoder: &mut Decoder<'_, '_>) -> Result<Params> {
 fn write_per_block(encoder: &mut Encoder<'_>, params: &[Option<Attr>]) -> Result<()> {
     let cx = encoder.cx();
     write_any(encoder, params)?;
-    [DIMENSIONS, BLOCK_SIZES].into_iter().for_each(|place| encoder.signed_list(ints(cx, params[place])));
-    tables(cx, params)?.into_iter().for_each(|table| encoder.attr(table));
+    for place in [DIMENSIONS, BLOCK_SIZES] {
+        encoder.signed_list(ints(cx, params[place]));
+    }
+    for table in tables(cx, params)? {
+        encoder.attr(table);
+    }
     Ok(())
 }
 

@@ -46,7 +46,8 @@ impl Storage {
     }
 
     fn verify(self, cx: &Context) -> Result<()> {
-        let (Self { min, max, .. }, whole) = (self, Self::new(cx, self.ty, self.signed)?);
+        let Self { min, max, .. } = self;
+        let whole = Self::new(cx, self.ty, self.signed)?;
         ensure!(
             whole.min <= min && min < max && max <= whole.max,
             "{min}:{max} is not a range within the storage type's {}:{}",
@@ -117,7 +118,8 @@ fn expressed_format(cx: &Context, expressed: Type) -> Result<FloatFormat> {
 fn verify_uniform(cx: &Context, uniform: UniformType) -> Result<()> {
     uniform.stored_as(cx).verify(cx)?;
     let format = expressed_format(cx, uniform.expressed(cx))?;
-    let (scales, dimensions) = (uniform.scales(cx), uniform.dimensions(cx));
+    let scales = uniform.scales(cx);
+    let dimensions = uniform.dimensions(cx);
     for scale in scales {
         ensure!(
             (format.to_f64(1)..=largest(format)).contains(&scale),

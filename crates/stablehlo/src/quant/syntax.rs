@@ -8,7 +8,8 @@ use crate::fields::list_in;
 
 /// Reads `i8`, `u8` or `i8<-127:127>` into four slots.
 fn parse_storage(p: &mut Parser<'_>, slots: &mut [Option<Attr>]) -> Result<()> {
-    let (cx, start) = (p.cx(), p.offset());
+    let cx = p.cx();
+    let start = p.offset();
     let (ty, signed) = match p.peek_keyword().and_then(|word| word.strip_prefix('u')?.parse::<u8>().ok()) {
         Some(width) => {
             p.advance();
@@ -69,7 +70,8 @@ impl Scales {
 
     /// Reads lists in braces, nested to any depth, and returns their shape.
     fn parse_nested(&mut self, p: &mut Parser<'_>) -> Result<Shape> {
-        let (mut length, mut inner) = (0, None);
+        let mut length = 0;
+        let mut inner = None;
         p.list(Delimiter::Brace, |p| {
             let start = p.offset();
             let shape = match p.peek() {
@@ -93,7 +95,8 @@ pub(super) fn parse_uniform(p: &mut Parser<'_>, slots: &mut [Option<Attr>]) -> R
     p.expect(Tok::Colon)?;
     slots[4] = parse_type_attr(p)?;
 
-    let (mut dimensions, mut block_sizes) = (Shape::new(), None);
+    let mut dimensions = Shape::new();
+    let mut block_sizes = None;
     let has_many = p.eat(Tok::Colon);
     if has_many && p.peek() == Tok::LBrace {
         let sizes: Shape = p.collect(Delimiter::Brace, |p| {

@@ -64,7 +64,9 @@ fn verify_bounds(cx: &Context, encoding: Attr, shape: &[i64], _: Type) -> Result
 }
 
 pub(super) fn verify_result_accuracy(cx: &Context, accuracy: ResultAccuracyAttr) -> Result<()> {
-    let (atol, rtol, ulps) = (accuracy.atol(cx), accuracy.rtol(cx), accuracy.ulps(cx));
+    let atol = accuracy.atol(cx);
+    let rtol = accuracy.rtol(cx);
+    let ulps = accuracy.ulps(cx);
     ensure!(atol.is_sign_positive() && rtol.is_sign_positive() && ulps >= 0, "a tolerance cannot be negative");
     ensure!(
         accuracy.mode(cx) == ResultAccuracyMode::Tolerance || (atol == 0.0 && rtol == 0.0 && ulps == 0),

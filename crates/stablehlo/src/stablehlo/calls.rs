@@ -21,7 +21,8 @@ fn is_buffer(cx: &Context, ty: Type) -> bool {
 
 pub(super) fn verify_custom_call(ir: &Ir, op: CustomCallOp) -> Result<()> {
     let cx = ir.context();
-    let (inputs, results) = (types_of(ir, op.inputs(ir)), types_of(ir, op.results(ir)));
+    let inputs = types_of(ir, op.inputs(ir));
+    let results = types_of(ir, op.results(ir));
     match (op.operand_layouts(ir), op.result_layouts(ir)) {
         (None, None) => {}
         (Some(of_inputs), Some(of_results)) => {
@@ -74,7 +75,8 @@ fn verify_aliases<'a>(ir: &'a Ir, op: CustomCallOp, inputs: &[Type], results: &[
     let all_results = if let &[only] = results { only } else { cx.tuple(results) };
     let mut paths = Vec::new();
     for alias in aliases.iter().filter_map(|&alias| super::OutputOperandAliasAttr::cast(cx, alias)) {
-        let (index, path) = (alias.operand_index(cx), alias.output_tuple_indices(cx));
+        let index = alias.operand_index(cx);
+        let path = alias.output_tuple_indices(cx);
         let input = usize::try_from(index).ok().and_then(|index| inputs.get(index));
         let Some(from) = input.and_then(|&input| member(cx, input, alias.operand_tuple_indices(cx))) else {
             bail!("an alias names part {:?} of operand {index}, which does not exist", alias.operand_tuple_indices(cx));
@@ -112,7 +114,8 @@ fn verify_buffers_aliased(cx: &Context, results: &[Type], mut aliased: Vec<&[i64
 
 /// Type aliases let a short text nest one tuple very many times, so `cleared` keeps those already searched.
 fn holds_buffer(cx: &Context, root: Type, cleared: &mut std::collections::HashSet<Type>) -> bool {
-    let (mut pending, mut seen) = (vec![root], std::collections::HashSet::new());
+    let mut pending = vec![root];
+    let mut seen = std::collections::HashSet::new();
     while let Some(ty) = pending.pop() {
         if is_buffer(cx, ty) {
             return true;
@@ -199,7 +202,8 @@ fn is_namespaced(name: &str) -> bool {
 }
 
 pub(super) fn verify_composite(verifier: &Verifier<'_>, op: CompositeOp) -> Result<()> {
-    let (ir, cx) = (verifier.ir(), verifier.ir().context());
+    let ir = verifier.ir();
+    let cx = verifier.ir().context();
     ensure!(is_namespaced(op.name(ir)), "its name must look like \"namespace.op\", but is \"{}\"", op.name(ir));
     let symbol = op.decomposition(ir);
     let function = verifier.lookup(op, symbol).filter(|found| found.name(ir) == "func.func");

@@ -79,7 +79,8 @@ fn verify_channel(cx: &Context, channel: Option<ChannelHandleAttr>, global_ids: 
 }
 
 pub(super) fn verify_mesh_symbol(verifier: &Verifier<'_>, op: Op) -> Result<()> {
-    let (ir, cx) = (verifier.ir(), verifier.ir().context());
+    let ir = verifier.ir();
+    let cx = verifier.ir().context();
     let groups = op.attr(ir, "replica_groups").and_then(|groups| ReplicaGroupMeshAxesAttr::cast(cx, groups));
     let Some(mesh) = groups.and_then(|groups| groups.mesh(cx).as_flat_symbol(cx)) else { return Ok(()) };
     ensure!(verifier.lookup(op, mesh).is_some(), "the mesh @{} of its replica_groups does not exist", mesh.as_str(cx));
@@ -119,8 +120,10 @@ pub(super) fn verify_all_gather(ir: &Ir, op: AllGatherOp) -> Result<()> {
 }
 
 pub(super) fn verify_reduce_scatter(ir: &Ir, op: ReduceScatterOp) -> Result<()> {
-    let (cx, global_ids) = (ir.context(), op.use_global_device_ids(ir));
-    let (operand, result) = (Tensor::of(ir, op.operand(ir)), Tensor::of(ir, op.result(ir)));
+    let cx = ir.context();
+    let global_ids = op.use_global_device_ids(ir);
+    let operand = Tensor::of(ir, op.operand(ir));
+    let result = Tensor::of(ir, op.result(ir));
     verify_groups(cx, op.replica_groups(ir), GroupSizes::Equal, global_ids)?;
     verify_channel(cx, op.channel_handle(ir), global_ids, 1)?;
     verify_parts("scatter_dimension", op.scatter_dimension(ir), operand, result)?;

@@ -17,7 +17,8 @@ pub fn parse_constant(p: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
         return p.generic_op_body(state);
     }
     p.attr_dict(state)?;
-    let (start, value) = (p.offset(), p.attr()?);
+    let start = p.offset();
+    let value = p.attr()?;
     let ty = value.ty(p.cx()).filter(|_| value.is_elements(p.cx()));
     state.result_types.push(ty.ok_or_else(|| p.error_at(start, "expected elements, such as dense<...>"))?);
     state.set_attr(p.cx(), "value", value);

@@ -13,7 +13,8 @@ fn list(cx: &Context, types: &[Type]) -> String {
 }
 
 pub(super) fn branch_types(ir: &Ir, op: Op) -> Result<Types> {
-    let (cx, selector) = (ir.context(), Tensor::of(ir, op.operands(ir)[0]));
+    let cx = ir.context();
+    let selector = Tensor::of(ir, op.operands(ir)[0]);
     ensure!(selector.rank() == 0, "its operand must have rank 0, but is {selector}");
     let mut branches = op.regions(ir).iter().map(|&region| {
         let branch = Body::of(ir, "a branch", region)?;
@@ -41,8 +42,10 @@ pub(super) fn operand_types(ir: &Ir, op: Op) -> Result<Types> {
 }
 
 pub(super) fn verify_while(ir: &Ir, op: WhileOp) -> Result<()> {
-    let (cx, carried) = (ir.context(), types_of(ir, op.operand(ir)));
-    let (cond, body) = (Body::of(ir, "cond", op.cond(ir))?, Body::of(ir, "the body", op.body(ir))?);
+    let cx = ir.context();
+    let carried = types_of(ir, op.operand(ir));
+    let cond = Body::of(ir, "cond", op.cond(ir))?;
+    let body = Body::of(ir, "the body", op.body(ir))?;
     for (what, types) in
         [("cond takes", &cond.arguments), ("the body takes", &body.arguments), ("the body returns", &body.returned)]
     {
@@ -61,7 +64,8 @@ pub(super) fn tuple_type(ir: &Ir, op: Op) -> Result<Types> {
 }
 
 pub(super) fn member_type(ir: &Ir, op: GetTupleElementOp) -> Result<Types> {
-    let (members, index) = (op.operand(ir).ty(ir).as_tuple(ir).unwrap_or_default(), op.index(ir));
+    let members = op.operand(ir).ty(ir).as_tuple(ir).unwrap_or_default();
+    let index = op.index(ir);
     match members.get(index as usize) {
         Some(&member) => one_type(member),
         None => bail!("index {index} is out of range for a tuple of {}", members.len()),

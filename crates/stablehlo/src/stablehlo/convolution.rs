@@ -158,7 +158,8 @@ pub(super) fn verify_convolution(ir: &Ir, op: ConvolutionOp) -> Result<()> {
 
 pub(super) fn verify_dynamic_conv(ir: &Ir, op: DynamicConvOp) -> Result<()> {
     let convolution = read_convolution!(ir, op);
-    let (rank, shape) = (convolution.verify(ir)?, Tensor::of(ir, op.padding(ir)).shape);
+    let rank = convolution.verify(ir)?;
+    let shape = Tensor::of(ir, op.padding(ir)).shape;
     ensure!(shape == [rank as i64, 2], "padding must have the shape [{rank}, 2], not {shape:?}");
     // XLA looks at the window only once the padding is known, and never at the result's shape.
     if let Some(padding) = constant_ints(ir, op.padding(ir)) {

@@ -59,7 +59,8 @@ impl Indexing<'_> {
         let followed: Dims = (0..indices.rank()).filter(|&axis| axis != vector_axis).map(|a| indices.dim(a)).collect();
         let rank = spanned.len() + followed.len();
         let windows = Roles::new(rank).assign(window.0, window.1)?;
-        let (mut spanned, mut followed) = (spanned.into_iter(), followed.into_iter());
+        let mut spanned = spanned.into_iter();
+        let mut followed = followed.into_iter();
         Ok((0..rank).filter_map(move |axis| match windows.is_assigned(axis) {
             true => spanned.next().map(|axis| Source::Window(axis as usize)),
             false => followed.next().map(Source::Indices),
@@ -68,7 +69,8 @@ impl Indexing<'_> {
 
     /// Returns the dimension that holds the index vectors; one past the last stands for vectors of length 1.
     fn verify_indices(&self, indices: Tensor<'_>) -> Result<usize> {
-        let (vector_dim, (what, map)) = (self.index_vector_dim, self.index_map);
+        let vector_dim = self.index_vector_dim;
+        let (what, map) = self.index_map;
         ensure!(
             (0..=indices.rank() as i64).contains(&vector_dim),
             "index_vector_dim must be from 0 to the rank of {indices}, but is {vector_dim}"
@@ -83,7 +85,8 @@ impl Indexing<'_> {
     }
 
     fn verify_batches(&self, large: Tensor<'_>, indices: Tensor<'_>) -> Result<()> {
-        let ((large_name, large_dims), (index_name, index_dims)) = (self.batching, self.index_batching);
+        let (large_name, large_dims) = self.batching;
+        let (index_name, index_dims) = self.index_batching;
         Roles::new(indices.rank()).assign(index_name, index_dims)?;
         ensure!(!index_dims.contains(&self.index_vector_dim), "{index_name} cannot name index_vector_dim");
         ensure!(large_dims.len() == index_dims.len(), "{large_name} and {index_name} must have the same length");
@@ -100,7 +103,8 @@ impl Indexing<'_> {
 /// The type of a gather whose slice sizes are known or not.
 fn gathered_type(ir: &Ir, op: Op, numbers: GatherDimensionNumbersAttr, sizes: Option<&[i64]>) -> Result<Types> {
     let cx = ir.context();
-    let (operand, indices) = (Tensor::of(ir, op.operands(ir)[0]), Tensor::of(ir, op.operands(ir)[1]));
+    let operand = Tensor::of(ir, op.operands(ir)[0]);
+    let indices = Tensor::of(ir, op.operands(ir)[1]);
     let indexing = Indexing {
         window: ("offset_dims", numbers.offset_dims(cx)),
         dropped: ("collapsed_slice_dims", numbers.collapsed_slice_dims(cx)),
@@ -137,8 +141,10 @@ pub(super) fn dynamic_gather_type(ir: &Ir, op: DynamicGatherOp) -> Result<Types>
 }
 
 pub(super) fn scatter_types(ir: &Ir, op: ScatterOp) -> Result<Types> {
-    let (cx, numbers) = (ir.context(), op.scatter_dimension_numbers(ir));
-    let (inputs, updates) = (op.inputs(ir), op.updates(ir));
+    let cx = ir.context();
+    let numbers = op.scatter_dimension_numbers(ir);
+    let inputs = op.inputs(ir);
+    let updates = op.updates(ir);
     ensure!(inputs.len() == updates.len(), "needs as many updates as inputs");
     Tensor::common(ir, "inputs", inputs)?;
     Tensor::common(ir, "updates", updates)?;
@@ -155,7 +161,8 @@ pub(super) fn scatter_types(ir: &Ir, op: ScatterOp) -> Result<Types> {
 
     let mut results = Inferred::new(ir, *op);
     for (index, (&input, &update)) in inputs.iter().zip(updates).enumerate() {
-        let (input, update) = (Tensor::of(ir, input), Tensor::of(ir, update));
+        let input = Tensor::of(ir, input);
+        let update = Tensor::of(ir, update);
         verify_update(input, update, indexing.layout(input, Tensor::of(ir, op.scatter_indices(ir)))?)?;
         results = results.like(input.ty, body.accumulator(index, input.element, (&[], update.element), &[])?);
     }

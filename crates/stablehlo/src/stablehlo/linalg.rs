@@ -13,7 +13,8 @@ use crate::quantized;
 use crate::tensor::{Inferred, Tensor, one_shape, one_tensor, one_type};
 
 pub(super) fn dot_type(ir: &Ir, op: DotOp) -> Result<Types> {
-    let (lhs, rhs) = (Tensor::of(ir, op.lhs(ir)), Tensor::of(ir, op.rhs(ir)));
+    let lhs = Tensor::of(ir, op.lhs(ir));
+    let rhs = Tensor::of(ir, op.rhs(ir));
     verify_precision_count(op.precision_config(ir).map(|list| list.len()))?;
     ensure!(matches!((lhs.rank(), rhs.rank()), (1 | 2, 1 | 2)), "multiplies vectors and matrices, not {lhs} and {rhs}");
     let lhs = Factor { tensor: lhs, batching: &[], contracting: &[lhs.rank() as i64 - 1] };
@@ -22,7 +23,8 @@ pub(super) fn dot_type(ir: &Ir, op: DotOp) -> Result<Types> {
 }
 
 pub(super) fn dot_general_type(ir: &Ir, op: DotGeneralOp) -> Result<Types> {
-    let (cx, numbers) = (ir.context(), op.dot_dimension_numbers(ir));
+    let cx = ir.context();
+    let numbers = op.dot_dimension_numbers(ir);
     let lhs = Factor {
         tensor: Tensor::of(ir, op.lhs(ir)),
         batching: numbers.lhs_batching_dimensions(cx),
@@ -37,7 +39,8 @@ pub(super) fn dot_general_type(ir: &Ir, op: DotGeneralOp) -> Result<Types> {
 }
 
 pub(super) fn verify_dot_general(ir: &Ir, op: DotGeneralOp) -> Result<()> {
-    let (cx, precisions) = (ir.context(), op.precision_config(ir));
+    let cx = ir.context();
+    let precisions = op.precision_config(ir);
     verify_precision_count(precisions.map(|list| list.len()))?;
     ensure!(
         op.algorithm(ir).is_none() || precisions.is_none_or(|list| list.iter().all(|each| each == Precision::Default)),
@@ -70,7 +73,8 @@ pub(super) fn cholesky_type(ir: &Ir, op: CholeskyOp) -> Result<Types> {
 }
 
 pub(super) fn solution_type(ir: &Ir, op: TriangularSolveOp) -> Result<Types> {
-    let (a, b) = (Tensor::of(ir, op.a(ir)), Tensor::of(ir, op.b(ir)));
+    let a = Tensor::of(ir, op.a(ir));
+    let b = Tensor::of(ir, op.b(ir));
     let (batch, order) = square_matrices(a)?;
     let fits = match b.shape {
         [own_batch @ .., rows, columns] => {
@@ -84,7 +88,9 @@ pub(super) fn solution_type(ir: &Ir, op: TriangularSolveOp) -> Result<Types> {
 }
 
 pub(super) fn fft_type(ir: &Ir, op: FftOp) -> Result<Types> {
-    let (cx, operand, kind) = (ir.context(), Tensor::of(ir, op.operand(ir)), op.fft_type(ir));
+    let cx = ir.context();
+    let operand = Tensor::of(ir, op.operand(ir));
+    let kind = op.fft_type(ir);
     let lengths = op.fft_length(ir);
     ensure!((1..=3).contains(&lengths.len()), "fft_length must have 1 to 3 entries, but has {}", lengths.len());
     let Some(outer) = operand.rank().checked_sub(lengths.len()) else {
@@ -99,9 +105,11 @@ pub(super) fn fft_type(ir: &Ir, op: FftOp) -> Result<Types> {
     };
 
     // The spectrum of a real signal is symmetric, so only half of its last dimension is kept.
-    let (last, signal) = (lengths.len() - 1, lengths[lengths.len() - 1]);
+    let last = lengths.len() - 1;
+    let signal = lengths[lengths.len() - 1];
     ensure!(signal >= 0, "fft_length cannot be negative");
-    let (half, given) = (signal / 2 + 1, operand.shape[outer + last]);
+    let half = signal / 2 + 1;
+    let given = operand.shape[outer + last];
     let (fits, produced) = match kind {
         FftType::Rfft if signal == 0 => (sizes_agree(given, 0), given),
         FftType::Rfft => (sizes_agree(given, signal), half),

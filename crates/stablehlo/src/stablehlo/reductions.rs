@@ -21,7 +21,8 @@ fn folded_types(
     body.require_reducer(inputs.len())?;
     let mut results = Inferred::new(ir, op);
     for (index, (&input, &start)) in inputs.iter().zip(starts).enumerate() {
-        let (input, start) = (Tensor::of(ir, input), Tensor::of(ir, start));
+        let input = Tensor::of(ir, input);
+        let start = Tensor::of(ir, start);
         let element = body.accumulator(index, input.element, (start.shape, start.element), kept)?;
         results = results.tensor(&dims(input)?, element);
     }
@@ -86,7 +87,8 @@ pub(super) fn select_and_scatter_type(ir: &Ir, op: SelectAndScatterOp) -> Result
 }
 
 pub(super) fn map_type(ir: &Ir, op: MapOp) -> Result<Types> {
-    let (inputs, dimensions) = (op.inputs(ir), op.dimensions(ir));
+    let inputs = op.inputs(ir);
+    let dimensions = op.dimensions(ir);
     let first = Tensor::common(ir, "inputs", inputs)?;
     ensure!(
         dimensions.iter().copied().eq(0..first.rank() as i64),
@@ -103,7 +105,8 @@ pub(super) fn map_type(ir: &Ir, op: MapOp) -> Result<Types> {
 }
 
 pub(super) fn sort_types(ir: &Ir, op: SortOp) -> Result<Types> {
-    let (inputs, dimension) = (op.inputs(ir), op.dimension(ir));
+    let inputs = op.inputs(ir);
+    let dimension = op.dimension(ir);
     let rank = Tensor::common(ir, "inputs", inputs)?.rank() as i64;
     ensure!((-rank..rank).contains(&dimension), "dimension {dimension} is out of range for rank {rank}");
     let body = Body::of(ir, "the comparator", op.comparator(ir))?;

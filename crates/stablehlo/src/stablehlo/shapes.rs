@@ -13,7 +13,8 @@ use crate::quantized::{self, is_quantized, per_axis, require_same_scales, stored
 use crate::tensor::{Tensor, one_tensor, one_type};
 
 pub(super) fn verify_reshape(ir: &Ir, op: ReshapeOp) -> Result<()> {
-    let (operand, result) = (Tensor::of(ir, op.operand(ir)), Tensor::of(ir, op.result(ir)));
+    let operand = Tensor::of(ir, op.operand(ir));
+    let result = Tensor::of(ir, op.result(ir));
     if !operand.is_static() || !result.is_static() {
         return Ok(());
     }
@@ -22,7 +23,8 @@ pub(super) fn verify_reshape(ir: &Ir, op: ReshapeOp) -> Result<()> {
 }
 
 pub(super) fn verify_dynamic_reshape(ir: &Ir, op: DynamicReshapeOp) -> Result<()> {
-    let (operand, result) = (Tensor::of(ir, op.operand(ir)), Tensor::of(ir, op.result(ir)));
+    let operand = Tensor::of(ir, op.operand(ir));
+    let result = Tensor::of(ir, op.result(ir));
     require_compatible_plain_elements(ir, op.operand(ir), op.result(ir))?;
     one_per_dimension("output_shape", shape_length(ir, op.output_shape(ir))?, result.rank())?;
     let known = require_shape(ir, op.output_shape(ir), result)?;
@@ -62,7 +64,8 @@ fn verify_reshaped_scales(cx: &Context, operand: Tensor<'_>, result: Tensor<'_>)
 }
 
 pub(super) fn broadcast_type(ir: &Ir, op: BroadcastOp) -> Result<Types> {
-    let (operand, sizes) = (Tensor::of(ir, op.operand(ir)), op.broadcast_sizes(ir));
+    let operand = Tensor::of(ir, op.operand(ir));
+    let sizes = op.broadcast_sizes(ir);
     ensure!(sizes.iter().all(|&size| size >= 0), "broadcast_sizes cannot be negative, but is {sizes:?}");
     let dims: Dims = sizes.iter().chain(operand.shape).map(|&size| Dim::unbounded(size)).collect();
     one_tensor(ir, *op, &dims, operand.element)
@@ -98,8 +101,10 @@ fn verify_broadcast_scales(cx: &Context, operand: Tensor<'_>, places: &[i64], re
 }
 
 pub(super) fn verify_broadcast_in_dim(ir: &Ir, op: BroadcastInDimOp) -> Result<()> {
-    let (cx, places) = (ir.context(), op.broadcast_dimensions(ir));
-    let (operand, result) = (Tensor::of(ir, op.operand(ir)), Tensor::of(ir, op.result(ir)));
+    let cx = ir.context();
+    let places = op.broadcast_dimensions(ir);
+    let operand = Tensor::of(ir, op.operand(ir));
+    let result = Tensor::of(ir, op.result(ir));
     verify_placement(operand, places, result.shape, |size, target| size == target)?;
     if per_axis(cx, result.element).is_none() {
         return require_same_scales(cx, operand.element, result.element);
@@ -109,7 +114,8 @@ pub(super) fn verify_broadcast_in_dim(ir: &Ir, op: BroadcastInDimOp) -> Result<(
 
 pub(super) fn verify_dynamic_broadcast_in_dim(ir: &Ir, op: DynamicBroadcastInDimOp) -> Result<()> {
     let places = op.broadcast_dimensions(ir);
-    let (operand, result) = (Tensor::of(ir, op.operand(ir)), Tensor::of(ir, op.result(ir)));
+    let operand = Tensor::of(ir, op.operand(ir));
+    let result = Tensor::of(ir, op.result(ir));
     require_compatible_plain_elements(ir, op.operand(ir), op.result(ir))?;
     let known = require_shape(ir, op.output_dimensions(ir), result)?.filter(|_| operand.is_static());
     verify_placement(operand, places, known.as_deref().unwrap_or(result.shape), sizes_agree)?;
@@ -120,7 +126,8 @@ pub(super) fn verify_dynamic_broadcast_in_dim(ir: &Ir, op: DynamicBroadcastInDim
 }
 
 pub(super) fn transpose_type(ir: &Ir, op: TransposeOp) -> Result<Types> {
-    let (operand, permutation) = (Tensor::of(ir, op.operand(ir)), op.permutation(ir));
+    let operand = Tensor::of(ir, op.operand(ir));
+    let permutation = op.permutation(ir);
     one_per_dimension("permutation", permutation.len(), operand.rank())?;
     Roles::new(operand.rank()).assign("permutation", permutation)?;
     let dims: Dims = permutation.iter().map(|&source| operand.dim(source as usize)).collect();
@@ -192,7 +199,8 @@ pub(super) fn dimension_size_type(ir: &Ir, op: GetDimensionSizeOp) -> Result<Typ
 }
 
 pub(super) fn resized_type(ir: &Ir, op: SetDimensionSizeOp) -> Result<Types> {
-    let (operand, size) = (Tensor::of(ir, op.operand(ir)), Tensor::of(ir, op.size(ir)));
+    let operand = Tensor::of(ir, op.operand(ir));
+    let size = Tensor::of(ir, op.size(ir));
     ensure!(size.rank() == 0, "size must have rank 0, but is {size}");
     let resized = axis("dimension", op.dimension(ir), operand.rank())?;
     let known = constant_ints(ir, op.size(ir)).and_then(|mut sizes| sizes.next());

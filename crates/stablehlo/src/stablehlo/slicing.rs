@@ -10,13 +10,17 @@ use crate::tensor::{Tensor, one_tensor, one_type};
 
 pub(super) fn slice_type(ir: &Ir, op: SliceOp) -> Result<Types> {
     let operand = Tensor::of(ir, op.operand(ir));
-    let (starts, limits, strides) = (op.start_indices(ir), op.limit_indices(ir), op.strides(ir));
+    let starts = op.start_indices(ir);
+    let limits = op.limit_indices(ir);
+    let strides = op.strides(ir);
     for (what, list) in [("start_indices", starts), ("limit_indices", limits), ("strides", strides)] {
         one_per_dimension(what, list.len(), operand.rank())?;
     }
     let mut dims = operand.dims();
     for (axis, dim) in dims.iter_mut().enumerate() {
-        let (start, limit, stride) = (starts[axis], limits[axis], strides[axis]);
+        let start = starts[axis];
+        let limit = limits[axis];
+        let stride = strides[axis];
         ensure!(
             0 <= start && start <= limit && dim.limit().is_none_or(|size| limit <= size),
             "{start}:{limit} is not a range within dimension {axis} of {operand}"
@@ -45,7 +49,8 @@ pub(super) fn verify_slice_sizes(operand: Tensor<'_>, sizes: &[i64]) -> Result<(
 }
 
 pub(super) fn dynamic_slice_type(ir: &Ir, op: DynamicSliceOp) -> Result<Types> {
-    let (operand, sizes) = (Tensor::of(ir, op.operand(ir)), op.slice_sizes(ir));
+    let operand = Tensor::of(ir, op.operand(ir));
+    let sizes = op.slice_sizes(ir);
     verify_starts(ir, op.start_indices(ir), operand.rank())?;
     verify_slice_sizes(operand, sizes)?;
     let dims: Dims = sizes.iter().map(|&size| Dim::Static(size)).collect();
@@ -53,7 +58,8 @@ pub(super) fn dynamic_slice_type(ir: &Ir, op: DynamicSliceOp) -> Result<Types> {
 }
 
 pub(super) fn updated_type(ir: &Ir, op: DynamicUpdateSliceOp) -> Result<Types> {
-    let (operand, update) = (Tensor::of(ir, op.operand(ir)), Tensor::of(ir, op.update(ir)));
+    let operand = Tensor::of(ir, op.operand(ir));
+    let update = Tensor::of(ir, op.update(ir));
     require_equal_elements(ir, op.operand(ir), op.update(ir))?;
     verify_starts(ir, op.start_indices(ir), operand.rank())?;
     let fits = |(&size, &room): (&i64, &i64)| size == DYNAMIC || room == DYNAMIC || size <= room;
@@ -80,7 +86,9 @@ fn padded(dim: Dim, low: i64, high: i64, interior: i64) -> Result<Dim> {
 
 pub(super) fn pad_type(ir: &Ir, op: PadOp) -> Result<Types> {
     let operand = Tensor::of(ir, op.operand(ir));
-    let (low, high, interior) = (op.edge_padding_low(ir), op.edge_padding_high(ir), op.interior_padding(ir));
+    let low = op.edge_padding_low(ir);
+    let high = op.edge_padding_high(ir);
+    let interior = op.interior_padding(ir);
     for (what, list) in [("edge_padding_low", low), ("edge_padding_high", high), ("interior_padding", interior)] {
         one_per_dimension(what, list.len(), operand.rank())?;
     }
@@ -89,7 +97,8 @@ pub(super) fn pad_type(ir: &Ir, op: PadOp) -> Result<Types> {
 }
 
 pub(super) fn verify_dynamic_pad(ir: &Ir, op: DynamicPadOp) -> Result<()> {
-    let (operand, result) = (Tensor::of(ir, op.operand(ir)), Tensor::of(ir, op.result(ir)));
+    let operand = Tensor::of(ir, op.operand(ir));
+    let result = Tensor::of(ir, op.result(ir));
     require_equal_elements(ir, op.operand(ir), op.padding_value(ir))?;
     ensure!(operand.rank() == result.rank(), "{operand} and {result} differ in rank");
     one_per_dimension("edge_padding_low", shape_length(ir, op.edge_padding_low(ir))?, operand.rank())?;

@@ -41,7 +41,8 @@ pub(super) fn rng_type(ir: &Ir, op: RngOp) -> Result<Types> {
 }
 
 pub(super) fn verify_rng_bit_generator(ir: &Ir, op: RngBitGeneratorOp) -> Result<()> {
-    let (before, after) = (Tensor::of(ir, op.initial_state(ir)), Tensor::of(ir, op.output_state(ir)));
+    let before = Tensor::of(ir, op.initial_state(ir));
+    let after = Tensor::of(ir, op.output_state(ir));
     ensure!(before.agrees_with(after), "the state cannot change its shape from {before} to {after}");
     Ok(())
 }

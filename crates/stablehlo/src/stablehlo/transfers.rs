@@ -18,7 +18,8 @@ fn received_tensors(ir: &Ir, op: Op) -> Result<usize> {
 }
 
 pub(super) fn verify_infeed(ir: &Ir, op: InfeedOp) -> Result<()> {
-    let (cx, tensors) = (ir.context(), received_tensors(ir, *op)?);
+    let cx = ir.context();
+    let tensors = received_tensors(ir, *op)?;
     let Some(layouts) = op.layout(ir) else { return Ok(()) };
     ensure!(layouts.len() == tensors, "layout has {} entries for {tensors} tensors", layouts.len());
     let is_int_list = |order: &[Attr]| order.iter().all(|axis| axis.as_int(cx).is_some());
@@ -30,7 +31,8 @@ pub(super) fn verify_infeed(ir: &Ir, op: InfeedOp) -> Result<()> {
 }
 
 fn verify_channel(ir: &Ir, channel: ChannelHandleAttr, is_host_transfer: bool, host_kind: i64) -> Result<()> {
-    let (expected, found) = (if is_host_transfer { host_kind } else { BETWEEN_DEVICES }, channel.type_(ir));
+    let expected = if is_host_transfer { host_kind } else { BETWEEN_DEVICES };
+    let found = channel.type_(ir);
     ensure!(
         found == expected,
         "with is_host_transfer = {is_host_transfer} the channel must have type {expected}, not {found}"

@@ -42,7 +42,9 @@ pub(crate) fn build_with(
     state.operands.extend_from_slice(operands);
     state.result_types.push(ty);
     for &(name, value) in attrs {
-        value.into_iter().for_each(|value| state.set_attr(b, name, value));
+        if let Some(value) = value {
+            state.set_attr(b, name, value);
+        }
     }
     b.create(state).ok().map(|op| op.results(b)[0])
 }
@@ -110,7 +112,8 @@ impl Linear {
 
 /// `(x + 1) - 3` is `x + -2`.
 fn merge_constant_terms(b: &mut Builder<'_>, op: Op) -> Option<Value> {
-    let (outer, ty) = (Linear::of(b, op)?, op.results(b)[0].ty(b));
+    let outer = Linear::of(b, op)?;
+    let ty = op.results(b)[0].ty(b);
     let source = outer.variable.defining_op(b)?;
     let inner = Linear::of(b, source)?;
     let subtracts = outer.subtracts_constant && inner.subtracts_constant;
@@ -118,7 +121,8 @@ fn merge_constant_terms(b: &mut Builder<'_>, op: Op) -> Option<Value> {
         let sum: BigInt = outer.term(is_signed) + inner.term(is_signed) * if outer.subtracts_variable { -1 } else { 1 };
         if subtracts { -sum } else { sum }
     };
-    let (flags, constant) = (shared_flags(b, [op, source], &exact), number(b, ty, exact(true))?);
+    let flags = shared_flags(b, [op, source], &exact);
+    let constant = number(b, ty, exact(true))?;
     match outer.subtracts_variable != inner.subtracts_variable {
         true => build_with(b, Subi, &[constant, inner.variable], ty, &flags),
         false => build_with(b, if subtracts { Subi } else { Addi }, &[inner.variable, constant], ty, &flags),
@@ -148,7 +152,8 @@ fn cancel_minuend(b: &mut Builder<'_>, op: Op) -> Option<Value> {
 fn merge_constant_operands(b: &mut Builder<'_>, op: Op) -> Option<Value> {
     let (kind, [lhs, outer], ty) = view(b, op)?;
     let [variable, inner] = parts(b, lhs, kind)?;
-    let (inner, outer) = (scalar(b, inner)?, scalar(b, outer)?);
+    let inner = scalar(b, inner)?;
+    let outer = scalar(b, outer)?;
     let merged = compute(kind, &inner, &outer)?;
     let flags = shared_flags(b, [op, lhs.defining_op(b)?], &|is_signed| inner.read(is_signed) * outer.read(is_signed));
     let merged = number(b, ty, merged)?;
@@ -159,14 +164,17 @@ fn merge_constant_operands(b: &mut Builder<'_>, op: Op) -> Option<Value> {
 fn negate_comparison(b: &mut Builder<'_>, op: Op) -> Option<Value> {
     let (Xori, [lhs, rhs], _) = view(b, op)? else { return None };
     let cmpi = lhs.producer::<CmpiOp>(b).filter(|_| constant_value(b, rhs) == Some(Attr::TRUE))?;
-    let (predicate, lhs, rhs) = (cmpi.predicate(b).negated(), cmpi.lhs(b), cmpi.rhs(b));
+    let predicate = cmpi.predicate(b).negated();
+    let lhs = cmpi.lhs(b);
+    let rhs = cmpi.rhs(b);
     super::cmpi(b, predicate, lhs, rhs).ok()
 }
 
 /// The kind of cast that widened both values from one type, and what it widened.
 pub(super) fn widened_alike(ir: &Ir, values: [Value; 2]) -> Option<(OpKind, [Value; 2])> {
     [Extui, Extsi, Extf].into_iter().find_map(|cast| {
-        let ([lhs], [rhs]) = (parts(ir, values[0], cast)?, parts(ir, values[1], cast)?);
+        let [lhs] = parts(ir, values[0], cast)?;
+        let [rhs] = parts(ir, values[1], cast)?;
         (lhs.ty(ir) == rhs.ty(ir)).then_some((cast, [lhs, rhs]))
     })
 }
@@ -197,7 +205,8 @@ fn float_attrs(ir: &Ir, op: Op) -> [(&'static str, Option<Attr>); 2] {
 fn subtract_negated_float(b: &mut Builder<'_>, op: Op) -> Option<Value> {
     let (_, [lhs, rhs], ty) = view(b, op)?;
     let difference = |(kept, negation)| parts(b, negation, Negf).map(|[negated]| [kept, negated]);
-    let (operands, attrs) = ([(rhs, lhs), (lhs, rhs)].into_iter().find_map(difference)?, float_attrs(b, op));
+    let operands = [(rhs, lhs), (lhs, rhs)].into_iter().find_map(difference)?;
+    let attrs = float_attrs(b, op);
     build_with(b, Subf, &operands, ty, &attrs)
 }
 
@@ -212,18 +221,24 @@ fn negate_instead(b: &mut Builder<'_>, op: Op) -> Option<Value> {
 /// `-x * -y` is `x * y`, and alike for a quotient.
 fn cancel_negations(b: &mut Builder<'_>, op: Op) -> Option<Value> {
     let (kind, [lhs, rhs], ty) = view(b, op)?;
-    let ([lhs], [rhs], attrs) = (parts(b, lhs, Negf)?, parts(b, rhs, Negf)?, float_attrs(b, op));
+    let [lhs] = parts(b, lhs, Negf)?;
+    let [rhs] = parts(b, rhs, Negf)?;
+    let attrs = float_attrs(b, op);
     attrs[1].1.is_none().then(|| build_with(b, kind, &[lhs, rhs], ty, &attrs))?
 }
 
 /// An integer that was converted to a float is compared with a constant as an integer.
 fn compare_as_integers(b: &mut Builder<'_>, op: Op) -> Option<Value> {
-    let (predicate, (_, [lhs, rhs], _)) = (op.cast::<CmpfOp>(b)?.predicate(b), view(b, op)?);
+    let predicate = op.cast::<CmpfOp>(b)?.predicate(b);
+    let (_, [lhs, rhs], _) = view(b, op)?;
     let is_signed = made_by(b, lhs, Sitofp).is_some();
     let [integer] = parts(b, lhs, if is_signed { Sitofp } else { Uitofp })?;
-    let (format, ty) = (rhs.ty(b).as_float(b)?, integer.ty(b));
-    let (bound, width) = (float::widen(format, &Int::of_value(b, rhs)?), element_width(b, ty));
-    let (value_bits, precision) = (i64::from(width) - i64::from(is_signed), i64::from(format.precision()));
+    let format = rhs.ty(b).as_float(b)?;
+    let ty = integer.ty(b);
+    let bound = float::widen(format, &Int::of_value(b, rhs)?);
+    let width = element_width(b, ty);
+    let value_bits = i64::from(width) - i64::from(is_signed);
+    let precision = i64::from(format.precision());
     // Near the bound, or on its way to infinity, the conversion must not round.
     let may_round = match bound.is_infinite() {
         true => (1 << (format.exponent_bits() - 1)) - 1 < value_bits,

@@ -35,7 +35,8 @@ fn merge_casts(b: &mut Builder<'_>, op: Op) -> Option<Value> {
 /// A shift need not copy the sign into bits that are then cut off.
 fn shift_unsigned(b: &mut Builder<'_>, op: Op) -> Option<Value> {
     let (Trunci, [shifted], ty) = view(b, op)? else { return None };
-    let ([source, amount], wide) = (parts(b, shifted, Shrsi)?, shifted.ty(b));
+    let [source, amount] = parts(b, shifted, Shrsi)?;
+    let wide = shifted.ty(b);
     if *Int::of_value(b, amount)?.unsigned() != (element_width(b, wide) - element_width(b, ty)).into() {
         return None;
     }
@@ -83,7 +84,8 @@ fn swap_branches(b: &mut Builder<'_>, op: Op) -> Option<Value> {
 fn select_as_cast(b: &mut Builder<'_>, op: Op) -> Option<Value> {
     let (_, [condition, yes, no], ty) = view(b, op)?;
     ty.as_integer(b)?;
-    let (yes, no) = (Int::of_value(b, yes)?, Int::of_value(b, no)?);
+    let yes = Int::of_value(b, yes)?;
+    let no = Int::of_value(b, no)?;
     let flag = match (yes.is_one() && no.is_zero(), yes.is_zero() && no.is_one()) {
         (true, _) => condition,
         (_, true) => number(b, Type::I1, 1).and_then(|one| build(b, Xori, &[condition, one], Type::I1))?,
@@ -96,7 +98,8 @@ fn select_as_cast(b: &mut Builder<'_>, op: Op) -> Option<Value> {
 fn select_as_extremum(b: &mut Builder<'_>, op: Op) -> Option<Value> {
     let (_, [condition, yes, no], ty) = view(b, op)?;
     let cmpi = condition.producer::<CmpiOp>(b)?;
-    let (predicate, compared) = (cmpi.predicate(b), [cmpi.lhs(b), cmpi.rhs(b)]);
+    let predicate = cmpi.predicate(b);
+    let compared = [cmpi.lhs(b), cmpi.rhs(b)];
     if matches!(predicate, IntPredicate::Eq | IntPredicate::Ne) || compared != [yes, no] && compared != [no, yes] {
         return None;
     }

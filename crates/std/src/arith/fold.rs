@@ -140,7 +140,9 @@ impl FloatPredicate {
 
 pub(super) static CMPI: Fold = Fold(|ir, op, constants| {
     let Some(cmpi) = op.cast::<CmpiOp>(ir) else { return Folded::No };
-    let (predicate, lhs, rhs) = (cmpi.predicate(ir), cmpi.lhs(ir), cmpi.rhs(ir));
+    let predicate = cmpi.predicate(ir);
+    let lhs = cmpi.lhs(ir);
+    let rhs = cmpi.rhs(ir);
     if let [Some(_), None] = constants {
         ir.set_operands(op, &[rhs, lhs]);
         cmpi.set(ir, CmpiOp::PREDICATE, predicate.swapped());
@@ -150,7 +152,8 @@ pub(super) static CMPI: Fold = Fold(|ir, op, constants| {
 });
 
 fn compare_ints(f: Folding<'_>, predicate: IntPredicate) -> Option<Folded> {
-    let (ir, lhs) = (f.ir, f.operand(0));
+    let ir = f.ir;
+    let lhs = f.operand(0);
     if lhs == f.operand(1) {
         return f.splat(predicate.holds(Ordering::Equal));
     }
@@ -171,7 +174,8 @@ fn compare_ints(f: Folding<'_>, predicate: IntPredicate) -> Option<Folded> {
 pub(super) static CMPF: Fold = Fold(|ir, op, constants| compare_floats(Folding { ir, op, constants }).into());
 
 fn compare_floats(f: Folding<'_>) -> Option<Folded> {
-    let (predicate, format) = (f.op.cast::<CmpfOp>(f.ir)?.predicate(f.ir), f.format()?);
+    let predicate = f.op.cast::<CmpfOp>(f.ir)?.predicate(f.ir);
+    let format = f.format()?;
     let [lhs, rhs] = [0, 1].map(|index| f.number(index).map(|number| float::widen(format, &number)));
     if f.ty() != Type::I1 {
         return None;
@@ -185,7 +189,8 @@ fn compare_floats(f: Folding<'_>) -> Option<Folded> {
 pub(super) static SELECT: Fold = Fold(|ir, op, constants| select(Folding { ir, op, constants }).into());
 
 fn select(f: Folding<'_>) -> Option<Folded> {
-    let (ir, [condition, yes, no]) = (f.ir, [0, 1, 2].map(|index| f.operand(index)));
+    let ir = f.ir;
+    let [condition, yes, no] = [0, 1, 2].map(|index| f.operand(index));
     if yes == no {
         return Some(yes.into());
     }

@@ -48,7 +48,8 @@ fn skip_inner_cast(ir: &Ir, op: Op, kind: OpKind) -> Option<Value> {
     let inner = op.operands(ir)[0].defining_op(ir)?;
     let (inner_kind, &[source]) = (OpKind::of(ir, inner)?, inner.operands(ir)) else { return None };
     let (middle, to) = cast_types(ir, op);
-    let (from, width) = (source.ty(ir), |ty| element_width(ir, ty));
+    let from = source.ty(ir);
+    let width = |ty| element_width(ir, ty);
     let format = |ty: smalti_ir::Type| ty.element(ir).as_float(ir);
     let may_contract = |op| fastmath(ir, op).contains(FastMath::CONTRACT);
     let can_skip = match (inner_kind, kind) {
@@ -67,8 +68,10 @@ fn skip_inner_cast(ir: &Ir, op: Op, kind: OpKind) -> Option<Value> {
 
 fn compute(f: Folding<'_>, kind: OpKind) -> Option<Folded> {
     use OpKind::*;
-    let (ir, width) = (f.ir, element_width(f.ir, f.ty()));
-    let (from, to) = (f.format(), f.ty().element(ir).as_float(ir));
+    let ir = f.ir;
+    let width = element_width(f.ir, f.ty());
+    let from = f.format();
+    let to = f.ty().element(ir).as_float(ir);
     let is_signed = matches!(kind, Extsi | IndexCast | Sitofp | Fptosi);
     match kind {
         Bitcast if f.ty().is_shaped(ir) => f.map_numbers(&|x| Some(x[0].read(false))),

@@ -14,7 +14,8 @@ use super::{FastMath, OpKind, RoundingMode};
 pub(super) static UNARY: Fold = Fold(|ir, op, constants| unary(Folding { ir, op, constants }).into());
 
 fn unary(f: Folding<'_>) -> Option<Folded> {
-    let (kind, format) = (OpKind::of(f.ir, f.op)?, f.format()?);
+    let kind = OpKind::of(f.ir, f.op)?;
+    let format = f.format()?;
     match (kind, parts(f.ir, f.operand(0), kind)) {
         (OpKind::Negf, Some([original])) => Some(original.into()),
         (OpKind::Negf, None) => f.map(&|x| format.is_signed().then(|| format.negate(x[0].float_bits()).into())),
@@ -30,12 +31,15 @@ pub(super) static BINARY: Fold = Fold(|ir, op, constants| binary(Folding { ir, o
 
 fn binary(f: Folding<'_>) -> Option<Folded> {
     use OpKind::*;
-    let (kind, format, mode) = (OpKind::of(f.ir, f.op)?, f.format()?, rounding(f.ir, f.op));
+    let kind = OpKind::of(f.ir, f.op)?;
+    let format = f.format()?;
+    let mode = rounding(f.ir, f.op);
     let chooses = !matches!(kind, Addf | Subf | Mulf | Divf | Remf);
     if chooses && f.operand(0) == f.operand(1) {
         return Some(f.operand(0).into());
     }
-    let (flags, mut gives_zero) = (fastmath(f.ir, f.op), false);
+    let flags = fastmath(f.ir, f.op);
+    let mut gives_zero = false;
     if let Some(rhs) = f.number(1).map(|rhs| widen(format, &rhs)) {
         let is_neutral = match kind {
             Addf | Subf if flags.contains(FastMath::NSZ) => rhs.is_zero(),
@@ -56,7 +60,8 @@ fn binary(f: Folding<'_>) -> Option<Folded> {
 }
 
 fn compute(kind: OpKind, format: FloatFormat, mode: RoundingMode, lhs: &Int, rhs: &Int) -> Option<BigInt> {
-    let (a, b) = (widen(format, lhs), widen(format, rhs));
+    let a = widen(format, lhs);
+    let b = widen(format, rhs);
     rounded(format, mode, &|round| match kind {
         OpKind::Addf => a.add_r(b, round),
         OpKind::Subf => a.sub_r(b, round),
@@ -68,7 +73,8 @@ fn compute(kind: OpKind, format: FloatFormat, mode: RoundingMode, lhs: &Int, rhs
 
 fn choose(kind: OpKind, format: FloatFormat, lhs: &Int, rhs: &Int) -> Option<BigInt> {
     use OpKind::*;
-    let (a, b) = (widen(format, lhs), widen(format, rhs));
+    let a = widen(format, lhs);
+    let b = widen(format, rhs);
     let takes_rhs = match (a.is_nan(), b.is_nan()) {
         (false, false) => {
             let is_less = if a == b { a.is_negative() && !b.is_negative() } else { a < b };

@@ -32,7 +32,8 @@ fn is_signed(kind: OpKind) -> bool {
 /// The result of an op of this kind, of which the low bits count, unless it is undefined or poison.
 pub(super) fn compute(kind: OpKind, lhs: &Int, rhs: &Int) -> Option<BigInt> {
     use OpKind::*;
-    let (a, b) = (lhs.read(is_signed(kind)), rhs.read(is_signed(kind)));
+    let a = lhs.read(is_signed(kind));
+    let b = rhs.read(is_signed(kind));
     let shift = || u32::try_from(rhs.unsigned()).ok().filter(|&shift| shift < lhs.width());
     Some(match kind {
         Addi => a + b,
@@ -49,7 +50,8 @@ pub(super) fn compute(kind: OpKind, lhs: &Int, rhs: &Int) -> Option<BigInt> {
         Remui | Remsi => a % b,
         _ if is_signed(kind) && rhs.is_all_ones() && *lhs == Int::extreme(lhs.width(), true, false) => return None,
         _ => {
-            let (is_inexact, is_negative) = (!(&a % &b).is_zero(), a.is_negative() != b.is_negative());
+            let is_inexact = !(&a % &b).is_zero();
+            let is_negative = a.is_negative() != b.is_negative();
             match kind {
                 Ceildivui | Ceildivsi if is_inexact && !is_negative => a / b + 1,
                 Floordivsi if is_inexact && is_negative => a / b - 1,
@@ -95,7 +97,9 @@ fn other([first, second]: [Value; 2], known: Value) -> Option<Value> {
 /// Folds an op by what made its operands.
 fn by_shape(f: Folding<'_>, kind: OpKind) -> Option<Folded> {
     use OpKind::*;
-    let (ir, lhs, rhs) = (f.ir, f.operand(0), f.operand(1));
+    let ir = f.ir;
+    let lhs = f.operand(0);
+    let rhs = f.operand(1);
     let either_way = |find: &dyn Fn(Value, Value) -> Option<Value>| find(lhs, rhs).or_else(|| find(rhs, lhs));
     let complement = |x, y| {
         let [inverted, mask] = parts(ir, x, Xori)?;
@@ -131,7 +135,8 @@ pub(super) static EXTENDED: Fold = Fold(|ir, op, constants| extended(Folding { i
 
 fn extended(f: Folding<'_>) -> Option<Folded> {
     use OpKind::*;
-    let (ir, kind) = (f.ir, OpKind::of(f.ir, f.op)?);
+    let ir = f.ir;
+    let kind = OpKind::of(f.ir, f.op)?;
     let high_type = f.op.results(ir)[1].ty(ir);
     let fits = |low| Some(Folded::Into(smallvec![low, FoldResult::Attr(splat(ir, high_type, 0)?)]));
     match (kind, f.number(1)) {

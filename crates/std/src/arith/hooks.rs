@@ -50,7 +50,8 @@ pub fn print_select_types(p: &mut Printer<'_>, args: &PrintArgs<'_>) {
 }
 
 pub fn verify_select(ir: &Ir, op: SelectOp) -> Result<()> {
-    let (condition, wanted) = (op.condition(ir).ty(ir), op.result(ir).ty(ir).with_element(ir, Type::I1));
+    let condition = op.condition(ir).ty(ir);
+    let wanted = op.result(ir).ty(ir).with_element(ir, Type::I1);
     ensure!(
         condition == Type::I1 || condition == wanted,
         "the condition must be i1 or have the shape of the result, but is {}",
@@ -76,7 +77,8 @@ pub fn verify_cast_shape(ir: &Ir, op: Op) -> Result<()> {
 
 fn verify_elements(ir: &Ir, op: Op, relation: &str, holds: impl Fn(Type, Type) -> bool) -> Result<()> {
     let (from, to) = cast_types(ir, op);
-    let (from, to) = (from.element(ir), to.element(ir));
+    let from = from.element(ir);
+    let to = to.element(ir);
     ensure!(holds(from, to), "cannot cast {} to {}: {relation}", from.display(ir), to.display(ir));
     Ok(())
 }

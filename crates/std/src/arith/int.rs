@@ -144,7 +144,8 @@ pub(crate) fn map_numbers(
     }
     let sources: SmallVec<[_; 3]> = operands.iter().map(|&attr| Elements::of(cx, attr?)).collect::<Option<_>>()?;
     let is_splat = sources.iter().all(|source| matches!(source, Elements::Same(_)));
-    let (count, width) = (if is_splat { 1 } else { ty.element_count(cx)? as u64 }, element_width(cx, ty));
+    let count = if is_splat { 1 } else { ty.element_count(cx)? as u64 };
+    let width = element_width(cx, ty);
     let mut bytes = Vec::new();
     for index in 0..count {
         let numbers: SmallVec<[Int; 3]> = sources.iter().map(|source| source.get(index)).collect::<Option<_>>()?;

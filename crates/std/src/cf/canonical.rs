@@ -29,7 +29,8 @@ fn replace_by_branch(rewriter: &mut Rewriter<'_>, op: Op, operands: &[Value], ta
 }
 
 fn take_successor(rewriter: &mut Rewriter<'_>, op: Op, index: usize) -> Result<Outcome> {
-    let (operands, target) = (operands_for(rewriter, op, index).to_vec(), op.successors(rewriter)[index]);
+    let operands = operands_for(rewriter, op, index).to_vec();
+    let target = op.successors(rewriter)[index];
     replace_by_branch(rewriter, op, &operands, target)
 }
 
@@ -45,7 +46,8 @@ fn is_argument_of(ir: &Ir, value: Value, block: Block) -> bool {
 }
 
 fn merge_only_successor(rewriter: &mut Rewriter<'_>, op: BranchOp) -> Result<Outcome> {
-    let (target, operands) = (op.dest(rewriter), op.dest_operands(rewriter).to_vec());
+    let target = op.dest(rewriter);
+    let operands = op.dest_operands(rewriter).to_vec();
     let Some(block) = op.parent_block(rewriter).filter(|&block| block != target && target.branch_count(rewriter) == 1)
     else {
         return Ok(Outcome::Unchanged);
@@ -69,7 +71,8 @@ fn skip_forwarding_blocks(rewriter: &mut Rewriter<'_>, op: Op) -> Result<Outcome
         return Ok(Outcome::Unchanged);
     };
     for index in 0..op.successors(rewriter).len() {
-        let (ir, mut successors) = (&**rewriter, op.successors(rewriter).to_vec());
+        let ir = &**rewriter;
+        let mut successors = op.successors(rewriter).to_vec();
         let block = successors[index];
         let mut seen = std::collections::HashSet::new();
         let mut chain =
@@ -99,8 +102,10 @@ fn take_known_branch(rewriter: &mut Rewriter<'_>, op: Op) -> Result<Outcome> {
 
 /// Both ways lead to one block, so only its arguments depend on the condition.
 fn select_operands(rewriter: &mut Rewriter<'_>, op: CondBranchOp) -> Result<Outcome> {
-    let (target, condition) = (op.true_dest(rewriter), op.condition(rewriter));
-    let (on_true, on_false) = (op.true_dest_operands(rewriter).to_vec(), op.false_dest_operands(rewriter).to_vec());
+    let target = op.true_dest(rewriter);
+    let condition = op.condition(rewriter);
+    let on_true = op.true_dest_operands(rewriter).to_vec();
+    let on_false = op.false_dest_operands(rewriter).to_vec();
     if target != op.false_dest(rewriter) || on_true != on_false && target.branch_count(rewriter) > 2 {
         return Ok(Outcome::Unchanged);
     }
@@ -128,7 +133,8 @@ fn repeat_predecessors_choice(rewriter: &mut Rewriter<'_>, op: CondBranchOp) -> 
 
 /// In a block that only one way of the branch leads to, the condition is known.
 fn propagate_truth(rewriter: &mut Rewriter<'_>, op: CondBranchOp) -> Result<Outcome> {
-    let (condition, revision) = (op.condition(rewriter), rewriter.revision());
+    let condition = op.condition(rewriter);
+    let revision = rewriter.revision();
     for (target, truth) in [(op.true_dest(rewriter), true), (op.false_dest(rewriter), false)] {
         let is_there = |ir: &Ir, user: Op| user.parent_block(ir) == Some(target);
         if target.branch_count(rewriter) == 1 && condition.users(rewriter).any(|user| is_there(rewriter, user)) {
@@ -140,8 +146,9 @@ fn propagate_truth(rewriter: &mut Rewriter<'_>, op: CondBranchOp) -> Result<Outc
 }
 
 fn drop_default_cases(rewriter: &mut Rewriter<'_>, op: SwitchOp) -> Result<Outcome> {
-    let (flag, default, operands) =
-        (op.flag(rewriter), op.default_destination(rewriter), op.default_operands(rewriter).to_vec());
+    let flag = op.flag(rewriter);
+    let default = op.default_destination(rewriter);
+    let operands = op.default_operands(rewriter).to_vec();
     let mut cases = op.cases(rewriter);
     cases.retain(|case| case.destination != default || case.operands != operands);
     if cases.len() == op.case_destinations(rewriter).len() {

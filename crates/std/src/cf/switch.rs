@@ -69,7 +69,8 @@ fn positions(ir: &Ir, op: Op, successor: usize) -> Range<usize> {
 
 fn set_operands(ir: &mut Ir, op: Op, successor: usize, values: &[Value]) -> Result<()> {
     let Some(case) = successor.checked_sub(1) else { return ir.set_group(op, 1, values) };
-    let (old, switch) = (positions(ir, op, successor), SwitchOp::wrap(op));
+    let old = positions(ir, op, successor);
+    let switch = SwitchOp::wrap(op);
     let first = op.operands(ir).len() - switch.case_operands(ir).len();
     let operands = [&op.operands(ir)[first..old.start], values, &op.operands(ir)[old.end..]].concat();
     let mut sizes = switch.case_operand_segments(ir).to_vec();
@@ -89,7 +90,8 @@ fn choose(ir: &Ir, op: Op, constants: &[Option<Attr>]) -> Option<usize> {
 pub static BRANCH: Branch = Branch { operands: positions, set_operands, choose };
 
 pub fn verify(ir: &Ir, op: SwitchOp) -> Result<()> {
-    let (sizes, count) = (op.case_operand_segments(ir), op.case_destinations(ir).len());
+    let sizes = op.case_operand_segments(ir);
+    let count = op.case_destinations(ir).len();
     let is_split =
         sizes.iter().all(|&size| size >= 0) && sizes.iter().sum::<i64>() == op.case_operands(ir).len() as i64;
     ensure!(
@@ -100,8 +102,8 @@ pub fn verify(ir: &Ir, op: SwitchOp) -> Result<()> {
         ensure!(count == 0, "its cases need 'case_values'");
         return Ok(());
     };
-    let (ty, flag_type) =
-        (values.ty(ir).filter(|_| values.as_dense(ir).is_some()).unwrap_or(Type::NONE), op.flag(ir).ty(ir));
+    let ty = values.ty(ir).filter(|_| values.as_dense(ir).is_some()).unwrap_or(Type::NONE);
+    let flag_type = op.flag(ir).ty(ir);
     ensure!(
         ty.element(ir) == flag_type,
         "its case values must be dense elements of the flag's type {}",
@@ -123,8 +125,12 @@ fn parse_target(parser: &mut Parser<'_>, args: &mut ParseArgs<'_>, first: usize)
     let operands: Vec<Operand> = parser.collect(Delimiter::None, Parser::operand)?;
     let types: Types = parser.expect(Tok::Colon).and_then(|()| parser.types())?;
     ensure!(operands.len() == types.len(), "there are {} operands but {} types for them", operands.len(), types.len());
-    operands.iter().for_each(|&operand| args.push_operand(first + 1, operand));
-    types.into_iter().for_each(|ty| args.push_type(first + 2, ty));
+    for &operand in operands.iter() {
+        args.push_operand(first + 1, operand);
+    }
+    for ty in types {
+        args.push_type(first + 2, ty);
+    }
     parser.expect(Tok::RParen).map(|()| operands.len())
 }
 
@@ -134,7 +140,8 @@ pub fn parse_cases(parser: &mut Parser<'_>, args: &mut ParseArgs<'_>) -> Result<
     parser.expect_keyword("default")?;
     parser.expect(Tok::Colon)?;
     parse_target(parser, args, 1)?;
-    let (mut values, mut sizes) = (Vec::new(), Vec::new());
+    let mut values = Vec::new();
+    let mut sizes = Vec::new();
     while parser.eat(Tok::Comma) {
         // A number that does not fit its type wraps around, but one of a wide type may not fit an `i64`.
         let width = flag_type.bit_width(parser);
@@ -145,7 +152,9 @@ pub fn parse_cases(parser: &mut Parser<'_>, args: &mut ParseArgs<'_>) -> Result<
         parser.expect(Tok::Colon)?;
         sizes.push(parse_target(parser, args, 5)?);
     }
-    case_values(parser, flag_type, &values)?.into_iter().for_each(|values| args.set_attr(4, values));
+    if let Some(values) = case_values(parser, flag_type, &values)? {
+        args.set_attr(4, values);
+    }
     args.set_attr(8, parser.segment_sizes(sizes));
     Ok(())
 }
@@ -168,7 +177,8 @@ pub fn has_other_list_type(ir: &Ir, op: SwitchOp) -> bool {
 }
 
 pub fn print_cases(printer: &mut Printer<'_>, args: &PrintArgs<'_>) {
-    let (ir, op) = (printer.ir(), SwitchOp::wrap(args.op));
+    let ir = printer.ir();
+    let op = SwitchOp::wrap(args.op);
     printer.write("  default: ");
     print_target(printer, op.default_destination(ir), op.default_operands(ir));
     for case in op.cases(ir) {

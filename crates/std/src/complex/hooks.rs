@@ -59,7 +59,9 @@ pub static FOLD: Fold = Fold(|ir, op, constants| fold(ir, op, constants).into())
 
 fn fold(ir: &Ir, op: Op, constants: &[Option<Attr>]) -> Option<Folded> {
     use OpKind::*;
-    let (kind, lhs, rhs) = (OpKind::of(ir, op)?, op.operands(ir)[0], *op.operands(ir).last()?);
+    let kind = OpKind::of(ir, op)?;
+    let lhs = op.operands(ir)[0];
+    let rhs = *op.operands(ir).last()?;
     let made =
         |value: Value, kind| Some(value.defining_op(ir).filter(|&op| OpKind::of(ir, op) == Some(kind))?.operands(ir));
     let parts = |index: usize| constants[index]?.as_array(ir);

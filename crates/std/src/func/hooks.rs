@@ -83,8 +83,12 @@ pub fn parse_callee_type(parser: &mut Parser<'_>, args: &mut ParseArgs<'_>) -> R
     let ty = parser.ty()?;
     let Some((inputs, results)) = ty.as_function(parser) else { bail!("{} is no function type", ty.display(parser)) };
     args.push_type(0, ty);
-    inputs.iter().for_each(|&input| args.push_type(1, input));
-    results.iter().for_each(|&result| args.push_type(2, result));
+    for &input in inputs.iter() {
+        args.push_type(1, input);
+    }
+    for &result in results.iter() {
+        args.push_type(2, result);
+    }
     Ok(())
 }
 
@@ -98,7 +102,8 @@ fn call_directly(rewriter: &mut Rewriter<'_>, call: CallIndirectOp) -> Result<Ou
     let Some(constant) = call.callee(rewriter).producer::<ConstantOp>(rewriter) else {
         return Ok(Outcome::Unchanged);
     };
-    let (callee, types) = (constant.value(rewriter), call.result_types(rewriter).collect::<Types>());
+    let callee = constant.value(rewriter);
+    let types = call.result_types(rewriter).collect::<Types>();
     let operands = call.callee_operands(rewriter).to_vec();
     let direct = super::call_by_name(&mut rewriter.before(call), &types, callee, &operands)?;
     let results = direct.results(rewriter).to_vec();

@@ -73,6 +73,7 @@ pub fn donate(ir: &mut Ir, function: FuncOp, argument: usize, result: usize) -> 
 pub fn call(builder: &mut Builder<'_>, callee: FuncOp, operands: &[Value]) -> Result<Vec<Value>> {
     builder.check(&[*callee])?;
     let function = Function::of(builder, callee).ok_or_else(|| error!("the callee has no body region"))?;
-    let (name, outputs) = (function.name(builder), Types::from(function.outputs(builder)));
+    let name = function.name(builder);
+    let outputs = Types::from(function.outputs(builder));
     Ok(call_by_name(builder, &outputs, name, operands)?.results(builder).to_vec())
 }

@@ -20,7 +20,8 @@ pub(super) static ON_INTS: Fold = Fold(|ir, op, constants| {
 });
 
 fn on_ints(kind: OpKind, x: &[Int]) -> Option<BigInt> {
-    let (bits, width) = (x[0].unsigned(), u64::from(x[0].width()));
+    let bits = x[0].unsigned();
+    let width = u64::from(x[0].width());
     Some(match kind {
         Absi => x[0].signed().abs(),
         Ctlz => (width - bits.bits()).into(),
@@ -42,7 +43,8 @@ fn on_ints(kind: OpKind, x: &[Int]) -> Option<BigInt> {
 pub(super) static ON_FLOATS: Fold = Fold(|ir, op, constants| on_floats(Folding { ir, op, constants }).into());
 
 fn on_floats(f: Folding<'_>) -> Option<Folded> {
-    let (kind, format) = (OpKind::of(f.ir, f.op)?, f.format()?);
+    let kind = OpKind::of(f.ir, f.op)?;
+    let format = f.format()?;
     let exactly = |compute: &dyn Fn(Quad, &[Int]) -> Quad| {
         f.map(&|x| narrow(format, compute(widen(format, &x[0]), x), RoundingMode::ToNearestEven))
     };
@@ -88,7 +90,8 @@ fn approximate(kind: OpKind, format: FloatFormat, operands: &[Int]) -> Option<Bi
     }
     macro_rules! in_type {
         ($float:ty) => {{
-            let (x, y) = (x as $float, y as $float);
+            let x = x as $float;
+            let y = y as $float;
             match kind {
                 Sin => x.sin(),
                 Cos => x.cos(),

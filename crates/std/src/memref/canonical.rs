@@ -122,7 +122,8 @@ fn load_size_of_reshape(rw: &mut Rewriter<'_>, op: DimOp) -> Result<Outcome> {
 
 /// The offset, sizes and strides that the type of `memref` states.
 fn stated(ir: &Ir, memref: Value) -> Option<Extents> {
-    let (shape, layout) = (buffer(ir, memref).shape, buffer(ir, memref).strides()?);
+    let shape = buffer(ir, memref).shape;
+    let layout = buffer(ir, memref).strides()?;
     Some([&[layout.offset], shape, &layout.steps].concat().into())
 }
 
@@ -135,7 +136,9 @@ fn use_known_metadata(rw: &mut Rewriter<'_>, op: ExtractStridedMetadataOp) -> Re
     }
     let source =
         op.source(rw).producer::<CastOp>(rw).map(|cast| cast.source(rw)).filter(|&source| stated(rw, source).is_some());
-    source.into_iter().for_each(|source| rw.set_operand(op, 0, source));
+    if let Some(source) = source {
+        rw.set_operand(op, 0, source);
+    }
     Ok((!known.is_empty() || source.is_some()).into())
 }
 
@@ -148,7 +151,8 @@ fn reinterpret_whole_source(rw: &mut Rewriter<'_>, op: ReinterpretCastOp) -> Res
             list.map(|(known, item)| if known == DYNAMIC { item } else { Mixed::Static(known) }).collect::<MixedList>(),
         )
     };
-    let (source, old) = (parts.source(rw), parts.results(rw)[1..].iter().copied().map(Mixed::Dynamic).collect());
+    let source = parts.source(rw);
+    let old = parts.results(rw)[1..].iter().copied().map(Mixed::Dynamic).collect();
     let new = window_parts(rw, *op).into_iter().flat_map(|list| folded(rw, list, i64::MIN)).collect();
     if refined(source, old) == refined(op.result(rw), new) {
         return replace_cast(rw, *op, |_| Ok(source));
@@ -201,7 +205,9 @@ fn subview_before_cast(rw: &mut Rewriter<'_>, op: SubviewOp) -> Result<Outcome> 
 }
 
 fn skip_whole_subview(rw: &mut Rewriter<'_>, op: SubviewOp) -> Result<Outcome> {
-    let ([offsets, sizes, strides], (source, result), value) = (window_parts(rw, *op), ends(rw, *op), op.source(rw));
+    let [offsets, sizes, strides] = window_parts(rw, *op);
+    let (source, result) = ends(rw, *op);
+    let value = op.source(rw);
     let has_sizes = folded(rw, sizes, 0).into_iter().eq(source.shape.iter().copied().map(Mixed::Static));
     if has_sizes && source.shape.len() == result.shape.len() && is_all(rw, offsets, 0) && is_all(rw, strides, 1) {
         return replace_cast(rw, *op, |_| Ok(value));
@@ -237,13 +243,17 @@ fn merge_regroupings(rw: &mut Rewriter<'_>, op: Op) -> Result<Outcome> {
     let Some(inner) = op.operands(rw)[0].defining_op(rw).filter(|&inner| is_regrouping(rw, inner)) else {
         return Ok(Outcome::Unchanged);
     };
-    let ((first, middle), (_, last)) = (ends(rw, inner), ends(rw, op));
-    let (source, ty, expands) = (inner.operands(rw)[0], op.results(rw)[0].ty(rw), last.shape.len() > first.shape.len());
-    let (near_first, near_last) = ((grouping_of(rw, inner)?, first.shape), (grouping_of(rw, op)?, last.shape));
+    let (first, middle) = ends(rw, inner);
+    let (_, last) = ends(rw, op);
+    let source = inner.operands(rw)[0];
+    let ty = op.results(rw)[0].ty(rw);
+    let expands = last.shape.len() > first.shape.len();
+    let near_first = (grouping_of(rw, inner)?, first.shape);
+    let near_last = (grouping_of(rw, op)?, last.shape);
     let (coarse, fine) = if expands { (near_first, near_last) } else { (near_last, near_first) };
     let grouping = Grouping::through(coarse, middle.shape, fine);
-    let (sizes, is_contiguous) =
-        (output_shape(rw, op).filter(|_| expands), [first, middle, last].iter().all(|it| it.has_identity_layout()));
+    let sizes = output_shape(rw, op).filter(|_| expands);
+    let is_contiguous = [first, middle, last].iter().all(|it| it.has_identity_layout());
     let Some(grouping) =
         grouping.filter(|_| is_contiguous && expands == sizes.is_some() && first.shape.len() != last.shape.len())
     else {
@@ -274,13 +284,16 @@ fn regroup_before_cast(rw: &mut Rewriter<'_>, op: Op) -> Result<Outcome> {
 
 fn view_with_constants(rw: &mut Rewriter<'_>, op: ViewOp) -> Result<Outcome> {
     let Some((ty, rest)) = with_constant_sizes(rw, op.result(rw), op.sizes(rw)) else { return Ok(Outcome::Unchanged) };
-    let (source, shift) = (op.source(rw), op.byte_shift(rw));
+    let source = op.source(rw);
+    let shift = op.byte_shift(rw);
     replace_cast(rw, *op, |builder| super::view(builder, ty, source, shift, &rest))
 }
 
 fn view_before_cast(rw: &mut Rewriter<'_>, op: ViewOp) -> Result<Outcome> {
     let source = op.source(rw).producer::<CastOp>(rw).map(|cast| cast.source(rw));
     let source = source.filter(|&source| buffer(rw, source).is_ranked && buffer(rw, source).has_identity_layout());
-    source.into_iter().for_each(|source| rw.set_operand(op, 0, source));
+    if let Some(source) = source {
+        rw.set_operand(op, 0, source);
+    }
     Ok(source.is_some().into())
 }

@@ -19,7 +19,8 @@ fn uncast(ir: &Ir, value: Value) -> Option<Value> {
 pub(super) fn more_static(ir: &Ir, value: Value) -> Option<Value> {
     let source = uncast(ir, value)?;
     let extents = |buffer: Buffer<'_>| Some([buffer.shape, &buffer.strides()?.all()].concat());
-    let (old, new) = (extents(buffer(ir, source))?, extents(buffer(ir, value))?);
+    let old = extents(buffer(ir, source))?;
+    let new = extents(buffer(ir, value))?;
     old.iter().zip(new).all(|(&old, new)| old != DYNAMIC || new == DYNAMIC).then_some(source)
 }
 
@@ -86,7 +87,8 @@ pub(super) static RANK: Fold =
     Fold(|ir, op, _| op.operands(ir)[0].ty(ir).rank(ir).map(|rank| index_attr(ir, rank as i64)).into());
 
 pub(super) static DIM: Fold = Fold(|ir, op, _| {
-    let (source, index) = (op.operands(ir)[0], op.operands(ir)[1]);
+    let source = op.operands(ir)[0];
+    let index = op.operands(ir)[1];
     let Some(dim) = constant_index(ir, index).filter(|&dim| dim < buffer(ir, source).shape.len()) else {
         return Folded::No;
     };
@@ -177,7 +179,8 @@ fn undone(ir: &Ir, op: Op) -> Option<Value> {
         .defining_op(ir)
         .filter(|&inner| views::is_regrouping(ir, inner) && twin(ir, op).is_none())?;
     let original = Some(inner.operands(ir)[0]).filter(|original| original.ty(ir) == op.results(ir)[0].ty(ir))?;
-    let (grouping, (middle, result)) = (grouping_of(ir, op).ok()?, ends(ir, op));
+    let grouping = grouping_of(ir, op).ok()?;
+    let (middle, result) = ends(ir, op);
     // Two dynamic sizes that were merged could be split another way.
     let is_determined =
         middle.shape.len() > result.shape.len() || grouping.split(result.shape).all(|group| dynamic_count(group) < 2);

@@ -29,7 +29,8 @@ pub fn print_alloca_scope(printer: &mut Printer<'_>, op: Op) {
 }
 
 pub fn parse_global_value(parser: &mut Parser<'_>, attrs: &mut [Option<Attr>]) -> Result<()> {
-    let (start, ty) = (parser.offset(), parser.ty()?);
+    let start = parser.offset();
+    let ty = parser.ty()?;
     let Some(shape) = ty.shape(parser.cx()).filter(|_| ty.has_static_shape(parser)) else {
         return Err(parser.error_at(start, "a global must be a memref with a static shape"));
     };
@@ -43,7 +44,9 @@ pub fn parse_global_value(parser: &mut Parser<'_>, attrs: &mut [Option<Attr>]) -
 }
 
 pub fn print_global_value(printer: &mut Printer<'_>, attrs: &[Option<Attr>]) {
-    attrs[0].into_iter().for_each(|ty| printer.attr(ty));
+    if let Some(ty) = attrs[0] {
+        printer.attr(ty);
+    }
     match attrs[1] {
         Some(Attr::UNIT) => printer.write(" = uninitialized"),
         Some(value) => {
@@ -102,7 +105,9 @@ fn print_indexed(printer: &mut Printer<'_>, values: &[Value]) {
 }
 
 pub fn parse_generic_atomic(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
-    let (memref, indices, ty) = (parser.operand()?, parser.operands(Delimiter::Square)?, parser.colon_type()?);
+    let memref = parser.operand()?;
+    let indices = parser.operands(Delimiter::Square)?;
+    let ty = parser.colon_type()?;
     state.operands.push(parser.resolve(memref, ty)?);
     parser.resolve_all(&indices, &vec![Type::INDEX; indices.len()], &mut state.operands)?;
     state.result_types.push(ty.element(parser));
@@ -122,7 +127,8 @@ pub fn print_generic_atomic(printer: &mut Printer<'_>, op: Op) {
 }
 
 pub fn parse_dma_start(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
-    let (mut operands, mut buffers) = (Vec::new(), Vec::new());
+    let mut operands = Vec::new();
+    let mut buffers = Vec::new();
     parser.list(Delimiter::None, |parser| {
         operands.push(parser.operand()?);
         if parser.peek() == Tok::LSquare {
@@ -133,12 +139,15 @@ pub fn parse_dma_start(parser: &mut Parser<'_>, state: &mut OpState) -> Result<(
     })?;
     parser.attr_dict(state)?;
     parser.expect(Tok::Colon)?;
-    let (start, buffer_types) = (parser.offset(), parser.types()?);
+    let start = parser.offset();
+    let buffer_types = parser.types()?;
     if buffers.len() != 3 || buffer_types.len() != 3 {
         return Err(parser.error_at(start, "there must be three buffers with indices, and their three types"));
     }
     let mut types = vec![Type::INDEX; operands.len()];
-    buffers.into_iter().zip(buffer_types).for_each(|(position, ty)| types[position] = ty);
+    for (position, ty) in buffers.into_iter().zip(buffer_types) {
+        types[position] = ty;
+    }
     parser.resolve_all(&operands, &types, &mut state.operands)
 }
 

@@ -73,7 +73,8 @@ pub fn global(ir: &Ir, op: GlobalOp) -> Result<()> {
 }
 
 pub fn get_global(verifier: &Verifier<'_>, op: GetGlobalOp) -> Result<()> {
-    let (ir, name) = (verifier.ir(), op.attr(verifier, "name").and_then(|name| name.as_flat_symbol(verifier)));
+    let ir = verifier.ir();
+    let name = op.attr(verifier, "name").and_then(|name| name.as_flat_symbol(verifier));
     let Some(global) = name.and_then(|name| verifier.lookup(op, name)?.cast::<GlobalOp>(ir)) else {
         bail!("there is no global @{}", name.map_or("", |name| name.as_str(ir)));
     };
@@ -91,7 +92,8 @@ pub fn indices(ir: &Ir, op: Op) -> Result<()> {
 }
 
 pub fn atomic_rmw(ir: &Ir, op: AtomicRmwOp) -> Result<()> {
-    let (kind, is_float) = (op.kind(ir), op.value(ir).ty(ir).as_float(ir).is_some());
+    let kind = op.kind(ir);
+    let is_float = op.value(ir).ty(ir).as_float(ir).is_some();
     let wants_float = kind.keyword().ends_with('f');
     ensure!(
         kind == AtomicRmwKind::Assign || is_float == wants_float,

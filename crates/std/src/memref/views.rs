@@ -59,7 +59,8 @@ pub fn check_castable(from: Buffer<'_>, to: Buffer<'_>) -> Result<()> {
     let same_shape = from.shape.len() == to.shape.len() && from.shape.iter().zip(to.shape).all(|(&a, &b)| agree(a, b));
     ensure!(same_shape, "a cast keeps the shape");
     if from.layout != to.layout {
-        let (old, new) = (strides_of(from)?, strides_of(to)?);
+        let old = strides_of(from)?;
+        let new = strides_of(to)?;
         let step_agrees =
             |dim: usize| from.shape[dim] == 1 || to.shape[dim] == 1 || agree(old.steps[dim], new.steps[dim]);
         ensure!(
@@ -172,7 +173,8 @@ pub fn grouping_of(ir: &Ir, op: Op) -> Result<Grouping> {
 }
 
 pub fn verify_expand(ir: &Ir, op: ExpandShapeOp) -> Result<()> {
-    let ((source, result), grouping) = (ends(ir, *op), grouping_of(ir, *op)?);
+    let (source, result) = ends(ir, *op);
+    let grouping = grouping_of(ir, *op)?;
     ensure!(source.shape.len() <= result.shape.len(), "the result cannot have a lower rank than the source");
     grouping.check(source.shape, result.shape)?;
     let wanted = expanded_type(ir, op.src(ir).ty(ir), &grouping, result.shape)?;
@@ -185,7 +187,8 @@ pub fn verify_expand(ir: &Ir, op: ExpandShapeOp) -> Result<()> {
 }
 
 pub fn verify_collapse(ir: &Ir, op: CollapseShapeOp) -> Result<()> {
-    let ((source, result), grouping) = (ends(ir, *op), grouping_of(ir, *op)?);
+    let (source, result) = ends(ir, *op);
+    let grouping = grouping_of(ir, *op)?;
     ensure!(source.shape.len() >= result.shape.len(), "the result cannot have a higher rank than the source");
     grouping.check(result.shape, source.shape)?;
     let wanted = collapsed_type(ir, op.src(ir).ty(ir), &grouping, result.shape)?;

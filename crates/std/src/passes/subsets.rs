@@ -163,7 +163,8 @@ fn hoist(ir: &mut Ir, op: ForOp, position: usize, extraction: Op, insertion: Op)
     ir.set_operands(op, &[op.operands(ir), &[part]].concat());
     ir.add_results(op, &[ty]);
 
-    let (whole, last_part) = (op.results(ir)[position], op.results(ir)[op.results(ir).len() - 1]);
+    let whole = op.results(ir)[position];
+    let last_part = op.results(ir)[op.results(ir).len() - 1];
     let written = insertion.results(ir)[0];
     ir.replace_all_uses(written, destination);
     ir.replace_all_uses(whole, written);

@@ -84,7 +84,8 @@ fn inline_blocks(rewriter: &mut Rewriter<'_>, op: ExecuteRegionOp) -> Result<Out
             rewriter.erase(end)?;
         }
     }
-    let (types, loc) = (op.result_types(rewriter).collect::<Vec<Type>>(), op.loc(rewriter));
+    let types = op.result_types(rewriter).collect::<Vec<Type>>();
+    let loc = op.loc(rewriter);
     let results: Vec<Value> = types.into_iter().map(|ty| rewriter.add_argument(after, ty, loc)).collect();
     rewriter.replace(op, &results).map(|()| Outcome::Changed)
 }

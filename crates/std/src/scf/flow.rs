@@ -57,7 +57,8 @@ pub static WHILE: RegionFlow = RegionFlow(|ir, op, from, constants| {
 });
 
 pub static FOR: RegionFlow = RegionFlow(|ir, op, from, constants| {
-    let (runs, skipped) = (constants.and_then(|_| trip_count(ir, ForOp::wrap(op))), if from == op { 3 } else { 0 });
+    let runs = constants.and_then(|_| trip_count(ir, ForOp::wrap(op)));
+    let skipped = if from == op { 3 } else { 0 };
     let (may_enter, may_leave) = match (runs, from == op) {
         (Some(0), true) | (Some(1), false) => (false, true),
         (Some(_), true) => (true, false),

@@ -86,7 +86,8 @@ fn is_backward(ir: &Ir, step: Value) -> bool {
 /// A step below one is an error only if the loop runs, but the verifier refuses it once it is a constant. As the
 /// result of a region it is as unknown as before the transform.
 pub static HIDE_STEPS: Repair = Repair(|ir, op| {
-    let (steps, loc) = (op.group_range(ir, Group::Operand(2)).unwrap_or_default(), op.loc(ir));
+    let steps = op.group_range(ir, Group::Operand(2)).unwrap_or_default();
+    let loc = op.loc(ir);
     for index in steps {
         let step = op.operands(ir)[index];
         if is_backward(ir, step) {
@@ -109,7 +110,8 @@ pub fn verify_parallel(ir: &Ir, op: ParallelOp) -> Result<()> {
     let Some(reduce) = end_of(ir, op.region(ir)).filter(|end| end.is::<ReduceOp>(ir)) else {
         bail!("its body must end with 'scf.reduce'")
     };
-    let (results, reductions) = (op.results(ir), reduce.regions(ir).len());
+    let results = op.results(ir);
+    let reductions = reduce.regions(ir).len();
     ensure!(reductions == results.len(), "has {} results but {reductions} reductions", results.len());
     types_match(ir, ("its operands", reduce.operands(ir)), ("the loop's results", results))
         .map_err(|error| reduce.blame(ir, error))?;
@@ -179,10 +181,8 @@ fn print_mixed(printer: &mut Printer<'_>, opening: &str, (numbers, operands): (&
 
 impl ForallOp {
     fn ranges(self, ir: &Ir) -> [(&[i64], &[Value]); 3] {
-        let (lower, upper) = (
-            (self.static_lower_bound(ir), self.dynamic_lower_bound(ir)),
-            (self.static_upper_bound(ir), self.dynamic_upper_bound(ir)),
-        );
+        let lower = (self.static_lower_bound(ir), self.dynamic_lower_bound(ir));
+        let upper = (self.static_upper_bound(ir), self.dynamic_upper_bound(ir));
         [lower, upper, (self.static_step(ir), self.dynamic_step(ir))]
     }
 }
@@ -210,7 +210,8 @@ pub fn parse_forall(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> 
     let types = std::iter::repeat_n(Type::INDEX, rank).chain(state.result_types.clone());
     parse_body(parser, state, &mut arguments, types)?;
     if let Some(body) = state.regions[0].entry(parser).filter(|body| body.terminator(parser).is_none()) {
-        let (mut end, region) = (OpState::new(InParallelOp::def(), state.loc), parser.empty_region());
+        let mut end = OpState::new(InParallelOp::def(), state.loc);
+        let region = parser.empty_region();
         parser.ir_mut().add_block(region, &[], state.loc);
         end.regions.push(region);
         let end = parser.ir_mut().create_op(end)?;
@@ -227,9 +228,9 @@ pub fn print_forall(printer: &mut Printer<'_>, op: ForallOp) {
     if lower.0.iter().all(|&bound| bound == 0) && step.0.iter().all(|&step| step == 1) {
         print_mixed(printer, " in (", upper);
     } else {
-        [(" = (", lower), (" to (", upper), (" step (", step)]
-            .into_iter()
-            .for_each(|(opening, list)| print_mixed(printer, opening, list));
+        for (opening, list) in [(" = (", lower), (" to (", upper), (" step (", step)] {
+            print_mixed(printer, opening, list);
+        }
     }
     print_assignments(printer, " shared_outs(", shared, op.outputs(ir));
     print_result_list(printer, op.results(ir));
@@ -238,7 +239,8 @@ pub fn print_forall(printer: &mut Printer<'_>, op: ForallOp) {
 }
 
 pub fn verify_forall(ir: &Ir, op: ForallOp) -> Result<()> {
-    let (rank, arguments) = (op.static_lower_bound(ir).len(), op.region(ir).arguments(ir));
+    let rank = op.static_lower_bound(ir).len();
+    let arguments = op.region(ir).arguments(ir);
     for ((numbers, operands), name) in op.ranges(ir).into_iter().zip(STATIC_LISTS) {
         ensure!(numbers.len() == rank, "'{name}' must have {rank} entries");
         ensure!(

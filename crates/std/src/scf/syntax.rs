@@ -38,7 +38,9 @@ pub fn parse_body(
     arguments: &mut [Argument],
     types: impl IntoIterator<Item = Type>,
 ) -> Result<()> {
-    arguments.iter_mut().zip(types).for_each(|(argument, ty)| argument.ty = ty);
+    for (argument, ty) in arguments.iter_mut().zip(types) {
+        argument.ty = ty;
+    }
     let region = parser.region(arguments)?;
     state.regions.push(region);
     parser.complete_region(state, region)
@@ -162,7 +164,8 @@ pub fn parse_for(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
 
 pub fn print_for(printer: &mut Printer<'_>, op: ForOp) {
     let ir = printer.ir();
-    let (counter, opening) = (op.induction_variable(ir), if op.unsigned_cmp(ir) { " unsigned " } else { " " });
+    let counter = op.induction_variable(ir);
+    let opening = if op.unsigned_cmp(ir) { " unsigned " } else { " " };
     for (text, value) in
         [(opening, counter), (" = ", op.lower_bound(ir)), (" to ", op.upper_bound(ir)), (" step ", op.step(ir))]
     {

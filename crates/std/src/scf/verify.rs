@@ -21,7 +21,8 @@ pub fn has_else_if_needed(ir: &Ir, op: IfOp) -> Result<()> {
 }
 
 pub fn index_switch(ir: &Ir, op: IndexSwitchOp) -> Result<()> {
-    let (cases, regions) = (op.cases(ir), op.case_regions(ir).len());
+    let cases = op.cases(ir);
+    let regions = op.case_regions(ir).len();
     ensure!(cases.len() == regions, "has {} case values but {regions} case regions", cases.len());
     let mut seen = HashSet::new();
     match cases.iter().find(|&&case| !seen.insert(case)) {
@@ -41,7 +42,8 @@ pub fn for_(ir: &Ir, op: ForOp) -> Result<()> {
 }
 
 pub fn while_(ir: &Ir, op: WhileOp) -> Result<()> {
-    let (before, after) = (op.before(ir), op.after(ir));
+    let before = op.before(ir);
+    let after = op.after(ir);
     let Some(test) = end_of(ir, before).and_then(|end| end.cast::<ConditionOp>(ir)) else {
         bail!("its first region must end with 'scf.condition'")
     };

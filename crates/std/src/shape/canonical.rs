@@ -50,7 +50,8 @@ fn static_rank(ir: &Ir, ty: Type) -> Option<i64> {
 
 /// A constant that is only ever cast to the type with its rank has that type.
 fn use_static_rank(b: &mut Builder<'_>, op: ConstShapeOp) -> Option<Value> {
-    let (sizes, result) = (op.shape(b), op.result(b));
+    let sizes = op.shape(b);
+    let result = op.result(b);
     let is_cast = |user: Op| user.is::<tensor::CastOp>(b) && Some(result_type(b, user)) == sizes.ty(b);
     if result.ty(b).shape(b) != Some(&[DYNAMIC]) || !result.users(b).all(is_cast) {
         return None;
@@ -68,7 +69,8 @@ fn skip_tensor_cast(b: &mut Builder<'_>, op: ShapeOfOp) -> Option<Value> {
 }
 
 fn shape_of_reshape(b: &mut Builder<'_>, op: ShapeOfOp) -> Option<Value> {
-    let (shape, ty) = (op.arg(b).producer::<tensor::ReshapeOp>(b)?.shape(b), result_type(b, *op));
+    let shape = op.arg(b).producer::<tensor::ReshapeOp>(b)?.shape(b);
+    let ty = result_type(b, *op);
     let fits = shape.ty(b).element(b) == Type::INDEX && shape.ty(b).has_compatible_shape(b, ty);
     fits.then(|| as_result_of(b, *op, shape))?
 }
@@ -81,7 +83,8 @@ fn shape_from_type(b: &mut Builder<'_>, op: ShapeOfOp) -> Option<Value> {
 
 fn rank_from_type(b: &mut Builder<'_>, op: RankOp) -> Option<Value> {
     let rank = op.shape(b).producer::<ShapeOfOp>(b)?.arg(b).ty(b).rank(b)?;
-    let (rank, ty) = (b.wrapping_int(Type::INDEX, rank as i64), result_type(b, *op));
+    let rank = b.wrapping_int(Type::INDEX, rank as i64);
+    let ty = result_type(b, *op);
     CONSTANTS.0(b, rank, ty)
 }
 
@@ -89,7 +92,8 @@ fn rank_from_type(b: &mut Builder<'_>, op: RankOp) -> Option<Value> {
 fn broadcast_with_rank(b: &mut Builder<'_>, op: Op) -> Option<Value> {
     (result_type(b, op).shape(b)? == [DYNAMIC]).then_some(())?;
     let rank = op.operand_types(b).try_fold(0, |highest, ty| Some(static_rank(b, ty)?.max(highest)))?;
-    let (operands, ty) = (op.operands(b).to_vec(), extents_type(b, rank));
+    let operands = op.operands(b).to_vec();
+    let ty = extents_type(b, rank);
     let exact = rebuilt_as(b, op, &operands, ty)?;
     as_result_of(b, op, exact)
 }
@@ -141,7 +145,8 @@ fn drop_scalar_shapes(b: &mut Builder<'_>, op: Op) -> Option<Value> {
     match operands.len() {
         0 | 1 if op.is::<CstrBroadcastableOp>(b) => const_witness(b, true).ok(),
         0 => {
-            let (scalar, ty) = (extents_attr(b, &[]).ok()?, result_type(b, op));
+            let scalar = extents_attr(b, &[]).ok()?;
+            let ty = result_type(b, op);
             CONSTANTS.0(b, scalar, ty)
         }
         _ => with_operands(b, op, &operands),

@@ -90,7 +90,8 @@ fn to_constant(ir: &Ir, op: Op, kind: OpKind, constants: &[Option<Attr>]) -> Opt
         Add => index(size(0)?.wrapping_add(size(1)?)),
         Mul => index(size(0)?.wrapping_mul(size(1)?)),
         Div => {
-            let (lhs, rhs) = (size(0)?, size(1)?);
+            let lhs = size(0)?;
+            let rhs = size(1)?;
             index(lhs.checked_div(rhs)? - i64::from(lhs % rhs != 0 && (lhs < 0) != (rhs < 0)))
         }
         Rank => index(shape(0)?.len() as i64),
@@ -113,7 +114,8 @@ fn to_constant(ir: &Ir, op: Op, kind: OpKind, constants: &[Option<Attr>]) -> Opt
             passes.then_some(Attr::TRUE)?
         }
         SplitAt => {
-            let (whole, at) = (shape(0)?, size(1)?);
+            let whole = shape(0)?;
+            let at = size(1)?;
             let at = usize::try_from(if at < 0 { at + whole.len() as i64 } else { at }).ok()?;
             let (head, tail) = whole.split_at_checked(at)?;
             return Some(Folded::Into([extents(head)?, extents(tail)?].map(FoldResult::Attr).into()));

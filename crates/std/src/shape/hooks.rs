@@ -108,5 +108,7 @@ pub fn print_const_shape(p: &mut Printer<'_>, op: Op) {
 }
 
 pub fn name_size(ir: &Ir, op: ConstSizeOp, namer: &mut Namer) {
-    op.results(ir).iter().for_each(|&result| namer.name(result, &format!("c{}", op.value(ir))));
+    for &result in op.results(ir).iter() {
+        namer.name(result, &format!("c{}", op.value(ir)));
+    }
 }

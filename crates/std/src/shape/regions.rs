@@ -18,7 +18,8 @@ fn parse_body(p: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
 }
 
 pub fn parse_assuming(p: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
-    let (witness, ty) = (p.operand()?, super::WitnessType::new_unchecked(p).into());
+    let witness = p.operand()?;
+    let ty = super::WitnessType::new_unchecked(p).into();
     state.operands.push(p.resolve(witness, ty)?);
     parse_body(p, state)
 }
@@ -30,7 +31,8 @@ pub fn print_assuming(p: &mut Printer<'_>, op: Op) {
 }
 
 pub fn parse_reduce(p: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
-    let (operands, shape) = (p.operands(Delimiter::Paren)?, p.colon_type()?);
+    let operands = p.operands(Delimiter::Paren)?;
+    let shape = p.colon_type()?;
     parse_body(p, state)?;
     let types: Types = [shape].iter().chain(&state.result_types).copied().collect();
     p.resolve_all(&operands, &types, &mut state.operands)

@@ -38,13 +38,15 @@ fn retyped(b: &mut Builder<'_>, op: Op, operands: &[Value], ty: Type) -> Option<
 
 /// The result of `new`, as the type that `old` has.
 fn in_place_of(b: &mut Builder<'_>, old: impl Into<Op>, new: Op) -> Option<Value> {
-    let (result, ty) = (new.results(b)[0], result_type(b, old));
+    let result = new.results(b)[0];
+    let ty = result_type(b, old);
     cast_to(b, result, ty)
 }
 
 /// Two casts are one, if the type between them claims nothing that the others do not.
 fn merge_casts(b: &mut Builder<'_>, op: CastOp) -> Option<Value> {
-    let (source, to) = (op.source(b).producer::<CastOp>(b)?.source(b), result_type(b, op));
+    let source = op.source(b).producer::<CastOp>(b)?.source(b);
+    let to = result_type(b, op);
     let known = match (source.ty(b).shape(b), to.shape(b)) {
         (Some(from), Some(to)) => Some(join_shapes(from, to)),
         (from, to) => from.or(to).map(Shape::from),
@@ -58,7 +60,8 @@ fn merge_casts(b: &mut Builder<'_>, op: CastOp) -> Option<Value> {
 }
 
 fn cast_empty(b: &mut Builder<'_>, op: CastOp) -> Option<Value> {
-    let (made, ty) = (op.source(b).producer::<EmptyOp>(b)?, result_type(b, op));
+    let made = op.source(b).producer::<EmptyOp>(b)?;
+    let ty = result_type(b, op);
     let sizes = Mixed::join(shape_of(b, made.result(b)), made.operands(b));
     let unknown = sizes.iter().zip(ty.shape(b)?).filter(|(_, size)| **size == smalti_ir::DYNAMIC);
     let values: Vec<Value> = unknown.filter_map(|(size, _)| size.value()).collect();
@@ -66,7 +69,8 @@ fn cast_empty(b: &mut Builder<'_>, op: CastOp) -> Option<Value> {
 }
 
 fn merge_bitcasts(b: &mut Builder<'_>, op: BitcastOp) -> Option<Value> {
-    let (source, ty) = (op.source(b).producer::<BitcastOp>(b)?.source(b), result_type(b, op));
+    let source = op.source(b).producer::<BitcastOp>(b)?.source(b);
+    let ty = result_type(b, op);
     source.ty(b).has_compatible_shape(b, ty).then(|| bitcast(b, ty, source).ok())?
 }
 
@@ -84,16 +88,19 @@ fn use_constant_sizes(b: &mut Builder<'_>, op: Op) -> Option<Value> {
 
 fn drop_zero_padding(b: &mut Builder<'_>, op: PadOp) -> Option<Value> {
     let lists = [folded(b, op.static_low(b), op.low(b)), folded(b, op.static_high(b), op.high(b))];
-    let (source, ty) = (op.source(b), result_type(b, op));
+    let source = op.source(b);
+    let ty = result_type(b, op);
     (!op.nofold(b) && lists.iter().flat_map(|list| &list.0).all(|&count| count == 0)).then(|| cast_to(b, source, ty))?
 }
 
 /// Constant padding goes into the attributes, and all that is known of the shape into the result's type.
 fn use_known_padding(b: &mut Builder<'_>, op: PadOp) -> Option<Value> {
-    let (low, high) = (folded(b, op.static_low(b), op.low(b)), folded(b, op.static_high(b), op.high(b)));
+    let low = folded(b, op.static_low(b), op.low(b));
+    let high = folded(b, op.static_high(b), op.high(b));
     let source = more_static(b, op.source(b)).unwrap_or(op.source(b));
     let operands: Vec<Value> = [source].iter().chain(&low.1).chain(&high.1).copied().collect();
-    let (padded, old) = (padded_shape(shape_of(b, source), &low.0, &high.0), result_type(b, op));
+    let padded = padded_shape(shape_of(b, source), &low.0, &high.0);
+    let old = result_type(b, op);
     let is_valid = padded.iter().all(|&size| size >= 0 || size == smalti_ir::DYNAMIC);
     if operands == op.operands(b) || !is_valid || !old.with_shape(b, &padded).has_compatible_shape(b, old) {
         return None;
@@ -109,7 +116,8 @@ fn use_known_padding(b: &mut Builder<'_>, op: PadOp) -> Option<Value> {
 
 /// `op`, on another tensor.
 fn with_source(b: &mut Builder<'_>, op: Op, source: Value) -> Option<Value> {
-    let (mut operands, ty) = (op.operands(b).to_vec(), result_type(b, op));
+    let mut operands = op.operands(b).to_vec();
+    let ty = result_type(b, op);
     operands[0] = source;
     retyped(b, op, &operands, ty).map(|new| new.results(b)[0])
 }
@@ -121,7 +129,8 @@ fn skip_cast(b: &mut Builder<'_>, op: Op) -> Option<Value> {
 }
 
 fn insert_before_cast(b: &mut Builder<'_>, op: InsertOp) -> Option<Value> {
-    let (dest, mut operands) = (more_static(b, op.dest(b))?, op.operands(b).to_vec());
+    let dest = more_static(b, op.dest(b))?;
+    let mut operands = op.operands(b).to_vec();
     operands[1] = dest;
     let ty = dest.ty(b);
     let new = retyped(b, *op, &operands, ty)?;
@@ -138,7 +147,8 @@ fn dim_of_destination(b: &mut Builder<'_>, op: DimOp) -> Option<Value> {
 /// An element of a generated tensor is computed on its own.
 fn extract_generated(b: &mut Builder<'_>, op: ExtractOp) -> Option<Value> {
     let body = op.tensor(b).producer::<GenerateOp>(b).filter(|made| is_effect_free(b, **made))?.body(b);
-    let (mut mapping, mut ops) = (Mapping::new(), body.ops(b).collect::<Vec<Op>>());
+    let mut mapping = Mapping::new();
+    let mut ops = body.ops(b).collect::<Vec<Op>>();
     let end = ops.pop()?;
     mapping.map_all(body.arguments(b), op.indices(b));
     for inner in ops {
@@ -150,7 +160,9 @@ fn extract_generated(b: &mut Builder<'_>, op: ExtractOp) -> Option<Value> {
 
 /// The inputs and the result of a concatenation share what each knows of the shape.
 fn use_known_shape(b: &mut Builder<'_>, op: ConcatOp) -> Option<Value> {
-    let (known, dim, old) = (infer_concat(b, op).ok()?[0], op.dim(b) as usize, result_type(b, op));
+    let known = infer_concat(b, op).ok()?[0];
+    let dim = op.dim(b) as usize;
+    let old = result_type(b, op);
     let refined = |&input: &Value| {
         let mut shape = Shape::from(known.shape(b).unwrap_or_default());
         shape[dim] = shape_of(b, input)[dim];
@@ -168,12 +180,14 @@ fn use_known_shape(b: &mut Builder<'_>, op: ConcatOp) -> Option<Value> {
 
 /// Two regroupings are one, where one can do what both do.
 fn merge_regroupings(b: &mut Builder<'_>, op: Op) -> Option<Value> {
-    let (middle, result) = (op.operands(b)[0], op.results(b)[0]);
+    let middle = op.operands(b)[0];
+    let result = op.results(b)[0];
     let inner =
         middle.defining_op(b).filter(|&inner| OpKind::of(b, inner).is_some() && inner.def(b).is_in("Regrouping"))?;
-    let (source, ty) = (inner.operands(b)[0], result.ty(b));
-    let (first, second) =
-        ((grouping(b, inner).ok()?, shape_of(b, source)), (grouping(b, op).ok()?, shape_of(b, result)));
+    let source = inner.operands(b)[0];
+    let ty = result.ty(b);
+    let first = (grouping(b, inner).ok()?, shape_of(b, source));
+    let second = (grouping(b, op).ok()?, shape_of(b, result));
     let expands = first.1.len() < second.1.len();
     let sizes: MixedList = match op.cast::<ExpandShapeOp>(b) {
         _ if first.1.len() == second.1.len() => return None,
@@ -190,7 +204,8 @@ fn merge_regroupings(b: &mut Builder<'_>, op: Op) -> Option<Value> {
 
 /// A tensor that is made from scalars is made in the new shape.
 fn regroup_elements(b: &mut Builder<'_>, op: Op) -> Option<Value> {
-    let (source, ty) = (op.operands(b)[0], result_type(b, op));
+    let source = op.operands(b)[0];
+    let ty = result_type(b, op);
     let maker = source.defining_op(b).filter(|maker| maker.is::<SplatOp>(b) || maker.is::<FromElementsOp>(b))?;
     let operands = maker.operands(b).to_vec();
     (ty.has_static_shape(b) && source.ty(b).has_static_shape(b)).then_some(())?;

@@ -113,7 +113,9 @@ pub static INSERT: Fold = Fold(|ir, _, constants| {
 });
 
 pub static RESHAPE: Fold = Fold(|ir, op, constants| {
-    let (source, shape, ty) = (op.operands(ir)[0], op.operands(ir)[1], result_type(ir, op));
+    let source = op.operands(ir)[0];
+    let shape = op.operands(ir)[1];
+    let ty = result_type(ir, op);
     if let Some(constant) = constants[0].and_then(|constant| reshaped(ir, constant, ty)) {
         return constant.into();
     }
@@ -130,7 +132,8 @@ pub static RESHAPE: Fold = Fold(|ir, op, constants| {
 });
 
 pub static REGROUP: Fold = Fold(|ir, op, constants| {
-    let (source, ty) = (op.operands(ir)[0], result_type(ir, op));
+    let source = op.operands(ir)[0];
+    let ty = result_type(ir, op);
     if let Some(constant) = constants[0].and_then(|constant| reshaped(ir, constant, ty)) {
         return constant.into();
     }
@@ -141,7 +144,8 @@ pub static REGROUP: Fold = Fold(|ir, op, constants| {
 fn undone(ir: &Ir, op: Op, inner: Op) -> Option<Value> {
     let original =
         *inner.operands(ir).first().filter(|_| inner.def(ir).is_in("Regrouping") && inner.def(ir) != op.def(ir))?;
-    let (shape, groups) = (shape_of(ir, original), grouping(ir, op).ok()?);
+    let shape = shape_of(ir, original);
+    let groups = grouping(ir, op).ok()?;
     let is_decided = dynamic_count(shape) < 2
         || groups == grouping(ir, inner).ok()?
             && (op.is::<CollapseShapeOp>(ir) || groups.split(shape).all(|group| dynamic_count(group) < 2));

@@ -38,7 +38,9 @@ pub fn window(ir: &Ir, op: Op) -> [MixedList; 3] {
 fn folded_window(ir: &Ir, op: Op) -> [MixedList; 3] {
     let mut lists = window(ir, op);
     for (index, list) in lists.iter_mut().enumerate() {
-        list.iter_mut().for_each(|item| *item = item.folded(ir, |known| known >= 0 || index == 2));
+        for item in list.iter_mut() {
+            *item = item.folded(ir, |known| known >= 0 || index == 2);
+        }
     }
     lists
 }
@@ -49,13 +51,15 @@ pub fn dropped(ir: &Ir, op: Op) -> Option<smallvec::SmallVec<[bool; 8]>> {
 }
 
 pub fn verify_slice(ir: &Ir, op: Op) -> Result<()> {
-    let (shape, lists) = (shape_of(ir, whole(ir, op)), [0, 1, 2].map(|index| list(ir, op, index)));
+    let shape = shape_of(ir, whole(ir, op));
+    let lists = [0, 1, 2].map(|index| list(ir, op, index));
     for ((noun, _), (statics, values)) in LISTS.into_iter().zip(lists) {
         check_list(noun, shape.len(), statics, values)?;
     }
     let [offsets, sizes, strides] = lists.map(|list| list.0);
     check_not_negative("offset", offsets).and(check_not_negative("size", sizes))?;
-    let (wanted, given) = (whole(ir, op).ty(ir).with_shape(ir, sizes), part(ir, op).ty(ir));
+    let wanted = whole(ir, op).ty(ir).with_shape(ir, sizes);
+    let given = part(ir, op).ty(ir);
     let fits = dropped(ir, op).is_some() && wanted.element(ir) == given.element(ir);
     ensure!(fits, "the block must be {}, less any sizes of 1, but is {}", wanted.display(ir), given.display(ir));
     if let Some(dim) = out_of_bounds(shape, offsets, sizes, strides) {
@@ -66,7 +70,8 @@ pub fn verify_slice(ir: &Ir, op: Op) -> Result<()> {
 
 /// Whether the block is all of the tensor.
 fn covers_all(ir: &Ir, op: Op) -> bool {
-    let ([offsets, sizes, strides], ty) = (folded_window(ir, op), whole(ir, op).ty(ir));
+    let [offsets, sizes, strides] = folded_window(ir, op);
+    let ty = whole(ir, op).ty(ir);
     let all = |list: &MixedList, known| list.iter().all(|&item| item == Mixed::Static(known));
     let has_all_sizes = ty.has_static_shape(ir) && ty.shape(ir) == Some(&Mixed::split(&sizes).0);
     ty == part(ir, op).ty(ir) && has_all_sizes && all(&offsets, 0) && all(&strides, 1)
@@ -77,7 +82,8 @@ fn is_same_block(ir: &Ir, first: Op, second: Op) -> bool {
 }
 
 pub static FOLD_EXTRACT: Fold = Fold(|ir, op, constants| {
-    let (source, ty) = (whole(ir, op), part(ir, op).ty(ir));
+    let source = whole(ir, op);
+    let ty = part(ir, op).ty(ir);
     if let Some(splat) = constants[0].and_then(|constant| filled(ir, ty, only_element(ir, constant)?)) {
         return splat.into();
     }
@@ -86,7 +92,8 @@ pub static FOLD_EXTRACT: Fold = Fold(|ir, op, constants| {
 });
 
 pub static FOLD_INSERT: Fold = Fold(|ir, op, _| {
-    let (block, dest) = (part(ir, op), whole(ir, op));
+    let block = part(ir, op);
+    let dest = whole(ir, op);
     if covers_all(ir, op) {
         return block.into();
     }
@@ -135,22 +142,26 @@ fn rebuild(rw: &mut Rewriter<'_>, op: Op, whole: Value, block: Value, lists: &[M
 }
 
 fn use_constants(rw: &mut Rewriter<'_>, op: Op) -> Result<Outcome> {
-    let (lists, whole, part) = (folded_window(rw, op), whole(rw, op), part(rw, op));
+    let lists = folded_window(rw, op);
+    let whole = whole(rw, op);
+    let part = part(rw, op);
     if lists == window(rw, op) { Ok(Outcome::Unchanged) } else { rebuild(rw, op, whole, part, &lists) }
 }
 
 /// Puts what `shape` knows of the block into its sizes.
 fn with_known_sizes(ir: &Ir, op: Op, shape: &[i64]) -> [MixedList; 3] {
-    let (mut lists, dropped) = (window(ir, op), dropped(ir, op).unwrap_or_default());
+    let mut lists = window(ir, op);
+    let dropped = dropped(ir, op).unwrap_or_default();
     let kept = lists[1].iter_mut().zip(dropped).filter(|(_, dropped)| !dropped);
-    kept.zip(shape)
-        .filter(|(_, known)| **known != DYNAMIC)
-        .for_each(|((size, _), &known)| *size = Mixed::Static(known));
+    for ((size, _), &known) in kept.zip(shape).filter(|(_, known)| **known != DYNAMIC) {
+        *size = Mixed::Static(known);
+    }
     lists
 }
 
 fn skip_casts(rw: &mut Rewriter<'_>, op: Op) -> Result<Outcome> {
-    let (old_whole, old_part) = (whole(rw, op), part(rw, op));
+    let old_whole = whole(rw, op);
+    let old_part = part(rw, op);
     let new_whole = more_static(rw, old_whole).unwrap_or(old_whole);
     let new_part = more_static(rw, old_part).unwrap_or(old_part);
     let has_constant =
@@ -172,10 +183,12 @@ fn extract_slice_as(b: &mut Builder<'_>, ty: Type, source: Value, window: Window
 
 /// A slice that is only cast to a more static type has that type itself.
 pub fn absorb_cast(b: &mut Builder<'_>, cast: CastOp) -> Option<Value> {
-    let (slice, ty) = (cast.source(b).producer::<ExtractSliceOp>(b)?, cast.dest(b).ty(b));
+    let slice = cast.source(b).producer::<ExtractSliceOp>(b)?;
+    let ty = cast.dest(b).ty(b);
     let shape = ty.shape(b).filter(|&shape| shape != shape_of(b, slice.result(b)))?;
     (join_shapes(shape, shape_of(b, slice.result(b)))[..] == *shape).then_some(())?;
-    let (lists, source) = (with_known_sizes(b, *slice, shape), slice.source(b));
+    let lists = with_known_sizes(b, *slice, shape);
+    let source = slice.source(b);
     let [offsets, sizes, strides] = lists.each_ref().map(|list| Mixed::split(list).0);
     out_of_bounds(shape_of(b, source), &offsets, &sizes, &strides).is_none().then_some(())?;
     extract_slice_as(b, ty, source, lists.each_ref().map(|list| &list[..])).ok()

@@ -59,15 +59,18 @@ pub fn verify_sizes(ir: &Ir, op: Op) -> Result<()> {
 }
 
 pub fn verify_indices(ir: &Ir, op: Op) -> Result<()> {
-    let (operands, count) = (op.operands(ir), last_group(ir, op).len());
+    let operands = op.operands(ir);
+    let count = last_group(ir, op).len();
     let rank = shape_of(ir, operands[operands.len() - count - 1]).len();
     ensure!(count == rank, "the number of indices must be {rank}, but is {count}");
     Ok(())
 }
 
 pub fn verify_generator(ir: &Ir, op: Op) -> Result<()> {
-    let (body, result) = (op.regions(ir)[0], op.results(ir)[0]);
-    let (rank, element) = (shape_of(ir, result).len(), result.ty(ir).element(ir));
+    let body = op.regions(ir)[0];
+    let result = op.results(ir)[0];
+    let rank = shape_of(ir, result).len();
+    let element = result.ty(ir).element(ir);
     let takes_indices = ir.types_of(body.arguments(ir)).eq(std::iter::repeat_n(Type::INDEX, rank));
     ensure!(takes_indices, "the region must take an index for each of the {rank} dimensions");
     let gives_element = body.ops(ir).next_back().is_some_and(|end| end.operand_types(ir).eq([element]));
@@ -80,7 +83,8 @@ pub fn padded_shape(source: &[i64], low: &[i64], high: &[i64]) -> Shape {
 }
 
 pub fn verify_pad(ir: &Ir, op: PadOp) -> Result<()> {
-    let (source, result) = (shape_of(ir, op.source(ir)), shape_of(ir, op.result(ir)));
+    let source = shape_of(ir, op.source(ir));
+    let result = shape_of(ir, op.result(ir));
     check_list("low padding", source.len(), op.static_low(ir), op.low(ir))?;
     check_list("high padding", source.len(), op.static_high(ir), op.high(ir))?;
     let wanted = padded_shape(source, op.static_low(ir), op.static_high(ir));
@@ -91,7 +95,8 @@ pub fn verify_pad(ir: &Ir, op: PadOp) -> Result<()> {
 
 pub fn infer_concat(ir: &Ir, op: ConcatOp) -> Result<Types> {
     let Some((&first, rest)) = op.inputs(ir).split_first() else { bail!("it needs at least one input") };
-    let (mut shape, dim) = (Shape::from(shape_of(ir, first)), op.dim(ir));
+    let mut shape = Shape::from(shape_of(ir, first));
+    let dim = op.dim(ir);
     ensure!((0..shape.len() as i64).contains(&dim), "the dimension {dim} is out of range for rank {}", shape.len());
     for &input in rest {
         check_same_element(ir, first.ty(ir), input.ty(ir))?;
@@ -126,7 +131,8 @@ pub fn verify_regrouping(ir: &Ir, op: Op) -> Result<()> {
 }
 
 pub fn verify_output_shape(ir: &Ir, op: ExpandShapeOp) -> Result<()> {
-    let (sizes, result) = (op.static_output_shape(ir), shape_of(ir, op.result(ir)));
+    let sizes = op.static_output_shape(ir);
+    let result = shape_of(ir, op.result(ir));
     check_list("size", result.len(), sizes, op.output_shape(ir))?;
     check_not_negative("size", sizes)?;
     let agrees = dynamic_count(sizes) <= dynamic_count(result)

@@ -14,9 +14,10 @@ pub fn add(cx: &Context) -> Attr {
 pub fn verify_kind(ir: &Ir, op: Op) -> Result<()> {
     use CombiningKind::*;
     let Some(kind) = op.attr(ir, "kind").and_then(|kind| CombiningKindAttr::cast(ir, kind)) else { return Ok(()) };
-    let (kind, element) = (kind.value(ir), element_of(ir, op.results(ir)[0]));
-    let (is_float, is_int) =
-        (element.as_float(ir).is_some(), element.as_integer(ir).is_some() || element == Type::INDEX);
+    let kind = kind.value(ir);
+    let element = element_of(ir, op.results(ir)[0]);
+    let is_float = element.as_float(ir).is_some();
+    let is_int = element.as_integer(ir).is_some() || element == Type::INDEX;
     let fits = match kind {
         Add | Mul => is_float || is_int,
         Minui | Minsi | Maxui | Maxsi | And | Or | Xor => is_int,
@@ -31,7 +32,8 @@ pub fn infer_reduction(ir: &Ir, op: ReductionOp) -> Result<Types> {
 }
 
 pub fn infer_multi_reduction(ir: &Ir, op: MultiReductionOp) -> Result<Types> {
-    let (source, reduced) = (dims_of(ir, op.source(ir)), op.reduction_dims(ir));
+    let source = dims_of(ir, op.source(ir));
+    let reduced = op.reduction_dims(ir);
     let kept: Dims = (0..).zip(&source).filter(|(dim, _)| !reduced.contains(dim)).map(|(_, &dim)| dim).collect();
     let rank = source.len();
     ensure!(kept.len() + reduced.len() == rank, "{reduced:?} must be distinct dimensions below {rank}");
@@ -39,7 +41,8 @@ pub fn infer_multi_reduction(ir: &Ir, op: MultiReductionOp) -> Result<Types> {
 }
 
 pub fn verify_scan(ir: &Ir, op: ScanOp) -> Result<()> {
-    let (mut kept, dim) = (dims_of(ir, op.source(ir)), op.reduction_dim(ir));
+    let mut kept = dims_of(ir, op.source(ir));
+    let dim = op.reduction_dim(ir);
     ensure!((0..kept.len() as i64).contains(&dim), "the dimension {dim} is out of range for rank {}", kept.len());
     kept.remove(dim as usize);
     let fits = dims_of(ir, op.initial_value(ir)).iter().map(|dim| dim.size).eq(kept.iter().map(|dim| dim.size));

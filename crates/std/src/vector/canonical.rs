@@ -37,7 +37,8 @@ fn broadcast_like(b: &mut Builder<'_>, op: impl Into<Op>, source: Value) -> Opti
 
 /// `source` in the shape of `op`, if it is a vector of as many elements.
 fn reshape_like(b: &mut Builder<'_>, op: impl Into<Op>, source: Value) -> Option<Value> {
-    let (from, to) = (source.ty(b), result_type(b, op));
+    let from = source.ty(b);
+    let to = result_type(b, op);
     let measure = |ty: Type| (ty.element_count(b), dims(b, ty).iter().filter(|dim| dim.is_scalable).count());
     (is_vector(b, to) && to.element_count(b).is_some() && measure(from) == measure(to))
         .then(|| shape_cast(b, to, source).ok())?
@@ -70,15 +71,19 @@ fn reshape_broadcast(b: &mut Builder<'_>, op: ShapeCastOp) -> Option<Value> {
 
 /// The vector of the type of `op` with the elements that `from_elements` got, from the places that `source` gives.
 fn rearranged(b: &mut Builder<'_>, op: Op, source: &dyn Fn(Shape) -> Shape) -> Option<Value> {
-    let (whole, ty) = (op.operands(b)[0], result_type(b, op));
-    let (elements, from, to) = (whole.producer::<FromElementsOp>(b)?.operands(b), whole.ty(b).shape(b)?, ty.shape(b)?);
+    let whole = op.operands(b)[0];
+    let ty = result_type(b, op);
+    let elements = whole.producer::<FromElementsOp>(b)?.operands(b);
+    let from = whole.ty(b).shape(b)?;
+    let to = ty.shape(b)?;
     let element = |index| Some(elements[linear_index(from, &source(position_of(to, index)))? as usize]);
     let chosen: Vec<Value> = (0..ty.element_count(b)?).map(element).collect::<Option<_>>()?;
     from_elements(b, ty, &chosen).ok()
 }
 
 fn reshape_elements(b: &mut Builder<'_>, op: ShapeCastOp) -> Option<Value> {
-    let (elements, ty) = (op.source(b).producer::<FromElementsOp>(b)?.operands(b).to_vec(), result_type(b, op));
+    let elements = op.source(b).producer::<FromElementsOp>(b)?.operands(b).to_vec();
+    let ty = result_type(b, op);
     from_elements(b, ty, &elements).ok()
 }
 
@@ -93,7 +98,9 @@ fn transpose_elements(b: &mut Builder<'_>, op: TransposeOp) -> Option<Value> {
     let order = Shape::from(op.permutation(b));
     rearranged(b, *op, &|after| {
         let mut before = after.clone();
-        after.iter().zip(&order).for_each(|(&index, &dim)| before[dim as usize] = index);
+        for (&index, &dim) in after.iter().zip(&order) {
+            before[dim as usize] = index;
+        }
         before
     })
 }
@@ -114,7 +121,8 @@ fn transpose_shape_cast(b: &mut Builder<'_>, op: TransposeOp) -> Option<Value> {
 }
 
 fn shuffle_as_interleave(b: &mut Builder<'_>, op: ShuffleOp) -> Option<Value> {
-    let (first, second) = (op.v1(b), op.v2(b));
+    let first = op.v1(b);
+    let second = op.v2(b);
     let &[length] = first.ty(b).shape(b).filter(|_| first.ty(b) == second.ty(b))? else { return None };
     let alternates = op.mask(b).iter().copied().eq((0..length).flat_map(|index| [index, index + length]));
     alternates.then(|| interleave(b, first, second).ok())?
@@ -128,7 +136,8 @@ fn shuffle_as_broadcast(b: &mut Builder<'_>, op: ShuffleOp) -> Option<Value> {
 
 /// An operand from which nothing is picked may as well be poison.
 fn drop_unpicked_operand(b: &mut Builder<'_>, op: ShuffleOp) -> Option<Value> {
-    let (mask, mut operands) = (Shape::from(op.mask(b)), [op.v1(b), op.v2(b)]);
+    let mask = Shape::from(op.mask(b));
+    let mut operands = [op.v1(b), op.v2(b)];
     let first = dims_of(b, operands[0]).first().map_or(1, |dim| dim.size);
     let is_picked = |side: usize| mask.iter().any(|&index| index >= 0 && usize::from(index >= first) == side);
     let unpicked = (0..2).find(|&side| !is_picked(side) && operands[side].producer::<ub::PoisonOp>(b).is_none())?;
@@ -153,7 +162,8 @@ fn extract_as_shape_cast(b: &mut Builder<'_>, op: ExtractOp) -> Option<Value> {
 }
 
 fn insert_as_broadcast(b: &mut Builder<'_>, op: InsertOp) -> Option<Value> {
-    let (part, ty) = (op.value_to_store(b), result_type(b, op));
+    let part = op.value_to_store(b);
+    let ty = result_type(b, op);
     let fills = part.ty(b).element_count(b)? == ty.element_count(b)?;
     (fills && !is_scalable(b, ty)).then(|| broadcast_like(b, op, part))?
 }
@@ -168,12 +178,17 @@ const MAX_ELEMENTS: i64 = 1 << 16;
 
 /// A chain of inserts that sets every element is `from_elements`.
 fn inserts_as_elements(b: &mut Builder<'_>, op: InsertOp) -> Option<Value> {
-    let (result, ty) = (op.result(b), result_type(b, op));
+    let result = op.result(b);
+    let ty = result_type(b, op);
     let goes_on = result.users(b).any(|user| user.cast::<InsertOp>(b).is_some_and(|next| next.dest(b) == result));
     let count = ty.element_count(b).filter(|&count| !goes_on && !is_scalable(b, ty) && count <= MAX_ELEMENTS)? as usize;
-    let (mut is_set, mut missing, mut chain, mut next) = (vec![false; count], count, Vec::new(), op);
+    let mut is_set = vec![false; count];
+    let mut missing = count;
+    let mut chain = Vec::new();
+    let mut next = op;
     loop {
-        let (part, start) = (next.value_to_store(b), linear_index(ty.shape(b)?, &known_position(b, *next)?)? as usize);
+        let part = next.value_to_store(b);
+        let start = linear_index(ty.shape(b)?, &known_position(b, *next)?)? as usize;
         let length = part.ty(b).element_count(b).unwrap_or(1) as usize;
         missing -= is_set
             .get_mut(start..start + length)?
@@ -198,7 +213,8 @@ fn inserts_as_elements(b: &mut Builder<'_>, op: InsertOp) -> Option<Value> {
 }
 
 fn slice_constant_mask(b: &mut Builder<'_>, op: ExtractStridedSliceOp) -> Option<Value> {
-    let (bounds, ty) = (op.source(b).producer::<ConstantMaskOp>(b)?.mask_dim_sizes(b), result_type(b, op));
+    let bounds = op.source(b).producer::<ConstantMaskOp>(b)?.mask_dim_sizes(b);
+    let ty = result_type(b, op);
     let spans = bounds.iter().zip(slice_offsets(b, op)).zip(ty.shape(b)?);
     let mut bounds = integers(spans.map(|((bound, offset), &size)| (bound - offset).clamp(0, size)));
     if bounds.contains(&0) {
@@ -214,7 +230,9 @@ fn slice_at(b: &mut Builder<'_>, source: Value, offsets: &[i64], sizes: &[i64]) 
 /// A slice of a broadcast is a broadcast of a slice.
 fn slice_broadcast(b: &mut Builder<'_>, op: ExtractStridedSliceOp) -> Option<Value> {
     let source = op.source(b).producer::<BroadcastOp>(b)?.source(b);
-    let (inner, part, offsets) = (dims_of(b, source), dims_of(b, op.result(b)), slice_offsets(b, op));
+    let inner = dims_of(b, source);
+    let part = dims_of(b, op.result(b));
+    let offsets = slice_offsets(b, op);
     let extra = part.len() - inner.len();
     let span = |(dim, &size): (usize, &Dim)| match size {
         Dim::UNIT => (0, 1),
@@ -227,7 +245,9 @@ fn slice_broadcast(b: &mut Builder<'_>, op: ExtractStridedSliceOp) -> Option<Val
 
 /// A slice that is one whole part of its source is an extract.
 fn slice_as_extract(b: &mut Builder<'_>, op: ExtractStridedSliceOp) -> Option<Value> {
-    let (source, whole, part) = (op.source(b), dims_of(b, op.source(b)), dims_of(b, op.result(b)));
+    let source = op.source(b);
+    let whole = dims_of(b, op.source(b));
+    let part = dims_of(b, op.result(b));
     let listed = integers(op.sizes(b)).len();
     let cut = (0..listed).rposition(|dim| whole[dim] != part[dim]).map(|last| last + 1)?;
     if is_scalable(b, source.ty(b)) || cut == whole.len() || part[..cut].iter().any(|&dim| dim != Dim::UNIT) {
@@ -242,8 +262,8 @@ fn slice_as_extract(b: &mut Builder<'_>, op: ExtractStridedSliceOp) -> Option<Va
 fn merge_slices(b: &mut Builder<'_>, op: ExtractStridedSliceOp) -> Option<Value> {
     let inner = op.source(b).producer::<ExtractStridedSliceOp>(b)?;
     let count = integers(op.sizes(b)).len().max(integers(inner.sizes(b)).len());
-    let (offsets, sizes) =
-        (shifted(&slice_offsets(b, op), &slice_offsets(b, inner)), Shape::from(result_type(b, op).shape(b)?));
+    let offsets = shifted(&slice_offsets(b, op), &slice_offsets(b, inner));
+    let sizes = Shape::from(result_type(b, op).shape(b)?);
     let source = inner.source(b);
     slice_at(b, source, &offsets[..count], &sizes[..count])
 }
@@ -256,7 +276,8 @@ fn elements_as_broadcast(b: &mut Builder<'_>, op: FromElementsOp) -> Option<Valu
 /// All elements of a vector, or of one part of it, in their order, are that part in another shape.
 fn elements_as_shape_cast(b: &mut Builder<'_>, op: FromElementsOp) -> Option<Value> {
     let first = op.operands(b)[0].producer::<ExtractOp>(b)?;
-    let (source, count) = (first.source(b), op.operands(b).len() as i64);
+    let source = first.source(b);
+    let count = op.operands(b).len() as i64;
     let shape = source.ty(b).shape(b).filter(|_| !is_scalable(b, source.ty(b)))?;
     let trailing = |dim: usize| shape[dim..].iter().try_fold(1i64, |product, &size| product.checked_mul(size));
     let leading = (0..=shape.len()).find(|&dim| trailing(dim) == Some(count))?;
@@ -306,7 +327,9 @@ fn has_sign(ir: &Ir, vector: Value) -> bool {
 }
 
 fn reduce_single_element(b: &mut Builder<'_>, op: ReductionOp) -> Option<Value> {
-    let (source, kind, dims) = (op.vector(b), op.kind(b), dims_of(b, op.vector(b)));
+    let source = op.vector(b);
+    let kind = op.kind(b);
+    let dims = dims_of(b, op.vector(b));
     if is_masked(b, *op) || (op.acc(b).is_some() && has_sign(b, source)) || dims.iter().any(|&dim| dim != Dim::UNIT) {
         return None;
     }
@@ -315,7 +338,10 @@ fn reduce_single_element(b: &mut Builder<'_>, op: ReductionOp) -> Option<Value> 
 }
 
 fn reduce_unit_dims(b: &mut Builder<'_>, op: MultiReductionOp) -> Option<Value> {
-    let (source, acc, kind, dims) = (op.source(b), op.acc(b), op.kind(b), dims_of(b, op.source(b)));
+    let source = op.source(b);
+    let acc = op.acc(b);
+    let kind = op.kind(b);
+    let dims = dims_of(b, op.source(b));
     if is_masked(b, *op)
         || has_sign(b, source)
         || op.reduction_dims(b).iter().any(|&dim| dims[dim as usize] != Dim::UNIT)

@@ -24,7 +24,8 @@ fn iterator_types_from_strings(cx: &Context, written: Attr) -> Result<Attr> {
 }
 
 pub fn parse_contract(p: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
-    let (cx, start) = (p.cx(), p.offset());
+    let cx = p.cx();
+    let start = p.offset();
     let traits = p.attr()?.as_dict(cx).ok_or_else(|| p.error_at(start, "expected a dictionary"))?;
     state.attributes.extend(traits.entries(cx).iter().copied());
     if let Some(entry) = state.attributes.iter_mut().find(|entry| entry.name.as_str(cx) == "iterator_types") {
@@ -60,9 +61,11 @@ type LoopsOfOperands = Vec<Vec<u32>>;
 
 /// The extent of each loop, and for each operand the loops that index it.
 fn loops(ir: &Ir, op: ContractOp) -> Result<(Vec<Option<Dim>>, LoopsOfOperands)> {
-    let (maps, count) = (op.indexing_maps(ir).attrs(), op.iterator_types(ir).attrs().len());
+    let maps = op.indexing_maps(ir).attrs();
+    let count = op.iterator_types(ir).attrs().len();
     ensure!(maps.len() == 3, "the number of indexing maps must be 3, but is {}", maps.len());
-    let (mut extents, mut indexed_by) = (vec![None; count], Vec::new());
+    let mut extents = vec![None; count];
+    let mut indexed_by = Vec::new();
     for (index, (map, &operand)) in maps.iter().filter_map(|map| map.as_affine_map(ir)).zip(op.operands(ir)).enumerate()
     {
         let is_plain = map.dim_count() as usize == count && map.is_projected_permutation(false);

@@ -89,8 +89,10 @@ pub static BITCAST: Fold = Fold(|ir, op, constants| {
 /// A splat read as wider elements is a splat too.
 fn widen_splat(ir: &Ir, constant: Attr, ty: Type) -> Option<Attr> {
     let number = crate::arith::int::Int::of_splat(ir, constant)?;
-    let (from, to) = (constant.ty(ir)?.element(ir), ty.element(ir));
-    let (narrow, wide) = (number.width(), to.bit_width(ir)?);
+    let from = constant.ty(ir)?.element(ir);
+    let to = ty.element(ir);
+    let narrow = number.width();
+    let wide = to.bit_width(ir)?;
     let are_ints = from.as_integer(ir).is_some() && to.as_integer(ir).is_some();
     if !(are_ints || (from, to) == (Type::F16, Type::F32)) || narrow >= wide || wide.checked_rem(narrow) != Some(0) {
         return None;
@@ -124,8 +126,10 @@ pub static SHUFFLE: Fold = Fold(|ir, op, constants| {
 });
 
 fn shuffle(ir: &Ir, op: ShuffleOp, constants: &[Option<Attr>]) -> Option<Folded> {
-    let (mask, ty) = (op.mask(ir), op.vector(ir).ty(ir));
-    let (first, second) = (dims_of(ir, op.v1(ir)).first()?.size, dims_of(ir, op.v2(ir)).first()?.size);
+    let mask = op.mask(ir);
+    let ty = op.vector(ir).ty(ir);
+    let first = dims_of(ir, op.v1(ir)).first()?.size;
+    let second = dims_of(ir, op.v2(ir)).first()?.size;
     for (whole, start, count) in [(op.v1(ir), 0, first), (op.v2(ir), first, second)] {
         if mask.iter().copied().eq(start..start.saturating_add(count)) {
             return Some(whole.into());
@@ -155,7 +159,8 @@ pub fn shifted(position: &[i64], offsets: &[i64]) -> Shape {
 }
 
 pub static EXTRACT_SLICE: Fold = Fold(|ir, op, constants| {
-    let ((source, ty), slice) = (ends(ir, op), ExtractStridedSliceOp::wrap(op));
+    let (source, ty) = ends(ir, op);
+    let slice = ExtractStridedSliceOp::wrap(op);
     if source.ty(ir) == ty {
         return source.into();
     }
@@ -188,7 +193,8 @@ fn inserted_block(ir: &Ir, mut vector: Value, offsets: &[i64], part: &[Dim]) -> 
 
 /// The constant `whole`, which `dest` is, with the constant `part` at `offsets`.
 pub fn overwritten(ir: &Ir, dest: Value, [part, whole]: [Attr; 2], offsets: &[i64]) -> Option<Attr> {
-    let (ty, part_shape) = (dest.ty(ir), part.ty(ir)?.shape(ir).unwrap_or_default());
+    let ty = dest.ty(ir);
+    let part_shape = part.ty(ir)?.shape(ir).unwrap_or_default();
     let count = ty.element_count(ir).filter(|_| !is_scalable(ir, ty) && whole.as_dense(ir).is_some())?;
     // A huge splat must not be spelled out.
     if count > SMALL_CONSTANT && dest.single_use(ir).is_none() || count > 1 << 20 {
@@ -205,7 +211,9 @@ pub fn overwritten(ir: &Ir, dest: Value, [part, whole]: [Attr; 2], offsets: &[i6
 
 pub static INSERT_SLICE: Fold = Fold(|ir, op, constants| {
     let insert = InsertStridedSliceOp::wrap(op);
-    let (part, dest, offsets) = (insert.value_to_store(ir), insert.dest(ir), integers(insert.offsets(ir)));
+    let part = insert.value_to_store(ir);
+    let dest = insert.dest(ir);
+    let offsets = integers(insert.offsets(ir));
     let taken = part.producer::<ExtractStridedSliceOp>(ir);
     let is_put_back = taken.is_some_and(|taken| taken.source(ir) == dest && slice_offsets(ir, taken) == offsets);
     match constants {

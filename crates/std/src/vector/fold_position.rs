@@ -53,7 +53,8 @@ fn statics(position: &[i64]) -> MixedList {
 }
 
 pub static EXTRACT: Fold = Fold(|ir, op, constants| {
-    let (source, ty) = (op.operands(ir)[0], op.results(ir)[0].ty(ir));
+    let source = op.operands(ir)[0];
+    let ty = op.results(ir)[0].ty(ir);
     if source.ty(ir) == ty {
         return source.into();
     }
@@ -76,9 +77,11 @@ pub static EXTRACT: Fold = Fold(|ir, op, constants| {
 
 /// Where the part of type `ty` that `op` extracts was before `source` was made.
 fn trace(ir: &Ir, op: Op, source: Value, ty: Type) -> Option<(Value, MixedList)> {
-    let (maker, part) = (source.defining_op(ir)?, dims(ir, ty));
+    let maker = source.defining_op(ir)?;
+    let part = dims(ir, ty);
     if let Some(repeated) = broadcast_source(ir, source) {
-        let (inner, at) = (dims_of(ir, repeated), position(ir, op));
+        let inner = dims_of(ir, repeated);
+        let at = position(ir, op);
         let indexed = inner.strip_suffix(&part[..])?;
         let kept = indexed.iter().zip(&at[at.len() - indexed.len()..]);
         return Some((
@@ -86,7 +89,8 @@ fn trace(ir: &Ir, op: Op, source: Value, ty: Type) -> Option<(Value, MixedList)>
             kept.map(|(&dim, &at)| if dim == Dim::UNIT { Mixed::Static(0) } else { at }).collect(),
         ));
     }
-    let (at, operands) = (known_position(ir, op)?, maker.operands(ir));
+    let at = known_position(ir, op)?;
+    let operands = maker.operands(ir);
     let (whole, at): (Value, Shape) = match OpKind::of(ir, maker)? {
         OpKind::Extract => (operands[0], known_position(ir, maker)?.into_iter().chain(at).collect()),
         OpKind::Insert => {
@@ -101,12 +105,14 @@ fn trace(ir: &Ir, op: Op, source: Value, ty: Type) -> Option<(Value, MixedList)>
             let order = TransposeOp::wrap(maker).permutation(ir);
             (at.len()..order.len()).all(|dim| order[dim] == dim as i64).then_some(())?;
             let mut before = at.clone();
-            at.iter().zip(order).for_each(|(&index, &dim)| before[dim as usize] = index);
+            for (&index, &dim) in at.iter().zip(order) {
+                before[dim as usize] = index;
+            }
             (operands[0], before)
         }
         OpKind::Shuffle if source.ty(ir).rank(ir) == Some(1) => {
-            let (index, first) =
-                (ShuffleOp::wrap(maker).mask(ir)[at[0] as usize], dims_of(ir, operands[0]).first()?.size);
+            let index = ShuffleOp::wrap(maker).mask(ir)[at[0] as usize];
+            let first = dims_of(ir, operands[0]).first()?.size;
             if index < first { (operands[0], [index][..].into()) } else { (operands[1], [index - first][..].into()) }
         }
         OpKind::ShapeCast => {
@@ -129,15 +135,18 @@ fn trace(ir: &Ir, op: Op, source: Value, ty: Type) -> Option<(Value, MixedList)>
 
 /// The place in the inserted block of the part at `at`, if all of the part is there.
 fn through_block(ir: &Ir, insert: InsertStridedSliceOp, at: &[i64], part: &[Dim]) -> Option<(Value, Shape)> {
-    let (block, offsets) = (dims_of(ir, insert.value_to_store(ir)), integers(insert.offsets(ir)));
-    let (extra, inner) = (offsets.len() - block.len(), at.iter().zip(&offsets).map(|(at, start)| at - start));
+    let block = dims_of(ir, insert.value_to_store(ir));
+    let offsets = integers(insert.offsets(ir));
+    let extra = offsets.len() - block.len();
+    let inner = at.iter().zip(&offsets).map(|(at, start)| at - start);
     let sizes = std::iter::repeat_n(1, extra).chain(block.iter().map(|dim| dim.size));
     let is_inside = inner.clone().zip(sizes).all(|(at, size)| (0..size).contains(&at));
     (is_inside && block.ends_with(part)).then(|| (insert.value_to_store(ir), inner.skip(extra).collect()))
 }
 
 pub static INSERT: Fold = Fold(|ir, op, constants| {
-    let (part, dest) = (op.operands(ir)[0], op.operands(ir)[1]);
+    let part = op.operands(ir)[0];
+    let dest = op.operands(ir)[1];
     if part.ty(ir) == dest.ty(ir) {
         return part.into();
     }

@@ -83,7 +83,8 @@ pub static MASKED_ACCESS: Canonical = Canonical(&[pattern!(drop_uniform_mask)]);
 /// An access under a mask that is all false does nothing; under one that is all true it is a plain one.
 fn drop_uniform_mask(rw: &mut Rewriter<'_>, op: Op) -> Result<Outcome> {
     let Access { base, indices, vector, .. } = Access::of(rw, op);
-    let (indices, last) = (indices.to_vec(), op.operands(rw)[op.operands(rw).len() - 1]);
+    let indices = indices.to_vec();
+    let last = op.operands(rw)[op.operands(rw).len() - 1];
     let result = match (uniform_mask(rw, mask_of(rw, op)), OpKind::of(rw, op)) {
         (Some(false), Some(OpKind::Scatter)) => op.results(rw).first().map(|_| base),
         (Some(false), _) => op.results(rw).first().map(|_| last),
@@ -107,7 +108,8 @@ pub fn is_masked(ir: &Ir, op: Op) -> bool {
 
 pub fn parse_mask(p: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
     let operands = p.operands(Delimiter::None)?;
-    let (region, loc) = (p.region(&[])?, state.loc);
+    let region = p.region(&[])?;
+    let loc = state.loc;
     state.regions.push(region);
     let ir = p.ir_mut();
     let block = region.entry(ir).unwrap_or_else(|| ir.add_block(region, &[], loc));
@@ -181,7 +183,8 @@ pub static MASK: Canonical = Canonical(&[pattern!(unmask)]);
 
 /// A mask that is all true, or that has no op to act on, can go.
 fn unmask(rw: &mut Rewriter<'_>, op: MaskOp) -> Result<Outcome> {
-    let (mask, region) = (op.mask(rw), op.mask_region(rw));
+    let mask = op.mask(rw);
+    let region = op.mask_region(rw);
     let (Some(first), Some(end)) = (region.ops(rw).next(), region.ops(rw).next_back()) else {
         return Ok(Outcome::Unchanged);
     };

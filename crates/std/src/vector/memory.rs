@@ -19,7 +19,8 @@ pub struct Access<'a> {
 
 impl<'a> Access<'a> {
     pub fn of(ir: &'a Ir, op: Op) -> Self {
-        let (kind, operands) = (OpKind::of(ir, op), op.operands(ir));
+        let kind = OpKind::of(ir, op);
+        let operands = op.operands(ir);
         let base_position = usize::from(matches!(kind, Some(OpKind::Store | OpKind::TransferWrite)));
         let vector = match kind {
             Some(OpKind::Store | OpKind::TransferWrite) => operands[0],
@@ -55,8 +56,8 @@ fn check_element(ir: &Ir, stored: Type, vector: Type) -> Result<()> {
 
 pub fn verify_block(ir: &Ir, op: Op) -> Result<()> {
     let Access { base, vector, indices, .. } = Access::of(ir, op);
-    let (stored, is_single) =
-        (base.ty(ir).element(ir), vector.element_count(ir) == Some(1) && !is_scalable(ir, vector));
+    let stored = base.ty(ir).element(ir);
+    let is_single = vector.element_count(ir) == Some(1) && !is_scalable(ir, vector);
     let strides = Buffer::of(ir, base.ty(ir)).strides();
     let is_contiguous = strides.is_some_and(|layout| layout.steps.last().is_none_or(|&stride| stride == 1));
     ensure!(is_single || is_contiguous, "the last dimension of the memref must have stride 1");
@@ -97,7 +98,8 @@ pub fn infer_written(ir: &Ir, op: Op) -> Result<Types> {
 }
 
 pub fn verify_type_cast(ir: &Ir, op: TypeCastOp) -> Result<()> {
-    let (from, to) = (op.memref(ir).ty(ir), op.result(ir).ty(ir));
+    let from = op.memref(ir).ty(ir);
+    let to = op.result(ir).ty(ir);
     let is_row_major = Buffer::of(ir, from).strides() == from.shape(ir).map(Strides::row_major);
     ensure!(is_row_major && Buffer::of(ir, to).has_identity_layout(), "both memrefs must have the identity layout");
     let scalars = |ty: Type| {

@@ -76,7 +76,8 @@ pub fn integers(list: impl IntoIterator<Item = i64>) -> Shape {
 }
 
 pub fn verify_same_element(ir: &Ir, op: Op) -> Result<()> {
-    let (given, wanted) = (element_of(ir, op.operands(ir)[0]), element_of(ir, op.results(ir)[0]));
+    let given = element_of(ir, op.operands(ir)[0]);
+    let wanted = element_of(ir, op.results(ir)[0]);
     ensure!(given == wanted, "the element types {} and {} must be equal", given.display(ir), wanted.display(ir));
     Ok(())
 }
@@ -86,14 +87,16 @@ pub fn broadcasts_to(from: &[Dim], to: &[Dim]) -> bool {
 }
 
 pub fn verify_broadcast(ir: &Ir, op: BroadcastOp) -> Result<()> {
-    let (from, to) = (op.source(ir).ty(ir), op.result(ir).ty(ir));
+    let from = op.source(ir).ty(ir);
+    let to = op.result(ir).ty(ir);
     let fits = broadcasts_to(&dims(ir, from), &dims(ir, to));
     ensure!(fits, "cannot broadcast {} to {}", from.display(ir), to.display(ir));
     Ok(())
 }
 
 pub fn verify_shape_cast(ir: &Ir, op: ShapeCastOp) -> Result<()> {
-    let (from, to) = (op.source(ir).ty(ir), op.result(ir).ty(ir));
+    let from = op.source(ir).ty(ir);
+    let to = op.result(ir).ty(ir);
     let measure = |ty: Type| (ty.element_count(ir), dims(ir, ty).iter().filter(|dim| dim.is_scalable).count());
     ensure!(
         measure(from) == measure(to),
@@ -105,7 +108,8 @@ pub fn verify_shape_cast(ir: &Ir, op: ShapeCastOp) -> Result<()> {
 }
 
 pub fn verify_bitcast(ir: &Ir, op: BitcastOp) -> Result<()> {
-    let (from, to) = (op.source(ir).ty(ir), op.result(ir).ty(ir));
+    let from = op.source(ir).ty(ir);
+    let to = op.result(ir).ty(ir);
     let rows = |ty: Type| {
         let shape = ty.shape(ir).unwrap_or_default();
         let (length, leading) = shape.split_last().unwrap_or((&1, &[]));
@@ -121,7 +125,8 @@ pub fn verify_bitcast(ir: &Ir, op: BitcastOp) -> Result<()> {
 }
 
 pub fn infer_transpose(ir: &Ir, op: TransposeOp) -> Result<Types> {
-    let (source, order) = (dims_of(ir, op.vector(ir)), op.permutation(ir));
+    let source = dims_of(ir, op.vector(ir));
+    let order = op.permutation(ir);
     let mut sorted = Shape::from(order);
     sorted.sort_unstable();
     ensure!(sorted.into_iter().eq(0..source.len() as i64), "{order:?} is no order of {} dimensions", source.len());
@@ -130,11 +135,13 @@ pub fn infer_transpose(ir: &Ir, op: TransposeOp) -> Result<Types> {
 }
 
 pub fn infer_shuffle(ir: &Ir, op: ShuffleOp) -> Result<Types> {
-    let ([first, second], element) = ([op.v1(ir), op.v2(ir)].map(|v| dims_of(ir, v)), element_of(ir, op.v1(ir)));
+    let [first, second] = [op.v1(ir), op.v2(ir)].map(|v| dims_of(ir, v));
+    let element = element_of(ir, op.v1(ir));
     let are_alike = first.get(1..) == second.get(1..) && element == element_of(ir, op.v2(ir));
     ensure!(are_alike, "the operands may differ only in their first dimension");
     let count = [&first, &second].map(|dims| dims.first().map_or(1, |dim| dim.size));
-    let (count, mask) = (count[0].saturating_add(count[1]), op.mask(ir));
+    let count = count[0].saturating_add(count[1]);
+    let mask = op.mask(ir);
     ensure!(!mask.is_empty(), "the mask must not be empty");
     if let Some(index) = mask.iter().find(|index| !(POISON_INDEX..count).contains(index)) {
         bail!("the index {index} is out of range for {count} entries");
@@ -197,7 +204,9 @@ fn check_strides(strides: Shape, count: usize) -> Result<()> {
 }
 
 pub fn infer_extract_slice(ir: &Ir, op: ExtractStridedSliceOp) -> Result<Types> {
-    let (mut result, offsets, sizes) = (dims_of(ir, op.source(ir)), integers(op.offsets(ir)), integers(op.sizes(ir)));
+    let mut result = dims_of(ir, op.source(ir));
+    let offsets = integers(op.offsets(ir));
+    let sizes = integers(op.sizes(ir));
     ensure!(offsets.len() <= result.len(), "{} offsets are too many for rank {}", offsets.len(), result.len());
     ensure!(sizes.len() == offsets.len(), "the number of sizes must be {}, but is {}", offsets.len(), sizes.len());
     check_strides(integers(op.strides(ir)), offsets.len())?;
@@ -209,7 +218,8 @@ pub fn infer_extract_slice(ir: &Ir, op: ExtractStridedSliceOp) -> Result<Types> 
 }
 
 pub fn verify_insert_slice(ir: &Ir, op: InsertStridedSliceOp) -> Result<()> {
-    let (part, whole) = (dims_of(ir, op.value_to_store(ir)), dims_of(ir, op.dest(ir)));
+    let part = dims_of(ir, op.value_to_store(ir));
+    let whole = dims_of(ir, op.dest(ir));
     let offsets = integers(op.offsets(ir));
     ensure!(offsets.len() == whole.len(), "the number of offsets must be {}, but is {}", whole.len(), offsets.len());
     check_strides(integers(op.strides(ir)), part.len())?;

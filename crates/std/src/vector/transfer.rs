@@ -60,9 +60,11 @@ pub fn own_mask(ir: &Ir, op: Op) -> Option<Value> {
 }
 
 pub fn parse_transfer(p: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
-    let (cx, is_read) = (p.cx(), state.name.def() == TransferReadOp::def());
+    let cx = p.cx();
+    let is_read = state.name.def() == TransferReadOp::def();
     let mut operands = p.operands(Delimiter::None)?;
-    let (leading, indices) = (operands.len(), p.operands(Delimiter::Square)?);
+    let leading = operands.len();
+    let indices = p.operands(Delimiter::Square)?;
     operands.extend(indices.iter().copied());
     while p.eat(Tok::Comma) {
         operands.push(p.operand()?);
@@ -92,7 +94,8 @@ pub fn parse_transfer(p: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
 }
 
 pub fn print_transfer(p: &mut Printer<'_>, op: Op) {
-    let (ir, access) = (p.ir(), Access::of(p.ir(), op));
+    let ir = p.ir();
+    let access = Access::of(p.ir(), op);
     let (leading, rest) = op.operands(ir).split_at(access.base_position + 1);
     p.write(" ");
     p.values(leading);
@@ -120,9 +123,12 @@ fn row_bits(cx: &Context, ty: Type) -> i128 {
 }
 
 pub fn verify_transfer(ir: &Ir, op: Op) -> Result<()> {
-    let (Access { base, vector, indices, .. }, map) = (Access::of(ir, op), map_of(ir, op)?);
-    let (stored, read) = (base.ty(ir).element(ir), op.cast::<TransferReadOp>(ir));
-    let (spanned, rank) = (map.results().len(), indices.len());
+    let Access { base, vector, indices, .. } = Access::of(ir, op);
+    let map = map_of(ir, op)?;
+    let stored = base.ty(ir).element(ir);
+    let read = op.cast::<TransferReadOp>(ir);
+    let spanned = map.results().len();
+    let rank = indices.len();
     ensure!(
         row_bits(ir, vector).checked_rem(row_bits(ir, stored)) == Some(0),
         "a row of {} must be a whole number of {}",
@@ -161,7 +167,9 @@ pub static TRANSFER: Canonical = Canonical(&[
 ]);
 
 fn prove_in_bounds(rw: &mut Rewriter<'_>, op: Op) -> Result<Outcome> {
-    let (access, map, old) = (Access::of(rw, op), map_of(rw, op)?, in_bounds_of(rw, op));
+    let access = Access::of(rw, op);
+    let map = map_of(rw, op)?;
+    let old = in_bounds_of(rw, op);
     let shape = access.base.ty(rw).shape(rw).unwrap_or_default();
     let is_inside = |at: &AffineExpr, dim: Dim| {
         let at = at.as_dim()? as usize;

@@ -18,13 +18,15 @@ use crate::{Version, vhlo};
 ///
 /// An error leaves `root` partly rewritten.
 pub fn to_vhlo(ir: &mut Ir, root: impl Into<Op>, target: Version) -> Result<()> {
-    let (cx, root) = (ir.context().clone(), root.into());
+    let cx = ir.context().clone();
+    let root = root.into();
     target.check_supported()?;
     if root.walk(ir).any(|op| is_vhlo(op.def(ir))) {
         from_vhlo(ir, root)?;
     }
     let ops: Vec<Op> = root.walk(ir).collect();
-    let (mut freezer, mut lineages) = (Freezer::new(&cx, target), HashMap::new());
+    let mut freezer = Freezer::new(&cx, target);
+    let mut lineages = HashMap::new();
     let mut new_types: Vec<(Value, Type)> = Vec::with_capacity(ops.len());
     for &op in &ops {
         let def = op.def(ir);
@@ -56,7 +58,8 @@ fn freeze(
     freezer: &mut Freezer<'_>,
     new_types: &mut Vec<(Value, Type)>,
 ) -> Result<()> {
-    let (fields, target) = (take_apart(ir, op), freezer.target);
+    let fields = take_apart(ir, op);
+    let target = freezer.target;
     let def = choose_version(ir, op, &fields, lineage, target)?;
     check_later_uses(ir, op, def, &fields, target)?;
     let properties = def.attrs.iter().map(|slot| {

@@ -45,7 +45,8 @@ impl<'c> Freezer<'c> {
         Ok(match ty.kind(cx) {
             TypeKind::Tensor { shape, element, encoding } => {
                 let encoding = encoding.map(|encoding| self.encoding(encoding)).transpose()?;
-                let (shape, element) = (cx.int_array(Type::I64, shape), cx.type_attr(self.part(element)?));
+                let shape = cx.int_array(Type::I64, shape);
+                let element = cx.type_attr(self.part(element)?);
                 vhlo::TensorType::def().make_type(cx, &mut [encoding, Some(shape), Some(element)])?
             }
             TypeKind::UnrankedTensor { element } => vhlo::UnrankedTensorType::new(cx, self.part(element)?)?.into(),
@@ -53,7 +54,8 @@ impl<'c> Freezer<'c> {
             TypeKind::Complex(part) => vhlo::ComplexType::new(cx, self.part(part)?)?.into(),
             TypeKind::Tuple(types) => vhlo::TupleType::new(cx, &map_types(types, |ty| self.ty(ty))?)?.into(),
             TypeKind::Function { inputs, results } => {
-                let (inputs, results) = (map_types(inputs, |ty| self.ty(ty))?, map_types(results, |ty| self.ty(ty))?);
+                let inputs = map_types(inputs, |ty| self.ty(ty))?;
+                let results = map_types(results, |ty| self.ty(ty))?;
                 vhlo::FunctionType::new(cx, &inputs, &results)?.into()
             }
             _ => self.scalar_or_dialect_type(ty)?,
@@ -96,9 +98,12 @@ impl<'c> Freezer<'c> {
 
     fn quantized(&mut self, ty: quant::UniformType) -> Result<Type> {
         let cx = self.cx;
-        let (flags, storage, expressed) =
-            (ty.signed(cx).into(), self.part(ty.storage(cx))?, self.part(ty.expressed(cx))?);
-        let (min, max, zero_points) = (ty.storage_min(cx), ty.storage_max(cx), ty.zero_points(cx));
+        let flags = ty.signed(cx).into();
+        let storage = self.part(ty.storage(cx))?;
+        let expressed = self.part(ty.expressed(cx))?;
+        let min = ty.storage_min(cx);
+        let max = ty.storage_max(cx);
+        let zero_points = ty.zero_points(cx);
         let scales: Vec<f64> = ty.scales(cx).iter().collect();
         Ok(match (ty.axis(cx), &scales[..], zero_points) {
             (Some(axis), ..) => {

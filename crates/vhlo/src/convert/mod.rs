@@ -56,7 +56,9 @@ fn base_name(def: &OpDef) -> &'static str {
 
 /// Makes `op` one of the kind `def`, in place.
 fn recast(ir: &mut Ir, op: Op, def: &'static OpDef, properties: &[Option<Attr>], discardable: Dict) {
-    (0..op.properties(ir).len()).for_each(|slot| ir.set_property(op, slot, None));
+    for slot in 0..op.properties(ir).len() {
+        ir.set_property(op, slot, None);
+    }
     ir.set_discardable_attrs(op, discardable);
     ir.rename_op(op, def);
     for (slot, &value) in properties.iter().enumerate().filter(|(_, value)| value.is_some()) {

@@ -16,9 +16,11 @@ use super::{Fields, Thawer, base_name, casts, defined_values, is_vhlo, map_disca
 ///
 /// An error leaves `root` partly rewritten.
 pub fn from_vhlo(ir: &mut Ir, root: impl Into<Op>) -> Result<()> {
-    let (cx, root) = (ir.context().clone(), root.into());
+    let cx = ir.context().clone();
+    let root = root.into();
     let ops: Vec<Op> = root.walk(ir).collect();
-    let (mut thawer, mut counterparts) = (Thawer::new(&cx), HashMap::new());
+    let mut thawer = Thawer::new(&cx);
+    let mut counterparts = HashMap::new();
     for &op in &ops {
         let def = op.def(ir);
         let counterpart = is_vhlo(def).then(|| *counterparts.entry(def).or_insert_with(|| counterpart(def)));

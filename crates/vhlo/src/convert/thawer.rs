@@ -42,8 +42,8 @@ impl<'c> Thawer<'c> {
     fn new_type(&mut self, ty: Type, def: &ParamDef) -> Result<Type> {
         let cx = self.cx;
         if let Some(tensor) = vhlo::TensorType::cast(cx, ty) {
-            let (element, encoding) =
-                (self.ty(tensor.element(cx))?, tensor.encoding(cx).map(|attr| self.attr(attr)).transpose()?);
+            let element = self.ty(tensor.element(cx))?;
+            let encoding = tensor.encoding(cx).map(|attr| self.attr(attr)).transpose()?;
             cx.checked_type(TypeKind::Tensor { shape: tensor.shape(cx), element, encoding })
         } else if let Some(tensor) = vhlo::UnrankedTensorType::cast(cx, ty) {
             cx.checked_type(TypeKind::UnrankedTensor { element: self.ty(tensor.element(cx))? })
@@ -63,7 +63,8 @@ impl<'c> Thawer<'c> {
             UniformType::per_tensor(cx, storage, expressed, quant.scale(cx), quant.zero_point(cx)).map(Type::from)
         } else if let Some(quant) = vhlo::QuantPerAxisType::cast(cx, ty) {
             let storage = self.storage(quant.storage(cx), [quant.flags(cx), quant.min(cx), quant.max(cx)])?;
-            let (expressed, scales) = (self.ty(quant.expressed(cx))?, Vec::from_iter(quant.scales(cx).iter()));
+            let expressed = self.ty(quant.expressed(cx))?;
+            let scales = Vec::from_iter(quant.scales(cx).iter());
             UniformType::per_axis(cx, storage, expressed, quant.axis(cx) as usize, &scales, quant.zero_points(cx))
                 .map(Type::from)
         } else if def == vhlo::TokenType::def() {

@@ -53,7 +53,8 @@ pub(super) fn print_types(p: &mut Printer<'_>, slots: &[Option<Attr>]) {
 
 /// `2x?xelement`
 pub(super) fn parse_shaped(p: &mut Parser<'_>, slots: &mut [Option<Attr>]) -> Result<()> {
-    let (shape, element) = (p.dimensions(true, true)?, p.ty()?);
+    let shape = p.dimensions(true, true)?;
+    let element = p.ty()?;
     slots.copy_from_slice(&[p.int_array(Type::I64, &shape), p.type_attr(element)].map(Some));
     Ok(())
 }
@@ -82,7 +83,8 @@ pub(super) fn print_bounds(p: &mut Printer<'_>, slots: &[Option<Attr>]) {
 
 /// `1.0 : !vhlo.f32_v1`
 pub(super) fn parse_float(p: &mut Parser<'_>, slots: &mut [Option<Attr>]) -> Result<()> {
-    let (cx, start) = (p.cx(), p.offset());
+    let cx = p.cx();
+    let start = p.offset();
     p.float(FloatFormat::F128)?;
     let ty = Thawer::new(cx).ty(p.colon_type()?)?;
     let end = p.offset();
@@ -130,7 +132,8 @@ pub(super) fn print_pairs(p: &mut Printer<'_>, slots: &[Option<Attr>]) {
 
 /// `@name(%argument: type) -> (types) {...} {attributes}`
 pub(super) fn parse_func(p: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
-    let (cx, name) = (p.cx(), p.symbol_name()?);
+    let cx = p.cx();
+    let name = p.symbol_name()?;
     let arguments: Vec<_> = p.collect(Delimiter::Paren, Parser::argument)?;
     p.expect(Tok::Arrow)?;
     let inputs: Types = arguments.iter().map(|argument| argument.ty).collect();

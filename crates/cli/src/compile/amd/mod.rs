@@ -58,8 +58,8 @@ fn estimate(compiled: &Kernel, mut case: Case) -> Result<Profile> {
 
 fn compile_all(jobs: &[Job<'_>], outputs: &[Output]) {
     // The bar shows only on a terminal.
-    let (next, bar) =
-        (AtomicUsize::new(0), if jobs.len() > 1 { ProgressBar::new(jobs.len() as u64) } else { ProgressBar::hidden() });
+    let next = AtomicUsize::new(0);
+    let bar = if jobs.len() > 1 { ProgressBar::new(jobs.len() as u64) } else { ProgressBar::hidden() };
     let work = || {
         while let Some(job) = jobs.get(next.fetch_add(1, Ordering::Relaxed)) {
             job.outcome.get_or_init(|| job.compile(outputs));
@@ -72,7 +72,9 @@ fn compile_all(jobs: &[Job<'_>], outputs: &[Output]) {
         } else {
             0
         };
-        (0..helpers).for_each(|_| _ = scope.spawn(work));
+        for _ in 0..helpers {
+            scope.spawn(work);
+        }
         work();
     });
     bar.finish_and_clear();
@@ -120,7 +122,8 @@ pub fn run(flags: &Flags) -> Result<(), Failed> {
     let fail = |error| render::fail(&error, None);
     let emit = flags.emit.unwrap_or(Emit::Hsaco);
     let emitted = emit.for_amd().map_err(fail)?;
-    let (launch_count, input_count) = (flags.launch.len(), flags.inputs.len());
+    let launch_count = flags.launch.len();
+    let input_count = flags.inputs.len();
     if launch_count > 1 && launch_count != input_count {
         let counts = format!("--launch is given {launch_count} times for {input_count} files");
         return Err(fail(error!("{counts}: give it once, or once for each")));

@@ -38,7 +38,8 @@ impl<'a> Parser<'a> {
         let mut declare = |parser: &mut Self, delimiter, input: fn(u32) -> AffineExpr| -> Result<u32> {
             let mut count = 0;
             parser.list(delimiter, |parser| {
-                let (start, name) = (parser.offset(), parser.keyword()?);
+                let start = parser.offset();
+                let name = parser.keyword()?;
                 if by_name.insert(name, input(count)).is_some() {
                     return Err(parser.error_at(start, format!("'{name}' is declared twice")));
                 }
@@ -79,7 +80,8 @@ impl<'a> Parser<'a> {
     fn affine_product(&mut self, inputs: &Inputs<'_>) -> Result<AffineExpr> {
         let mut product = self.affine_factor(inputs)?;
         loop {
-            let (start, operator) = (self.offset(), self.text());
+            let start = self.offset();
+            let operator = self.text();
             let op = match operator {
                 "*" => AffineOp::Mul,
                 "mod" => AffineOp::Mod,

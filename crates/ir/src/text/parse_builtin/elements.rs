@@ -24,7 +24,8 @@ impl<T> Nest<T> {
 
     /// Checks that the brackets fit `ty`, and that each element has `parts` items.
     fn check(&self, cx: &Context, ty: Type, parts: usize) -> Result<()> {
-        let (shape, given) = (&self.shape[..], self.items.len());
+        let shape = &self.shape[..];
+        let given = self.items.len();
         ensure!(
             shape.is_empty() || ty.shape(cx) == Some(shape),
             "these elements have the shape {shape:?}, unlike {}",
@@ -78,7 +79,8 @@ impl<'a> Parser<'a> {
             parser.expect(Tok::Comma)?;
             Ok((indices, parser.nest(Self::element_literals)?))
         })?;
-        let (cx, ty) = (self.cx, self.type_suffix(ty)?);
+        let cx = self.cx;
+        let ty = self.type_suffix(ty)?;
         let one_index = [indices.items.len().min(1) as i64, ty.rank(cx).unwrap_or(0) as i64];
         let index_shape = if indices.shape.is_empty() { &one_index } else { &indices.shape[..] };
         let value_shape = if values.shape.is_empty() { &index_shape[..1] } else { &values.shape[..] };
@@ -88,7 +90,8 @@ impl<'a> Parser<'a> {
 
     /// Reads what stands inside `array<...>`.
     pub(super) fn dense_array(&mut self) -> Result<Attr> {
-        let (start, element) = (self.offset(), self.ty()?);
+        let start = self.offset();
+        let element = self.ty()?;
         let scalar = self.locate(start, Scalar::of_array_element(self.cx, element))?;
         let mut literals = SmallVec::<[Literal<'_>; 8]>::new();
         if self.eat(Tok::Colon) {
@@ -119,10 +122,12 @@ impl<'a> Parser<'a> {
         if self.peek() != Tok::LSquare {
             return leaf(self).map(|()| Shape::new());
         }
-        let (mut shape, mut length) = (Shape::new(), 0);
+        let mut shape = Shape::new();
+        let mut length = 0;
         self.nested(|parser| {
             parser.list(Delimiter::Square, |parser| {
-                let (start, item_shape) = (parser.offset(), parser.nest_level(leaf)?);
+                let start = parser.offset();
+                let item_shape = parser.nest_level(leaf)?;
                 if length > 0 && item_shape != shape {
                     return Err(parser.error_at(start, "this item differs in shape from the one before it"));
                 }
@@ -145,7 +150,8 @@ impl<'a> Parser<'a> {
     }
 
     fn elements_of_type(&self, literals: &Nest<Literal<'_>>, ty: Type) -> Result<Attr> {
-        let (cx, element) = (self.cx, ty.element(self.cx));
+        let cx = self.cx;
+        let element = ty.element(self.cx);
         if ty.has_static_shape(cx) && element.bit_width(cx).is_none() {
             literals.check(cx, ty, 1)?;
             let strings = literals.items.iter().map(|literal| match literal.string() {

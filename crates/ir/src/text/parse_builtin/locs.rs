@@ -52,7 +52,8 @@ impl Parser<'_> {
     }
 
     fn line_or_column(&mut self) -> Result<u32> {
-        let (start, number) = (self.offset(), self.integer()?);
+        let start = self.offset();
+        let number = self.integer()?;
         number.try_into().map_err(|_| self.error_at(start, format!("{number} cannot be a line or a column")))
     }
 }

@@ -96,7 +96,8 @@ impl<'a> Parser<'a> {
     pub(super) fn literal(&mut self) -> Result<Literal<'a>> {
         let offset = self.offset();
         let is_negative = self.eat(Tok::Minus);
-        let (kind, spelling) = (self.peek(), self.spelling());
+        let kind = self.peek();
+        let spelling = self.spelling();
         let takes_no_sign = kind == Tok::String || matches!(spelling, b"true" | b"false");
         if !matches!(kind, Tok::Integer | Tok::Float) && (is_negative || !takes_no_sign) {
             return Err(self.expected("a number"));

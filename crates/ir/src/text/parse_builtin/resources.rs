@@ -20,7 +20,8 @@ impl Parser<'_> {
     }
 
     fn resource_name(&mut self) -> Result<Name> {
-        let (cx, text) = (self.cx, self.keyword_or_string()?);
+        let cx = self.cx;
+        let text = self.keyword_or_string()?;
         Ok(*self.values.builtin.resources.entry(cx.intern(&text)).or_insert_with(|| cx.declare_resource(text)))
     }
 
@@ -52,7 +53,8 @@ impl Parser<'_> {
     fn resource_data(&mut self) -> Result<()> {
         let name = self.resource_name()?;
         self.expect(Tok::Colon)?;
-        let (start, text) = (self.offset(), self.string()?);
+        let start = self.offset();
+        let text = self.string()?;
         self.cx.set_resource(name, self.locate(start, decode_blob(&text))?);
         Ok(())
     }

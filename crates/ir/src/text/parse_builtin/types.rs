@@ -36,7 +36,8 @@ impl Parser<'_> {
     }
 
     pub(in crate::text) fn builtin_type(&mut self) -> Result<Type> {
-        let (start, word) = (self.offset(), self.spelling());
+        let start = self.offset();
+        let word = self.spelling();
         let ty = match self.peek() {
             Tok::LParen => self.function_type_parts().map(|(inputs, results)| self.cx.function_type(&inputs, &results)),
             Tok::Word if CONTAINERS.contains(&word) => self.container_type(word),
@@ -67,7 +68,8 @@ impl Parser<'_> {
     }
 
     fn tensor_type(&mut self) -> Result<Type> {
-        let (shape, element) = (self.shape_or_unranked()?, self.ty()?);
+        let shape = self.shape_or_unranked()?;
+        let element = self.ty()?;
         let Some(shape) = &shape else {
             if self.peek() == Tok::Comma {
                 return Err(self.error("an unranked tensor cannot have an encoding"));
@@ -79,7 +81,8 @@ impl Parser<'_> {
     }
 
     fn vector_type(&mut self) -> Result<Type> {
-        let (mut shape, mut scalable) = (Shape::new(), SmallVec::<[bool; 8]>::new());
+        let mut shape = Shape::new();
+        let mut scalable = SmallVec::<[bool; 8]>::new();
         while matches!(self.peek(), Tok::Integer | Tok::LSquare | Tok::Question) {
             let is_scalable = self.eat(Tok::LSquare);
             let (size, mut end) = self.dimension(false)?;
@@ -96,13 +99,16 @@ impl Parser<'_> {
     }
 
     fn memref_type(&mut self) -> Result<Type> {
-        let (shape, element) = (self.shape_or_unranked()?, self.ty()?);
-        let (mut layout, mut space) = (None, None::<Attr>);
+        let shape = self.shape_or_unranked()?;
+        let element = self.ty()?;
+        let mut layout = None;
+        let mut space = None::<Attr>;
         while self.eat(Tok::Comma) {
             if space.is_some() {
                 return Err(self.error("nothing can follow the memory space of a memref"));
             }
-            let (start, attr) = (self.offset(), self.attr()?);
+            let start = self.offset();
+            let attr = self.attr()?;
             match attr.is_memref_layout(self.cx) {
                 true if shape.is_none() => return Err(self.error_at(start, "an unranked memref cannot have a layout")),
                 true => layout = Some(attr),

@@ -23,16 +23,20 @@ pub(super) fn acos(x: Term<'_>) -> Term<'_> {
 
 /// Where the square would overflow, it is `log(2 |x|)`.
 pub(super) fn asinh(x: Term<'_>, format: FloatFormat) -> Term<'_> {
-    let (sign, size) = (x.sign(), x.abs());
+    let sign = x.sign();
+    let size = x.abs();
     let is_huge = size.ge(x.number(hlo::largest_finite(format)).sqrt());
     let huge = x.number(2.0).log() + size.log();
-    let (square, one) = (size * size, x.number(1.0));
+    let square = size * size;
+    let one = x.number(1.0);
     sign * is_huge.pick(huge, (size + square / (one + (one + square).sqrt())).log1p())
 }
 
 pub(super) fn acosh(x: Term<'_>, format: FloatFormat) -> Term<'_> {
-    let (largest, two) = (x.number(hlo::largest_finite(format)), x.number(2.0));
-    let (is_huge, huge) = (x.ge(largest / two), two.log() + x.log());
+    let largest = x.number(hlo::largest_finite(format));
+    let two = x.number(2.0);
+    let is_huge = x.ge(largest / two);
+    let huge = two.log() + x.log();
     let one = x.number(1.0);
     let root = (x - one).sqrt();
     is_huge.pick(huge, (root * ((x + one).sqrt() + root)).log1p())
@@ -64,8 +68,10 @@ pub(super) fn complex_sinh(z: Term<'_>) -> Term<'_> {
 
 /// Near 0 the two exponentials would cancel.
 pub(super) fn sinh(x: Term<'_>) -> Term<'_> {
-    let (far, excess) = (complex_sinh(x), x.expm1());
-    let (one, half) = (x.number(1.0), x.number(0.5));
+    let far = complex_sinh(x);
+    let excess = x.expm1();
+    let one = x.number(1.0);
+    let half = x.number(0.5);
     let near = half * (excess + excess / (excess + one));
     x.abs().lt(one).pick(near, far)
 }
@@ -77,14 +83,17 @@ pub(super) fn conj(z: Term<'_>) -> Term<'_> {
 /// With parts of equal size the real part is 0, even if their sum overflows.
 pub(super) fn complex_square(z: Term<'_>) -> Term<'_> {
     let re = z.re();
-    let (is_finite, size, im) = (re.is_finite(), re.abs(), z.im());
+    let is_finite = re.is_finite();
+    let size = re.abs();
+    let im = z.im();
     let real = (is_finite & size.eq(im.abs())).pick(re.number(0.0), (re - im) * (re + im));
     real.complex(re.number(2.0) * (re * im))
 }
 
 /// `sqrt(1 - z)` and `sqrt(1 + z)`, which keep the sign of a zero imaginary part.
 fn roots(z: Term<'_>) -> [Term<'_>; 2] {
-    let (re, im) = (z.re(), z.im());
+    let re = z.re();
+    let im = z.im();
     [(1.0 - re).complex(-im).sqrt(), (1.0 + re).complex(im).sqrt()]
 }
 
@@ -111,13 +120,21 @@ pub(super) fn turned<'f>(z: Term<'f>, f: impl FnOnce(Term<'f>) -> Term<'f>) -> T
 
 /// Apart from its sign, a float grows with its bits.
 pub(super) fn next_after<'f>(from: Term<'f>, to: Term<'f>, bits: Type, width: u32) -> Term<'f> {
-    let (old, goal) = (from.bitcast(bits), to.bitcast(bits));
-    let (is_nan, nan) = (from.ne(from) | to.ne(to), from.number(f64::NAN).bitcast(bits));
-    let (sign, magnitude) = (old.integer(-1 << (width - 1)), old.integer(!(-1 << (width - 1))));
-    let (old_size, goal_size, has_arrived) = (old & magnitude, goal & magnitude, from.eq(to));
+    let old = from.bitcast(bits);
+    let goal = to.bitcast(bits);
+    let is_nan = from.ne(from) | to.ne(to);
+    let nan = from.number(f64::NAN).bitcast(bits);
+    let sign = old.integer(-1 << (width - 1));
+    let magnitude = old.integer(!(-1 << (width - 1)));
+    let old_size = old & magnitude;
+    let goal_size = goal & magnitude;
+    let has_arrived = from.eq(to);
     let zero = old.integer(0);
-    let (from_zero, to_zero) = (old_size.eq(zero), goal_size.eq(zero));
-    let (old_sign, goal_sign, one) = (old & sign, goal & sign, old.integer(1));
+    let from_zero = old_size.eq(zero);
+    let to_zero = goal_size.eq(zero);
+    let old_sign = old & sign;
+    let goal_sign = goal & sign;
+    let one = old.integer(1);
     let least = goal_sign | one;
     let shrinks = old_sign.ne(goal_sign);
     let stepped = old + (old_size.gt(goal_size) | shrinks).pick(old.integer(-1), one);
@@ -142,17 +159,23 @@ pub(super) fn multiply_high<'f>(
     }
     // There is no wider type, so this multiplies halves.
     let unsigned = cx.integer_type(64, Signedness::Unsigned);
-    let (u, v) = (x.convert(unsigned), y.convert(unsigned));
-    let (half, mask) = (u.integer(32), u.integer(u32::MAX.into()));
+    let u = x.convert(unsigned);
+    let v = y.convert(unsigned);
+    let half = u.integer(32);
+    let mask = u.integer(u32::MAX.into());
     let high = |term: Term<'f>| term.binary(hlo::shift_right_logical, half);
-    let (u_high, v_high) = (high(u), high(v));
-    let (top, u_low) = (u_high * v_high, u & mask);
-    let (cross, v_low) = (u_low * v_high, v & mask);
+    let u_high = high(u);
+    let v_high = high(v);
+    let top = u_high * v_high;
+    let u_low = u & mask;
+    let cross = u_low * v_high;
+    let v_low = v & mask;
     let middle = cross + high(u_low * v_low);
     let product = top + high(middle) + high(u_high * v_low + (middle & mask));
     if is_unsigned {
         return product;
     }
-    let (zero, nothing) = (x.integer(0), u.integer(0));
+    let zero = x.integer(0);
+    let nothing = u.integer(0);
     (product - x.lt(zero).pick(v, nothing) - y.lt(zero).pick(u, nothing)).convert(x.element)
 }

@@ -61,7 +61,8 @@ fn expand(b: &mut Builder<'_>, op: Op, kind: OpKind) -> Result<Vec<Value>> {
 
 /// An elementwise function.
 fn function(b: &mut Builder<'_>, kind: OpKind, operands: &[Value]) -> Result<Value> {
-    let (element, cx) = (operands[0].ty(b).element(b), b.context().clone());
+    let element = operands[0].ty(b).element(b);
+    let cx = b.context().clone();
     if let (OpKind::Mulhi, Some((width, signedness))) = (kind, element.as_integer(b)) {
         return evaluate(b, operands, |x| basic::multiply_high(&cx, x[0], x[1], width, signedness));
     }

@@ -26,24 +26,29 @@ fn erfc_far_out(x: Term<'_>) -> Term<'_> {
     let square = x * x;
     let exponent = -square;
     let (tail, two, least) = if is_double(x) {
-        let (bell, size) = (exponent.exp(), x.abs());
+        let bell = exponent.exp();
+        let size = x.abs();
         let [near, far] = table::ERFC_64.map(|[above, below]| bell * size.polynomial(above) / size.polynomial(below));
         (size.lt(8.0).pick(near, far), None, f64::MAX.ln())
     } else {
-        let (size, one) = (x.abs(), x.number(1.0));
+        let size = x.abs();
+        let one = x.number(1.0);
         let inverse = one / square;
-        let (bell, two) = (exponent.exp() * (one / size), x.number(2.0));
+        let bell = exponent.exp() * (one / size);
+        let two = x.number(2.0);
         let series = size.lt(two).pick(inverse.polynomial(table::ERFC_32[0]), inverse.polynomial(table::ERFC_32[1]));
         (bell * series, Some(two), f64::from(f32::MAX).ln())
     };
-    let (underflows, zero) = (exponent.lt(-least), x.number(0.0));
+    let underflows = exponent.lt(-least);
+    let zero = x.number(0.0);
     let tail = underflows.pick(zero, tail);
     x.lt(zero).pick(two.unwrap_or_else(|| x.number(2.0)) - tail, tail)
 }
 
 pub(super) fn erf(x: Term<'_>) -> Term<'_> {
     if is_double(x) {
-        let (near, one) = (erf_near_zero(x), x.number(1.0));
+        let near = erf_near_zero(x);
+        let one = x.number(1.0);
         let far = one - erfc_far_out(x);
         return x.abs().lt(one).pick(near, far);
     }
@@ -54,7 +59,8 @@ pub(super) fn erf(x: Term<'_>) -> Term<'_> {
 }
 
 pub(super) fn erfc(x: Term<'_>) -> Term<'_> {
-    let (far, one) = (erfc_far_out(x), x.number(1.0));
+    let far = erfc_far_out(x);
+    let one = x.number(1.0);
     let near = one - erf_near_zero(x);
     x.abs().lt(one).pick(near, far)
 }
@@ -76,7 +82,9 @@ fn erf_inv_ratio_32(depth: Term<'_>) -> Term<'_> {
 }
 
 fn erf_inv_ratio_64(depth: Term<'_>) -> Term<'_> {
-    let (is_central, is_inner, root) = (depth.lt(6.25), depth.lt(16.0), depth.sqrt());
+    let is_central = depth.lt(6.25);
+    let is_inner = depth.lt(16.0);
+    let root = depth.sqrt();
     let w = is_central.pick(depth - 3.125, root - is_inner.pick(root.number(3.25), root.number(5.0)));
     let [central, middle, tail] = table::ERF_INV_64;
     let coefficient = |index: usize| {
@@ -102,13 +110,16 @@ fn lanczos_base(z: Term<'_>) -> [Term<'_>; 2] {
 /// Lanczos's approximation, and Euler's reflection below one half.
 pub(super) fn lgamma(x: Term<'_>) -> Term<'_> {
     let half = x.number(0.5);
-    let (reflects, negated, one) = (x.lt(half), -x, x.number(1.0));
+    let reflects = x.lt(half);
+    let negated = -x;
+    let one = x.number(1.0);
     let z = reflects.pick(negated, x - one);
     let term = |sum, (index, &weight): (u8, &f64)| sum + x.number(weight) / (z + f64::from(index));
     let sum = (1..).zip(&table::LANCZOS[1..]).fold(x.number(table::LANCZOS[0]), term);
     let [base, log_base] = lanczos_base(z);
     let ratio = base / log_base;
-    let (power, log_sum) = ((z + half - ratio) * log_base, sum.log());
+    let power = (z + half - ratio) * log_base;
+    let log_sum = sum.log();
     let direct = (2.0 * PI).sqrt().ln() + power + log_sum;
 
     let size = x.abs();
@@ -122,38 +133,49 @@ pub(super) fn lgamma(x: Term<'_>) -> Term<'_> {
 /// The derivative of [`lgamma`].
 pub(super) fn digamma(x: Term<'_>) -> Term<'_> {
     let reflects = x.lt(0.5);
-    let (z, zero) = (reflects.pick(-x, x - 1.0), x.number(0.0));
-    let (mut slope, mut sum) = (zero, x.number(table::LANCZOS[0]));
+    let z = reflects.pick(-x, x - 1.0);
+    let zero = x.number(0.0);
+    let mut slope = zero;
+    let mut sum = x.number(table::LANCZOS[0]);
     for (index, &weight) in (1u8..).zip(&table::LANCZOS[1..]) {
-        let (weight, shifted) = (x.number(weight), z + f64::from(index));
+        let weight = x.number(weight);
+        let shifted = z + f64::from(index);
         (slope, sum) = (slope - weight / (shifted * shifted), sum + weight / shifted);
     }
     let [base, log_base] = lanczos_base(z);
-    let (growth, damping) = (slope / sum, table::LANCZOS_G / base);
+    let growth = slope / sum;
+    let damping = table::LANCZOS_G / base;
     let direct = log_base + growth - damping;
 
     let reduced = x + (x + 0.5).floor().abs();
     let pi = x.number(PI);
     let angle = pi * reduced;
-    let (cosine, sine) = (angle.cos(), angle.sin());
+    let cosine = angle.cos();
+    let sine = angle.sin();
     let regular = reflects.pick(direct - pi * cosine / sine, direct);
-    let (is_zero, is_pole) = (x.eq(zero), x.lt(zero) & x.eq(x.floor()));
+    let is_zero = x.eq(zero);
+    let is_pole = x.lt(zero) & x.eq(x.floor());
     let elsewhere = is_pole.pick(x.number(f64::NAN), regular);
     is_zero.pick(x.number(f64::NEG_INFINITY), elsewhere)
 }
 
 /// Hurwitz's zeta function: ten terms of its series, and the rest by the Euler-Maclaurin formula.
 pub(super) fn zeta<'f>(s: Term<'f>, q: Term<'f>) -> Term<'f> {
-    let (zero, one, exponent) = (s.number(0.0), s.number(1.0), -s);
-    let (mut base, mut sum) = (q, q.pow(exponent));
+    let zero = s.number(0.0);
+    let one = s.number(1.0);
+    let exponent = -s;
+    let mut base = q;
+    let mut sum = q.pow(exponent);
     for _ in 0..9 {
         base = base + one;
         sum = sum + base.pow(exponent);
     }
     let base = base + one;
-    let (last, unit) = (base.pow(exponent), s.number(1.0));
+    let last = base.pow(exponent);
+    let unit = s.number(1.0);
     let excess = s - unit;
-    let (integral, step) = (base.pow(-excess) / excess, unit / (base * base));
+    let integral = base.pow(-excess) / excess;
+    let step = unit / (base * base);
     let (&first, higher) = table::EULER_MACLAURIN.split_first().unwrap_or((&0.0, &[]));
     let series = (1u8..12).zip(higher).rev().fold(zero, |series, (index, &divisor)| {
         let rising = (s + f64::from(2 * index)) * (s + f64::from(2 * index - 1));
@@ -164,11 +186,14 @@ pub(super) fn zeta<'f>(s: Term<'f>, q: Term<'f>) -> Term<'f> {
     let tiny = if is_double(s) { f64::from_bits(1) } else { f32::from_bits(1).into() };
     let value = last.abs().lt(sum.abs() * tiny).pick(sum, total);
 
-    let (diverges, nan) = (s.lt(one), s.number(f64::NAN));
-    let (value, is_low) = (diverges.pick(nan, value), q.le(zero));
+    let diverges = s.lt(one);
+    let nan = s.number(f64::NAN);
+    let value = diverges.pick(nan, value);
+    let is_low = q.le(zero);
     let value = (is_low & s.ne(s.floor())).pick(nan, value);
     let infinity = s.number(f64::INFINITY);
-    let (is_pole, two) = (is_low & q.eq(q.floor()), s.number(2.0));
+    let is_pole = is_low & q.eq(q.floor());
+    let two = s.number(2.0);
     let is_even = s.eq(s.floor()) & s.binary(hlo::remainder, two).eq(zero);
     let value = is_pole.pick(is_even.pick(infinity, nan), value);
     s.eq(one).pick(infinity, value)
@@ -176,10 +201,14 @@ pub(super) fn zeta<'f>(s: Term<'f>, q: Term<'f>) -> Term<'f> {
 
 /// `(-1)ⁿ⁺¹ n! zeta(n + 1, x)`
 pub(super) fn polygamma<'f>(n: Term<'f>, x: Term<'f>) -> Term<'f> {
-    let (one, two) = (n.number(1.0), n.number(2.0));
-    let (sign, next) = (two * n.binary(hlo::remainder, two) - one, n + one);
-    let (factorial, series) = (lgamma(next).exp(), zeta(next, x));
-    let (higher, zero) = (sign * factorial * series, n.number(0.0));
+    let one = n.number(1.0);
+    let two = n.number(2.0);
+    let sign = two * n.binary(hlo::remainder, two) - one;
+    let next = n + one;
+    let factorial = lgamma(next).exp();
+    let series = zeta(next, x);
+    let higher = sign * factorial * series;
+    let zero = n.number(0.0);
     let value = n.eq(zero).pick(digamma(x), higher);
     (n.ne(n.floor()) | n.lt(zero)).pick(n.number(f64::NAN), value)
 }

@@ -31,7 +31,8 @@ fn without(shape: &[i64], dim: usize) -> Vec<i64> {
 
 /// `value[.., index, ..]`
 fn take(b: &mut Builder<'_>, value: Value, dim: usize, index: i64) -> Result<Value> {
-    let (slice, shape) = (slice_dim(b, value, dim, index, index + 1)?, static_shape(b, value)?);
+    let slice = slice_dim(b, value, dim, index, index + 1)?;
+    let shape = static_shape(b, value)?;
     hlo::reshape(b, slice, &without(&shape, dim))
 }
 
@@ -46,7 +47,8 @@ pub(super) fn constant(b: &mut Builder<'_>, op: Op) -> Result<Value> {
 
 /// The operands of a broadcasting op, in the shape of its result.
 pub(super) fn broadcast_operands(b: &mut Builder<'_>, op: Op) -> Result<Vec<Value>> {
-    let (operands, result) = (op.operands(b).to_vec(), op.results(b)[0]);
+    let operands = op.operands(b).to_vec();
+    let result = op.results(b)[0];
     let given =
         op.attr(b, "broadcast_dimensions").and_then(|dims| dims.as_int_array(b, Type::I64)).map(<[i64]>::to_vec);
     let shape = static_shape(b, result)?;
@@ -86,9 +88,12 @@ fn compare(
 
 /// Sorts the elements with their positions, and keeps the first.
 pub(super) fn top_k(b: &mut Builder<'_>, op: TopKOp) -> Result<Vec<Value>> {
-    let (input, k) = (op.operand(b), op.k(b));
-    let (shape, element) = (static_shape(b, input)?, input.ty(b).element(b));
-    let (last, is_stable) = (shape.len() - 1, op.attr(b, "is_stable").and_then(|it| it.as_bool()).unwrap_or(true));
+    let input = op.operand(b);
+    let k = op.k(b);
+    let shape = static_shape(b, input)?;
+    let element = input.ty(b).element(b);
+    let last = shape.len() - 1;
+    let is_stable = op.attr(b, "is_stable").and_then(|it| it.as_bool()).unwrap_or(true);
     let positions = hlo::iota(b, b.tensor(&shape, Type::I32), last as i64)?;
     let types = [element, element, Type::I32, Type::I32].map(|element| b.tensor(&[], element));
     let order = element.as_float(b).map(|_| ComparisonType::TotalOrder);
@@ -103,14 +108,20 @@ pub(super) fn top_k(b: &mut Builder<'_>, op: TopKOp) -> Result<Vec<Value>> {
 
 /// One product for each group, in which the other groups are zeros.
 pub(super) fn ragged_dot(b: &mut Builder<'_>, op: RaggedDotOp) -> Result<Value> {
-    let (lhs, rhs, sizes, dims) = (op.lhs(b), op.rhs(b), op.group_sizes(b), op.ragged_dot_dimension_numbers(b));
-    let (shape, groups, mut result_shape) =
-        (static_shape(b, lhs)?, static_shape(b, sizes)?, static_shape(b, op.result(b))?);
-    let (ragged, group_dim) = (dims.lhs_ragged_dimensions(b)[0], dims.rhs_group_dimensions(b).first().copied());
+    let lhs = op.lhs(b);
+    let rhs = op.rhs(b);
+    let sizes = op.group_sizes(b);
+    let dims = op.ragged_dot_dimension_numbers(b);
+    let shape = static_shape(b, lhs)?;
+    let groups = static_shape(b, sizes)?;
+    let mut result_shape = static_shape(b, op.result(b))?;
+    let ragged = dims.lhs_ragged_dimensions(b)[0];
+    let group_dim = dims.rhs_group_dimensions(b).first().copied();
     let renumbered = |list: &[i64]| {
         list.iter().map(|&dim| dim - i64::from(group_dim.is_some_and(|it| it < dim))).collect::<Vec<_>>()
     };
-    let (batch, summed) = (dims.lhs_batching_dimensions(b).to_vec(), dims.lhs_contracting_dimensions(b).to_vec());
+    let batch = dims.lhs_batching_dimensions(b).to_vec();
+    let summed = dims.lhs_contracting_dimensions(b).to_vec();
     let numbers = hlo::DotDimensionNumbersAttr::new(
         b,
         &batch,
@@ -151,8 +162,8 @@ pub(super) fn ragged_dot(b: &mut Builder<'_>, op: RaggedDotOp) -> Result<Value> 
         let size = take(b, sizes, varying.len(), group)?;
         let size = if size.ty(b).element(b) == Type::I64 { size } else { hlo::convert(b, size, Type::I64)? };
         let end = hlo::add(b, start, size)?;
-        let (first, limit) =
-            (hlo::broadcast_in_dim(b, start, &shape, &along)?, hlo::broadcast_in_dim(b, end, &shape, &along)?);
+        let first = hlo::broadcast_in_dim(b, start, &shape, &along)?;
+        let limit = hlo::broadcast_in_dim(b, end, &shape, &along)?;
         let position = hlo::broadcast_in_dim(b, positions, &shape, &(0..shape.len() as i64).collect::<Vec<_>>())?;
         let has_begun = hlo::compare(b, position, first, ComparisonDirection::Ge)?;
         let goes_on = hlo::compare(b, position, limit, ComparisonDirection::Lt)?;
@@ -173,10 +184,12 @@ pub(super) fn ragged_dot(b: &mut Builder<'_>, op: RaggedDotOp) -> Result<Value> 
 
 /// A loop that carries a counter, the carries and the outputs.
 pub(super) fn scan(b: &mut Builder<'_>, op: ScanOp) -> Result<Vec<Value>> {
-    let (inputs, outputs, dim) = (op.inputs(b).to_vec(), op.outputs(b).to_vec(), op.dimension(b) as usize);
+    let inputs = op.inputs(b).to_vec();
+    let outputs = op.outputs(b).to_vec();
+    let dim = op.dimension(b) as usize;
     let Some(&example) = inputs.iter().chain(&outputs).next() else { bail!("a scan needs an input or an output") };
-    let (length, reverse) =
-        (static_shape(b, example)?[dim], op.attr(b, "is_reverse").and_then(|it| it.as_bool()) == Some(true));
+    let length = static_shape(b, example)?[dim];
+    let reverse = op.attr(b, "is_reverse").and_then(|it| it.as_bool()) == Some(true);
     let mut state = vec![hlo::scalar(b, 0i64)?];
     state.extend_from_slice(op.inits(b));
     let first_output = state.len();
@@ -191,7 +204,9 @@ pub(super) fn scan(b: &mut Builder<'_>, op: ScanOp) -> Result<Vec<Value>> {
         hlo::return_(b, &[goes_on]).map(drop)
     };
     let step = |b: &mut Builder<'_>, state: &[Value]| {
-        let (zero, one, last) = (hlo::scalar(b, 0i64)?, hlo::scalar(b, 1i64)?, hlo::scalar(b, length - 1)?);
+        let zero = hlo::scalar(b, 0i64)?;
+        let one = hlo::scalar(b, 1i64)?;
+        let last = hlo::scalar(b, length - 1)?;
         let index = if reverse { hlo::subtract(b, last, state[0])? } else { state[0] };
         let place = |b: &Builder<'_>, whole: Value| -> Result<(Vec<Value>, Vec<i64>)> {
             let sizes = static_shape(b, whole)?.into_iter().enumerate();
@@ -226,7 +241,8 @@ pub(super) fn scan(b: &mut Builder<'_>, op: ScanOp) -> Result<Vec<Value>> {
 
 /// Copies the body of `op`, and returns what it would.
 fn inline(b: &mut Builder<'_>, op: ScanOp, arguments: &[Value]) -> Result<Vec<Value>> {
-    let (body, mut mapping) = (op.regions(b)[0], Mapping::new());
+    let body = op.regions(b)[0];
+    let mut mapping = Mapping::new();
     mapping.map_all(body.arguments(b), arguments);
     let mut ops: Vec<Op> = body.ops(b).collect();
     let Some(exit) = ops.pop() else { bail!("the body is empty") };

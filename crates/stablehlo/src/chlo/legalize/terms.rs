@@ -65,7 +65,8 @@ pub(super) fn filled_like(
     }
     let size = |dim| hlo::get_dimension_size(b, like, dim).and_then(|size| hlo::reshape(b, size, &[1]));
     let sizes = (0..shape.len() as i64).map(size).collect::<Result<Vec<_>>>()?;
-    let (sizes, ty) = (hlo::concatenate(b, &sizes, 0)?, ty.with_element(b, constant.ty(b).element(b)));
+    let sizes = hlo::concatenate(b, &sizes, 0)?;
+    let ty = ty.with_element(b, constant.ty(b).element(b));
     hlo::dynamic_broadcast_in_dim(b, ty, constant, sizes, &[])
 }
 
@@ -153,7 +154,8 @@ impl<'f> Term<'f> {
     }
 
     pub fn clamp(self, low: f64, high: f64) -> Self {
-        let (low, high) = (self.number(low), self.number(high));
+        let low = self.number(low);
+        let high = self.number(high);
         self.make(|b| hlo::clamp(b, low.value, self.value, high.value))
     }
 

@@ -133,7 +133,8 @@ pub fn uniform_quantize(b: &mut Builder<'_>, operand: Value, element: Type) -> R
 #[track_caller]
 pub fn bitcast_convert(b: &mut Builder<'_>, operand: Value, element: Type) -> Result<Value> {
     let own = b.preparing::<BitcastConvertOp, _>(tensor(b, operand))?;
-    let (from, to) = (stored_width(b, own.element), stored_width(b, element).max(1));
+    let from = stored_width(b, own.element);
+    let to = stored_width(b, element).max(1);
     let mut dims: Dims = own.dims();
     if from > to {
         dims.push(Dim::Static((from / to).into()));

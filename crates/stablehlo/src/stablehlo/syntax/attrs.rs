@@ -67,7 +67,9 @@ pub(crate) fn print_accuracy(p: &mut Printer<'_>, slots: &[Option<Attr>]) {
         }
     }
     p.write("mode = ");
-    slots[3].into_iter().for_each(|mode| p.attr(mode));
+    if let Some(mode) = slots[3] {
+        p.attr(mode);
+    }
 }
 
 /// `e5m10`
@@ -151,12 +153,14 @@ pub(crate) fn parse_dot_dimensions(p: &mut Parser<'_>, slots: &mut [Option<Attr>
 pub(crate) fn print_dot_dimensions(p: &mut Printer<'_>, slots: &[Option<Attr>]) {
     let cx = p.cx();
     let Some(numbers) = slots[0].and_then(|attr| DotDimensionNumbersAttr::cast(cx, attr)) else { return };
-    let (lhs, rhs) = (numbers.lhs_batching_dimensions(cx), numbers.rhs_batching_dimensions(cx));
+    let lhs = numbers.lhs_batching_dimensions(cx);
+    let rhs = numbers.rhs_batching_dimensions(cx);
     if !lhs.is_empty() || !rhs.is_empty() {
         print_dimension_pair(p, "batching_dims = ", lhs, rhs);
         p.write(", ");
     }
-    let (lhs, rhs) = (numbers.lhs_contracting_dimensions(cx), numbers.rhs_contracting_dimensions(cx));
+    let lhs = numbers.lhs_contracting_dimensions(cx);
+    let rhs = numbers.rhs_contracting_dimensions(cx);
     print_dimension_pair(p, "contracting_dims = ", lhs, rhs);
 }
 

@@ -14,7 +14,8 @@ const LAYOUTS: [(&str, [&str; 2]); 3] = [("", ["b", "f"]), ("x", ["i", "o"]), ("
 
 /// Reads `[b, 0, 1, f]` into three slots: the place of each letter, and the places of the numbers.
 fn parse_layout(p: &mut Parser<'_>, letters: [&str; 2], slots: &mut [Option<Attr>]) -> Result<()> {
-    let (cx, start) = (p.cx(), p.offset());
+    let cx = p.cx();
+    let start = p.offset();
     let mut numbered: SmallVec<[(i64, i64); 4]> = SmallVec::new();
     let mut place = 0;
     p.list(Delimiter::Square, |p| {

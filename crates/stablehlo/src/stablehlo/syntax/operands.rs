@@ -9,7 +9,8 @@ fn parse_signature(
     count: usize,
     expand: impl FnOnce(&mut Parser<'_>, Type) -> Result<(Types, Type)>,
 ) -> Result<(Types, Type)> {
-    let (start, ty) = (p.offset(), p.ty()?);
+    let start = p.offset();
+    let ty = p.ty()?;
     match ty.as_function(p.cx()) {
         None => expand(p, ty).map_err(|error| error.at(p.position(start))),
         Some((inputs, &[result])) if inputs.len() == count => Ok((inputs.into(), result)),
@@ -24,7 +25,9 @@ fn parse_each_type(
     expand: impl FnOnce(&mut Parser<'_>, Type) -> Result<(Types, Type)>,
 ) -> Result<()> {
     let (inputs, result) = parse_signature(p, args.count() - 1, expand)?;
-    inputs.into_iter().chain([result]).enumerate().for_each(|(index, ty)| args.push_type(index, ty));
+    for (index, ty) in inputs.into_iter().chain([result]).enumerate() {
+        args.push_type(index, ty);
+    }
     Ok(())
 }
 
@@ -56,7 +59,9 @@ pub(crate) fn print_same_type(p: &mut Printer<'_>, args: &PrintArgs<'_>) {
 pub(crate) fn parse_joined_type(p: &mut Parser<'_>, args: &mut ParseArgs<'_>) -> Result<()> {
     let count = args.operands(0).len();
     let (inputs, result) = parse_signature(p, count, |_, ty| Ok((Types::from_elem(ty, count), ty)))?;
-    inputs.into_iter().for_each(|ty| args.push_type(1, ty));
+    for ty in inputs {
+        args.push_type(1, ty);
+    }
     args.push_type(2, result);
     Ok(())
 }
@@ -99,9 +104,12 @@ pub(crate) fn print_select_type(p: &mut Printer<'_>, args: &PrintArgs<'_>) {
 
 /// The tuple type alone.
 pub(crate) fn parse_tuple_type(p: &mut Parser<'_>, args: &mut ParseArgs<'_>) -> Result<()> {
-    let (start, tuple) = (p.offset(), p.ty()?);
+    let start = p.offset();
+    let tuple = p.ty()?;
     let members = tuple.as_tuple(p.cx()).ok_or_else(|| p.error_at(start, "expected a tuple type"))?;
-    members.iter().for_each(|&member| args.push_type(0, member));
+    for &member in members.iter() {
+        args.push_type(0, member);
+    }
     args.push_type(1, tuple);
     Ok(())
 }

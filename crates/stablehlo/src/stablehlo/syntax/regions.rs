@@ -16,7 +16,8 @@ fn parse_pairs<T>(
     separator: fn(&mut Parser<'_>) -> Result<()>,
     more: fn(&mut Parser<'_>) -> bool,
 ) -> Result<SmallVec<[T; 4]>> {
-    let (mut firsts, mut seconds) = (SmallVec::new(), SmallVec::<[T; 4]>::new());
+    let mut firsts = SmallVec::new();
+    let mut seconds = SmallVec::<[T; 4]>::new();
     while p.eat(Tok::LParen) {
         firsts.push(item(p)?);
         separator(p)?;
@@ -76,10 +77,13 @@ pub(crate) fn parse_reduce(p: &mut Parser<'_>, state: &mut OpState) -> Result<()
 
 /// The body that returns the op `name` of its two arguments.
 fn applying_body(p: &mut Parser<'_>, name: OpName, scalar: Type, loc: LocRef) -> Result<Region> {
-    let (region, unknown) = (p.empty_region(), smalti_ir::Loc::UNKNOWN);
+    let region = p.empty_region();
+    let unknown = smalti_ir::Loc::UNKNOWN;
     let block = p.ir_mut().add_block(region, &[scalar; 2], unknown);
     let mut operands: SmallVec<[Value; 4]> = block.arguments(p).into();
-    operands.iter().for_each(|&argument| p.assign_argument_loc(argument, loc));
+    for &argument in operands.iter() {
+        p.assign_argument_loc(argument, loc);
+    }
     let mut applied = OpState::new(name, unknown);
     applied.result_types.push(scalar);
     for mut state in [applied, OpState::of::<ReturnOp>(unknown)] {
@@ -114,7 +118,8 @@ fn applied_op(ir: &Ir, reduce: ReduceOp) -> Option<Op> {
 }
 
 pub(crate) fn print_reduce(p: &mut Printer<'_>, op: ReduceOp) {
-    let (ir, applied) = (p.ir(), applied_op(p.ir(), op));
+    let ir = p.ir();
+    let applied = applied_op(p.ir(), op);
     p.list(op.inputs(ir).iter().zip(op.init_values(ir)), |p, (&input, &start)| {
         p.write("(");
         p.value(input);
@@ -149,7 +154,8 @@ pub(crate) fn print_reduce(p: &mut Printer<'_>, op: ReduceOp) {
 
 /// `(%i = %start) : TYPES cond { ... } do { ... }`
 pub(crate) fn parse_while(p: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
-    let (mut names, mut operands) = (Vec::<Operand>::new(), Vec::new());
+    let mut names = Vec::<Operand>::new();
+    let mut operands = Vec::new();
     p.expect(Tok::LParen)?;
     while p.peek() != Tok::RParen {
         names.push(p.operand()?);
@@ -203,5 +209,7 @@ pub(crate) fn print_while(p: &mut Printer<'_>, op: WhileOp) {
 }
 
 pub(crate) fn name_loop_arguments(ir: &Ir, _: Op, region: Region, namer: &mut Namer) {
-    region.arguments(ir).iter().for_each(|&argument| namer.name(argument, "iterArg"));
+    for &argument in region.arguments(ir).iter() {
+        namer.name(argument, "iterArg");
+    }
 }
