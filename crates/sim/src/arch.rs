@@ -68,7 +68,7 @@ impl Arch {
     }
 
     /// CDNA 1 and 2, whose matrix cores are half as fast as the later ones.
-    pub fn has_first_matrix_cores(self) -> bool {
+    pub fn is_cdna1_or_2(self) -> bool {
         matches!(self, Self::Gfx908 | Self::Gfx90a)
     }
 
@@ -76,14 +76,23 @@ impl Arch {
         if self.is_rdna() { 32 } else { 64 }
     }
 
-    /// Whether a wave finds the ids of its workgroup in the registers `ttmp`, and not behind those that it has asked for.
+    /// Whether a wave finds the ids of its workgroup in the registers `ttmp`, and not behind its user SGPRs.
     pub fn has_architected_ids(self) -> bool {
         self.is_gfx12()
     }
 
-    /// Whether the flags of a buffer resource make it plain bytes with a size: a format, and on RDNA that kind of check.
+    /// Whether `flags`, the last word of a buffer resource, describe plain bytes that are checked against a size.
     pub fn is_raw_buffer(self, flags: u32) -> bool {
-        if self.is_rdna() { flags >> 12 & 0x3F != 0 && flags >> 28 & 3 == 3 } else { flags >> 15 & 15 != 0 }
+        // A format of zero marks a resource as unbound.
+        if self.is_rdna() {
+            const CHECKS_OFFSET_ONLY: u32 = 3;
+            let format = flags >> 12 & 0x3F;
+            let oob_select = flags >> 28 & 3;
+            format != 0 && oob_select == CHECKS_OFFSET_ONLY
+        } else {
+            let data_format = flags >> 15 & 15;
+            data_format != 0
+        }
     }
 
     /// The most LDS that a workgroup can have.
@@ -93,6 +102,7 @@ impl Arch {
 
     /// The format that instructions mean by this part of their name.
     pub fn float_named(self, name: &str) -> Option<Format> {
+        // gfx942 has AMD's own 8-bit floats. Later chips have those of the Open Compute Project under the same names.
         let has_ocp = self == Self::Gfx950 || self.is_gfx12();
         Some(match name {
             "f64" => Format::F64,

@@ -2,7 +2,8 @@
 
 use smalti_ir::{Result, bail, error};
 
-use crate::float::{Format, mask};
+use crate::bits::mask;
+use crate::float::Format;
 
 /// An argument of a kernel.
 ///
@@ -75,18 +76,22 @@ impl Parameter {
     /// A number of the type that MLIR calls `name`, if this is a number of that size.
     pub fn declared(self, name: &str) -> Option<Self> {
         let Self::Number(bits) = self else { return None };
-        let declared = match name.split_at_checked(1)? {
+        let format = match name.split_at_checked(1)? {
             ("i", digits) => {
-                return digits.parse().ok().filter(|width: &u32| width.next_multiple_of(8) == bits).map(Self::Int);
+                // An `i1` is passed as a byte.
+                let width: u32 = digits.parse().ok()?;
+                return (width.checked_next_multiple_of(8) == Some(bits)).then_some(Self::Int(width));
             }
-            ("f", digits) => digits.parse().ok().and_then(float_of),
-            _ => (name == "bf16").then_some(Format::BF16),
+            ("f", digits) => float_of(digits.parse().ok()?)?,
+            _ if name == "bf16" => Format::BF16,
+            _ => return None,
         };
-        declared.filter(|format| format.bits() == bits).map(Self::Float)
+        (format.bits() == bits).then_some(Self::Float(format))
     }
 
     /// The bits for the argument numbered `index`, which is a number.
     pub fn encode(self, argument: &Argument<'_>, index: usize) -> Result<u64> {
+        // An integer may be given as signed or as unsigned.
         let fits = |value: i64, bits: u32| bits >= 64 || (-(1 << (bits - 1))..=mask(bits) as i64).contains(&value);
         Ok(match (argument, self) {
             (Argument::Int(0), _) if self.is_pointer() => 0,

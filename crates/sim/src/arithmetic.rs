@@ -2,7 +2,9 @@
 
 use std::f64::consts::TAU;
 
-use crate::float::{Format, mask, power_of_two, signed};
+use crate::bits::mask;
+use crate::bits::sign_extend;
+use crate::float::{Format, power_of_two};
 
 /// The greater of two numbers, where -0 is less than +0, and NaN only if both are.
 pub fn maximum(a: f64, b: f64) -> f64 {
@@ -11,6 +13,21 @@ pub fn maximum(a: f64, b: f64) -> f64 {
 
 pub fn minimum(a: f64, b: f64) -> f64 {
     -maximum(-a, -b)
+}
+
+/// Like [`maximum`], but NaN if either is.
+pub fn maximum_or_nan(a: f64, b: f64) -> f64 {
+    if a.is_nan() || b.is_nan() { f64::NAN } else { maximum(a, b) }
+}
+
+pub fn minimum_or_nan(a: f64, b: f64) -> f64 {
+    if a.is_nan() || b.is_nan() { f64::NAN } else { minimum(a, b) }
+}
+
+/// `a * b + c`, rounded once to f32 if that is the `format`, and else to f64.
+#[inline]
+pub fn fused(format: Format, [a, b, c]: [f64; 3]) -> f64 {
+    if format == Format::F32 { (a as f32).mul_add(b as f32, c as f32).into() } else { a.mul_add(b, c) }
 }
 
 /// The middle one of three numbers, or the least if one is NaN.
@@ -30,19 +47,30 @@ const TWO_OVER_PI: [u64; 19] = [
     0x7527_BAC7_EBE5_F17B, 0x3D07_39F7_8A52_92EA, 0x6BFB_5FB1_1F8D_5D08, 0x5603_3046_FC7B_6BAB,
 ];
 
-/// `v_trig_preop_f64`: a run of 53 bits of 2/π, from the first that matters for reducing the argument `bits`.
-pub fn piece_of_two_over_pi(bits: u64, index: u64) -> f64 {
+/// `v_trig_preop_f64`: the segment numbered `index` of 2/π, for the Payne-Hanek reduction of the f64 `bits`.
+///
+/// A segment has 53 bits. For a large argument, the leading bits of 2/π only add whole turns, so they are skipped.
+pub fn trig_preop(bits: u64, index: u64) -> f64 {
     let exponent = bits >> 52 & 0x7FF;
     let start = index % 32 * 53 + exponent.saturating_sub(1077);
     let word = |index: u64| u128::from(TWO_OVER_PI.get(index as usize).copied().unwrap_or(0));
-    let piece = (word(start / 64) << 64 | word(start / 64 + 1)) << (start % 64) >> (128 - 53);
-    libm::ldexp(piece as f64, -53 - start as i32 + if exponent >= 1968 { 128 } else { 0 })
+    let window = word(start / 64) << 64 | word(start / 64 + 1);
+    let segment = window << (start % 64) >> (128 - 53);
+    // The segments for the largest arguments would underflow, so the hardware scales them up.
+    let scale = if exponent >= 1968 { 128 } else { 0 };
+    libm::ldexp(segment as f64, scale - 53 - start as i32)
 }
 
-/// The bit of the class of a float: signalling and quiet NaN, and then from -∞ to +∞.
+/// The bit that stands for the class of a float in the mask of `v_cmp_class` and `llvm.is.fpclass`.
+///
+/// From bit 0 on: signalling NaN, quiet NaN, -∞, -normal, -denormal, -0, +0, +denormal, +normal, +∞.
 pub fn class(format: Format, bits: u64) -> u64 {
     let value = format.decode(bits);
-    let rank = if value.is_infinite() {
+    if value.is_nan() {
+        let is_quiet = bits >> (format.fraction - 1) & 1;
+        return 1 << is_quiet;
+    }
+    let classes_from_zero = if value.is_infinite() {
         3
     } else if value == 0.0 {
         0
@@ -51,14 +79,11 @@ pub fn class(format: Format, bits: u64) -> u64 {
     } else {
         2
     };
-    match value {
-        _ if value.is_nan() => 1 << (bits >> (format.fraction - 1) & 1),
-        _ if value.is_sign_negative() => 1 << (5 - rank),
-        _ => 1 << (6 + rank),
-    }
+    if value.is_sign_negative() { 1 << (5 - classes_from_zero) } else { 1 << (6 + classes_from_zero) }
 }
 
-pub fn gpu_function(name: &str) -> Option<fn(f64) -> f64> {
+/// The function of the GPU's transcendental unit that has this name. Angles are in whole turns.
+pub fn transcendental(name: &str) -> Option<fn(f64) -> f64> {
     Some(match name {
         "rcp" => f64::recip,
         "sqrt" => f64::sqrt,
@@ -72,7 +97,7 @@ pub fn gpu_function(name: &str) -> Option<fn(f64) -> f64> {
 }
 
 /// `v_perm_b32`: each byte of `selectors` picks a byte of two words, the sign of one, or a constant.
-pub fn permute_bytes([high, low, selectors]: [u64; 3], _: u32) -> u64 {
+pub fn permute_bytes([high, low, selectors]: [u64; 3]) -> u64 {
     let both = high << 32 | low;
     let byte = |selector: u64| match selector {
         0..=7 => both >> (8 * selector) & 0xFF,
@@ -83,19 +108,24 @@ pub fn permute_bytes([high, low, selectors]: [u64; 3], _: u32) -> u64 {
     (0..32).step_by(8).fold(0, |word, start| word | byte(selectors >> start & 0xFF) << start)
 }
 
+/// The number that the low `bits` of `value` stand for.
 pub fn widen(value: u64, bits: u32, is_signed: bool) -> i128 {
-    if is_signed { signed(value, bits).into() } else { (value & mask(bits)).into() }
+    if is_signed { sign_extend(value, bits).into() } else { (value & mask(bits)).into() }
 }
 
+/// Saturates `value` to the range of an integer of `bits`.
 pub fn clamp(value: i128, bits: u32, is_signed: bool) -> i128 {
     let greatest = i128::from(mask(bits - u32::from(is_signed)));
     value.clamp(if is_signed { !greatest } else { 0 }, greatest)
 }
 
-/// Of the f32 that is a scale, only the exponent counts.
-pub fn scale_of(bits: u64) -> f64 {
-    match (bits >> 23 & 0xFF) as i32 {
-        0xFF => f64::NAN,
-        exponent => power_of_two(exponent - 127),
-    }
+/// The power of two that a scale of the microscaling formats stands for. It is an exponent alone, with a bias of 127.
+#[inline]
+pub fn e8m0_scale(exponent: u8) -> f64 {
+    if exponent == 0xFF { f64::NAN } else { power_of_two(i32::from(exponent) - 127) }
+}
+
+/// The scale of a conversion, which is given as an f32. Only its exponent counts.
+pub fn conversion_scale(bits: u64) -> f64 {
+    e8m0_scale((bits >> 23) as u8)
 }

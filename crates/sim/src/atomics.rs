@@ -3,24 +3,18 @@
 use smalti_ir::{Result, bail};
 
 use crate::arithmetic::{maximum, minimum};
-use crate::float::{Format, signed};
+use crate::bits::sign_extend;
+use crate::float::Format;
 
 /// Gives the new value for the old one and the operand.
-pub type Combiner = Box<dyn Fn(u64, u64) -> u64 + Send + Sync>;
-
-/// The little-endian number in up to eight bytes.
-#[inline]
-pub fn number(bytes: &[u8]) -> u64 {
-    match *bytes {
-        [a, b] => u16::from_le_bytes([a, b]).into(),
-        [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
-        _ => bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte)),
-    }
-}
+pub type AtomicOperation = Box<dyn Fn(u64, u64) -> u64 + Send + Sync>;
 
 /// What an atomic update of this name makes of the old value and the operand, which are integers of `bits`, or floats.
-pub fn combiner(name: &str, bits: u32, float: Option<Format>) -> Result<Combiner> {
-    if let (Some(format), false) = (float, matches!(name, "xchg" | "swap")) {
+pub fn atomic_operation(name: &str, bits: u32, float: Option<Format>) -> Result<AtomicOperation> {
+    let is_exchange = matches!(name, "xchg" | "swap");
+    if let Some(format) = float
+        && !is_exchange
+    {
         let compute: fn(f64, f64) -> f64 = match name {
             "fadd" => |old, new| old + new,
             "fsub" => |old, new| old - new,
@@ -38,8 +32,8 @@ pub fn combiner(name: &str, bits: u32, float: Option<Format>) -> Result<Combiner
         "nand" => |old, new, _| !(old & new),
         "or" => |old, new, _| old | new,
         "xor" => |old, new, _| old ^ new,
-        "max" | "smax" => |old, new, bits| signed(old, bits).max(signed(new, bits)) as u64,
-        "min" | "smin" => |old, new, bits| signed(old, bits).min(signed(new, bits)) as u64,
+        "max" | "smax" => |old, new, bits| sign_extend(old, bits).max(sign_extend(new, bits)) as u64,
+        "min" | "smin" => |old, new, bits| sign_extend(old, bits).min(sign_extend(new, bits)) as u64,
         "umax" => |old, new, _| old.max(new),
         "umin" => |old, new, _| old.min(new),
         "uinc_wrap" | "inc" => |old, limit, _| if old >= limit { 0 } else { old + 1 },

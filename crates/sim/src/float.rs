@@ -1,4 +1,13 @@
-//! Float formats. Every value of each is an `f64`, so arithmetic is done there and rounded once.
+//! The float formats, from f64 down to four bits.
+//!
+//! Every value of each format is also an `f64`. So an instruction decodes its operands, computes in `f64`, and encodes
+//! the result. For `+`, `-`, `*`, `/` and the square root, that second rounding does no harm, because `f64` has more
+//! than twice the digits of the other formats.
+//!
+//! A format is a sign, an exponent and a fraction. Without the sign, its encodings are in the order of their values, so
+//! adding 1 to the bits gives the next value away from zero. The rounding here relies on that.
+
+use crate::bits::mask;
 
 /// Which encodings are not numbers.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -6,14 +15,16 @@ enum Specials {
     /// Those with the greatest exponent are infinities and NaNs.
     Ieee,
     /// The greatest magnitude is NaN.
-    TopNan,
-    /// What would be negative zero is NaN, and the bias is greater by one.
-    ZeroNan,
-    None,
+    FiniteWithNan,
+    /// "Finite, with NaN and an unsigned zero": what would be -0 is NaN, and the bias is greater by one.
+    Fnuz,
+    /// There are none.
+    AllFinite,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Format {
+    /// The widths of the two fields, in bits.
     exponent: u32,
     pub fraction: u32,
     specials: Specials,
@@ -27,33 +38,25 @@ pub enum Rounding {
     TowardZero,
 }
 
-/// The low `bits` bits.
-#[inline]
-pub fn mask(bits: u32) -> u64 {
-    if bits >= 64 { u64::MAX } else { (1 << bits) - 1 }
-}
-
-/// `value`, which has from 1 to 64 `bits`, as a signed number.
-#[inline]
-pub fn signed(value: u64, bits: u32) -> i64 {
-    ((value << (64 - bits)) as i64) >> (64 - bits)
-}
-
+/// `power` must be the exponent of a normal `f64`.
 #[inline]
 pub fn power_of_two(power: i32) -> f64 {
     f64::from_bits(((power + 1023) as u64) << 52)
 }
 
-/// The same as [`Format::decode_narrow`], in a way that the processor can do for several at once.
+/// The same as [`Format::decode_narrow`], in a form that the compiler can vectorize.
 #[inline]
 fn decode_f16(bits: u16) -> f64 {
     let magnitude = u32::from(bits & 0x7FFF);
-    let wide = match magnitude {
+    let as_f32 = match magnitude {
+        // A denormal counts units of 2^-24.
         ..0x400 => (magnitude as i32 as f32 / (1 << 24) as f32).to_bits(),
+        // Infinity or NaN, which keeps its payload.
         0x7C00.. => magnitude << 13 | 0xFF << 23,
+        // The fields move into place, and the exponent gets its new bias.
         _ => (magnitude << 13) + ((127 - 15) << 23),
     };
-    f32::from_bits(wide | u32::from(bits & 0x8000) << 16).into()
+    f32::from_bits(as_f32 | u32::from(bits & 0x8000) << 16).into()
 }
 
 impl Format {
@@ -62,12 +65,12 @@ impl Format {
     pub const F16: Self = Self::new(5, 10, Specials::Ieee);
     pub const BF16: Self = Self::new(8, 7, Specials::Ieee);
     pub const E5M2: Self = Self::new(5, 2, Specials::Ieee);
-    pub const E4M3: Self = Self::new(4, 3, Specials::TopNan);
-    pub const E5M2_FNUZ: Self = Self::new(5, 2, Specials::ZeroNan);
-    pub const E4M3_FNUZ: Self = Self::new(4, 3, Specials::ZeroNan);
-    pub const E3M2: Self = Self::new(3, 2, Specials::None);
-    pub const E2M3: Self = Self::new(2, 3, Specials::None);
-    pub const E2M1: Self = Self::new(2, 1, Specials::None);
+    pub const E4M3: Self = Self::new(4, 3, Specials::FiniteWithNan);
+    pub const E5M2_FNUZ: Self = Self::new(5, 2, Specials::Fnuz);
+    pub const E4M3_FNUZ: Self = Self::new(4, 3, Specials::Fnuz);
+    pub const E3M2: Self = Self::new(3, 2, Specials::AllFinite);
+    pub const E2M3: Self = Self::new(2, 3, Specials::AllFinite);
+    pub const E2M1: Self = Self::new(2, 1, Specials::AllFinite);
 
     const fn new(exponent: u32, fraction: u32, specials: Specials) -> Self {
         Self { exponent, fraction, specials }
@@ -87,14 +90,15 @@ impl Format {
     }
 
     pub fn bias(self) -> i32 {
-        (1 << (self.exponent - 1)) - i32::from(self.specials != Specials::ZeroNan)
+        (1 << (self.exponent - 1)) - i32::from(self.specials != Specials::Fnuz)
     }
 
+    /// The encoding of the greatest finite value.
     fn greatest_bits(self) -> u64 {
         match self.specials {
             Specials::Ieee => self.top_exponent() - 1,
-            Specials::TopNan => self.sign_bit() - 2,
-            Specials::ZeroNan | Specials::None => self.sign_bit() - 1,
+            Specials::FiniteWithNan => self.sign_bit() - 2,
+            Specials::Fnuz | Specials::AllFinite => self.sign_bit() - 1,
         }
     }
 
@@ -114,6 +118,7 @@ impl Format {
 
     #[inline]
     pub fn decode(self, bits: u64) -> f64 {
+        // The width of the fraction alone tells the common formats from all others.
         match self.fraction {
             52 => f64::from_bits(bits),
             23 => f32::from_bits(bits as u32).into(),
@@ -123,16 +128,21 @@ impl Format {
         }
     }
 
+    /// Decodes any format of fewer than 32 bits.
     fn decode_narrow(self, bits: u64) -> f64 {
-        let (is_negative, magnitude) = (bits & self.sign_bit() != 0, bits & (self.sign_bit() - 1));
-        let exponent = (magnitude >> self.fraction) as i32;
+        let is_negative = bits & self.sign_bit() != 0;
+        let magnitude = bits & (self.sign_bit() - 1);
         let value = if magnitude > self.greatest_bits() {
-            if self.specials == Specials::Ieee && magnitude == self.top_exponent() { f64::INFINITY } else { f64::NAN }
-        } else if self.specials == Specials::ZeroNan && is_negative && magnitude == 0 {
+            let is_infinite = self.specials == Specials::Ieee && magnitude == self.top_exponent();
+            if is_infinite { f64::INFINITY } else { f64::NAN }
+        } else if self.specials == Specials::Fnuz && is_negative && magnitude == 0 {
             f64::NAN
         } else {
-            let units = magnitude & mask(self.fraction) | u64::from(exponent > 0) << self.fraction;
-            units as i64 as f64 * power_of_two(exponent.max(1) - self.bias() - self.fraction as i32)
+            // A denormal has the exponent of the least normal number, but no implicit leading one.
+            let exponent = (magnitude >> self.fraction) as i32;
+            let leading_one = u64::from(exponent > 0) << self.fraction;
+            let significand = leading_one | magnitude & mask(self.fraction);
+            significand as i64 as f64 * power_of_two(exponent.max(1) - self.bias() - self.fraction as i32)
         };
         if is_negative { -value } else { value }
     }
@@ -147,27 +157,39 @@ impl Format {
         }
     }
 
+    /// Encodes to any format of fewer than 32 bits.
+    ///
+    /// The value is scaled so that the format's last digit is worth 1, and rounded to an integer: the significand. In f16,
+    /// 1.5 has the exponent 0 and becomes 1.5 * 2^10 = 0x600.
     fn encode_narrow(self, value: f64) -> u64 {
         let sign = if value.is_sign_negative() { self.sign_bit() } else { 0 };
-        let power = ((value.abs().to_bits() >> 52) as i32 - 1023).clamp(1 - self.bias(), 200);
-        // Adding 2^52 rounds to an integer.
-        let units = (value.abs() * power_of_two(self.fraction as i32 - power)).min(1e9) + power_of_two(52);
-        let magnitude = (((power + self.bias() - 1) as u64) << self.fraction) + (units.to_bits() & mask(32));
+        // Denormals share the least exponent. The upper limits, here and below, are beyond the range of every format. They
+        // turn infinity and NaN into an ordinary overflow.
+        let exponent = ((value.abs().to_bits() >> 52) as i32 - 1023).clamp(1 - self.bias(), 200);
+        let scaled = (value.abs() * power_of_two(self.fraction as i32 - exponent)).min(1e9);
+        // The last digit of an f64 of this size is worth 1, so the addition rounds, and the low bits are the integer.
+        let significand = (scaled + power_of_two(52)).to_bits() & mask(32);
+        // The leading one of a normal number carries into the exponent field, which is therefore made one too small. If the
+        // rounding has doubled the leading one, the same carry gives the next power of two.
+        let magnitude = (((exponent + self.bias() - 1) as u64) << self.fraction) + significand;
         match self.specials {
-            Specials::ZeroNan if magnitude == 0 => 0,
+            Specials::Fnuz if magnitude == 0 => 0,
             _ if magnitude <= self.greatest_bits() => sign | magnitude,
             Specials::Ieee => sign | self.top_exponent() | u64::from(value.is_nan()) << (self.fraction - 1),
-            Specials::TopNan | Specials::None => sign | (self.sign_bit() - 1),
-            Specials::ZeroNan => self.sign_bit(),
+            // All ones are NaN in the first, and the greatest value in the second.
+            Specials::FiniteWithNan | Specials::AllFinite => sign | (self.sign_bit() - 1),
+            Specials::Fnuz => self.sign_bit(),
         }
     }
 
     /// Rounds toward zero, in a format of IEEE 754.
     pub fn encode_toward_zero(self, value: f64) -> u64 {
         let nearest = self.encode(value);
-        nearest - u64::from(self.decode(nearest).abs() > value.abs())
+        let went_outward = self.decode(nearest).abs() > value.abs();
+        nearest - u64::from(went_outward)
     }
 
+    /// Rounds in any direction, in a format of IEEE 754.
     pub fn encode_rounding(self, value: f64, rounding: Rounding) -> u64 {
         let goes_outward = match rounding {
             Rounding::Nearest => return self.encode(value),
@@ -181,13 +203,18 @@ impl Format {
 
     /// Rounds an integer once, which going through `f64` would do twice.
     pub fn encode_integer(self, value: i128) -> u64 {
-        let excess = (128 - value.unsigned_abs().leading_zeros()).saturating_sub(53);
-        if excess == 0 {
+        let magnitude = value.unsigned_abs();
+        let excess_bits = (128 - magnitude.leading_zeros()).saturating_sub(53);
+        if excess_bits == 0 {
             return self.encode(value as i64 as f64);
         }
-        let lost = value.unsigned_abs() & ((1 << excess) - 1);
-        let odd = (value.unsigned_abs() - lost) | u128::from(lost != 0) << excess;
-        self.encode(if self == Self::F64 { value as f64 } else { (odd as f64).copysign(value as f64) })
+        if self == Self::F64 {
+            return (value as f64).to_bits();
+        }
+        // Round to odd: the last of the 53 bits is set if any bit after it was. So no tie arises that was not there.
+        let lost = magnitude & ((1 << excess_bits) - 1);
+        let odd = (magnitude - lost) | u128::from(lost != 0) << excess_bits;
+        self.encode((odd as f64).copysign(value as f64))
     }
 }
 
@@ -202,17 +229,39 @@ mod tests {
         assert_eq!(formats.map(Format::greatest)[2..], [57344.0, 448.0, 57344.0, 240.0, 6.0]);
         for format in formats {
             for bits in 0..format.greatest_bits() {
-                let (value, next) = (format.decode(bits), format.decode(bits + 1));
+                let value = format.decode(bits);
+                let next = format.decode(bits + 1);
                 assert_eq!((format.encode(value), format.decode_narrow(bits)), (bits, value));
                 assert_eq!(format.encode((value + next) / 2.0), bits + bits % 2);
                 assert_eq!(format.encode(-next), format.sign_bit() | (bits + 1));
             }
             assert!(format == Format::E2M1 || format.decode(format.encode(f64::NAN)).is_nan());
         }
-        assert_eq!((Format::F16.encode(65520.0), Format::F16.encode_toward_zero(1e9)), (0x7C00, 0x7BFF));
-        assert_eq!(
-            Format::F32.encode_integer((1 << 60) + (1 << 36) + 1),
-            u64::from((((1u64 << 60) + (1 << 37)) as f32).to_bits())
-        );
+        assert_eq!(Format::F16.encode(65520.0), 0x7C00);
+        assert_eq!(Format::F16.encode_toward_zero(1e9), 0x7BFF);
+    }
+
+    #[test]
+    fn directed_roundings_give_the_two_neighbours() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for format in [Format::F32, Format::F16, Format::BF16] {
+            for _ in 0..2000 {
+                let value = (random.f64() - 0.5) * power_of_two(random.i32(-30..15));
+                let [down, up, inward] = [Rounding::Down, Rounding::Up, Rounding::TowardZero]
+                    .map(|rounding| format.encode_rounding(value, rounding));
+                assert!(format.decode(down) < value && value < format.decode(up), "{value}");
+                assert_eq!(down.abs_diff(up), 1, "{value}");
+                assert_eq!(inward, if value > 0.0 { down } else { up }, "{value}");
+            }
+        }
+    }
+
+    #[test]
+    fn an_integer_is_rounded_once() {
+        // The last 1 is too small for an f64, and without it this would be a tie.
+        let above_a_tie = (1 << 60) + (1 << 36) + 1;
+        let upper_neighbour = power_of_two(60) + power_of_two(37);
+        assert_eq!(Format::F32.decode(Format::F32.encode_integer(above_a_tie)), upper_neighbour);
+        assert_eq!(Format::F32.decode(Format::F32.encode_integer(-above_a_tie)), -upper_neighbour);
     }
 }

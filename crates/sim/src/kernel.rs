@@ -8,10 +8,10 @@ use smalti_llvm::Target;
 
 use crate::arch::Arch;
 use crate::argument::Parameter;
-use crate::decode::{self, Program};
 use crate::isa::{self, Code};
-use crate::machine::{Grid, Image, Places, Regions, Runner, Status, runtime_images};
-use crate::text::{Source, Type};
+use crate::llvm_ir::text::{Source, Type};
+use crate::llvm_ir::{self, Program};
+use crate::machine::{Grid, Image, Regions, Runner, SourceMap, Status, runtime_images, space};
 use crate::timing::{Profile, Recording};
 use crate::{Argument, Memory};
 
@@ -26,7 +26,7 @@ pub struct Kernel {
     name: String,
     arch: Arch,
     parameters: Vec<Parameter>,
-    places: Arc<dyn Places>,
+    source_map: Arc<dyn SourceMap>,
     /// The LDS that the kernel declares, and the private memory of a thread.
     static_lds: u32,
     private_bytes: u32,
@@ -84,9 +84,9 @@ impl Kernel {
     /// `name`. What the simulator cannot run is refused here, by name.
     pub fn parse(text: &str, name: &str, arch: &str) -> Result<Self> {
         let source = Source { name: name.to_owned(), text: text.to_owned() };
-        let program = decode::program(&source, Arch::parse(arch)?)?;
+        let program = llvm_ir::decode(&source, Arch::parse(arch)?)?;
         let parameter = |ty: &Type| match *ty {
-            Type::Pointer(0 | 1 | 4) => Parameter::Pointer,
+            Type::Pointer(space::FLAT | space::GLOBAL | space::CONSTANT) => Parameter::Pointer,
             Type::Int(bits) => Parameter::Int(bits),
             Type::Float(format) => Parameter::Float(format),
             _ => Parameter::Other { is_pointer: matches!(ty, Type::Pointer(_)) },
@@ -95,7 +95,7 @@ impl Kernel {
             name: program.name.clone(),
             arch: program.arch,
             parameters: program.parameters.iter().map(|(ty, _)| parameter(ty)).collect(),
-            places: Arc::new(source),
+            source_map: Arc::new(source),
             static_lds: program.static_lds,
             private_bytes: program.private_bytes,
             body: Body::Ir(program),
@@ -110,7 +110,7 @@ impl Kernel {
             name: code.object.info.name.clone(),
             arch: code.arch(),
             parameters: code.object.info.parameters(),
-            places: code.listing.clone(),
+            source_map: code.listing.clone(),
             static_lds: code.object.descriptor.lds_bytes,
             private_bytes: code.object.descriptor.private_bytes,
             body: Body::MachineCode(code.into()),
@@ -130,8 +130,11 @@ impl Kernel {
     /// Gives the parameter `index` of a code object the type that MLIR calls `ty`, such as `i1`, `f32` or `bf16`. Arguments
     /// are then converted to it. Gives whether the parameter was a number of that size with no known type.
     pub fn declare(&mut self, index: usize, ty: &str) -> bool {
-        let declared = self.parameters.get(index).and_then(|parameter| parameter.declared(ty));
-        declared.map(|declared| self.parameters[index] = declared).is_some()
+        let Some(declared) = self.parameters.get(index).and_then(|parameter| parameter.declared(ty)) else {
+            return false;
+        };
+        self.parameters[index] = declared;
+        true
     }
 
     /// The kernel's name.
@@ -208,6 +211,7 @@ impl Kernel {
         printed: &mut String,
     ) -> Result<()> {
         self.check_launch(launch, arguments.len())?;
+        // The order of the regions gives their addresses, which the decoders have already built into the instructions.
         let mut images = runtime_images(launch).to_vec();
         match &self.body {
             Body::Ir(program) => images.extend_from_slice(&program.variables),
@@ -217,7 +221,7 @@ impl Kernel {
         for Image { name, bytes, is_constant } in &mut images {
             regions.add(name.clone(), bytes, *is_constant)?;
         }
-        let values = self.pass(memories, arguments, &mut regions)?;
+        let values = self.bind_arguments(memories, arguments, &mut regions)?;
 
         let segment = match &self.body {
             Body::Ir(_) => Vec::new(),
@@ -226,8 +230,8 @@ impl Kernel {
         let recording = profiling.map(|(recording, _)| recording);
         let new_wave = |status: Status| -> Box<dyn Runner + '_> {
             match &self.body {
-                Body::Ir(program) => Box::new(decode::wave::Running::new(program, status, &values)),
-                Body::MachineCode(code) => Box::new(isa::Running::new(code, status, &segment, recording)),
+                Body::Ir(program) => Box::new(llvm_ir::wave::Interpreter::new(program, status, &values)),
+                Body::MachineCode(code) => Box::new(isa::Interpreter::new(code, status, &segment, recording)),
             }
         };
         let grid = Grid {
@@ -235,11 +239,13 @@ impl Kernel {
             wave_size: self.arch.wave_size(),
             lds_bytes: self.static_lds + launch.lds_bytes,
             private_bytes: self.private_bytes as usize,
-            places: self.places.clone(),
+            source_map: self.source_map.clone(),
             new_wave: &new_wave,
         };
-        let only =
-            profiling.filter(|&(_, extent)| extent == Extent::Sample).map(|(recording, _)| &recording.sample[..]);
+        let only = match profiling {
+            Some((recording, Extent::Sample)) => Some(&recording.sample[..]),
+            _ => None,
+        };
         grid.run(only, &mut regions, printed)
     }
 
@@ -264,7 +270,7 @@ impl Kernel {
     }
 
     /// Adds the memories and the buffers to `regions`, and gives the bits of each argument.
-    fn pass<'m>(
+    fn bind_arguments<'m>(
         &self,
         memories: &'m mut [Memory<'_>],
         arguments: &'m mut [Argument<'_>],
@@ -275,7 +281,7 @@ impl Kernel {
         for Memory { name, bytes, address } in memories {
             let size = bytes.len();
             let start = match *address {
-                Some(address) => regions.place(name.clone(), bytes, address).map(|()| address)?,
+                Some(address) => regions.place(name.clone(), bytes, address)?,
                 None => regions.add(name.clone(), bytes, false)?,
             };
             extents.push((start, size));

@@ -21,21 +21,29 @@
 //! assert_eq!(out, [0, 1, 2, 3]);
 //! # Ok::<(), smalti_ir::Error>(())
 //! ```
+//!
+//! # How the crate is laid out
+//!
+//! Two front ends decode each instruction once, into a closure that executes it for a whole wave: `isa` for machine
+//! code, and `llvm_ir` for LLVM IR. Both run on `machine`, which has the memories with their checks, and schedules
+//! workgroups and waves. What an instruction computes is written once for both, in `arithmetic`, `atomics`, `float`,
+//! `lanes` and `matrices`. `timing` is the cycle model, and `case` reads a `launch.json`.
 
 mod arch;
 mod argument;
 mod arithmetic;
 mod atomics;
+mod bits;
 mod case;
-mod decode;
 mod float;
-mod intrinsics;
+
 mod isa;
 mod kernel;
 mod lanes;
+mod llvm_ir;
 mod machine;
 mod matrices;
-mod text;
+
 mod timing;
 
 pub use argument::{Argument, Memory};

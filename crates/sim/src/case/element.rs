@@ -5,8 +5,9 @@ use std::fmt;
 use smalti_ir::{Result, bail, ensure, error};
 use smalti_npy::{DType, Kind};
 
-use crate::atomics::number;
-use crate::float::{Format, signed};
+use crate::bits::read_le;
+use crate::bits::sign_extend;
+use crate::float::Format;
 
 const FORMATS: [(&str, Format); 8] = [
     ("f64", Format::F64),
@@ -87,9 +88,9 @@ impl Element {
     /// The element in `bytes`. An integer of more than 53 bits is rounded.
     pub fn value(self, bytes: &[u8]) -> f64 {
         match self {
-            Self::Float(format) => format.decode(number(bytes)),
-            Self::Signed(width) => signed(number(bytes), width) as f64,
-            Self::Unsigned(_) | Self::Bits(_) => number(bytes) as f64,
+            Self::Float(format) => format.decode(read_le(bytes)),
+            Self::Signed(width) => sign_extend(read_le(bytes), width) as f64,
+            Self::Unsigned(_) | Self::Bits(_) => read_le(bytes) as f64,
         }
     }
 
@@ -97,8 +98,8 @@ impl Element {
     pub fn integer(self, bytes: &[u8]) -> Option<i128> {
         match self {
             Self::Float(_) => None,
-            Self::Signed(width) => Some(signed(number(bytes), width).into()),
-            Self::Unsigned(_) | Self::Bits(_) => Some(number(bytes).into()),
+            Self::Signed(width) => Some(sign_extend(read_le(bytes), width).into()),
+            Self::Unsigned(_) | Self::Bits(_) => Some(read_le(bytes).into()),
         }
     }
 }

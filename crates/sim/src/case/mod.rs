@@ -114,11 +114,14 @@ impl Case {
             json::Argument::Float(value) => Given::Float(value),
             json::Argument::Bf16(value) => Given::Bf16(value),
             json::Argument::Buffer { file, dtype, offset } => {
-                let buffer = self.buffers.iter().position(|known| known.name == file).unwrap_or(self.buffers.len());
-                if buffer == self.buffers.len() {
-                    let loaded = self.load(file, dtype.as_deref(), data)?;
-                    self.buffers.push(loaded);
-                }
+                let buffer = match self.buffers.iter().position(|known| known.name == file) {
+                    Some(known) => known,
+                    None => {
+                        let loaded = self.load(file, dtype.as_deref(), data)?;
+                        self.buffers.push(loaded);
+                        self.buffers.len() - 1
+                    }
+                };
                 let array = &self.buffers[buffer].array;
                 let element = Element::new(array.stored, dtype.as_deref())?.or(array.element);
                 Given::Pointer { buffer, element, offset: offset * element.size() }

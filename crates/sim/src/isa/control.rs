@@ -4,24 +4,25 @@ use smalti_ir::{Result, bail, ensure, error};
 
 use super::IMAGE;
 use super::counters::{Counter, Effect};
-use super::decoder::{Decoder, Run, Span, Uniform, in_registers};
+use super::decoder::{Decoder, Run, Uniform, in_registers};
 use super::hazards::Unit;
+use super::registers::Span;
 use super::types::{U32, U64};
 use super::wave::{Wave, register};
-use crate::float::mask;
-use crate::machine::Pause;
-use crate::timing::Work;
+use crate::bits::mask;
+use crate::machine::State;
+use crate::timing::{Barrier, Work};
 
 /// The number of MODE among the hardware's registers.
 const MODE: u32 = 1;
 /// The registers that say where a wave runs, which here is always the first compute unit: HW_ID, XCC_ID, HW_ID1 and HW_ID2.
-const PLACE_OF_WAVE: [u32; 4] = [4, 20, 23, 24];
+const HARDWARE_IDS: [u32; 4] = [4, 20, 23, 24];
 
 impl Decoder<'_> {
     pub(super) fn control(&mut self, name: &str) -> Result<Option<Run>> {
         let immediate = self.immediate();
         Ok(Some(match name {
-            "endpgm" => in_registers(|wave| wave.status.pause = Pause::Ended),
+            "endpgm" => in_registers(|wave| wave.status.state = State::Ended),
             "branch" => self.branch(|_| true)?,
             "cbranch_scc0" => self.branch(|wave| !wave.scc)?,
             "cbranch_scc1" => self.branch(|wave| wave.scc)?,
@@ -33,7 +34,8 @@ impl Decoder<'_> {
                 self.branch(move |wave| (wave.lane_mask(register::VCC) == 0) == wants_zero)?
             }
             "getpc_b64" => {
-                let (result, address) = (self.scalar_result(0)?, IMAGE + self.next_address);
+                let result = self.scalar_result(0)?;
+                let address = IMAGE + self.next_address;
                 in_registers(move |wave| result.set(wave, address))
             }
             "setpc_b64" => self.jump(0, Uniform::Constant(0))?,
@@ -86,18 +88,17 @@ impl Decoder<'_> {
                 in_registers(|_| {})
             }
             "sendmsg_rtn_b32" | "sendmsg_rtn_b64" => match self.take("sendmsg").unwrap_or_default() {
-                "MSG_RTN_GET_REALTIME" => self.ask(|wave| wave.status.steps)?,
-                "MSG_RTN_GET_DOORBELL" => self.ask(|_| 0)?,
+                "MSG_RTN_GET_REALTIME" => self.query(|wave| wave.status.steps)?,
+                "MSG_RTN_GET_DOORBELL" => self.query(|_| 0)?,
                 other => bail!("the simulator does not have the message '{other}'"),
             },
-            "memtime" | "memrealtime" => self.ask(|wave| wave.status.steps)?,
-            "barrier" => self.barrier(true, true),
+            "memtime" | "memrealtime" => self.query(|wave| wave.status.steps)?,
+            "barrier" => self.barrier(Barrier { signals: true, waits: true }),
             "barrier_signal" | "barrier_wait" => {
-                ensure!(
-                    self.operand(0).is_ok_and(|_| immediate & 0xFF >= 0xC1),
-                    "the simulator has only the workgroup's barrier"
-                );
-                self.barrier(name == "barrier_signal", name == "barrier_wait")
+                // The workgroup's barrier has a negative number, and inline constants below zero are encoded from 0xC1 on.
+                let is_negative = self.operand_count() > 0 && immediate & 0xFF >= 0xC1;
+                ensure!(is_negative, "the simulator has only the workgroup's barrier");
+                self.barrier(Barrier { signals: name == "barrier_signal", waits: name == "barrier_wait" })
             }
             "round_mode" => set_mode(0, 4, Uniform::Constant(immediate.into())),
             "denorm_mode" => set_mode(4, 4, Uniform::Constant(immediate.into())),
@@ -107,7 +108,7 @@ impl Decoder<'_> {
             }
             "getreg_b32" => {
                 let result = self.scalar_result(0)?;
-                if PLACE_OF_WAVE.contains(&(immediate & 63)) && self.flag("hwreg") {
+                if HARDWARE_IDS.contains(&(immediate & 63)) && self.flag("hwreg") {
                     return Ok(Some(in_registers(move |wave| result.set(wave, 0))));
                 }
                 let (start, bits) = self.mode_field()?;
@@ -127,21 +128,22 @@ impl Decoder<'_> {
         }))
     }
 
-    /// Goes to the address in the operand `index`, and leaves the way back in `link`.
+    /// Goes to the address in the operand `index`, and leaves the return address in `link`.
     fn jump(&mut self, index: usize, link: Uniform) -> Result<Run> {
-        let (target, way_back) = (self.uniform(index, U64)?, IMAGE + self.next_address);
+        let target = self.uniform(index, U64)?;
+        let return_address = IMAGE + self.next_address;
         Ok(Box::new(move |wave, _, listing| {
             let address = target.get(wave);
             let index = listing.index_of(address.wrapping_sub(IMAGE));
             wave.next = index
                 .map_err(|_| error!("wave {} jumps to {address:#x}, where no instruction starts", wave.status.index))?;
-            link.set(wave, way_back);
+            link.set(wave, return_address);
             Ok(())
         }))
     }
 
     /// An instruction whose `answer` comes back like a scalar load.
-    fn ask(&mut self, answer: fn(&Wave) -> u64) -> Result<Run> {
+    fn query(&mut self, answer: fn(&Wave) -> u64) -> Result<Run> {
         let result = self.scalar_result(0)?;
         let filled = self.registers.writes.first().copied().unwrap_or(Span::default());
         Ok(Box::new(move |wave, machine, _| {
@@ -153,7 +155,9 @@ impl Decoder<'_> {
 
     /// The first bit and the width of the field that `hwreg(…)` names.
     fn mode_field(&mut self) -> Result<(u32, u32)> {
-        let (name, field) = (self.take("hwreg").unwrap_or_default(), self.immediate());
+        let name = self.take("hwreg").unwrap_or_default();
+        // From its low bits on, this has the number of the register, the first bit, and the width less one.
+        let field = self.immediate();
         ensure!(field & 63 == MODE, "of the hardware's registers, the simulator has only MODE, not {name}");
         Ok((field >> 6 & 31, (field >> 11) + 1))
     }
@@ -162,9 +166,11 @@ impl Decoder<'_> {
         let count = u64::from(self.immediate());
         let waits = match name {
             "waitcnt" => {
-                let (loads, others) = (self.take_number("vmcnt")?, self.take_number("lgkmcnt")?);
+                let vmcnt = self.take_number("vmcnt")?;
+                let lgkmcnt = self.take_number("lgkmcnt")?;
                 self.take("expcnt");
-                let all = [(Counter::Load, loads), (Counter::Lds, others), (Counter::Scalar, others)];
+                // LDS and scalar loads share a counter. Waiting for each by itself completes no more than the hardware would.
+                let all = [(Counter::Load, vmcnt), (Counter::Lds, lgkmcnt), (Counter::Scalar, lgkmcnt)];
                 all.into_iter().filter_map(|(counter, count)| Some((counter, count? as u64))).collect()
             }
             "waitcnt_vmcnt" | "wait_loadcnt" => vec![(Counter::Load, count)],
@@ -188,22 +194,23 @@ impl Decoder<'_> {
         })))
     }
 
-    /// gfx12 splits a barrier in two: a wave signals that it is there, and later waits for the others.
-    fn barrier(&mut self, signals: bool, waits: bool) -> Run {
-        self.work = Some(Work::Barrier { signals, waits });
+    fn barrier(&mut self, barrier: Barrier) -> Run {
+        self.work = Some(Work::Barrier(barrier));
+        let Barrier { signals, waits } = barrier;
         Box::new(move |wave, machine, listing| {
             if signals {
                 wave.counters.reach_barrier(&wave.status, machine, listing)?;
                 wave.status.barriers_reached += 1;
             }
             if waits {
-                wave.status.pause = Pause::Barrier;
+                wave.status.state = State::AtBarrier;
             }
             Ok(())
         })
     }
 }
 
+/// Sets the `bits` of MODE from `start` on.
 fn set_mode(start: u32, bits: u32, value: Uniform) -> Run {
     let field = (mask(bits) << start) as u32;
     in_registers(move |wave| wave.mode.0 = wave.mode.0 & !field | (value.get(wave) << start) as u32 & field)

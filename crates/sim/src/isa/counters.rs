@@ -1,11 +1,22 @@
-//! The counters by which a wave waits for its memory instructions.
+//! The wait counters, and the check that a wave waits for its memory instructions.
 //!
-//! An instruction adds one to a counter, and takes it back when it is done. `s_waitcnt vmcnt(2)` waits until that counter
-//! is at most 2. Those of one kind finish in order, so all but the last two are then known to be done. Scalar loads finish
-//! in any order, and only a wait for 0 says anything of them.
+//! An instruction adds one to a counter when it is issued, and takes it back when it is done. `s_waitcnt vmcnt(2)` waits
+//! until that counter is at most 2. Instructions of one kind complete in order, so all but the last two are then known
+//! to be done. Scalar loads complete in any order, and only a wait for 0 says anything of them.
 //!
-//! Here each instruction draws a [`Ticket`], and a wait calls the tickets up to some number. A register that is to be
-//! filled holds its ticket. The simulator assumes the worst: nothing is done until a wait says so.
+//! The check is a scoreboard. The instructions of each counter are numbered from 1 as they are issued, and a wait moves
+//! up the number to which all have completed. A register remembers the last instruction that fills it, and must not be
+//! used while that has a higher number.
+//!
+//! ```text
+//!                                   issued   completed
+//! global_load_dword v1, ...         1        0           v1 has number 1
+//! global_load_dword v2, ...         2        0           v2 has number 2
+//! s_waitcnt vmcnt(1)                2        1           v1 can be used, and v2 cannot
+//! ```
+//!
+//! Only a wait or a full counter completes an instruction. That is the worst case, so code that passes here is right
+//! however long memory takes.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -13,9 +24,10 @@ use std::ops::Range;
 use smalti_ir::{Error, Result, error};
 
 use super::Listing;
-use super::decoder::{Instruction, RegisterName, Span};
+use super::decoder::Instruction;
+use super::registers::{RegisterName, Span};
 use super::wave::register;
-use crate::machine::{Machine, Places, Status};
+use crate::machine::{Machine, SourceMap, Status};
 
 /// The kinds of instruction that finish in order among themselves.
 #[derive(Clone, Copy, PartialEq, Eq, Default)]
@@ -31,14 +43,15 @@ pub enum Counter {
 }
 
 /// No counter goes higher. The hardware holds back an instruction until the oldest is done.
-const MAX_UNDER_WAY: u64 = 63;
+const MAX_OUTSTANDING: u64 = 63;
 
+/// One execution of a memory instruction. The default is one that has always been complete.
 #[derive(Clone, Copy, Default)]
-struct Ticket {
+struct Issue {
     counter: Counter,
-    /// From 1.
+    /// Its place among those of the counter, from 1.
     number: u64,
-    line: u32,
+    pc: u32,
 }
 
 /// What an instruction does besides filling registers, as far as that matters before it is done.
@@ -46,33 +59,34 @@ pub enum Effect {
     None,
     ReadsLds(Vec<Range<usize>>),
     WritesLds,
-    /// A load from global memory straight to LDS, which [`Lds`](crate::machine::Lds) knows of.
-    Transfers,
+    /// A load from global memory straight to LDS, which LDS knows of.
+    LoadsToLds,
     /// A store to global memory. If other waves of the workgroup may not see it yet, it has its addresses.
     Stores(Option<Vec<Range<u64>>>),
     /// It writes a cache back, for a release.
     WritesBack,
 }
 
-struct UnderWay {
-    ticket: Ticket,
+struct Outstanding {
+    issue: Issue,
     effect: Effect,
     /// Whether the wave has reached a barrier since.
-    is_late: bool,
+    has_crossed_barrier: bool,
 }
 
 #[derive(Default)]
 struct Queue {
-    drawn: u64,
-    called: u64,
-    /// Those with an effect, from the oldest.
-    under_way: VecDeque<UnderWay>,
+    /// The number of the last instruction that was issued, and of the last that is known to have completed.
+    issued: u64,
+    completed: u64,
+    /// Those between that have an effect, from the oldest.
+    outstanding: VecDeque<Outstanding>,
 }
 
 pub struct Counters {
     queues: [Queue; 4],
     /// For each half of a register, the last instruction that fills it.
-    tickets: Vec<Ticket>,
+    scoreboard: Vec<Issue>,
 }
 
 impl Counter {
@@ -87,23 +101,27 @@ impl Counter {
 
 impl Counters {
     pub fn new(vector_registers: usize) -> Self {
-        Self { queues: Default::default(), tickets: vec![Ticket::default(); 2 * (register::COUNT + vector_registers)] }
+        Self {
+            queues: Default::default(),
+            scoreboard: vec![Issue::default(); 2 * (register::COUNT + vector_registers)],
+        }
     }
 
     /// Fails if `instruction` uses a register that has yet to be filled.
     #[inline]
     pub fn check(&self, instruction: &Instruction, wave: &Status, listing: &Listing) -> Result<()> {
-        let called = self.queues.each_ref().map(|queue| queue.called);
-        let is_pending = |ticket: &Ticket| ticket.number > called[ticket.counter as usize];
+        let completed = self.queues.each_ref().map(|queue| queue.completed);
+        let is_pending = |issue: &Issue| issue.number > completed[issue.counter as usize];
         let registers = &instruction.registers;
         for half in registers.reads.iter().flat_map(|span| span.halves()) {
-            if is_pending(&self.tickets[half]) {
+            if is_pending(&self.scoreboard[half]) {
                 return Err(self.unwaited("reads", half, wave, listing));
             }
         }
         for half in registers.writes.iter().flat_map(|span| span.halves()) {
-            let ticket = &self.tickets[half];
-            if is_pending(ticket) && registers.filled_by != Some(ticket.counter) {
+            let issue = &self.scoreboard[half];
+            // A later load of the same kind may overwrite the register, since it also completes later.
+            if is_pending(issue) && registers.returns_on != Some(issue.counter) {
                 return Err(self.unwaited("overwrites", half, wave, listing));
             }
         }
@@ -112,26 +130,26 @@ impl Counters {
 
     #[cold]
     fn unwaited(&self, verb: &str, half: usize, wave: &Status, listing: &Listing) -> Error {
-        let Ticket { counter, line, .. } = self.tickets[half];
+        let Issue { counter, pc, .. } = self.scoreboard[half];
         let name = RegisterName(half / 2);
         error!(
             "missing wait: wave {} {verb} {name} before it has waited for {} that fills it",
             wave.index,
             counter.what()
         )
-        .with_note(listing.note("the register is filled here", line))
+        .with_note(listing.note("the register is filled here", pc))
     }
 
     /// Counts the instruction that runs, which fills the registers `filled`.
     pub fn issue(&mut self, counter: Counter, filled: Span, effect: Effect, wave: &Status, machine: &mut Machine<'_>) {
         let queue = &mut self.queues[counter as usize];
-        queue.drawn += 1;
-        let ticket = Ticket { counter, number: queue.drawn, line: wave.line };
-        self.tickets[filled.halves()].fill(ticket);
+        queue.issued += 1;
+        let issue = Issue { counter, number: queue.issued, pc: wave.pc };
+        self.scoreboard[filled.halves()].fill(issue);
         if !matches!(effect, Effect::None) {
-            queue.under_way.push_back(UnderWay { ticket, effect, is_late: false });
+            queue.outstanding.push_back(Outstanding { issue, effect, has_crossed_barrier: false });
         }
-        self.wait(counter, MAX_UNDER_WAY, wave, machine);
+        self.wait(counter, MAX_OUTSTANDING, wave, machine);
     }
 
     /// Waits until `counter` is at most `count`.
@@ -140,15 +158,18 @@ impl Counters {
             return;
         }
         let queue = &mut self.queues[counter as usize];
-        queue.called = queue.called.max(queue.drawn.saturating_sub(count));
-        let finished = queue.under_way.partition_point(|under_way| under_way.ticket.number <= queue.called);
-        for done in queue.under_way.drain(..finished) {
+        queue.completed = queue.completed.max(queue.issued.saturating_sub(count));
+        debug_assert!(queue.completed <= queue.issued && queue.issued - queue.completed <= count);
+        let finished = queue.outstanding.partition_point(|outstanding| outstanding.issue.number <= queue.completed);
+        for done in queue.outstanding.drain(..finished) {
             match done.effect {
-                Effect::ReadsLds(ranges) if done.is_late => {
-                    ranges.into_iter().for_each(|range| machine.lds.finish_read(wave, range));
+                Effect::ReadsLds(ranges) if done.has_crossed_barrier => {
+                    for range in &ranges {
+                        machine.lds.finish_read(wave, range);
+                    }
                 }
-                Effect::Stores(Some(_)) if done.is_late => machine.late_stores.finish_oldest(wave),
-                Effect::Transfers => machine.lds.finish_oldest_transfer(wave),
+                Effect::Stores(Some(_)) if done.has_crossed_barrier => machine.outstanding_stores.finish_oldest(wave),
+                Effect::LoadsToLds => machine.lds.finish_oldest_direct_load(wave),
                 _ => {}
             }
         }
@@ -157,19 +178,25 @@ impl Counters {
     /// A barrier orders only what is done. A write to LDS that is not is a fault at once. For the rest, it is a fault when
     /// another wave touches the same bytes.
     pub fn reach_barrier(&mut self, wave: &Status, machine: &mut Machine<'_>, listing: &Listing) -> Result<()> {
-        let all = self.queues.iter_mut().flat_map(|queue| &mut queue.under_way);
-        for UnderWay { ticket, effect, is_late } in all.filter(|under_way| !under_way.is_late) {
-            *is_late = true;
+        let all = self.queues.iter_mut().flat_map(|queue| &mut queue.outstanding);
+        for Outstanding { issue, effect, has_crossed_barrier } in
+            all.filter(|outstanding| !outstanding.has_crossed_barrier)
+        {
+            *has_crossed_barrier = true;
             match effect {
                 Effect::WritesLds => {
                     return Err(error!(
                         "missing wait: wave {} reaches a barrier while its write to LDS is under way",
                         wave.index
                     )
-                    .with_note(listing.note("the write is here", ticket.line)));
+                    .with_note(listing.note("the write is here", issue.pc)));
                 }
-                Effect::ReadsLds(ranges) => ranges.iter().for_each(|range| machine.lds.delay_read(wave, range.clone())),
-                Effect::Stores(Some(ranges)) => machine.late_stores.add(wave, std::mem::take(ranges), ticket.line),
+                Effect::ReadsLds(ranges) => {
+                    for range in ranges {
+                        machine.lds.read_crosses_barrier(wave, range);
+                    }
+                }
+                Effect::Stores(Some(ranges)) => machine.outstanding_stores.add(wave, std::mem::take(ranges), issue.pc),
                 _ => {}
             }
         }
@@ -187,9 +214,9 @@ impl Counters {
     }
 
     fn check_done(&self, what: &str, is_meant: fn(&Effect) -> bool, wave: &Status, listing: &Listing) -> Result<()> {
-        let mut all = self.queues.iter().flat_map(|queue| &queue.under_way);
-        let Some(overtaken) = all.find(|under_way| is_meant(&under_way.effect)) else { return Ok(()) };
+        let mut all = self.queues.iter().flat_map(|queue| &queue.outstanding);
+        let Some(overtaken) = all.find(|outstanding| is_meant(&outstanding.effect)) else { return Ok(()) };
         let error = error!("missing wait: a release of wave {} can overtake {what}", wave.index);
-        Err(error.with_note(listing.note("that is here", overtaken.ticket.line)))
+        Err(error.with_note(listing.note("that is here", overtaken.issue.pc)))
     }
 }

@@ -1,21 +1,26 @@
-//! Binds the operands and modifiers of one instruction, and lists the registers that it uses.
+//! Turns the text of one instruction into a closure, and lists the registers that it uses.
+//!
+//! Each family of instructions adds methods to [`Decoder`] in a file of its own. They give `None` for a name that they
+//! do not know. A method *takes* each modifier that it understands, and an instruction with a modifier left over is
+//! refused. So nothing that the simulator lacks can be ignored by accident.
 
-use std::fmt;
 use std::ops::Range;
 
-use smalti_ir::{Error, Result, bail, ensure, error};
+use smalti_ir::{Error, Result, bail, error};
 use smalti_llvm::Disassembled;
 
 use super::Listing;
-use super::counters::Counter;
 use super::hazards::Unit;
 use super::object::Object;
-use super::syntax::{Operand, Place, Statement, integer};
+use super::registers::{Half, Registers, Span};
+use super::syntax::{Operand, OperandKind, Statement, integer};
 use super::types::Type;
-use super::wave::{ACCUMULATORS, Wave, register};
+use super::wave::Wave;
 use crate::arch::Arch;
-use crate::atomics::number;
-use crate::float::{Format, mask, signed};
+use crate::bits::mask;
+use crate::bits::read_le;
+use crate::bits::sign_extend;
+use crate::float::Format;
 use crate::machine::Machine;
 use crate::timing::Work;
 
@@ -45,77 +50,6 @@ impl Instruction {
             unit: Unit::Scalar,
             work: Work::Scalar,
         }
-    }
-}
-
-/// Neighbouring halves of registers. The scalar registers come first, and then the vector ones.
-#[derive(Clone, Copy, PartialEq, Eq, Default)]
-pub struct Span {
-    start: u16,
-    end: u16,
-}
-
-impl Span {
-    pub fn of_scalars(first: usize, count: usize) -> Self {
-        Self { start: 2 * first as u16, end: 2 * (first + count) as u16 }
-    }
-
-    pub fn of_vectors(first: usize, count: usize) -> Self {
-        Self::of_scalars(register::COUNT + first, count)
-    }
-
-    pub fn of_half(vector: usize, is_high: bool) -> Self {
-        let start = Self::of_vectors(vector, 1).start + u16::from(is_high);
-        Self { start, end: start + 1 }
-    }
-
-    pub fn halves(self) -> Range<usize> {
-        self.start.into()..self.end.into()
-    }
-
-    /// The whole registers, numbered through both kinds.
-    pub fn registers(self) -> Range<usize> {
-        usize::from(self.start / 2)..self.end.div_ceil(2).into()
-    }
-
-    pub fn vectors(self) -> Option<Range<usize>> {
-        let Range { start, end } = self.registers();
-        Some(start.checked_sub(register::COUNT)?..end - register::COUNT)
-    }
-}
-
-/// The name of a register that is numbered through both kinds.
-pub struct RegisterName(pub usize);
-
-impl fmt::Display for RegisterName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self.0, self.0.saturating_sub(register::COUNT)) {
-            (register::VCC | 107, _) => f.write_str("vcc"),
-            (register::EXEC | 127, _) => f.write_str("exec"),
-            (register::M0, _) => f.write_str("m0"),
-            (scalar @ ..register::COUNT, _) => write!(f, "s{scalar}"),
-            (_, vector @ ..ACCUMULATORS) => write!(f, "v{vector}"),
-            (_, vector) => write!(f, "a{}", vector - ACCUMULATORS),
-        }
-    }
-}
-
-/// The registers that an instruction uses.
-#[derive(Default)]
-pub struct Registers {
-    pub reads: Vec<Span>,
-    pub writes: Vec<Span>,
-    /// If the writes come back from memory in order, the counter that says when.
-    pub filled_by: Option<Counter>,
-}
-
-impl Registers {
-    pub fn all(&self) -> impl Iterator<Item = Span> {
-        self.reads.iter().chain(&self.writes).copied()
-    }
-
-    pub fn end_of_vectors(&self) -> usize {
-        self.all().filter_map(Span::vectors).map(|range| range.end).max().unwrap_or(0)
     }
 }
 
@@ -168,14 +102,15 @@ impl<'a> Decoder<'a> {
         let Disassembled { address, size, text } = instruction;
         let bytes = &object.image[*address as usize..][..*size as usize];
         // A pair of RDNA's is two instructions in one.
-        let (text, partner) =
-            text.split_once(" :: ").map_or((text.as_str(), None), |(text, partner)| (text, Some(partner)));
+        let mut parts = text.splitn(2, " :: ");
+        let text = parts.next().unwrap_or_default();
+        let partner = parts.next();
         let mut decoder = Self {
             arch: object.arch,
             object,
             listing,
             next_address: address + bytes.len() as u64,
-            words: bytes.chunks_exact(4).map(|word| number(word) as u32).collect(),
+            words: bytes.chunks_exact(4).map(|word| read_le(word) as u32).collect(),
             statement: Statement::parse(text),
             first_source: 1,
             registers: Registers::default(),
@@ -187,12 +122,13 @@ impl<'a> Decoder<'a> {
             // Padding and tables lie among the code.
             return Ok(Instruction::failing(error!("this is no instruction")));
         }
-        let run = match (partner, name.split_once('_').unwrap_or((name, ""))) {
+        let (family, rest) = name.split_once('_').unwrap_or((name, ""));
+        let run = match (partner, family) {
             (Some(partner), _) => decoder.dual(Statement::parse(partner)),
-            (_, ("s", name)) => decoder.any_scalar(name),
-            (_, ("v", name)) if name.starts_with("mfma_") || name.starts_with("wmma_") => decoder.matrix(name),
-            (_, ("v", name)) => decoder.vector(name),
-            (_, (family, name)) => decoder.memory(family, name),
+            (None, "s") => decoder.any_scalar(rest),
+            (None, "v") if rest.starts_with("mfma_") || rest.starts_with("wmma_") => decoder.matrix(rest),
+            (None, "v") => decoder.vector(rest),
+            (None, _) => decoder.memory(family, rest),
         };
         let run =
             run?.ok_or_else(|| error!("the simulator does not have the instruction {}", decoder.statement.name))?;
@@ -224,11 +160,11 @@ impl<'a> Decoder<'a> {
 
     pub fn operand(&self, index: usize) -> Result<Operand> {
         let operand = self.statement.operands.get(index).copied();
-        operand.ok_or_else(|| self.odd_operands())
+        operand.ok_or_else(|| self.unsupported_operands())
     }
 
     /// For a register that the simulator lacks, which is then among the modifiers, or for a form that it does not know.
-    pub fn odd_operands(&self) -> Error {
+    pub fn unsupported_operands(&self) -> Error {
         error!("the simulator does not have these operands for the instruction {}", self.statement.name)
     }
 
@@ -243,6 +179,7 @@ impl<'a> Decoder<'a> {
         value(self.statement.modifiers.remove(index))
     }
 
+    /// Takes a modifier that has no value, and gives whether it was there.
     pub fn flag(&mut self, name: &str) -> bool {
         self.take(name).is_some()
     }
@@ -270,10 +207,10 @@ impl<'a> Decoder<'a> {
 
     /// Reads an operand that is no vector register, as a value of `ty`.
     pub fn uniform(&mut self, index: usize, ty: Type) -> Result<Uniform> {
-        Ok(match self.operand(index)?.place {
-            Place::Scalars { first, count } => self.read_scalars(first, count.min(2)),
-            Place::Vectors { .. } => return Err(self.odd_operands()),
-            Place::Scc => Uniform::Scc,
+        Ok(match self.operand(index)?.kind {
+            OperandKind::Scalars { first, count } => self.read_scalars(first, count.min(2)),
+            OperandKind::Vectors { .. } => return Err(self.unsupported_operands()),
+            OperandKind::Scc => Uniform::Scc,
             constant => Uniform::Constant(constant_bits(constant, ty)),
         })
     }
@@ -294,17 +231,21 @@ impl<'a> Decoder<'a> {
     }
 
     pub fn scalar_result(&mut self, index: usize) -> Result<Uniform> {
-        match self.operand(index)?.place {
-            Place::Scalars { first, count: count @ ..=2 } => Ok(self.write_scalars(first, count)),
-            Place::Nothing => Ok(Uniform::Constant(0)),
-            _ => Err(self.odd_operands()),
+        match self.operand(index)?.kind {
+            OperandKind::Scalars { first, count: count @ ..=2 } => Ok(self.write_scalars(first, count)),
+            OperandKind::Nothing => Ok(Uniform::Constant(0)),
+            _ => Err(self.unsupported_operands()),
         }
     }
 
     /// The vector registers of an operand, which must be at least `least`.
     pub fn vectors(&self, index: usize, least: usize) -> Result<Range<usize>> {
-        let Place::Vectors { first, count } = self.operand(index)?.place else { return Err(self.odd_operands()) };
-        ensure!(count >= least, "{}", self.odd_operands().message());
+        let OperandKind::Vectors { first, count } = self.operand(index)?.kind else {
+            return Err(self.unsupported_operands());
+        };
+        if count < least {
+            return Err(self.unsupported_operands());
+        }
         Ok(first..first + count)
     }
 
@@ -323,7 +264,7 @@ impl<'a> Decoder<'a> {
     /// The registers that `bits` bits from `shift` on lie in. Only RDNA tells the halves of a register apart.
     pub fn span_of_field(&self, first: usize, shift: u32, bits: u32) -> Span {
         if self.arch.is_rdna() && shift % 16 + bits <= 16 {
-            Span::of_half(first, shift >= 16)
+            Span::of_half(first, if shift < 16 { Half::Low } else { Half::High })
         } else {
             Span::of_vectors(first, (shift + bits).div_ceil(32) as usize)
         }
@@ -331,20 +272,20 @@ impl<'a> Decoder<'a> {
 }
 
 /// The bits that a constant has as an operand of `ty`.
-pub fn constant_bits(constant: Place, ty: Type) -> u64 {
+pub fn constant_bits(constant: OperandKind, ty: Type) -> u64 {
     match (constant, ty) {
-        (Place::Int(value), _) => value as u64,
-        (Place::Float(value), Type::Float(format) | Type::FloatBits(format)) if format.bits() >= 16 => {
+        (OperandKind::Int(value), _) => value as u64,
+        (OperandKind::Float(value), Type::Float(format) | Type::FloatBits(format)) if format.bits() >= 16 => {
             format.encode(value)
         }
-        (Place::Float(value), _) if ty.bits() == 64 => value.to_bits(),
-        (Place::Float(value), _) => Format::F32.encode(value),
+        (OperandKind::Float(value), _) if ty.bits() == 64 => value.to_bits(),
+        (OperandKind::Float(value), _) => Format::F32.encode(value),
         // A literal has 32 bits. They are the high half of a double.
-        (Place::Literal(bits), Type::Float(Format::F64) | Type::FloatBits(Format::F64)) if bits <= mask(32) => {
+        (OperandKind::Literal(bits), Type::Float(Format::F64) | Type::FloatBits(Format::F64)) if bits <= mask(32) => {
             bits << 32
         }
-        (Place::Literal(bits), Type::Signed(64)) if bits <= mask(32) => signed(bits, 32) as u64,
-        (Place::Literal(bits), _) => bits,
+        (OperandKind::Literal(bits), Type::Signed(64)) if bits <= mask(32) => sign_extend(bits, 32) as u64,
+        (OperandKind::Literal(bits), _) => bits,
         _ => 0,
     }
 }

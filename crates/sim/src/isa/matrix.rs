@@ -2,13 +2,15 @@
 
 use smalti_ir::{Result, bail, ensure};
 
-use super::decoder::{Decoder, Run, Span, Uniform};
+use super::decoder::{Decoder, Run, Uniform};
 use super::hazards::{Matrix, Pipe, Unit};
-use super::syntax::Place;
+use super::registers::Span;
+use super::syntax::OperandKind;
 use super::types::{I32, Type, U32};
-use super::wave::{Row, Wave};
-use crate::float::{Format, mask};
-use crate::matrices::{Element, Factor, MIXED_FORMATS, Name, Operand, Product};
+use super::wave::{Vgpr, Wave};
+use crate::bits::mask;
+use crate::float::Format;
+use crate::matrices::{Broadcast, Element, Factor, MIXED_FORMATS, Mma, Name, Operand};
 use crate::timing::Work;
 
 /// Elements that lie one after another in the registers of each lane.
@@ -24,17 +26,23 @@ struct Packed {
 
 /// A value that may be the same in all lanes.
 #[derive(Clone, Copy)]
-enum Either<T> {
+enum VectorsOrUniform<T> {
     Vectors(T),
     Uniform(Uniform),
 }
 
+/// The operand and the byte of it that hold the exponents of a factor's scales.
+#[derive(Clone, Copy)]
+struct Scale {
+    operand: VectorsOrUniform<usize>,
+    byte: u32,
+}
+
 struct Multiplication {
-    product: Product,
+    mma: Mma,
     factors: [Packed; 2],
-    /// The operand and the byte of it that hold the exponents of each factor's scales.
-    scales: [Option<(Either<usize>, u32)>; 2],
-    addend: Either<Packed>,
+    scales: [Option<Scale>; 2],
+    addend: VectorsOrUniform<Packed>,
     result: Packed,
     clamps: bool,
 }
@@ -49,7 +57,7 @@ impl Packed {
     }
 
     /// The register and the bit at which an element starts.
-    fn place(self, index: usize) -> (usize, u32) {
+    fn position(self, index: usize) -> (usize, u32) {
         let bit = self.start as usize + index * self.stride as usize;
         (self.first + bit / 32, bit as u32 % 32)
     }
@@ -74,9 +82,10 @@ impl Packed {
         let bits = self.element.bits();
         let mut values = Vec::with_capacity(self.count * wave.size);
         for index in 0..self.count {
-            let (register, shift) = self.place(index);
-            let low: &Row = &wave.vectors[register];
-            let high: &Row = &wave.vectors[register + usize::from(shift + bits > 32)];
+            let (register, shift) = self.position(index);
+            let low: &Vgpr = &wave.vectors[register];
+            // An f64 takes two registers, and an element of six bits may straddle them.
+            let high: &Vgpr = &wave.vectors[register + usize::from(shift + bits > 32)];
             let pairs = low[..wave.size].iter().zip(high).map(|(&low, &high)| u64::from(high) << 32 | u64::from(low));
             values.extend(pairs.map(|pair| decode(pair >> shift & mask(bits))));
         }
@@ -86,12 +95,11 @@ impl Packed {
     fn write(self, wave: &mut Wave, values: &[f64], clamps: bool) {
         let bits = self.element.bits();
         for (index, values) in values.chunks_exact(wave.size).enumerate() {
-            let (register, shift) = self.place(index);
+            let (register, shift) = self.position(index);
             if self.element == Element::Float(Format::F32) {
-                wave.vectors[register]
-                    .iter_mut()
-                    .zip(values)
-                    .for_each(|(word, &value)| *word = (value as f32).to_bits());
+                for (word, &value) in wave.vectors[register].iter_mut().zip(values) {
+                    *word = (value as f32).to_bits();
+                }
                 continue;
             }
             let kept = !((mask(bits) << shift) as u32);
@@ -110,22 +118,22 @@ impl Packed {
 impl Multiplication {
     fn run(&self, wave: &mut Wave) -> Result<()> {
         let values = self.factors.map(|factor| factor.read(wave));
-        let exponents = |(scale, byte): (Either<usize>, u32)| match scale {
-            Either::Vectors(register) => wave.vectors[register].map(|word| (word >> (8 * byte)) as u8),
-            Either::Uniform(uniform) => [(uniform.get(wave) >> (8 * byte)) as u8; 64],
+        let exponents = |Scale { operand, byte }| match operand {
+            VectorsOrUniform::Vectors(register) => wave.vectors[register].map(|word| (word >> (8 * byte)) as u8),
+            VectorsOrUniform::Uniform(uniform) => [(uniform.get(wave) >> (8 * byte)) as u8; 64],
         };
         let operands =
             [0, 1].map(|which| Operand { values: &values[which], scales: self.scales[which].map(exponents) });
         let mut sums = match self.addend {
-            Either::Vectors(addend) => addend.read(wave),
-            Either::Uniform(uniform) => {
+            VectorsOrUniform::Vectors(addend) => addend.read(wave),
+            VectorsOrUniform::Uniform(uniform) => {
                 let element = self.result.element;
                 vec![element.decode(uniform.get(wave) & mask(element.bits())); self.result.count * wave.size]
             }
         };
         // MFMA pays no heed to EXEC.
-        let lanes = if self.product.arch.is_rdna() { wave.active() } else { wave.all_lanes() };
-        self.product.accumulate(operands, &mut sums, lanes, wave.status.index)?;
+        let lanes = if self.mma.arch.is_rdna() { wave.active() } else { wave.all_lanes() };
+        self.mma.accumulate(operands, &mut sums, lanes, wave.status.index)?;
         self.result.write(wave, &sums, self.clamps);
         Ok(())
     }
@@ -136,43 +144,42 @@ impl Decoder<'_> {
         let is_scaled = name.starts_with("mfma_scale_");
         let dotted = name.split('_').skip(1 + usize::from(is_scaled)).collect::<Vec<_>>().join(".");
         let Some(name) = Name::parse(&dotted) else { return Ok(None) };
-        let Some(product) = self.product(&name)? else { return Ok(None) };
+        let Some(mma) = self.mma(&name)? else { return Ok(None) };
 
-        let mut factors =
-            [0, 1].map(|which| Packed::new(0, product.factors[which].element, product.factors[which].count));
+        let mut factors = [0, 1].map(|which| Packed::new(0, mma.factors[which].element, mma.factors[which].count));
         for (which, factor) in factors.iter_mut().enumerate() {
             factor.first = self.read_vectors(1 + which, factor.registers())?.start;
         }
         let scales = if is_scaled { self.scales()?.map(Some) } else { [None; 2] };
 
-        let mut result = Packed::new(0, product.sum, product.sum_count());
-        if self.arch.is_gfx11() && product.sum.bits() == 16 {
+        let mut result = Packed::new(0, mma.sum, mma.sum_count());
+        if self.arch.is_gfx11() && mma.sum.bits() == 16 {
             // Each sum takes one half of a register, and the other half is kept.
             result.stride = 32;
             result.start = 16 * u32::from(self.take_bits("op_sel").is_some_and(|bits| bits.get(2) == Some(&true)));
         }
         result.first = self.write_vectors(0, result.registers())?.start;
         let span = |packed: Packed| Span::of_vectors(packed.first, packed.registers());
-        let (addend, addend_span) = if let Place::Vectors { .. } = self.operand(3)?.place {
+        let (addend, addend_span) = if let OperandKind::Vectors { .. } = self.operand(3)?.kind {
             let addend = Packed { first: self.read_vectors(3, result.registers())?.start, ..result };
-            (Either::Vectors(addend), span(addend))
+            (VectorsOrUniform::Vectors(addend), span(addend))
         } else {
-            let ty = if let Element::Float(format) = product.sum { Type::Float(format) } else { I32 };
-            (Either::Uniform(self.uniform(3, ty)?), Span::default())
+            let ty = if let Element::Float(format) = mma.sum { Type::Float(format) } else { I32 };
+            (VectorsOrUniform::Uniform(self.uniform(3, ty)?), Span::default())
         };
 
-        let (pipe, passes) = timing(&product);
+        let (pipe, passes) = timing(&mma);
         self.unit = Unit::Matrix(Matrix { pipe, passes, addend: addend_span, result: span(result) });
         self.work = Some(if self.arch.is_rdna() {
-            Work::of_wmma(self.arch, product.factors[0].element.bits())
+            Work::of_wmma(self.arch, mma.factors[0].element.bits())
         } else {
-            Work::of_mfma(passes, pipe == Pipe::Core)
+            Work::of_mfma(passes, pipe == Pipe::Xdl)
         });
-        let multiplication = Multiplication { product, factors, scales, addend, result, clamps: self.flag("clamp") };
+        let multiplication = Multiplication { mma, factors, scales, addend, result, clamps: self.flag("clamp") };
         Ok(Some(Box::new(move |wave, _, _| multiplication.run(wave))))
     }
 
-    fn product(&mut self, name: &Name<'_>) -> Result<Option<Product>> {
+    fn mma(&mut self, name: &Name<'_>) -> Result<Option<Mma>> {
         let &Name { size, depth, types, .. } = name;
         let arch = self.arch;
         let Some(sum) = Element::named(arch, name.sum) else { return Ok(None) };
@@ -181,28 +188,30 @@ impl Decoder<'_> {
             let [Some(a), Some(b)] = elements else { return Ok(None) };
             let count = if arch.is_gfx11() { depth } else { depth / 2 };
             let factors = self.wmma_signs([a, b]).map(|element| Factor::new(element, count));
-            return Ok(Some(Product { arch, size, depth, blocks: 1, factors, sharing: [0; 3], sum }));
+            return Ok(Some(Mma { arch, size, depth, blocks: 1, factors, broadcast: Broadcast::default(), sum }));
         }
 
-        let mut sharing = [0; 3];
-        for (value, name) in sharing.iter_mut().zip(["cbsz", "abid", "blgp"]) {
-            *value = self.take_number(name)?.unwrap_or(0) as usize;
-        }
+        let mut modifier = |name: &str| self.take_number(name).map(|value| value.unwrap_or(0) as usize);
+        let mut broadcast = Broadcast { cbsz: modifier("cbsz")?, abid: modifier("abid")?, blgp: modifier("blgp")? };
+        // Not every name gives the number of blocks, but the size of the result does.
         let sum_count = self.vectors(0, 1)?.len() * 32 / sum.bits() as usize;
         let blocks = sum_count * 64 / (size * size);
         let factors = match elements {
             [Some(a), Some(b)] => [a, b].map(|element| Factor::new(element, depth * size * blocks / 64)),
             // Here two of the modifiers give the formats.
             _ if types[0] == "f8f6f4" => {
-                let [a, _, b] = std::mem::take(&mut sharing).map(|number| MIXED_FORMATS.get(number));
-                let (Some(&a), Some(&b)) = (a, b) else { bail!("there is no such format of an operand") };
+                let Broadcast { cbsz, blgp, .. } = std::mem::take(&mut broadcast);
+                let (Some(&a), Some(&b)) = (MIXED_FORMATS.get(cbsz), MIXED_FORMATS.get(blgp)) else {
+                    bail!("there is no such format of an operand")
+                };
                 [a, b].map(Factor::mixed)
             }
             _ => return Ok(None),
         };
         ensure!(blocks > 0, "the operands do not fit this instruction");
-        let product = Product { arch, size, depth, blocks, factors, sharing, sum };
-        product.check().map(|()| Some(product))
+        let mma = Mma { arch, size, depth, blocks, factors, broadcast, sum };
+        mma.check()?;
+        Ok(Some(mma))
     }
 
     /// For integers, `neg_lo` says which factors are signed.
@@ -213,36 +222,35 @@ impl Decoder<'_> {
             .map(|which| if signs.get(which) == Some(&true) { Element::Signed(bits) } else { Element::Unsigned(bits) })
     }
 
-    /// `op_sel` has the low bit of each scale's byte, and `op_sel_hi` the high one.
-    fn scales(&mut self) -> Result<[(Either<usize>, u32); 2]> {
-        let [low, high] = ["op_sel", "op_sel_hi"].map(|name| self.take_bits(name));
-        let mut scale = |which: usize| {
-            let bit = |list: &Option<Vec<bool>>, default| {
-                list.as_ref().map_or(default, |list| list.get(which) == Some(&true))
-            };
-            let byte = u32::from(bit(&low, false)) + 2 * u32::from(bit(&high, true));
-            let place = match self.operand(4 + which)?.place {
-                Place::Vectors { .. } => Either::Vectors(self.read_vectors(4 + which, 1)?.start),
-                _ => Either::Uniform(self.uniform(4 + which, U32)?),
-            };
-            Ok::<_, smalti_ir::Error>((place, byte))
+    /// Reads the scale of A or B. `op_sel` has the low bit of the number of its byte, and `op_sel_hi` the high one.
+    fn scale(&mut self, which: usize, op_sel: &[bool], op_sel_hi: &[bool]) -> Result<Scale> {
+        let bit = |list: &[bool]| u32::from(list.get(which) == Some(&true));
+        let operand = match self.operand(4 + which)?.kind {
+            OperandKind::Vectors { .. } => VectorsOrUniform::Vectors(self.read_vectors(4 + which, 1)?.start),
+            _ => VectorsOrUniform::Uniform(self.uniform(4 + which, U32)?),
         };
-        Ok([scale(0)?, scale(1)?])
+        Ok(Scale { operand, byte: bit(op_sel) + 2 * bit(op_sel_hi) })
+    }
+
+    fn scales(&mut self) -> Result<[Scale; 2]> {
+        let op_sel = self.take_bits("op_sel").unwrap_or_default();
+        let op_sel_hi = self.take_bits("op_sel_hi").unwrap_or(vec![true; 2]);
+        Ok([self.scale(0, &op_sel, &op_sel_hi)?, self.scale(1, &op_sel, &op_sel_hi)?])
     }
 }
 
 /// The pipe that runs an MFMA, and its passes there.
-fn timing(product: &Product) -> (Pipe, u8) {
-    let is_first_generation = product.arch.has_first_matrix_cores();
-    let is_f32 = product.factors[0].element == Element::Float(Format::F32);
-    let pipe = match product.sum.bits() {
-        64 => Pipe::Double,
-        _ if is_f32 && !is_first_generation => Pipe::Single,
-        _ => Pipe::Core,
+fn timing(mma: &Mma) -> (Pipe, u8) {
+    let is_first_generation = mma.arch.is_cdna1_or_2();
+    let is_f32 = mma.factors[0].element == Element::Float(Format::F32);
+    let pipe = match mma.sum.bits() {
+        64 => Pipe::Dgemm,
+        _ if is_f32 && !is_first_generation => Pipe::Sgemm,
+        _ => Pipe::Xdl,
     };
-    let has_wide_bytes = product.factors.iter().any(|factor| factor.count == 32 && factor.element.bits() == 8);
-    let is_slow = is_first_generation || pipe != Pipe::Core || product.blocks > 1 || has_wide_bytes;
-    let passes = match (product.size, is_slow) {
+    let has_wide_bytes = mma.factors.iter().any(|factor| factor.count == 32 && factor.element.bits() == 8);
+    let is_slow = is_first_generation || pipe != Pipe::Xdl || mma.blocks > 1 || has_wide_bytes;
+    let passes = match (mma.size, is_slow) {
         (4, _) => 2,
         (size, false) => size / 4,
         (size, true) => size / 2,

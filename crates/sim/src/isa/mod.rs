@@ -13,6 +13,7 @@ mod hazards;
 mod matrix;
 mod memory;
 mod object;
+mod registers;
 mod scalar;
 mod start;
 mod syntax;
@@ -28,10 +29,10 @@ use object::{Lines, Object};
 use smalti_ir::{Error, Position, Result, ensure, error};
 use smalti_llvm::Disassembled;
 pub use start::write_arguments;
-pub use wave::Running;
+pub use wave::Interpreter;
 
 use crate::arch::Arch;
-use crate::machine::{Image, Places, RUNTIME_REGIONS, address_of_region};
+use crate::machine::{Image, RUNTIME_REGIONS, SourceMap, address_of_region};
 
 /// The regions of global memory that follow the runtime's.
 const IMAGE: u64 = address_of_region(RUNTIME_REGIONS);
@@ -42,13 +43,15 @@ pub struct Code {
     pub object: Object,
     pub listing: Arc<Listing>,
     pub instructions: Vec<Instruction>,
-    /// The index of the instruction at which a wave starts, without and with preloaded arguments.
-    entries: [usize; 2],
+    /// The index of the instruction at which a wave starts.
+    entry: usize,
+    /// The same for a wave whose arguments are preloaded into registers.
+    preloaded_entry: usize,
     /// One more than the greatest number of a vector register that an instruction names.
     pub vector_registers: usize,
 }
 
-/// The instructions as text. A [line](crate::machine::Status::line) is an index here.
+/// The instructions as text. A [pc](crate::machine::Status::pc) is an index here.
 pub struct Listing {
     name: String,
     pub instructions: Vec<Disassembled>,
@@ -61,9 +64,9 @@ impl Code {
         let object = Object::load(file, kernel).map_err(|error| error.about(name))?;
         let instructions = smalti_llvm::disassemble(object.text(), object.text_range.start, object.arch.name())?;
         let listing = Listing { name: name.to_owned(), instructions, lines: Lines::new(file) };
-        let [plain, preloaded] =
-            object.descriptor.entries.map(|entry| listing.index_of(entry).map_err(|error| error.about(name)));
-        let entries = [plain?, preloaded?];
+        let index_of = |address: u64| listing.index_of(address).map_err(|error| error.about(name));
+        let entry = index_of(object.descriptor.entry)?;
+        let preloaded_entry = index_of(object.descriptor.preloaded_entry)?;
 
         let mut instructions = Vec::with_capacity(listing.instructions.len());
         for (index, text) in listing.instructions.iter().enumerate() {
@@ -75,10 +78,10 @@ impl Code {
                 }
                 outcome => outcome,
             };
-            instructions.push(instruction.map_err(|error| listing.blame(error, index as u32))?);
+            instructions.push(instruction.map_err(|error| listing.locate(error, index as u32))?);
         }
         let vector_registers = instructions.iter().map(|it| it.registers.end_of_vectors()).fold(1, usize::max);
-        Ok(Self { object, listing: Arc::new(listing), instructions, entries, vector_registers })
+        Ok(Self { object, listing: Arc::new(listing), instructions, entry, preloaded_entry, vector_registers })
     }
 
     pub fn arch(&self) -> Arch {
@@ -87,8 +90,8 @@ impl Code {
 
     /// The regions at [`IMAGE`] and [`ARGUMENT_SEGMENT`].
     pub fn images(&self) -> [Image; 2] {
-        let image = |name: &str, bytes: Vec<u8>| Image { name: name.to_owned(), bytes, is_constant: false };
-        [image("the code object", self.object.image.clone()), image("the arguments", vec![0; self.argument_bytes()])]
+        let code = Image { name: "the code object".to_owned(), bytes: self.object.image.clone(), is_constant: false };
+        [code, Image::zeroed("the arguments", self.argument_bytes())]
     }
 
     /// The segment is padded to the widest scalar load, as LLVM assumes.
@@ -112,24 +115,24 @@ impl Listing {
         Ok(index)
     }
 
-    fn describe(&self, line: u32) -> String {
-        let Disassembled { address, text, .. } = &self.instructions[line as usize];
+    fn describe(&self, pc: u32) -> String {
+        let Disassembled { address, text, .. } = &self.instructions[pc as usize];
         format!("`{text}` at {address:#x} of {}", self.name)
     }
 }
 
-impl Places for Listing {
-    fn blame(&self, error: Error, line: u32) -> Error {
-        let mut positions = self.lines.positions(self.instructions[line as usize].address).into_iter();
+impl SourceMap for Listing {
+    fn locate(&self, error: Error, pc: u32) -> Error {
+        let mut positions = self.lines.positions(self.instructions[pc as usize].address).into_iter();
         let mut error = error.at(positions.next());
         for position in positions {
             error = error.with_note(error!("in this inlined code").at(position));
         }
-        error.with_note(error!("in {}", self.describe(line)))
+        error.with_note(error!("in {}", self.describe(pc)))
     }
 
-    fn note(&self, message: &str, line: u32) -> Error {
-        let positions = self.lines.positions(self.instructions[line as usize].address);
-        error!("{message}, in {}", self.describe(line)).at(positions.into_iter().next())
+    fn note(&self, message: &str, pc: u32) -> Error {
+        let positions = self.lines.positions(self.instructions[pc as usize].address);
+        error!("{message}, in {}", self.describe(pc)).at(positions.into_iter().next())
     }
 }

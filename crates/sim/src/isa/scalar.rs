@@ -4,9 +4,10 @@ use smalti_ir::Result;
 
 use super::decoder::{Decoder, Run, Uniform, in_registers};
 use super::types::{I32, Type, U32, U64, split_types};
-use super::vector::{Relation, leading_bits, trailing_zeros};
+use super::vector::{Predicate, leading_bits, trailing_zeros};
 use super::wave::register;
-use crate::float::{mask, signed};
+use crate::bits::mask;
+use crate::bits::sign_extend;
 
 /// The operands, extended to 64 bits, with the type of the first and the old SCC.
 #[derive(Clone, Copy)]
@@ -28,11 +29,17 @@ enum Condition {
     Chose(fn(&i128, &i128) -> bool),
 }
 
+/// Gives the exact result, which is then cut to the width of its type.
 type Compute = fn(Inputs) -> i128;
 
 impl Inputs {
-    fn numbers(self) -> (i128, i128) {
-        (self.ty.integer(self.a), self.ty.integer(self.b))
+    /// The number that the first operand stands for.
+    fn exact_a(self) -> i128 {
+        self.ty.integer(self.a)
+    }
+
+    fn exact_b(self) -> i128 {
+        self.ty.integer(self.b)
     }
 
     fn shift(self) -> u64 {
@@ -80,23 +87,23 @@ fn operation(stem: &str, ty: Type) -> Option<(Compute, Condition)> {
         "mov" | "movk" | "sext" => (|it| it.a.into(), Unchanged),
         "cselect" => (|it| if it.scc { it.a.into() } else { it.b.into() }, Unchanged),
         "cmov" | "cmovk" => (|it| if it.scc { it.b.into() } else { it.a.into() }, Unchanged),
-        "add" | "addk" => (|it| it.numbers().0 + it.numbers().1, carry),
-        "sub" => (|it| it.numbers().0 - it.numbers().1, carry),
-        "addc" => (|it| it.numbers().0 + it.numbers().1 + i128::from(it.scc), Overflow),
-        "subb" => (|it| it.numbers().0 - it.numbers().1 - i128::from(it.scc), Overflow),
+        "add" | "addk" => (|it| it.exact_a() + it.exact_b(), carry),
+        "sub" => (|it| it.exact_a() - it.exact_b(), carry),
+        "addc" => (|it| it.exact_a() + it.exact_b() + i128::from(it.scc), Overflow),
+        "subb" => (|it| it.exact_a() - it.exact_b() - i128::from(it.scc), Overflow),
         "lshl1_add" => (|it| ((it.a << 1) + it.b).into(), Overflow),
         "lshl2_add" => (|it| ((it.a << 2) + it.b).into(), Overflow),
         "lshl3_add" => (|it| ((it.a << 3) + it.b).into(), Overflow),
         "lshl4_add" => (|it| ((it.a << 4) + it.b).into(), Overflow),
         "mul" | "mulk" => (|it| it.a.wrapping_mul(it.b).into(), Unchanged),
-        "mul_hi" => (|it| (it.numbers().0 * it.numbers().1) >> 32, Unchanged),
-        "min" => (|it| it.numbers().0.min(it.numbers().1), Chose(i128::lt)),
-        "max" => (|it| it.numbers().0.max(it.numbers().1), Chose(i128::gt)),
-        "abs" => (|it| it.numbers().0.abs(), NotZero),
+        "mul_hi" => (|it| (it.exact_a() * it.exact_b()) >> 32, Unchanged),
+        "min" => (|it| it.exact_a().min(it.exact_b()), Chose(i128::lt)),
+        "max" => (|it| it.exact_a().max(it.exact_b()), Chose(i128::gt)),
+        "abs" => (|it| it.exact_a().abs(), NotZero),
         "absdiff" => (|it| (it.a.wrapping_sub(it.b) as i32).unsigned_abs().into(), NotZero),
         "not" => (|it| (!it.a).into(), NotZero),
         "lshl" => (|it| (it.a << it.shift()).into(), NotZero),
-        "lshr" | "ashr" => (|it| it.numbers().0 >> it.shift(), NotZero),
+        "lshr" | "ashr" => (|it| it.exact_a() >> it.shift(), NotZero),
         "bfm" => (|it| (mask((it.a % u64::from(it.ty.bits())) as u32) << it.shift()).into(), Unchanged),
         "bfe" => (extract_field, NotZero),
         "brev" => (|it| (it.a.reverse_bits() >> (64 - it.ty.bits())).into(), Unchanged),
@@ -118,10 +125,10 @@ fn operation(stem: &str, ty: Type) -> Option<(Compute, Condition)> {
 /// The second operand has the first bit of the field, and its width from bit 16 on.
 fn extract_field(it: Inputs) -> i128 {
     let width = (it.b >> 16 & 0x7F).min(64) as u32;
-    let field = (it.numbers().0 >> it.shift()) as u64;
+    let field = (it.exact_a() >> it.shift()) as u64;
     match width {
         0 => 0,
-        _ if it.ty.is_signed() => signed(field, width).into(),
+        _ if it.ty.is_signed() => sign_extend(field, width).into(),
         _ => (field & mask(width)).into(),
     }
 }
@@ -156,7 +163,8 @@ impl Decoder<'_> {
         let ty = if stem.starts_with("pack") { U32 } else { last_type };
         let Some((compute, condition)) = operation(stem, ty) else { return Ok(None) };
         let second_type = if matches!(stem, "lshl" | "lshr" | "ashr" | "bfe") { U32 } else { ty };
-        let short = Uniform::Constant(signed(self.immediate().into(), 16) as u64);
+        // The instructions that end in `k` have a constant of 16 bits. Some others read the register that they write.
+        let short = Uniform::Constant(sign_extend(self.immediate().into(), 16) as u64);
         let [a, b] = match stem {
             "movk" => [short, short],
             "addk" | "mulk" | "cmovk" => [self.uniform(0, ty)?, short],
@@ -173,16 +181,16 @@ impl Decoder<'_> {
                 Condition::Unchanged => wave.scc,
                 Condition::NotZero => value != 0,
                 Condition::Overflow => result_type.integer(value) != exact,
-                Condition::Chose(prefers) => prefers(&inputs.numbers().0, &inputs.numbers().1),
+                Condition::Chose(prefers) => prefers(&inputs.exact_a(), &inputs.exact_b()),
             };
         })))
     }
 
     fn scalar_compare(&mut self, stem: &str, ty: Type) -> Result<Option<Run>> {
-        let (kind, relation) = stem.split_once('_').unwrap_or((stem, ""));
+        let (kind, predicate) = stem.split_once('_').unwrap_or((stem, ""));
         let a = self.uniform(0, ty)?;
         let b = match kind {
-            "cmpk" if ty == I32 => Uniform::Constant(signed(self.immediate().into(), 16) as u64),
+            "cmpk" if ty == I32 => Uniform::Constant(sign_extend(self.immediate().into(), 16) as u64),
             "cmpk" => Uniform::Constant(self.immediate().into()),
             _ => self.uniform(1, ty)?,
         };
@@ -191,10 +199,10 @@ impl Decoder<'_> {
             let bits = u64::from(ty.bits());
             return Ok(Some(in_registers(move |wave| wave.scc = a.get(wave) >> (b.get(wave) % bits) & 1 == wanted)));
         }
-        let Some(relation) = Relation::named(relation) else { return Ok(None) };
+        let Some(predicate) = Predicate::named(predicate) else { return Ok(None) };
         Ok(Some(in_registers(move |wave| {
             let [a, b] = [a, b].map(|operand| ty.integer(ty.extend(operand.get(wave))));
-            wave.scc = relation.holds(Some(a.cmp(&b)));
+            wave.scc = predicate.holds(Some(a.cmp(&b)));
         })))
     }
 

@@ -3,14 +3,16 @@
 use smalti_ir::Result;
 
 use super::memory::SCRATCH_RESOURCE;
-use super::object::{ArgumentInfo, Preloaded};
+use super::object::{ArgumentInfo, UserSgpr};
 use super::wave::{Wave, register};
 use super::{ARGUMENT_SEGMENT, Code};
 use crate::Launch;
 use crate::arch::Arch;
-use crate::atomics::number;
-use crate::float::mask;
-use crate::machine::{DISPATCH_PACKET, GARBAGE, HOSTCALL_BUFFER, LDS_APERTURE, PRIVATE_APERTURE, Regions, Use};
+use crate::bits::mask;
+use crate::bits::read_le;
+use crate::machine::{
+    AccessKind, DISPATCH_PACKET, HOSTCALL_BUFFER, LDS_APERTURE, PRIVATE_APERTURE, Regions, UNINITIALIZED,
+};
 
 /// Fills the argument segment with `values` for the caller's arguments, and the hidden ones from `launch`. Gives a copy.
 pub fn write_arguments(code: &Code, launch: &Launch, values: &[u64], regions: &mut Regions<'_>) -> Result<Vec<u8>> {
@@ -22,7 +24,7 @@ pub fn write_arguments(code: &Code, launch: &Launch, values: &[u64], regions: &m
         let size = argument.size.min(8);
         segment[argument.offset..][..size].copy_from_slice(&value.to_le_bytes()[..size]);
     }
-    regions.exclusive().bytes(ARGUMENT_SEGMENT, segment.len(), Use::Write(&segment))?.copy_from_slice(&segment);
+    regions.exclusive().bytes(ARGUMENT_SEGMENT, segment.len(), AccessKind::Write(&segment))?.copy_from_slice(&segment);
     Ok(segment)
 }
 
@@ -46,33 +48,36 @@ fn hidden_value(argument: &ArgumentInfo, launch: &Launch) -> u64 {
 /// Gives `wave` the registers with which it starts in the workgroup `group`. Some may be preloaded from `arguments`.
 pub fn set_registers(wave: &mut Wave, code: &Code, arguments: Option<&[u8]>, group: [u32; 3]) {
     let descriptor = &code.object.descriptor;
-    wave.scalars.fill(GARBAGE as u32);
-    wave.vectors.fill([GARBAGE as u32; 64]);
+    wave.scalars.fill(UNINITIALIZED as u32);
+    wave.vectors.fill([UNINITIALIZED as u32; 64]);
     wave.vectors[0] = std::array::from_fn(|lane| wave.status.thread(lane) as u32);
     if code.arch() == Arch::Gfx908 {
         // The thread's y and z have registers of their own.
-        wave.vectors.iter_mut().take(3).skip(1).for_each(|register| register.fill(0));
+        for register in wave.vectors.iter_mut().take(3).skip(1) {
+            register.fill(0);
+        }
     }
     wave.set_scalars(register::EXEC, 2, mask(wave.status.threads as u32));
     wave.scc = false;
     wave.mode = descriptor.mode;
 
     let mut words = Vec::new();
-    for preloaded in &descriptor.preloaded {
+    for user_sgpr in &descriptor.user_sgprs {
         let pair = |value: u64| [value as u32, (value >> 32) as u32];
-        match preloaded {
-            Preloaded::ScratchResource => words.extend(SCRATCH_RESOURCE),
-            Preloaded::DispatchPacket => words.extend(pair(DISPATCH_PACKET)),
-            Preloaded::ArgumentSegment => words.extend(pair(ARGUMENT_SEGMENT)),
-            Preloaded::Queue | Preloaded::DispatchId | Preloaded::FlatScratch => words.extend(pair(0)),
-            Preloaded::PrivateSize => words.push(descriptor.private_bytes),
+        match user_sgpr {
+            UserSgpr::ScratchResource => words.extend(SCRATCH_RESOURCE),
+            UserSgpr::DispatchPacket => words.extend(pair(DISPATCH_PACKET)),
+            UserSgpr::ArgumentSegment => words.extend(pair(ARGUMENT_SEGMENT)),
+            UserSgpr::Queue | UserSgpr::DispatchId | UserSgpr::FlatScratch => words.extend(pair(0)),
+            UserSgpr::PrivateSize => words.push(descriptor.private_bytes),
         }
     }
     if let Some(arguments) = arguments {
-        words.extend(descriptor.preloaded_words.clone().map(|word| number(&arguments[4 * word..][..4]) as u32));
+        words.extend(descriptor.preloaded_words.clone().map(|word| read_le(&arguments[4 * word..][..4]) as u32));
     }
-    words.resize(descriptor.user_registers, GARBAGE as u32);
+    words.resize(descriptor.user_registers, UNINITIALIZED as u32);
 
+    // The ids of the workgroup follow the user SGPRs, unless they have registers of their own.
     if code.arch().has_architected_ids() {
         wave.scalars[register::TTMP + 7] = group[1] & 0xFFFF | group[2] << 16;
         wave.scalars[register::TTMP + 8] = (wave.status.index as u32) << 25;

@@ -1,5 +1,6 @@
 //! The text of an instruction, as LLVM's disassembler writes it.
 
+use super::registers::Half;
 use super::wave::{ACCUMULATORS, register};
 use crate::machine::{LDS_APERTURE, PRIVATE_APERTURE};
 
@@ -14,17 +15,17 @@ pub struct Statement<'a> {
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub struct Operand {
-    pub place: Place,
+    pub kind: OperandKind,
     pub negates: bool,
     pub takes_magnitude: bool,
     /// Whether the part that SDWA selects is extended by its sign.
     pub extends_sign: bool,
-    /// For `.l` and `.h`, whether it is the high half.
-    pub half: Option<bool>,
+    /// The half that `.l` or `.h` names.
+    pub half: Option<Half>,
 }
 
 #[derive(Clone, Copy, PartialEq, Debug)]
-pub enum Place {
+pub enum OperandKind {
     Scalars {
         first: usize,
         count: usize,
@@ -36,7 +37,7 @@ pub enum Place {
     /// `null` or `off`: it reads as zero, and drops what is written.
     Nothing,
     Scc,
-    /// A number that the instruction's own word can hold. Its bits depend on the type of the operand.
+    /// An inline constant, which the instruction's own word holds. Its bits depend on the type of the operand.
     Int(i64),
     Float(f64),
     /// Bits in a word after the instruction.
@@ -77,8 +78,8 @@ fn between<'a>(word: &'a str, start: &str, end: &str) -> Option<&'a str> {
 
 impl Operand {
     fn parse(word: &str) -> Option<Self> {
-        if let Some(place) = Place::parse(word) {
-            return Some(Self { place, negates: false, takes_magnitude: false, extends_sign: false, half: None });
+        if let Some(kind) = OperandKind::parse(word) {
+            return Some(Self { kind, negates: false, takes_magnitude: false, extends_sign: false, half: None });
         }
         if let Some(inner) = word.strip_prefix('-').or_else(|| between(word, "neg(", ")")) {
             return Some(Self { negates: true, ..Self::parse(inner)? });
@@ -89,21 +90,25 @@ impl Operand {
         if let Some(inner) = between(word, "sext(", ")") {
             return Some(Self { extends_sign: true, ..Self::parse(inner)? });
         }
-        let (inner, half) = word.split_once('.').filter(|(_, half)| matches!(*half, "l" | "h"))?;
-        Some(Self { half: Some(half == "h"), ..Self::parse(inner)? })
+        let (inner, half) = match word.split_once('.')? {
+            (inner, "l") => (inner, Half::Low),
+            (inner, "h") => (inner, Half::High),
+            _ => return None,
+        };
+        Some(Self { half: Some(half), ..Self::parse(inner)? })
     }
 }
 
-impl Place {
+impl OperandKind {
     fn parse(word: &str) -> Option<Self> {
         let scalars = |first: usize, count: usize| Some(Self::Scalars { first, count });
         match word {
             "vcc" => return scalars(register::VCC, 2),
             "vcc_lo" => return scalars(register::VCC, 1),
-            "vcc_hi" => return scalars(register::VCC + 1, 1),
+            "vcc_hi" => return scalars(register::VCC_HI, 1),
             "exec" => return scalars(register::EXEC, 2),
             "exec_lo" => return scalars(register::EXEC, 1),
-            "exec_hi" => return scalars(register::EXEC + 1, 1),
+            "exec_hi" => return scalars(register::EXEC_HI, 1),
             "flat_scratch" => return scalars(register::FLAT_SCRATCH, 2),
             "flat_scratch_lo" => return scalars(register::FLAT_SCRATCH, 1),
             "flat_scratch_hi" => return scalars(register::FLAT_SCRATCH + 1, 1),
@@ -119,12 +124,14 @@ impl Place {
         if word.trim_start_matches('-').starts_with(|first: char| first.is_ascii_digit()) {
             return Self::number(word);
         }
-        let (kind, numbers) = word.split_at(word.find(|next: char| !next.is_ascii_lowercase())?);
+        // What is left is registers, such as `v7` or `s[4:5]`.
+        let (file, numbers) = word.split_at(word.find(|next: char| !next.is_ascii_lowercase())?);
         let (first, last) =
             between(numbers, "[", "]").and_then(|range| range.split_once(':')).unwrap_or((numbers, numbers));
-        let (first, last): (usize, usize) = (first.parse().ok()?, last.parse().ok()?);
+        let first: usize = first.parse().ok()?;
+        let last: usize = last.parse().ok()?;
         let count = last.checked_sub(first)? + 1;
-        match kind {
+        match file {
             "s" if last < register::VCC => scalars(first, count),
             "ttmp" if last < 16 => scalars(register::TTMP + first, count),
             "v" if last < ACCUMULATORS => Some(Self::Vectors { first, count }),
@@ -161,9 +168,9 @@ mod tests {
         assert_eq!(statement.name, "v_fma_f16");
         assert_eq!(statement.modifiers, ["quad_perm:[1,0,3,2]", "clamp"]);
         let [result, a, b, c] = statement.operands[..] else { panic!() };
-        assert_eq!((result.place, result.half), (Place::Vectors { first: 1, count: 1 }, Some(true)));
-        assert_eq!((a.place, a.negates, a.takes_magnitude), (Place::Vectors { first: 258, count: 2 }, true, true));
-        assert_eq!((b.place, b.negates), (Place::Float(-0.5), false));
-        assert_eq!((c.place, c.negates), (Place::Int(0), true));
+        assert_eq!((result.kind, result.half), (OperandKind::Vectors { first: 1, count: 1 }, Some(Half::High)));
+        assert_eq!((a.kind, a.negates, a.takes_magnitude), (OperandKind::Vectors { first: 258, count: 2 }, true, true));
+        assert_eq!((b.kind, b.negates), (OperandKind::Float(-0.5), false));
+        assert_eq!((c.kind, c.negates), (OperandKind::Int(0), true));
     }
 }

@@ -1,7 +1,9 @@
 //! The types at the end of an instruction's name, as in `v_cvt_f32_u32`.
 
 use crate::arch::Arch;
-use crate::float::{Format, mask, signed};
+use crate::bits::mask;
+use crate::bits::sign_extend;
+use crate::float::Format;
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Type {
@@ -56,7 +58,7 @@ impl Type {
     #[inline]
     pub fn extend(self, value: u64) -> u64 {
         match self {
-            Self::Signed(bits) => signed(value, bits) as u64,
+            Self::Signed(bits) => sign_extend(value, bits) as u64,
             _ => value & mask(self.bits()),
         }
     }

@@ -5,17 +5,20 @@ use smalti_ir::{Result, error};
 use super::counters::Counters;
 use super::hazards::Hazards;
 use super::{Code, Listing, start};
-use crate::float::{Format, Rounding, mask};
-use crate::machine::{Machine, Pause, Runner, STEPS_PER_TURN, Status};
+use crate::bits::mask;
+use crate::float::{Format, Rounding};
+use crate::machine::{Machine, Runner, STEPS_PER_TIME_SLICE, State, Status};
 use crate::timing::{Recording, Trace};
 
 /// The numbers of the scalar registers that have names.
 pub mod register {
     pub const FLAT_SCRATCH: usize = 102;
     pub const VCC: usize = 106;
+    pub const VCC_HI: usize = 107;
     pub const TTMP: usize = 108;
     pub const M0: usize = 124;
     pub const EXEC: usize = 126;
+    pub const EXEC_HI: usize = 127;
     pub const COUNT: usize = 128;
 }
 
@@ -23,35 +26,40 @@ pub mod register {
 pub const ACCUMULATORS: usize = 256;
 
 /// A vector register. A wave of 32 uses the first half.
-pub type Row = [u32; 64];
+pub type Vgpr = [u32; 64];
 
 /// The register MODE, which says how floats are rounded.
 #[derive(Clone, Copy, Default)]
 pub struct Mode(pub u32);
 
 impl Mode {
+    /// The fields have two bits for f32, and then two for the other formats.
+    const ROUNDING_START: u32 = 0;
+    const DENORMALS_START: u32 = 4;
     const SATURATES: u32 = 1 << 23;
 
     pub fn new(rounding_and_denormals: u32, saturates: bool) -> Self {
         Self(rounding_and_denormals | if saturates { Self::SATURATES } else { 0 })
     }
 
-    /// There are two bits for f32, and then two for the other formats.
     fn bits_for(self, format: Format, start: u32) -> u32 {
         self.0 >> (start + if format == Format::F32 { 0 } else { 2 }) & 3
     }
 
     pub fn rounding(self, format: Format) -> Rounding {
-        [Rounding::Nearest, Rounding::Up, Rounding::Down, Rounding::TowardZero][self.bits_for(format, 0) as usize]
+        [Rounding::Nearest, Rounding::Up, Rounding::Down, Rounding::TowardZero]
+            [self.bits_for(format, Self::ROUNDING_START) as usize]
     }
 
     /// Only the formats of IEEE 754 have a mode for denormals.
     pub fn flushes_operands(self, format: Format) -> bool {
-        matches!(format, Format::F16 | Format::F32 | Format::F64) && self.bits_for(format, 4) & 1 == 0
+        matches!(format, Format::F16 | Format::F32 | Format::F64)
+            && self.bits_for(format, Self::DENORMALS_START) & 1 == 0
     }
 
     pub fn flushes_results(self, format: Format) -> bool {
-        matches!(format, Format::F16 | Format::F32 | Format::F64) && self.bits_for(format, 4) & 2 == 0
+        matches!(format, Format::F16 | Format::F32 | Format::F64)
+            && self.bits_for(format, Self::DENORMALS_START) & 2 == 0
     }
 
     /// The bit FP16_OVFL: whether a finite result of 16 bits or fewer stays finite.
@@ -64,7 +72,7 @@ pub struct Wave {
     pub status: Status,
     pub size: usize,
     pub scalars: [u32; register::COUNT],
-    pub vectors: Vec<Row>,
+    pub vectors: Vec<Vgpr>,
     pub scc: bool,
     pub mode: Mode,
     /// The index of the instruction after the one that runs.
@@ -123,7 +131,7 @@ impl Wave {
 }
 
 /// A wave with the code that it runs.
-pub struct Running<'a> {
+pub struct Interpreter<'a> {
     code: &'a Code,
     arguments: &'a [u8],
     wave: Wave,
@@ -132,7 +140,7 @@ pub struct Running<'a> {
     sampled: Option<usize>,
 }
 
-impl<'a> Running<'a> {
+impl<'a> Interpreter<'a> {
     /// `arguments` is the argument segment, from which the first registers may be preloaded.
     pub fn new(code: &'a Code, status: Status, arguments: &'a [u8], recording: Option<&'a Recording>) -> Self {
         let wave = Wave {
@@ -151,7 +159,7 @@ impl<'a> Running<'a> {
     }
 }
 
-impl Runner for Running<'_> {
+impl Runner for Interpreter<'_> {
     fn status(&self) -> &Status {
         &self.wave.status
     }
@@ -164,36 +172,40 @@ impl Runner for Running<'_> {
         let wave = &mut self.wave;
         self.sampled = self.recording.and_then(|recording| recording.index_of(group));
         wave.trace = self.sampled.map(|_| Trace::new(self.code.arch()));
-        // Older firmware preloads no arguments, and then the kernel loads them. So that both ways run, one wave takes that.
-        let preloads =
-            self.sampled.is_some() || (group[0] as usize + wave.status.index, group[1], group[2]) != (1, 0, 0);
+        // Older firmware preloads no arguments, and then the kernel loads them itself. So that both ways are tested, that
+        // is so for wave 1 of the first workgroup and wave 0 of the second, unless they are timed.
+        let [x, y, z] = group;
+        let has_old_firmware = x as usize + wave.status.index == 1 && y == 0 && z == 0;
+        let preloads = !has_old_firmware || self.sampled.is_some();
         start::set_registers(wave, self.code, preloads.then_some(self.arguments), group);
         wave.counters = Counters::new(self.code.vector_registers);
         wave.hazards = Hazards::new(self.code.arch(), self.code.vector_registers);
-        wave.next = self.code.entries[usize::from(preloads)];
-        wave.status.line = wave.next as u32;
+        wave.next = if preloads { self.code.preloaded_entry } else { self.code.entry };
+        wave.status.pc = wave.next as u32;
     }
 
-    fn take_turn(&mut self, machine: &mut Machine<'_>) -> Result<()> {
+    fn run_time_slice(&mut self, machine: &mut Machine<'_>) -> Result<()> {
         let wave = &mut self.wave;
         let listing: &Listing = &self.code.listing;
-        let end_of_turn = wave.status.steps + STEPS_PER_TURN;
-        wave.status.pause = Pause::Turn;
-        while wave.status.pause == Pause::Turn && wave.status.steps < end_of_turn {
+        let end_of_slice = wave.status.steps + STEPS_PER_TIME_SLICE;
+        wave.status.state = State::Runnable;
+        while wave.status.state == State::Runnable && wave.status.steps < end_of_slice {
             let instruction = self.code.instructions.get(wave.next);
             let instruction =
                 instruction.ok_or_else(|| error!("wave {} runs past the end of the code", wave.status.index))?;
-            wave.status.line = wave.next as u32;
+            wave.status.pc = wave.next as u32;
             wave.status.steps += 1;
             wave.next += 1;
             if let Some(trace) = &mut wave.trace {
-                trace.step(wave.status.line);
+                trace.step(wave.status.pc);
             }
             wave.counters.check(instruction, &wave.status, listing)?;
-            wave.hazards.issue(instruction, wave.status.line, listing)?;
+            wave.hazards.issue(instruction, wave.status.pc, listing)?;
             (instruction.run)(wave, machine, listing)?;
         }
-        if let (Pause::Ended, Some(recording), Some(workgroup)) = (wave.status.pause, self.recording, self.sampled)
+        if wave.status.state == State::Ended
+            && let Some(recording) = self.recording
+            && let Some(workgroup) = self.sampled
             && let Some(trace) = wave.trace.take()
         {
             recording.keep(workgroup, wave.status.index, trace);

@@ -1,12 +1,16 @@
-//! Global memory. Each region lies in the middle of a wide window of addresses of its own, so that an access which
-//! misses it is still known to be meant for it. Only a region whose address is given lies elsewhere.
+//! Global memory, and its check of bounds.
+//!
+//! Each buffer or variable is a *region*, and lies in the middle of a window of 2^38 addresses of its own. The high bits
+//! of an address thus name its region at once, and an access that misses a region cannot hit another. Only a region
+//! whose address the caller has given lies elsewhere, and is found by binary search.
 
 use std::ops::Range;
 
 use smalti_ir::{Error, Result, bail, ensure, error};
 
-use super::Use;
+use super::AccessKind;
 use super::journal::Journal;
+use crate::bits::read_le;
 
 const WINDOW_BITS: u32 = 38;
 const MAX_WINDOWS: usize = 255;
@@ -19,6 +23,18 @@ pub struct Image {
     pub name: String,
     pub bytes: Vec<u8>,
     pub is_constant: bool,
+}
+
+impl Image {
+    /// A writable region of `size` zeros.
+    pub fn zeroed(name: &str, size: usize) -> Self {
+        Self { name: name.to_owned(), bytes: vec![0; size], is_constant: false }
+    }
+
+    /// Puts `value` into the field of `size` bytes at `offset`.
+    pub fn set(&mut self, offset: usize, size: usize, value: u64) {
+        self.bytes[offset..][..size].copy_from_slice(&value.to_le_bytes()[..size]);
+    }
 }
 
 pub const fn address_of_region(index: usize) -> u64 {
@@ -47,33 +63,41 @@ impl Map {
     /// The region that an access at `address` is meant for.
     #[inline]
     fn region(&self, address: u64) -> Option<usize> {
-        let in_window = self.windows.get(((address >> WINDOW_BITS) as usize).wrapping_sub(1));
-        let before =
-            || self.placed[..self.placed.partition_point(|&region| self.extents[region].start <= address)].last();
-        in_window.or_else(before).copied()
+        // The first window starts at 2^38, so that small integers are no addresses.
+        let window = ((address >> WINDOW_BITS) as usize).wrapping_sub(1);
+        if let Some(&region) = self.windows.get(window) {
+            return Some(region);
+        }
+        let starting_before = self.placed.partition_point(|&region| self.extents[region].start <= address);
+        self.placed[..starting_before].last().copied()
     }
 
     /// The region of an access, and its bytes there.
     #[inline]
-    fn find(&self, address: u64, size: usize, how: Use<'_>) -> Result<(usize, Range<usize>)> {
+    fn find(&self, address: u64, size: usize, kind: AccessKind<'_>) -> Result<(usize, Range<usize>)> {
         let Some(region) = self.region(address) else {
-            bail!("out of bounds: {} {size} bytes at {address:#x}, which is in no buffer", how.verb())
+            bail!("out of bounds: {} {size} bytes at {address:#x}, which is in no buffer", kind.verb())
         };
         let extent = &self.extents[region];
         let offset = address.wrapping_sub(extent.start);
         if offset.saturating_add(size as u64) > extent.size as u64 {
-            return Err(outside(how, size, offset as i64, extent));
+            return Err(outside(kind, size, offset as i64, extent));
         }
-        ensure!(!extent.is_constant || matches!(how, Use::Read), "{} {}, which is constant", how.verb(), extent.name);
+        ensure!(
+            !extent.is_constant || matches!(kind, AccessKind::Read),
+            "{} {}, which is constant",
+            kind.verb(),
+            extent.name
+        );
         Ok((region, offset as usize..offset as usize + size))
     }
 }
 
 #[cold]
-fn outside(how: Use<'_>, size: usize, offset: i64, extent: &Extent) -> Error {
+fn outside(kind: AccessKind<'_>, size: usize, offset: i64, extent: &Extent) -> Error {
     error!(
         "out of bounds: {} {size} bytes at offset {offset} of {}, which has {} bytes",
-        how.verb(),
+        kind.verb(),
         extent.name,
         extent.size
     )
@@ -84,6 +108,7 @@ fn outside(how: Use<'_>, size: usize, offset: i64, extent: &Extent) -> Error {
 pub struct Regions<'a> {
     map: Map,
     bytes: Vec<&'a mut [u8]>,
+    /// For each region, whether the launch has written to it.
     is_written: Vec<bool>,
 }
 
@@ -97,20 +122,21 @@ impl<'a> Regions<'a> {
         Ok(start)
     }
 
-    /// Adds a region at `start`.
-    pub fn place(&mut self, name: String, bytes: &'a mut [u8], start: u64) -> Result<()> {
+    /// Adds a region at `start`, and gives that address.
+    pub fn place(&mut self, name: String, bytes: &'a mut [u8], start: u64) -> Result<u64> {
         let end = start.saturating_add(bytes.len() as u64);
         let is_free = FREE_ADDRESSES.iter().any(|free| free.start <= start && end <= free.end);
         ensure!(is_free, "{name} cannot lie at {start:#x}, which the simulator uses itself");
         let Map { extents, placed, .. } = &mut self.map;
         let position = placed.partition_point(|&region| extents[region].start <= start);
-        let neighbours = placed[position.saturating_sub(1)..].iter().take(2).map(|&region| &extents[region]);
-        if let Some(other) = { neighbours }.find(|other| other.start < end && start < other.start + other.size as u64) {
+        // The placed regions are disjoint and in order, so only the one before and the one after can overlap this.
+        let mut neighbours = placed[position.saturating_sub(1)..].iter().take(2).map(|&region| &extents[region]);
+        if let Some(other) = neighbours.find(|other| other.start < end && start < other.start + other.size as u64) {
             bail!("{name} overlaps {}", other.name);
         }
         placed.insert(position, self.bytes.len());
         self.push(Extent { name, start, size: bytes.len(), is_constant: false }, bytes);
-        Ok(())
+        Ok(start)
     }
 
     fn push(&mut self, extent: Extent, bytes: &'a mut [u8]) {
@@ -122,7 +148,7 @@ impl<'a> Regions<'a> {
     /// For a workgroup that runs alone.
     pub fn exclusive(&mut self) -> Global<'_> {
         let bytes = self.bytes.iter_mut().map(|bytes| &mut **bytes).collect();
-        Global { map: &self.map, access: Access::Exclusive { bytes, is_written: &mut self.is_written } }
+        Global { map: &self.map, backing: Backing::Exclusive { bytes, is_written: &mut self.is_written } }
     }
 
     /// For a workgroup that runs beside others.
@@ -131,7 +157,7 @@ impl<'a> Regions<'a> {
         let journal = Journal::new(self.bytes.len());
         Global {
             map: &self.map,
-            access: Access::Speculative { bytes, is_written: &self.is_written, journal, copy: Vec::new() },
+            backing: Backing::Speculative { bytes, is_written: &self.is_written, journal, copy: Vec::new() },
         }
     }
 }
@@ -139,10 +165,10 @@ impl<'a> Regions<'a> {
 /// Global memory as one workgroup has it.
 pub struct Global<'a> {
     map: &'a Map,
-    access: Access<'a>,
+    backing: Backing<'a>,
 }
 
-enum Access<'a> {
+enum Backing<'a> {
     Exclusive {
         bytes: Vec<&'a mut [u8]>,
         is_written: &'a mut [bool],
@@ -151,29 +177,29 @@ enum Access<'a> {
         bytes: Vec<&'a [u8]>,
         is_written: &'a [bool],
         journal: Journal,
-        /// The bytes of the latest read.
+        /// The bytes of the latest read. Other threads share the regions, so those cannot be lent as mutable.
         copy: Vec<u8>,
     },
 }
 
 impl Global<'_> {
     #[inline]
-    pub fn bytes(&mut self, address: u64, size: usize, how: Use<'_>) -> Result<&mut [u8]> {
-        let (region, range) = self.map.find(address, size, how)?;
+    pub fn bytes(&mut self, address: u64, size: usize, kind: AccessKind<'_>) -> Result<&mut [u8]> {
+        let (region, range) = self.map.find(address, size, kind)?;
         let addresses = address..address + size as u64;
-        match (&mut self.access, how) {
-            (Access::Exclusive { bytes, is_written }, _) => {
-                is_written[region] |= !matches!(how, Use::Read);
+        match (&mut self.backing, kind) {
+            (Backing::Exclusive { bytes, is_written }, _) => {
+                is_written[region] |= !matches!(kind, AccessKind::Read);
                 Ok(&mut bytes[region][range])
             }
-            (Access::Speculative { bytes, is_written, journal, copy }, Use::Read) => {
+            (Backing::Speculative { bytes, is_written, journal, copy }, AccessKind::Read) => {
                 journal.read(region, addresses, is_written[region])?;
                 copy.clear();
                 copy.extend_from_slice(&bytes[region][range]);
                 Ok(copy)
             }
-            (Access::Speculative { journal, .. }, Use::Write(_)) => journal.write(region, addresses),
-            (Access::Speculative { .. }, Use::Update) => bail!("an atomic needs the real memory"),
+            (Backing::Speculative { journal, .. }, AccessKind::Write(_)) => journal.write(region, addresses),
+            (Backing::Speculative { .. }, AccessKind::Atomic) => bail!("an atomic needs the real memory"),
         }
     }
 
@@ -184,18 +210,20 @@ impl Global<'_> {
     }
 
     pub(super) fn into_journal(self) -> Option<Journal> {
-        match self.access {
-            Access::Exclusive { .. } => None,
-            Access::Speculative { journal, .. } => Some(journal),
+        match self.backing {
+            Backing::Exclusive { .. } => None,
+            Backing::Speculative { journal, .. } => Some(journal),
         }
     }
 
     /// An integer of `size` bytes that the runtime keeps.
     pub fn read(&mut self, address: u64, size: usize) -> Result<u64> {
-        Ok(self.bytes(address, size, Use::Read)?.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte)))
+        Ok(read_le(self.bytes(address, size, AccessKind::Read)?))
     }
 
+    /// The host's write. It counts as atomic, which makes a workgroup that prints run alone.
     pub fn write(&mut self, address: u64, size: usize, value: u64) -> Result<()> {
-        self.bytes(address, size, Use::Update).map(|bytes| bytes.copy_from_slice(&value.to_le_bytes()[..size]))
+        self.bytes(address, size, AccessKind::Atomic)?.copy_from_slice(&value.to_le_bytes()[..size]);
+        Ok(())
     }
 }

@@ -1,15 +1,22 @@
-//! What a workgroup does to global memory while it runs on speculation, and whether that still holds afterwards.
+//! The read set and the write log of a workgroup that runs on speculation, and the check whether it can be committed.
+//!
+//! Most reads are of inputs, to which nothing ever writes. A read is therefore listed only if the launch has written to
+//! its region before the batch. Otherwise the journal notes just the region, and any write to that is a conflict.
 
 use std::ops::Range;
 
 use hashbrown::HashMap;
 use smalti_ir::{Result, ensure};
 
-use super::{Regions, Use};
+use super::{AccessKind, Regions, overlap};
+use crate::bits::mask;
 
 /// A workgroup whose journal would be longer runs alone.
 const MAX_ENTRIES: usize = 1 << 22;
 const MAX_WRITTEN_BYTES: usize = 1 << 26;
+
+/// A read among the workgroup's own writes is compared with each of them only if there are no more than this.
+const MAX_SEARCHED_WRITES: usize = 4096;
 
 /// A set of bytes has a mask for each line of this many.
 const LINE_BYTES: u64 = 64;
@@ -44,11 +51,10 @@ impl Journal {
     /// Fails if the workgroup may be reading its own write, which memory does not have yet.
     #[inline]
     pub fn read(&mut self, region: usize, range: Range<u64>, is_region_written: bool) -> Result<()> {
-        let span = &self.spans[region];
-        if range.start < span.end && span.start < range.end {
-            let recent = self.writes.iter().take(4096);
-            let is_apart = recent.clone().all(|write| write.end <= range.start || range.end <= write.start);
-            ensure!(is_apart && recent.len() == self.writes.len(), "the workgroup reads what it has written");
+        if overlap(&self.spans[region], &range) {
+            let is_apart =
+                self.writes.len() <= MAX_SEARCHED_WRITES && !self.writes.iter().any(|write| overlap(write, &range));
+            ensure!(is_apart, "the workgroup reads what it has written");
         }
         if is_region_written {
             return append(&mut self.reads, range);
@@ -74,7 +80,7 @@ impl Journal {
 fn lines(range: &Range<u64>) -> impl Iterator<Item = (u64, u64)> + use<> {
     let Range { start, end } = *range;
     (start / LINE_BYTES..end.div_ceil(LINE_BYTES)).map(move |line| {
-        let below = |address: u64| crate::float::mask(address.saturating_sub(line * LINE_BYTES).min(LINE_BYTES) as u32);
+        let below = |address: u64| mask(address.saturating_sub(line * LINE_BYTES).min(LINE_BYTES) as u32);
         (line, below(end) & !below(start))
     })
 }
@@ -82,7 +88,9 @@ fn lines(range: &Range<u64>) -> impl Iterator<Item = (u64, u64)> + use<> {
 /// What the workgroups of a batch have written so far.
 #[derive(Default)]
 pub struct Batch {
+    /// The mask of the written bytes in each line.
     lines: HashMap<u64, u64>,
+    /// The regions that those lie in.
     regions: Vec<usize>,
 }
 
@@ -94,12 +102,13 @@ impl Batch {
             && !journal.reads.iter().flat_map(lines).any(is_written)
     }
 
+    /// Applies the writes of `journal` to the real memory.
     pub fn commit(&mut self, journal: &Journal, regions: &mut Regions<'_>) -> Result<()> {
         let mut global = regions.exclusive();
         let mut rest = &journal.written[..];
         for write in &journal.writes {
             let (data, later) = rest.split_at((write.end - write.start) as usize);
-            global.bytes(write.start, data.len(), Use::Write(data))?.copy_from_slice(data);
+            global.bytes(write.start, data.len(), AccessKind::Write(data))?.copy_from_slice(data);
             rest = later;
             for (line, mask) in lines(write) {
                 *self.lines.entry(line).or_default() |= mask;
@@ -111,5 +120,45 @@ impl Batch {
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Whether a workgroup that reads the bytes `read` of a buffer can be committed after one that writes 60..70.
+    fn is_admitted(read: Range<u64>, was_written_before: bool) -> bool {
+        let mut bytes = [0; 256];
+        let mut regions = Regions::default();
+        let start = regions.add("buffer".to_owned(), &mut bytes, false).unwrap();
+        let mut writer = Journal::new(1);
+        writer.write(0, start + 60..start + 70).unwrap().fill(1);
+        let mut reader = Journal::new(1);
+        reader.read(0, start + read.start..start + read.end, was_written_before).unwrap();
+
+        let mut batch = Batch::default();
+        batch.commit(&writer, &mut regions).unwrap();
+        assert_eq!(bytes[59..71], [0, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 0]);
+        batch.admits(&reader)
+    }
+
+    #[test]
+    fn listed_reads_conflict_by_the_byte() {
+        assert_eq!([0..60, 0..61, 69..70, 70..256].map(|read| is_admitted(read, true)), [true, false, false, true]);
+    }
+
+    #[test]
+    fn unlisted_reads_conflict_with_any_write_to_their_region() {
+        assert!(!is_admitted(200..204, false));
+    }
+
+    #[test]
+    fn a_workgroup_cannot_read_its_own_write() {
+        let mut journal = Journal::new(1);
+        journal.write(0, 0..4).unwrap();
+        journal.write(0, 8..12).unwrap();
+        assert!(journal.read(0, 4..8, false).is_ok());
+        assert!(journal.read(0, 7..9, false).is_err());
     }
 }

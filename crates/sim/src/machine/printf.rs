@@ -19,7 +19,8 @@ fn take_string(words: &mut std::slice::Iter<'_, u64>) -> String {
 pub fn format(message: &[u64]) -> String {
     let mut words = message.iter();
     let format = take_string(&mut words);
-    let (mut text, mut rest) = (String::new(), format.as_str());
+    let mut text = String::new();
+    let mut rest = format.as_str();
     while let Some((before, after)) = rest.split_once('%') {
         let Some((conversion, after)) = Conversion::parse(after) else { break };
         let body = match conversion.letter {
@@ -40,14 +41,16 @@ impl<'a> Conversion<'a> {
         let (sizes, rest) = split(rest, "0123456789.");
         let (length, rest) = split(rest, "hljzt");
         let mut sizes = sizes.split('.').map(|digits| digits.parse().unwrap_or(0).min(MAX_WIDTH));
-        let (width, precision, letter) = (sizes.next().unwrap_or(0), sizes.next(), rest.chars().next()?);
+        let width = sizes.next().unwrap_or(0);
+        let precision = sizes.next();
+        let letter = rest.chars().next()?;
         let is_long = !length.is_empty() && !length.starts_with('h');
         Some((Self { flags, width, precision, is_long, letter }, &rest[letter.len_utf8()..]))
     }
 
     fn number(&self, word: u64) -> String {
-        let (unsigned, signed) =
-            if self.is_long { (word, word as i64) } else { (word & 0xFFFF_FFFF, (word as i32).into()) };
+        let unsigned = if self.is_long { word } else { word & 0xFFFF_FFFF };
+        let signed = if self.is_long { word as i64 } else { (word as i32).into() };
         let text = match self.letter.to_ascii_lowercase() {
             'd' | 'i' => signed.to_string(),
             'x' if self.flags.contains('#') => format!("{unsigned:#x}"),
@@ -63,7 +66,8 @@ impl<'a> Conversion<'a> {
     }
 
     fn pad(&self, body: &str) -> String {
-        let (width, sign) = (self.width, usize::from(body.starts_with(['-', '+'])));
+        let width = self.width;
+        let sign = usize::from(body.starts_with(['-', '+']));
         if self.flags.contains('-') {
             format!("{body:width$}")
         } else if self.flags.contains('0') {
@@ -77,17 +81,18 @@ impl<'a> Conversion<'a> {
 fn float(value: f64, letter: char, precision: usize) -> String {
     let digits = if letter == 'g' { precision.max(1) - 1 } else { precision };
     let scientific = format!("{value:.digits$e}");
-    let Some((mantissa, Ok(power))) =
-        scientific.split_once('e').map(|(mantissa, power)| (mantissa, power.parse::<i32>()))
-    else {
+    let Some((mantissa, power)) = scientific.split_once('e') else {
+        // Infinity or NaN.
         return scientific.to_lowercase();
     };
+    let power: i32 = power.parse().expect("Rust should write an exponent as an integer");
     let trimmed = |text: &str| {
         if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.') } else { text }.to_owned()
     };
     match letter {
         'f' => format!("{value:.precision$}"),
         'e' => format!("{mantissa}e{power:+03}"),
+        // `%g` writes numbers of a middling size without an exponent, and drops trailing zeros.
         _ if (-4..=digits as i32).contains(&power) => trimmed(&format!("{value:.*}", (digits as i32 - power) as usize)),
         _ => format!("{}e{power:+03}", trimmed(mantissa)),
     }

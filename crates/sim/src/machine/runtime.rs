@@ -8,23 +8,19 @@ pub const DISPATCH_PACKET: u64 = address_of_region(1);
 pub const HOSTCALL_BUFFER: u64 = address_of_region(2);
 pub const RUNTIME_REGIONS: usize = 3;
 
-/// A region of zeros but for these fields, each an offset, a size and a value.
-pub fn image(name: &str, size: usize, fields: impl IntoIterator<Item = (usize, usize, u64)>) -> Image {
-    let mut bytes = vec![0; size];
-    for (offset, size, value) in fields {
-        bytes[offset..][..size].copy_from_slice(&value.to_le_bytes()[..size]);
-    }
-    Image { name: name.to_owned(), bytes, is_constant: false }
-}
-
+/// The regions at the three addresses above.
 pub fn runtime_images(launch: &Launch) -> [Image; RUNTIME_REGIONS] {
-    let (groups, threads) = (launch.grid.map(u64::from), [launch.threads.into(), 1, 1]);
-    let implicit = (0..3).flat_map(|axis| [(4 * axis, 4, groups[axis]), (12 + 2 * axis, 2, threads[axis])]);
-    let dispatch =
-        (0..3).flat_map(|axis| [(4 + 2 * axis, 2, threads[axis]), (12 + 4 * axis, 4, groups[axis] * threads[axis])]);
-    [
-        image("the implicit arguments", 256, implicit.chain([(64, 2, 3), (80, 8, HOSTCALL_BUFFER)])),
-        image("the dispatch packet", 64, dispatch),
-        hostcall::image(),
-    ]
+    let mut implicit = Image::zeroed("the implicit arguments", 256);
+    let mut dispatch = Image::zeroed("the dispatch packet", 64);
+    for axis in 0..3 {
+        let workgroups = u64::from(launch.grid[axis]);
+        let threads = if axis == 0 { launch.threads.into() } else { 1 };
+        implicit.set(4 * axis, 4, workgroups); // hidden_block_count
+        implicit.set(12 + 2 * axis, 2, threads); // hidden_group_size
+        dispatch.set(4 + 2 * axis, 2, threads); // workgroup_size
+        dispatch.set(12 + 4 * axis, 4, workgroups * threads); // grid_size
+    }
+    implicit.set(64, 2, 3); // hidden_grid_dims
+    implicit.set(80, 8, HOSTCALL_BUFFER); // hidden_hostcall_buffer
+    [implicit, dispatch, hostcall::image()]
 }

@@ -1,17 +1,22 @@
-//! A workgroup. Its waves take turns, each until it reaches a barrier.
+//! A workgroup, and its barriers.
+//!
+//! The waves run round-robin, each until it waits at a barrier, ends, or has used its time slice. A barrier has two
+//! halves, as gfx12 spells out: a wave *reaches* it, and *passes* it once all waves have reached it. Each wave counts
+//! both, and the n-th barrier of one wave meets the n-th of the others, wherever those stand in the code.
+//!
+//! So no wave has passed more barriers than any wave has reached. The race detection orders accesses by these counts.
 
 use smalti_ir::{Error, Result, ensure, error, interrupt};
 
-use super::{GARBAGE, Global, Grid, Host, Lds, Machine, extend};
+use super::{Global, Grid, Host, Lds, Machine, UNINITIALIZED, extend};
 
 /// A wave that spins on memory must let the others run.
-pub const STEPS_PER_TURN: u64 = 1 << 18;
+pub const STEPS_PER_TIME_SLICE: u64 = 1 << 18;
 
-/// Why a wave is not running.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Pause {
-    Turn,
-    Barrier,
+pub enum State {
+    Runnable,
+    AtBarrier,
     Ended,
 }
 
@@ -23,25 +28,25 @@ pub struct Status {
     pub first_thread: usize,
     pub threads: usize,
     /// The instruction that runs: a line of LLVM IR, or a position in machine code.
-    pub line: u32,
+    pub pc: u32,
     pub barriers_reached: u32,
     pub barriers_passed: u32,
-    pub pause: Pause,
+    pub state: State,
     pub steps: u64,
 }
 
 impl Status {
-    fn new(index: usize, wave_size: usize, threads: usize) -> Self {
+    pub(super) fn new(index: usize, wave_size: usize, threads: usize) -> Self {
         let first_thread = index * wave_size;
         let threads = (threads - first_thread).min(wave_size);
         Self {
             index,
             first_thread,
             threads,
-            line: 1,
+            pc: 1,
             barriers_reached: 0,
             barriers_passed: 0,
-            pause: Pause::Turn,
+            state: State::Runnable,
             steps: 0,
         }
     }
@@ -61,11 +66,11 @@ pub trait Runner: Send {
     /// Goes to the start of the kernel, in that workgroup. The status is new already.
     fn start(&mut self, group: [u32; 3]);
 
-    /// Runs until the wave ends, waits at a barrier, or has had its turn.
-    fn take_turn(&mut self, machine: &mut Machine<'_>) -> Result<()>;
+    /// Runs until the wave ends, waits at a barrier, or has used its time slice.
+    fn run_time_slice(&mut self, machine: &mut Machine<'_>) -> Result<()>;
 }
 
-/// All that a workgroup has for itself. One after another uses it.
+/// All that a workgroup has for itself. It is allocated once, and used by one workgroup after another.
 pub struct Workgroup<'a> {
     grid: &'a Grid<'a>,
     waves: Vec<Box<dyn Runner + 'a>>,
@@ -80,7 +85,7 @@ impl<'a> Workgroup<'a> {
         Self {
             grid,
             waves: (0..threads.div_ceil(grid.wave_size)).map(wave).collect(),
-            lds: Lds::new(grid.lds_bytes, grid.places.clone()),
+            lds: Lds::new(grid.lds_bytes, grid.source_map.clone()),
             private: vec![0; grid.private_bytes * threads],
         }
     }
@@ -95,7 +100,7 @@ impl<'a> Workgroup<'a> {
     ) -> Result<(Global<'m>, u64)> {
         let grid = self.grid;
         self.lds.clear();
-        self.private.fill(GARBAGE as u8);
+        self.private.fill(UNINITIALIZED as u8);
         for (index, wave) in self.waves.iter_mut().enumerate() {
             *wave.status_mut() = Status::new(index, grid.wave_size, grid.launch.threads as usize);
             wave.start(group);
@@ -105,57 +110,68 @@ impl<'a> Workgroup<'a> {
             global,
             lds: &mut self.lds,
             host,
-            late_stores: Default::default(),
+            outstanding_stores: Default::default(),
             private: &mut self.private,
             private_bytes,
-            serial: 0,
+            store_id: 0,
         };
-        match take_turns(&mut self.waves, &mut machine, max_steps) {
+        match run_waves(&mut self.waves, &mut machine, max_steps) {
             Ok(steps) => Ok((machine.global, steps)),
-            Err((error, line)) => Err(grid.places.blame(extend(&error, &format!(", in workgroup {group:?}")), line)),
+            Err(Fault { error, pc }) => {
+                Err(grid.source_map.locate(extend(&error, &format!(", in workgroup {group:?}")), pc))
+            }
         }
     }
 }
 
-/// Gives each wave its turn until all have ended. An error comes with its line.
-fn take_turns(
-    waves: &mut [Box<dyn Runner + '_>],
-    machine: &mut Machine<'_>,
-    max_steps: u64,
-) -> Result<u64, (Error, u32)> {
+/// An error, and the instruction at which it arose.
+struct Fault {
+    error: Error,
+    pc: u32,
+}
+
+/// Runs the waves until all have ended, and gives the sum of their steps.
+fn run_waves(waves: &mut [Box<dyn Runner + '_>], machine: &mut Machine<'_>, max_steps: u64) -> Result<u64, Fault> {
     loop {
         for index in 0..waves.len() {
-            let mut turn = || {
-                interrupt::check()?;
-                if may_go_on(waves, index)? { waves[index].take_turn(machine) } else { Ok(()) }
-            };
-            turn().map_err(|error| (error, waves[index].status().line))?;
+            advance(waves, index, machine).map_err(|error| Fault { error, pc: waves[index].status().pc })?;
         }
         let statuses = waves.iter().map(|wave| wave.status());
         let steps = statuses.clone().map(|wave| wave.steps).sum();
-        match statuses.filter(|wave| wave.pause != Pause::Ended).max_by_key(|wave| wave.steps) {
-            None => return Ok(steps),
-            Some(busiest) if steps > max_steps => {
-                return Err((error!("the kernel has not ended after {max_steps} steps"), busiest.line));
-            }
-            Some(_) => {}
+        let busiest = statuses.filter(|wave| wave.state != State::Ended).max_by_key(|wave| wave.steps);
+        let Some(busiest) = busiest else { return Ok(steps) };
+        if steps > max_steps {
+            return Err(Fault { error: error!("the kernel has not ended after {max_steps} steps"), pc: busiest.pc });
         }
     }
 }
 
-/// Whether a wave can run, which lets it through the barrier at which it waits.
-fn may_go_on(waves: &mut [Box<dyn Runner + '_>], index: usize) -> Result<bool> {
-    let Status { pause, barriers_passed, barriers_reached, .. } = *waves[index].status();
-    if pause != Pause::Barrier {
-        return Ok(pause == Pause::Turn);
+/// Gives the wave `index` a time slice, if it can run.
+fn advance(waves: &mut [Box<dyn Runner + '_>], index: usize, machine: &mut Machine<'_>) -> Result<()> {
+    interrupt::check()?;
+    match waves[index].status().state {
+        State::Runnable => {}
+        State::AtBarrier if is_barrier_open(waves, index)? => waves[index].status_mut().barriers_passed += 1,
+        State::AtBarrier | State::Ended => return Ok(()),
     }
+    debug_assert!(waves.iter().all(|other| other.status().barriers_reached >= waves[index].status().barriers_passed));
+    waves[index].run_time_slice(machine)
+}
+
+/// Whether all waves have reached the barrier at which the wave `index` waits. Fails if one never will.
+fn is_barrier_open(waves: &[Box<dyn Runner + '_>], index: usize) -> Result<bool> {
+    let Status { barriers_passed, barriers_reached, .. } = *waves[index].status();
     ensure!(barriers_reached > barriers_passed, "wave {index} waits at a barrier that it has not signalled");
-    let mut late = waves.iter().map(|wave| wave.status()).filter(|other| other.barriers_reached <= barriers_passed);
-    if let Some(ended) = late.clone().find(|other| other.pause == Pause::Ended) {
-        return Err(error!("divergent barrier: wave {index} waits here, but wave {} has ended", ended.index));
+    let mut is_open = true;
+    for other in waves.iter().map(|wave| wave.status()) {
+        if other.barriers_reached <= barriers_passed {
+            ensure!(
+                other.state != State::Ended,
+                "divergent barrier: wave {index} waits here, but wave {} has ended",
+                other.index
+            );
+            is_open = false;
+        }
     }
-    let is_open = late.next().is_none();
-    drop(late);
-    waves[index].status_mut().barriers_passed += u32::from(is_open);
     Ok(is_open)
 }

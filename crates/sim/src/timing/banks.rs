@@ -25,6 +25,14 @@ pub struct Banks {
     wide_read_groups: Option<[usize; 8]>,
 }
 
+/// A word that a lane asks for. Requests sort by their fields, from the first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Request {
+    group: usize,
+    bank: usize,
+    word: usize,
+}
+
 impl Banks {
     /// For an instruction that moves `bytes` for each lane. One with two addresses `is_pair`.
     pub fn new(arch: Arch, direction: Direction, bytes: usize, is_pair: bool) -> Self {
@@ -51,15 +59,16 @@ impl Banks {
             let first = address as usize / 4;
             is_aligned &= first.is_multiple_of(self.words_per_lane);
             let words = first..first + self.words_per_lane;
-            requests.extend(words.map(|word| (self.group_of(lane), word % self.count, word)));
+            requests.extend(words.map(|word| Request { group: self.group_of(lane), bank: word % self.count, word }));
         }
         let active_lanes = requests.len() / self.words_per_lane;
+        // Lanes of one group that ask for the same word get it by broadcast.
         requests.sort_unstable();
         requests.dedup();
 
         let mut cycles = BankCycles::default();
-        for group in requests.chunk_by(|a, b| a.0 == b.0) {
-            let fullest_bank = group.chunk_by(|a, b| a.1 == b.1).map(<[_]>::len).max();
+        for group in requests.chunk_by(|a, b| a.group == b.group) {
+            let fullest_bank = group.chunk_by(|a, b| a.bank == b.bank).map(<[_]>::len).max();
             cycles.actual += fullest_bank.unwrap_or(0) as u32;
             cycles.ideal += 1;
         }

@@ -1,9 +1,18 @@
-//! Replays traces on one compute unit.
+//! Replays traces on one compute unit, as a discrete-event simulation.
 //!
 //! Every wave is an event at the time at which it next wants to issue. The earliest event is taken first, and of those at
 //! one time, that of the highest priority and then of the oldest workgroup. If the wave's instruction needs something that
 //! is busy, the wave stalls, and its event moves to the time at which that is free. Otherwise the instruction books its
-//! unit, and the times at which its results arrive are then known.
+//! unit, and the times at which its results arrive are then known. Take two waves on one SIMD of CDNA:
+//!
+//! ```text
+//! time 0    wave 0 issues v_exp_f32, and books the vector unit until 16
+//! time 0    wave 4 wants v_add_f32, and stalls until 16
+//! time 16   wave 0 issues s_add_u32 to the scalar unit, and wave 4 its v_add_f32
+//! ```
+//!
+//! So a unit needs no queue, only the time at which it is free again. That is right because time never goes back. Each
+//! wave has exactly one event, unless it waits at a barrier or has ended.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
@@ -11,9 +20,10 @@ use std::collections::{BinaryHeap, VecDeque};
 use super::hardware::{Hardware, SIMDS};
 use super::lds_pipe::LdsPipe;
 use super::memory_pipe::{MemoryPipe, Request};
-use super::profile::{Stall, Tally, Unit};
+use super::profile::{Stall, Unit};
+use super::tally::Tally;
 use super::trace::Access;
-use super::{Direction, Trace, Work};
+use super::{Barrier, Direction, Trace, Work};
 use crate::isa::{Code, Counter};
 
 /// What stays the same in all replays of a launch.
@@ -41,7 +51,7 @@ pub struct Schedule {
 pub struct Outcome {
     /// When the last one ended.
     pub end: u64,
-    /// The sum of the cycles for which each held its place.
+    /// The sum of the cycles for which each held its slot.
     pub lifetimes: u64,
     pub tally: Tally,
 }
@@ -53,7 +63,7 @@ impl Model<'_> {
             schedule,
             events: BinaryHeap::new(),
             waves: Vec::new(),
-            places: Vec::new(),
+            slots: Vec::new(),
             started: 0,
             next_launch: 0,
             measured_left: schedule.measured.len(),
@@ -63,16 +73,22 @@ impl Model<'_> {
             outcome: Outcome { end: 0, lifetimes: 0, tally: Tally::new(self.code.instructions.len()) },
             unmeasured: Tally::new(self.code.instructions.len()),
         };
-        (0..schedule.resident).for_each(|place| unit.start_workgroup(place, 0));
+        for slot in 0..schedule.resident {
+            unit.start_workgroup(slot, 0);
+        }
+        let mut now = 0;
         while unit.measured_left > 0
             && let Some(Reverse(event)) = unit.events.pop()
         {
-            unit.advance(event.wave, event.time);
+            debug_assert!(event.time >= now, "an event lies in the past");
+            now = event.time;
+            unit.advance(event.wave, now);
         }
         unit.outcome
     }
 }
 
+/// Events are ordered by their fields, from the first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Event {
     time: u64,
@@ -89,7 +105,7 @@ struct Simd {
     matrix: u64,
 }
 
-/// The workgroup in one place of the compute unit.
+/// The workgroup in one slot of the compute unit.
 #[derive(Default)]
 struct Workgroup {
     number: usize,
@@ -103,16 +119,22 @@ struct Workgroup {
 
 struct Wave<'a> {
     trace: &'a Trace,
-    place: usize,
+    slot: usize,
     /// The next step and the next access of the trace.
     step: usize,
     access: usize,
     priority: u8,
     barriers_passed: usize,
-    /// For each counter, the instructions under way: when each is done, and its index.
-    under_way: [VecDeque<(u64, u32)>; 4],
+    /// For each counter, the instructions that may still be outstanding, from the oldest.
+    outstanding: [VecDeque<Outstanding>; 4],
     /// When each vector register has its value. CDNA's wait states already cover that, so there this is empty.
     ready_at: Vec<u64>,
+}
+
+#[derive(Clone, Copy)]
+struct Outstanding {
+    done_at: u64,
+    instruction: u32,
 }
 
 /// Why a wave cannot issue before some time, and the instruction that is to blame.
@@ -128,7 +150,7 @@ struct ComputeUnit<'a> {
     events: BinaryHeap<Reverse<Event>>,
     /// The wave with the index `i` runs on the SIMD `i % SIMDS`.
     waves: Vec<Wave<'a>>,
-    places: Vec<Workgroup>,
+    slots: Vec<Workgroup>,
     started: usize,
     /// The earliest time at which a further workgroup can start.
     next_launch: u64,
@@ -141,6 +163,7 @@ struct ComputeUnit<'a> {
 }
 
 impl<'a> Wave<'a> {
+    /// What the next instruction asks of memory, if anything.
     fn next_access(&self) -> Option<&'a Access> {
         self.trace.accesses.get(self.access).filter(|access| access.step == self.step)
     }
@@ -148,44 +171,45 @@ impl<'a> Wave<'a> {
     /// The last to finish of the instructions for which `waits` wait.
     fn awaited(&self, waits: &[(Counter, u64)]) -> Option<Obstacle> {
         let awaited = waits.iter().flat_map(|&(counter, count)| {
-            let queue = &self.under_way[counter as usize];
+            let queue = &self.outstanding[counter as usize];
             let cause = if counter == Counter::Lds { Stall::LdsLatency } else { Stall::MemoryLatency };
             let oldest = queue.iter().take(queue.len().saturating_sub(count as usize));
-            oldest.map(move |&(until, instruction)| Obstacle { until, cause, instruction })
+            oldest.map(move |&Outstanding { done_at, instruction }| Obstacle { until: done_at, cause, instruction })
         });
         awaited.max_by_key(|obstacle| obstacle.until)
     }
 
+    /// Adds the instruction that is being issued to `counter`.
     fn count(&mut self, counter: Counter, now: u64, done_at: u64) {
-        let queue = &mut self.under_way[counter as usize];
-        while queue.front().is_some_and(|&(done_at, _)| done_at <= now) {
+        let queue = &mut self.outstanding[counter as usize];
+        while queue.front().is_some_and(|oldest| oldest.done_at <= now) {
             queue.pop_front();
         }
-        queue.push_back((done_at, self.trace.steps[self.step]));
+        queue.push_back(Outstanding { done_at, instruction: self.trace.steps[self.step] });
     }
 }
 
 impl<'a> ComputeUnit<'a> {
-    fn start_workgroup(&mut self, place: usize, now: u64) {
+    fn start_workgroup(&mut self, slot: usize, now: u64) {
         let Model { sample, code, hardware, .. } = *self.model;
         let traces = &sample[self.started % sample.len()];
         let workgroup =
             Workgroup { number: self.started, started_at: now, running_waves: traces.len(), ..Workgroup::default() };
-        put(&mut self.places, place, workgroup);
+        put(&mut self.slots, slot, workgroup);
         self.started += 1;
         let start = now.max(self.next_launch);
         self.next_launch = start + traces.len() as u64 * hardware.cycles.wave_launch;
 
         let tracked_registers = if code.arch().is_rdna() { code.vector_registers } else { 0 };
-        for (index, trace) in (place * traces.len()..).zip(traces) {
+        for (index, trace) in (slot * traces.len()..).zip(traces) {
             let wave = Wave {
                 trace,
-                place,
+                slot,
                 step: 0,
                 access: 0,
                 priority: 0,
                 barriers_passed: 0,
-                under_way: Default::default(),
+                outstanding: Default::default(),
                 ready_at: vec![0; tracked_registers],
             };
             put(&mut self.waves, index, wave);
@@ -193,21 +217,23 @@ impl<'a> ComputeUnit<'a> {
         }
     }
 
+    /// Gives a wave its next event.
     fn wake(&mut self, wave: usize, time: u64) {
-        let Wave { priority, place, .. } = self.waves[wave];
+        let Wave { priority, slot, .. } = self.waves[wave];
         self.events.push(Reverse(Event {
             time,
             priority: Reverse(priority),
-            workgroup: self.places[place].number,
+            workgroup: self.slots[slot].number,
             wave,
         }));
     }
 
     fn tally(&mut self, wave: usize) -> &mut Tally {
-        let is_measured = self.schedule.measured.contains(&self.places[self.waves[wave].place].number);
+        let is_measured = self.schedule.measured.contains(&self.slots[self.waves[wave].slot].number);
         if is_measured { &mut self.outcome.tally } else { &mut self.unmeasured }
     }
 
+    /// Handles the event of a wave.
     fn advance(&mut self, wave: usize, now: u64) {
         let Wave { trace, step, .. } = self.waves[wave];
         let Some(&instruction) = trace.steps.get(step) else { return self.end_wave(wave, now) };
@@ -220,6 +246,7 @@ impl<'a> ComputeUnit<'a> {
         }
     }
 
+    /// What `instruction` has to wait for. Its time may be past already.
     fn obstacle(&self, index: usize, instruction: u32) -> Option<Obstacle> {
         let wave = &self.waves[index];
         let simd = &self.simds[index % SIMDS];
@@ -237,7 +264,7 @@ impl<'a> ComputeUnit<'a> {
             Work::Vector { .. } | Work::Matrix { .. } => (simd.vector.max(operands_at()), Stall::Issue),
             Work::Memory if wave.next_access()?.global.is_some() => (self.memory.accepts_at(), Stall::MemoryQueue),
             Work::Memory => (self.lds.accepts_at(index % SIMDS), Stall::LdsQueue),
-            Work::Idle(_) | Work::Barrier { .. } | Work::SetPriority(_) => return None,
+            Work::Idle(_) | Work::Barrier(_) | Work::SetPriority(_) => return None,
         };
         Some(Obstacle { until, cause, instruction })
     }
@@ -245,15 +272,16 @@ impl<'a> ComputeUnit<'a> {
     fn issue(&mut self, index: usize, instruction: u32, now: u64) {
         let Model { code, hardware, .. } = *self.model;
         let work = &code.instructions[instruction as usize].work;
-        let turn = hardware.cycles.issue;
+        let interval = hardware.cycles.issue;
         let Wave { trace, step, .. } = self.waves[index];
+        // The cycles until this wave can issue again. Its unit may be busy for longer.
         let jumps = trace.steps.get(step + 1).is_some_and(|&next| next != instruction + 1);
-        let mut cycles = if jumps { hardware.cycles.taken_branch } else { turn };
+        let mut cycles = if jumps { hardware.cycles.taken_branch } else { interval };
         match *work {
-            Work::Idle(turns) => cycles = turn * u64::from(turns),
-            Work::Scalar => self.book(index, Unit::Scalar, now, turn),
+            Work::Idle(intervals) => cycles = interval * u64::from(intervals),
+            Work::Scalar => self.book(index, Unit::Scalar, now, interval),
             Work::ScalarLoad => {
-                self.book(index, Unit::Scalar, now, turn);
+                self.book(index, Unit::Scalar, now, interval);
                 let is_data = self.waves[index].next_access().is_some();
                 let latency = if is_data { hardware.cycles.cache_miss / 2 } else { hardware.cycles.scalar_cache_hit };
                 self.waves[index].count(Counter::Scalar, now, now + latency);
@@ -268,23 +296,23 @@ impl<'a> ComputeUnit<'a> {
             }
             Work::Memory => self.access_memory(index, instruction, now),
             Work::SetPriority(priority) => self.waves[index].priority = priority,
-            Work::Wait(_) | Work::Barrier { .. } => {}
+            Work::Wait(_) | Work::Barrier(_) => {}
         }
         self.tally(index).issue(instruction, cycles);
 
         let wave = &mut self.waves[index];
         if let Work::Vector { .. } = work {
-            for registers in
-                code.instructions[instruction as usize].registers.writes.iter().filter_map(|it| it.vectors())
-            {
-                let results = wave.ready_at.get_mut(registers).unwrap_or_default();
-                results.fill(now + cycles - turn + hardware.cycles.vector_latency);
+            // The latency counts from the last issue slot that the instruction takes.
+            let ready_at = now + cycles - interval + hardware.cycles.vector_latency;
+            let writes = &code.instructions[instruction as usize].registers.writes;
+            for registers in writes.iter().filter_map(|span| span.vectors()) {
+                wave.ready_at.get_mut(registers).unwrap_or_default().fill(ready_at);
             }
         }
         wave.access += usize::from(wave.next_access().is_some());
         wave.step += 1;
         match *work {
-            Work::Barrier { signals, waits } => self.meet(index, signals, waits, now + cycles),
+            Work::Barrier(barrier) => self.reach_barrier(index, barrier, now + cycles),
             _ => self.wake(index, now + cycles),
         }
     }
@@ -304,10 +332,11 @@ impl<'a> ComputeUnit<'a> {
     fn access_memory(&mut self, index: usize, instruction: u32, now: u64) {
         let Model { code, hardware, shares_from_memory, .. } = self.model;
         let wave = &self.waves[index];
-        let (trace, workgroup) = (wave.trace, self.places[wave.place].number);
+        let trace = wave.trace;
+        let workgroup = self.slots[wave.slot].number;
         // What only flushes a cache has no access.
         let Some(access) = wave.next_access() else { return };
-        // A workgroup processor of RDNA has two of each: 32 banks, and a first cache.
+        // A workgroup processor of RDNA has two of each: 32 banks, and an L1 cache.
         let shared = |cycles: u32| u64::from(if code.arch().is_rdna() { cycles.div_ceil(2) } else { cycles });
 
         let bank_cycles = access.banks.map_or(0, |banks| shared(banks.actual));
@@ -340,13 +369,14 @@ impl<'a> ComputeUnit<'a> {
     }
 
     /// The wave reaches a barrier, or one half of a split barrier.
-    fn meet(&mut self, index: usize, signals: bool, waits: bool, now: u64) {
+    fn reach_barrier(&mut self, index: usize, Barrier { signals, waits }: Barrier, now: u64) {
         let waves = self.model.sample[0].len();
-        let workgroup = &mut self.places[self.waves[index].place];
+        let workgroup = &mut self.slots[self.waves[index].slot];
         workgroup.signals += usize::from(signals);
         if waits {
             workgroup.waiting.push((index, now));
         }
+        // No wave signals a barrier before it has passed the one before, so this many have had all their signals.
         let opened = workgroup.signals / waves;
         let may_pass = |&mut (wave, _): &mut (usize, u64)| self.waves[wave].barriers_passed < opened;
         let passing: Vec<_> = workgroup.waiting.extract_if(.., may_pass).collect();
@@ -370,8 +400,8 @@ impl<'a> ComputeUnit<'a> {
             self.tally(index).stall(instruction, cause, until - now);
             return self.wake(index, until);
         }
-        let place = self.waves[index].place;
-        let workgroup = &mut self.places[place];
+        let slot = self.waves[index].slot;
+        let workgroup = &mut self.slots[slot];
         workgroup.running_waves -= 1;
         if workgroup.running_waves > 0 {
             return;
@@ -382,7 +412,7 @@ impl<'a> ComputeUnit<'a> {
             self.outcome.end = now;
         }
         if self.schedule.refills {
-            self.start_workgroup(place, now);
+            self.start_workgroup(slot, now);
         }
     }
 }

@@ -1,8 +1,10 @@
 //! The way from a compute unit to global memory.
 //!
-//! Instructions wait in a short queue for the first cache, which looks up one line in a cycle. What it lacks comes through
-//! a port of the second cache, at the pace of that port or of this compute unit's share of memory. No more can be on its
-//! way than the first cache holds, and loads come back in order.
+//! Instructions wait in a short queue for the L1 cache, which looks up one line in a cycle. What it lacks comes through a
+//! port of the L2 cache, at the pace of that port or of this compute unit's share of memory. No more can be in flight
+//! than L1 holds, and loads come back in order.
+//!
+//! Each stage serves requests in the order of their issue, so its state is just the time at which it is free again.
 
 use std::collections::VecDeque;
 
@@ -32,6 +34,12 @@ pub struct Response {
     pub memory_cycles: f64,
 }
 
+/// Bytes on their way between L1 and L2.
+struct Miss {
+    arrives_at: u64,
+    bytes: u64,
+}
+
 pub struct MemoryPipe<'a> {
     hardware: &'a Hardware,
     memory_bytes_per_cycle: f64,
@@ -41,10 +49,10 @@ pub struct MemoryPipe<'a> {
     port_free_at: f64,
     memory_free_at: f64,
     last_load_done_at: u64,
-    /// The misses on their way: when each arrives, and its bytes.
-    in_flight: VecDeque<(u64, u64)>,
+    in_flight: VecDeque<Miss>,
     bytes_in_flight: u64,
-    /// The first cache drops its oldest line. Each line has the number of misses that came before it.
+    /// L1, which replaces first in, first out. A line is known by its workgroup and its number, and has the number of
+    /// misses that came before its own. It is still there unless more misses than L1 has lines have come since.
     lines: HashMap<(usize, u64), u64>,
     misses: u64,
 }
@@ -73,6 +81,7 @@ impl<'a> MemoryPipe<'a> {
     }
 
     pub fn serve(&mut self, now: u64, request: &Request<'_>) -> Response {
+        // The bytes that go through the port. L1 writes through.
         let bytes = match request.direction {
             Direction::Read => CACHE_LINE * self.count_misses(request),
             Direction::Write => SECTOR * request.sectors.len() as u64,
@@ -93,7 +102,7 @@ impl<'a> MemoryPipe<'a> {
             self.port_free_at = self.port_free_at.max(start as f64) + port_cycles;
             let sent_at = self.port_free_at.max(self.memory_free_at).ceil() as u64;
             done_at = sent_at.max(self.cache_free_at) + self.hardware.cycles.cache_miss;
-            self.in_flight.push_back((done_at, bytes));
+            self.in_flight.push_back(Miss { arrives_at: done_at, bytes });
             self.bytes_in_flight += bytes;
         }
         if request.direction == Direction::Read {
@@ -114,6 +123,7 @@ impl<'a> MemoryPipe<'a> {
                 self.misses += 1;
             }
         }
+        // Forget evicted lines now and then, so that the map stays small.
         if self.lines.len() as u64 > 4 * capacity {
             self.lines.retain(|_, &mut earlier| self.misses - earlier <= capacity);
         }
@@ -124,11 +134,51 @@ impl<'a> MemoryPipe<'a> {
     fn make_room(&mut self, bytes: u64) -> u64 {
         let mut time = 0;
         while self.bytes_in_flight + bytes > self.hardware.first_level_cache_bytes
-            && let Some((arrives_at, arrived)) = self.in_flight.pop_front()
+            && let Some(miss) = self.in_flight.pop_front()
         {
-            time = arrives_at;
-            self.bytes_in_flight -= arrived;
+            time = miss.arrives_at;
+            self.bytes_in_flight -= miss.bytes;
         }
         time
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::arch::Arch;
+
+    /// The cycles for which a load of one sector at `now` waits.
+    fn latency(pipe: &mut MemoryPipe<'_>, now: u64, sector: u64) -> u64 {
+        let request = Request {
+            direction: Direction::Read,
+            lookups: 1,
+            sectors: &[sector],
+            workgroup: 0,
+            share_from_memory: 0.0,
+        };
+        pipe.serve(now, &request).done_at - now
+    }
+
+    #[test]
+    fn a_line_hits_until_it_is_evicted() {
+        let hardware = Hardware::of(Arch::Gfx942);
+        let mut pipe = MemoryPipe::new(&hardware, 1);
+        assert!(latency(&mut pipe, 0, 0) >= hardware.cycles.cache_miss);
+        // This is the other half of the same line.
+        assert_eq!(latency(&mut pipe, 10_000, 1), 1 + hardware.cycles.cache_hit);
+        for line in 1..=hardware.first_level_cache_bytes / CACHE_LINE {
+            latency(&mut pipe, 20_000, line * CACHE_LINE / SECTOR);
+        }
+        assert!(latency(&mut pipe, 100_000, 0) >= hardware.cycles.cache_miss);
+    }
+
+    #[test]
+    fn a_hit_does_not_overtake_a_miss() {
+        let hardware = Hardware::of(Arch::Gfx942);
+        let mut pipe = MemoryPipe::new(&hardware, 1);
+        latency(&mut pipe, 0, 0);
+        let miss = latency(&mut pipe, 10_000, 100);
+        assert_eq!(latency(&mut pipe, 10_000, 0), miss);
     }
 }

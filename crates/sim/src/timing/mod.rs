@@ -5,19 +5,21 @@
 //! workgroups at once as its registers and LDS hold. All compute units are taken to do the same, and share the bandwidth
 //! of memory evenly.
 //!
-//! The figures of the hardware are in [`hardware`].
+//! [`estimate`] turns such replays into a [`Profile`]. The figures of the hardware are in [`hardware`].
 
 mod banks;
 mod compute_unit;
+mod estimate;
 mod hardware;
 mod lds_pipe;
 mod memory_pipe;
 mod profile;
 mod report;
 mod reuse;
+mod tally;
 mod trace;
 mod work;
 
 pub use profile::{Bound, InstructionCost, LineCost, Profile, Stall, Stalls, Unit};
 pub use trace::{Direction, Recording, Trace};
-pub use work::Work;
+pub use work::{Barrier, Work};

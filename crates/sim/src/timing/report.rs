@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::Path;
 
+use comfy_table::{CellAlignment, Table, presets};
 use smalti_ir::printable;
 
 use super::{Bound, LineCost, Profile, Stall, Unit};
@@ -67,28 +68,32 @@ impl fmt::Display for Profile {
 
 impl Profile {
     fn write_lines(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut table = Table::new();
+        table.load_preset(presets::NOTHING);
+        table.set_header(["Line", "Wave cycles", "Share", "Stalled", "Bank conflicts", "Uncoalesced", "Main stall"]);
+        for column in table.column_iter_mut() {
+            column.set_padding((0, 2));
+            let is_text = matches!(column.index, 0 | 6);
+            column.set_cell_alignment(if is_text { CellAlignment::Left } else { CellAlignment::Right });
+        }
+
         let total: f64 = self.lines.iter().map(|line| line.cycles).sum();
-        let shown: Vec<&LineCost> =
-            self.lines.iter().take(MAX_LINES).filter(|line| line.cycles >= MIN_SHARE * total).collect();
-        let width = shown.iter().map(|line| place(line).chars().count()).fold("Line".len(), usize::max);
-        writeln!(f, "{:width$}  Wave cycles  Share  Stalled  Bank conflicts  Uncoalesced  Main stall", "Line")?;
-        for line in shown {
-            let stalled: f64 = line.stalls.values().fold(0.0, |sum, cycles| sum + cycles);
-            let main_stall = line.stalls.iter().max_by(|a, b| a.1.total_cmp(b.1)).map(|(cause, _)| cause.to_string());
+        for line in self.lines.iter().take(MAX_LINES).filter(|line| line.cycles >= MIN_SHARE * total) {
+            // `sum` would give -0 for no stalls.
+            let stalled = line.stalls.values().fold(0.0, |sum, cycles| sum + cycles);
+            let main_stall = line.stalls.iter().max_by(|a, b| a.1.total_cmp(b.1));
             let times = |ratio: Option<f64>| ratio.map_or("-".to_owned(), |ratio| format!("{ratio:.1}x"));
-            writeln!(
-                f,
-                "{:width$}  {:>11.0}  {:>4.0}%  {:>6.0}%  {:>14}  {:>11}  {}",
+            table.add_row([
                 place(line),
-                line.cycles,
-                100.0 * line.cycles / total,
-                100.0 * stalled / line.cycles,
+                format!("{:.0}", line.cycles),
+                format!("{:.0}%", 100.0 * line.cycles / total),
+                format!("{:.0}%", 100.0 * stalled / line.cycles),
                 times(line.bank_conflicts),
                 times(line.uncoalesced),
-                main_stall.as_deref().unwrap_or("-"),
-            )?;
+                main_stall.map_or("-".to_owned(), |(cause, _)| cause.to_string()),
+            ]);
         }
-        Ok(())
+        writeln!(f, "{}", table.trim_fmt())
     }
 }
 

@@ -42,7 +42,7 @@ pub(super) struct Access {
 }
 
 pub(super) struct GlobalAccess {
-    /// The cycles for which the first cache looks up lines, and those of a coalesced access of the same width.
+    /// The cycles for which the L1 cache looks up lines, and those of a coalesced access of the same width.
     pub lookups: u32,
     pub ideal_lookups: u32,
     pub sectors: Range<usize>,
@@ -92,6 +92,7 @@ impl Trace {
         let ideal_lookups = (self.arch.wave_size() / lanes_at_once) as u32;
         let mut lookups = ideal_lookups;
         for group in lanes.chunk_by(|a, b| a.0 / lanes_at_once == b.0 / lanes_at_once) {
+            // The first line of each group is among the ideal look-ups.
             lookups += distinct(group.iter().map(|&(_, address)| address / CACHE_LINE)).len() as u32 - 1;
         }
         let ends = lanes.iter().flat_map(|&(_, address)| [address, address.saturating_add(bytes as u64 - 1)]);

@@ -7,7 +7,7 @@ use crate::isa::Counter;
 pub enum Work {
     /// Scalar arithmetic and branches.
     Scalar,
-    /// So many turns in which the wave does nothing. A hint to the hardware takes none.
+    /// So many issue slots in which the wave does nothing. A hint to the hardware takes none.
     Idle(u8),
     /// `beside_matrix` says whether it can run while the SIMD's matrix core is busy.
     Vector {
@@ -24,11 +24,15 @@ pub enum Work {
     ScalarLoad,
     /// Waits until each counter is at most its number.
     Wait(Vec<(Counter, u64)>),
-    Barrier {
-        signals: bool,
-        waits: bool,
-    },
+    Barrier(Barrier),
     SetPriority(u8),
+}
+
+/// gfx12 splits a barrier in two: a wave signals that it is there, and later waits for the others. `s_barrier` does both.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Barrier {
+    pub signals: bool,
+    pub waits: bool,
 }
 
 impl Work {
@@ -49,7 +53,9 @@ impl Work {
         };
         // These use the multipliers of the matrix core.
         let needs_matrix_core = is_double || stem.starts_with("dot") || (stem == "pk" && name.ends_with("32"));
-        Self::Vector { cycles: slowdown * if arch.is_rdna() { 1 } else { 4 }, beside_matrix: !needs_matrix_core }
+        // A SIMD of CDNA has 16 lanes for a wave of 64, and one of RDNA has all 32.
+        let full_rate = if arch.is_rdna() { 1 } else { 4 };
+        Self::Vector { cycles: slowdown * full_rate, beside_matrix: !needs_matrix_core }
     }
 
     /// For an MFMA of `passes`. Those on f32 and f64 do not run `on_matrix_core` alone.

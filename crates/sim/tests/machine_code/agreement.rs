@@ -13,7 +13,8 @@ fn compare(arch: &str, ir: &str, words: &[u32]) -> Result<()> {
     let from_ir = run_kernel(&Kernel::parse(ir, "k.ll", arch)?, 64, words)?;
     let from_code = run_kernel(&Kernel::load(&compile(arch, ir)?, "k.hsaco", None)?, 64, words)?;
     if let Some(index) = (0..words.len()).find(|&index| from_ir[index] != from_code[index]) {
-        let (thread, word) = (index / THREAD_WORDS, index % THREAD_WORDS);
+        let thread = index / THREAD_WORDS;
+        let word = index % THREAD_WORDS;
         let inputs = &words[thread * THREAD_WORDS..][..INPUT_WORDS];
         bail!(
             "word {word} of thread {thread} is {:#x}, and not {:#x}, for {inputs:x?}",
@@ -43,7 +44,8 @@ fn random_expressions_agree() {
     let (start, end) = chosen.split_once("..").expect("SMALTI_SEEDS is START..END");
     let mut failed = Vec::new();
     for seed in start.parse::<u64>().unwrap()..end.parse().unwrap() {
-        let (arch, ir) = (ARCHITECTURES[seed as usize % 5], expressions::generate(seed));
+        let arch = ARCHITECTURES[seed as usize % 5];
+        let ir = expressions::generate(seed);
         if let Err(error) = compare(arch, &ir, &mixed_words(seed)) {
             println!("seed {seed} on {arch}: {error}\n{ir}");
             failed.push(seed);

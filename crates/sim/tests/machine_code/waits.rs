@@ -58,6 +58,27 @@ fn a_barrier_orders_only_what_is_done() {
 }
 
 #[test]
+fn an_atomic_must_not_overtake_a_read() {
+    let wait = "s_waitcnt lgkmcnt(0)";
+    let update = "s_barrier; ds_add_u32 v0, v2";
+    assert_gives("gfx942", 128, &exchange(wait, &format!("{wait}; {update}")), |t| 4 * (t ^ 64));
+
+    assert_fails("gfx942", 128, &exchange(wait, update), "LDS race");
+}
+
+#[test]
+fn atomics_need_a_barrier_after_the_store_that_clears_their_counter() {
+    let body = |gap: &str| {
+        let first_wave_clears =
+            "v_cmp_eq_u32 vcc, 0, v0; s_and_saveexec_b64 s[2:3], vcc; ds_write_b32 v2, v2; s_mov_b64 exec, s[2:3]";
+        let all_count = "ds_add_u32 v2, v3; s_waitcnt lgkmcnt(0); s_barrier; ds_read_b32 v1, v2; s_waitcnt lgkmcnt(0)";
+        format!("v_mov_b32 v2, 0; v_mov_b32 v3, 1; {first_wave_clears}; s_waitcnt lgkmcnt(0); {gap}; {all_count}")
+    };
+    assert_gives("gfx942", 128, &body("s_barrier"), |_| 128);
+    assert_fails("gfx942", 128, &body("s_nop 0"), "wave 1 atomically updates byte 0 of LDS, which wave 0 writes");
+}
+
+#[test]
 fn a_load_straight_to_lds_needs_its_wait() {
     let body = |wait: &str| {
         format!(

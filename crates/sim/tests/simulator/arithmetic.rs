@@ -140,6 +140,7 @@ fn inline_assembly_runs_or_is_refused_by_name() {
         "gfx942",
         &[
             (r#"%y = call i32 asm "v_lshlrev_b32 $0, 4, $1\0Av_or_b32_e32 $0, 0x3, $0", "=v,v"(i32 %x)"#, 2, 0x23),
+            (r#"%y = call i32 asm "v_bfrev_b32 $0, $1", "=v,v"(i32 %x)"#, 3, 0xC000_0000),
             (r#"%y = call i32 asm "v_fma_f32 $0, $1, 2.0, 1.0", "=v,v"(i32 %x)"#, 3f32.to_bits(), 7f32.to_bits()),
             (r#"%y = call i32 asm "v_cvt_i32_f32 $0, $1", "=v,v"(i32 %x)"#, (-2.5f32).to_bits(), -2i32 as u32),
             (r#"%y = call i32 asm sideeffect "", "=v,0"(i32 %x)"#, 5, 5),

@@ -51,16 +51,14 @@ fn damaged_ir_gives_a_result_or_an_error() {
     let outcomes = (0..4000).map(|_| {
         let mut damaged: Vec<String> = words.iter().map(|&word| word.to_owned()).collect();
         for _ in 0..random.usize(1..3) {
-            let (place, new) = (
-                random.usize(..words.len()),
-                if random.bool() { random.choice(WORDS) } else { random.choice(&words).map(|word| word.trim()) },
-            );
+            let place = random.usize(..words.len());
+            let new = if random.bool() { random.choice(WORDS) } else { random.choice(&words).map(|word| word.trim()) };
             let old = words[place].trim_end_matches([' ', '(', ',', '\n', ')']);
             // Changing a type everywhere keeps the instructions in agreement, and so gets further.
             let places = if random.bool() { 0..words.len() } else { place..place + 1 };
-            places
-                .filter(|&at| !old.is_empty() && words[at].starts_with(old))
-                .for_each(|at| damaged[at] = words[at].replacen(old, new.unwrap(), 1));
+            for at in places.filter(|&at| !old.is_empty() && words[at].starts_with(old)) {
+                damaged[at] = words[at].replacen(old, new.unwrap(), 1);
+            }
         }
         run_module("gfx950", &damaged.concat(), 0..64).is_ok()
     });

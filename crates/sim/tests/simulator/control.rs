@@ -88,8 +88,8 @@ fn printing(stream: u64) -> String {
 
 #[test]
 fn the_host_prints_messages_and_reports_an_assertion() {
-    let (kernel, mut printed) =
-        (smalti_sim::Kernel::parse(&module(&printing(0), ""), "k.ll", "gfx942").unwrap(), String::new());
+    let kernel = smalti_sim::Kernel::parse(&module(&printing(0), ""), "k.ll", "gfx942").unwrap();
+    let mut printed = String::new();
     let arguments = &mut [smalti_sim::Argument::Buffer(&mut [7, 0, 0, 0, 255, 255, 255, 255])];
     kernel.run(&smalti_sim::Launch::new([1; 3], 2, 0), arguments, &mut printed).unwrap();
     assert_eq!(printed, "n = 7\nn = -1\n");

@@ -35,8 +35,8 @@ fn only_writes_that_differ_race() {
 
 #[test]
 fn a_split_barrier_orders_from_the_signal_to_the_wait() {
-    let (signal, wait) =
-        ("call void @llvm.amdgcn.s.barrier.signal(i32 -1)", "call void @llvm.amdgcn.s.barrier.wait(i16 -1)");
+    let signal = "call void @llvm.amdgcn.s.barrier.signal(i32 -1)";
+    let wait = "call void @llvm.amdgcn.s.barrier.wait(i16 -1)";
     assert_gives("gfx1201", 64, &format!("{WRITE}; {signal}; {wait}; {READ_OTHER}"), |t| t ^ 32);
     assert_fails("gfx1201", 64, &format!("{signal}; {WRITE}; {wait}; {READ_OTHER}"), "LDS race");
 }

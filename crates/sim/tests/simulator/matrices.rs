@@ -33,7 +33,8 @@ fn check(Form { arch, call, factors: (element, count, layout), sum: (sum, result
              %{name} = {cast} <{count} x i32> %{name}.i to <{count} x {ty}>\n"
         )
     };
-    let (factor, result) = (format!("<{count} x {element}>"), format!("<{results} x {sum}>"));
+    let factor = format!("<{count} x {element}>");
+    let result = format!("<{results} x {sum}>");
     let text = format!(
         "define amdgpu_kernel void @k(ptr addrspace(1) %a.in, ptr addrspace(1) %b.in, ptr addrspace(1) %c.in) {{
            %t = call i32 @llvm.amdgcn.workitem.id.x()
@@ -110,7 +111,9 @@ fn mfma_multiplies() {
             ("float", 4, SUM_16),
         ),
     ];
-    forms.into_iter().for_each(|(arch, call, factors, sum)| check(Form { arch, call, factors, sum }));
+    for (arch, call, factors, sum) in forms {
+        check(Form { arch, call, factors, sum });
+    }
 }
 
 #[test]

@@ -6,37 +6,46 @@
 use smalti_ir::{Result, ensure};
 
 use crate::arch::Arch;
-use crate::float::mask;
+use crate::bits::mask;
 use crate::isa::decoder::{Decoder, Uniform};
-use crate::isa::syntax::Place;
+use crate::isa::syntax::OperandKind;
 use crate::isa::types::{U32, U64};
 use crate::isa::wave::Wave;
 use crate::lanes::lanes_of;
-use crate::machine::{Lanes, resolve_flat};
-use crate::text::space;
+use crate::machine::space;
+use crate::machine::{Lanes, Pointer};
 use crate::timing::Direction;
 
 /// The flag of a resource that gives each lane a part of its own.
-const ADDS_LANE: u32 = 1 << 23;
+const ADD_TID_ENABLE: u32 = 1 << 23;
 
 /// The resource through which gfx90a reaches private memory.
-pub const SCRATCH_RESOURCE: [u32; 4] = [0, 0, u32::MAX, ADDS_LANE];
+pub const SCRATCH_RESOURCE: [u32; 4] = [0, 0, u32::MAX, ADD_TID_ENABLE];
 
 /// The sum of a vector, a scalar and a constant.
 #[derive(Clone, Copy)]
 pub struct Address {
     kind: Kind,
-    /// The first register, and how many there are.
-    vector: Option<(usize, usize)>,
+    vector: Option<VectorPart>,
     scalar: Uniform,
     pub offset: i64,
+}
+
+/// The registers that give each lane an address, or an offset, of its own.
+#[derive(Clone, Copy)]
+struct VectorPart {
+    first: usize,
+    count: usize,
 }
 
 #[derive(Clone, Copy)]
 enum Kind {
     Space(u32),
-    /// The first scalar register of the resource.
-    Buffer(usize, Arch),
+    /// The resource is in four scalar registers from `first` on.
+    Buffer {
+        first: usize,
+        arch: Arch,
+    },
 }
 
 /// The addresses of one instruction.
@@ -48,14 +57,14 @@ pub struct Addresses {
 }
 
 impl Addresses {
-    /// The memory that `lane` reaches, and the address there.
+    /// Where `lane` goes, `offset` bytes further. A flat address is resolved to its memory.
     #[inline]
-    pub fn of(&self, lane: usize, offset: u64) -> (u32, u64) {
+    pub fn of(&self, lane: usize, offset: u64) -> Pointer {
         let address = self.addresses[lane].wrapping_add(offset);
         match self.space {
-            space::FLAT => resolve_flat(address),
-            space::GLOBAL => (space::GLOBAL, address),
-            other => (other, address & mask(32)),
+            space::FLAT => Pointer::from_flat(address),
+            space::GLOBAL => Pointer { space: space::GLOBAL, address },
+            space => Pointer { space, address: address & mask(32) },
         }
     }
 
@@ -73,8 +82,8 @@ impl Addresses {
         let is_pair = offsets.len() > 1;
         for offset in offsets {
             let reaching = || lanes_of(active).filter(|&lane| self.inside(lane, bytes) > 0);
-            let lanes: Vec<_> = reaching().map(|lane| (lane, self.of(lane, offset).1)).collect();
-            match reaching().next().map_or(self.space, |lane| self.of(lane, offset).0) {
+            let lanes: Vec<_> = reaching().map(|lane| (lane, self.of(lane, offset).address)).collect();
+            match reaching().next().map_or(self.space, |lane| self.of(lane, offset).space) {
                 space::LDS => trace.in_lds(direction, bytes, is_pair, &lanes),
                 space::PRIVATE => trace.in_private(direction, bytes, wave.status.index, &lanes),
                 _ => trace.in_global(direction, bytes, &lanes),
@@ -92,7 +101,12 @@ impl Addresses {
 
 impl Address {
     pub fn in_lds(register: usize, offset: i64) -> Self {
-        Self { kind: Kind::Space(space::LDS), vector: Some((register, 1)), scalar: Uniform::Constant(0), offset }
+        Self {
+            kind: Kind::Space(space::LDS),
+            vector: Some(VectorPart { first: register, count: 1 }),
+            scalar: Uniform::Constant(0),
+            offset,
+        }
     }
 
     /// The memory that the instruction is for, which a flat one only knows when it runs.
@@ -103,7 +117,7 @@ impl Address {
     pub fn resolve(&self, wave: &Wave) -> Result<Addresses> {
         let scalar = self.scalar.get(wave);
         let offset = |lane: usize| {
-            let vector = self.vector.map_or(0, |(first, count)| wave.get_vectors(first, count, lane));
+            let vector = self.vector.map_or(0, |VectorPart { first, count }| wave.get_vectors(first, count, lane));
             vector.wrapping_add_signed(self.offset)
         };
         let plain = |space: u32, scalar: u64| Addresses {
@@ -113,12 +127,12 @@ impl Address {
         };
         let (first, arch) = match self.kind {
             Kind::Space(space) => return Ok(plain(space, scalar)),
-            Kind::Buffer(first, arch) => (first, arch),
+            Kind::Buffer { first, arch } => (first, arch),
         };
 
         let size = wave.scalars[first + 2];
         let flags = wave.scalars[first + 3];
-        if flags == ADDS_LANE {
+        if flags == ADD_TID_ENABLE {
             // The scalar counts the bytes of all lanes.
             return Ok(plain(space::PRIVATE, scalar / wave.size as u64));
         }
@@ -135,20 +149,23 @@ impl Address {
 impl Decoder<'_> {
     /// Reads an address whose vector part is the operand `vector`. The scalar parts start at the operand `scalar`.
     pub(super) fn address(&mut self, family: &str, vector: usize, scalar: usize) -> Result<Address> {
-        let vector = match self.operand(vector)?.place {
-            Place::Nothing => None,
-            _ => Some(self.read_vectors(vector, 1)?).map(|range| (range.start, range.len())),
+        let vector = match self.operand(vector)?.kind {
+            OperandKind::Nothing => None,
+            _ => {
+                let registers = self.read_vectors(vector, 1)?;
+                Some(VectorPart { first: registers.start, count: registers.len() })
+            }
         };
         let (kind, scalar) = match family {
             "global" => (Kind::Space(space::GLOBAL), self.uniform(scalar, U64)?),
             "scratch" => (Kind::Space(space::PRIVATE), self.uniform(scalar, U32)?),
             "buffer" => {
-                let Place::Scalars { first, count: 4 } = self.operand(scalar)?.place else {
-                    return Err(self.odd_operands());
+                let OperandKind::Scalars { first, count: 4 } = self.operand(scalar)?.kind else {
+                    return Err(self.unsupported_operands());
                 };
                 self.read_scalars(first, 4);
                 self.flag("offen");
-                (Kind::Buffer(first, self.arch), self.uniform(scalar + 1, U32)?)
+                (Kind::Buffer { first, arch: self.arch }, self.uniform(scalar + 1, U32)?)
             }
             _ => (Kind::Space(space::FLAT), Uniform::Constant(0)),
         };

@@ -3,22 +3,24 @@
 use smalti_ir::{Result, ensure};
 
 use super::Address;
-use super::transfer::part_of_last_word;
-use crate::atomics::{Combiner, combiner, number};
-use crate::float::mask;
+use super::loads_and_stores::part_of_last_word;
+use crate::atomics::{AtomicOperation, atomic_operation};
+use crate::bits::mask;
+use crate::bits::read_le;
 use crate::isa::counters::{Counter, Effect};
-use crate::isa::decoder::{Decoder, Run, Span};
+use crate::isa::decoder::{Decoder, Run};
+use crate::isa::registers::Span;
 use crate::isa::types::{Type, U32, U64, split_types};
 use crate::lanes::lanes_of;
-use crate::machine::Use;
-use crate::text::space;
+use crate::machine::space;
+use crate::machine::{AccessKind, Pointer};
 use crate::timing::Direction;
 
 /// What an atomic does to memory.
 pub struct Update {
     pub registers: usize,
     /// `None` compares and swaps.
-    combine: Option<Combiner>,
+    combine: Option<AtomicOperation>,
 }
 
 impl Update {
@@ -46,7 +48,7 @@ impl Decoder<'_> {
                 return Some(Update { registers: bits as usize / 32, combine: None });
             }
             ("pk_add", Type::Float(format)) => {
-                let add = combiner("fadd", 16, Some(format)).ok()?;
+                let add = atomic_operation("fadd", 16, Some(format)).ok()?;
                 let add_halves =
                     move |old: u64, new: u64| add(old >> 16, new >> 16) << 16 | add(old & mask(16), new & mask(16));
                 return Some(Update { registers: 1, combine: Some(Box::new(add_halves)) });
@@ -56,7 +58,10 @@ impl Decoder<'_> {
             ("min" | "max", Type::Unsigned(_)) => format!("u{stem}"),
             _ => stem.to_owned(),
         };
-        let combine = combiner(&operation, ty.bits(), ty.float()).ok().filter(|_| ty.bits() >= 32)?;
+        if ty.bits() < 32 {
+            return None;
+        }
+        let combine = atomic_operation(&operation, ty.bits(), ty.float()).ok()?;
         Some(Update { registers: ty.bits() as usize / 32, combine: Some(combine) })
     }
 
@@ -84,21 +89,22 @@ impl Decoder<'_> {
         let count = update.registers;
         let size = 4 * count;
         let filled = result.map_or(Span::default(), |first| Span::of_vectors(first, count));
-        self.fill_later(filled, address.space());
+        self.write_on_return(filled, address.space());
         let counter = if result.is_some() { Counter::Load } else { self.counter_of_stores() };
         Box::new(move |wave, machine, listing| {
             let addresses = address.resolve(wave)?;
             addresses.record(wave, Direction::Write, size, std::iter::once(0));
+            // The memory that the lanes have reached, if any was active and in bounds.
             let mut reached = None;
             for lane in lanes_of(wave.active()) {
                 let mut old = 0;
                 if addresses.inside(lane, size) == size {
-                    let place @ (space, address) = addresses.of(lane, 0);
+                    let pointer @ Pointer { space, address } = addresses.of(lane, 0);
                     ensure!(address % size as u64 == 0, "misaligned: an atomic of {size} bytes is at {address:#x}");
-                    let own = part_of_last_word(machine, place, size).unwrap_or(size);
-                    let bytes = machine.bytes(&wave.status, lane, place, own, Use::Update)?;
+                    let own = part_of_last_word(machine, pointer, size).unwrap_or(size);
+                    let bytes = machine.bytes(&wave.status, lane, pointer, own, AccessKind::Atomic)?;
                     let operand = wave.get_vectors(data, count, lane);
-                    old = number(bytes);
+                    old = read_le(bytes);
                     let new = match &update.combine {
                         Some(combine) => combine(old, operand),
                         None if old == wave.get_vectors(expected, count, lane) => operand,
@@ -121,7 +127,8 @@ impl Decoder<'_> {
                 (None, space::LDS) => (Counter::Lds, Effect::None),
                 (None, _) => (counter, Effect::None),
                 (Some(_), _) => {
-                    wave.counters.check_write_backs(&wave.status, listing).map(|()| (counter, Effect::None))?
+                    wave.counters.check_write_backs(&wave.status, listing)?;
+                    (counter, Effect::None)
                 }
             };
             wave.counters.issue(counter, filled, effect, &wave.status, machine);

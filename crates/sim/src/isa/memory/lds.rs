@@ -5,10 +5,11 @@ use smalti_ir::{Result, ensure};
 use super::atomics::Operands;
 use super::{Address, Part, Width};
 use crate::isa::counters::{Counter, Effect};
-use crate::isa::decoder::{Decoder, Run, Span};
-use crate::isa::wave::{Row, Wave};
+use crate::isa::decoder::{Decoder, Run};
+use crate::isa::registers::Span;
+use crate::isa::wave::{Vgpr, Wave};
 use crate::lanes::{column_of_transpose, lanes_of, swizzle_sources};
-use crate::text::space;
+use crate::machine::space;
 
 impl Decoder<'_> {
     pub(super) fn lds(&mut self, name: &str) -> Result<Option<Run>> {
@@ -52,7 +53,7 @@ impl Decoder<'_> {
         Ok(Address::in_lds(self.read_vectors(index, 1)?.start, self.take_number("offset")?.unwrap_or(0)))
     }
 
-    /// The two offsets of a `read2` or `write2` count values, or with `st64` runs of 64.
+    /// The two offsets of a `read2` or `write2` count values, or with `st64` steps of 64 values.
     fn part_offsets(&mut self, verb: &str, width: Width) -> Result<Vec<u64>> {
         if !verb.contains('2') {
             return Ok(vec![0]);
@@ -69,6 +70,7 @@ impl Decoder<'_> {
         let address = self.lds_address(first)?;
         let mut data = self.read_vectors(first + 1, update.registers)?.start;
         let mut expected = self.read_vectors(first + 1 + usize::from(update.compares()), update.registers)?.start;
+        // CDNA's `cmpst` names the value to compare with first, and RDNA's `cmpstore` last.
         if name.starts_with("cmpst_") {
             std::mem::swap(&mut data, &mut expected);
         }
@@ -85,7 +87,9 @@ impl Decoder<'_> {
                 return named.map(Some);
             }
             let mut senders = [None; 64];
-            lanes_of(wave.active()).for_each(|sender| senders[named[sender]] = Some(sender));
+            for sender in lanes_of(wave.active()) {
+                senders[named[sender]] = Some(sender);
+            }
             senders
         })
     }
@@ -99,14 +103,16 @@ impl Decoder<'_> {
         let data = self.read_vectors(data, 1)?.start;
         let result = self.vectors(0, 1)?.start;
         let filled = Span::of_vectors(result, 1);
-        self.fill_later(filled, space::LDS);
+        self.write_on_return(filled, space::LDS);
         Ok(Box::new(move |wave, machine, _| {
             let active = wave.active();
-            let values: Row = sources(wave).map(|source| match source {
+            let values: Vgpr = sources(wave).map(|source| match source {
                 Some(source) if active >> source & 1 == 1 => wave.vectors[data][source],
                 _ => 0,
             });
-            lanes_of(active).for_each(|lane| wave.vectors[result][lane] = values[lane]);
+            for lane in lanes_of(active) {
+                wave.vectors[result][lane] = values[lane];
+            }
             if let Some(trace) = &mut wave.trace {
                 trace.through_crossbar();
             }

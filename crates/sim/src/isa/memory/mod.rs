@@ -6,19 +6,20 @@
 mod address;
 mod atomics;
 mod lds;
+mod loads_and_stores;
 mod scalar;
-mod transfer;
 mod width;
 
 use address::Address;
 pub use address::SCRATCH_RESOURCE;
+use loads_and_stores::Part;
 use smalti_ir::Result;
-use transfer::Part;
 use width::Width;
 
 use super::counters::{Counter, Effect};
-use super::decoder::{Decoder, Run, Span, in_registers};
+use super::decoder::{Decoder, Run, in_registers};
 use super::hazards::Unit;
+use super::registers::Span;
 
 impl Decoder<'_> {
     pub(super) fn memory(&mut self, family: &str, name: &str) -> Result<Option<Run>> {
@@ -57,6 +58,7 @@ impl Decoder<'_> {
     /// Takes the modifiers for caches, which the simulator does not have. Gives whether they make an atomic return.
     fn take_cache_policy(&mut self) -> bool {
         let hint = self.take("th").unwrap_or_default();
+        // Each modifier must be taken, so this does not short-circuit.
         let returns = self.flag("glc") | self.flag("sc0") | hint.contains("RETURN");
         for name in ["slc", "dlc", "scc", "sc1", "nt", "scope"] {
             self.take(name);

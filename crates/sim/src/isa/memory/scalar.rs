@@ -3,13 +3,14 @@
 use smalti_ir::{Result, ensure};
 
 use super::Width;
-use crate::float::mask;
+use crate::bits::mask;
 use crate::isa::counters::{Counter, Effect};
-use crate::isa::decoder::{Decoder, Run, Span, Uniform};
-use crate::isa::syntax::Place;
+use crate::isa::decoder::{Decoder, Run, Uniform};
+use crate::isa::registers::Span;
+use crate::isa::syntax::OperandKind;
 use crate::isa::types::{U32, U64};
 use crate::isa::{ARGUMENT_SEGMENT, IMAGE};
-use crate::machine::Use;
+use crate::machine::AccessKind;
 use crate::timing::{Direction, Work};
 
 const MAX_BYTES: usize = 64;
@@ -18,7 +19,9 @@ impl Decoder<'_> {
     pub(in crate::isa) fn scalar_load(&mut self, name: &str) -> Result<Option<Run>> {
         let width = Width::named(name.trim_start_matches("load_")).filter(|width| width.bytes <= MAX_BYTES);
         let Some(width) = width else { return Ok(None) };
-        let Place::Scalars { first, count } = self.operand(0)?.place else { return Err(self.odd_operands()) };
+        let OperandKind::Scalars { first, count } = self.operand(0)?.kind else {
+            return Err(self.unsupported_operands());
+        };
         self.take_cache_policy();
         let base = self.uniform(1, U64)?;
         let offset = self.uniform(2, U32)?;
@@ -37,13 +40,13 @@ impl Decoder<'_> {
 
             // The arguments and the constants of the code stay in the scalar cache.
             let is_cached = [IMAGE, ARGUMENT_SEGMENT].iter().any(|&start| address.wrapping_sub(start) < 1 << 28);
-            if let Some(trace) = wave.trace.as_mut().filter(|_| !is_cached) {
+            if !is_cached && let Some(trace) = &mut wave.trace {
                 trace.in_global(Direction::Read, width.bytes, &[(0, address)]);
             }
 
             let size = needed_bytes(width.bytes, machine.global.room(address));
             let mut bytes = [0; MAX_BYTES];
-            bytes[..size].copy_from_slice(machine.global.bytes(address, size, Use::Read)?);
+            bytes[..size].copy_from_slice(machine.global.bytes(address, size, AccessKind::Read)?);
             for (register, word) in wave.scalars[first..first + count].iter_mut().zip(bytes.as_chunks().0) {
                 *register = if width.bytes < 4 { width.extend(word) } else { u32::from_le_bytes(*word) };
             }

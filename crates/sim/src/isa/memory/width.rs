@@ -1,8 +1,9 @@
 //! How much a lane loads or stores, and where that lies in its registers.
 
-use crate::atomics::number;
-use crate::float::signed;
-use crate::isa::wave::Row;
+use crate::bits::read_le;
+use crate::bits::sign_extend;
+use crate::isa::registers::Half;
+use crate::isa::wave::Vgpr;
 
 /// No lane moves more at once.
 pub const MAX_BYTES: usize = 16;
@@ -11,15 +12,18 @@ pub const MAX_BYTES: usize = 16;
 pub struct Width {
     pub bytes: usize,
     pub is_signed: bool,
-    /// For `d16`, whether it is the high half of a register.
-    pub half: Option<bool>,
+    /// For `d16`, the half of a register that it uses.
+    pub half: Option<Half>,
 }
 
 impl Width {
     /// Reads the end of a name, such as `dwordx4`, `u8` or `d16_hi_b16`.
     pub fn named(name: &str) -> Option<Self> {
         let mut words = name.split('_').filter(|word| !matches!(*word, "d16" | "hi"));
-        let size = words.next().filter(|_| words.next().is_none())?;
+        let size = words.next()?;
+        if words.next().is_some() {
+            return None;
+        }
         let bytes = match size {
             "byte" | "ubyte" | "sbyte" | "b8" | "u8" | "i8" => 1,
             "short" | "ushort" | "sshort" | "b16" | "u16" | "i16" => 2,
@@ -30,7 +34,8 @@ impl Width {
             },
         };
         let is_signed = matches!(size, "sbyte" | "sshort" | "i8" | "i16");
-        Some(Self { bytes, is_signed, half: name.contains("d16").then(|| name.contains("_hi")) })
+        let half = if name.contains("_hi") { Half::High } else { Half::Low };
+        Some(Self { bytes, is_signed, half: name.contains("d16").then_some(half) })
     }
 
     pub fn registers(self) -> usize {
@@ -40,13 +45,13 @@ impl Width {
     /// The word that fewer than four bytes stand for.
     #[inline]
     pub fn extend(self, bytes: &[u8]) -> u32 {
-        let value = number(&bytes[..self.bytes]);
-        if self.is_signed { signed(value, 8 * self.bytes as u32) as u32 } else { value as u32 }
+        let value = read_le(&bytes[..self.bytes]);
+        if self.is_signed { sign_extend(value, 8 * self.bytes as u32) as u32 } else { value as u32 }
     }
 
     /// Puts `bytes` into a lane of `registers`. A half replaces the whole register, unless it `keeps` the other half.
     #[inline]
-    pub fn fill(self, registers: &mut [Row], lane: usize, bytes: &[u8; MAX_BYTES], keeps: bool) {
+    pub fn fill(self, registers: &mut [Vgpr], lane: usize, bytes: &[u8; MAX_BYTES], keeps: bool) {
         if self.bytes >= 4 {
             for (register, word) in registers.iter_mut().zip(&bytes.as_chunks().0[..self.bytes / 4]) {
                 register[lane] = u32::from_le_bytes(*word);
@@ -57,15 +62,15 @@ impl Width {
         let old = if keeps { registers[0][lane] } else { 0 };
         registers[0][lane] = match self.half {
             None => value,
-            Some(false) => old & 0xFFFF_0000 | value & 0xFFFF,
-            Some(true) => old & 0xFFFF | value << 16,
+            Some(Half::Low) => old & 0xFFFF_0000 | value & 0xFFFF,
+            Some(Half::High) => old & 0xFFFF | value << 16,
         };
     }
 
     /// The bytes that a lane of `registers` has for a store.
     #[inline]
-    pub fn gather(self, registers: &[Row], lane: usize) -> [u8; MAX_BYTES] {
-        let shift = if self.half == Some(true) { 16 } else { 0 };
+    pub fn gather(self, registers: &[Vgpr], lane: usize) -> [u8; MAX_BYTES] {
+        let shift = self.half.map_or(0, Half::shift);
         let mut bytes = [0; MAX_BYTES];
         for (word, register) in bytes.as_chunks_mut().0.iter_mut().zip(&registers[..self.registers()]) {
             *word = (register[lane] >> shift).to_le_bytes();

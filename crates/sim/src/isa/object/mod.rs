@@ -6,7 +6,7 @@ mod metadata;
 
 use std::ops::Range;
 
-pub use descriptor::{Descriptor, Preloaded};
+pub use descriptor::{Descriptor, UserSgpr};
 pub use lines::Lines;
 pub use metadata::{ArgumentInfo, KernelInfo};
 use object::read::elf::{ElfFile64, FileHeader, ProgramHeader};

@@ -8,9 +8,9 @@ use crate::isa::types::{Type, U32};
 
 /// A bit for each outcome of a comparison in which it holds: less, equal, greater, and unordered.
 #[derive(Clone, Copy)]
-pub struct Relation(u8);
+pub struct Predicate(u8);
 
-impl Relation {
+impl Predicate {
     /// In the order of their bits.
     const NAMES: [&str; 16] =
         ["f", "lt", "eq", "le", "gt", "lg", "ge", "o", "u", "nge", "nlg", "ngt", "nle", "neq", "nlt", "t"];
@@ -32,13 +32,13 @@ impl Relation {
 }
 
 /// `relation` is what follows `cmp_` in the name.
-pub fn operation(relation: &str, ty: Type) -> Option<Operation> {
-    if let ("class", Type::Float(format)) = (relation, ty) {
+pub fn operation(predicate: &str, ty: Type) -> Option<Operation> {
+    if let ("class", Type::Float(format)) = (predicate, ty) {
         let is_wanted = move |[bits, wanted]: [u64; 2]| (class(format, bits) & wanted != 0).into();
         return Some(Operation::new(Type::Mask, [Type::FloatBits(format), U32], is_wanted));
     }
-    let relation = Relation::named(relation)?;
-    let holds = move |outcome| u64::from(relation.holds(outcome));
+    let predicate = Predicate::named(predicate)?;
+    let holds = move |outcome| u64::from(predicate.holds(outcome));
     Some(match ty {
         Type::Float(_) => {
             Operation::new(Type::Mask, [ty; 2], move |[a, b]| holds(f64::from_bits(a).partial_cmp(&f64::from_bits(b))))

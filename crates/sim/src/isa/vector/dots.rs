@@ -3,10 +3,10 @@
 use smalti_ir::Result;
 
 use super::Assignment;
+use super::destination::Unused;
 use super::operation::{lanewise, on_floats};
-use super::sink::Rest;
 use super::source::Field;
-use crate::float::mask;
+use crate::bits::mask;
 use crate::isa::decoder::Decoder;
 use crate::isa::types::{Type, U32};
 use crate::matrices::Element;
@@ -37,19 +37,20 @@ impl Decoder<'_> {
     }
 
     fn dot_of_halves(&mut self, result: Type, ty: Type, addend: usize) -> Result<Assignment> {
-        let halves = self.halves();
+        let modifiers = self.packed_modifiers();
         // A result of 16 bits leaves `op_sel` to the addend and the result.
-        let [reads_high, writes_high] = [2, 3].map(|position| result.bits() == 16 && halves.is_high(0, position));
+        let [reads_high, writes_high] = [2, 3].map(|position| result.bits() == 16 && modifiers.is_high(0, position));
         let factors =
-            [(0, 0), (0, 1), (1, 0), (1, 1)].map(|(half, position)| self.half_source(&halves, half, position, ty));
+            [(0, 0), (0, 1), (1, 0), (1, 1)].map(|(half, position)| self.half_source(&modifiers, half, position, ty));
         let mut sources = factors.into_iter().collect::<Result<Vec<_>>>()?;
         let mut sum = self.source_in(addend, result, Field::part(reads_high, result.bits()))?;
-        sum.negates ^= halves.negates(0, 2);
+        sum.negates ^= modifiers.negates(0, 2);
         sources.push(sum);
 
-        let mut sink = self.sink(0, result, Field::part(writes_high, result.bits()), Rest::Kept)?;
-        sink.clamps = self.flag("clamp");
-        Ok(Assignment { sources, compute: on_floats(|[a, b, c, d, sum]| a * b + c * d + sum), sink })
+        let mut destination =
+            self.destination(0, result, Field::part(writes_high, result.bits()), Unused::Preserved)?;
+        destination.clamps = self.flag("clamp");
+        Ok(Assignment { sources, compute: on_floats(|[a, b, c, d, sum]| a * b + c * d + sum), destination })
     }
 
     /// With `has_choice`, `neg_lo` says which factors are signed.
@@ -62,7 +63,9 @@ impl Decoder<'_> {
     ) -> Result<Assignment> {
         if has_choice {
             for (element, is_signed) in elements.iter_mut().zip(self.take_bits("neg_lo").unwrap_or_default()) {
-                *element = if is_signed { Element::Signed(element.bits()) } else { *element };
+                if is_signed {
+                    *element = Element::Signed(element.bits());
+                }
             }
         }
         let [a_type, b_type] = elements;
@@ -76,8 +79,8 @@ impl Decoder<'_> {
             }
         });
         let sources = vec![self.source(1, U32)?, self.source(2, U32)?, self.source(addend, result)?];
-        let mut sink = self.sink(0, result, Field::part(false, 32), Rest::Kept)?;
-        sink.clamps = self.flag("clamp");
-        Ok(Assignment { sources, compute, sink })
+        let mut destination = self.destination(0, result, Field::low(32), Unused::Preserved)?;
+        destination.clamps = self.flag("clamp");
+        Ok(Assignment { sources, compute, destination })
     }
 }

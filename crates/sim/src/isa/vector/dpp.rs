@@ -4,7 +4,7 @@ use smalti_ir::Result;
 
 use crate::isa::decoder::Decoder;
 use crate::isa::hazards::Unit;
-use crate::lanes::{dpp_source, lanes_of};
+use crate::lanes::{dpp_enables, dpp_source, lanes_of};
 use crate::machine::Lanes;
 
 #[derive(Clone)]
@@ -40,13 +40,16 @@ impl Decoder<'_> {
         let word = self.words.last().map_or(0, |&word| word as usize);
         let mut dpp = Dpp { sources: [None; 64], chosen: u64::MAX, reads_zero: true, reads_inactive: false };
         if self.flag("dpp8") {
+            // Each of eight neighbouring lanes has three bits, which name the one of them that it reads.
             dpp.sources = std::array::from_fn(|lane| Some((lane & !7 | word >> (8 + 3 * (lane % 8)) & 7) as u8));
         } else if self.flag("row_mask") {
             for (lane, source) in dpp.sources.iter_mut().enumerate() {
                 *source = dpp_source(self.arch, word >> 8 & 0x1FF, lane)?.map(|source| source as u8);
             }
-            let is_chosen = |lane: &usize| word >> (28 + lane / 16) & word >> (24 + lane / 4 % 4) & 1 == 1;
-            dpp.chosen = (0..64).filter(is_chosen).fold(0, |lanes, lane| lanes | 1 << lane);
+            let row_mask = (word >> 28) as u64;
+            let bank_mask = (word >> 24 & 15) as u64;
+            let chosen = (0..64).filter(|&lane| dpp_enables(row_mask, bank_mask, lane));
+            dpp.chosen = chosen.fold(0, |lanes, lane| lanes | 1 << lane);
             dpp.reads_zero = self.flag("bound_ctrl");
             let is_control =
                 |word: &str| ["quad_perm", "row_", "wave_", "bank_mask"].iter().any(|start| word.starts_with(start));

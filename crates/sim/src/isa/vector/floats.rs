@@ -1,7 +1,9 @@
-//! Operations on floats, and conversions. They compute in f64, and the sink rounds.
+//! Operations on floats, and conversions. They compute in f64, and the destination rounds.
 
 use super::Operation;
-use crate::arithmetic::{clamp, gpu_function, maximum, median, minimum, piece_of_two_over_pi};
+use crate::arithmetic::{
+    clamp, fused, maximum, maximum_or_nan, median, minimum, minimum_or_nan, transcendental, trig_preop,
+};
 use crate::float::{Format, power_of_two};
 use crate::isa::types::{I32, Type, U32};
 
@@ -14,12 +16,6 @@ pub fn operation(stem: &str, result: Type, ty: Type) -> Option<Operation> {
     arithmetic(stem, format).or_else(|| choice(stem, ty)).or_else(|| division(stem, format))
 }
 
-/// `a * b + c`, rounded once.
-#[inline]
-pub fn fused(format: Format, [a, b, c]: [f64; 3]) -> f64 {
-    if format == Format::F32 { (a as f32).mul_add(b as f32, c as f32).into() } else { a.mul_add(b, c) }
-}
-
 /// `value` in `format`, but zero in place of a denormal.
 fn flushed(format: Format, value: f64) -> f64 {
     format.decode(format.flush(format.encode(value)))
@@ -27,7 +23,7 @@ fn flushed(format: Format, value: f64) -> f64 {
 
 fn arithmetic(stem: &str, format: Format) -> Option<Operation> {
     let ty = Type::Float(format);
-    if let Some(function) = gpu_function(if stem == "exp" { "exp2" } else { stem }) {
+    if let Some(function) = transcendental(if stem == "exp" { "exp2" } else { stem }) {
         // On f32 these instructions know no denormals, whatever the mode.
         let flush = move |value: f64| if format == Format::F32 { flushed(Format::F32, value) } else { value };
         return Some(Operation::of_floats(ty, move |[a]| flush(function(flush(a)))));
@@ -56,15 +52,13 @@ fn arithmetic(stem: &str, format: Format) -> Option<Operation> {
             let power_type = if format == Format::F16 { Type::Signed(16) } else { I32 };
             Operation::new(ty, [ty, power_type], |[a, power]| libm::ldexp(f64::from_bits(a), power as i32).to_bits())
         }
-        "trig_preop" => Operation::new(ty, [ty, U32], |[bits, index]| piece_of_two_over_pi(bits, index).to_bits()),
+        "trig_preop" => Operation::new(ty, [ty, U32], |[bits, index]| trig_preop(bits, index).to_bits()),
         _ => return None,
     })
 }
 
 /// Operations that give one of their operands. A NaN loses in `min`, and wins in `minimum`.
 fn choice(stem: &str, ty: Type) -> Option<Operation> {
-    let least = |a: f64, b: f64| if a.is_nan() || b.is_nan() { f64::NAN } else { minimum(a, b) };
-    let greatest = |a: f64, b: f64| if a.is_nan() || b.is_nan() { f64::NAN } else { maximum(a, b) };
     Some(match stem {
         "min" => Operation::of_floats(ty, |[a, b]| minimum(a, b)),
         "max" => Operation::of_floats(ty, |[a, b]| maximum(a, b)),
@@ -73,12 +67,12 @@ fn choice(stem: &str, ty: Type) -> Option<Operation> {
         "minmax" => Operation::of_floats(ty, |[a, b, c]| maximum(minimum(a, b), c)),
         "maxmin" => Operation::of_floats(ty, |[a, b, c]| minimum(maximum(a, b), c)),
         "med3" => Operation::of_floats(ty, median),
-        "minimum" => Operation::of_floats(ty, move |[a, b]| least(a, b)),
-        "maximum" => Operation::of_floats(ty, move |[a, b]| greatest(a, b)),
-        "minimum3" => Operation::of_floats(ty, move |[a, b, c]| least(least(a, b), c)),
-        "maximum3" => Operation::of_floats(ty, move |[a, b, c]| greatest(greatest(a, b), c)),
-        "minimummaximum" => Operation::of_floats(ty, move |[a, b, c]| greatest(least(a, b), c)),
-        "maximumminimum" => Operation::of_floats(ty, move |[a, b, c]| least(greatest(a, b), c)),
+        "minimum" => Operation::of_floats(ty, |[a, b]| minimum_or_nan(a, b)),
+        "maximum" => Operation::of_floats(ty, |[a, b]| maximum_or_nan(a, b)),
+        "minimum3" => Operation::of_floats(ty, |[a, b, c]| minimum_or_nan(minimum_or_nan(a, b), c)),
+        "maximum3" => Operation::of_floats(ty, |[a, b, c]| maximum_or_nan(maximum_or_nan(a, b), c)),
+        "minimummaximum" => Operation::of_floats(ty, |[a, b, c]| maximum_or_nan(minimum_or_nan(a, b), c)),
+        "maximumminimum" => Operation::of_floats(ty, |[a, b, c]| minimum_or_nan(maximum_or_nan(a, b), c)),
         _ => return None,
     })
 }

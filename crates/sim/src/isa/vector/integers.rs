@@ -2,7 +2,8 @@
 
 use super::Operation;
 use crate::arithmetic::{clamp, permute_bytes};
-use crate::float::{mask, signed};
+use crate::bits::mask;
+use crate::bits::sign_extend;
 use crate::isa::types::{Type, U16, U32};
 
 /// What the instructions that look for a bit give if there is none.
@@ -118,11 +119,11 @@ fn on_bits(stem: &str, ty: Type) -> Option<Operation> {
         "ashrrev" => Operation::new(ty, shift_types, move |[shift, a]| (a as i64 >> (shift & amount)) as u64),
         "alignbit" => Operation::of(ty, |[high, low, shift]| (high << 32 | low) >> (shift & 31)),
         "alignbyte" => Operation::of(ty, |[high, low, shift]| (high << 32 | low) >> (8 * (shift & 3))),
-        "perm" => Operation::of(ty, |words| permute_bytes(words, 32)),
+        "perm" => Operation::of(ty, permute_bytes),
         "bfi" => Operation::of(ty, |[chosen, a, b]| chosen & a | !chosen & b),
         "bfm" => Operation::of(ty, |[width, start]| mask(width as u32 & 31) << (start & 31)),
         "bfe" => Operation::of(ty, move |[a, start, width]| match width as u32 & 31 {
-            width @ 1.. if ty.is_signed() => signed(a >> (start & 31), width) as u64,
+            width @ 1.. if ty.is_signed() => sign_extend(a >> (start & 31), width) as u64,
             width => a >> (start & 31) & mask(width),
         }),
         "bfrev" => Operation::of(ty, |[a]| a.reverse_bits() >> 32),

@@ -5,7 +5,7 @@ use smalti_ir::Result;
 use crate::isa::decoder::{Decoder, Run, in_registers};
 use crate::isa::hazards::Unit;
 use crate::isa::types::U32;
-use crate::lanes::lanes_of;
+use crate::lanes::{lanes_of, permlane16_source};
 
 impl Decoder<'_> {
     pub(super) fn between_lanes(&mut self, name: &str) -> Result<Option<Run>> {
@@ -34,27 +34,26 @@ impl Decoder<'_> {
                     wave.vectors[result][lane] = value.get(wave) as u32;
                 })
             }
-            "permlane16_b32" => self.permute_rows(0)?,
-            "permlanex16_b32" => self.permute_rows(16)?,
-            "permlane16_swap_b32" => self.swap_runs(16)?,
-            "permlane32_swap_b32" => self.swap_runs(32)?,
+            "permlane16_b32" | "permlanex16_b32" => self.permute_rows(name == "permlanex16_b32")?,
+            "permlane16_swap_b32" => self.swap_groups(16)?,
+            "permlane32_swap_b32" => self.swap_groups(32)?,
             _ => return Ok(None),
         }))
     }
 
-    /// Each lane reads a lane of its own row of 16, or with `flip` of the other one, which four bits choose.
-    fn permute_rows(&mut self, flip: usize) -> Result<Run> {
+    /// Each lane reads a lane of its own row of 16, or if it `crosses_rows` of the other one.
+    fn permute_rows(&mut self, crosses_rows: bool) -> Result<Run> {
         let options = self.take_bits("op_sel").unwrap_or_default();
         let [reads_inactive, reads_zero] = [0, 1].map(|position| options.get(position) == Some(&true));
         let source = self.read_vectors(1, 1)?.start;
-        let choices = [self.uniform(2, U32)?, self.uniform(3, U32)?];
+        let selectors = [self.uniform(2, U32)?, self.uniform(3, U32)?];
         let result = self.write_vectors(0, 1)?.start;
         Ok(in_registers(move |wave| {
             let values = wave.vectors[source];
             let active = wave.active();
+            let selectors = selectors.map(|operand| operand.get(wave));
             for lane in lanes_of(active) {
-                let column = choices[lane / 8 % 2].get(wave) >> (4 * (lane % 8)) & 15;
-                let other = (lane & !15 ^ flip) | column as usize;
+                let other = permlane16_source(selectors, crosses_rows, lane);
                 if reads_inactive || active >> other & 1 == 1 {
                     wave.vectors[result][lane] = values[other];
                 } else if reads_zero {
@@ -64,8 +63,8 @@ impl Decoder<'_> {
         }))
     }
 
-    /// Swaps the odd runs of `run` lanes of the first operand with the even ones of the second.
-    fn swap_runs(&mut self, run: usize) -> Result<Run> {
+    /// Swaps the odd groups of `group` lanes of the first operand with the even ones of the second.
+    fn swap_groups(&mut self, group: usize) -> Result<Run> {
         self.unit = Unit::Swap;
         self.flag("bound_ctrl");
         self.flag("fi");
@@ -75,10 +74,10 @@ impl Decoder<'_> {
         Ok(in_registers(move |wave| {
             let [old_a, old_b] = [wave.vectors[a], wave.vectors[b]];
             for lane in lanes_of(wave.active()) {
-                if lane & run != 0 {
-                    wave.vectors[a][lane] = old_b[lane ^ run];
+                if lane & group != 0 {
+                    wave.vectors[a][lane] = old_b[lane ^ group];
                 } else {
-                    wave.vectors[b][lane] = old_a[lane ^ run];
+                    wave.vectors[b][lane] = old_a[lane ^ group];
                 }
             }
         }))

@@ -1,11 +1,12 @@
 //! Vector arithmetic.
 //!
 //! An instruction becomes one or two [`Assignment`]s. Each reads some [`Source`]s, applies an [`Operation`] in every lane,
-//! and writes a [`Sink`]. Sources and sinks know the modifiers and the parts of registers, so an operation sees only
+//! and writes a [`Destination`]. Sources and destinations know the modifiers and the parts of registers, so an operation sees only
 //! numbers: integers that are extended to 64 bits, and floats as f64. Packed instructions, pairs of instructions and those
 //! with a carry have two assignments, and both are computed before either is written.
 
 mod compare;
+mod destination;
 mod dots;
 mod dpp;
 mod floats;
@@ -14,15 +15,14 @@ mod lanes;
 mod operation;
 mod packed;
 mod plain;
-mod sink;
 mod small_floats;
 mod source;
 
-pub use compare::Relation;
+pub use compare::Predicate;
+use destination::Destination;
 use dpp::Dpp;
 pub use integers::{leading_bits, trailing_zeros};
 use operation::{Compute, Operation};
-use sink::Sink;
 use smalti_ir::Result;
 use source::Source;
 
@@ -33,7 +33,7 @@ use super::syntax::Statement;
 struct Assignment {
     sources: Vec<Source>,
     compute: Compute,
-    sink: Sink,
+    destination: Destination,
 }
 
 impl Decoder<'_> {
@@ -72,7 +72,7 @@ impl Decoder<'_> {
         Ok(runner(self.assignments(name)?, None))
     }
 
-    /// None if the simulator lacks the instruction.
+    /// Empty if the simulator lacks the instruction.
     fn assignments(&mut self, name: &str) -> Result<Vec<Assignment>> {
         for family in [Self::small_float_conversion, Self::dot, Self::packed, Self::plain] {
             if let Some(assignments) = family(self, name)? {
@@ -83,7 +83,9 @@ impl Decoder<'_> {
     }
 }
 
+/// What executes the `assignments`, or `None` if there are none.
 fn runner(assignments: Vec<Assignment>, dpp: Option<Dpp>) -> Option<Run> {
+    debug_assert!(assignments.len() <= 2);
     let mut assignments = assignments.into_iter();
     let first = assignments.next()?;
     let second = assignments.next();
@@ -94,8 +96,8 @@ fn runner(assignments: Vec<Assignment>, dpp: Option<Dpp>) -> Option<Run> {
         if let Some(second) = &second {
             let mut values = [0; 64];
             (second.compute)(&second.sources, wave, &mut values);
-            second.sink.write(wave, &mut values, lanes)?;
+            second.destination.write(wave, &mut values, lanes)?;
         }
-        first.sink.write(wave, &mut values, lanes)
+        first.destination.write(wave, &mut values, lanes)
     }))
 }

@@ -2,9 +2,9 @@
 
 use smalti_ir::Result;
 
-use super::sink::{Rest, Rounds};
+use super::destination::{Rounds, Unused};
 use super::source::Field;
-use super::{Assignment, Operation, Sink, Source, compare, floats, integers};
+use super::{Assignment, Destination, Operation, Source, compare, floats, integers};
 use crate::isa::decoder::Decoder;
 use crate::isa::hazards::Unit;
 use crate::isa::types::{F32, Type, U32, split_types};
@@ -26,7 +26,7 @@ impl Decoder<'_> {
         let (stem, types) = split_types(name, self.arch);
         let (Some(&result), Some(&ty)) = (types.first(), types.last()) else { return Ok(None) };
         let operation = match stem.split_once('_') {
-            Some(("cmp" | "cmpx", relation)) => compare::operation(relation, ty),
+            Some(("cmp" | "cmpx", predicate)) => compare::operation(predicate, ty),
             _ if stem == "bitop3" => Some(integers::truth_table(self.take_number("bitop3")?.unwrap_or(0) as u8, ty)),
             _ if result.float().or(ty.float()).is_some() => floats::operation(stem, result, ty),
             _ => integers::operation(stem, result, ty),
@@ -36,6 +36,7 @@ impl Decoder<'_> {
 
     pub(super) fn plain(&mut self, full_name: &str) -> Result<Option<Vec<Assignment>>> {
         let mut name = common_name(full_name);
+        // `op_sel` has a bit for each source, and then one for the result.
         let mut high_halves = self.take_bits("op_sel").unwrap_or_default();
         let writes_high_half = high_halves.pop().unwrap_or(false);
         if name == "cvt_hi_f32_f16" {
@@ -46,6 +47,7 @@ impl Decoder<'_> {
 
         let is_comparison = operation.result == Type::Mask;
         let sets_exec = stem.starts_with("cmpx");
+        // A scalar comparison writes only SCC, and RDNA's `v_cmpx` only EXEC. Neither names a result.
         let has_no_result = is_comparison && (self.unit == Unit::Scalar || sets_exec && self.arch.is_rdna());
         self.first_source = usize::from(!has_no_result) + usize::from(operation.carry.is_some());
 
@@ -60,19 +62,19 @@ impl Decoder<'_> {
             });
         }
 
-        let mut sink = if is_comparison && self.unit == Unit::Scalar {
-            Sink::scc()
+        let mut destination = if is_comparison && self.unit == Unit::Scalar {
+            Destination::scc()
         } else if is_comparison {
-            self.mask_sink((!has_no_result).then_some(0), sets_exec)?
+            self.mask_destination((!has_no_result).then_some(0), sets_exec)?
         } else {
-            self.selected_sink(full_name, &operation, writes_high_half)?
+            self.selected_destination(full_name, &operation, writes_high_half)?
         };
-        sink.clamps = self.flag("clamp") && !is_comparison;
-        sink.rounds = if stem == "cvt" { Rounds::ByMode } else { Rounds::Arithmetic };
+        destination.clamps = self.flag("clamp") && !is_comparison;
+        destination.rounds = if stem == "cvt" { Rounds::ByMode } else { Rounds::Arithmetic };
 
-        let mut assignments = vec![Assignment { sources: sources.clone(), compute: operation.compute, sink }];
+        let mut assignments = vec![Assignment { sources: sources.clone(), compute: operation.compute, destination }];
         if let Some(compute) = operation.carry {
-            assignments.push(Assignment { sources, compute, sink: self.mask_sink(Some(1), false)? });
+            assignments.push(Assignment { sources, compute, destination: self.mask_destination(Some(1), false)? });
         }
         Ok(Some(assignments))
     }
@@ -82,26 +84,26 @@ impl Decoder<'_> {
         let field = match self.take(&format!("src{position}_sel")) {
             Some(name) => Field::named(name),
             None if is_high => Field::part(true, 16),
-            None => Field::part(false, ty.bits()),
+            None => Field::low(ty.bits()),
         };
         self.source_in(self.first_source + position, ty, field)
     }
 
-    fn selected_sink(&mut self, name: &str, operation: &Operation, is_high: bool) -> Result<Sink> {
+    fn selected_destination(&mut self, name: &str, operation: &Operation, is_high: bool) -> Result<Destination> {
         let ty = operation.result;
         if let Some(part) = self.take("dst_sel") {
-            let rest = match self.take("dst_unused") {
-                Some("UNUSED_PRESERVE") => Rest::Kept,
-                Some("UNUSED_SEXT") => Rest::SignExtended,
-                _ => Rest::Zeroed,
+            let unused = match self.take("dst_unused") {
+                Some("UNUSED_PRESERVE") => Unused::Preserved,
+                Some("UNUSED_SEXT") => Unused::SignExtended,
+                _ => Unused::Zeroed,
             };
-            return self.sink(0, ty, Field::named(part), rest);
+            return self.destination(0, ty, Field::named(part), unused);
         }
         // On CDNA, only the instructions that can choose a half keep the other one.
         let has_choice =
             operation.sources.len() == 3 && !name.contains("legacy") || matches!(name, "add_i16" | "sub_i16");
         let is_scalar = self.unit == Unit::Scalar || name.starts_with("s_");
-        let rest = if !is_scalar && (self.arch.is_rdna() || has_choice) { Rest::Kept } else { Rest::Zeroed };
-        self.sink(0, ty, Field::part(is_high, ty.bits()), rest)
+        let unused = if !is_scalar && (self.arch.is_rdna() || has_choice) { Unused::Preserved } else { Unused::Zeroed };
+        self.destination(0, ty, Field::part(is_high, ty.bits()), unused)
     }
 }

@@ -3,9 +3,10 @@
 use smalti_ir::Result;
 
 use super::Dpp;
-use crate::float::{Format, mask};
+use crate::bits::mask;
+use crate::float::Format;
 use crate::isa::decoder::{Decoder, Uniform};
-use crate::isa::syntax::Place;
+use crate::isa::syntax::OperandKind;
 use crate::isa::types::Type;
 use crate::isa::wave::{Mode, Wave, register};
 use crate::machine::Lanes;
@@ -18,6 +19,10 @@ pub struct Field {
 }
 
 impl Field {
+    pub fn low(bits: u32) -> Self {
+        Self { shift: 0, bits }
+    }
+
     /// The part with this `index`, where all parts have `bits` bits.
     pub fn part(index: impl Into<u32>, bits: u32) -> Self {
         Self { shift: index.into() * bits, bits }
@@ -28,7 +33,7 @@ impl Field {
         match name.split_once('_').map(|(unit, index)| (unit, index.parse::<u32>().unwrap_or(0))) {
             Some(("BYTE", index)) => Self::part(index, 8),
             Some((_, index)) => Self::part(index, 16),
-            None => Self::part(0u32, 32),
+            None => Self::low(32),
         }
     }
 }
@@ -66,7 +71,7 @@ impl Source {
     }
 
     pub fn lane_index() -> Self {
-        Self::new(Origin::LaneIndex, Type::Unsigned(32), Field::part(0u32, 32))
+        Self::new(Origin::LaneIndex, Type::Unsigned(32), Field::low(32))
     }
 
     pub fn permute_if_first(&mut self, dpp: &Dpp) {
@@ -75,40 +80,54 @@ impl Source {
         }
     }
 
+    /// Gives the number that each lane has as this operand.
     pub fn read(&self, wave: &Wave, values: &mut Lanes) {
-        let lanes = values[..wave.size].iter_mut().enumerate();
+        let lanes = &mut values[..wave.size];
         match self.origin {
             Origin::Uniform(uniform) => {
                 let mut value = [uniform.get(wave)];
                 self.interpret(&mut value, wave.mode);
-                return values[..wave.size].fill(value[0]);
+                lanes.fill(value[0]);
             }
             Origin::LaneMask(uniform) => {
                 let bits = uniform.get(wave);
-                return lanes.for_each(|(lane, value)| *value = bits >> lane & 1);
+                for (lane, value) in lanes.iter_mut().enumerate() {
+                    *value = bits >> lane & 1;
+                }
             }
-            Origin::LaneIndex => return lanes.for_each(|(lane, value)| *value = lane as u64),
-            Origin::Vectors { first, is_pair: false } => {
-                lanes.zip(&wave.vectors[first]).for_each(|((_, value), &word)| *value = word.into());
+            Origin::LaneIndex => {
+                for (lane, value) in lanes.iter_mut().enumerate() {
+                    *value = lane as u64;
+                }
             }
-            Origin::Vectors { first, is_pair: true } => {
-                lanes.for_each(|(lane, value)| *value = wave.get_vectors(first, 2, lane))
+            Origin::Vectors { first, is_pair } => {
+                if is_pair {
+                    for (lane, value) in lanes.iter_mut().enumerate() {
+                        *value = wave.get_vectors(first, 2, lane);
+                    }
+                } else {
+                    for (value, &word) in lanes.iter_mut().zip(&wave.vectors[first]) {
+                        *value = word.into();
+                    }
+                }
+                if let Some(dpp) = &self.dpp {
+                    *values = dpp.permute(values, wave.active());
+                }
+                self.interpret(&mut values[..wave.size], wave.mode);
             }
         }
-        if let Some(dpp) = &self.dpp {
-            *values = dpp.permute(values, wave.active());
-        }
-        self.interpret(&mut values[..wave.size], wave.mode);
     }
 
     /// Turns the bits of registers into the numbers that an operation sees.
     #[inline]
     fn interpret(&self, values: &mut [u64], mode: Mode) {
+        // Each modifier becomes a mask, so that the loop has no branch and can be vectorized.
         let top_bit = 1 << (self.ty.bits() - 1);
         let kept = mask(self.ty.bits()) & !if self.takes_magnitude { top_bit } else { 0 };
         let flipped = if self.negates { top_bit } else { 0 };
         let type_sign = if self.ty.is_signed() { top_bit } else { 0 };
         let Field { shift, bits } = self.field;
+        // Extends `value` from the bit `sign` on, or leaves it if that is 0.
         let extend = |value: u64, sign: u64| (value ^ sign).wrapping_sub(sign);
         for value in &mut *values {
             let field = extend(*value >> shift & mask(bits), self.field_sign);
@@ -117,13 +136,19 @@ impl Source {
 
         let Type::Float(format) = self.ty else { return };
         if mode.flushes_operands(format) {
-            values.iter_mut().for_each(|value| *value = format.flush(*value));
+            for value in values.iter_mut() {
+                *value = format.flush(*value);
+            }
         }
         // A loop of its own for the usual format is much faster.
         if format == Format::F32 {
-            values.iter_mut().for_each(|value| *value = Format::F32.decode(*value).to_bits());
+            for value in values.iter_mut() {
+                *value = Format::F32.decode(*value).to_bits();
+            }
         } else {
-            values.iter_mut().for_each(|value| *value = format.decode(*value).to_bits());
+            for value in values.iter_mut() {
+                *value = format.decode(*value).to_bits();
+            }
         }
     }
 }
@@ -131,18 +156,18 @@ impl Source {
 impl Decoder<'_> {
     /// Reads the operand `index` from its low bits, or from the half that it names.
     pub(super) fn source(&mut self, index: usize, ty: Type) -> Result<Source> {
-        self.source_in(index, ty, Field::part(0u32, ty.bits()))
+        self.source_in(index, ty, Field::low(ty.bits()))
     }
 
     /// Reads `field` of the operand `index`.
     pub(super) fn source_in(&mut self, index: usize, ty: Type, mut field: Field) -> Result<Source> {
         let operand = self.operand(index)?;
-        if let Some(is_high) = operand.half {
-            field = Field { shift: field.shift % 16 + 16 * u32::from(is_high), bits: field.bits.min(16) };
+        if let Some(half) = operand.half {
+            field = Field { shift: field.shift % 16 + half.shift(), bits: field.bits.min(16) };
         }
-        let origin = match operand.place {
+        let origin = match operand.kind {
             _ if ty == Type::Mask => Origin::LaneMask(self.uniform(index, ty)?),
-            Place::Vectors { .. } => {
+            OperandKind::Vectors { .. } => {
                 let registers = self.vectors(index, (field.shift + field.bits).div_ceil(32) as usize)?;
                 let first = registers.start + field.shift as usize / 32;
                 field.shift %= 32;
@@ -163,6 +188,6 @@ impl Decoder<'_> {
     /// VCC, for an instruction that reads it without naming it.
     pub(super) fn implicit_condition(&mut self) -> Source {
         let vcc = self.read_scalars(register::VCC, self.mask_registers());
-        Source::new(Origin::LaneMask(vcc), Type::Mask, Field::part(0u32, 1))
+        Source::new(Origin::LaneMask(vcc), Type::Mask, Field::low(1))
     }
 }
