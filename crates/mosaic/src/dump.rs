@@ -86,7 +86,8 @@ impl DumpOptions {
             .map_err(|fault| error!("cannot write {}: {fault}", path.display()))
     }
 
-    /// Writes `op` as the pass `name` has left it, if that is asked for. The passes of one run have consecutive numbers.
+    /// Writes `op` as the pass `name` has left it, if that is asked for.
+    /// The passes of one run have consecutive numbers.
     pub fn write_pass(&self, number: usize, name: &str, ir: &Ir, op: Op) -> Result<()> {
         if !self.mlir_passes {
             return Ok(());

@@ -7,8 +7,8 @@ use smalti_passes::{PassDef, PassManager, Pipeline, Verification};
 
 use crate::serde::{deserialize, is_serialized};
 
-/// The kernels of `module`, as new modules that are not serialized. It may be a kernel itself, a payload, or a program of
-/// JAX. Of a kernel that a program calls several times there is one.
+/// The kernels of `module`, as new modules that are not serialized. It may be a kernel itself, a payload, or a program
+/// of JAX. Of a kernel that a program calls several times there is one.
 pub fn kernels(ir: &mut Ir, module: impl Into<Op>) -> Result<Vec<Op>> {
     let module = module.into();
     let mut seen = hashbrown::HashSet::new();
@@ -69,6 +69,8 @@ pub fn shared_memory_bytes(ir: &Ir, module: Op) -> Option<i64> {
 #[doc(hidden)]
 pub fn run_passes(ir: &mut Ir, module: Op, passes: &[&'static PassDef]) -> Result<()> {
     let mut pipeline = Pipeline::new();
-    passes.iter().try_for_each(|pass| pipeline.add(pass, ""))?;
+    for pass in passes {
+        pipeline.add(pass, "")?;
+    }
     PassManager::new(pipeline).verifying(Verification::Never).run(ir, module).map(drop)
 }

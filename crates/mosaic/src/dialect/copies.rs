@@ -23,7 +23,8 @@ fn check_count(name: &str, count: usize, wanted: usize) -> Result<()> {
 }
 
 fn check_slice(ir: &Ir, global: Value, shared: Value, indices: &[Value], lengths: &[i64]) -> Result<()> {
-    let (rank, shared_rank) = (shape(ir, global).len(), shape(ir, shared).len());
+    let rank = shape(ir, global).len();
+    let shared_rank = shape(ir, shared).len();
     check_count("indices", indices.len(), rank)?;
     check_count("slice_lengths", lengths.len(), rank)?;
     let kept = lengths.iter().filter(|&&length| length != DROPPED).count();
@@ -66,8 +67,8 @@ pub fn verify_im2col(ir: &Ir, op: AsyncLoadIm2colOp) -> Result<()> {
         element(ir, op.source(ir)).bit_width(ir).filter(|bits| bits % 8 == 0).map_or(0, |bits| i64::from(bits / 8));
     ensure!(bytes > 0, "its elements must be numbers of whole bytes");
     let (&columns, outer) = shape(ir, op.destination(ir)).split_last().unwrap_or((&0, &[]));
-    let rows = outer.iter().try_fold(1i64, |rows, &size| rows.checked_mul(size).filter(|_| size > 0));
-    ensure!(rows.is_some_and(|rows| rows <= 1024), "its destination must have 1 to 1024 rows");
+    let rows = outer.iter().fold(1i64, |rows, &size| rows.saturating_mul(size.max(0)));
+    ensure!((1..=1024).contains(&rows), "its destination must have 1 to 1024 rows");
     ensure!((1..=256).contains(&columns), "its destination must have 1 to 256 columns, but has {columns}");
     ensure!(
         columns * bytes % 16 == 0,
@@ -76,7 +77,9 @@ pub fn verify_im2col(ir: &Ir, op: AsyncLoadIm2colOp) -> Result<()> {
     );
 
     let rank = shape(ir, op.source(ir)).len();
-    let (lower, upper, strides) = (op.window_lower_bounds(ir), op.window_upper_bounds(ir), op.window_strides(ir));
+    let lower = op.window_lower_bounds(ir);
+    let upper = op.window_upper_bounds(ir);
+    let strides = op.window_strides(ir);
     check_count("indices", op.indices(ir).len(), rank)?;
     check_count("filter_offsets", op.filter_offsets(ir).len(), rank - 2)?;
     for (name, list) in [("window_lower_bounds", lower), ("window_upper_bounds", upper), ("window_strides", strides)] {

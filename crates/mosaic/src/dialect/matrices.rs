@@ -22,7 +22,8 @@ fn check(ir: &Ir, op: Op, product: &Product) -> Result<()> {
     let [accumulator, a, b] = [0, 1, 2].map(|index| op.operands(ir)[index]);
     let is_fp8 =
         |ty: Type| product.mixes_fp8 && matches!(ty.as_float(ir), Some(FloatFormat::F8E4M3FN | FloatFormat::F8E5M2));
-    let (left, right) = (element(ir, a), element(ir, b));
+    let left = element(ir, a);
+    let right = element(ir, b);
     ensure!(
         left == right || is_fp8(left) && is_fp8(right),
         "'a' holds {}, but 'b' {}",
@@ -51,7 +52,8 @@ pub fn verify_wgmma(ir: &Ir, op: Op) -> Result<()> {
 
 pub fn verify_mma(ir: &Ir, op: Op) -> Result<()> {
     let [sums, inputs] = [0, 1].map(|index| element(ir, op.operands(ir)[index]));
-    let (sums_text, inputs_text) = (sums.display(ir), inputs.display(ir));
+    let sums_text = sums.display(ir);
+    let inputs_text = inputs.display(ir);
     ensure!(
         sums.as_float(ir).is_some() == inputs.as_float(ir).is_some(),
         "cannot add up products of {inputs_text} in {sums_text}"
@@ -66,6 +68,7 @@ pub fn verify_tcgen05(ir: &Ir, op: TcGen05MMAOp) -> Result<()> {
         metadata.is_none_or(|metadata| shape(ir, metadata) == shape(ir, op.a(ir))),
         "'a_sparse_metadata' must have the shape of 'a'"
     );
-    let (sparsity, blocks) = (1 + i64::from(metadata.is_some()), 1 + i64::from(op.collective(ir)));
+    let sparsity = 1 + i64::from(metadata.is_some());
+    let blocks = 1 + i64::from(op.collective(ir));
     check(ir, *op, &Product { row_multiple: 32, sparsity, blocks, ..PLAIN })
 }

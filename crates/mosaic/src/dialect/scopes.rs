@@ -74,7 +74,8 @@ pub fn verify_return(ir: &Ir, op: Op) -> Result<()> {
 }
 
 pub fn verify_run_scoped(ir: &Ir, op: RunScopedOp) -> Result<()> {
-    let (attrs, buffers) = (op.buffer_attrs(ir), op.region(ir).arguments(ir));
+    let attrs = op.buffer_attrs(ir);
+    let buffers = op.region(ir).arguments(ir);
     ensure!(
         attrs.len() == buffers.len(),
         "has {} buffers, but {} entries in 'buffer_attrs'",

@@ -15,7 +15,8 @@ pub fn is_a_multiple_of_4(cx: &Context, attr: Attr) -> bool {
 }
 
 pub fn verify_alloc(ir: &Ir, op: TmemAllocOp) -> Result<()> {
-    let (packing, columns) = (op.packing(ir), shape(ir, op.result(ir))[1]);
+    let packing = op.packing(ir);
+    let columns = shape(ir, op.result(ir))[1];
     let fills_cell =
         element(ir, op.result(ir)).bit_width(ir).is_some_and(|bits| i64::from(bits) * packing == CELL_BITS);
     ensure!(

@@ -30,7 +30,8 @@ pub fn verify_store(ir: &Ir, op: VectorStoreOp) -> Result<()> {
 pub fn verify_multimem_load(ir: &Ir, op: MultimemLoadReduceOp) -> Result<()> {
     use MultimemLoadReductionType::{Add, Max, Min};
     ensure!(space(ir, op.source(ir).ty(ir)).is_none(), "its source must be in global memory");
-    let (element, reduction) = (element(ir, op.source(ir)), op.reduction_type(ir));
+    let element = element(ir, op.source(ir));
+    let reduction = op.reduction_type(ir);
     let is_supported = match element.kind(ir) {
         TypeKind::Integer { width: 32 | 64, .. } => !matches!(reduction, Min | Max),
         TypeKind::Float(FloatFormat::F32) => reduction == Add,
@@ -44,8 +45,9 @@ pub fn verify_multimem_load(ir: &Ir, op: MultimemLoadReduceOp) -> Result<()> {
 }
 
 pub fn verify_broadcast(ir: &Ir, op: BroadcastInDimOp) -> Result<()> {
-    let (source, result, dimensions) =
-        (shape(ir, op.operand(ir)), shape(ir, op.result(ir)), op.broadcast_dimensions(ir));
+    let source = shape(ir, op.operand(ir));
+    let result = shape(ir, op.result(ir));
+    let dimensions = op.broadcast_dimensions(ir);
     ensure!(
         dimensions.len() == source.len(),
         "'broadcast_dimensions' must have an entry for each of the operand's {} dimensions",

@@ -13,7 +13,7 @@ use super::search::{self, Failure, Obstacle, Scope};
 use crate::layout::TiledLayout;
 
 /// For how many uses of vectors a cast is tried.
-const MOST_CAST_PLACES: usize = 6;
+const MAX_CAST_PLACES: usize = 6;
 
 /// Ops that have no solution by themselves.
 pub struct Conflict<'a> {
@@ -23,7 +23,7 @@ pub struct Conflict<'a> {
     pub obstacle: Obstacle,
 }
 
-/// The constraints that `start` reaches, the nearest first, by their indices.
+/// The indices of the constraints that `start` reaches, breadth first.
 fn around(problem: &Problem, start: [Var; 2]) -> Vec<usize> {
     let mut watchers = vec![Vec::new(); problem.variables.len()];
     for (index, constraint) in problem.constraints.iter().enumerate() {
@@ -71,6 +71,8 @@ impl<'a> Shrinker<'a> {
     }
 
     /// Those of `candidates` that `kept` needs in order to have no solution. All of them together are enough.
+    ///
+    /// Without `may_suffice`, `kept` alone is known to have a solution, which saves a search.
     fn needed(&self, kept: &[Op], candidates: &[Op], may_suffice: bool) -> Vec<Op> {
         if may_suffice && self.conflict_of(kept).is_some() {
             return Vec::new();
@@ -79,6 +81,7 @@ impl<'a> Shrinker<'a> {
             return candidates.to_vec();
         }
         let (near, far) = candidates.split_at(candidates.len() / 2);
+        // First take all near ops for granted, and find the far ones that are still needed. Then do the reverse.
         let of_far = self.needed(&[kept, near].concat(), far, true);
         let of_near = self.needed(&[kept, &of_far].concat(), near, !of_far.is_empty());
         [of_near, of_far].concat()
@@ -92,19 +95,17 @@ pub fn shrink(problem: &Problem, failure: Failure) -> Conflict<'_> {
     };
     let mut shrinker = Shrinker { problem, by_op: HashMap::new(), scope: Scope::Propagation };
     let mut ops = Vec::new();
+    // The layouts that some op names.
     let mut stated = Vec::new();
     for index in around(problem, start) {
         let Constraint { op, ref relation } = problem.constraints[index];
-        shrinker
-            .by_op
-            .entry(op)
-            .or_insert_with(|| {
-                ops.push(op);
-                Vec::new()
-            })
-            .push(index);
+        if !shrinker.by_op.contains_key(&op) {
+            ops.push(op);
+        }
+        shrinker.by_op.entry(op).or_default().push(index);
         if let Relation::OneOf(_, layouts) = relation {
-            stated.extend(layouts.iter().filter(|layout| !stated.contains(*layout)).cloned().collect::<Vec<_>>());
+            let new: Vec<Layout> = layouts.iter().filter(|layout| !stated.contains(*layout)).cloned().collect();
+            stated.extend(new);
         }
     }
     if !failure.is_immediate {
@@ -132,7 +133,7 @@ pub fn saving_cast(problem: &Problem, conflict: &Conflict<'_>) -> Option<(Op, La
         .filter(|(_, it)| matches!(it.relation, Relation::Flow { .. }) && is_near(it))
         .collect();
     flows.sort_by_key(|(_, flow)| !conflict.constraints.iter().any(|it| it.op == flow.op));
-    for (index, &Constraint { op, ref relation }) in flows.into_iter().take(MOST_CAST_PLACES) {
+    for (index, &Constraint { op, ref relation }) in flows.into_iter().take(MAX_CAST_PLACES) {
         let [from, to] = relation.vars();
         let array = problem.array(to);
         debug_assert_eq!(array.space, Space::Registers);
@@ -144,7 +145,8 @@ pub fn saving_cast(problem: &Problem, conflict: &Conflict<'_>) -> Option<(Op, La
         for layout in layouts.map(Layout::tiled).filter(|layout| layout.check_fits(array).is_ok()) {
             let cast = [Relation::OneOf(to, vec![layout.clone()]), Relation::Cast { from, to }]
                 .map(|relation| Constraint { relation, op });
-            let (before, after) = (&problem.constraints[..index], &problem.constraints[index + 1..]);
+            let before = &problem.constraints[..index];
+            let after = &problem.constraints[index + 1..];
             let changed: Vec<&Constraint> = cast.iter().chain(before).chain(after).collect();
             if let Ok(solution) = search::solve(problem, &changed, &Scope::Everything) {
                 debug_assert!(can_cast(solution.layout(from), &layout, array.bits));

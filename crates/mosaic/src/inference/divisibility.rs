@@ -38,6 +38,7 @@ impl Multiple {
             Mixed::Static(offset) => return Self { value: gcd(length, offset), length, offset: Some(offset) },
             Mixed::Dynamic(value) => value,
         };
+        // The analysis only answers yes or no, so the prime factors of `length` are tried one by one.
         let mut proven = 1;
         let mut rest = length;
         let mut prime = 2;
@@ -73,15 +74,15 @@ fn is_multiple(ir: &Ir, value: Value, divisor: i64, depth: u32) -> bool {
     if let Some(assumption) = op.cast::<AssumeMultipleOp>(ir) {
         return assumption.multiple(ir) % divisor == 0 || operand(0);
     }
-    let is_bits = divisor.count_ones() == 1;
+    let is_power_of_two = divisor.count_ones() == 1;
     match Arith::of(ir, op) {
         Some(Arith::Constant) => {
             constant_value(ir, value).and_then(|it| it.as_int(ir)).is_some_and(|it| it % divisor == 0)
         }
         Some(Arith::IndexCast) => operand(0),
-        Some(Arith::Trunci) => is_bits && operand(0),
+        Some(Arith::Trunci) => is_power_of_two && operand(0),
         Some(Arith::Muli) => operand(0) || operand(1),
-        Some(Arith::Andi) => is_bits && (operand(0) || operand(1)),
+        Some(Arith::Andi) => is_power_of_two && (operand(0) || operand(1)),
         Some(Arith::Addi | Arith::Subi | Arith::Remui | Arith::Remsi) => operand(0) && operand(1),
         Some(Arith::Maxsi | Arith::Maxui | Arith::Minsi | Arith::Minui) => operand(0) && operand(1),
         Some(Arith::Select) => operand(1) && operand(2),

@@ -15,7 +15,7 @@ use crate::{
 
 pub const THREADS: i64 = WARPS * LANES;
 /// A block has 65,536 registers and under 256 KiB of shared memory, so no kernel that runs comes near this.
-const MOST_ELEMENTS: i64 = 1 << 26;
+const MAX_ELEMENTS: i64 = 1 << 26;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Space {
@@ -63,7 +63,7 @@ impl Array {
             ty.display(cx)
         );
         let count = shape.iter().fold(1i64, |count, &size| count.saturating_mul(size));
-        ensure!(count <= MOST_ELEMENTS, "{} has more than {MOST_ELEMENTS} elements", ty.display(cx));
+        ensure!(count <= MAX_ELEMENTS, "{} has more than {MAX_ELEMENTS} elements", ty.display(cx));
         let element = ty.element(cx);
         let bits = match element {
             _ if element.as_float(cx) == Some(FloatFormat::TF32) => 32,
@@ -91,9 +91,14 @@ impl Array {
 
     /// The layout that deals it out to the threads in vectors of up to 8 bytes, if its size allows.
     pub fn strided(&self) -> Option<RegisterLayout> {
-        let per_thread = (self.elements() % THREADS == 0).then(|| self.elements() / THREADS)?;
-        let mut lengths = std::iter::successors(Some(per_thread.min(64 / self.bits)), |length| Some(length / 2));
-        let length = lengths.find(|&length| length == 0 || per_thread % length == 0)?;
+        if self.elements() % THREADS != 0 {
+            return None;
+        }
+        let per_thread = self.elements() / THREADS;
+        let mut length = per_thread.min(64 / self.bits);
+        while length > 0 && per_thread % length != 0 {
+            length /= 2;
+        }
         (length > 0 && length * self.bits % 8 == 0).then(|| RegisterLayout::Strided(self.shape.clone(), length))
     }
 
@@ -214,7 +219,10 @@ impl Layout {
             (Self::Tensor(_), Space::Tensor) | (Self::Shared(_), Space::Shared) => true,
             _ => false,
         };
-        let untiled = array.shape.len().checked_sub(self.tile().len()).filter(|_| is_for_it).ok_or(Misfit::Rank)?;
+        if !is_for_it {
+            return Err(Misfit::Rank);
+        }
+        let untiled = array.shape.len().checked_sub(self.tile().len()).ok_or(Misfit::Rank)?;
         for (dim, &tile) in (untiled..).zip(self.tile()) {
             if array.shape[dim] % tile != 0 {
                 return Err(Misfit::Size { dim, tile });

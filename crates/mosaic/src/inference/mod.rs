@@ -37,16 +37,18 @@ pub static INFER_LAYOUTS: PassDef = PassDef::new(
 )
 .on("builtin.module");
 
-/// Gives each op of the kernel `module` the attributes `in_layouts`, `out_transforms` and so on, as JAX's lowering takes them.
+/// Gives each op of the kernel `module` the attributes `in_layouts`, `out_transforms` and so on, as JAX's lowering
+/// takes them.
 ///
-/// If there is no solution, the error is at an op that cannot be satisfied. Its notes have the other ops of the conflict,
-/// and what would resolve it. The module then stays as it is.
+/// If there is no solution, the error is at an op that cannot be satisfied. Its notes have the other ops of the
+/// conflict, and what would resolve it. The module then stays as it is.
 pub fn infer_layouts(ir: &mut Ir, module: impl Into<Op>) -> Result<()> {
     let (problem, solution) = solve(ir, module.into())?;
     attributes::write(ir, &problem, &solution)
 }
 
-/// The layouts that JAX would choose for each line of the kernel `module`, and what they cost. The module stays as it is.
+/// The layouts that JAX would choose for each line of the kernel `module`, and what they cost.
+/// The module stays as it is.
 pub fn layout_report(ir: &mut Ir, module: impl Into<Op>) -> Result<LayoutReport> {
     let module = module.into();
     ir.verify(module)?;

@@ -1,7 +1,7 @@
 //! How many registers of a thread hold vectors at once.
 //!
-//! Ops are numbered in the order of the text. A vector lives from its definition to its last use, and to the end of a loop
-//! that uses it without defining it.
+//! Ops are numbered in the order of the text. A vector lives from its definition to its last use, and to the end of a
+//! loop that uses it without defining it.
 
 use hashbrown::HashMap;
 use smalti_ir::interfaces::Loop;
@@ -41,7 +41,7 @@ pub fn peak(ir: &Ir, module: Op, problem: &Problem, solution: &Solution) -> (i64
     // At each number, by how much the count changes once that op has begun.
     let mut changes = vec![0; ops.len() + 1];
     for (&value, &var) in &problem.of_values {
-        let (birth, home) = match value.definition(ir) {
+        let (defined_at, defined_in) = match value.definition(ir) {
             Definition::Result(op, _) => (ends[&op] - 1, op.parent_op(ir)),
             Definition::Argument(block, _) => {
                 (block.ops(ir).next().map_or(0, |first| starts[&first] - 1), block.parent_op(ir))
@@ -50,13 +50,13 @@ pub fn peak(ir: &Ir, module: Op, problem: &Problem, solution: &Solution) -> (i64
         let last_need = |user: Op| {
             let loops = user
                 .ancestors(ir)
-                .take_while(|&outer| Some(outer) != home)
+                .take_while(|&outer| Some(outer) != defined_in)
                 .filter(|outer| outer.interface::<Loop>(ir).is_some());
             loops.last().map_or(starts[&user], |outermost| ends[&outermost] - 1)
         };
         let count = registers_of(problem.array(var), solution.layout(var));
-        changes[birth] += count;
-        changes[value.users(ir).map(last_need).fold(birth, usize::max)] -= count;
+        changes[defined_at] += count;
+        changes[value.users(ir).map(last_need).fold(defined_at, usize::max)] -= count;
     }
     let mut in_use = 0;
     let mut peak = (0, module);

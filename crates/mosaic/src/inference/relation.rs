@@ -194,7 +194,8 @@ impl Reduction {
             }
             RegisterLayout::Tiled(_) => return None,
             RegisterLayout::Strided(_, length) => {
-                // Each thread must meet the same elements of `small` again and again, so only leading dimensions can repeat.
+                // Each thread must meet the same elements of `small` again and again, so only leading dimensions can
+                // repeat.
                 let last = self.kept.iter().chain(&self.dropped).max()?;
                 let inner: i64 = shape[last + 1..].iter().product();
                 let drops_first = self.dropped.iter().copied().eq(0..self.dropped.len());

@@ -105,9 +105,12 @@ pub fn of(ir: &Ir, module: Op, problem: &Problem, solution: &Solution) -> Layout
     for &op in &problem.ops {
         // A view has the transforms of its buffer.
         let is_view = op.name(ir).starts_with("memref.") || OpKind::of(ir, op) == Some(OpKind::GetClusterRef);
-        let results = op.results(ir).iter().filter_map(|value| problem.of_values.get(value)).filter(|_| !is_view);
-        let stored =
-            problem.of_operands.get(&Use { op, index: 0 }).filter(|_| OpKind::of(ir, op) == Some(OpKind::VectorStore));
+        if is_view {
+            continue;
+        }
+        let results = op.results(ir).iter().filter_map(|value| problem.of_values.get(value));
+        let is_store = OpKind::of(ir, op) == Some(OpKind::VectorStore);
+        let stored = if is_store { problem.of_operands.get(&Use { op, index: 0 }) } else { None };
         for &var in results.chain(stored) {
             let array = problem.array(var);
             let space = match array.space {
@@ -145,12 +148,11 @@ pub fn of(ir: &Ir, module: Op, problem: &Problem, solution: &Solution) -> Layout
     }
 
     let (registers_per_thread, fullest) = pressure::peak(ir, module, problem, solution);
+    let peak_place = if fullest == module { None } else { place(ir, fullest) };
     LayoutReport {
         name: symbols::name(ir, module).map_or("", |name| name.as_str(ir)).to_owned(),
         registers_per_thread,
-        registers_peak_at: place(ir, fullest)
-            .filter(|_| fullest != module)
-            .map(|at| format!("{}:{}", at.file, at.line)),
+        registers_peak_at: peak_place.map(|at| format!("{}:{}", at.file, at.line)),
         shared_memory_bytes: crate::shared_memory_bytes(ir, module),
         lines: lines.by_place.into_values().collect(),
     }

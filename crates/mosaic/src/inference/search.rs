@@ -2,8 +2,11 @@
 //!
 //! *Propagation* gives a variable a layout where a relation leaves no choice, until nothing more follows. The variables
 //! that are left fall into *components* which share no constraint, and each is solved by itself: a *guess* is made and
-//! propagated, and what remains splits again. A guess that leads nowhere is taken back and *refuted*, which bans it from
-//! all other attempts at that component. So no set of guesses is tried in two orders.
+//! propagated, and what remains splits again. A guess that leads nowhere is taken back and *refuted*, which bans it
+//! from all other attempts at that component. So no set of guesses is tried in two orders.
+//!
+//! Take a load whose result is stored again, with nothing else to go by. Propagation finds nothing. The first guess is
+//! the default layout for the loaded vector, which then flows to the store and leaves only the buffers to be guessed.
 //!
 //! Invariant: between guesses, every relation whose variables all have layouts holds.
 
@@ -19,7 +22,7 @@ use super::suggestions;
 use crate::layout::gcd;
 
 /// The kernels of JAX's tests need at most a few hundred.
-pub const MOST_GUESSES: usize = 100_000;
+pub const MAX_GUESSES: usize = 100_000;
 
 /// The layout of each variable that is in the scope.
 pub struct Solution(Vec<Option<Layout>>);
@@ -75,8 +78,10 @@ pub struct Failure {
 
 pub fn solve(problem: &Problem, constraints: &[&Constraint], scope: &Scope) -> Result<Solution, Failure> {
     let mut search = Search::new(problem, constraints);
-    if let Err(obstacle) = search.propagate((0..constraints.len()).collect()) {
-        return Err(Failure { obstacle: obstacle.expect("nothing is refuted yet"), is_immediate: true });
+    match search.propagate((0..constraints.len()).collect()) {
+        Ok(()) => {}
+        Err(DeadEnd::Obstacle(obstacle)) => return Err(Failure { obstacle, is_immediate: true }),
+        Err(DeadEnd::Refuted) => unreachable!("nothing is refuted before the first guess"),
     }
     let all = (0..problem.variables.len()).map(Var);
     let vars: Vec<Var> = match scope {
@@ -90,6 +95,19 @@ pub fn solve(problem: &Problem, constraints: &[&Constraint], scope: &Scope) -> R
     match search.solve(&vars) {
         Ok(()) => Ok(Solution(search.layouts)),
         Err(obstacle) => Err(Failure { obstacle, is_immediate: false }),
+    }
+}
+
+/// Why an assignment leads nowhere.
+enum DeadEnd {
+    /// An earlier attempt has shown that already.
+    Refuted,
+    Obstacle(Box<Obstacle>),
+}
+
+impl From<Obstacle> for DeadEnd {
+    fn from(obstacle: Obstacle) -> Self {
+        Self::Obstacle(Box::new(obstacle))
     }
 }
 
@@ -111,7 +129,7 @@ impl<'a> Search<'a> {
     fn new(problem: &'a Problem, constraints: &'a [&'a Constraint]) -> Self {
         let count = problem.variables.len();
         let mut watchers = vec![Vec::new(); count];
-        let mut dense = Vec::new();
+        let mut not_splat = Vec::new();
         for (index, constraint) in constraints.iter().enumerate() {
             let [first, second] = constraint.relation.vars();
             watchers[first.0].push(index);
@@ -119,14 +137,14 @@ impl<'a> Search<'a> {
                 watchers[second.0].push(index);
             }
             if let Relation::NotSplat(var) = constraint.relation {
-                dense.push(var);
+                not_splat.push(var);
             }
         }
         // What is no splat does not become one on its way.
         let mut may_be_splat = vec![true; count];
-        while let Some(var) = dense.pop() {
+        while let Some(var) = not_splat.pop() {
             if std::mem::replace(&mut may_be_splat[var.0], false) {
-                dense.extend(watchers[var.0].iter().filter_map(|&index| match constraints[index].relation {
+                not_splat.extend(watchers[var.0].iter().filter_map(|&index| match constraints[index].relation {
                     Relation::Flow { from, to } if from == var => Some(to),
                     _ => None,
                 }));
@@ -149,14 +167,20 @@ impl<'a> Search<'a> {
         self.constraints[index].relation.vars().map(|var| self.layouts[var.0].as_ref())
     }
 
-    /// Gives the constraints that may now say more. The error is `None` if this layout is refuted.
-    fn assign(&mut self, var: Var, layout: Layout) -> Result<&[usize], Option<Box<Obstacle>>> {
+    fn verdict(&self, index: usize) -> Verdict {
+        let relation = &self.constraints[index].relation;
+        let [first, _] = relation.vars();
+        relation.judge(self.problem, self.known(index), self.may_be_splat[first.0])
+    }
+
+    /// Gives `var` its layout, and returns the constraints that may now say more.
+    fn assign(&mut self, var: Var, layout: Layout) -> Result<&[usize], DeadEnd> {
         debug_assert!(self.layouts[var.0].is_none());
         if let Err(misfit) = layout.check_fits(self.problem.array(var)) {
-            return Err(Some(Obstacle::Misfit { var, layout, misfit }.into()));
+            return Err(Obstacle::Misfit { var, layout, misfit }.into());
         }
         if self.refuted.get(&var).is_some_and(|refuted| refuted.contains(&layout)) {
-            return Err(None);
+            return Err(DeadEnd::Refuted);
         }
         self.layouts[var.0] = Some(layout);
         self.trail.push(var);
@@ -164,20 +188,18 @@ impl<'a> Search<'a> {
     }
 
     /// Judges the `pending` constraints, and all that their consequences touch.
-    fn propagate(&mut self, mut pending: VecDeque<usize>) -> Result<(), Option<Box<Obstacle>>> {
+    fn propagate(&mut self, mut pending: VecDeque<usize>) -> Result<(), DeadEnd> {
         while let Some(index) = pending.pop_front() {
-            let relation = &self.constraints[index].relation;
-            let known = self.known(index);
-            match relation.judge(self.problem, known, self.may_be_splat[relation.vars()[0].0]) {
+            match self.verdict(index) {
                 Verdict::Open => {}
                 Verdict::Broken => {
-                    return Err(Some(Obstacle::Broken { index, layouts: known.map(|it| it.cloned()) }.into()));
+                    return Err(Obstacle::Broken { index, layouts: self.known(index).map(|it| it.cloned()) }.into());
                 }
                 Verdict::Needs(var, layout) => match &self.layouts[var.0] {
                     None => pending.extend(self.assign(var, layout)?),
                     Some(other) if *other == layout => {}
                     Some(other) => {
-                        return Err(Some(Obstacle::Clash { index, var, layout, other: other.clone() }.into()));
+                        return Err(Obstacle::Clash { index, var, layout, other: other.clone() }.into());
                     }
                 },
             }
@@ -219,34 +241,40 @@ impl<'a> Search<'a> {
         let mut is_solved = false;
         for (var, layout) in self.guesses_for(vars) {
             let before = self.trail.len();
-            let Err(obstacle) = self.guess(var, layout.clone(), vars) else {
-                is_solved = true;
-                break;
-            };
-            if let Some(Obstacle::TooManyGuesses) = obstacle.as_deref() {
-                return Err(Obstacle::TooManyGuesses.into());
+            match self.guess(var, layout.clone(), vars) {
+                Ok(()) => {
+                    is_solved = true;
+                    break;
+                }
+                Err(DeadEnd::Obstacle(obstacle)) if matches!(*obstacle, Obstacle::TooManyGuesses) => {
+                    return Err(obstacle);
+                }
+                // The first guess is the best, so what it met is what the user should hear of.
+                Err(DeadEnd::Obstacle(obstacle)) => _ = first_obstacle.get_or_insert(obstacle),
+                Err(DeadEnd::Refuted) => {}
             }
             for var in self.trail.drain(before..) {
                 self.layouts[var.0] = None;
             }
-            first_obstacle = first_obstacle.or(obstacle);
             self.refuted.entry(var).or_default().push(layout);
             refuted.push(var);
         }
+        // The refutations rest on the guesses that led here, so they must not outlive this component.
         for var in refuted {
             self.refuted.entry(var).or_default().pop();
         }
         if is_solved { Ok(()) } else { Err(first_obstacle.unwrap_or_else(|| Obstacle::NoLayout(vars[0]).into())) }
     }
 
-    fn guess(&mut self, var: Var, layout: Layout, component: &[Var]) -> Result<(), Option<Box<Obstacle>>> {
+    fn guess(&mut self, var: Var, layout: Layout, component: &[Var]) -> Result<(), DeadEnd> {
         let touched = self.assign(var, layout)?.iter().copied().collect();
         self.guesses += 1;
-        if self.guesses > MOST_GUESSES {
-            return Err(Some(Obstacle::TooManyGuesses.into()));
+        if self.guesses > MAX_GUESSES {
+            return Err(Obstacle::TooManyGuesses.into());
         }
         self.propagate(touched)?;
-        self.solve(component).map_err(Some)
+        debug_assert!(self.watchers[var.0].iter().all(|&index| !matches!(self.verdict(index), Verdict::Broken)));
+        self.solve(component).map_err(DeadEnd::Obstacle)
     }
 
     /// The guesses for a component, best first: what a neighbour has, what else a relation suggests, and the defaults.

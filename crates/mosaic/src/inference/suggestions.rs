@@ -5,8 +5,8 @@ use super::problem::{Problem, Var};
 use super::relation::{Reduction, Relation, has_tensor_transfer};
 use crate::layout::{RegisterLayout, TiledLayout, gcd};
 
-/// What `relation` suggests for the one of its variables that is not `known`, best first. `divisors` tells what the sizes
-/// of a tile of a buffer must divide, from its last dimension on.
+/// What `relation` suggests for the one of its variables that is not `known`, best first. `divisors` tells what the
+/// sizes of a tile of a buffer must divide, from its last dimension on.
 pub fn of(
     problem: &Problem,
     relation: &Relation,

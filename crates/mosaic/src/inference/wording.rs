@@ -9,7 +9,7 @@ use super::divisibility::Multiple;
 use super::layouts::{Array, Layout, Misfit, Space, THREADS};
 use super::problem::{Constraint, Problem, Var};
 use super::relation::{Relation, SharedTransfer};
-use super::search::{Failure, MOST_GUESSES, Obstacle};
+use super::search::{Failure, MAX_GUESSES, Obstacle};
 use super::suggestions;
 use crate::layout::tiling::shape_text;
 
@@ -41,7 +41,7 @@ pub fn explain(ir: &Ir, module: Op, problem: &Problem, failure: Failure) -> Erro
     if let Obstacle::TooManyGuesses = *failure.obstacle {
         return module.error(
             ir,
-            format!("no layouts were found in {MOST_GUESSES} guesses: add layout casts to narrow the search"),
+            format!("no layouts were found in {MAX_GUESSES} guesses: add layout casts to narrow the search"),
         );
     }
     let conflict = conflict::shrink(problem, failure);

@@ -61,8 +61,8 @@ impl BankUse {
     }
 }
 
-/// Counts the conflicts of the transfer that JAX makes by default. Where it finds none, each thread moves its registers one
-/// after the other, each with the widest instruction that its elements' places allow.
+/// Counts the conflicts of the transfer that JAX makes by default. Where it finds none, each thread moves its registers
+/// one after the other, each with the widest instruction that its elements' places allow.
 ///
 /// A warp is served in groups of lanes that together ask for 128 bytes.
 pub fn bank_use(registers: &RegisterMap, shared: &SharedMap) -> Result<BankUse> {
@@ -82,11 +82,15 @@ fn optimized(registers: &RegisterMap, shared: &SharedMap) -> Option<BankUse> {
 fn register_by_register(registers: &RegisterMap, shared: &SharedMap) -> BankUse {
     let bits = shared.element_bits;
     let length = registers.vector_length();
+    // The bytes at which the elements of each register lie, by warp, lane and register.
     let mut vectors: BTreeMap<(i64, i64, i64), Vec<i64>> = BTreeMap::new();
     for (holder, byte) in registers.holders().zip(shared.byte_offsets()) {
-        vectors.entry((holder.warp, holder.lane, holder.register)).or_insert_with(|| vec![0; length as usize])
-            [holder.vector_index as usize] = byte;
+        let key = (holder.warp, holder.lane, holder.register);
+        let vector = vectors.entry(key).or_insert_with(|| vec![0; length as usize]);
+        vector[holder.vector_index as usize] = byte;
     }
+
+    // The most elements that every thread can move with one aligned access.
     let is_one_access = |bytes: &[i64]| {
         let width = (bytes.len() as i64 * bits / 8).max(1);
         bytes[0] % width == 0 && (0..).zip(bytes).all(|(index, &byte)| byte == bytes[0] + index * bits / 8)
@@ -99,20 +103,18 @@ fn register_by_register(registers: &RegisterMap, shared: &SharedMap) -> BankUse 
         .find(fits)
         .unwrap_or(1);
     let bytes_per_access = (count * bits / 8).max(1);
-    let (words_per_lane, replicas) = ((bytes_per_access / WORD).max(1), registers.replica_offsets());
+    let words_per_lane = (bytes_per_access / WORD).max(1);
+    let replicas = registers.replica_offsets();
 
     // The words that each cycle asks for: by warp, register, part of the register, and group of lanes.
     let mut cycles: BTreeMap<[i64; 4], BTreeSet<i64>> = BTreeMap::new();
     for (&(warp, lane, register), bytes) in &vectors {
-        for ((part, first), (more_warps, more_lanes)) in (0..)
-            .zip(bytes.iter().step_by(count as usize))
-            .flat_map(|access| replicas.iter().map(move |&replica| (access, replica)))
-        {
-            let group = (lane + more_lanes) * words_per_lane / BANKS;
-            cycles
-                .entry([warp + more_warps, register, part, group])
-                .or_default()
-                .extend((first / WORD..).take(words_per_lane as usize));
+        for (part, first) in (0..).zip(bytes.iter().step_by(count as usize)) {
+            for &(more_warps, more_lanes) in &replicas {
+                let group = (lane + more_lanes) * words_per_lane / BANKS;
+                let words = (first / WORD..).take(words_per_lane as usize);
+                cycles.entry([warp + more_warps, register, part, group]).or_default().extend(words);
+            }
         }
     }
     let mut total = BankUse { bytes_per_access, ..BankUse::default() };

@@ -1,8 +1,8 @@
 //! A tiled layout as digits of the indices of an array, and the layout that is left when dimensions are reduced.
 //!
-//! Tiling writes each index in a mixed radix. Under the tiles 64x8 and 16x8, a row has three digits: which tile of 64, which
-//! of its four tiles of 16, and which row in that. Each dimension of the tiled shape is one such digit, and the layout
-//! gives some of them to warps, some to lanes and one to the vector in a register.
+//! Tiling writes each index in a mixed radix. Under the tiles 64x8 and 16x8, a row has three digits: which tile of 64,
+//! which of its four tiles of 16, and which row in that. Each dimension of the tiled shape is one such digit, and the
+//! layout gives some of them to warps, some to lanes and one to the vector in a register.
 
 use super::registers::from_end;
 use super::{ThreadDim, TiledLayout};
@@ -53,8 +53,8 @@ impl TiledLayout {
         self.digit(self.vector_dim).size
     }
 
-    /// The layout of what is left when the dimensions `axes` of an array of this `rank` are summed away. The threads that
-    /// differed along them then hold copies.
+    /// The layout of what is left when the dimensions `axes` of an array of this `rank` are summed away. The threads
+    /// that differed along them then hold copies.
     pub fn reduce(&self, rank: usize, axes: &[usize]) -> Self {
         let is_gone = |axis: usize| axes.iter().any(|&dim| dim + axis + 1 == rank);
         let kept = |tile: &Vec<i64>| -> Vec<i64> {
@@ -70,8 +70,8 @@ impl TiledLayout {
         })
     }
 
-    /// The one way in which JAX writes this layout: no tile repeats the one before or starts with a 1, and no digit of a
-    /// thread has the size 1.
+    /// The one way in which JAX writes this layout: no tile repeats the one before or starts with a 1, and no digit of
+    /// a thread has the size 1.
     pub fn canonical(&self) -> Self {
         self.on_tiles(self.tiling.clone(), Some)
     }
@@ -109,5 +109,33 @@ impl TiledLayout {
         let [warp_dims, lane_dims] =
             [&self.warp_dims, &self.lane_dims].map(|dims| dims.iter().filter_map(thread_dim).collect());
         Self { tiling, warp_dims, lane_dims, vector_dim }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_row_has_a_digit_for_each_tile_that_cuts_it() {
+        let rows = digits_of(&[128, 8], &[vec![64, 8], vec![16, 8]]).into_iter().filter(|digit| digit.axis == 1);
+        let weights_and_sizes: Vec<_> = rows.map(|digit| (digit.weight, digit.size)).collect();
+        assert_eq!(weights_and_sizes, [(64, 2), (16, 4), (1, 16)]);
+    }
+
+    #[test]
+    fn after_a_reduction_a_row_is_with_the_threads_that_held_it() {
+        use crate::layout::RegisterLayout::Tiled;
+        let whole = Tiled(TiledLayout::wgmma()).on(&[64, 8]).unwrap();
+        let reduced = Tiled(TiledLayout::wgmma().reduce(2, &[1])).on(&[64]).unwrap();
+        for row in 0..64 {
+            let first = reduced.holder(&[row]).unwrap();
+            let offsets = reduced.replica_offsets().into_iter();
+            let after: Vec<_> = offsets.map(|(warp, lane)| (first.warp + warp, first.lane + lane)).collect();
+            let holders = (0..8).map(|column| whole.holder(&[row, column]).unwrap());
+            let mut before: Vec<_> = holders.map(|holder| (holder.warp, holder.lane)).collect();
+            before.dedup();
+            assert_eq!(after, before, "row {row}");
+        }
     }
 }

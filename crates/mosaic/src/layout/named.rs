@@ -212,7 +212,8 @@ impl fmt::Display for TiledLayout {
             dims.iter().map(text).collect::<Vec<_>>().join(", ")
         };
         let tiles: Vec<String> = self.tiling.iter().map(|tile| shape_text(tile)).collect();
-        let (warps, lanes) = (dims(&self.warp_dims), dims(&self.lane_dims));
+        let warps = dims(&self.warp_dims);
+        let lanes = dims(&self.lane_dims);
         write!(f, "TILED({}; warps {warps}; lanes {lanes}; vector {})", tiles.join(", "), self.vector_dim)
     }
 }

@@ -114,6 +114,7 @@ impl TiledLayout {
     }
 }
 
+/// The position among `dims` of a negative `index`.
 pub(super) fn from_end<T>(dims: &[T], index: i64) -> usize {
     (dims.len() as i64 + index) as usize
 }
@@ -139,14 +140,16 @@ impl RegisterLayout {
         } else {
             bail!("{} is no layout of registers", attr.brief(cx));
         };
-        layout.validate().map(|()| layout)
+        layout.validate()?;
+        Ok(layout)
     }
 
     fn validate(&self) -> Result<()> {
         match *self {
             Self::Splat(ref shape) => element_count(shape).map(drop),
             Self::Strided(ref shape, size) => {
-                let (count, round) = (element_count(shape)?, size.saturating_mul(WARPS * LANES));
+                let count = element_count(shape)?;
+                let round = size.saturating_mul(WARPS * LANES);
                 ensure!(size > 0, "the vector size must be at least 1");
                 ensure!(
                     count % round == 0,
@@ -256,7 +259,8 @@ impl RegisterMap {
 
     /// Where the element at `index` lies.
     pub fn holder(&self, index: &[i64]) -> Result<Holder> {
-        let (parts, sizes) = (self.tiling.apply(index)?, &self.tiling.tiled_shape);
+        let parts = self.tiling.apply(index)?;
+        let sizes = &self.tiling.tiled_shape;
         Ok(match &self.layout {
             RegisterLayout::Splat(_) => Holder::default(),
             RegisterLayout::Strided(_, size) => {

@@ -10,6 +10,12 @@ pub(super) const PIECE: i64 = 16;
 /// The bytes across all banks, after which the swizzle moves on to its next permutation.
 pub(super) const LINE: i64 = 128;
 
+/// Where a swizzle puts `byte`: the number of its piece is XORed with that of its line, as far as a row has pieces.
+pub(super) fn swizzled(byte: i64, pieces_per_row: i64) -> i64 {
+    let line = byte / LINE;
+    byte ^ (line % pieces_per_row * PIECE)
+}
+
 /// A row-major array, after some tilings and a swizzle.
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub struct SharedLayout {
@@ -39,8 +45,9 @@ impl SharedLayout {
     /// This layout on an array of `shape` whose elements have `element_bits` bits.
     pub fn on(&self, shape: &[i64], element_bits: u32) -> Result<SharedMap> {
         ensure!(element_bits.is_power_of_two(), "the bits of an element must be a power of two, not {element_bits}");
-        let (tiling, element_bits, row) =
-            (Tiling::new(shape, &self.tiling)?, i64::from(element_bits), self.swizzle.value());
+        let tiling = Tiling::new(shape, &self.tiling)?;
+        let element_bits = i64::from(element_bits);
+        let row = self.swizzle.value();
         let bits = tiling.elements.checked_mul(element_bits).ok_or_else(|| error!("the array is too large"))?;
         let is_whole = self.swizzle == SwizzlingMode::None || bits % (8 * row) == 0;
         ensure!(
@@ -70,7 +77,7 @@ impl SharedMap {
     pub fn byte_offset(&self, index: &[i64]) -> Result<i64> {
         let position = linear(self.tiling.apply(index)?.into_iter().zip(self.tiling.tiled_shape.iter().copied()));
         let byte = position * self.element_bits / 8;
-        Ok(byte ^ (byte / LINE % self.pieces_per_row * PIECE))
+        Ok(swizzled(byte, self.pieces_per_row))
     }
 
     /// The offset of each element, in row-major order.

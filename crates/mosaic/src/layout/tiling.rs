@@ -32,7 +32,8 @@ pub(super) fn linear(parts: impl IntoIterator<Item = (i64, i64)>) -> i64 {
 
 impl Tiling {
     pub fn new(shape: &[i64], tiles: &[Vec<i64>]) -> Result<Self> {
-        let (elements, mut tiled_shape) = (element_count(shape)?, shape.to_vec());
+        let elements = element_count(shape)?;
+        let mut tiled_shape = shape.to_vec();
         for (level, tile) in tiles.iter().enumerate() {
             element_count(tile)?;
             let subject = if level == 0 {
@@ -44,7 +45,8 @@ impl Tiling {
             ensure!(tile.len() <= rank, "{subject} has fewer dimensions than the tile {}", shape_text(tile));
             let first = tiled_shape.len() - tile.len();
             for (offset, (size, &part)) in tiled_shape[first..].iter_mut().zip(tile).enumerate() {
-                let (dimension, below) = (rank - tile.len() + offset, (*size / part).max(1) * part);
+                let dimension = rank - tile.len() + offset;
+                let below = (*size / part).max(1) * part;
                 ensure!(
                     *size % part == 0,
                     "dimension {dimension} of {subject} is {size}, but must be a multiple of {part}, such as {below} or {}: \
@@ -79,7 +81,8 @@ impl Tiling {
         (0..self.elements).map(|mut position| {
             let mut index = vec![0; self.shape.len()];
             for (part, size) in index.iter_mut().zip(&self.shape).rev() {
-                (*part, position) = (position % size, position / size);
+                *part = position % size;
+                position /= size;
             }
             index
         })

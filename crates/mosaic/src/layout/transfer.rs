@@ -1,9 +1,12 @@
 //! Whether and how JAX moves an array between a tiled layout of registers and shared memory.
 //!
-//! Memory gives each digit of an index a stride, and the layout gives each digit to the lanes, the vector or the registers.
-//! So the address that a lane uses for a register is a sum of digits times strides, which is then swizzled. A transfer
-//! exists if the vector is contiguous. An *optimized* one must also be free of bank conflicts. To get there, half of the
-//! lanes may take their registers in a rotated order, which is called staggering.
+//! Memory gives each digit of an index a stride, and the layout gives each digit to the lanes, the vector or the
+//! registers. So the address that a lane uses for a register is a sum of digits times strides, which is then swizzled.
+//! A transfer exists if the vector is contiguous. An *optimized* one must also be free of bank conflicts. To get there,
+//! half of the lanes may take their registers in a rotated order, which is called staggering.
+//!
+//! Take a row-major array of 64 by 64 in the layout of WGMMA. A lane's number has a digit of size 8 for the row, with
+//! the stride 64, and one of size 4 for the column, with the stride 2. The vector is the two columns between.
 //!
 //! `ldmatrix.trans` and `stmatrix.trans` serve layouts whose vector is not contiguous. They are modelled as a plain
 //! transfer in which lanes and vector have traded digits.
@@ -13,27 +16,28 @@ use smalti_ir::{Result, bail, ensure};
 use super::banks::{BANKS, WORD};
 use super::digits::{Digit, digits_of};
 use super::registers::from_end;
-use super::shared::{LINE, PIECE};
+use super::shared::{LINE, PIECE, swizzled};
 use super::{BankUse, LANES, Pattern, ThreadDim, TiledLayout, WARPS};
 
 /// A digit as it lies in memory. The stride counts elements.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-struct Run {
+struct StridedDim {
     size: i64,
     stride: i64,
 }
 
-/// The offset of each combination of `runs`, with the last one changing fastest.
-fn offsets(runs: &[Run]) -> Vec<i64> {
-    let extend = |offsets: Vec<i64>, run: &Run| {
-        offsets.iter().flat_map(|offset| (0..run.size).map(move |index| offset + index * run.stride)).collect()
+/// The offset of each combination of `dims`, with the last one changing fastest.
+fn offsets(dims: &[StridedDim]) -> Vec<i64> {
+    let extend = |offsets: Vec<i64>, dim: &StridedDim| {
+        offsets.iter().flat_map(|offset| (0..dim.size).map(move |index| offset + index * dim.stride)).collect()
     };
-    runs.iter().fold(vec![0], extend)
+    dims.iter().fold(vec![0], extend)
 }
 
 /// An array in shared memory.
 pub(crate) struct Memory {
     shape: Vec<i64>,
+    /// Each has its stride.
     digits: Vec<(Digit, i64)>,
     bits: i64,
     /// The bytes of a swizzled row; 16 is no swizzle.
@@ -71,84 +75,87 @@ impl Memory {
         Ok(Self { shape: shape.to_vec(), digits, bits, swizzle })
     }
 
-    /// The runs of memory that make up `digit`, from major to minor.
-    fn runs(&self, digit: Digit) -> Result<Vec<Run>> {
-        let mut runs = Vec::new();
+    /// The dimensions of memory that make up `digit`, from major to minor.
+    fn dims(&self, digit: Digit) -> Result<Vec<StridedDim>> {
+        let mut dims = Vec::new();
         for &(own, stride) in self.digits.iter().filter(|(own, _)| own.axis == digit.axis) {
-            let [ends, weights] = [[own.weight * own.size, digit.weight * digit.size], [own.weight, digit.weight]];
-            let (low, high) = (weights[0].max(weights[1]), ends[0].min(ends[1]));
+            // Each digit covers the weights from its own up to that of the next. The two overlap from `low` to `high`.
+            let weights = [own.weight, digit.weight];
+            let ends = [own.weight * own.size, digit.weight * digit.size];
+            let low = weights[0].max(weights[1]);
+            let high = ends[0].min(ends[1]);
             if low < high {
                 let is_aligned =
                     weights.iter().all(|weight| low % weight == 0) && ends.iter().all(|end| end % high == 0);
                 ensure!(is_aligned && high % low == 0, "the tiles of the registers and of the memory do not nest");
-                runs.push(Run { size: high / low, stride: stride * (low / own.weight) });
+                dims.push(StridedDim { size: high / low, stride: stride * (low / own.weight) });
             }
         }
-        Ok(runs)
+        Ok(dims)
     }
 
     /// The byte at which the element at `offset` lies after the swizzle.
     fn byte(&self, offset: i64) -> i64 {
-        let byte = offset * self.bits / 8;
-        byte ^ (byte / LINE % (self.swizzle / PIECE) * PIECE)
+        swizzled(offset * self.bits / 8, self.swizzle / PIECE)
     }
 }
 
 /// Who has each digit. The digits of the lanes are grouped as the layout lists them; a replica has the stride 0.
 #[derive(Clone)]
 struct Roles {
-    warps: Vec<Run>,
-    lanes: Vec<Vec<Run>>,
-    vector: Vec<Run>,
-    registers: Vec<Run>,
+    warps: Vec<StridedDim>,
+    lanes: Vec<Vec<StridedDim>>,
+    vector: Vec<StridedDim>,
+    registers: Vec<StridedDim>,
 }
 
 impl Roles {
     fn new(layout: &TiledLayout, memory: &Memory) -> Result<Self> {
         let digits = digits_of(&memory.shape, &layout.tiling);
-        let mut runs = digits.into_iter().map(|digit| memory.runs(digit)).collect::<Result<Vec<_>>>()?;
+        let mut dims = digits.into_iter().map(|digit| memory.dims(digit)).collect::<Result<Vec<_>>>()?;
         let mut take = |dim: &ThreadDim| match *dim {
-            ThreadDim::Replicated(size) => vec![Run { size, stride: 0 }],
+            ThreadDim::Replicated(size) => vec![StridedDim { size, stride: 0 }],
             ThreadDim::Dim(index) => {
-                let position = from_end(&runs, index);
-                std::mem::take(&mut runs[position])
+                let position = from_end(&dims, index);
+                std::mem::take(&mut dims[position])
             }
         };
         let warps = layout.warp_dims.iter().flat_map(&mut take).collect();
         let lanes = layout.lane_dims.iter().map(&mut take).collect();
         let vector = take(&ThreadDim::Dim(layout.vector_dim));
-        Ok(Self { warps, lanes, vector, registers: runs.concat() })
+        Ok(Self { warps, lanes, vector, registers: dims.concat() })
     }
 
     /// The roles in memory under an instruction that transposes blocks of 8 rows, if one applies.
     fn transposed(&self, length: i64, bits: i64, has_8bit_transposes: bool) -> Option<Self> {
-        const ROWS: Run = Run { size: 8, stride: 1 };
+        const ROWS: StridedDim = StridedDim { size: 8, stride: 1 };
         let [rows, columns] = &self.lanes[..] else { return None };
-        if length * bits != 32 || rows[..] != [ROWS] || columns.iter().any(|run| run.stride == 0) {
+        if length * bits != 32 || rows[..] != [ROWS] || columns.iter().any(|dim| dim.stride == 0) {
             return None;
         }
         let mut roles = self.clone();
-        let row_groups = Run { size: ROWS.size / length, stride: length };
-        roles.vector = vec![Run { size: length, stride: 1 }];
+        let row_groups = StridedDim { size: ROWS.size / length, stride: length };
+        roles.vector = vec![StridedDim { size: length, stride: 1 }];
         match bits {
             16 => roles.lanes = vec![columns.clone(), self.vector.clone(), vec![row_groups]],
             8 if has_8bit_transposes => {
                 // A row of 16 bytes takes two registers, and half as many columns fit into the lanes.
-                let pair = roles.registers.iter().rposition(|run| run.stride == ROWS.size && run.size % 2 == 0)?;
-                roles.registers[pair] = Run { size: roles.registers[pair].size / 2, stride: 2 * ROWS.size };
+                let pair = roles.registers.iter().rposition(|dim| dim.stride == ROWS.size && dim.size % 2 == 0)?;
+                roles.registers[pair] = StridedDim { size: roles.registers[pair].size / 2, stride: 2 * ROWS.size };
                 let steps = offsets(columns);
-                let [low, high] = [1, 2].map(|index| Run { size: 2, stride: steps[index] });
+                let [low, high] = [1, 2].map(|index| StridedDim { size: 2, stride: steps[index] });
                 roles.registers.push(high);
                 roles.lanes =
-                    vec![vec![low], self.vector.clone(), vec![Run { size: 2, stride: ROWS.size }, row_groups]];
+                    vec![vec![low], self.vector.clone(), vec![StridedDim { size: 2, stride: ROWS.size }, row_groups]];
             }
             _ => return None,
         }
         Some(roles)
     }
 
-    fn others(&self) -> impl Iterator<Item = &Run> {
-        self.warps.iter().chain(self.lanes.iter().flatten()).chain(&self.registers).filter(|run| run.size > 1)
+    /// All digits but the vector's.
+    fn others(&self) -> impl Iterator<Item = &StridedDim> {
+        self.warps.iter().chain(self.lanes.iter().flatten()).chain(&self.registers).filter(|dim| dim.size > 1)
     }
 }
 
@@ -171,11 +178,11 @@ struct Accesses<'a> {
 impl<'a> Accesses<'a> {
     fn new(memory: &'a Memory, roles: Roles, length: i64) -> Result<Self> {
         ensure!(
-            length == 1 || roles.vector == [Run { size: length, stride: 1 }],
+            length == 1 || roles.vector == [StridedDim { size: length, stride: 1 }],
             "the {length} elements of a register are not neighbours in memory"
         );
         ensure!(
-            roles.others().all(|run| run.stride % length == 0),
+            roles.others().all(|dim| dim.stride % length == 0),
             "the registers of {length} elements are not aligned in memory"
         );
         ensure!(length * memory.bits % 8 == 0, "a register of {length} elements is no whole number of bytes");
@@ -184,29 +191,37 @@ impl<'a> Accesses<'a> {
         Ok(Self { memory, lane_offsets: offsets(&roles.lanes.concat()), roles, bytes })
     }
 
-    /// Calls `visit` with the bytes that a group of lanes asks for in one cycle, without replicas, until it returns false.
+    /// Calls `visit` with the bytes that a group of lanes asks for in one cycle, without replicas, until it returns
+    /// false. Gives whether it never did.
     fn all_cycles(&self, stagger: Option<Stagger>, mut visit: impl FnMut(&[i64]) -> bool) -> bool {
-        let registers = &self.roles.registers;
         let lanes_at_once = (LANES / (self.bytes / WORD).clamp(1, LANES)) as usize;
-        let is_first: Vec<bool> =
-            (0..LANES as usize).map(|lane| !self.lane_offsets[..lane].contains(&self.lane_offsets[lane])).collect();
+        let is_replica: Vec<bool> =
+            (0..LANES as usize).map(|lane| self.lane_offsets[..lane].contains(&self.lane_offsets[lane])).collect();
         let mut bytes = Vec::new();
-        offsets(registers).into_iter().enumerate().all(|(number, start)| {
-            let ahead = stagger.map_or(0, |Stagger { register, shift, .. }| {
-                let Run { size, stride } = registers[register];
-                let index =
-                    number as i64 / registers[register + 1..].iter().map(|run| run.size).product::<i64>() % size;
-                ((index + shift) % size - index) * stride
-            });
-            (0..LANES as usize).step_by(lanes_at_once).all(|first| {
+        for (number, start) in (0..).zip(offsets(&self.roles.registers)) {
+            let ahead = stagger.map_or(0, |stagger| self.distance_ahead(stagger, number));
+            for first in (0..LANES as usize).step_by(lanes_at_once) {
                 bytes.clear();
-                for lane in (first..first + lanes_at_once).filter(|&lane| is_first[lane]) {
+                for lane in (first..first + lanes_at_once).filter(|&lane| !is_replica[lane]) {
                     let is_ahead = stagger.is_some_and(|stagger| lane / stagger.lanes % 2 == 1);
-                    bytes.push(self.memory.byte(start + self.lane_offsets[lane] + if is_ahead { ahead } else { 0 }));
+                    let offset = start + self.lane_offsets[lane] + if is_ahead { ahead } else { 0 };
+                    bytes.push(self.memory.byte(offset));
                 }
-                visit(&bytes)
-            })
-        })
+                if !visit(&bytes) {
+                    return false;
+                }
+            }
+        }
+        true
+    }
+
+    /// How many elements lie between the register with this `number` and the one that the staggered lanes move
+    /// meanwhile.
+    fn distance_ahead(&self, Stagger { register, shift, .. }: Stagger, number: i64) -> i64 {
+        let StridedDim { size, stride } = self.roles.registers[register];
+        let minor_registers: i64 = self.roles.registers[register + 1..].iter().map(|dim| dim.size).product();
+        let index = number / minor_registers % size;
+        ((index + shift) % size - index) * stride
     }
 
     /// By JAX's model, in which an access of less than a word has a narrower bank of its own.
@@ -225,7 +240,7 @@ impl<'a> Accesses<'a> {
             bits <= 8 * WORD && self.bytes <= PIECE,
             "an optimized transfer has elements of up to 4 bytes, and registers of up to 16"
         );
-        let alignment = self.roles.others().fold(0, |divisor, run| super::gcd(divisor, run.stride));
+        let alignment = self.roles.others().fold(0, |divisor, dim| super::gcd(divisor, dim.stride));
         let is_within_pieces = alignment == 0 || 8 * PIECE / bits % alignment == 0;
         ensure!(
             is_within_pieces,
@@ -236,16 +251,20 @@ impl<'a> Accesses<'a> {
         }
         // A shift by whole lines of the banks changes nothing.
         let line = BANKS * self.bytes.min(WORD) * 8 / bits;
-        let digits = self.roles.registers.iter().enumerate().filter(|(_, run)| may_stagger && run.stride % line != 0);
-        let mut staggers = digits.flat_map(|(register, run)| {
-            [1, 2, 4, 8, 16]
-                .into_iter()
-                .flat_map(move |lanes| (1..run.size).map(move |shift| Stagger { register, lanes, shift }))
-        });
-        match staggers.find(|&stagger| self.has_no_conflicts(Some(stagger))) {
-            Some(stagger) => Ok(Some(stagger)),
-            None => bail!("it has {}-way bank conflicts that no staggering avoids", self.bank_use(None).worst_ways),
+        for (register, dim) in self.roles.registers.iter().enumerate() {
+            if !may_stagger || dim.stride % line == 0 {
+                continue;
+            }
+            for lanes in [1, 2, 4, 8, 16] {
+                for shift in 1..dim.size {
+                    let stagger = Some(Stagger { register, lanes, shift });
+                    if self.has_no_conflicts(stagger) {
+                        return Ok(stagger);
+                    }
+                }
+            }
         }
+        bail!("it has {}-way bank conflicts that no staggering avoids", self.bank_use(None).worst_ways)
     }
 
     /// By the model of the hardware. All warps fare alike.

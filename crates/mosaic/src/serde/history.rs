@@ -74,7 +74,8 @@ pub fn upgrade<'a>(ir: &mut Ir, op: Op, name: &'a str, version: i64) -> Result<&
     let Some(&(.., successor)) = SUCCESSORS.iter().find(|&&(old, dropped, _)| old == name && version < dropped) else {
         return Ok(name);
     };
-    let (operands, nothing) = (op.operands(ir).len(), ir.dict(&[]));
+    let operands = op.operands(ir).len();
+    let nothing = ir.dict(&[]);
     ir.set_discardable_attrs(op, nothing);
     match successor {
         "vector.extract" | "vector.insert" => {

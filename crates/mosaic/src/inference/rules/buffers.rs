@@ -16,7 +16,8 @@ const GATHERED_ROW_BITS: i64 = 8 * 128 / 4;
 
 impl<'a> Reader<'a> {
     pub(super) fn slice(&mut self) -> Result<()> {
-        let (ir, op) = (self.ir, self.op);
+        let ir = self.ir;
+        let op = self.op;
         if !op.operands(ir).is_empty() {
             self.operand(0)?;
         }
@@ -41,7 +42,8 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn memref(&mut self, kind: MemRef) -> Result<()> {
-        let (ir, op) = (self.ir, self.op);
+        let ir = self.ir;
+        let op = self.op;
         match kind {
             MemRef::Cast => return self.pass_on(0, 0).map(drop),
             MemRef::Load => return self.scalar_access(0),
@@ -117,7 +119,8 @@ impl<'a> Reader<'a> {
     }
 
     fn copy_indices(&self) -> &'a [Value] {
-        let (ir, op) = (self.ir, self.op);
+        let ir = self.ir;
+        let op = self.op;
         let load = op.cast::<AsyncLoadOp>(ir).map(|load| load.indices(ir));
         let store = op.cast::<AsyncStoreOp>(ir).map(|store| store.indices(ir));
         load.or(store).or(op.cast::<AsyncPrefetchOp>(ir).map(|prefetch| prefetch.indices(ir))).unwrap_or_default()

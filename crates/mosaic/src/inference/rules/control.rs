@@ -12,7 +12,8 @@ const LOOP_BOUNDS: usize = 3;
 
 impl Reader<'_> {
     pub(super) fn control(&mut self, kind: Scf) -> Result<()> {
-        let (ir, op) = (self.ir, self.op);
+        let ir = self.ir;
+        let op = self.op;
         match kind {
             Scf::For => {
                 for index in self.with_layouts(op.results(ir)) {
@@ -36,7 +37,9 @@ impl Reader<'_> {
             Scf::If | Scf::IndexSwitch => {
                 for index in self.with_layouts(op.results(ir)) {
                     let var = self.result(index).and_then(|var| self.only_vectors(var))?;
-                    (0..op.regions(ir).len()).try_for_each(|region| self.leave(region, index, var))?;
+                    for region in 0..op.regions(ir).len() {
+                        self.leave(region, index, var)?;
+                    }
                 }
             }
             // The op around them has given their operands variables.

@@ -51,7 +51,8 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn read_op(&mut self) -> Result<()> {
-        let (ir, op) = (self.ir, self.op);
+        let ir = self.ir;
+        let op = self.op;
         if let Some(kind) = OpKind::of(ir, op) {
             self.mosaic(kind)
         } else if let Some(kind) = vector::OpKind::of(ir, op) {
@@ -61,7 +62,10 @@ impl<'a> Reader<'a> {
         } else if let Some(kind) = scf::OpKind::of(ir, op) {
             self.control(kind)
         } else if op.is::<MlirUndefOp>(ir) || (op.is::<UnrealizedConversionCastOp>(ir) && op.operands(ir).is_empty()) {
-            self.with_layouts(op.results(ir)).try_for_each(|index| self.result(index).map(drop))
+            for index in self.with_layouts(op.results(ir)) {
+                self.result(index)?;
+            }
+            Ok(())
         } else {
             self.arithmetic()
         }
@@ -156,7 +160,8 @@ impl<'a> Reader<'a> {
 
     /// Has `value` share the variable of something that has the same shape.
     fn define_as(&mut self, value: Value, var: Var) -> Result<()> {
-        let (own, other) = (Array::of(self.ir, value.ty(self.ir))?, self.problem.array(var));
+        let own = Array::of(self.ir, value.ty(self.ir))?;
+        let other = self.problem.array(var);
         let is_alike = own.shape == other.shape && own.space == other.space;
         ensure!(is_alike, "{} cannot share its layout with {}", own.text(self.ir), other.text(self.ir));
         self.problem.of_values.insert(value, var);

@@ -27,7 +27,8 @@ const MATH: &[Math] = {
 
 impl Reader<'_> {
     pub(super) fn arithmetic(&mut self) -> Result<()> {
-        let (ir, op) = (self.ir, self.op);
+        let ir = self.ir;
+        let op = self.op;
         let arith = Arith::of(ir, op);
         let is_elementwise = arith.is_some_and(|kind| ARITH.contains(&kind))
             || Math::of(ir, op).is_some_and(|kind| MATH.contains(&kind));
@@ -185,7 +186,8 @@ impl Reader<'_> {
     }
 
     pub(super) fn custom_primitive(&mut self) -> Result<()> {
-        let (ir, op) = (self.ir, self.op);
+        let ir = self.ir;
+        let op = self.op;
         let mut in_layouts = self.list("in_layouts").iter();
         let mut in_transforms = self.list("in_transforms").iter();
         for (index, operand) in op.operands(ir).iter().enumerate() {
