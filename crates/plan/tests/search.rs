@@ -27,10 +27,8 @@ impl Model {
         let list = |item: &dyn Fn(usize) -> String| (0..layers).map(item).collect::<Vec<_>>().join(", ");
         let donated = if self.is_trained { "{jax.buffer_donor = true}" } else { "" };
         let weights = list(&|layer| format!(r#"%w{layer}: {} {donated} loc("w[{layer}]")"#, weight(layer)));
-        let (results, types) = match self.is_trained {
-            true => (list(&|layer| format!("%u{layer}")), list(&weight)),
-            false => (format!("%x{layers}"), activation(layers)),
-        };
+        let results = if self.is_trained { list(&|layer| format!("%u{layer}")) } else { format!("%x{layers}") };
+        let types = if self.is_trained { list(&weight) } else { activation(layers) };
 
         let mut text = format!("func.func @main({weights}, %x0: {} loc(\"x\")) -> ({types}) {{\n", activation(0));
         let mut line = |op: String, layer: usize, pass: &str| {
@@ -46,8 +44,11 @@ impl Model {
             line(dot(names, [1, 0], [&activation(layer), &weight(layer), &activation(layer + 1)]), layer, "jvp()");
             line(format!("%x{} = stablehlo.tanh %y{layer} : {}", layer + 1, activation(layer + 1)), layer, "jvp()");
         }
-        for layer in (0..layers).rev().filter(|_| self.is_trained) {
-            let (input, matrix, output) = (activation(layer), weight(layer), activation(layer + 1));
+        let trained_layers = if self.is_trained { layers } else { 0 };
+        for layer in (0..trained_layers).rev() {
+            let input = activation(layer);
+            let matrix = weight(layer);
+            let output = activation(layer + 1);
             let names = |names: [&str; 3]| names.map(|name| format!("{name}{layer}"));
             let cotangent = if layer + 1 == layers { "x" } else { "g" };
             let ops = [
@@ -60,7 +61,9 @@ impl Model {
                 ),
                 format!("%u{layer} = stablehlo.subtract %w{layer}, %h{layer} : {matrix}"),
             ];
-            ops.into_iter().for_each(|op| line(op, layer, "transpose(jvp())"));
+            for op in ops {
+                line(op, layer, "transpose(jvp())");
+            }
         }
         text + &format!("return {results} : {types}\n}}")
     }
@@ -127,7 +130,9 @@ fn all_scores(model: &Model, hardware: &Hardware, devices: i64) -> Vec<(Score, S
             let chosen: Vec<&Spec> =
                 (0..arguments as u32).map(|digit| &specs[number / specs.len().pow(digit) % specs.len()]).collect();
             let updates = chosen.iter().take(if model.is_trained { arguments - 1 } else { 0 });
-            ports.iter().zip(chosen.iter().chain(updates)).for_each(|(&port, &spec)| choice.shard(port, spec.clone()));
+            for (&port, &spec) in ports.iter().zip(chosen.iter().chain(updates)) {
+                choice.shard(port, spec.clone());
+            }
             let plan = problem.solve(&choice).unwrap();
             let cuts: Vec<_> =
                 ports[..arguments].iter().map(|&port| plan.sharding(problem.port(port).node).pieces()).collect();

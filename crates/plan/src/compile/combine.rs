@@ -33,13 +33,17 @@ struct Group {
     ends_in_fold: bool,
 }
 
-type Kind<'a> = (CollectiveKind, &'a Axes, Element);
+/// The groups of the collectives in one scope that can be combined with each other.
+struct Kind<'a> {
+    key: (CollectiveKind, &'a Axes, Element),
+    groups: Vec<Group>,
+}
 
 /// The first member of the group of each item.
 pub fn combine(problem: &Problem, device: &DeviceProgram, graph: &Graph) -> Vec<Item> {
     let mut leaders: Vec<Item> = ids::all(graph.len()).collect();
     let mut clocks = vec![Clock::default(); graph.len()];
-    let mut scopes: Vec<Vec<(Kind<'_>, Vec<Group>)>> =
+    let mut scopes: Vec<Vec<Kind<'_>>> =
         ids::all::<ScopeId>(problem.program.scopes.len()).map(|_| Vec::new()).collect();
     for &(scope, item) in &graph.order {
         let mut clock = graph.inputs[item].iter().fold(Clock::default(), |clock, &input| join(clock, clocks[input]));
@@ -55,16 +59,17 @@ pub fn combine(problem: &Problem, device: &DeviceProgram, graph: &Graph) -> Vec<
         }
         let kinds = &mut scopes[scope];
         let key = (collective.kind, &collective.axes, problem.shape(collective.tensor).element);
-        let kind = kinds.iter().position(|known| known.0 == key).unwrap_or(kinds.len());
+        let kind = kinds.iter().position(|known| known.key == key).unwrap_or(kinds.len());
         if kind == MAX_KINDS || instruction.bytes > MAX_BYTES {
             continue;
         }
         if kind == kinds.len() {
-            kinds.push((key, Vec::new()));
+            kinds.push(Kind { key, groups: Vec::new() });
         }
         clock = closure(clock, kinds);
-        let groups = &mut kinds[kind].1;
+        let groups = &mut kinds[kind].groups;
         let copies = problem.copies(instruction.node);
+        // It can join the latest group only if it needs no more than those before that one.
         let is_independent = (clock[kind] as usize) < groups.len();
         let has_room = |group: &Group| {
             group.bytes + instruction.bytes <= MAX_BYTES
@@ -76,14 +81,13 @@ pub fn combine(problem: &Problem, device: &DeviceProgram, graph: &Graph) -> Vec<
             groups.push(Group { leader: item, members: 0, bytes: 0, clock, ends_in_fold: false });
         }
         clocks[item][kind] = groups.len() as u32;
-        if let Some(group) = groups.last_mut() {
-            let all_copies = instruction.bytes.saturating_mul(copies);
-            group.ends_in_fold |= copies > 1 && group.bytes.saturating_add(all_copies) > MAX_BYTES;
-            group.bytes += if group.ends_in_fold { instruction.bytes } else { all_copies };
-            group.members += 1;
-            group.clock = join(group.clock, clock);
-            leaders[item] = group.leader;
-        }
+        let group = groups.last_mut().expect("there should be a group with room by now");
+        let all_copies = instruction.bytes.saturating_mul(copies);
+        group.ends_in_fold |= copies > 1 && group.bytes.saturating_add(all_copies) > MAX_BYTES;
+        group.bytes += if group.ends_in_fold { instruction.bytes } else { all_copies };
+        group.members += 1;
+        group.clock = join(group.clock, clock);
+        leaders[item] = group.leader;
     }
     leaders
 }
@@ -93,9 +97,9 @@ fn join(first: Clock, second: Clock) -> Clock {
 }
 
 /// `clock` with all that the groups in it have come to need.
-fn closure(mut clock: Clock, kinds: &[(Kind<'_>, Vec<Group>)]) -> Clock {
+fn closure(mut clock: Clock, kinds: &[Kind<'_>]) -> Clock {
     loop {
-        let needed = kinds.iter().zip(clock).filter_map(|((_, groups), count)| groups[..count as usize].last());
+        let needed = kinds.iter().zip(clock).filter_map(|(kind, count)| kind.groups[..count as usize].last());
         let grown = needed.fold(clock, |clock, group| join(clock, group.clock));
         if grown == clock {
             return clock;

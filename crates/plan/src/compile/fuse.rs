@@ -3,13 +3,17 @@
 //! The pass goes from the last value to the first, so the kernels that use a value are known when it is decided. A
 //! value is fused if all of them can take it, and if computing it again in each reads no more than writing it once and
 //! reading it back would.
+//!
+//! In `reduce(exp(x))`, the reduction is stored and so is a kernel. It is the one reader of `exp`, which is fused, and
+//! so passes that reader on to `x`. A [`Reader`] is therefore always a stored value, however many fused ones lie
+//! between.
 
 use smallvec::SmallVec;
 
 use crate::ids;
 use crate::partition::{Action, DeviceProgram, Instruction, InstructionId};
 use crate::problem::Problem;
-use crate::program::{Kind, Operation};
+use crate::program::{Kind, Operation, Program};
 
 /// XLA stops copying a value into kernels at about this many.
 const MAX_COPIES: usize = 8;
@@ -80,71 +84,125 @@ fn class(problem: &Problem, instruction: &Instruction) -> Class {
 /// Also drops the collectives that nothing needs.
 pub fn fuse(problem: &Problem, device: &mut DeviceProgram) -> Fusion {
     let program = &problem.program;
-    let instructions = &device.instructions;
-    let classes: Vec<Class> = instructions.iter().map(|instruction| class(problem, instruction)).collect();
-    let read_bytes = read_bytes(instructions, &classes);
-    let mut readers = vec![SmallVec::<[Reader; 2]>::new(); instructions.len()];
-    let mut is_stored = vec![false; instructions.len()];
+    let count = device.instructions.len();
+    let classes: Vec<Class> = device.instructions.iter().map(|instruction| class(problem, instruction)).collect();
+    let mut fuser = Fuser {
+        program,
+        instructions: &device.instructions,
+        read_bytes: read_bytes(&device.instructions, &classes),
+        fusion: Fusion { classes, is_stored: vec![false; count], readers: vec![SmallVec::new(); count] },
+    };
     for control in program.scopes.iter().filter_map(|scope| scope.control) {
-        is_stored[device.values[control]] = true;
+        fuser.fusion.is_stored[device.values[control]] = true;
     }
-    for id in ids::all::<InstructionId>(instructions.len()).rev() {
-        let instruction = &instructions[id];
-        let kind = program.kind(instruction.node);
-        let is_own = matches!(instruction.action, Action::Compute { .. })
-            || kind.operation().is_some_and(|it| matches!(it, Operation::Collective { .. }));
-        // What a loop carries may be needed only by the next iteration.
-        let is_root = is_own && (program.is_root(instruction.node) || matches!(kind, Kind::Exit | Kind::Project(_)));
-        is_stored[id] |= is_root;
-        if readers[id].is_empty() && !is_stored[id] {
-            if let Action::Collective(collective) = instruction.action {
-                device.collectives[collective].runs.count = 0;
-            }
-            continue;
+    for id in ids::all::<InstructionId>(count).rev() {
+        let must_be_stored = fuser.fusion.is_stored[id] || fuser.is_root(id);
+        if must_be_stored || !fuser.fusion.readers[id].is_empty() {
+            fuser.fusion.is_stored[id] = must_be_stored || !fuser.is_fused(id);
+            fuser.add_readers_to_operands(id);
+        } else if let Action::Collective(dead) = device.instructions[id].action {
+            device.collectives[dead].runs.count = 0;
         }
-        let can_take = |reader: &Reader| {
-            let kernel = &instructions[reader.kernel];
-            kernel.scope == instruction.scope
-                && match classes[reader.kernel] {
-                    Class::Elementwise | Class::Movement | Class::Reduction => true,
-                    Class::Update => kernel.operands[0] != id,
-                    Class::Matmul => !is_interleaving(kind) && suits_matmul(instructions, &classes, id),
-                    Class::Opaque | Class::Free => false,
-                }
-        };
-        let copies = readers[id].len() as u64;
-        let is_cheaper =
-            read_bytes[id].saturating_mul(copies.saturating_sub(1)) <= instruction.bytes.saturating_mul(copies + 1);
-        is_stored[id] |= !matches!(classes[id], Class::Elementwise | Class::Movement)
-            || instruction.bytes <= TINY
-            || !is_cheaper
-            || (readers[id].len() > MAX_COPIES && read_bytes[id] * 2 > instruction.bytes)
-            || !readers[id].iter().all(can_take);
+    }
+    fuser.fusion
+}
 
+struct Fuser<'a> {
+    program: &'a Program,
+    instructions: &'a [Instruction],
+    read_bytes: Vec<u64>,
+    fusion: Fusion,
+}
+
+impl Fuser<'_> {
+    /// The kind of the node that `id` computes. A reshard only serves its node, and has none.
+    fn own_kind(&self, id: InstructionId) -> Option<&Kind> {
+        let instruction = &self.instructions[id];
+        let kind = self.program.kind(instruction.node);
+        let is_own = matches!(instruction.action, Action::Compute { .. })
+            || matches!(kind.operation(), Some(Operation::Collective { .. }));
+        is_own.then_some(kind)
+    }
+
+    /// Whether `id` is kept with no reader. An exit is, because the next iteration may need what it carries.
+    fn is_root(&self, id: InstructionId) -> bool {
+        let Some(kind) = self.own_kind(id) else { return false };
+        matches!(kind, Kind::Exit | Kind::Project(_)) || self.program.is_root(self.instructions[id].node)
+    }
+
+    fn is_fused(&self, id: InstructionId) -> bool {
+        let bytes = self.instructions[id].bytes;
+        if !matches!(self.fusion.classes[id], Class::Elementwise | Class::Movement) || bytes <= TINY {
+            return false;
+        }
+        // Fused, its inputs are read by each of the kernels. Stored, they are read once, and the value is written once
+        // and read by each.
+        let readers = &self.fusion.readers[id];
+        let copies = readers.len() as u64;
+        let is_cheaper = self.read_bytes[id].saturating_mul(copies - 1) <= bytes.saturating_mul(copies + 1);
+        let has_too_many_copies = readers.len() > MAX_COPIES && self.read_bytes[id] > bytes / 2;
+        is_cheaper && !has_too_many_copies && readers.iter().all(|reader| self.can_take(reader.kernel, id))
+    }
+
+    /// Whether `kernel` can compute the value `id` itself.
+    fn can_take(&self, kernel: InstructionId, id: InstructionId) -> bool {
+        if self.instructions[kernel].scope != self.instructions[id].scope {
+            return false;
+        }
+        match self.fusion.classes[kernel] {
+            Class::Elementwise | Class::Movement | Class::Reduction => true,
+            // What it overwrites must be in a buffer.
+            Class::Update => self.instructions[kernel].operands[0] != id,
+            Class::Matmul => {
+                !is_interleaving(self.program.kind(self.instructions[id].node))
+                    && suits_matmul(self.instructions, &self.fusion.classes, id)
+            }
+            Class::Opaque | Class::Free => false,
+        }
+    }
+
+    /// If `id` is the exit of a loop, the value that the loop carries into its next iteration.
+    fn back_edge(&self, id: InstructionId) -> Option<InstructionId> {
+        if self.own_kind(id) != Some(&Kind::Exit) {
+            return None;
+        }
+        let exit = &self.instructions[id];
+        let carried = &self.instructions[*exit.operands.first()?];
+        let is_of_this_loop =
+            carried.scope == self.program.nodes[exit.node].inner && *self.program.kind(carried.node) == Kind::Carried;
+        if is_of_this_loop { carried.operands.get(1).copied() } else { None }
+    }
+
+    fn add_readers_to_operands(&mut self, id: InstructionId) {
+        let instructions = self.instructions;
+        let instruction = &instructions[id];
+        // A back edge leads to a later value, which would be decided too early. The exit reads it in its place.
+        let is_carried = self.own_kind(id) == Some(&Kind::Carried);
+        let operands = if is_carried { &instruction.operands[..1] } else { &instruction.operands[..] };
+        let back_edge = self.back_edge(id);
+
+        let Fusion { classes, is_stored, readers } = &mut self.fusion;
         let is_elementwise = classes[id] == Class::Elementwise;
         let own = [Reader { kernel: id, is_elementwise, part: u64::MAX }];
-        let passed = std::mem::take(&mut readers[id]);
-        let is_carried = is_own && *kind == Kind::Carried;
-        let operands = if is_carried { &instruction.operands[..1] } else { &instruction.operands[..] };
-        let carried = operands.first().filter(|_| is_own && *kind == Kind::Exit).map(|&carried| &instructions[carried]);
-        let next = carried
-            .filter(|it| it.scope == program.nodes[instruction.node].inner && *program.kind(it.node) == Kind::Carried);
-        for &operand in operands.iter().chain(next.and_then(|it| it.operands.get(1))) {
-            if classes[operand] == Class::Free
+        let inherited = std::mem::take(&mut readers[id]);
+        let kernels = if is_stored[id] { &own[..] } else { &inherited[..] };
+        for operand in operands.iter().copied().chain(back_edge) {
+            let is_tiny_leaf = classes[operand] == Class::Free
                 && instructions[operand].bytes <= TINY
-                && instructions[operand].operands.is_empty()
-            {
+                && instructions[operand].operands.is_empty();
+            if is_tiny_leaf {
                 continue;
             }
-            let part = if operand == instruction.operands[0] { part_of_first(kind, instruction) } else { u64::MAX };
-            for reader in if is_stored[id] { &own[..] } else { &passed[..] } {
+            let is_first = operand == instruction.operands[0];
+            let part =
+                if is_first { part_of_first(self.program.kind(instruction.node), instruction) } else { u64::MAX };
+            for reader in kernels {
                 let is_elementwise = reader.is_elementwise && is_elementwise;
                 add_reader(&mut readers[operand], Reader { is_elementwise, part: reader.part.min(part), ..*reader });
             }
         }
-        readers[id] = passed;
+        readers[id] = inherited;
     }
-    Fusion { classes, is_stored, readers }
 }
 
 /// The most bytes that `instruction`, whose node is of `kind`, reads of its first operand.

@@ -49,13 +49,15 @@ impl Graph {
                 scope_places[scope] = Some(id.index());
                 communicates[items.of_scope(scope)] |= communicates[id];
             }
-            let maker = items.maker(id);
+            let producer = items.producer(id);
             for reader in &fusion.readers[id] {
                 moved_bytes[reader.kernel] =
                     moved_bytes[reader.kernel].saturating_add(instruction.bytes.min(reader.part));
-                match (maker, items.within(reader.kernel, instruction.scope)) {
-                    (Some(maker), Some(user)) if maker != user => edges.push((user, maker)),
-                    _ => {}
+                if let Some(producer) = producer
+                    && let Some(user) = items.within(reader.kernel, instruction.scope)
+                    && producer != user
+                {
+                    edges.push((user, producer));
                 }
             }
         }
@@ -63,10 +65,13 @@ impl Graph {
             let Some(place) = scope_places[scope] else { continue };
             let parent = program.scopes[scope].parent;
             order.push((place, parent, items.of_scope(scope)));
-            if program.scopes[scope].kind == ScopeKind::Conditional {
-                let choice = program.scopes[scope].control.map(|control| device.values[control]);
-                let choice = choice.filter(|&choice| instructions[choice].scope == parent);
-                edges.extend(choice.and_then(|choice| items.maker(choice)).map(|maker| (items.of_scope(scope), maker)));
+            // A conditional also needs the value that chooses its arm.
+            if program.scopes[scope].kind == ScopeKind::Conditional
+                && let Some(control) = program.scopes[scope].control
+                && instructions[device.values[control]].scope == parent
+                && let Some(producer) = items.producer(device.values[control])
+            {
+                edges.push((items.of_scope(scope), producer));
             }
         }
         order.sort_by_key(|&(place, ..)| place);
@@ -142,7 +147,7 @@ impl Items<'_> {
     }
 
     /// The item that gives a value, if one does.
-    fn maker(&self, id: InstructionId) -> Option<Item> {
+    fn producer(&self, id: InstructionId) -> Option<Item> {
         match self.free_kind(id) {
             Some(Kind::Exit) => Some(self.of_scope(self.scope_of(id))),
             Some(Kind::Project(_)) => Some(Item::new(self.device.instructions[id].operands[0].index())),

@@ -1,8 +1,14 @@
 //! The order of kernels and collectives, as XLA's latency-hiding scheduler would choose it.
 //!
-//! Each scope is scheduled from its end to its beginning. One collective is under way at a time. It is finished as late
+//! This is list scheduling, bottom-up: each scope is scheduled from its end to its beginning, and an item is ready once
+//! all its users are scheduled. One collective is in flight at a time. It is finished as late
 //! as possible, and kernels that are ready fill the time that it takes, so those run later than the program has them
 //! and keep their inputs alive. Among kernels, the one behind the longest chain of collectives goes last.
+//!
+//! ```text
+//! the program:   a = f(x)   b = g(y)   c = all_gather(w)   h(a, b, c)
+//! the schedule:  start c    a = f(x)   b = g(y)   wait c   h(a, b, c)
+//! ```
 //!
 //! Left alone, that would gather the weights of all layers long before they are needed, or scatter all gradients at the
 //! very end. Limits on the collectives that may wait keep those piles as small as they are in XLA's schedules.
@@ -26,7 +32,7 @@ const FLOPS: u64 = 600_000;
 const KERNEL_NANOSECONDS: u64 = 1_000;
 const COLLECTIVE_NANOSECONDS: u64 = 20_000;
 
-/// Once more collectives than this wait for their turn, the one under way is no longer hidden.
+/// Once more collectives than this wait for their turn, the one in flight is no longer hidden.
 const MAX_WAITING: usize = 8;
 
 /// How many reduce-scatters may hold on to their operands, which are larger than their results.
@@ -93,7 +99,11 @@ pub fn schedule(problem: &Problem, device: &DeviceProgram, fusion: &Fusion) -> S
     let mut spans = vec![[0; 2]; graph.len()];
     let mut steps: Vec<Step> = Vec::with_capacity(events.len());
     for (time, Event { item, is_end }) in (0..).zip(events) {
-        spans[item][usize::from(is_end)..].fill(time);
+        // An item with only a start ends there too.
+        if !is_end {
+            spans[item][0] = time;
+        }
+        spans[item][1] = time;
         let Some(instruction) = instructions.get(item.index()) else {
             let runs = Runs { count: 1, is_exact: true };
             steps.push(Step { node: None, kind: StepKind::Border, runs, instruction: None });
@@ -112,6 +122,8 @@ pub fn schedule(problem: &Problem, device: &DeviceProgram, fusion: &Fusion) -> S
             instruction: Some(InstructionId::new(item.index())),
         });
     }
+    // A value that no kernel makes is there when its op or scope is.
+    // Combined collectives share the span of their leader.
     let scope_spans = spans.split_off(instructions.len());
     for id in ids::all::<InstructionId>(instructions.len()).filter(|&id| fusion.is_stored[id]) {
         let instruction = &instructions[id];
@@ -127,8 +139,14 @@ pub fn schedule(problem: &Problem, device: &DeviceProgram, fusion: &Fusion) -> S
     Schedule { steps, spans, scope_spans, combined: Lists::new(instructions.len(), members) }
 }
 
-/// The time of the collectives on the longest way to an item, and then its place in the program.
-type Priority = (u64, u32);
+/// Of the items that are ready, that with the highest priority is scheduled next, and so runs last.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Priority {
+    /// The time of the collectives on the longest path that leads to the item.
+    depth: u64,
+    /// Its position in the program, which breaks ties.
+    position: u32,
+}
 
 struct Scheduler<'a> {
     graph: &'a Graph,
@@ -139,7 +157,7 @@ struct Scheduler<'a> {
     costs: Vec<u64>,
     priorities: Vec<Priority>,
     /// How many users of each item are not scheduled yet.
-    waiting: Vec<u32>,
+    unscheduled_users: Vec<u32>,
     is_scheduled: Vec<bool>,
     is_scatter: Vec<bool>,
     /// The operands of all reduce-scatters of each scope.
@@ -167,16 +185,16 @@ impl<'a> Scheduler<'a> {
             .order
             .iter()
             .flat_map(|&(_, item)| graph.inputs[item].iter().map(move |&input| (leaders[item], leaders[input])));
-        let mut waiting = vec![0; graph.len()];
+        let mut unscheduled_users = vec![0; graph.len()];
         for (_, input) in edges.clone() {
-            waiting[input] += 1;
+            unscheduled_users[input] += 1;
         }
         let scope_count = problem.program.scopes.len();
         let mut scattered_bytes = vec![0u64; scope_count];
         let mut is_scatter = vec![false; graph.len()];
         let mut costs = vec![0u64; graph.len()];
-        let mut priorities = vec![(0u64, 0); graph.len()];
-        for (place, &(scope, item)) in (0..).zip(&graph.order) {
+        let mut priorities = vec![Priority::default(); graph.len()];
+        for (position, &(scope, item)) in (0..).zip(&graph.order) {
             let leader = leaders[item];
             let memory_time = graph.moved_bytes[item] / MEMORY_BYTES;
             let action = device.instructions.get(item.index()).map(|instruction| instruction.action);
@@ -196,9 +214,10 @@ impl<'a> Scheduler<'a> {
             }
             let behind = |&input: &Item| {
                 let input = leaders[input];
-                priorities[input].0.saturating_add(if graph.is_collective(input) { costs[input] } else { 0 })
+                priorities[input].depth.saturating_add(if graph.is_collective(input) { costs[input] } else { 0 })
             };
-            priorities[leader] = (graph.inputs[item].iter().map(behind).fold(priorities[leader].0, u64::max), place);
+            let depth = graph.inputs[item].iter().map(behind).fold(priorities[leader].depth, u64::max);
+            priorities[leader] = Priority { depth, position };
         }
         let members = Lists::new(scope_count, graph.order.iter().copied().filter(|&(_, item)| leaders[item] == item));
         Self {
@@ -207,7 +226,7 @@ impl<'a> Scheduler<'a> {
             inputs: Lists::new(graph.len(), edges),
             costs,
             priorities,
-            waiting,
+            unscheduled_users,
             is_scheduled: vec![false; graph.len()],
             is_scatter,
             scattered_bytes,
@@ -220,7 +239,7 @@ impl<'a> Scheduler<'a> {
         let mut ready = Ready::default();
         let max_postponed = if self.scattered_bytes[scope] > SPARE_MEMORY { 1 } else { MAX_POSTPONED };
         for &item in &self.members[scope] {
-            if self.waiting[item] == 0 {
+            if self.unscheduled_users[item] == 0 {
                 self.make_ready(item, &mut ready);
             }
         }
@@ -250,6 +269,7 @@ impl<'a> Scheduler<'a> {
         self.events.push(Event { item: collective, is_end: true });
         let mut exposed = self.costs[collective];
         while let Some(&(priority, kernel)) = ready.kernels.peek() {
+            // Once the collective is hidden, it goes on only while nothing else has a better claim to run later.
             let is_due =
                 !ready.collectives.is_empty() || !ready.scatters.is_empty() || self.priorities[collective] > priority;
             if (exposed == 0 && is_due) || ready.collectives.len() > MAX_WAITING {
@@ -263,6 +283,10 @@ impl<'a> Scheduler<'a> {
     }
 
     fn run(&mut self, item: Item, ready: &mut Ready) {
+        debug_assert!(
+            self.unscheduled_users[item] == 0 && !self.is_scheduled[item],
+            "an item is scheduled before its users"
+        );
         self.is_scheduled[item] = true;
         match self.graph.scope(item) {
             Some(inner) => smalti_ir::limits::with_stack(|| self.scope(inner)),
@@ -270,8 +294,8 @@ impl<'a> Scheduler<'a> {
         }
         for index in 0..self.inputs[item].len() {
             let input = self.inputs[item][index];
-            self.waiting[input] -= 1;
-            if self.waiting[input] > 0 {
+            self.unscheduled_users[input] -= 1;
+            if self.unscheduled_users[input] > 0 {
                 continue;
             }
             // What needs nothing, such as a tensor of zeros, is made just before its first use.
@@ -284,11 +308,14 @@ impl<'a> Scheduler<'a> {
     }
 
     fn make_ready(&self, item: Item, ready: &mut Ready) {
-        let queue = match self.graph.communicates[item] {
-            true if self.is_scatter[item] => &mut ready.scatters,
-            true if self.graph.is_collective(item) => &mut ready.collectives,
-            true => &mut ready.loops,
-            false => &mut ready.kernels,
+        let queue = if !self.graph.communicates[item] {
+            &mut ready.kernels
+        } else if self.is_scatter[item] {
+            &mut ready.scatters
+        } else if self.graph.is_collective(item) {
+            &mut ready.collectives
+        } else {
+            &mut ready.loops
         };
         queue.push((self.priorities[item], item));
     }

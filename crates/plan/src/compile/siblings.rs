@@ -1,5 +1,7 @@
 //! XLA makes one kernel of those that read the same large buffer. Here they stay apart, but each moves up to the first
 //! of them, as far as its inputs allow.
+//!
+//! Each event gets a [`Time`], which for most is its own position. A stable sort by that then moves the others.
 
 use super::fuse::{Class, Fusion};
 use super::graph::{Graph, Item};

@@ -7,7 +7,8 @@
 //! ```
 //!
 //! `b` is in all three. If the table has the batch axis on `d`, propagation gives it to `d` in the activations too.
-//! Every device then works on the whole batch, and the products need sums of activations where FSDP would gather weights.
+//! Every device then works on the whole batch, and the products need sums of activations where FSDP would gather
+//! weights.
 
 use smalti_shardy::pure::axis::{self, Axes};
 

@@ -62,7 +62,7 @@ impl Review<'_> {
         let mut annotations = Vec::new();
         for peer in [tensor].into_iter().chain(operands).chain(program.results(node)) {
             let causes = axes.iter().filter_map(|&axis| self.history.cause(peer, axis));
-            let stated = self.history.annotation(peer).filter(|_| peer == tensor || peer == node);
+            let stated = if peer == tensor || peer == node { self.history.annotation(peer) } else { None };
             for annotation in causes.chain(stated) {
                 if !annotations.contains(&annotation) {
                     annotations.push(annotation);

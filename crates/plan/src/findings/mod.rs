@@ -55,7 +55,8 @@ pub enum FindingKind {
         /// The arguments, results and constraints that disagree.
         annotations: Vec<NodeId>,
     },
-    /// The batch of an argument is cut by axes that the tensor, and the products after it, have elsewhere or not at all.
+    /// The batch of an argument is cut by axes that the tensor, and the products after it, have elsewhere or not at
+    /// all.
     BatchLost {
         /// The argument.
         argument: PortId,

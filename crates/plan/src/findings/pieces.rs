@@ -111,7 +111,8 @@ impl Review<'_> {
                 continue;
             }
             let is_port = matches!(buffer.role, Role::Parameter | Role::OtherArgument | Role::Result);
-            // The copies, gradients and updates of a weight are whole because the weight is, or because FSDP gathers it.
+            // The copies, gradients and updates of a weight are whole because the weight is, or because FSDP gathers
+            // it.
             let is_derived = problem.relation(id).is_some() || problem.weights.viewed[id].is_some();
             if updates.contains(&id) || (is_derived && !is_port) || explained.contains(dims) {
                 continue;

@@ -31,31 +31,57 @@ pub fn choose(situation: &Situation<'_>, convolution: &Convolution) -> Strategy 
             (Role::Contracted, [Some(input_feature[0]), Some(input_feature[1]), None]),
         ]
     };
-    // The positions of the window and its taps change places if the taps are more.
-    let slide = |[input, kernel, out]: [usize; 3], window: Window| match size(1, kernel) > size(OUT, out) {
-        true => {
-            (Window { span: size(OUT, out), stride: 1, ..window }, size(0, input), size(1, kernel), Role::Contracted)
-        }
-        false => (window, size(0, input), size(OUT, out), Role::Free(0)),
-    };
     for &(dims @ [input, kernel, out], window) in &convolution.spatial {
-        let (window, size, positions, role) = slide(dims, window);
+        let sweep = Sweep::new(situation, dims, window);
         let pieces = axis::piece_count(&situation.shardings[0].dims[input]);
-        let can_exchange = pieces == 1 || halo::sliding(window, size, positions, pieces).is_some();
-        let places =
-            if role == Role::Contracted { [Some(input), Some(kernel), None] } else { [Some(input), None, Some(out)] };
-        factors.push((if can_exchange { role } else { Role::Whole }, places));
+        let can_exchange = pieces == 1 || sweep.halo_widths(pieces).is_some();
+        let places = if sweep.role == Role::Contracted {
+            [Some(input), Some(kernel), None]
+        } else {
+            [Some(input), None, Some(out)]
+        };
+        factors.push((if can_exchange { sweep.role } else { Role::Whole }, places));
     }
     let mut strategy = product::choose(situation, factors);
-    let input = strategy.operands[0].last().map_or(situation.shardings[0], |stop| &stop.sharding);
-    let widths =
-        convolution.spatial.iter().filter(|(dims, _)| !input.dims[dims[0]].is_empty()).map(|&(dims, window)| {
-            let (window, size, positions, _) = slide(dims, window);
-            (
-                dims[0],
-                halo::sliding(window, size, positions, axis::piece_count(&input.dims[dims[0]])).unwrap_or_default(),
-            )
-        });
-    strategy.halos = halo::of_widths(situation.shapes[0], input, widths.collect());
+    let input = strategy.operands[0].last().map_or(situation.shardings[0], |reshard| &reshard.sharding);
+    let mut widths = Vec::new();
+    for &(dims @ [dim, ..], window) in &convolution.spatial {
+        if !input.dims[dim].is_empty() {
+            let pieces = axis::piece_count(&input.dims[dim]);
+            widths.push((dim, Sweep::new(situation, dims, window).halo_widths(pieces).unwrap_or_default()));
+        }
+    }
+    strategy.halos = halo::of_widths(situation.shapes[0], input, widths);
     strategy
+}
+
+/// How a window moves along one spatial dimension of the input.
+struct Sweep {
+    window: Window,
+    input_size: i64,
+    positions: i64,
+    role: Role,
+}
+
+impl Sweep {
+    fn new(situation: &Situation<'_>, [input, kernel, out]: [usize; 3], window: Window) -> Self {
+        let input_size = situation.shapes[0].dims[input];
+        let taps = situation.shapes[1].dims[kernel];
+        let outputs = situation.shapes[OUT].dims[out];
+        if taps > outputs {
+            // As in the gradient of a kernel. The taps are what is cut, and the few outputs are the window.
+            Self {
+                window: Window { span: outputs, stride: 1, ..window },
+                input_size,
+                positions: taps,
+                role: Role::Contracted,
+            }
+        } else {
+            Self { window, input_size, positions: outputs, role: Role::Free(0) }
+        }
+    }
+
+    fn halo_widths(&self, pieces: i64) -> Option<Vec<i64>> {
+        halo::sliding(self.window, self.input_size, self.positions, pieces)
+    }
 }

@@ -1,8 +1,8 @@
 //! Adds the collectives that an op needs: for its operands, its halos and its partial results.
 
-use super::route::{self, Leg, Route};
+use super::route::{self, ReshardStep, Route};
 use super::strategy::{Grouping, Strategy};
-use super::{Action, CollectiveId, InstructionId, Need, Operands, Partitioner, Piece};
+use super::{Action, CollectiveId, InstructionId, Need, Operands, Partitioner, Piece, ReshardKey};
 use crate::collective::{Collective, CollectiveKind, Purpose};
 use crate::ids;
 use crate::program::{Kind, ManualId, NodeId};
@@ -15,6 +15,7 @@ impl Partitioner<'_> {
         self.move_piece(self.piece(node), to, need).value
     }
 
+    /// Adds the steps that take `start` to the sharding `to`, as far as they are not there already.
     pub(super) fn move_piece(&mut self, start: Piece, to: ShardingId, need: Need) -> Piece {
         if start.sharding == to {
             return start;
@@ -24,27 +25,34 @@ impl Partitioner<'_> {
         // A reshape makes no instruction here, but XLA has one, and moves each of two equal ones by itself.
         let reshape = (*program.kind(start.node) == Kind::Reshape).then_some(start.node);
         let mut piece = start;
-        for leg in &route.legs {
-            let key = (piece.value, reshape, piece.sharding, leg.after, need.scope, need.grouping);
+        for step in &route.steps {
+            let key = ReshardKey {
+                value: piece.value,
+                reshape,
+                from: piece.sharding,
+                to: step.after,
+                scope: need.scope,
+                grouping: need.grouping,
+            };
             let value = match self.reshards.get(&key) {
                 Some(&known) => known,
                 None => {
-                    let bytes = self.bytes(piece.node, leg.after);
-                    let action = leg.kind.map_or(Action::Slice, |kind| {
+                    let bytes = self.bytes(piece.node, step.after);
+                    let action = step.kind.map_or(Action::Slice, |kind| {
                         let moved = bytes.max(self.bytes(piece.node, piece.sharding));
-                        let collective = self.collective(kind, leg.axes.clone(), moved, start, to, need);
+                        let collective = self.collective(kind, step.axes.clone(), moved, start, to, need);
                         self.device.collectives[collective].is_detour = route.is_detour;
                         Action::Collective(collective)
                     });
-                    let after = Piece { sharding: leg.after, ..piece };
+                    let after = Piece { sharding: step.after, ..piece };
                     let value = self.add(action, smallvec::smallvec![piece.value], after, bytes, need).value;
                     if action == Action::Slice {
-                        self.sliced_axes.insert(value, leg.axes.clone());
+                        self.sliced_axes.insert(value, step.axes.clone());
                     }
                     *self.reshards.entry(key).or_insert(value)
                 }
             };
-            piece = Piece { value, sharding: leg.after, ..piece };
+            piece = Piece { value, sharding: step.after, ..piece };
         }
         Piece { sharding: to, ..piece }
     }
@@ -58,20 +66,25 @@ impl Partitioner<'_> {
         let used: Axes = ends.iter().flat_map(|sharding| sharding.axes()).collect();
         let is_outside = axis::any_overlap(&used, &self.sharded.manual_axes[manual]);
         let mesh = self.free_axes(ends.into_iter(), if is_outside { ManualId::default() } else { manual });
-        let Route { legs, is_detour } = route::route(ends[1], ends[0], &mesh);
-        let legs =
-            legs.into_iter().map(|Leg { kind, axes, after }| Leg { kind, axes, after: self.shardings.intern(after) });
-        let route = Rc::new(Route { legs: legs.collect(), is_detour });
+        let Route { steps, is_detour } = route::route(ends[1], ends[0], &mesh);
+        let steps = steps.into_iter().map(|ReshardStep { kind, axes, after }| ReshardStep {
+            kind,
+            axes,
+            after: self.shardings.intern(after),
+        });
+        let route = Rc::new(Route { steps: steps.collect(), is_detour });
         self.routes.insert((from, to, manual), route.clone());
         route
     }
 
+    /// Adds the collectives that make a whole value of the partial result `piece`.
     pub(super) fn sum(&mut self, mut piece: Piece, strategy: &Strategy<ShardingId>, need: Need) -> Piece {
         for axes in &strategy.sums {
             let own = self.device.instructions[piece.value].bytes;
-            let (kind, bytes) = match strategy.gathers_partials {
-                true => (CollectiveKind::AllGather, own.saturating_mul(axis::piece_count(axes) as u64)),
-                false => (CollectiveKind::AllReduce, own),
+            let (kind, bytes) = if strategy.gathers_partials {
+                (CollectiveKind::AllGather, own.saturating_mul(axis::piece_count(axes) as u64))
+            } else {
+                (CollectiveKind::AllReduce, own)
             };
             let collective =
                 self.collective(kind, axis::canonical_set(axes.iter().copied()), bytes, piece, piece.sharding, need);

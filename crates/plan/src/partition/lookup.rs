@@ -7,7 +7,8 @@
 //! - the indices are cut, and so are the windows. A scatter must then sum its tables;
 //! - the table is cut between its rows, and each device serves those that it has. A gather must then sum its windows.
 //!
-//! Of the orders in which they may choose, XLA takes the one with the smallest largest buffer, and then the least traffic.
+//! Of the orders in which they may choose, XLA takes the one with the smallest largest buffer, and then the least
+//! traffic.
 
 use smalti_shardy::FactorKind;
 use smalti_shardy::pure::Rule;
@@ -46,6 +47,7 @@ pub fn choose(situation: &Situation<'_>, rule: &Rule) -> Strategy {
     let indices = if is_gather { 1 } else { rule.operand_count / 2 };
     let windows = indices + 1;
     let axes = situation.factor_axes(rule);
+    // The way that a factor belongs to, by which of the three tensors have it, and the axes that this way wants on it.
     let offer = |factor: usize| match [TABLE, indices, windows].map(|tensor| axes[tensor][factor].as_ref()) {
         _ if rule.factors[factor].kind == FactorKind::NeedReplication => None,
         [Some(table), Some(indices), Some(windows)] => Some((Way::Batch, finer(windows, finer(indices, table)))),
@@ -64,7 +66,7 @@ pub fn choose(situation: &Situation<'_>, rule: &Rule) -> Strategy {
         let mut chosen = vec![Axes::new(); rule.factors.len()];
         for way in std::iter::once(Way::Batch).chain(order).chain([Way::Windows]) {
             for (factor, offer) in offers.iter().enumerate() {
-                let Some((_, wanted)) = offer.filter(|it| it.0 == way) else { continue };
+                let Some((_, wanted)) = offer.filter(|&(offered_by, _)| offered_by == way) else { continue };
                 let taken: Axes = chosen.iter().flatten().copied().collect();
                 // Other axes stand in for those that are taken. The width of the rows may have any, and the rest only
                 // those that no way wants.
@@ -91,17 +93,18 @@ fn finer<'a>(first: &'a Axes, second: &'a Axes) -> &'a Axes {
 
 /// The largest buffer, and the traffic.
 fn cost(situation: &Situation<'_>, strategy: &Strategy) -> (u64, u64) {
-    let operands = strategy.operands.iter().zip(&situation.shardings).map(|(stops, &own)| (own, &stops[0].sharding));
+    let operands =
+        strategy.operands.iter().zip(&situation.shardings).map(|(reshards, &own)| (own, &reshards[0].sharding));
     let results = strategy.results.iter().zip(situation.shardings[situation.operand_count..].iter().copied());
     let mut largest = 0;
     let mut traffic = 0u64;
     for ((from, to), shape) in operands.chain(results).zip(&situation.shapes) {
         let bytes = |sharding: &Sharding| sharding.local_bytes(shape);
         let mut before = bytes(from);
-        for leg in route(from, to, situation.mesh).legs {
-            let after = bytes(&leg.after);
+        for step in route(from, to, situation.mesh).steps {
+            let after = bytes(&step.after);
             largest = largest.max(after);
-            traffic = traffic.saturating_add(if leg.kind.is_some() { before.max(after) } else { 0 });
+            traffic = traffic.saturating_add(if step.kind.is_some() { before.max(after) } else { 0 });
             before = after;
         }
     }

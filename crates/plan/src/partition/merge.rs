@@ -9,8 +9,8 @@ use crate::ids;
 use crate::problem::Problem;
 use crate::program::{Backend, Function, Kind};
 
-/// An all-reduce of which each device keeps only its own part becomes a reduce-scatter, and two sums that are only added
-/// become one.
+/// An all-reduce of which each device keeps only its own part becomes a reduce-scatter, and two sums that are only
+/// added become one.
 pub fn merge_collectives(problem: &Problem, device: &mut DeviceProgram, sliced_axes: &HashMap<InstructionId, Axes>) {
     let mut uses = vec![0u32; device.instructions.len()];
     for &operand in device.instructions.iter().flat_map(|instruction| &instruction.operands) {
@@ -20,9 +20,13 @@ pub fn merge_collectives(problem: &Problem, device: &mut DeviceProgram, sliced_a
     for id in ids::all::<InstructionId>(merger.uses.len()) {
         let instruction = &merger.device.instructions[id];
         match (instruction.action, problem.program.kind(instruction.node)) {
-            (Action::Slice, _) => _ = sliced_axes.get(&id).and_then(|axes| merger.scatter(id, axes)),
+            (Action::Slice, _) => {
+                if let Some(axes) = sliced_axes.get(&id) {
+                    merger.make_reduce_scatter(id, axes);
+                }
+            }
             (Action::Compute { .. }, Kind::Elementwise(Function::Add)) if problem.backend() == Backend::Gpu => {
-                _ = merger.add_first(id)
+                merger.reassociate(id)
             }
             _ => {}
         }
@@ -50,25 +54,29 @@ impl Merger<'_> {
         self.device.instructions[old].operands.remove(0)
     }
 
-    fn scatter(&mut self, slice: InstructionId, axes: &Axes) -> Option<()> {
+    /// `slice(all_reduce(x))` becomes `reduce_scatter(x)`, if both are along `axes`.
+    fn make_reduce_scatter(&mut self, slice: InstructionId, axes: &Axes) {
         let summed = self.device.instructions[slice].operands[0];
-        let id = self.sum(summed)?;
+        let Some(id) = self.sum(summed) else { return };
         let collective = &mut self.device.collectives[id];
         let is_near = self.device.instructions[summed].scope == self.device.instructions[slice].scope;
         if collective.kind != CollectiveKind::AllReduce || collective.axes != *axes || !is_near {
-            return None;
+            return;
         }
         collective.kind = CollectiveKind::ReduceScatter;
         self.device.instructions[slice].operands[0] = self.remove(summed);
         self.device.instructions[slice].action = Action::Collective(id);
-        Some(())
     }
 
-    /// The second sum's instruction becomes the addition, and the addition's becomes the one sum.
-    fn add_first(&mut self, addition: InstructionId) -> Option<()> {
-        let &[left, right] = &self.device.instructions[addition].operands[..] else { return None };
-        let [first, second] = [left.min(right), left.max(right)];
-        let [kept, dropped] = [self.sum(first)?, self.sum(second)?];
+    /// `sum(a) + sum(b)` becomes `sum(a + b)`.
+    ///
+    /// To keep operands before their users, the second sum's instruction becomes the addition, and the addition's the
+    /// sum.
+    fn reassociate(&mut self, addition: InstructionId) {
+        let &[left, right] = &self.device.instructions[addition].operands[..] else { return };
+        let first = left.min(right);
+        let second = left.max(right);
+        let (Some(kept), Some(dropped)) = (self.sum(first), self.sum(second)) else { return };
         let [a, b] = [kept, dropped].map(|id| &self.device.collectives[id]);
         let is_plain_sum = |node| match self.problem.program.kind(node) {
             Kind::Reduce { combiner, .. } => combiner.is_some_and(|name| name.def().name == "stablehlo.add"),
@@ -81,7 +89,7 @@ impl Merger<'_> {
             || !is_plain_sum(a.node)
             || !is_plain_sum(b.node)
         {
-            return None;
+            return;
         }
         let partial = self.remove(first);
         let instructions = &mut self.device.instructions;
@@ -93,6 +101,5 @@ impl Merger<'_> {
         instructions[addition].operands = smallvec::smallvec![second];
         instructions[addition].action = Action::Collective(kept);
         self.device.collectives[dropped].runs.count = 0;
-        Some(())
     }
 }

@@ -1,7 +1,15 @@
 //! Makes the program that each device runs, as XLA's partitioner does, but only with the sizes of its values.
 //!
-//! For each op a [`strategy`] says how its tensors must be sharded, and a [`route`] takes each there. Both are worked
-//! out once for each distinct case. A reshard that was made before in the same scope is used again, and so is an op.
+//! The nodes are visited in order. For each op, a [`strategy`] says how its operands must be sharded and how its
+//! results then come out. A [`route`] takes each operand there, and each result on to the sharding that propagation
+//! gave it.
+//!
+//! Take `x[B, K] @ w[K, N]`, where `K` is sharded on `model` in both and the result is to be replicated. The strategy
+//! leaves the operands as they are, and says that the result is a partial sum over `model`. That adds an all-reduce.
+//!
+//! After a node has been visited, its value on the device has exactly the sharding that propagation gave the node, so
+//! its users need not know how it was computed. Strategies and routes are worked out once for each distinct case. A
+//! reshard that was made before in the same scope is used again, and so is an op.
 
 mod convolution;
 mod device;
@@ -90,21 +98,37 @@ struct Need {
 
 type Operands = SmallVec<[InstructionId; 4]>;
 
-/// An op with the shardings of its tensors.
-type Case = (SignatureId, SmallVec<[ShardingId; 4]>);
+/// All that decides the strategy of an op.
+#[derive(PartialEq, Eq, Hash)]
+struct StrategyKey {
+    signature: SignatureId,
+    /// Those of the operands, and then of the results.
+    shardings: SmallVec<[ShardingId; 4]>,
+}
 
-/// A value, the reshape through which it is seen, its sharding before and after, and where and how it is moved.
-type Move = (InstructionId, Option<NodeId>, ShardingId, ShardingId, ScopeId, Grouping);
+/// All that must be equal for XLA to use one step of a reshard twice.
+#[derive(PartialEq, Eq, Hash)]
+struct ReshardKey {
+    value: InstructionId,
+    /// The reshape through which the value is seen.
+    reshape: Option<NodeId>,
+    from: ShardingId,
+    to: ShardingId,
+    scope: ScopeId,
+    grouping: Grouping,
+}
 
 struct Partitioner<'a> {
     sharded: &'a Sharded<'a>,
     shardings: &'a mut Interner<ShardingId, Sharding>,
     device: DeviceProgram,
-    strategies: HashMap<Case, Rc<Strategy<ShardingId>>>,
+    strategies: HashMap<StrategyKey, Rc<Strategy<ShardingId>>>,
     routes: HashMap<(ShardingId, ShardingId, ManualId), Rc<Route<ShardingId>>>,
-    reshards: HashMap<Move, InstructionId>,
-    /// The first instruction of each node that has twins, by what decides its value.
+    reshards: HashMap<ReshardKey, InstructionId>,
+    /// For common subexpressions: the first node that computed something, by its class of equal ops, the sharding of
+    /// its result, and its operands.
     computed: HashMap<(NodeId, ShardingId, Operands), NodeId>,
+    /// The axes that each slice of a reshard adds.
     sliced_axes: HashMap<InstructionId, Axes>,
 }
 
@@ -115,6 +139,7 @@ impl Partitioner<'_> {
         let own = self.sharded.sharding_of[id];
         let need = Need { node: id, scope: node.scope, purpose: Purpose::Operand, grouping: Grouping::Whole };
         self.device.values[id] = match program.kind(id) {
+            // It has got its value with its op.
             Kind::Project(_) => return Ok(()),
             Kind::Constraint | Kind::Reshard | Kind::PropagationBarrier(_) => self.reshard(node.operands[0], own, need),
             Kind::EnterManual => {
@@ -144,13 +169,14 @@ impl Partitioner<'_> {
             | Kind::Transfer { .. }
                 if self.shardings[own].unreduced.is_empty() =>
             {
-                let operands = node.operands.iter().map(|&operand| match program.is_scalar(operand) {
-                    true => self.reshard(operand, ShardingId::default(), need),
-                    false => self.reshard(operand, own, need),
+                // These need no strategy: all operands but scalars are sharded as the result is.
+                let operands = node.operands.iter().map(|&operand| {
+                    let sharding = if program.is_scalar(operand) { ShardingId::default() } else { own };
+                    self.reshard(operand, sharding, need)
                 });
                 let operands = operands.collect();
                 match self.computed_before(id, own, &operands) {
-                    Some(twin) => self.device.values[twin],
+                    Some(earlier) => self.device.values[earlier],
                     None => self.compute(id, operands, own),
                 }
             }
@@ -165,6 +191,7 @@ impl Partitioner<'_> {
         let own = self.sharded.sharding_of[id];
         let operands = match program.scopes[node.inner].kind {
             ScopeKind::Loop { .. } => {
+                // Only now is the body partitioned, so the back edge of the carried value is added here.
                 let carried = node.operands[0];
                 let next = self.reshard(program.operands(carried)[1], own, Need { scope: node.inner, ..need });
                 let carried = self.device.values[carried];
@@ -187,22 +214,23 @@ impl Partitioner<'_> {
         program.nodes[if is_conditional { operand } else { exit }].scope
     }
 
+    /// Reshards the operands of an op as its strategy says, computes it, and brings each result to its own sharding.
     fn op(&mut self, id: NodeId, need: Need) -> Result<()> {
         let program = &self.sharded.problem.program;
         let strategy = self.strategy(id);
         let mut operands = Operands::new();
         let mut shardings = SmallVec::<[ShardingId; 4]>::new();
-        for (&operand, stops) in program.operands(id).iter().zip(&strategy.operands) {
+        for (&operand, reshards) in program.operands(id).iter().zip(&strategy.operands) {
             let mut piece = self.piece(operand);
-            for stop in stops {
-                piece = self.move_piece(piece, stop.sharding, Need { grouping: stop.grouping, ..need });
+            for reshard in reshards {
+                piece = self.move_piece(piece, reshard.sharding, Need { grouping: reshard.grouping, ..need });
             }
             operands.push(piece.value);
             shardings.push(piece.sharding);
         }
         let first_result = program.results(id).next().unwrap_or(id);
-        if let Some(twin) = self.computed_before(id, self.sharded.sharding_of[first_result], &operands) {
-            for (result, same) in program.results(id).zip(program.results(twin)) {
+        if let Some(earlier) = self.computed_before(id, self.sharded.sharding_of[first_result], &operands) {
+            for (result, same) in program.results(id).zip(program.results(earlier)) {
                 let piece = Piece { node: result, ..self.piece(same) };
                 self.device.values[result] = self.move_piece(piece, self.sharded.sharding_of[result], need).value;
             }
@@ -218,12 +246,13 @@ impl Partitioner<'_> {
         }
         let whole = match program.kind(id) {
             Kind::Reshape => operands[0],
+            // An op with several results is no tensor itself.
             _ if first_result != id => self.compute(id, operands, ShardingId::default()),
             _ => self.compute(id, operands, strategy.results[0]),
         };
         self.describe(id, whole, &shardings, strategy.results[0])?;
         self.device.values[id] = whole;
-        // The projections of an op are together.
+        // All projections come straight after the op, before the collectives of any of them.
         let pieces = program.results(id).zip(&strategy.results).map(|(node, &sharding)| {
             let value = if node == id { whole } else { self.compute(node, smallvec::smallvec![whole], sharding) };
             Piece { node, value, sharding }
@@ -290,7 +319,7 @@ impl Partitioner<'_> {
         let put_in = sent.iter().map(|&it| bytes(it)).fold(0, u64::saturating_add);
         let taken_out = program.results(id).map(bytes).fold(0, u64::saturating_add);
         let is_among_one = axes.is_empty() && program.nodes[id].manual != ManualId::default();
-        if let (Some(&tensor), false) = (sent.first(), is_among_one) {
+        if !is_among_one && let Some(&tensor) = sent.first() {
             let scope = program.nodes[id].scope;
             let need = Need { node: id, scope, purpose: Purpose::Manual, grouping: Grouping::Whole };
             let collective = self.collective(kind, axes, put_in.max(taken_out), self.piece(tensor), result, need);
@@ -349,7 +378,7 @@ impl Partitioner<'_> {
 
     /// An earlier node that does the same with the same pieces.
     fn computed_before(&mut self, id: NodeId, sharding: ShardingId, operands: &Operands) -> Option<NodeId> {
-        let first = *self.computed.entry((self.sharded.problem.twins[id]?, sharding, operands.clone())).or_insert(id);
+        let first = *self.computed.entry((self.sharded.problem.leaders[id]?, sharding, operands.clone())).or_insert(id);
         (first != id).then_some(first)
     }
 }

@@ -4,21 +4,29 @@
 //! result, and contracted ones in both operands. Axes are *settled* on factors a group at a time, in this order:
 //!
 //! 1. the batch axes of the result, if an operand has as many;
-//! 2. the free axes that an operand shares with the result. The other operand gives them up, which is the gather of FSDP;
+//! 2. the free axes that an operand shares with the result.
+//!    The other operand gives them up, which is the gather of FSDP;
 //! 3. the contracted axes that the operands share. The result is summed over them, which is tensor parallelism;
 //! 4. whatever else the result has.
 //!
 //! Each choice is first tried where the axes are the same, and only then where just their sizes are, at the price of a
 //! permute. After every choice the search begins again, for the axes that are left.
+//!
+//! Take `x[B, K] @ w[K, N]` with `B` on `data` in `x` and in the result, and with `K` of `w` stored on `data` too.
+//! There is no batch factor. Step 2 settles `data` on `B`, which takes it away from `w`: an all-gather. No axis is
+//! left.
+//!
+//! A tensor's sharding along a factor is always the settled axes, which all tensors with that factor share, followed by
+//! its own open ones. At the end nothing is open, so the three agree, and each device can multiply its pieces.
 
 use smallvec::SmallVec;
 use smalti_shardy::FactorKind;
 use smalti_shardy::pure::axis::{self, Axes, Axis};
 
-use super::strategy::{Grouping, Situation, Stop, Strategy};
+use super::strategy::{Grouping, Reshard, Situation, Strategy};
 use crate::sharding::{Sharding, joined, replaced};
 
-/// The side of the result. Those of the operands are 0 and 1.
+/// The three tensors are called *sides*. The operands are 0 and 1, so `1 - side` is the other one. This is the result.
 pub const OUT: usize = 2;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -40,6 +48,7 @@ struct Factor {
     open: [Axes; 3],
 }
 
+/// How alike two shardings must be for a choice to be made.
 #[derive(Clone, Copy, PartialEq)]
 enum Match {
     Axes,
@@ -74,7 +83,7 @@ struct Product<'a> {
     factors: Vec<Factor>,
     /// The axes that are not settled.
     mesh: Axes,
-    stops: [SmallVec<[Stop; 1]>; 2],
+    reshards: [SmallVec<[Reshard; 1]>; 2],
     sums: Vec<Axes>,
     /// The axes that are summed over only once the result has its own.
     unreduced: Axes,
@@ -94,7 +103,7 @@ impl<'a> Product<'a> {
             situation,
             factors,
             mesh: situation.mesh.into(),
-            stops: Default::default(),
+            reshards: Default::default(),
             sums: Vec::new(),
             unreduced: Axes::new(),
         }
@@ -102,25 +111,30 @@ impl<'a> Product<'a> {
 
     fn plan(mut self) -> Strategy {
         self.reshard_operands();
-        loop {
-            let has_chosen = [Match::Axes, Match::Sizes].into_iter().any(|strictness| {
-                self.choose_batch(strictness)
-                    || self.choose_free(strictness)
-                    || self.choose_contracted(strictness)
-                    || self.choose_simple()
-            });
-            if !has_chosen {
-                break;
-            }
-        }
+        while self.choose(Match::Axes) || self.choose(Match::Sizes) {}
         self.follow_result();
+        debug_assert!(self.factors.iter().all(|factor| factor.open.iter().all(Axes::is_empty)));
+
         let mut strategy = self.situation.replicated();
         strategy.results[0] = Sharding { unreduced: axis::canonical_set(self.unreduced.clone()), ..self.sharding(OUT) };
-        let [left, right] = self.stops;
+        let [left, right] = self.reshards;
         strategy.operands[0] = left;
         strategy.operands[1] = right;
         strategy.sums = self.sums;
         strategy
+    }
+
+    /// Settles one more group of axes, and gives whether there was one.
+    fn choose(&mut self, strictness: Match) -> bool {
+        self.choose_batch(strictness)
+            || self.choose_free(strictness)
+            || self.choose_contracted(strictness)
+            || self.choose_simple()
+    }
+
+    /// The operand with the larger pieces, or else the second. It is the one that should not move.
+    fn larger_operand(&self) -> usize {
+        usize::from(self.local_bytes(0) <= self.local_bytes(1))
     }
 
     fn sharding(&self, side: usize) -> Sharding {
@@ -138,8 +152,8 @@ impl<'a> Product<'a> {
         let grouping = if self.mesh[..] == *self.situation.mesh { Grouping::Whole } else { Grouping::Nested };
         for side in [0, 1] {
             let sharding = self.sharding(side);
-            if self.stops[side].last().is_none_or(|last| last.sharding != sharding) {
-                self.stops[side].push(Stop { sharding, grouping });
+            if self.reshards[side].last().is_none_or(|last| last.sharding != sharding) {
+                self.reshards[side].push(Reshard { sharding, grouping });
             }
         }
     }
@@ -187,8 +201,10 @@ impl<'a> Product<'a> {
     /// Settles the axes that `leader` has along `factors`. No other factor keeps them.
     fn settle(&mut self, leader: usize, factors: &[usize]) {
         let axes = self.axes(leader, factors);
-        for factor in &mut self.factors {
-            factor.open[OUT] = axis::difference(&factor.open[OUT], if leader == OUT { &[] } else { &axes });
+        if leader != OUT {
+            for factor in &mut self.factors {
+                factor.open[OUT] = axis::difference(&factor.open[OUT], &axes);
+            }
         }
         self.reshard_operands();
         for &factor in factors {
@@ -207,10 +223,8 @@ impl<'a> Product<'a> {
         }
         // Operands that agree stay as they are, and it is the result that moves.
         let are_alike = batch.iter().all(|&factor| self.pieces(0, &[factor]) == self.pieces(1, &[factor]));
-        let leader = match self.agree(0, 1, &batch) || (are_alike && strictness == Match::Sizes) {
-            true => usize::from(self.local_bytes(0) <= self.local_bytes(1)),
-            false => OUT,
-        };
+        let operands_agree = self.agree(0, 1, &batch) || (are_alike && strictness == Match::Sizes);
+        let leader = if operands_agree { self.larger_operand() } else { OUT };
         let is_ready = |side: usize| self.agree(side, leader, &batch) || self.all_axes(side).is_empty();
         if strictness == Match::Axes && !(is_ready(0) && is_ready(1)) {
             return false;
@@ -222,8 +236,8 @@ impl<'a> Product<'a> {
         true
     }
 
-    /// Whether an operand can make room for `wanted` batch pieces: from its copies, or by giving up all its free axes or
-    /// all its contracted ones.
+    /// Whether an operand can make room for `wanted` batch pieces: from its copies, or by giving up all its free axes
+    /// or all its contracted ones.
     fn can_free_axes(&self, side: usize, wanted: i64) -> bool {
         let own = self.pieces(side, &self.with_role(Role::Batch));
         let copies = axis::piece_count(&self.mesh) / axis::piece_count(&self.all_axes(side));
@@ -252,6 +266,7 @@ impl<'a> Product<'a> {
                 None => return false,
             },
         };
+        // If the counts differ in all, the factors in which they agree can still be settled.
         let mut factors = free[side].clone();
         if pieces[side] != wanted[side] {
             factors.retain(|factor| self.pieces(side, &[*factor]) == self.pieces(OUT, &[*factor]));
@@ -259,14 +274,14 @@ impl<'a> Product<'a> {
         if self.pieces(OUT, &factors) == 1 || (strictness == Match::Axes && !self.agree(side, OUT, &factors)) {
             return false;
         }
-        self.vacate(1 - side, &self.axes(OUT, &factors));
+        self.take_away(1 - side, &self.axes(OUT, &factors));
         self.align(side, OUT, &factors);
         self.settle(OUT, &factors);
         true
     }
 
     /// Takes `group` away from the operand on `side`.
-    fn vacate(&mut self, side: usize, group: &[Axis]) {
+    fn take_away(&mut self, side: usize, group: &[Axis]) {
         let own = self.all_axes(side);
         if !axis::any_overlap(&own, group) {
             return;
@@ -292,10 +307,13 @@ impl<'a> Product<'a> {
             // The group is made of whole dimensions, and perhaps of all the copies.
             Axes::new()
         } else if self.pieces(side, &contracted) == size && self.pieces(side, &free) == self.pieces(OUT, &free) {
+            // Gathering its contracted dimensions, or below its free ones, makes just as many copies as the group
+            // needs.
             self.clear(side, &contracted)
         } else if self.pieces(side, &free) == size && self.pieces(0, &contracted) == self.pieces(1, &contracted) {
             self.clear(side, &free)
         } else {
+            // Nothing fits. It is resharded to match the other two tensors, as far as that avoids the group.
             for factor in self.factors.iter_mut().filter(|factor| factor.dims[side].is_some()) {
                 let model = if factor.role == Role::Contracted { 1 - side } else { OUT };
                 factor.open[side] = axis::prefix_avoiding(&factor.open[model], group);
@@ -330,12 +348,13 @@ impl<'a> Product<'a> {
         if self.pieces(0, &factors) == 1 || (strictness == Match::Axes && !takes_all && !self.agree(0, 1, &factors)) {
             return false;
         }
-        let larger = usize::from(self.local_bytes(0) <= self.local_bytes(1));
+        let larger = self.larger_operand();
         self.align(1 - larger, larger, &factors);
         self.contract(larger, &factors);
         true
     }
 
+    /// Settles the contracted `factors`, and decides how the result is summed over their axes.
     fn contract(&mut self, leader: usize, factors: &[usize]) {
         let group = self.axes(leader, factors);
         let in_result = self.all_axes(OUT);
@@ -393,14 +412,16 @@ impl<'a> Product<'a> {
                 && self.all_axes(1 - side).is_empty()
                 && elements(side) > elements(OUT)
         };
-        let Some(leader) = [1, 0].into_iter().find(leads).filter(|_| self.all_axes(OUT).is_empty()) else {
+        if !self.all_axes(OUT).is_empty() {
             return false;
-        };
+        }
+        let Some(leader) = [1, 0].into_iter().find(leads) else { return false };
         self.align(1 - leader, leader, &contracted);
         self.contract(leader, &contracted);
         true
     }
 
+    /// Gives the operands the axes that the result still has, and settles those.
     fn follow_result(&mut self) {
         for factor in &mut self.factors {
             for side in [0, 1] {

@@ -9,8 +9,11 @@
 //! | only grow | a slice |
 //! | only shrink | an all-gather for each dimension, from the last |
 //!
-//! Otherwise it tries one stop on the way. If that fails too, it gathers the whole tensor and slices it, which its log
-//! calls an involuntary full rematerialization. Shardy's own routes, which the per-device program takes, never need that.
+//! Otherwise it tries to go through one other sharding. If that fails too, it gathers the whole tensor and slices it,
+//! which its log calls an involuntary full rematerialization. Shardy's own routes, which the per-device program takes,
+//! never need that.
+//!
+//! With `x` and `y` both of size 2, `[{x}, {}]` becomes `[{}, {y}]` by an all-to-all to `[{}, {x}]` and a permute.
 
 use smalti_shardy::pure::axis::{self, Axes, Axis};
 
@@ -19,7 +22,7 @@ use crate::sharding::{Sharding, joined, take};
 
 /// One step of a route.
 #[derive(Clone, Debug)]
-pub struct Leg<S = Sharding> {
+pub struct ReshardStep<S = Sharding> {
     /// None for a slice, which moves nothing.
     pub kind: Option<CollectiveKind>,
     pub axes: Axes,
@@ -28,14 +31,14 @@ pub struct Leg<S = Sharding> {
 
 #[derive(Clone, Debug)]
 pub struct Route<S = Sharding> {
-    pub legs: Vec<Leg<S>>,
+    pub steps: Vec<ReshardStep<S>>,
     /// Whether the whole tensor is gathered, although neither end is whole.
     pub is_detour: bool,
 }
 
 /// `mesh` has all axes of `to` that are not manual.
 pub fn route(from: &Sharding, to: &Sharding, mesh: &[Axis]) -> Route {
-    let mut router = Router { mesh, now: from.clone(), legs: Vec::new() };
+    let mut router = Router { mesh, now: from.clone(), steps: Vec::new() };
     router.reduce(to);
     let to = Sharding { unreduced: router.now.unreduced.clone(), ..to.clone() };
     let is_detour = !router.go(&to);
@@ -43,22 +46,24 @@ pub fn route(from: &Sharding, to: &Sharding, mesh: &[Axis]) -> Route {
         router.go_directly(&to.keeping_whole(0..to.dims.len()));
         router.go_directly(&to);
     }
-    Route { legs: router.legs, is_detour }
+    debug_assert_eq!(router.now.pieces(), to.pieces());
+    Route { steps: router.steps, is_detour }
 }
 
 #[derive(Clone)]
 struct Router<'a> {
     mesh: &'a [Axis],
     now: Sharding,
-    legs: Vec<Leg>,
+    steps: Vec<ReshardStep>,
 }
 
 impl Router<'_> {
     fn add(&mut self, kind: Option<CollectiveKind>, axes: impl IntoIterator<Item = Axis>, after: Sharding) {
         self.now = after.clone();
-        self.legs.push(Leg { kind, axes: axis::canonical_set(axes), after });
+        self.steps.push(ReshardStep { kind, axes: axis::canonical_set(axes), after });
     }
 
+    /// Sums what is unreduced now and is not in `to`.
     fn reduce(&mut self, to: &Sharding) {
         let summed = axis::difference(&self.now.unreduced, &to.unreduced);
         if !summed.is_empty() {
@@ -81,9 +86,9 @@ impl Router<'_> {
         if self.go_directly(to) {
             return true;
         }
-        for stop in self.stops(to) {
+        for intermediate in self.intermediates(to) {
             let mut attempt = self.clone();
-            if attempt.go_directly(&stop) && attempt.go_directly(to) {
+            if attempt.go_directly(&intermediate) && attempt.go_directly(to) {
                 *self = attempt;
                 return true;
             }
@@ -91,6 +96,7 @@ impl Router<'_> {
         false
     }
 
+    /// Takes a route of the table above, and tells whether one applies.
     fn go_directly(&mut self, to: &Sharding) -> bool {
         let have = self.now.pieces();
         let want = to.pieces();
@@ -186,32 +192,32 @@ impl Router<'_> {
     }
 
     /// The shardings through which XLA tries to go when there is no direct way.
-    fn stops(&self, to: &Sharding) -> Vec<Sharding> {
+    fn intermediates(&self, to: &Sharding) -> Vec<Sharding> {
         let have = self.now.pieces();
         let want = to.pieces();
         let devices = axis::piece_count(self.mesh);
         let copies = devices / self.now.piece_count();
-        let mut stops = Vec::new();
+        let mut intermediates = Vec::new();
         if devices > to.piece_count() {
             // One dimension is gathered first, if that leaves the copies that are wanted, or if no other must shrink.
             let leaves_copies = |&dim: &usize| have[dim] > 1 && have[dim] * copies * to.piece_count() == devices;
             let changed: Vec<usize> = (0..have.len()).filter(|&dim| have[dim] > 1 && have[dim] != want[dim]).collect();
             let alone = changed.first().filter(|&&dim| changed.len() == 1 && want[dim] == 1).copied();
             let gathered = alone.into_iter().chain((0..have.len()).filter(leaves_copies));
-            stops.extend(gathered.map(|dim| self.now.keeping_whole([dim])));
+            intermediates.extend(gathered.map(|dim| self.now.keeping_whole([dim])));
         } else if copies > 1 {
             // All axes move one dimension to the front, and the copies cut the last.
             if have[0] == 1 && self.now.dims[1..] == to.dims[..want.len() - 1] {
-                stops.push(to.keeping_whole([want.len() - 1]));
+                intermediates.push(to.keeping_whole([want.len() - 1]));
             }
             // The copies cut a dimension that is still whole.
             if let Some(dim) = (0..have.len()).find(|&dim| have[dim] == 1 && want[dim] % copies == 0) {
-                let mut stop = self.now.clone();
-                stop.dims[dim] = axis::difference(self.mesh, &self.now.axes().collect::<Axes>());
-                stops.push(stop);
+                let mut intermediate = self.now.clone();
+                intermediate.dims[dim] = axis::difference(self.mesh, &self.now.axes().collect::<Axes>());
+                intermediates.push(intermediate);
             }
         }
-        stops
+        intermediates
     }
 }
 
@@ -222,6 +228,7 @@ struct Move {
     group: i64,
 }
 
+/// One move from each dimension that has too many pieces, to one that lacks just that factor.
 fn paired_moves(have: &[i64], want: &[i64]) -> Option<Vec<Move>> {
     let mut targets: Vec<usize> = (0..have.len()).filter(|&dim| have[dim] < want[dim]).collect();
     let pair = |source: usize| {
@@ -232,6 +239,7 @@ fn paired_moves(have: &[i64], want: &[i64]) -> Option<Vec<Move>> {
     (0..have.len()).filter(|&dim| have[dim] > want[dim]).map(pair).collect()
 }
 
+/// The moves that reorder `have` into `want`, if it has the same numbers.
 fn swaps(have: &[i64], want: &[i64]) -> Option<Vec<Move>> {
     let mut have = have.to_vec();
     let mut moves = Vec::new();
@@ -245,4 +253,26 @@ fn swaps(have: &[i64], want: &[i64]) -> Option<Vec<Move>> {
         have.swap(source, target);
     }
     Some(moves)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn triples(moves: Option<Vec<Move>>) -> Option<Vec<(usize, usize, i64)>> {
+        Some(moves?.into_iter().map(|Move { source, target, group }| (source, target, group)).collect())
+    }
+
+    #[test]
+    fn a_factor_moves_to_the_dimension_that_lacks_it() {
+        assert_eq!(triples(paired_moves(&[4, 3, 1, 1], &[2, 1, 3, 2])), Some(vec![(0, 3, 2), (1, 2, 3)]));
+        // One all-to-all cannot serve two dimensions.
+        assert_eq!(triples(paired_moves(&[4, 1, 1], &[1, 2, 2])), None);
+    }
+
+    #[test]
+    fn counts_that_only_change_places_are_swapped_from_the_largest() {
+        assert_eq!(triples(swaps(&[8, 2, 1], &[1, 8, 2])), Some(vec![(0, 1, 4), (0, 2, 2)]));
+        assert_eq!(triples(swaps(&[3, 2], &[2, 3])), None);
+    }
 }

@@ -23,9 +23,9 @@ pub struct Situation<'a> {
     pub example: &'a Layout,
 }
 
-/// A sharding that an operand takes on its way to the op.
+/// One reshard of an operand on its way to the op. Most need only one, but a product may take several.
 #[derive(Clone, Debug)]
-pub struct Stop<S = Sharding> {
+pub struct Reshard<S = Sharding> {
     pub sharding: S,
     pub grouping: Grouping,
 }
@@ -41,7 +41,8 @@ pub enum Grouping {
 
 #[derive(Clone, Debug)]
 pub struct Strategy<S = Sharding> {
-    pub operands: Vec<SmallVec<[Stop<S>; 1]>>,
+    /// The reshards of each operand, in order. After the last, the op can be computed.
+    pub operands: Vec<SmallVec<[Reshard<S>; 1]>>,
     pub halos: Vec<Halo>,
     /// The shardings of the results as they are computed.
     pub results: Vec<S>,
@@ -55,7 +56,7 @@ impl Strategy {
     /// Each device computes its piece alone, once the tensors have `shardings`.
     pub fn local(situation: &Situation<'_>, shardings: impl IntoIterator<Item = Sharding>) -> Self {
         let mut shardings = shardings.into_iter();
-        let direct = |sharding| smallvec::smallvec![Stop { sharding, grouping: Grouping::Whole }];
+        let direct = |sharding| smallvec::smallvec![Reshard { sharding, grouping: Grouping::Whole }];
         let operands = shardings.by_ref().take(situation.operand_count).map(direct).collect();
         Self { operands, halos: Vec::new(), results: shardings.collect(), sums: Vec::new(), gathers_partials: false }
     }
@@ -132,9 +133,9 @@ pub fn choose(situation: &Situation<'_>) -> Strategy {
     // Partial sums stay partial through an op whose result says so.
     let pending = &situation.result().unreduced;
     if !pending.is_empty() {
-        for (stops, own) in strategy.operands.iter_mut().zip(&situation.shardings) {
-            for stop in stops {
-                stop.sharding.unreduced = axis::intersection(&own.unreduced, pending);
+        for (reshards, own) in strategy.operands.iter_mut().zip(&situation.shardings) {
+            for reshard in reshards {
+                reshard.sharding.unreduced = axis::intersection(&own.unreduced, pending);
             }
         }
         for axes in &mut strategy.sums {
@@ -235,9 +236,11 @@ fn reshape(situation: &Situation<'_>) -> Strategy {
         }
         situation.by_factors(rule, &chosen)
     };
-    let strategy = following(1);
+    const OPERAND: usize = 0;
+    const RESULT: usize = 1;
+    let strategy = following(RESULT);
     let is_complete = strategy.results[0].piece_count() == situation.result().piece_count();
-    if is_complete { strategy } else { following(0) }
+    if is_complete { strategy } else { following(OPERAND) }
 }
 
 /// The inputs stay as the first one is.
@@ -318,7 +321,8 @@ fn batched(situation: &Situation<'_>, rank: usize) -> Strategy {
     Strategy::local(situation, situation.shapes.iter().map(each))
 }
 
-/// The rule of cuDNN's backward kernel ties the output and its gradient to nothing, but both are cut as the queries are.
+/// The rule of cuDNN's backward kernel ties the output and its gradient to nothing, but both are cut as the queries
+/// are.
 fn attention(situation: &Situation<'_>, rule: &Rule) -> Strategy {
     let mut strategy = follow_results(situation, rule);
     let has_shape_of_queries = |&operand: &usize| situation.shapes[operand].dims == situation.shapes[0].dims;

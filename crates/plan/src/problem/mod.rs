@@ -46,8 +46,8 @@ pub struct Problem {
     pub(crate) rules: Vec<Option<RuleId>>,
     pub(crate) signatures: Vec<SignatureId>,
     pub(crate) ties: Ties,
-    /// For a node that computes the same as others, the first of them.
-    pub(crate) twins: Vec<Option<NodeId>>,
+    /// For a node that computes the same as others, the first of them, which leads their congruence class.
+    pub(crate) leaders: Vec<Option<NodeId>>,
     pub(crate) is_on_host: Vec<bool>,
     pub(crate) weights: Weights,
     pub(crate) kernels: Kernels,
@@ -93,7 +93,7 @@ impl Problem {
         let entrances = program.ids().filter(|&id| *program.kind(id) == Kind::EnterManual);
         let position = |id: NodeId| (id, program.sites[program.nodes[id].site].loc.position(ir));
         Ok(Self {
-            twins: twins(&program),
+            leaders: congruence_leaders(&program),
             is_on_host: host::find(&program),
             weights: Weights::new(&program, &sources, &users),
             kernels: Kernels::new(ir, &program, &sources),
@@ -228,9 +228,9 @@ fn signatures(program: &Program) -> Vec<SignatureId> {
     program.ids().map(signature).collect()
 }
 
-/// Numbers the values, as XLA does once the program is partitioned.
-fn twins(program: &Program) -> Vec<Option<NodeId>> {
-    let mut twins: Vec<Option<NodeId>> = vec![None; program.nodes.len()];
+/// Finds the common subexpressions by value numbering, as XLA does once the program is partitioned.
+fn congruence_leaders(program: &Program) -> Vec<Option<NodeId>> {
+    let mut leaders: Vec<Option<NodeId>> = vec![None; program.nodes.len()];
     let mut firsts = HashMap::new();
     // A constraint may turn out to change nothing, so values are compared without theirs.
     let mut numbers: Vec<NodeId> = program.ids().collect();
@@ -249,11 +249,11 @@ fn twins(program: &Program) -> Vec<Option<NodeId>> {
                 let first = *firsts.entry((node.kind, node.shape, node.scope, operands)).or_insert(id);
                 if first != id {
                     numbers[id] = first;
-                    twins[id] = Some(first);
-                    twins[first] = Some(first);
+                    leaders[id] = Some(first);
+                    leaders[first] = Some(first);
                 }
             }
         }
     }
-    twins
+    leaders
 }

@@ -5,6 +5,8 @@
 //! all-gather the dimension is whole again. A kernel has no rule, so its results are assumed to follow the dimensions
 //! of its operands that have their size.
 
+use std::cmp::Ordering;
+
 use smallvec::SmallVec;
 use smalti_shardy::pure::RuleId;
 
@@ -20,16 +22,25 @@ pub struct Stretch {
     pub power: i32,
 }
 
+/// The size of a dimension as a product of powers of the sizes of axes: each axis with its exponent, which is not 0.
 type Powers = SmallVec<[(AxisId, i32); 2]>;
+
+/// A dimension of a value.
+#[derive(Clone, Copy)]
+struct Dim {
+    node: NodeId,
+    dim: usize,
+}
 
 /// Dimension `from` of an operand becomes dimension `to` of a result.
 struct Link {
-    from: (NodeId, usize),
-    to: (NodeId, usize),
+    from: Dim,
+    to: Dim,
     /// What the op itself adds.
     change: Powers,
 }
 
+/// Carries the powers along the links forwards, backwards to what has no operands, and forwards again.
 pub fn find(program: &Program, rules: &[Option<RuleId>]) -> Vec<Stretch> {
     let inside = || program.ids().filter(|&id| program.nodes[id].manual != ManualId::default());
     let links: Vec<Link> = inside().flat_map(|id| links(program, id, rules[id])).collect();
@@ -39,10 +50,12 @@ pub fn find(program: &Program, rules: &[Option<RuleId>]) -> Vec<Stretch> {
     let mut powers: Vec<Vec<Powers>> = program.ids().map(|id| vec![Powers::new(); program.dims(id).len()]).collect();
     let forward = |powers: &mut Vec<Vec<Powers>>| {
         for Link { from, to, change } in &links {
-            let reached = sum(&powers[from.0][from.1], change, 1);
-            let known = &mut powers[to.0][to.1];
-            let new: Powers = reached.into_iter().filter(|(axis, _)| known.iter().all(|it| it.0 != *axis)).collect();
-            if *program.kind(to.0) != Kind::LeaveManual {
+            let reached = sum(&powers[from.node][from.dim], change, 1);
+            let known = &mut powers[to.node][to.dim];
+            let is_new = |&(axis, _): &(AxisId, i32)| known.iter().all(|&(other, _)| other != axis);
+            let new: Powers = reached.into_iter().filter(is_new).collect();
+            // Outside the body a value is whole, whatever the mesh.
+            if *program.kind(to.node) != Kind::LeaveManual {
                 known.extend(new);
             }
         }
@@ -50,8 +63,8 @@ pub fn find(program: &Program, rules: &[Option<RuleId>]) -> Vec<Stretch> {
     forward(&mut powers);
     // What is made from nothing, such as zeros, follows what it is used with.
     for Link { from, to, change } in links.iter().rev() {
-        if powers[from.0][from.1].is_empty() && *program.kind(to.0) != Kind::EnterManual {
-            powers[from.0][from.1] = sum(&powers[to.0][to.1], change, -1);
+        if powers[from.node][from.dim].is_empty() && *program.kind(to.node) != Kind::EnterManual {
+            powers[from.node][from.dim] = sum(&powers[to.node][to.dim], change, -1);
         }
     }
     forward(&mut powers);
@@ -62,24 +75,26 @@ pub fn find(program: &Program, rules: &[Option<RuleId>]) -> Vec<Stretch> {
     inside().flat_map(of_node).collect()
 }
 
+/// The powers of `first * second^sign`.
 fn sum(first: &Powers, second: &Powers, sign: i32) -> Powers {
     let mut total = first.clone();
     for &(axis, power) in second {
-        match total.iter_mut().find(|it| it.0 == axis) {
-            Some(known) => known.1 += sign * power,
+        match total.iter_mut().find(|(other, _)| *other == axis) {
+            Some((_, known)) => *known += sign * power,
             None => total.push((axis, sign * power)),
         }
     }
-    total.retain(|it| it.1 != 0);
+    total.retain(|(_, power)| *power != 0);
     total
 }
 
 fn links(program: &Program, id: NodeId, rule: Option<RuleId>) -> Vec<Link> {
     let operands = program.operands(id);
     let rank = program.dims(id).len();
-    let plain = |from, to| Link { from, to, change: Powers::new() };
+    let plain = |from: Dim, to: Dim| Link { from, to, change: Powers::new() };
     let across = |operand: NodeId, change: &dyn Fn(usize) -> Powers| {
-        (0..rank).map(|dim| Link { from: (operand, dim), to: (id, dim), change: change(dim) }).collect()
+        let link = |dim| Link { from: Dim { node: operand, dim }, to: Dim { node: id, dim }, change: change(dim) };
+        (0..rank).map(link).collect()
     };
     let border = |whole: NodeId, power: i32| {
         let Some(spec) = program.nodes[whole].spec else { return Vec::new() };
@@ -96,8 +111,13 @@ fn links(program: &Program, id: NodeId, rule: Option<RuleId>) -> Vec<Link> {
         (Kind::Ruled(ruled), _) if rank > 0 && matches!(ruled.op, Operation::Collective { is_ragged: false, .. }) => {
             let Operation::Collective { axes, .. } = &ruled.op else { return Vec::new() };
             across(operands[0], &|dim| {
-                let power = program.dims(id)[dim].cmp(&program.dims(operands[0])[dim]) as i32;
-                axes.iter().filter(|_| power != 0).map(|it| (it.axis, power)).collect()
+                // A gather multiplies a dimension by the sizes of its axes, and a scatter divides it.
+                let power = match program.dims(id)[dim].cmp(&program.dims(operands[0])[dim]) {
+                    Ordering::Greater => 1,
+                    Ordering::Less => -1,
+                    Ordering::Equal => return Powers::new(),
+                };
+                axes.iter().map(|it| (it.axis, power)).collect()
             })
         }
         (kind, Some(rule)) => {
@@ -109,7 +129,7 @@ fn links(program: &Program, id: NodeId, rule: Option<RuleId>) -> Vec<Link> {
                         let to = result_dims.iter().position(|others| others.contains(&factors[0]));
                         // A reshape may drop a dimension of size 1, such as a batch of one for each device.
                         let to = to.or((*kind == Kind::Reshape && rank > 0).then_some(0));
-                        links.extend(to.map(|to| plain((operand, dim), (result, to))));
+                        links.extend(to.map(|to| plain(Dim { node: operand, dim }, Dim { node: result, dim: to })));
                     }
                 }
             }
@@ -120,18 +140,19 @@ fn links(program: &Program, id: NodeId, rule: Option<RuleId>) -> Vec<Link> {
             for result in program.results(id) {
                 let dims = program.dims(result);
                 for (dim, size) in dims.iter().enumerate() {
+                    // The operands with this size in the same place, or else the first with this size anywhere.
                     let same_rank = operands.iter().filter(|&&operand| program.dims(operand).len() == dims.len());
-                    let in_place: Vec<_> =
-                        same_rank.filter(|&&it| program.dims(it)[dim] == *size).map(|&it| (it, dim)).collect();
+                    let same_size = same_rank.filter(|&&operand| program.dims(operand)[dim] == *size);
+                    let in_place: Vec<Dim> = same_size.map(|&node| Dim { node, dim }).collect();
                     let anywhere =
-                        |&operand: &NodeId| Some((operand, program.dims(operand).iter().position(|it| it == size)?));
+                        |&node: &NodeId| Some(Dim { node, dim: program.dims(node).iter().position(|it| it == size)? });
                     let sources = match program.kind(id) {
                         Kind::Ruled(_) => {
                             Vec::from_iter(in_place.first().copied().or_else(|| operands.iter().find_map(anywhere)))
                         }
                         _ => in_place,
                     };
-                    links.extend(sources.into_iter().map(|from| plain(from, (result, dim))));
+                    links.extend(sources.into_iter().map(|from| plain(from, Dim { node: result, dim })));
                 }
             }
             links

@@ -16,6 +16,9 @@ use crate::source::{Phase, Sources};
 /// How many arguments to keep track of that a value is made from element by element.
 const MAX_BLENDED: usize = 6;
 
+/// How many weights of its shape a result is compared with, which keeps the search for gradients linear.
+const MAX_ALIKE: usize = 256;
+
 /// What a value is to a weight.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Relation {
@@ -67,8 +70,11 @@ impl Weights {
         // What `jax.grad` returns has the shapes and the paths of the weights.
         for result in ports().filter(|&port| program.ports[port].is_result) {
             let node = program.ports[result].node;
-            let alike = by_shape.get(program.dims(node)).filter(|_| sources.phase(node) == Phase::Backward);
-            let weight = alike.and_then(|alike| alike.iter().take(256).find(|&&it| path(result).ends_with(path(it))));
+            if sources.phase(node) != Phase::Backward {
+                continue;
+            }
+            let Some(alike) = by_shape.get(program.dims(node)) else { continue };
+            let weight = alike.iter().take(MAX_ALIKE).find(|&&weight| path(result).ends_with(path(weight)));
             pending.extend(weight.map(|&weight| (node, weight)));
         }
         while let Some((id, weight)) = pending.pop() {
@@ -90,6 +96,7 @@ impl Weights {
     }
 }
 
+/// Computes [`Weights::viewed`].
 fn viewed(program: &Program) -> Vec<Option<PortId>> {
     let mut viewed = vec![None; program.nodes.len()];
     // A node that stands for several layers goes by the first of them.
@@ -113,6 +120,7 @@ fn viewed(program: &Program) -> Vec<Option<PortId>> {
     viewed
 }
 
+/// Computes [`Weights::updates`].
 fn updates(program: &Program, viewed: &[Option<PortId>]) -> Vec<Option<PortId>> {
     // The arguments that each value is made from, the nearest first.
     let mut blends: Vec<SmallVec<[PortId; MAX_BLENDED]>> = Vec::with_capacity(program.nodes.len());
@@ -148,13 +156,17 @@ fn updates(program: &Program, viewed: &[Option<PortId>]) -> Vec<Option<PortId>> 
         let fits = |&&port: &&PortId| {
             updates[port].is_none() && program.shape(program.ports[port].node) == program.shape(node)
         };
-        if let Some(&argument) = blends[node].iter().find(fits).filter(|_| taken.insert(node)) {
+        // A value that is returned twice updates only one argument.
+        if let Some(&argument) = blends[node].iter().find(fits)
+            && taken.insert(node)
+        {
             updates[argument] = Some(result);
         }
     }
     updates
 }
 
+/// Whether each port is a weight, by the three rules at the top of this file.
 fn choose(
     program: &Program,
     sources: &Sources,
@@ -188,7 +200,10 @@ fn choose(
     let trees: HashSet<&str> = ports().filter(|&port| is_weight[port]).map(|port| program.ports[port].root()).collect();
     // A port in a folded layer is what the one that stands for it is.
     let decide = |port: PortId| {
-        let standing = viewed[program.ports[port].node].filter(|_| !program.ports[port].is_result);
+        if program.ports[port].is_result {
+            return false;
+        }
+        let standing = viewed[program.ports[port].node];
         standing.is_some_and(|it| is_weight[it] || (is_used[it] && trees.contains(program.ports[it].root())))
     };
     ports().map(decide).collect()

@@ -150,8 +150,11 @@ fn recipe(ir: &Ir, program: &Program, sources: &Sources, id: NodeId, call: &Cust
     }
     let is_grouped =
         clues.iter().any(|clue| ["gmm", "megablox", "ragged_dot", "grouped_gemm"].iter().any(|it| clue.contains(it)));
-    let grouped = grouped(program, id).filter(|_| is_grouped || call.estimate.is_some());
-    grouped.or(call.estimate.map(|_| Recipe::Stated))
+    match call.estimate {
+        Some(_) => Some(grouped(program, id).unwrap_or(Recipe::Stated)),
+        None if is_grouped => grouped(program, id),
+        None => None,
+    }
 }
 
 /// The positions of the operands that are floats with elements in two dimensions or more.
@@ -208,8 +211,8 @@ fn attention(
         (count, true) => 2 + count,
         (_, false) => 2,
     };
-    let blocks =
-        operands.get(1).filter(|_| queries >= 2).and_then(|&mask| share_of_blocks(ir, program, mask, is_square));
+    // Splash attention takes tables before its queries, and the second of them is the mask of blocks.
+    let blocks = if queries >= 2 { share_of_blocks(ir, program, operands[1], is_square) } else { None };
     Some(Attention {
         tensors: [queries, keys, values],
         keys_dim: tokens_dim(keys),

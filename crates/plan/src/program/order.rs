@@ -21,6 +21,7 @@ impl Default for Unit {
     }
 }
 
+/// Leaves only the live nodes, and numbers them in post-order.
 pub fn tidy(program: &mut Program) {
     let is_live = find_live(program);
     let mut sorter = Sorter::new(program, &is_live);
@@ -61,6 +62,7 @@ fn companions(program: &Program) -> Lists<NodeId> {
     Lists::new(program.nodes.len(), pairs)
 }
 
+/// Marks what the roots need. A node also needs what steers the loops and conditionals around it.
 fn find_live(program: &Program) -> Vec<bool> {
     let companions = companions(program);
     let mut is_live = vec![false; program.nodes.len()];
@@ -87,8 +89,9 @@ fn find_live(program: &Program) -> Vec<bool> {
 struct Sorter<'a> {
     program: &'a Program,
     companions: Lists<NodeId>,
-    /// For each scope: what it takes from the scope around it, where its own search starts, and its exits.
+    /// What each scope takes from the scope around it.
     inputs: Lists<NodeId>,
+    /// Where the search within each scope starts.
     roots: Lists<Unit>,
     exits: Lists<NodeId>,
     is_node_seen: Vec<bool>,
@@ -99,6 +102,7 @@ struct Sorter<'a> {
 impl<'a> Sorter<'a> {
     fn new(program: &'a Program, is_live: &[bool]) -> Self {
         let mut inputs = Vec::new();
+        // Arguments and carried values come before all else in their scope, as parameters do in XLA.
         let mut first_roots = Vec::new();
         let mut roots = Vec::new();
         let mut exits = Vec::new();
@@ -173,6 +177,7 @@ impl<'a> Sorter<'a> {
         }
     }
 
+    /// What must come before `unit`. A carried value needs nothing, which cuts the cycle through its loop.
     fn needs(&self, unit: Unit) -> &[NodeId] {
         match unit {
             Unit::Node(id) if *self.program.kind(id) == Kind::Carried => &[],
@@ -181,7 +186,7 @@ impl<'a> Sorter<'a> {
         }
     }
 
-    /// Tells whether `unit` is new.
+    /// Marks `unit` as seen, and tells whether it was new.
     fn mark(&mut self, unit: Unit) -> bool {
         let is_seen = match unit {
             Unit::Node(id) => &mut self.is_node_seen[id],
@@ -190,7 +195,9 @@ impl<'a> Sorter<'a> {
         !std::mem::replace(is_seen, true)
     }
 
+    /// Appends the nodes of `scope` to the order.
     fn sort(&mut self, scope: ScopeId) {
+        // The stack of the depth-first search: each unit with the position of the next value that it needs.
         let mut path: Vec<(Unit, usize)> = Vec::new();
         for index in 0..self.roots[scope].len() {
             let root = match self.roots[scope][index] {

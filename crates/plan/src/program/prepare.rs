@@ -55,6 +55,7 @@ pub fn split_constants(program: &mut Program) {
     }
 }
 
+/// Copies the expression `id`, but for its scalars. `copies` keeps what is shared within it shared.
 fn copy(program: &mut Program, id: NodeId, sizes: &[Option<u32>], copies: &mut HashMap<NodeId, NodeId>) -> NodeId {
     if sizes[id].is_none_or(|size| size == 0) {
         return id;
@@ -75,6 +76,7 @@ fn copy(program: &mut Program, id: NodeId, sizes: &[Option<u32>], copies: &mut H
 pub fn open_captures(program: &mut Program) {
     let mut opened = HashMap::new();
     for user in program.ids() {
+        // The first value of what a loop carries is an operand of the loop, and not a capture.
         let first_captured = match program.kind(user) {
             Kind::Exit => continue,
             Kind::Carried => 1,

@@ -24,7 +24,7 @@ pub type ClassList = SmallVec<[ClassId; 6]>;
 pub struct Classes {
     /// For each node, the position of its first dimension.
     starts: Vec<usize>,
-    /// For each dimension, one of its class that comes no later.
+    /// A union-find forest over all dimensions. A parent comes no later than its child, and in the end it is the root.
     parents: Vec<usize>,
     /// The classes along which a loop or a slice takes a tensor apart, and which so must stay whole.
     stacked: Vec<ClassId>,
@@ -50,8 +50,11 @@ impl Classes {
         classes.join_by_rules(problem);
         classes.join_attention(problem);
         for nodes in alike.iter().chain(&layers(problem)) {
-            nodes.windows(2).for_each(|pair| classes.join_tensors(problem, [pair[0], pair[1]]));
+            for pair in nodes.windows(2) {
+                classes.join_tensors(problem, [pair[0], pair[1]]);
+            }
         }
+        // Parents come first, so one pass points every dimension at its root.
         for dim in 0..classes.parents.len() {
             classes.parents[dim] = classes.parents[classes.parents[dim]];
         }
@@ -92,7 +95,9 @@ impl Classes {
 
     fn join_tensors(&mut self, problem: &Problem, [a, b]: [NodeId; 2]) {
         if problem.program.dims(a).len() == problem.program.dims(b).len() {
-            (0..problem.program.dims(a).len()).for_each(|dim| self.join([(a, dim), (b, dim)]));
+            for dim in 0..problem.program.dims(a).len() {
+                self.join([(a, dim), (b, dim)]);
+            }
         }
     }
 

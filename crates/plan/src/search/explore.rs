@@ -1,8 +1,8 @@
 //! Walks through a [`Space`]. Every candidate is judged by solving the problem for it and timing the plan.
 //!
-//! The walk is best-first: it takes the best strategy whose neighbours it has not tried, and tries them all, on all
-//! cores. Then the best few are refined knob by knob, and lose the constraints that they can do without. What ends each
-//! stage is a count of candidates and never a clock, so the answer is the same every time.
+//! The walk is a best-first search: it takes the best strategy whose neighbours it has not tried, and tries them all,
+//! on all cores. Then the best few are refined knob by knob, and lose the constraints that they can do without. What
+//! ends each stage is a count of candidates and never a clock, so the answer is the same every time.
 
 use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -10,23 +10,23 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use hashbrown::{HashMap, HashSet};
 use smalti_ir::{Result, interrupt};
 
-use super::knobs::{self, Tier};
+use super::knobs;
 use super::space::{Candidate, Space, Strategy};
 use super::{Progress, Score};
 use crate::problem::Problem;
 use crate::time::Clock;
 
 /// A strategy that is this much worse than the best is not followed further.
-const HOPELESS: f64 = 1.1;
+const MAX_RATIO_TO_BEST: f64 = 1.1;
 
 /// How many strategies in a row may bring nothing better.
-const PATIENCE: usize = 12;
+const MAX_IDLE_ROUNDS: usize = 12;
 
 /// A change must gain this share of the time to be worth a sharding that is harder to read.
 pub const MIN_GAIN: f64 = 2e-4;
 
 /// What a weight must gain by being cut otherwise than its state.
-const MIN_LONE_GAIN: f64 = 3e-3;
+const MIN_UNTIED_GAIN: f64 = 3e-3;
 
 /// What a constraint must gain to stay.
 const MIN_CONSTRAINT_GAIN: f64 = 2e-5;
@@ -64,7 +64,7 @@ fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> 
     /// That of a main thread on Linux.
     const STACK_BYTES: usize = 8 << 20;
     let next = AtomicUsize::new(0);
-    let take_turns = || {
+    let work_off = || {
         let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
         indices.map_while(|index| Some((index, work(items.get(index)?)))).collect::<Vec<_>>()
     };
@@ -73,15 +73,13 @@ fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> 
     let mut done = std::thread::scope(|scope| {
         // If no thread can be started, this one does all the work.
         let spawn = |_| {
-            std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || watched.watch(take_turns)).ok()
+            std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || watched.watch(work_off)).ok()
         };
         let threads: Vec<_> = (0..helpers).filter_map(spawn).collect();
-        let mut done = take_turns();
-        done.extend(
-            threads
-                .into_iter()
-                .flat_map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))),
-        );
+        let mut done = work_off();
+        for thread in threads {
+            done.extend(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
         done
     });
     done.sort_by_key(|&(index, _)| index);
@@ -105,7 +103,7 @@ impl<'a> Explorer<'a> {
     }
 
     /// Less is better. What does not fit counts as slower, so that the walk can pass through it to what does.
-    fn merit(&self, score: Score, aim: Aim) -> f64 {
+    fn objective(&self, score: Score, aim: Aim) -> f64 {
         let excess = score.peak as f64 / self.limit.max(1) as f64;
         match aim {
             Aim::Fit => score.peak as f64,
@@ -123,7 +121,8 @@ impl<'a> Explorer<'a> {
         }
     }
 
-    fn judge(&mut self, candidates: &[Candidate]) -> Result<Vec<Option<Score>>> {
+    /// The score of each candidate. Those that are new are solved in parallel.
+    fn evaluate(&mut self, candidates: &[Candidate]) -> Result<Vec<Option<Score>>> {
         let mut seen = HashSet::new();
         let new: Vec<&Candidate> =
             candidates.iter().filter(|&it| !self.scores.contains_key(it) && seen.insert(it)).collect();
@@ -142,7 +141,7 @@ impl<'a> Explorer<'a> {
 
     /// Those of `candidates` that JAX would take, the best first.
     pub fn rank(&mut self, strategy: &Strategy, candidates: Vec<Candidate>) -> Result<Vec<Entry>> {
-        let scores = self.judge(&candidates)?;
+        let scores = self.evaluate(&candidates)?;
         let entry = |(candidate, score): (Candidate, Option<Score>)| {
             Some(Entry { strategy: strategy.clone(), candidate, score: score? })
         };
@@ -157,57 +156,70 @@ impl<'a> Explorer<'a> {
         let end = self.tried() + budget;
         let mut seen = HashSet::new();
         let mut all: Vec<Entry> = Vec::new();
+        // The indices in `all` of those whose neighbours have not been tried, the best last.
         let mut open: Vec<usize> = Vec::new();
         let mut next = starts;
-        let (mut best, mut idle_rounds) = (f64::INFINITY, 0);
+        let mut best = f64::INFINITY;
+        let mut idle_rounds = 0;
         loop {
             let with_candidate = |strategy: Strategy| Some((self.space.candidate(&strategy)?, strategy));
             let fresh =
                 next.into_iter().filter_map(with_candidate).filter(|(candidate, _)| seen.insert(candidate.clone()));
             let (candidates, strategies): (Vec<_>, Vec<_>) = fresh.unzip();
-            let scores = self.judge(&candidates)?;
+            let scores = self.evaluate(&candidates)?;
             idle_rounds += 1;
             for ((candidate, strategy), score) in candidates.into_iter().zip(strategies).zip(scores) {
                 let Some(score) = score else { continue };
-                if self.merit(score, aim) < best * (1.0 - MIN_GAIN) {
+                if self.objective(score, aim) < best * (1.0 - MIN_GAIN) {
                     idle_rounds = 0;
                 }
-                best = best.min(self.merit(score, aim));
+                best = best.min(self.objective(score, aim));
                 open.push(all.len());
                 all.push(Entry { strategy, candidate, score });
             }
 
-            let merit = |&index: &usize| self.merit(all[index].score, aim);
-            open.sort_by(|a, b| merit(b).total_cmp(&merit(a)).then(b.cmp(a)));
+            let objective = |&index: &usize| self.objective(all[index].score, aim);
+            open.sort_by(|a, b| objective(b).total_cmp(&objective(a)).then(b.cmp(a)));
             let fits = all.iter().any(|entry| entry.score.peak <= self.limit);
-            let is_done = self.tried() >= end || (fits && aim == Aim::Fit) || (fits && idle_rounds > PATIENCE);
-            match open.pop().filter(|index| !is_done && (!fits || merit(index) <= HOPELESS * best)) {
-                Some(index) => next = self.space.neighbours(&all[index].strategy),
-                None => break,
+            let is_done = self.tried() >= end || (fits && aim == Aim::Fit) || (fits && idle_rounds > MAX_IDLE_ROUNDS);
+            let Some(index) = open.pop() else { break };
+            // Until something fits, even a poor strategy may be the way there.
+            let is_promising = !fits || objective(&index) <= MAX_RATIO_TO_BEST * best;
+            if is_done || !is_promising {
+                break;
             }
+            next = self.space.neighbours(&all[index].strategy);
         }
-        all.sort_by(|a, b| self.merit(a.score, aim).total_cmp(&self.merit(b.score, aim)));
+        all.sort_by(|a, b| self.objective(a.score, aim).total_cmp(&self.objective(b.score, aim)));
         Ok(all)
     }
 
-    /// Changes one knob after another for as long as that helps, and while fewer than `end` candidates have been tried.
+    /// Hill climbing: changes one knob after another for as long as that helps, and until `end` candidates have been
+    /// tried.
     pub fn refine(&mut self, entry: &mut Entry, end: usize) -> Result<()> {
+        // Sites come first, and within each kind the largest tensors.
         let knobs = &self.space.knobs;
         let mut order: Vec<usize> = (0..knobs.len()).collect();
-        order
-            .sort_by_key(|&index| (!matches!(knobs[index].tier, Tier::Site(_)), std::cmp::Reverse(knobs[index].bytes)));
-        for (has_kin, min_gain) in [(true, MIN_GAIN), (false, MIN_LONE_GAIN)] {
-            let mut is_better = true;
-            while std::mem::take(&mut is_better) {
+        order.sort_by_key(|&index| (!knobs[index].is_site(), std::cmp::Reverse(knobs[index].bytes)));
+
+        // At first a weight and its state move together, and then each by itself.
+        for (moves_tied, min_gain) in [(true, MIN_GAIN), (false, MIN_UNTIED_GAIN)] {
+            let mut has_improved = true;
+            while has_improved {
+                has_improved = false;
                 for &index in &order {
                     if self.tried() >= end {
                         return Ok(());
                     }
-                    let variations = self.space.variations(&entry.candidate, index, has_kin);
-                    let scores = self.judge(&variations)?;
+                    let variations = self.space.variations(&entry.candidate, index, moves_tied);
+                    let scores = self.evaluate(&variations)?;
                     for (candidate, score) in variations.into_iter().zip(scores) {
-                        if let Some(score) = score.filter(|&score| self.beats(score, entry.score, min_gain)) {
-                            (entry.candidate, entry.score, is_better) = (candidate, score, true);
+                        if let Some(score) = score
+                            && self.beats(score, entry.score, min_gain)
+                        {
+                            entry.candidate = candidate;
+                            entry.score = score;
+                            has_improved = true;
                         }
                     }
                 }
@@ -218,15 +230,24 @@ impl<'a> Explorer<'a> {
 
     /// Leaves to propagation each site at which that does as well.
     pub fn prune(&mut self, entry: &mut Entry) -> Result<()> {
-        let sites = (0..self.space.knobs.len()).filter(|&index| matches!(self.space.knobs[index].tier, Tier::Site(_)));
-        let none = sites.clone().fold(entry.candidate.clone(), |candidate, index| candidate.without(index));
+        let knobs = &self.space.knobs;
+        let sites = (0..knobs.len()).filter(|&index| knobs[index].is_site());
+        let without_any = sites.clone().fold(entry.candidate.clone(), |candidate, index| candidate.without(index));
+        self.take_unless_worse(entry, without_any)?;
         // The last constraint of the program goes first, since shardings mostly spread forward.
-        for index in [None].into_iter().chain(sites.clone().rev().map(Some)).chain(sites.map(Some)) {
-            let candidate = index.map_or_else(|| none.clone(), |index| entry.candidate.without(index));
-            let score = self.judge(std::slice::from_ref(&candidate))?[0];
-            if let Some(score) = score.filter(|&score| !self.beats(entry.score, score, MIN_CONSTRAINT_GAIN)) {
-                (entry.candidate, entry.score) = (candidate, score);
-            }
+        for index in sites.clone().rev().chain(sites) {
+            let candidate = entry.candidate.without(index);
+            self.take_unless_worse(entry, candidate)?;
+        }
+        Ok(())
+    }
+
+    fn take_unless_worse(&mut self, entry: &mut Entry, candidate: Candidate) -> Result<()> {
+        if let Some(score) = self.evaluate(std::slice::from_ref(&candidate))?[0]
+            && !self.beats(entry.score, score, MIN_CONSTRAINT_GAIN)
+        {
+            entry.candidate = candidate;
+            entry.score = score;
         }
         Ok(())
     }

@@ -4,11 +4,11 @@ use smalti_ir::{Ir, Op, Result};
 
 use super::classes::Classes;
 use super::explore::Entry;
-use super::knobs::{self, Cuts, Tier};
+use super::knobs::{self, Cuts, KnobKind};
 use super::rewrite::{self, Annotations, Fixed, Kept, NamedCuts, Wrapping};
 use super::roles::{Parallelism, Role, Roles};
 use super::sites::Site;
-use super::space::{Dial, Space, Storage};
+use super::space::{AxisOptions, Space, Storage};
 use super::{AxisUse, Constraint, Goal};
 use crate::CollectiveKind;
 use crate::ids::{self, Id};
@@ -43,12 +43,17 @@ impl Family {
         let axes = &problem.meshes().axes;
         let mut is_named = vec![false; axes.len()];
         for dim in problem.program.specs.values().iter().flat_map(|spec| &spec.dims) {
+            // JAX stacks what varies between devices along all axes, which says nothing about any of them.
             let is_stack = dim.axes.len() > 2 && dim.axes.len() == axes.len();
-            dim.axes.iter().filter(|_| !is_stack).for_each(|it| is_named[it.axis] = true);
+            if !is_stack {
+                for named in &dim.axes {
+                    is_named[named.axis] = true;
+                }
+            }
         }
         let role = Role { parallelism: Parallelism::None, classes: Vec::new() };
-        let dial = |&is_named: &bool| is_named.then(|| Dial::new(role.clone(), &[Storage::Replicated], &[]));
-        let space = Space::new(is_named.iter().map(dial).collect(), Vec::new(), &Classes::new(&problem, &[]));
+        let options = |&is_named: &bool| is_named.then(|| AxisOptions::new(role.clone(), &[Storage::Replicated], &[]));
+        let space = Space::new(is_named.iter().map(options).collect(), Vec::new(), &Classes::new(&problem, &[]));
         let is_possible = is_named.contains(&true) && problem.meshes().meshes.len() == 1;
         is_possible.then(|| Self {
             is_own: vec![true; is_named.len()],
@@ -85,23 +90,28 @@ impl Family {
         let knobs = knobs::find(&problem, &classes, &site_nodes);
         let roles = Roles::new(&problem, &classes);
         let any_storage = [Storage::Everything, Storage::State, Storage::Replicated];
-        let dial = |role: Role, storages: &[Storage]| Dial::new(role, storages, &knobs);
+        let options = |role: Role, storages: &[Storage]| AxisOptions::new(role, storages, &knobs);
 
-        let mut dials: Vec<Option<Dial>> = Vec::new();
+        // The order is that of the mesh: replicas, data and FSDP, the program's own axes, the other roles, the free
+        // axes.
+        let mut axis_options: Vec<Option<AxisOptions>> = Vec::new();
         let mut found = if can_grow { roles.found(trailing + 1) } else { Vec::new() };
         if can_grow {
             let data = found.first().is_some_and(|role| role.parallelism == Parallelism::Data).then(|| found.remove(0));
-            dials
-                .push(Some(dial(Role { parallelism: Parallelism::None, classes: Vec::new() }, &[Storage::Replicated])));
-            dials.push(data.clone().map(|role| dial(role, &[Storage::Replicated, Storage::State])));
-            dials.push(data.map(|role| dial(role, &[Storage::Everything])));
+            axis_options.push(Some(options(
+                Role { parallelism: Parallelism::None, classes: Vec::new() },
+                &[Storage::Replicated],
+            )));
+            axis_options.push(data.clone().map(|role| options(role, &[Storage::Replicated, Storage::State])));
+            axis_options.push(data.map(|role| options(role, &[Storage::Everything])));
         }
-        dials.extend(own_axes.map(|axis| roles.of_named(AxisId::new(axis)).map(|role| dial(role, &any_storage))));
-        dials.extend(found.into_iter().take(trailing).map(|role| Some(dial(role, &any_storage))));
-        dials.resize_with(is_own.len(), || None);
+        axis_options
+            .extend(own_axes.map(|axis| roles.of_named(AxisId::new(axis)).map(|role| options(role, &any_storage))));
+        axis_options.extend(found.into_iter().take(trailing).map(|role| Some(options(role, &any_storage))));
+        axis_options.resize_with(is_own.len(), || None);
         let free_axes = can_grow.then(|| [2, 1].map(|back| AxisId::new(is_own.len() - back)));
         Ok(Some(Self {
-            space: Space::new(dials, knobs, &classes),
+            space: Space::new(axis_options, knobs, &classes),
             problem,
             is_own,
             free_axes,
@@ -116,7 +126,9 @@ impl Family {
         let mut is_traced = vec![false; self.is_own.len()];
         for kind in program.kinds.values() {
             if let Some(Operation::Collective { kind: CollectiveKind::Permute, axes, .. }) = kind.operation() {
-                axes.iter().for_each(|it| is_traced[it.axis] = true);
+                for it in axes.iter() {
+                    is_traced[it.axis] = true;
+                }
             }
         }
         for axis in ids::all::<AxisId>(is_traced.len()) {
@@ -129,7 +141,9 @@ impl Family {
             (goal.kept_axes.contains(&axis.name) || is_traced && goal.devices % traced == 0).then_some(axis.size)
         };
         self.space.fixed = axes.map(stays).collect();
-        self.free_axes.take_if(|_| self.space.fixed.iter().flatten().any(|&size| size > 1));
+        if self.space.fixed.iter().flatten().any(|&size| size > 1) {
+            self.free_axes = None;
+        }
     }
 
     /// The axes that the mesh of `entry` has. A new one is named after what it does.
@@ -143,8 +157,8 @@ impl Family {
             if setting.size == 1 && !self.is_own[axis] && !(is_unsharded && axes.is_empty()) {
                 continue;
             }
-            let dial = self.space.dials[axis].as_ref().filter(|_| !self.keeps_annotations);
-            let purpose = dial.map(|dial| (dial.role.parallelism, dial.storages[setting.storage]));
+            let options = if self.keeps_annotations { None } else { self.space.axis_options[axis].as_ref() };
+            let purpose = options.map(|options| (options.role.parallelism, options.storages[setting.storage]));
             let free = self.free_axes.and_then(|free| free.iter().position(|&it| it == axis));
             let stem = match purpose {
                 _ if self.is_own[axis] => &known[axis].name[..],
@@ -189,8 +203,10 @@ impl Family {
         let mut constraints = Vec::new();
         for (knob, cuts) in self.space.knobs.iter().zip(&entry.candidate.cuts) {
             let Some(cuts) = cuts.as_ref().map(named) else { continue };
-            knob.ports.iter().for_each(|&port| ports[port] = Some(cuts.clone()));
-            if let Tier::Site(site) = knob.tier {
+            for &port in &knob.ports {
+                ports[port] = Some(cuts.clone());
+            }
+            if let KnobKind::Site(site) = knob.kind {
                 constraints.push(Constraint {
                     calls: sites[site].calls.clone(),
                     shape: sites[site].dims.to_vec(),

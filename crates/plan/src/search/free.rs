@@ -9,7 +9,7 @@ use smalti_ir::Result;
 
 use super::explore::{Entry, Explorer, MIN_GAIN};
 use super::family::Family;
-use super::knobs::{Cuts, Knob, Tier};
+use super::knobs::{Cuts, Knob, KnobKind};
 use super::space::{Candidate, Setting, Space};
 use crate::mesh::AxisId;
 use crate::time::divisors;
@@ -28,18 +28,19 @@ const OVERHEAD: usize = 10;
 const MIN_ODD_GAIN: f64 = 0.02;
 
 /// All candidates on one mesh.
-struct Grid {
+struct MeshCandidates {
     sizes: Vec<i64>,
     /// The ways to cut each knob.
     options: Vec<Vec<Option<Cuts>>>,
 }
 
-impl Grid {
+impl MeshCandidates {
     fn new(space: &Space, axes: [AxisId; 2], own_sizes: [i64; 2]) -> Self {
-        let mut sizes = vec![1; space.dials.len()];
-        (sizes[axes[0]], sizes[axes[1]]) = own_sizes.into();
-        let options = |knob: &Knob| match knob.tier {
-            Tier::Site(_) => vec![None],
+        let mut sizes = vec![1; space.axis_options.len()];
+        sizes[axes[0]] = own_sizes[0];
+        sizes[axes[1]] = own_sizes[1];
+        let options = |knob: &Knob| match knob.kind {
+            KnobKind::Site(_) => vec![None],
             _ => all_cuts(knob, axes, &sizes).into_iter().map(Some).collect(),
         };
         Self { options: space.knobs.iter().map(options).collect(), sizes }
@@ -70,7 +71,9 @@ fn all_cuts(knob: &Knob, axes: [AxisId; 2], sizes: &[i64]) -> Vec<Cuts> {
                 let mut with_axis = cuts.clone();
                 with_axis[dim].insert(place, axis);
                 let pieces: i64 = with_axis[dim].iter().map(|&axis| sizes[axis]).product();
-                all.extend((knob.dims[dim] % pieces == 0).then_some(with_axis));
+                if knob.dims[dim] % pieces == 0 {
+                    all.push(with_axis);
+                }
             }
         }
     }
@@ -86,20 +89,26 @@ pub fn better_than(
 ) -> Result<Option<Entry>> {
     let Some(axes) = family.free_axes else { return Ok(None) };
     let meshes = divisors(devices).into_iter().skip(1).map(|size| [size, devices / size]);
-    let grids: Vec<Grid> = meshes.map(|sizes| Grid::new(&family.space, axes, sizes)).collect();
+    let grids: Vec<MeshCandidates> = meshes.map(|sizes| MeshCandidates::new(&family.space, axes, sizes)).collect();
     let cost = family.problem.nodes().count() + OVERHEAD;
-    let is_exhaustive = grids.iter().map(Grid::len).fold(0, u64::saturating_add) <= (WORK_FOR_ALL / cost) as u64;
+    let is_exhaustive =
+        grids.iter().map(MeshCandidates::len).fold(0, u64::saturating_add) <= (WORK_FOR_ALL / cost) as u64;
     let share = WORK_FOR_SOME / cost / grids.len().max(1);
 
     let mut best: Option<Entry> = None;
     for grid in &grids {
         let end = explorer.tried() + share;
-        let numbers = (0..if is_exhaustive { grid.len() } else { share as u64 / 4 }).map(u128::from);
-        let candidates: Vec<Candidate> =
-            numbers.map(|number| grid.candidate(if is_exhaustive { number } else { number * SCATTER })).collect();
-        let strategy = grid.sizes.iter().map(|&size| Setting { size, storage: 0, stream: 0 }).collect();
+        let candidates: Vec<Candidate> = if is_exhaustive {
+            (0..grid.len()).map(|number| grid.candidate(number.into())).collect()
+        } else {
+            // A quarter of the share goes to starting points, and the rest to refining them.
+            (0..share as u128 / 4).map(|number| grid.candidate(number * SCATTER)).collect()
+        };
+        let strategy = grid.sizes.iter().map(|&size| Setting { size, storage: 0, activation_class: 0 }).collect();
         let mut entries = explorer.rank(&strategy, candidates)?;
-        entries.truncate(if is_exhaustive { 1 } else { usize::MAX });
+        if is_exhaustive {
+            entries.truncate(1);
+        }
         for mut entry in entries {
             explorer.refine(&mut entry, if is_exhaustive { usize::MAX } else { end })?;
             if best.as_ref().is_none_or(|best| explorer.beats(entry.score, best.score, 0.0)) {
@@ -108,7 +117,10 @@ pub fn better_than(
         }
     }
     let gain = if is_exhaustive { MIN_GAIN } else { MIN_ODD_GAIN };
-    best.take_if(|odd| !usual.iter().all(|usual| explorer.beats(odd.score, usual.score, gain)));
-    best.iter_mut().try_for_each(|odd| explorer.prune(odd))?;
-    Ok(best)
+    let Some(mut best) = best else { return Ok(None) };
+    if !usual.iter().all(|usual| explorer.beats(best.score, usual.score, gain)) {
+        return Ok(None);
+    }
+    explorer.prune(&mut best)?;
+    Ok(Some(best))
 }

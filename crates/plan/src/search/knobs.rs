@@ -1,4 +1,5 @@
-//! The shardings that a search may choose: one for each set of arguments that are alike, and one for each site.
+//! The *knobs* of a search, which are the shardings that it may choose: one for each set of arguments that are alike,
+//! and one for each site.
 
 use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
@@ -13,7 +14,7 @@ use crate::program::{Dims, Kind, NodeId, PortId};
 pub type Cuts = Vec<SmallVec<[AxisId; 2]>>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Tier {
+pub enum KnobKind {
     Weight,
     /// It has the dimensions of a weight, as the state of an optimizer does.
     State,
@@ -24,7 +25,7 @@ pub enum Tier {
 }
 
 pub struct Knob {
-    pub tier: Tier,
+    pub kind: KnobKind,
     pub dims: Dims,
     pub classes: ClassList,
     /// The size of the largest tensor that it stands for.
@@ -35,9 +36,13 @@ pub struct Knob {
 }
 
 impl Knob {
+    pub fn is_site(&self) -> bool {
+        matches!(self.kind, KnobKind::Site(_))
+    }
+
     /// Whether the two are a weight and its state, which mostly should be cut alike.
-    pub fn is_kin_of(&self, other: &Self) -> bool {
-        let is_model = |knob: &Self| matches!(knob.tier, Tier::Weight | Tier::State);
+    pub fn is_tied_to(&self, other: &Self) -> bool {
+        let is_model = |knob: &Self| matches!(knob.kind, KnobKind::Weight | KnobKind::State);
         is_model(self) && is_model(other) && self.dims == other.dims && self.classes == other.classes
     }
 
@@ -61,9 +66,9 @@ pub fn find(problem: &Problem, classes: &Classes, site_nodes: &[Vec<NodeId>]) ->
     let program = &problem.program;
     let is_free = |node: NodeId| !program.is_scalar(node) && problem.spec(node).is_none();
     let likeness = |node: NodeId| (program.dims(node).clone(), classes.of(node));
-    let knob = |tier: Tier, node: NodeId| {
+    let knob = |kind: KnobKind, node: NodeId| {
         let (dims, classes) = likeness(node);
-        Knob { tier, dims, classes, bytes: 0, ports: Vec::new(), nodes: Vec::new() }
+        Knob { kind, dims, classes, bytes: 0, ports: Vec::new(), nodes: Vec::new() }
     };
     let arguments = || problem.ports().filter(|(_, port)| !port.is_result);
     let of_weights: HashSet<_> =
@@ -79,19 +84,23 @@ pub fn find(problem: &Problem, classes: &Classes, site_nodes: &[Vec<NodeId>]) ->
     for (id, port) in problem.ports().filter(|(_, port)| is_free(port.node)) {
         let argument = if port.is_result { updated.get(&port.node).copied() } else { Some(id) };
         let node = argument.map_or(port.node, |argument| problem.port(argument).node);
-        let tier = match (argument, of_weights.contains(&likeness(node))) {
-            (Some(argument), _) if problem.weights.is_weight[argument] => Tier::Weight,
-            (_, true) => Tier::State,
-            (Some(_), false) => Tier::Input,
+        let kind = match (argument, of_weights.contains(&likeness(node))) {
+            (Some(argument), _) if problem.weights.is_weight[argument] => KnobKind::Weight,
+            (_, true) => KnobKind::State,
+            (Some(_), false) => KnobKind::Input,
             (None, false) => continue,
         };
-        let position = *positions.entry((tier, likeness(node))).or_insert(knobs.len());
-        knobs.resize_with(positions.len(), || knob(tier, node));
+        let position = *positions.entry((kind, likeness(node))).or_insert(knobs.len());
+        if position == knobs.len() {
+            knobs.push(knob(kind, node));
+        }
         knobs[position].ports.push(id);
         knobs[position].nodes.push(port.node);
     }
     for (site, nodes) in site_nodes.iter().enumerate() {
-        knobs.extend(nodes.first().map(|&first| Knob { nodes: nodes.clone(), ..knob(Tier::Site(site), first) }));
+        if let Some(&first) = nodes.first() {
+            knobs.push(Knob { nodes: nodes.clone(), ..knob(KnobKind::Site(site), first) });
+        }
     }
     for knob in &mut knobs {
         knob.nodes.sort();
@@ -109,11 +118,15 @@ pub fn choice(problem: &Problem, knobs: &[Knob], sizes: &[i64], cuts: &[Option<C
     let mut demands: Vec<(NodeId, Option<&Cuts>)> = Vec::new();
     for (knob, cuts) in knobs.iter().zip(cuts).filter_map(|(knob, cuts)| Some((knob, cuts.as_ref()?))) {
         choice.pins.push((knob.nodes.clone(), spec(cuts)));
-        for &node in knob.nodes.iter().filter(|_| matches!(knob.tier, Tier::Site(_))) {
+        if !knob.is_site() {
+            continue;
+        }
+        for &node in &knob.nodes {
             let operand = program.operands(node)[0];
             let is_edge = matches!(program.kind(operand), Kind::Carried | Kind::Exit | Kind::Argument { .. });
             match demands.iter_mut().find(|(known, _)| *known == operand) {
-                Some((_, demand)) => *demand = demand.filter(|&known| known == cuts),
+                Some((_, demand)) if *demand == Some(cuts) => {}
+                Some((_, demand)) => *demand = None,
                 None if is_edge || problem.spec(operand).is_some() => {}
                 None => demands.push((operand, Some(cuts))),
             }

@@ -217,7 +217,9 @@ pub fn search(ir: &mut Ir, module: Op, goal: &Goal, progress: &dyn Fn(Progress))
     let as_annotated = own.as_ref().map(|problem| as_annotated(problem, &machine, goal)).transpose()?.flatten();
     let fresh = Family::fresh(ir, module, &survey.sites, &kept)?;
     let mut families: Vec<Family> = own.and_then(Family::resizing).into_iter().chain(fresh).collect();
-    families.iter_mut().for_each(|family| family.fix_axes(goal));
+    for family in families.iter_mut() {
+        family.fix_axes(goal);
+    }
 
     let mut search = Search { goal, machine, families, progress, tried: 0 };
     let mut members = search.finalists()?;
@@ -228,11 +230,13 @@ pub fn search(ir: &mut Ir, module: Op, goal: &Goal, progress: &dyn Fn(Progress))
     );
     search.settle(&mut members, REREAD / survey.size.max(1), &mut |family, entry| {
         let (annotated, constraints) = family.write(ir, module, &survey.sites, &kept, entry)?;
-        Ok((annotated, constraints, Problem::new(ir, annotated)?))
+        Ok(Written { module: annotated, constraints, problem: Problem::new(ir, annotated)? })
     })?;
     let mut answers = members.iter_mut().filter_map(|member| member.answer.take());
     let answer = answers.next().ok_or_else(|| error!("no finalist was settled"))?;
-    answers.try_for_each(|other| ir.erase(other.module))?;
+    for other in answers {
+        ir.erase(other.module)?;
+    }
 
     let fits = members[0].entry.score.peak <= goal.max_memory;
     let mut meshes = HashSet::new();
@@ -289,7 +293,12 @@ fn as_annotated(problem: &Problem, machine: &Machine, goal: &Goal) -> Result<Opt
     }))
 }
 
-type Written = (Op, Vec<Constraint>, Problem);
+/// A candidate that has been written into a copy of the program.
+struct Written {
+    module: Op,
+    constraints: Vec<Constraint>,
+    problem: Problem,
+}
 
 impl Search<'_> {
     fn budget(family: &Family) -> usize {
@@ -299,8 +308,11 @@ impl Search<'_> {
     /// The ways to share the devices between two axes, and the mesh as it was traced if that has as many.
     fn starts(family: &Family, devices: i64) -> Vec<Strategy> {
         let mut starts = family.space.starts(devices);
-        let traced =
-            family.problem.meshes().axes.iter().map(|axis| space::Setting { size: axis.size, storage: 0, stream: 0 });
+        let traced = family.problem.meshes().axes.iter().map(|axis| space::Setting {
+            size: axis.size,
+            storage: 0,
+            activation_class: 0,
+        });
         if traced.clone().map(|setting| setting.size).product::<i64>() == devices {
             starts.insert(0, traced.collect());
         }
@@ -321,6 +333,8 @@ impl Search<'_> {
                     explorer.walk(entries.into_iter().map(|entry| entry.strategy).collect(), Aim::Fit, budget / 4)?;
             }
 
+            // The draft may overstate the memory, so the fastest that nearly fits is kept for the real program to
+            // decide.
             let fastest = entries
                 .iter()
                 .filter(|it| it.score.peak <= self.near_limit())
@@ -331,6 +345,7 @@ impl Search<'_> {
             if let Some(first_fit) = entries.iter().position(|entry| entry.score.peak <= limit) {
                 entries[..=first_fit].rotate_right(1);
             }
+            // Keep the best for each mesh.
             let mut distinct: Vec<Entry> = Vec::new();
             for entry in entries {
                 let is_new = distinct.iter().all(|known| known.candidate.sizes != entry.candidate.sizes);
@@ -388,7 +403,7 @@ impl Search<'_> {
             let wanted = if settled < affordable { FINALISTS } else { 1 };
             let Some(member) = members.iter_mut().take(wanted).find(|member| member.answer.is_none()) else { break };
             let family = &self.families[member.family];
-            let (module, constraints, problem) = write(family, &member.entry)?;
+            let Written { module, constraints, problem } = write(family, &member.entry)?;
             let sizes = family.axes(&member.entry).iter().map(|(_, axis)| axis.size).collect();
             let plan = problem.solve(&Choice::with_sizes(sizes))?;
             member.entry.score = Score::of(&problem, &plan, &Clock::new(&problem, &self.machine, &self.goal.costs)?);

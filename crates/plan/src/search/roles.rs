@@ -41,7 +41,7 @@ pub struct Role {
 }
 
 /// A product, with all its runs.
-struct Job {
+struct Product {
     work: f64,
     classes: Vec<ClassId>,
     /// Those along which it sums, and the size of its results.
@@ -51,7 +51,7 @@ struct Job {
 
 pub struct Roles {
     /// The largest first.
-    jobs: Vec<Job>,
+    products: Vec<Product>,
     of_weights: HashSet<ClassId>,
     experts: Vec<ClassId>,
     /// Those of no weight, in the order in which the arguments have them.
@@ -62,7 +62,7 @@ pub struct Roles {
     named: HashMap<AxisId, Vec<ClassId>>,
 }
 
-fn job(problem: &Problem, classes: &Classes, id: NodeId, tensors: &[NodeId]) -> Job {
+fn product(problem: &Problem, classes: &Classes, id: NodeId, tensors: &[NodeId]) -> Product {
     let program = &problem.program;
     let mut sizes: Vec<(ClassId, i64)> = Vec::new();
     for &tensor in tensors {
@@ -75,8 +75,9 @@ fn job(problem: &Problem, classes: &Classes, id: NodeId, tensors: &[NodeId]) -> 
     }
     let result = program.results(id).next().unwrap_or(id);
     let runs = problem.runs(id, program.nodes[id].scope).count as f64;
-    let (all, kept): (Vec<ClassId>, _) = (sizes.iter().map(|&(class, _)| class).collect(), classes.of(result));
-    Job {
+    let all: Vec<ClassId> = sizes.iter().map(|&(class, _)| class).collect();
+    let kept = classes.of(result);
+    Product {
         work: runs * sizes.iter().map(|&(_, size)| size as f64).product::<f64>(),
         summed: all.iter().copied().filter(|class| !kept.contains(class)).collect(),
         classes: all,
@@ -88,15 +89,17 @@ impl Roles {
     pub fn new(problem: &Problem, classes: &Classes) -> Self {
         let program = &problem.program;
         let is_weight = |id: NodeId| matches!(problem.relation(id), Some(Relation::Weight(_)));
-        let mut jobs = Vec::new();
+        let mut products = Vec::new();
         let mut experts = Vec::new();
         for id in program.ids() {
             let operands = program.operands(id);
             match (program.kind(id), problem.kernels.recipes.get(&id)) {
                 (_, Some(Recipe::Attention(attention))) => {
-                    jobs.push(job(problem, classes, id, &[operands[attention.tensors[0]]]))
+                    products.push(product(problem, classes, id, &[operands[attention.tensors[0]]]))
                 }
-                (kind, _) if kind.is_product() => jobs.push(job(problem, classes, id, &[operands[0], operands[1], id])),
+                (kind, _) if kind.is_product() => {
+                    products.push(product(problem, classes, id, &[operands[0], operands[1], id]))
+                }
                 _ => {}
             }
             for side in (0..2).filter(|&side| operands.get(side).is_some_and(|&operand| is_weight(operand))) {
@@ -109,41 +112,44 @@ impl Roles {
             }
         }
         let arguments = || problem.standing_arguments().map(|(_, node)| node);
-        if jobs.is_empty() {
-            jobs.extend(arguments().map(|id| job(problem, classes, id, &[id])));
+        if products.is_empty() {
+            products.extend(arguments().map(|id| product(problem, classes, id, &[id])));
         }
-        jobs.sort_by(|a, b| b.work.total_cmp(&a.work));
+        products.sort_by(|a, b| b.work.total_cmp(&a.work));
 
         let weights = problem.standing_arguments().filter(|&(port, _)| problem.weights.is_weight[port]);
         let of_weights: HashSet<ClassId> = weights.flat_map(|(_, node)| classes.of(node)).collect();
         let mut of_data = Vec::new();
-        for class in arguments().flat_map(|id| classes.of(id)).chain(jobs.iter().flat_map(|job| job.classes.clone())) {
+        for class in
+            arguments().flat_map(|id| classes.of(id)).chain(products.iter().flat_map(|product| product.classes.clone()))
+        {
             if !of_weights.contains(&class)
                 && !of_data.contains(&class)
-                && jobs.iter().any(|job| job.classes.contains(&class))
+                && products.iter().any(|product| product.classes.contains(&class))
             {
                 of_data.push(class);
             }
         }
+        // In an argument of shape [1, sequence], the first class of any size is no batch.
         let follows_a_one = |&class: &ClassId| {
             let mut positions =
                 arguments().filter_map(|id| Some((id, classes.of(id).iter().position(|&it| it == class)?)));
             positions.next().is_some_and(|(id, position)| program.dims(id)[..position].contains(&1))
         };
         let batch = of_data.first().copied().filter(|first| !follows_a_one(first));
-        Self { jobs, of_weights, experts, of_data, batch, named: named_classes(problem, classes) }
+        Self { products, of_weights, experts, of_data, batch, named: named_classes(problem, classes) }
     }
 
     fn work_with(&self, class: ClassId) -> f64 {
-        self.jobs.iter().filter(|job| job.classes.contains(&class)).map(|job| job.work).sum()
+        self.products.iter().filter(|product| product.classes.contains(&class)).map(|product| product.work).sum()
     }
 
     /// What must be added up between devices if `classes` are cut.
     fn sums(&self, classes: &[ClassId]) -> f64 {
-        self.jobs
+        self.products
             .iter()
-            .filter(|job| job.summed.iter().any(|class| classes.contains(class)))
-            .map(|job| job.results)
+            .filter(|product| product.summed.iter().any(|class| classes.contains(class)))
+            .map(|product| product.results)
             .sum()
     }
 
@@ -162,13 +168,13 @@ impl Roles {
         if parallelism == Parallelism::Expert {
             classes.extend(self.of_data.first().filter(|&batch| !classes.contains(batch)));
         }
-        for job in &self.jobs {
-            let has_one = |job: &Job| job.classes.iter().any(|class| classes.contains(class));
+        for product in &self.products {
+            let has_one = |product: &Product| product.classes.iter().any(|class| classes.contains(class));
             let meets_one =
-                |class: &ClassId| self.jobs.iter().any(|other| other.classes.contains(class) && has_one(other));
+                |class: &ClassId| self.products.iter().any(|other| other.classes.contains(class) && has_one(other));
             let is_of_same_kind =
                 |class: &ClassId| self.of_weights.contains(class) == (parallelism == Parallelism::Tensor);
-            let offers = job.classes.iter().copied().filter(|class| is_of_same_kind(class) && !meets_one(class));
+            let offers = product.classes.iter().copied().filter(|class| is_of_same_kind(class) && !meets_one(class));
             let cheapest = offers.min_by(|&a, &b| self.sums(&[a]).total_cmp(&self.sums(&[b])));
             classes.extend(cheapest);
         }
@@ -178,8 +184,8 @@ impl Roles {
     /// Up to `most` roles, in the order that their axes should have in a mesh: the one that communicates most comes
     /// last.
     pub fn found(&self, most: usize) -> Vec<Role> {
-        let all: f64 = self.jobs.iter().map(|job| job.work).sum();
-        let mut seeds: Vec<ClassId> = self.jobs.iter().flat_map(|job| job.classes.clone()).collect();
+        let all: f64 = self.products.iter().map(|product| product.work).sum();
+        let mut seeds: Vec<ClassId> = self.products.iter().flat_map(|product| product.classes.clone()).collect();
         seeds.sort();
         seeds.dedup();
         let mut roles: Vec<Role> = Vec::new();
@@ -191,8 +197,11 @@ impl Roles {
         }
         // One that leaves much work undivided, or has much to add up, is the least likely to be of use.
         let undivided = |role: &Role| {
-            let left = self.jobs.iter().filter(|job| !job.classes.iter().any(|class| role.classes.contains(class)));
-            (10.0 * left.map(|job| job.work).sum::<f64>() / all.max(1.0)).round()
+            let left = self
+                .products
+                .iter()
+                .filter(|product| !product.classes.iter().any(|class| role.classes.contains(class)));
+            (10.0 * left.map(|product| product.work).sum::<f64>() / all.max(1.0)).round()
         };
         let cost = |role: &Role| (role.parallelism, undivided(role), self.sums(&role.classes));
         roles.sort_by(|a, b| cost(a).partial_cmp(&cost(b)).unwrap_or(std::cmp::Ordering::Equal));
@@ -202,8 +211,8 @@ impl Roles {
 
     /// The role of an axis that the program names in a `shard_map` or a kept annotation, if it does.
     pub fn of_named(&self, axis: AxisId) -> Option<Role> {
-        let is_of_a_job = |class: &ClassId| self.experts.contains(class) || self.work_with(*class) > 0.0;
-        let mut classes: Vec<ClassId> = self.named.get(&axis)?.iter().copied().filter(is_of_a_job).collect();
+        let is_of_a_product = |class: &ClassId| self.experts.contains(class) || self.work_with(*class) > 0.0;
+        let mut classes: Vec<ClassId> = self.named.get(&axis)?.iter().copied().filter(is_of_a_product).collect();
         classes.sort_by_key(|&class| (self.parallelism(class), class));
         classes.dedup();
         // An axis that cuts the batch too only stores the weights.
@@ -220,7 +229,10 @@ fn named_classes(problem: &Problem, classes: &Classes) -> HashMap<AxisId, Vec<Cl
         for (dim, class) in spec.dims.iter().zip(classes.of(id)) {
             // JAX stacks what varies between devices along all axes, which says nothing about any of them.
             let is_stack = dim.axes.len() > 2 && dim.axes.len() == problem.meshes().meshes[spec.mesh].axes().count();
-            for axis in dim.axes.iter().filter(|_| !is_stack) {
+            if is_stack {
+                continue;
+            }
+            for axis in &dim.axes {
                 named.entry(axis.axis).or_default().push(class);
             }
         }

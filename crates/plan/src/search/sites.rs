@@ -60,7 +60,9 @@ pub fn survey(ir: &Ir, module: Op) -> Result<Survey> {
         if kind.is_product() || matches!(kind.operation(), Some(Operation::Gather(_) | Operation::Scatter(_))) {
             let calls = sources.of(id).own_calls();
             let index = *known.entry(calls.clone()).or_insert(expressions.len());
-            expressions.resize_with(known.len(), || (calls.clone(), Vec::new()));
+            if index == expressions.len() {
+                expressions.push((calls, Vec::new()));
+            }
             expressions[index].1.push(id);
         } else if *kind == Kind::Constraint {
             constraints.extend(finder.position(id).map(|position| (position, sources.of(id).own_calls())));
@@ -153,7 +155,8 @@ impl Finder<'_> {
             && self.is_step_of(operand, calls)
             && self.sources.phase(operand) == Phase::Backward
         {
-            (id, index) = (operand, 0);
+            id = operand;
+            index = 0;
         }
         (id, index)
     }

@@ -77,10 +77,12 @@ impl<'a> Reader<'a> {
             if !names.starts_with("jit(") && !outer.scope.is_empty() && !stack.scope.starts_with(&outer.scope) {
                 stack.scope = [&outer.scope[..], &stack.scope].join("/").trim_end_matches('/').to_owned();
             }
-            stack.phase = match () {
-                () if outer.phase == Phase::Recomputed || names.contains("rematted_computation") => Phase::Recomputed,
-                () if names.contains("transpose(") => Phase::Backward,
-                () => outer.phase,
+            stack.phase = if outer.phase == Phase::Recomputed || names.contains("rematted_computation") {
+                Phase::Recomputed
+            } else if names.contains("transpose(") {
+                Phase::Backward
+            } else {
+                outer.phase
             };
         }
         self.stacks.push(stack);

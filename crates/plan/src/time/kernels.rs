@@ -102,7 +102,8 @@ fn padding(chip: &Chip, sizes: [f64; 3]) -> f64 {
 /// `cost` is what a user has said of it.
 pub fn kernel_time(chip: &Chip, work: Option<&Work>, cost: Option<&Cost>, mut bytes: f64) -> KernelTime {
     let efficiency = chip.efficiency;
-    let (mut at_peak, mut share) = (0.0, efficiency.matrix);
+    let mut at_peak = 0.0;
+    let mut share = efficiency.matrix;
     match (work, cost) {
         (Some(work), Some(cost)) => {
             at_peak = work.piece * cost.flops / peak(chip, Numbers::Half);
@@ -126,10 +127,12 @@ pub fn kernel_time(chip: &Chip, work: Option<&Work>, cost: Option<&Cost>, mut by
     }
     let matrix = at_peak / share;
     let memory = bytes / (chip.for_device(chip.memory_bandwidth) * efficiency.memory);
-    let bound = match chip.latency.kernel {
-        latency if latency > matrix.max(memory) => Bound::Latency,
-        _ if matrix > memory => Bound::Matrix,
-        _ => Bound::Memory,
+    let bound = if chip.latency.kernel > matrix.max(memory) {
+        Bound::Latency
+    } else if matrix > memory {
+        Bound::Matrix
+    } else {
+        Bound::Memory
     };
     // Where the two are alike, neither hides all of the other.
     KernelTime { seconds: chip.latency.kernel + matrix.hypot(memory), at_peak, bound }

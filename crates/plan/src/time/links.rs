@@ -44,12 +44,18 @@ pub fn exchange(machine: &Machine, kind: CollectiveKind, runs: &[Run], bytes: f6
     let slices = group.count(|way| way == Way::Network);
     let in_slice = group.count(|way| way != Way::Network);
     let network_rate = chip.for_device(chip.network_bandwidth) * chip.efficiency.network;
-    let (fabric, network, rounds) = match kind {
-        CollectiveKind::AllToAll => (group.all_to_all(bytes), bytes * from_others(slices), 1.0),
-        CollectiveKind::Permute => (group.permute(bytes), if slices > 1.0 { bytes } else { 0.0 }, 1.0),
-        CollectiveKind::AllReduce => (group.gather(bytes), bytes / in_slice * from_others(slices), 2.0),
-        _ => (group.gather(bytes), bytes / in_slice * from_others(slices), 1.0),
+    let fabric_seconds = match kind {
+        CollectiveKind::AllToAll => group.all_to_all(bytes),
+        CollectiveKind::Permute => group.permute(bytes),
+        _ => group.gather(bytes),
     };
+    let network_bytes = match kind {
+        CollectiveKind::AllToAll => bytes * from_others(slices),
+        CollectiveKind::Permute if slices > 1.0 => bytes,
+        CollectiveKind::Permute => 0.0,
+        _ => bytes / in_slice * from_others(slices),
+    };
+    let rounds = if kind == CollectiveKind::AllReduce { 2.0 } else { 1.0 };
     // Among many slices, a tree takes fewer steps than a ring.
     let network_hops = (slices - 1.0).min(2.0 * slices.log2());
     let (hops, network_hops) = match kind {
@@ -59,8 +65,8 @@ pub fn exchange(machine: &Machine, kind: CollectiveKind, runs: &[Run], bytes: f6
     let latency = chip.latency;
     Exchange {
         latency: latency.collective + rounds * (hops * latency.hop + network_hops * latency.network_hop),
-        fabric: rounds * fabric / chip.efficiency.links,
-        network: rounds * network / network_rate,
+        fabric: rounds * fabric_seconds / chip.efficiency.links,
+        network: rounds * network_bytes / network_rate,
     }
 }
 

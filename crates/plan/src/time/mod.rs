@@ -76,14 +76,27 @@ const NETWORK: usize = 1;
 const TO_HOST: usize = 2;
 const FROM_HOST: usize = 3;
 
+/// A collective, or a copy to or from the host.
+struct Communication {
+    activity: Activity,
+    /// The seconds of one run.
+    once: f64,
+    /// The seconds for which one run occupies each resource.
+    needs: [f64; 4],
+    runs: f64,
+    /// Whether no kernel waits for it at once, as with a weight or its gradient.
+    can_wait: bool,
+}
+
 /// The forward or the backward pass of one loop, or of what is outside all loops.
 #[derive(Default)]
 struct Region {
     compute: f64,
     /// What the parts of exchanges that can hide need of each resource.
     needs: [f64; 4],
-    /// Their spans, and the longest single run among them. The first to start has nothing to hide behind.
+    /// The positions of their spans.
     hiding: Vec<usize>,
+    /// The longest single run among them. It stays exposed, since the first to start has nothing to hide behind.
     longest: f64,
 }
 
@@ -173,7 +186,7 @@ impl Run<'_> {
             let once = instruction.bytes as f64 / (chip.for_device(chip.host_bandwidth) * chip.efficiency.links);
             let mut needs = [0.0; 4];
             needs[if to_host { TO_HOST } else { FROM_HOST }] = once;
-            return self.exchange(id, Activity::Host, once, needs, runs, true);
+            return self.communicate(id, Communication { activity: Activity::Host, once, needs, runs, can_wait: true });
         }
         // What picks or rearranges elements on the host is a part of those copies.
         if problem.is_on_host(node) {
@@ -207,25 +220,21 @@ impl Run<'_> {
         needs[NETWORK] = exchange.network;
         let can_wait = problem.relation(collective.tensor).is_some();
         let runs = collective.runs.count as f64;
-        self.exchange(id, Activity::Collective(position), exchange.seconds(machine), needs, runs, can_wait);
+        let activity = Activity::Collective(position);
+        self.communicate(id, Communication { activity, once: exchange.seconds(machine), needs, runs, can_wait });
     }
 
-    /// Adds something that takes `once` seconds in each of its `runs`.
-    fn exchange(
-        &mut self,
-        id: InstructionId,
-        activity: Activity,
-        once: f64,
-        needs: [f64; 4],
-        runs: f64,
-        can_wait: bool,
-    ) {
+    fn communicate(&mut self, id: InstructionId, communication: Communication) {
+        let Communication { activity, once, needs, runs, can_wait } = communication;
         let instruction = &self.plan.device.instructions[id];
         let overlap = self.clock.machine.chip.overlap;
-        let hides = match can_wait {
-            false => overlap.activations,
-            true if needs[NETWORK] > 0.0 => overlap.network,
-            true => overlap.weights,
+        // The share of it that can hide behind compute.
+        let hides = if !can_wait {
+            overlap.activations
+        } else if needs[NETWORK] > 0.0 {
+            overlap.network
+        } else {
+            overlap.weights
         };
         let seconds = once * runs;
         let position = self.timing.spans.len();
@@ -233,9 +242,12 @@ impl Run<'_> {
         let region = self.region(instruction.scope, instruction.node);
         region.hiding.push(position);
         region.longest = region.longest.max(once * hides);
-        region.needs.iter_mut().zip(needs).for_each(|(total, need)| *total += need * runs * hides);
+        for (total, need) in region.needs.iter_mut().zip(needs) {
+            *total += need * runs * hides;
+        }
     }
 
+    /// Gives back to the spans of each region what its compute is too short to hide, in proportion to their lengths.
     fn finish(self) -> Timing {
         let Self { mut timing, regions, .. } = self;
         for Region { compute, needs, hiding, longest } in regions {

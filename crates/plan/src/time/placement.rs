@@ -66,6 +66,7 @@ impl Placement {
     pub fn group(&self, axes: &[Axis]) -> Runs {
         let mut group = Runs::new();
         for &axis in axes {
+            // A sub-axis skips the `pre_size` most major positions of its axis, and takes the next `size`.
             let mut skipped = axis.pre_size();
             let mut wanted = axis.size();
             for run in &self.0[axis_id(axis)] {
@@ -89,6 +90,7 @@ impl Placement {
 
 /// How many positions of each side an axis of `size` takes, of those that are `left`. The last side is the chip.
 fn share_of_sides(size: i64, left: &[i64], lengths: &[i64]) -> Vec<i64> {
+    // Every way to share it out among the sides so far, each with the factor of `size` that is still to be placed.
     let mut shares = vec![(Vec::new(), size)];
     for &room in left {
         let extend = |(share, rest): (Vec<i64>, i64)| {
@@ -96,6 +98,7 @@ fn share_of_sides(size: i64, left: &[i64], lengths: &[i64]) -> Vec<i64> {
         };
         shares = shares.into_iter().flat_map(extend).collect();
     }
+    // In this order: all of it placed, the most within a chip, the most on whole sides, and the most sides used.
     let merit = |(share, rest): &(Vec<i64>, i64)| {
         let whole = share.iter().zip(lengths).filter(|&(count, length)| count == length && *count > 1);
         let whole: Vec<i64> = whole.map(|(&count, _)| count).collect();

@@ -4,40 +4,58 @@ use super::Assigner;
 use crate::collective::CollectiveKind;
 use crate::ids::{self, Id};
 use crate::partition::{Action, InstructionId};
-use crate::program::{Kind, Operation, ScopeKind};
+use crate::program::{Kind, Operation, ScopeId, ScopeKind};
 use std::ops::Range;
 
+/// Until when a value is needed for one reader.
+struct Use {
+    step: u32,
+    /// The kernel that is then done with it. A loop reads it again and again, and has none.
+    kernel: Option<InstructionId>,
+}
+
 impl Assigner<'_> {
-    /// A barrier only passes a buffer on, so its operand lives as long as its result is needed.
-    pub(super) fn find_lives(&mut self) {
-        let program = &self.problem.program;
+    /// Goes from the last value to the first, because the live range of a barrier decides that of its operand.
+    pub(super) fn find_live_ranges(&mut self) {
         for id in ids::all::<InstructionId>(self.lives.len()).rev().filter(|&id| self.fusion.is_stored[id]) {
             let scope = self.device.instructions[id].scope;
             let [first, own_end] = self.schedule.spans[id];
-            let mut last = (own_end, None);
+            let mut last = Use { step: own_end, kernel: None };
             for reader in &self.fusion.readers[id] {
-                let kernel = &self.device.instructions[reader.kernel];
-                let is_first_value = self.kind(reader.kernel) == Some(&Kind::Carried);
-                let used_in = if is_first_value { program.scopes[kernel.scope].parent } else { kernel.scope };
-                let needed = match program.child_toward(scope, used_in) {
-                    Some(entered) => (self.schedule.scope_spans[entered][1], None),
-                    None if self.is_barrier(reader.kernel) => {
-                        (self.lives[reader.kernel].end - 1, self.last_readers[reader.kernel])
-                    }
-                    None => (self.schedule.spans[reader.kernel][1], Some(reader.kernel)),
-                };
-                // What a loop carries has its exit as a reader, but is needed only until its next value is made.
-                let is_own_exit = self.kind(id) == Some(&Kind::Carried)
-                    && self.kind(reader.kernel) == Some(&Kind::Exit)
-                    && kernel.operands[0] == id
-                    && !self.is_barrier(reader.kernel);
-                if needed.0 > last.0 && !(is_own_exit && self.is_made_in_loop(id)) {
-                    last = needed;
+                let used = self.use_by(reader.kernel, scope);
+                if used.step > last.step && !self.is_overwritten_before_exit(id, reader.kernel) {
+                    last = used;
                 }
             }
-            self.lives[id] = first..last.0 + 1;
-            self.last_readers[id] = last.1;
+            self.lives[id] = first..last.step + 1;
+            self.last_readers[id] = last.kernel;
         }
+    }
+
+    /// How `kernel` uses a value of `scope`.
+    fn use_by(&self, kernel: InstructionId, scope: ScopeId) -> Use {
+        let program = &self.problem.program;
+        let own_scope = self.device.instructions[kernel].scope;
+        // A loop takes the first value of what it carries before it starts.
+        let is_carried = self.kind(kernel) == Some(&Kind::Carried);
+        let used_in = if is_carried { program.scopes[own_scope].parent } else { own_scope };
+        match program.child_toward(scope, used_in) {
+            Some(entered) => Use { step: self.schedule.scope_spans[entered][1], kernel: None },
+            // A barrier only passes a buffer on, so its operand lives as long as its result is needed.
+            None if self.is_barrier(kernel) => {
+                Use { step: self.lives[kernel].end - 1, kernel: self.last_readers[kernel] }
+            }
+            None => Use { step: self.schedule.spans[kernel][1], kernel: Some(kernel) },
+        }
+    }
+
+    /// What a loop carries has its exit as a reader, but is needed only until its next value is made.
+    fn is_overwritten_before_exit(&self, id: InstructionId, reader: InstructionId) -> bool {
+        self.kind(id) == Some(&Kind::Carried)
+            && self.kind(reader) == Some(&Kind::Exit)
+            && self.device.instructions[reader].operands[0] == id
+            && !self.is_barrier(reader)
+            && self.is_made_in_loop(id)
     }
 
     fn is_barrier(&self, id: InstructionId) -> bool {
@@ -82,7 +100,10 @@ impl Assigner<'_> {
                 return Some((last, id));
             }
             (Some(_), Some(Operation::Scatter(_) | Operation::Sort(_))) => result,
-            (Some(_), Some(Operation::CustomCall(call))) => call.aliases.iter().find(|alias| alias.0 == result)?.1,
+            (Some(_), Some(Operation::CustomCall(call))) => {
+                let &(_, operand) = call.aliases.iter().find(|&&(output, _)| output == result)?;
+                operand
+            }
             (None, Some(Operation::Collective { is_ragged: true, .. })) => 1,
             _ => return None,
         };
@@ -96,8 +117,8 @@ impl Assigner<'_> {
         for donation in &self.memory.donations {
             is_replaced[donation.argument] = donation.result.is_some();
         }
+        // First come the values that must overwrite an operand, or else copy it. Only one can take each buffer.
         let mut is_spent = vec![false; self.lives.len()];
-        let mut has_overwritten = vec![false; self.lives.len()];
         for id in ids::all::<InstructionId>(self.lives.len()).filter(|&id| self.fusion.is_stored[id]) {
             if self.is_barrier(id) {
                 self.is_placed[id] = true;
@@ -113,20 +134,27 @@ impl Assigner<'_> {
             };
             let [old, new] =
                 [operand, id].map(|it| (self.device.instructions[it].bytes, self.problem.is_on_host[self.tensor(it)]));
-            if is_free && old == new && !std::mem::replace(&mut is_spent[operand], true) {
+            if is_free && old == new && !is_spent[operand] {
+                is_spent[operand] = true;
                 self.predecessors[id] = Some(operand);
                 self.lives[operand].end = self.lives[id].start.max(self.lives[operand].start);
             }
         }
-        for id in ids::all::<InstructionId>(self.lives.len()).filter(|&id| self.fusion.is_stored[id] && !is_spent[id]) {
-            let Some(kernel) = self.last_readers[id].filter(|_| !self.is_placed[id]) else { continue };
+        // Then come the kernels that can work in place, each on one operand.
+        let mut has_overwritten = vec![false; self.lives.len()];
+        for id in ids::all::<InstructionId>(self.lives.len()) {
+            if !self.fusion.is_stored[id] || is_spent[id] || self.is_placed[id] {
+                continue;
+            }
+            let Some(kernel) = self.last_readers[id] else { continue };
             let is_in_place = match self.device.instructions[kernel].action {
                 Action::Collective(collective) => self.device.collectives[collective].kind == CollectiveKind::AllReduce,
                 _ => self.fusion.readers[id].iter().any(|reader| reader.kernel == kernel && reader.is_elementwise),
             };
             let fits = self.device.instructions[id].bytes == self.device.instructions[kernel].bytes;
             let is_argument = matches!(self.kind(id), Some(Kind::Argument { .. }));
-            if is_in_place && fits && !is_argument && !std::mem::replace(&mut has_overwritten[kernel], true) {
+            if is_in_place && fits && !is_argument && !has_overwritten[kernel] {
+                has_overwritten[kernel] = true;
                 self.lives[id].end = self.lives[kernel].start.max(self.lives[id].start);
             }
         }
@@ -134,8 +162,8 @@ impl Assigner<'_> {
 
     /// When the buffers of the layers that were folded away are all alive.
     ///
-    /// They pile up if one neighbour's is still there when the other's is made. The pile is whole from then on, until the
-    /// first of them is freed. If the last to come goes first, as in a backward pass, that is with the layer's own.
+    /// They pile up if one neighbour's is still there when the other's is made. The pile is whole from then on, until
+    /// the first of them is freed. If the last to come goes first, as in a backward pass, that is with the layer's own.
     pub(super) fn stacked_life(&self, id: InstructionId) -> Option<Range<u32>> {
         let instructions = &self.device.instructions;
         let node = instructions[id].node;
@@ -149,7 +177,8 @@ impl Assigner<'_> {
                 .is_some_and(|it| it.node == neighbour && self.fusion.is_stored[counterpart]);
             is_alike.then(|| self.lives[counterpart].clone())
         });
-        let (before, after) = (before?, after?);
+        let before = before?;
+        let after = after?;
         let (earlier, later) = if before.start <= after.start { (before, after) } else { (after, before) };
         let life = later.start..earlier.end.min(self.lives[id].end);
         (earlier.end > later.start && !life.is_empty()).then_some(life)

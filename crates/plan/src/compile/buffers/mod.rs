@@ -13,15 +13,14 @@
 mod lives;
 mod places;
 
-use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::donation::{self};
+use super::donation;
 use super::fuse::{Fusion, Reader};
 use super::memory::{Buffer, Memory, Role};
 use super::schedule::Schedule;
 use crate::collective::CollectiveKind;
-use crate::ids::{self};
+use crate::ids;
 use crate::partition::{Action, DeviceProgram, Instruction, InstructionId};
 use crate::problem::Problem;
 use crate::problem::weights::Relation;
@@ -42,7 +41,7 @@ pub fn assign(problem: &Problem, device: &DeviceProgram, fusion: &Fusion, schedu
         is_placed: vec![false; count],
         memory: Memory { donations: donation::pair(problem, device), ..Memory::default() },
     };
-    assigner.find_lives();
+    assigner.find_live_ranges();
     assigner.hand_over();
     let places = assigner.place_ports();
     assigner.lend(places);
@@ -53,11 +52,12 @@ pub fn assign(problem: &Problem, device: &DeviceProgram, fusion: &Fusion, schedu
     let host_peak = levels(true).into_iter().max().unwrap_or(0);
     memory.levels = levels(false);
     memory.host_peak = host_peak;
-    let highest = (0..).zip(&memory.levels).min_by_key(|&(_, &level)| Reverse(level));
-    (memory.peak_step, memory.peak) = highest.map_or((0, 0), |(step, &level)| (step, level));
+    memory.peak = memory.levels.iter().copied().max().unwrap_or(0);
+    memory.peak_step = memory.levels.iter().position(|&level| level == memory.peak).unwrap_or(0) as u32;
     memory
 }
 
+/// The bytes that `buffers` take at each step before `end`.
 fn levels<'a>(buffers: impl Iterator<Item = &'a Buffer>, end: u32) -> Vec<u64> {
     let mut changes = vec![0i128; end as usize + 1];
     for buffer in buffers {
@@ -77,6 +77,7 @@ struct Assigner<'a> {
     fusion: &'a Fusion,
     schedule: &'a Schedule,
     end: u32,
+    /// The live range of each value, in steps.
     lives: Vec<Range<u32>>,
     /// The kernel after which a value is no longer needed, if that does not repeat in a loop.
     last_readers: Vec<Option<InstructionId>>,

@@ -16,7 +16,7 @@ const MAX_TRIES: usize = 32;
 pub struct Place {
     bytes: u64,
     is_folded: bool,
-    /// When it holds something.
+    /// When it holds something: first the donated argument, then the result, and then each buffer that it is lent to.
     taken: Vec<Range<u32>>,
 }
 

@@ -27,10 +27,12 @@ impl Callees {
 
     /// The function that `op` calls, if that has a body. XLA runs the decomposition of a composite.
     pub fn of(&self, ir: &Ir, op: Op) -> Option<Function> {
-        let key = match () {
-            () if op.is::<CallOp>(ir) => "callee",
-            () if op.is::<CompositeOp>(ir) => "decomposition",
-            () => return None,
+        let key = if op.is::<CallOp>(ir) {
+            "callee"
+        } else if op.is::<CompositeOp>(ir) {
+            "decomposition"
+        } else {
+            return None;
         };
         let callee = Function::of(ir, self.table.get(op.attr(ir, key)?.as_flat_symbol(ir)?)?)?;
         (!callee.is_declaration(ir)).then_some(callee)

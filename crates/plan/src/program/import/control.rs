@@ -18,7 +18,8 @@ impl Importer<'_> {
         returned.map(|(index, node)| self.constrained(op, sdy::result_sharding(ir, callee, index), node)).collect()
     }
 
-    /// Reads the body of `function`, and gives what it returns. The verifier lets a body end in an op that it does not know.
+    /// Reads the body of `function`, and gives what it returns.
+    /// The verifier lets a body end in an op that it does not know.
     pub(super) fn body(&mut self, function: Function) -> Result<Vec<NodeId>> {
         let ir = self.ir;
         let returned = self.region(function.body(ir))?;
@@ -115,10 +116,9 @@ impl Importer<'_> {
         let index = op.cond(ir).arguments(ir).iter().position(|&argument| argument == test.lhs(ir))?;
         let counter = op.body(ir).arguments(ir)[index];
         let next = yielded(ir, op.body(ir)).get(index)?.producer::<AddOp>(ir)?;
-        let step = match () {
-            () if next.lhs(ir) == counter => next.rhs(ir),
-            () if next.rhs(ir) == counter => next.lhs(ir),
-            () => return None,
+        let step = match [next.lhs(ir), next.rhs(ir)] {
+            [first, step] | [step, first] if first == counter => step,
+            _ => return None,
         };
         let start = self.integer(op, op.operands(ir)[index])?;
         let step = self.integer(op, step).filter(|&step| step > 0)?;
@@ -136,9 +136,9 @@ impl Importer<'_> {
         while let Some(convert) = value.producer::<ConvertOp>(ir) {
             value = convert.operand(ir);
         }
-        if let Some(maker) = value.defining_op(ir) {
-            let is_constant = maker.name(ir).ends_with(".constant") && value.ty(ir).rank(ir) == Some(0);
-            return if is_constant { maker.attr(ir, "value")?.as_dense(ir)?.ints()?.next() } else { None };
+        if let Some(producer) = value.defining_op(ir) {
+            let is_constant = producer.name(ir).ends_with(".constant") && value.ty(ir).rank(ir) == Some(0);
+            return if is_constant { producer.attr(ir, "value")?.as_dense(ir)?.ints()?.next() } else { None };
         }
         if value.parent_block(ir)?.parent_op(ir) == Some(*op) {
             let index = value.position(ir);

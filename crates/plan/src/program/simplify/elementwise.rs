@@ -23,6 +23,7 @@ impl Simplifier<'_> {
     /// The operand that `id` only passes on.
     fn identity(&self, id: NodeId, function: &Function) -> Option<NodeId> {
         let operands = self.program.operands(id);
+        // The other operand, if the one at `index` is `neutral`.
         let beside =
             |neutral: f64, index: usize| (self.number(operands[index]) == Some(neutral)).then(|| operands[1 - index]);
         match function {
@@ -33,7 +34,7 @@ impl Simplifier<'_> {
             Function::Select if operands[1] == operands[2] => Some(operands[1]),
             Function::Select => Some(operands[if self.number(operands[0])? == 0.0 { 2 } else { 1 }]),
             Function::Convert if self.element(operands[0]) == self.element(id) => Some(operands[0]),
-            Function::Convert if self.maker(operands[0]) == Some(&Kind::Elementwise(Function::Convert)) => {
+            Function::Convert if self.producer(operands[0]) == Some(&Kind::Elementwise(Function::Convert)) => {
                 let original = self.operand(operands[0], 0);
                 let [narrow, wide] = [id, operands[0]].map(|value| self.element(value));
                 let is_lossless = wide.bits > narrow.bits && wide.is_float == narrow.is_float;
@@ -70,7 +71,7 @@ impl Simplifier<'_> {
             let scalar = self.add(Kind::Elementwise(function.clone()), &operands, &[], self.element(id));
             return Some(self.broadcast(scalar, &[], &dims));
         };
-        let view = self.maker(first)?.clone();
+        let view = self.producer(first)?.clone();
         let can_move = match view {
             Kind::Broadcast(_) => true,
             Kind::Reshape | Kind::Transpose(_) if self.program.backend == Backend::Gpu => {
@@ -83,7 +84,7 @@ impl Simplifier<'_> {
             return None;
         }
         let inner_dims = self.dims(self.operand(first, 0));
-        let unviewed = |&operand: &NodeId| match self.maker(operand) {
+        let unviewed = |&operand: &NodeId| match self.producer(operand) {
             _ if self.program.is_scalar(operand) => Some(operand),
             Some(kind) if *kind == view => {
                 Some(self.operand(operand, 0)).filter(|&it| *self.program.dims(it) == inner_dims)

@@ -28,7 +28,8 @@ pub fn simplify(program: &mut Program) {
         if let Some(new) = simplifier.rewrite(id) {
             // A new node has only the users of the old. Any other loses the old one's use, but keeps the rest.
             let is_new = new.index() >= replacements.len() && simplifier.uses[new] == 0;
-            simplifier.uses[new] = simplifier.uses[id] + if is_new { 0 } else { simplifier.uses[new].max(1) - 1 };
+            let other_uses = if is_new { 0 } else { simplifier.uses[new].saturating_sub(1) };
+            simplifier.uses[new] = simplifier.uses[id] + other_uses;
             replacements[id] = new;
         }
     }
@@ -37,6 +38,7 @@ pub fn simplify(program: &mut Program) {
 
 struct Simplifier<'a> {
     program: &'a mut Program,
+    /// How many operands refer to each node. Some rewrites apply only to a node with one user.
     uses: Vec<u32>,
     /// The node being rewritten, whose place and source the new ones get.
     current: NodeId,
@@ -110,14 +112,14 @@ impl Simplifier<'_> {
     }
 
     /// What makes `id`, if XLA can see that from the node being rewritten.
-    fn maker(&self, id: NodeId) -> Option<&Kind> {
+    fn producer(&self, id: NodeId) -> Option<&Kind> {
         let is_near = self.program.nodes[id].scope == self.program.nodes[self.current].scope;
         is_near.then(|| self.program.kind(id))
     }
 
     /// The scalar that `id` is full of.
     fn splat(&self, id: NodeId) -> Option<NodeId> {
-        match self.maker(id) {
+        match self.producer(id) {
             _ if self.program.is_scalar(id) => Some(id),
             Some(Kind::Broadcast(places)) if places.is_empty() => Some(self.operand(id, 0)),
             _ => None,
@@ -134,7 +136,7 @@ impl Simplifier<'_> {
     }
 
     /// Whether the node being rewritten is the only one that needs `id`.
-    fn is_own(&self, id: NodeId) -> bool {
+    fn has_one_use(&self, id: NodeId) -> bool {
         self.uses[id] <= 1
     }
 }
@@ -145,6 +147,6 @@ fn picked(list: &[i64], positions: &[i64]) -> Dims {
 }
 
 /// The dimensions whose size is not 1.
-fn proper_dims(sizes: &[i64]) -> Dims {
+fn non_unit_dims(sizes: &[i64]) -> Dims {
     (0..).zip(sizes).filter(|&(_, &size)| size != 1).map(|(dim, _)| dim).collect()
 }

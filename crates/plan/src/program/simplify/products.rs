@@ -1,6 +1,6 @@
 //! Products and reductions.
 
-use super::{Simplifier, picked, proper_dims};
+use super::{Simplifier, non_unit_dims, picked};
 use crate::program::{Dims, Dot, Function, Kind, NodeId};
 
 impl Simplifier<'_> {
@@ -30,7 +30,7 @@ impl Simplifier<'_> {
 
     /// The same product without its dimensions of size 1.
     fn squeeze_dot(&mut self, id: NodeId, dot: &Dot, operands: [NodeId; 2]) -> NodeId {
-        let kept = operands.map(|operand| proper_dims(self.program.dims(operand)));
+        let kept = operands.map(|operand| non_unit_dims(self.program.dims(operand)));
         let renumbered = |lists: &[Dims; 2]| {
             [0, 1].map(|side| {
                 let new_number = |old: &i64| kept[side].iter().position(|dim| dim == old).map(|new| new as i64);
@@ -41,7 +41,7 @@ impl Simplifier<'_> {
         let operands =
             [0, 1].map(|side| self.reshape(operands[side], &picked(&self.dims(operands[side]), &kept[side])));
         let dims = self.dims(id);
-        let product = self.add(Kind::Dot(squeezed), &operands, &picked(&dims, &proper_dims(&dims)), self.element(id));
+        let product = self.add(Kind::Dot(squeezed), &operands, &picked(&dims, &non_unit_dims(&dims)), self.element(id));
         self.reshape(product, &dims)
     }
 

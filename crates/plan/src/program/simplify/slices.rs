@@ -15,7 +15,7 @@ impl Simplifier<'_> {
             return Some(operand);
         }
         let is_dense = |strides: &[i64]| strides.iter().all(|&stride| stride == 1);
-        match self.maker(operand)?.clone() {
+        match self.producer(operand)?.clone() {
             Kind::Slice { starts: offsets, strides: inner } if is_dense(&inner) => {
                 let starts = starts.iter().zip(&offsets).map(|(start, offset)| start + offset).collect();
                 Some(self.slice(self.operand(operand, 0), starts, strides.into(), &dims))
@@ -50,6 +50,7 @@ impl Simplifier<'_> {
             [first, second] => (first, second),
             _ => return None,
         };
+        // A tensor joined to a splat is a pad.
         for (filler, rest) in [(first, second), (second, first)] {
             let Some(scalar) = self.splat(filler) else { continue };
             let mut starts: Dims = smallvec::smallvec![0; dims.len()];
@@ -68,7 +69,7 @@ impl Simplifier<'_> {
 
     /// What `id` is a slice of, and where along `dim` it starts.
     fn dense_slice(&self, id: NodeId, dim: usize) -> Option<(NodeId, i64)> {
-        match self.maker(id)? {
+        match self.producer(id)? {
             Kind::Slice { starts, strides } if strides[dim] == 1 => Some((self.operand(id, 0), starts[dim])),
             _ => None,
         }

@@ -1,6 +1,6 @@
 //! Broadcasts, reshapes and transposes.
 
-use super::{Simplifier, picked, proper_dims};
+use super::{Simplifier, non_unit_dims, picked};
 use crate::program::{Dims, Kind, NodeId, count};
 
 impl Simplifier<'_> {
@@ -9,7 +9,7 @@ impl Simplifier<'_> {
         let operand = self.operand(id, 0);
         let from = self.dims(operand);
         let to = self.dims(id);
-        let kept = proper_dims(&from);
+        let kept = non_unit_dims(&from);
         if count(&from) == count(&to) && picked(places, &kept).is_sorted() && (!from.is_empty() || to.is_empty()) {
             return Some(self.reshape(operand, &to));
         }
@@ -23,7 +23,7 @@ impl Simplifier<'_> {
             let sorted = self.transpose(operand, &order);
             return Some(self.broadcast(sorted, &picked(places, &order), &to));
         }
-        match self.maker(operand)? {
+        match self.producer(operand)? {
             Kind::Broadcast(inner) => Some(self.broadcast(self.operand(operand, 0), &picked(places, inner), &to)),
             &Kind::Iota(dim) => Some(self.add(Kind::Iota(places[dim] as usize), &[], &to, self.element(id))),
             _ => None,
@@ -37,7 +37,7 @@ impl Simplifier<'_> {
         if from == to {
             return Some(operand);
         }
-        match self.maker(operand)? {
+        match self.producer(operand)? {
             Kind::Reshape => Some(self.reshape(self.operand(operand, 0), &to)),
             Kind::Broadcast(places) => {
                 let places = places.iter().map(|&dim| same_dim(&from, dim as usize, &to)).collect::<Option<Dims>>()?;
@@ -54,17 +54,17 @@ impl Simplifier<'_> {
     pub(super) fn simplify_transpose(&mut self, id: NodeId, order: &[i64]) -> Option<NodeId> {
         let operand = self.operand(id, 0);
         let to = self.dims(id);
-        if picked(order, &proper_dims(&to)).is_sorted() {
+        if picked(order, &non_unit_dims(&to)).is_sorted() {
             return Some(self.reshape(operand, &to));
         }
-        match self.maker(operand)?.clone() {
+        match self.producer(operand)?.clone() {
             Kind::Transpose(inner) => Some(self.transpose(self.operand(operand, 0), &picked(&inner, order))),
             Kind::Broadcast(places) => {
                 let moved = |place: &i64| order.iter().position(|dim| dim == place).unwrap_or_default() as i64;
                 let places: Dims = places.iter().map(moved).collect();
                 places.is_sorted().then(|| self.broadcast(self.operand(operand, 0), &places, &to))
             }
-            Kind::Dot(dot) if self.is_own(operand) => self.swap_dot(operand, &dot, order),
+            Kind::Dot(dot) if self.has_one_use(operand) => self.swap_dot(operand, &dot, order),
             _ => None,
         }
     }
