@@ -1,8 +1,8 @@
 //! An evaluator of StableHLO, written from its specification.
 //!
-//! [`evaluate`] runs a module on tensors: a plain or sharded program as a whole, and a manual computation or a per-device
-//! program on simulated devices. It is for checking programs and the passes that change them, so it is plain and not fast,
-//! and it shares no logic with those passes.
+//! [`evaluate`] runs a module on tensors: a plain or sharded program as a whole, and a manual computation or a
+//! per-device program on simulated devices. It is for checking programs and the passes that change them, so it is plain
+//! and not fast, and it shares no logic with those passes.
 
 mod constants;
 mod devices;

@@ -172,7 +172,9 @@ impl<'a> Preflight<'a> {
         if let Some(call) = op.cast::<hlo::CustomCallOp>(ir) {
             Target::of(ir, call)?;
         }
-        op.result_types(ir).try_for_each(|ty| check_type(ir, ty))?;
+        for ty in op.result_types(ir) {
+            check_type(ir, ty)?;
+        }
         Ok(action)
     }
 }

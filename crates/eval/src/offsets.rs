@@ -1,8 +1,8 @@
 //! Where the elements of one tensor come from in another.
 //!
-//! An element's *offset* is its place in row-major order. Most ops that move elements treat each dimension by itself, so
-//! the offset of a source element is a sum with one term for each dimension of the result. A *table* lists that term for
-//! each index along one dimension, and [`sums`] adds the tables up in every combination.
+//! An element's *offset* is its place in row-major order. Most ops that move elements treat each dimension by itself,
+//! so the offset of a source element is a sum with one term for each dimension of the result. A *table* lists that term
+//! for each index along one dimension, and [`sums`] adds the tables up in every combination.
 //!
 //! The transpose of a 2×3 tensor has the tables `[0, 1, 2]` and `[0, 3]`, whose sums are `[0, 3, 1, 4, 2, 5]`.
 

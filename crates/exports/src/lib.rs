@@ -1,8 +1,8 @@
 //! Makes a program of `jax.export` an ordinary one, as JAX does just before it compiles it.
 //!
 //! An export may leave two things open. For several platforms, `main` takes the index of one as its first argument, and
-//! each difference between them is a `stablehlo.case`. For symbolic sizes, its tensors have dynamic shapes, and it computes
-//! the values of the dimension variables from the shapes of its arguments. [`specialize`] settles both.
+//! each difference between them is a `stablehlo.case`. For symbolic sizes, its tensors have dynamic shapes, and it
+//! computes the values of the dimension variables from the shapes of its arguments. [`specialize`] settles both.
 
 mod expression;
 mod platform;
@@ -34,8 +34,8 @@ pub struct Specialization {
     pub platform: Option<usize>,
 }
 
-/// Leaves the code of one platform in `module`, gives its tensors static shapes, and makes sdy's ops and attributes of the
-/// `xla.sdy.*` form that JAX 0.6 exports. Any other program stays as it is.
+/// Leaves the code of one platform in `module`, gives its tensors static shapes, and makes sdy's ops and attributes of
+/// the `xla.sdy.*` form that JAX 0.6 exports. Any other program stays as it is.
 ///
 /// If this fails, the module may be left half done.
 pub fn specialize(ir: &mut Ir, module: impl Into<Op>, choices: &Choices) -> Result<Specialization> {

@@ -6,7 +6,8 @@ use smalti_stablehlo::stablehlo::CaseOp;
 use crate::Choices;
 use crate::refine::integers;
 
-/// Replaces the argument that says the platform by a constant, and gives its value. `None` if there is no such argument.
+/// Replaces the argument that says the platform by a constant, and gives its value.
+/// `None` if there is no such argument.
 pub fn choose(ir: &mut Ir, main: Function, choices: &Choices) -> Result<Option<usize>> {
     let has_choice = takes_platform(ir, main);
     if choices.platform.is_some() && choices.platforms.is_empty() {

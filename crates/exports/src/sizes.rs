@@ -1,8 +1,8 @@
 //! Giving the arguments of `main` their sizes, from the values of the dimension variables.
 //!
-//! The types say only `?`. What each stands for is in the messages of the assertions with which JAX checks the arguments,
-//! as in `specifications: args[0].shape = (4*batch, 64),args[2].shape = (batch,).` That is the one place which the text
-//! of a module has too.
+//! The types say only `?`. What each stands for is in the messages of the assertions with which JAX checks the
+//! arguments, as in `specifications: args[0].shape = (4*batch, 64),args[2].shape = (batch,).` That is the one place
+//! which the text of a module has too.
 
 use smalti_ir::{DYNAMIC, Error, Function, Ir, LocKind, Op, Result, Value, ensure, error};
 

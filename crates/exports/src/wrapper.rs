@@ -1,4 +1,5 @@
-//! The `main` that JAX puts around a function with symbolic sizes, to work out the dimension variables and pass them in.
+//! The `main` that JAX puts around a function with symbolic sizes, to work out the dimension variables and pass them
+//! in.
 
 use smalti_ir::{Function, Ir, Op, Place, Result, symbols};
 use smalti_shardy as sdy;

@@ -24,7 +24,8 @@ pub fn read(file: &[u8]) -> Result<Array> {
     })
 }
 
-/// Reads a file without moving its elements. So for Fortran order, the array is the transpose of the one that was saved.
+/// Reads a file without moving its elements.
+/// So for Fortran order, the array is the transpose of the one that was saved.
 pub fn read_as_stored(file: &[u8]) -> Result<(Array, Order)> {
     let mut data = file;
     let header = read_header(&mut data)?;

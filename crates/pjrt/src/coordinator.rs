@@ -17,10 +17,10 @@ use smalti_ir::{Result, error};
 use crate::KeyValueStore;
 
 /// How long a process waits for the first to start, and the first for the others to leave.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 const RETRY_AFTER: Duration = Duration::from_millis(50);
 /// A plugin stores topologies and tuning results, which are far smaller.
-const MOST_BYTES: u64 = 1 << 28;
+const MAX_BYTES: u64 = 1 << 28;
 
 #[derive(Message)]
 struct Request {
@@ -48,7 +48,7 @@ struct Reply {
 struct State {
     values: HashMap<String, Vec<u8>>,
     /// How many other processes have yet to leave.
-    guests: usize,
+    peers: usize,
     is_closed: bool,
 }
 
@@ -72,7 +72,7 @@ impl Table {
     fn handle(&self, request: Request) -> Option<Vec<u8>> {
         let Request { key, value, timeout_ms, leaves } = request;
         if leaves {
-            self.change(|state| state.guests = state.guests.saturating_sub(1));
+            self.change(|state| state.peers = state.peers.saturating_sub(1));
             None
         } else if let Some(value) = value {
             self.change(|state| drop(state.values.insert(key, value)));
@@ -100,7 +100,7 @@ impl Table {
 
 fn receive<M: Message + Default>(connection: &TcpStream) -> io::Result<M> {
     let mut bytes = Vec::new();
-    connection.take(MOST_BYTES).read_to_end(&mut bytes)?;
+    connection.take(MAX_BYTES).read_to_end(&mut bytes)?;
     Ok(M::decode(&bytes[..])?)
 }
 
@@ -120,13 +120,13 @@ pub struct Coordinator {
 }
 
 impl Coordinator {
-    /// Serves this process and as many other `guests`.
-    pub fn serve(address: &str, guests: usize) -> Result<Self> {
+    /// Serves this process and as many other `peers`.
+    pub fn serve(address: &str, peers: usize) -> Result<Self> {
         let listening = TcpListener::bind(address).and_then(|listener| Ok((listener.local_addr()?, listener)));
         let (address, listener) =
             listening.map_err(|fault| error!("cannot coordinate a job at {address:?}: {fault}"))?;
         let table = Arc::new(Table::default());
-        table.change(|state| state.guests = guests);
+        table.change(|state| state.peers = peers);
         let served = table.clone();
         thread::spawn(move || served.accept(&listener));
         Ok(Self { address, table: Some(table) })
@@ -138,7 +138,7 @@ impl Coordinator {
         loop {
             match TcpStream::connect(address).and_then(|connection| connection.peer_addr()) {
                 Ok(address) => return Ok(Self { address, table: None }),
-                Err(fault) if fault.kind() == io::ErrorKind::ConnectionRefused && start.elapsed() < PATIENCE => {
+                Err(fault) if fault.kind() == io::ErrorKind::ConnectionRefused && start.elapsed() < TIMEOUT => {
                     thread::sleep(RETRY_AFTER);
                 }
                 Err(fault) => return Err(error!("cannot reach the first process of the job at {address:?}: {fault}")),
@@ -173,7 +173,7 @@ impl Drop for Coordinator {
             _ = self.request(Request { leaves: true, ..Request::default() });
             return;
         };
-        drop(table.wait_until(PATIENCE, |state| state.guests == 0));
+        drop(table.wait_until(TIMEOUT, |state| state.peers == 0));
         table.change(|state| state.is_closed = true);
         // A last connection wakes the thread that listens, which then ends.
         _ = TcpStream::connect(self.address);

@@ -35,9 +35,11 @@ impl Executable {
         program: Program,
         shares: Arc<[Share]>,
     ) -> Result<Self> {
-        let (declared, compiled) = (program.results.len(), raw.output_count());
+        let declared = program.results.len();
+        let compiled = raw.output_count();
         ensure!(declared == compiled, "the program has {declared} results, but the plugin has compiled {compiled}");
-        let (mut parameters, mut arguments) = (Vec::new(), Vec::new());
+        let mut parameters = Vec::new();
+        let mut arguments = Vec::new();
         for (index, (name, layout)) in program.arguments.into_iter().enumerate() {
             parameters.push(Parameter::new(index, name, layout.element, &layout.shape));
             arguments.push(layout);
@@ -63,7 +65,8 @@ impl Executable {
 
     /// Starts a run, and returns its results while they are still being computed. They stay on the devices.
     ///
-    /// An argument with the attribute `tf.aliasing_output` or `jax.buffer_donor` is donated: a result may take its memory.
+    /// An argument with the attribute `tf.aliasing_output` or `jax.buffer_donor` is donated: a result may take its
+    /// memory.
     pub fn run(&self, arguments: &[&Array]) -> Result<Vec<Array>> {
         check_argument_count(&self.parameters, arguments.len())?;
         for (index, array) in arguments.iter().enumerate() {
@@ -85,7 +88,9 @@ impl Executable {
     }
 
     fn check(&self, index: usize, array: &Array) -> Result<()> {
-        let (parameter, wanted, given) = (&self.parameters[index], &self.arguments[index], &array.layout);
+        let parameter = &self.parameters[index];
+        let wanted = &self.arguments[index];
+        let given = &array.layout;
         ensure!(array.buffers[0].is_of(&self.client), "{} belongs to another client", parameter.label());
         ensure!(!array.is_donated()?, "{} has been donated to an earlier run", parameter.label());
         let has_type = given.element == wanted.element && given.shape == wanted.shape;

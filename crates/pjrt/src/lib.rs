@@ -1,8 +1,8 @@
 //! Compiles and runs StableHLO programs with XLA, through a PJRT plugin.
 //!
-//! A [`Plugin`] is a shared library for one kind of device, and gives a [`Client`] for the devices of this machine. That
-//! compiles a module to an [`Executable`], whose arguments and results are [`Array`]s: whole tensors that lie on the
-//! devices in pieces, as their shardings say. A [`Job`] joins the devices of several processes, and a [`Topology`]
+//! A [`Plugin`] is a shared library for one kind of device, and gives a [`Client`] for the devices of this machine.
+//! That compiles a module to an [`Executable`], whose arguments and results are [`Array`]s: whole tensors that lie on
+//! the devices in pieces, as their shardings say. A [`Job`] joins the devices of several processes, and a [`Topology`]
 //! compiles for devices that are absent.
 
 mod array;

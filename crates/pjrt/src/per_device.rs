@@ -60,7 +60,10 @@ pub fn wrap(ir: &mut Ir, module: Op, main: Function) -> Result<()> {
         ir.set_value_loc(argument, main.arguments(ir)[index].loc(ir));
         sdy::set_sharding(ir, argument, sharding)?;
     }
-    outs.iter().enumerate().try_for_each(|(index, &sharding)| sdy::set_result_sharding(ir, outer, index, sharding))
+    for (index, &sharding) in outs.iter().enumerate() {
+        sdy::set_result_sharding(ir, outer, index, sharding)?;
+    }
+    Ok(())
 }
 
 /// The collectives of such a program have no channel.
@@ -72,7 +75,10 @@ fn is_for_replicas(ir: &Ir, module: Op) -> bool {
 }
 
 fn whole_type(ir: &Ir, mesh: MeshAttr, sharding: TensorShardingAttr, piece: Type) -> Result<Type> {
-    let Some(shape) = piece.shape(ir).filter(|_| piece.has_static_shape(ir)) else { return Ok(piece) };
+    let Some(shape) = piece.shape(ir) else { return Ok(piece) };
+    if !piece.has_static_shape(ir) {
+        return Ok(piece);
+    }
     let mut sizes = shape.to_vec();
     for (size, dim) in sizes.iter_mut().zip(sharding.dim_shardings(ir)) {
         for axis in dim.axes(ir) {

@@ -15,7 +15,7 @@ use crate::layout::Layout;
 
 const PARTITIONS: &str = "mhlo.num_partitions";
 /// Far more than a machine has, so that a wrong mesh is refused before anything is made for each device.
-const MOST_DEVICES: i64 = 1 << 12;
+const MAX_DEVICES: i64 = 1 << 12;
 const FIRST_WITH_FMA: Version = Version::new(1, 24, 0);
 
 pub struct Program {
@@ -82,7 +82,7 @@ pub fn device_count(ir: &Ir, module: Op) -> Result<usize> {
     let meshes = module.children(ir).filter_map(|op| sdy::MeshAttr::cast(ir, op.attr(ir, "mesh")?));
     let meshes = meshes.chain(crate::per_device::mesh(ir, module));
     let count = meshes.map(|mesh| mesh.device_count(ir)).fold(declared.max(1), i64::max);
-    ensure!(count <= MOST_DEVICES, "the program is for {count} devices, and at most {MOST_DEVICES} can be run");
+    ensure!(count <= MAX_DEVICES, "the program is for {count} devices, and at most {MAX_DEVICES} can be run");
     Ok(count as usize)
 }
 

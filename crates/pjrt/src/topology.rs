@@ -45,10 +45,12 @@ impl Topology {
         &self.devices
     }
 
-    /// Compiles `module` as [`Client::compile`](crate::Client::compile) does, and tells what memory it needs on each device.
+    /// Compiles `module` as [`Client::compile`](crate::Client::compile) does, and tells what memory it needs on each
+    /// device.
     pub fn compile(&self, ir: &mut Ir, module: impl Into<Op>) -> Result<MemoryUse> {
         let program = Program::new(ir, module.into(), self.plugin.stablehlo_version())?;
-        let (needed, present) = (program.device_count, self.devices.len());
+        let needed = program.device_count;
+        let present = self.devices.len();
         ensure!(needed <= present, "the program is for {needed} devices, but the topology has {present}");
         self.raw.compile(&program.artifact, &options::for_partitions(&self.devices[..needed]))
     }

@@ -39,7 +39,8 @@ pub struct Memory<'a> {
     pub name: String,
     /// Its contents.
     pub bytes: &'a mut [u8],
-    /// Where it must lie, for a kernel that finds its address in memory or among its integers. It is below 2^38, or from 2^46 to 2^48.
+    /// Where it must lie, for a kernel that finds its address in memory or among its integers.
+    /// It is below 2^38, or from 2^46 to 2^48.
     pub address: Option<u64>,
 }
 

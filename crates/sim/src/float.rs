@@ -159,18 +159,18 @@ impl Format {
 
     /// Encodes to any format of fewer than 32 bits.
     ///
-    /// The value is scaled so that the format's last digit is worth 1, and rounded to an integer: the significand. In f16,
-    /// 1.5 has the exponent 0 and becomes 1.5 * 2^10 = 0x600.
+    /// The value is scaled so that the format's last digit is worth 1, and rounded to an integer: the significand. In
+    /// f16, 1.5 has the exponent 0 and becomes 1.5 * 2^10 = 0x600.
     fn encode_narrow(self, value: f64) -> u64 {
         let sign = if value.is_sign_negative() { self.sign_bit() } else { 0 };
-        // Denormals share the least exponent. The upper limits, here and below, are beyond the range of every format. They
-        // turn infinity and NaN into an ordinary overflow.
+        // Denormals share the least exponent. The upper limits, here and below, are beyond the range of every format.
+        // They turn infinity and NaN into an ordinary overflow.
         let exponent = ((value.abs().to_bits() >> 52) as i32 - 1023).clamp(1 - self.bias(), 200);
         let scaled = (value.abs() * power_of_two(self.fraction as i32 - exponent)).min(1e9);
         // The last digit of an f64 of this size is worth 1, so the addition rounds, and the low bits are the integer.
         let significand = (scaled + power_of_two(52)).to_bits() & mask(32);
-        // The leading one of a normal number carries into the exponent field, which is therefore made one too small. If the
-        // rounding has doubled the leading one, the same carry gives the next power of two.
+        // The leading one of a normal number carries into the exponent field, which is therefore made one too small. If
+        // the rounding has doubled the leading one, the same carry gives the next power of two.
         let magnitude = (((exponent + self.bias() - 1) as u64) << self.fraction) + significand;
         match self.specials {
             Specials::Fnuz if magnitude == 0 => 0,

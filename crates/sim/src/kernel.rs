@@ -102,8 +102,8 @@ impl Kernel {
         })
     }
 
-    /// Loads a code object, which errors name `name`. If it has several kernels, `kernel` chooses one. An instruction that
-    /// the simulator lacks is refused here, by name. It needs LLVM, for its disassembler.
+    /// Loads a code object, which errors name `name`. If it has several kernels, `kernel` chooses one. An instruction
+    /// that the simulator lacks is refused here, by name. It needs LLVM, for its disassembler.
     pub fn load(code_object: &[u8], name: &str, kernel: Option<&str>) -> Result<Self> {
         let code = Code::load(code_object, name, kernel)?;
         Ok(Self {
@@ -127,8 +127,8 @@ impl Kernel {
         Self::load(&smalti_llvm::link_hsaco(&object).map_err(|error| error.about(name))?, name, kernel)
     }
 
-    /// Gives the parameter `index` of a code object the type that MLIR calls `ty`, such as `i1`, `f32` or `bf16`. Arguments
-    /// are then converted to it. Gives whether the parameter was a number of that size with no known type.
+    /// Gives the parameter `index` of a code object the type that MLIR calls `ty`, such as `i1`, `f32` or `bf16`.
+    /// Arguments are then converted to it. Gives whether the parameter was a number of that size with no known type.
     pub fn declare(&mut self, index: usize, ty: &str) -> bool {
         let Some(declared) = self.parameters.get(index).and_then(|parameter| parameter.declared(ty)) else {
             return false;
@@ -168,8 +168,8 @@ impl Kernel {
     /// Runs the workgroups on all cores, with the result of running them one after another. Appends what they print to
     /// `printed`.
     ///
-    /// The last two parameters may be left out if they are pointers, and are then null. After an error, the buffers hold
-    /// what was written until then.
+    /// The last two parameters may be left out if they are pointers, and are then null. After an error, the buffers
+    /// hold what was written until then.
     pub fn run(&self, launch: &Launch, arguments: &mut [Argument<'_>], printed: &mut String) -> Result<()> {
         self.run_in(launch, &mut [], arguments, printed)
     }

@@ -15,8 +15,8 @@ pub fn lanes_of(mut lanes: u64) -> impl Iterator<Item = usize> + Clone {
     })
 }
 
-/// The lane that `lane` reads under the field `dpp_ctrl`, or `None` if it is shifted in from outside. An error if `arch`
-/// lacks that control. A *row* is 16 neighbouring lanes, and a *quad* is four.
+/// The lane that `lane` reads under the field `dpp_ctrl`, or `None` if it is shifted in from outside. An error if
+/// `arch` lacks that control. A *row* is 16 neighbouring lanes, and a *quad* is four.
 pub fn dpp_source(arch: Arch, control: usize, lane: usize) -> Result<Option<usize>> {
     let row_start = lane & !15;
     let column = lane & 15;

@@ -1,8 +1,8 @@
 //! A simulator that runs a kernel for an AMD GPU on the CPU, from its machine code or its LLVM IR.
 //!
-//! It follows AMD's ISA and LLVM's language reference, and knows nothing of how the kernel was made. It reports an access
-//! out of bounds, a race in LDS, a divergent barrier or a missing wait with the kernel's source line. For machine
-//! code it also [estimates the time](Kernel::profile).
+//! It follows AMD's ISA and LLVM's language reference, and knows nothing of how the kernel was made. It reports an
+//! access out of bounds, a race in LDS, a divergent barrier or a missing wait with the kernel's source line. For
+//! machine code it also [estimates the time](Kernel::profile).
 //!
 //! ```
 //! use smalti_sim::{Argument, Kernel, Launch};

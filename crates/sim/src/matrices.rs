@@ -8,8 +8,8 @@
 //! A matrix is spread over the lanes of the wave. It comes here as numbers in *register order*: the first element of
 //! every lane, then the second, and so on. So element `e` of lane `l` has the index `e * wave_size + l`.
 //!
-//! The lanes form *groups* of `size`. Within a group, the number of a lane is the row of A, or the column of B, C and D.
-//! The other index is cut into *chunks*, which are dealt to the groups in turn. A lane holds a chunk in neighbouring
+//! The lanes form *groups* of `size`. Within a group, the number of a lane is the row of A, or the column of B, C and
+//! D. The other index is cut into *chunks*, which are dealt to the groups in turn. A lane holds a chunk in neighbouring
 //! elements. For `v_mfma_f32_32x32x8_f16` there are two groups, and all chunks have four elements:
 //!
 //! | | Lanes 0 to 31 | Lanes 32 to 63 |

@@ -117,8 +117,8 @@ impl Placement {
         pad(whole, Element::ZERO, &cuts)
     }
 
-    /// The whole tensor, from the `pieces` of enough devices to cover it. Of several copies of a piece the first counts,
-    /// and `on_copy` is given it and each other, with their devices.
+    /// The whole tensor, from the `pieces` of enough devices to cover it. Of several copies of a piece the first
+    /// counts, and `on_copy` is given it and each other, with their devices.
     pub fn join(
         &self,
         pieces: &[(usize, &Tensor)],

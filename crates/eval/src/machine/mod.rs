@@ -1,7 +1,7 @@
 //! Runs blocks of ops on simulated devices.
 //!
-//! The devices run in lockstep: each op is done on all of them before the next begins. So a collective finds the operands
-//! of its whole group at hand, there are no threads, and every run gives the same result.
+//! The devices run in lockstep: each op is done on all of them before the next begins. So a collective finds the
+//! operands of its whole group at hand, there are no threads, and every run gives the same result.
 //!
 //! Devices may take different ways. A branch runs each of its regions for the devices that chose it, and a loop goes on
 //! for those whose condition holds. If only some devices of a group reach a collective, real ones would wait forever;
@@ -236,8 +236,8 @@ impl<'a> Machine<'a> {
         Ok(results)
     }
 
-    /// Runs `region` on those of `devices` whose index is `chosen`, and replaces their entries in `values`, which are the
-    /// arguments, by the results.
+    /// Runs `region` on those of `devices` whose index is `chosen`, and replaces their entries in `values`, which are
+    /// the arguments, by the results.
     fn run_on(
         &mut self,
         region: Region,

@@ -43,7 +43,8 @@ pub(crate) enum Action {
     /// Runs the op's one region on its operands.
     Inline,
     ManualComputation,
-    /// The results are the operands. Shardy's reshards and collectives are such: they move a tensor, which stays the same.
+    /// The results are the operands.
+    /// Shardy's reshards and collectives are such: they move a tensor, which stays the same.
     Forward,
     /// There is no result. So it is for a sharding group.
     Skip,

@@ -1,8 +1,9 @@
 //! Gathers and scatters.
 //!
-//! Both pair an operand with a tensor of *slices*: the result of a gather, or the updates of a scatter. Some dimensions of
-//! that tensor count the slices, as those of the indices do; the others are the *window*, and lead through one slice.
-//! So an element's offset, in the operand and among the slices alike, is that of its slice plus that within the window.
+//! Both pair an operand with a tensor of *slices*: the result of a gather, or the updates of a scatter. Some dimensions
+//! of that tensor count the slices, as those of the indices do; the others are the *window*, and lead through one
+//! slice. So an element's offset, in the operand and among the slices alike, is that of its slice plus that within the
+//! window.
 
 use smalti_ir::{Context, Result, ensure};
 use smalti_stablehlo::stablehlo::{GatherDimensionNumbersAttr, ScatterDimensionNumbersAttr};

@@ -83,8 +83,10 @@ impl Api {
 
         let mut asked = ErrorMessage::default();
         let mut destroyed = ErrorDestroy::default();
-        (asked.error, destroyed.error) = (failure, failure);
-        // SAFETY: the error is ours, and its message is copied before it is destroyed. These two functions return nothing.
+        asked.error = failure;
+        destroyed.error = failure;
+        // SAFETY: the error is ours, and its message is copied before it is destroyed.
+        // These two functions return nothing.
         let message = unsafe {
             self.procedure::<ErrorMessage>()?(std::ptr::from_mut(&mut asked).cast());
             let message = text(asked.message, asked.message_size);

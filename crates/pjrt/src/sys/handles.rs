@@ -72,7 +72,8 @@ impl Client {
         // SAFETY: the options outlive the call, and the callbacks the client. The devices live as long as the client.
         unsafe {
             let created = api.call(ClientCreate::default(), |call| {
-                (call.options, call.num_options) = (options.as_ptr(), options.len());
+                call.options = options.as_ptr();
+                call.num_options = options.len();
                 if let Some(callbacks) = &callbacks {
                     callbacks.install(call);
                 }
@@ -109,14 +110,18 @@ impl Client {
         self.devices[device].is_local
     }
 
-    /// Compiles MLIR `code` with serialized `options`, by which this process must run it on the devices `local`, in order.
+    /// Compiles MLIR `code` with serialized `options`, by which this process must run it on the devices `local`, in
+    /// order.
     pub fn compile(self: &Arc<Self>, code: &[u8], options: &[u8], local: &[usize]) -> Result<Executable> {
         let program = Program::mlir(code);
-        // SAFETY: the program and the options outlive the call, and the list of devices lives as long as the executable.
+        // SAFETY: the program and the options outlive the call, and the list of devices lives as long as the
+        // executable.
         unsafe {
             let compiled = self.api.call(ClientCompile::default(), |call| {
-                (call.client, call.program) = (self.handle, &program);
-                (call.options, call.options_size) = (options.as_ptr(), options.len());
+                call.client = self.handle;
+                call.program = &program;
+                call.options = options.as_ptr();
+                call.options_size = options.len();
             })?;
             let mut executable =
                 Executable { client: self.clone(), loaded: compiled.loaded, devices: local.len(), outputs: 0 };
@@ -138,14 +143,19 @@ impl Client {
             let last: usize = sizes.iter().zip(byte_strides).map(|(size, stride)| (size - 1) * stride).sum();
             assert!(last + element_bytes <= bytes.len(), "the box lies in the array");
         }
-        let (sizes, byte_strides) = (signed(sizes), signed(byte_strides));
+        let sizes = signed(sizes);
+        let byte_strides = signed(byte_strides);
         // SAFETY: the box lies in `bytes`, which are borrowed until the transfer is done.
         unsafe {
             let sent = self.api.call(ClientBufferFromHostBuffer::default(), |call| {
-                (call.client, call.device) = (self.handle, self.devices[device].handle);
-                (call.data, call.element) = (bytes.as_ptr(), element);
-                (call.dims, call.num_dims) = (sizes.as_ptr(), sizes.len());
-                (call.byte_strides, call.num_byte_strides) = (byte_strides.as_ptr(), byte_strides.len());
+                call.client = self.handle;
+                call.device = self.devices[device].handle;
+                call.data = bytes.as_ptr();
+                call.element = element;
+                call.dims = sizes.as_ptr();
+                call.num_dims = sizes.len();
+                call.byte_strides = byte_strides.as_ptr();
+                call.num_byte_strides = byte_strides.len();
                 call.host_buffer_semantics = IMMUTABLE_UNTIL_TRANSFER_COMPLETES;
             })?;
             let buffer = Buffer { client: self.clone(), handle: sent.buffer };
@@ -177,7 +187,8 @@ impl Executable {
         self.ask(|own| unsafe { MemoryUse::read(self.client.api, own) })
     }
 
-    /// Starts a run. Arguments and results both have a buffer for each local device. A failure on a device shows in the results.
+    /// Starts a run. Arguments and results both have a buffer for each local device.
+    /// A failure on a device shows in the results.
     pub fn execute(&self, arguments: &[&[Buffer]]) -> Result<Vec<Vec<Buffer>>> {
         let mut inputs = Vec::with_capacity(self.devices * arguments.len());
         for device in 0..self.devices {
@@ -187,7 +198,8 @@ impl Executable {
             }
         }
         let mut outputs: Vec<Handle> = vec![null_mut(); self.devices * self.outputs];
-        let (first_input, first_output) = (inputs.as_ptr(), outputs.as_mut_ptr());
+        let first_input = inputs.as_ptr();
+        let first_output = outputs.as_mut_ptr();
         let input_lists: Vec<_> =
             (0..self.devices).map(|device| first_input.wrapping_add(device * arguments.len())).collect();
         let output_lists: Vec<_> =
@@ -196,9 +208,12 @@ impl Executable {
         // SAFETY: there is a list for each device of the executable, and room in each for all of its results.
         unsafe {
             self.client.api.call(LoadedExecutableExecute::default(), |call| {
-                (call.loaded, call.options) = (self.loaded, &mut options);
-                (call.num_devices, call.num_args) = (self.devices, arguments.len());
-                (call.argument_lists, call.output_lists) = (input_lists.as_ptr(), output_lists.as_ptr());
+                call.loaded = self.loaded;
+                call.options = &mut options;
+                call.num_devices = self.devices;
+                call.num_args = arguments.len();
+                call.argument_lists = input_lists.as_ptr();
+                call.output_lists = output_lists.as_ptr();
             })?;
         }
         let buffer = |&handle: &Handle| Buffer { client: self.client.clone(), handle };
@@ -229,12 +244,16 @@ impl Buffer {
         let api = self.client.api;
         let minor_to_major: Vec<i64> = (0..rank as i64).rev().collect();
         let mut layout = MemoryLayout::default();
-        (layout.tiled_size, layout.minor_to_major, layout.rank) = (TILED_LAYOUT_BYTES, minor_to_major.as_ptr(), rank);
+        layout.tiled_size = TILED_LAYOUT_BYTES;
+        layout.minor_to_major = minor_to_major.as_ptr();
+        layout.rank = rank;
         // SAFETY: the plugin refuses a destination that is too small, and `bytes` is borrowed until the copy is done.
         unsafe {
             let started = api.call(BufferToHostBuffer::default(), |call| {
-                (call.buffer, call.host_layout) = (self.handle, &mut layout);
-                (call.dst, call.dst_size) = (bytes.as_mut_ptr(), bytes.len());
+                call.buffer = self.handle;
+                call.host_layout = &mut layout;
+                call.dst = bytes.as_mut_ptr();
+                call.dst_size = bytes.len();
             })?;
             api.finish(started.event)
         }

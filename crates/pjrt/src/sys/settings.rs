@@ -22,7 +22,8 @@ impl Setting {
     /// The C form, which borrows from `name` and `self`. Its union is one little-endian word.
     pub(super) fn named(&self, name: &str) -> NamedValue {
         let mut named = NamedValue::default();
-        (named.name, named.name_size) = (name.as_ptr(), name.len());
+        named.name = name.as_ptr();
+        named.name_size = name.len();
         (named.kind, named.value, named.value_size) = match self {
             Self::Text(text) => (0, text.as_ptr().expose_provenance() as u64, text.len()),
             Self::Int(number) => (1, number.cast_unsigned(), 1),

@@ -35,9 +35,12 @@ impl Callbacks {
     /// `self` must outlive the client that `call` creates.
     pub fn install(&self, call: &mut ClientCreate) {
         let store: Handle = Arc::as_ptr(&self.0).cast_mut().cast();
-        (call.kv_get_callback, call.kv_get_user_arg) = (get as Handle, store);
-        (call.kv_try_get_callback, call.kv_try_get_user_arg) = (try_get as Handle, store);
-        (call.kv_put_callback, call.kv_put_user_arg) = (put as Handle, store);
+        call.kv_get_callback = get as Handle;
+        call.kv_get_user_arg = store;
+        call.kv_try_get_callback = try_get as Handle;
+        call.kv_try_get_user_arg = store;
+        call.kv_put_callback = put as Handle;
+        call.kv_put_user_arg = store;
     }
 }
 

@@ -21,8 +21,10 @@ impl Topology {
         // SAFETY: the name and the options outlive the call.
         let created = unsafe {
             api.call(TopologyDescriptionCreate::default(), |call| {
-                (call.name, call.name_size) = (name.as_ptr(), name.len());
-                (call.options, call.num_options) = (options.as_ptr(), options.len());
+                call.name = name.as_ptr();
+                call.name_size = name.len();
+                call.options = options.as_ptr();
+                call.num_options = options.len();
             })?
         };
         Ok(Self { api, handle: created.topology })
@@ -44,11 +46,14 @@ impl Topology {
     /// Compiles MLIR `code` with serialized `options`, and keeps only what that says about its memory.
     pub fn compile(&self, code: &[u8], options: &[u8]) -> Result<MemoryUse> {
         let program = Program::mlir(code);
-        // SAFETY: the program and the options outlive the call. The executable is ours, until the last call destroys it.
+        // SAFETY: the program and the options outlive the call.
+        // The executable is ours, until the last call destroys it.
         unsafe {
             let compiled = self.api.call(Compile::default(), |call| {
-                (call.topology, call.program) = (self.handle, &program);
-                (call.options, call.options_size) = (options.as_ptr(), options.len());
+                call.topology = self.handle;
+                call.program = &program;
+                call.options = options.as_ptr();
+                call.options_size = options.len();
             })?;
             let memory = MemoryUse::read(self.api, compiled.executable);
             self.api.call(ExecutableDestroy::default(), |call| call.executable = compiled.executable)?;

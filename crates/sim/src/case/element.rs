@@ -131,7 +131,8 @@ pub fn check_multiple(index: usize, value: i64, divisor: i64) -> Result<()> {
     Ok(())
 }
 
-/// Checks that the argument `index`, which points `offset` bytes into its memory, has the `alignment` that the kernel assumes.
+/// Checks that the argument `index`, which points `offset` bytes into its memory, has the `alignment` that the kernel
+/// assumes.
 pub fn check_alignment(index: usize, offset: usize, alignment: i64) -> Result<()> {
     ensure!(
         alignment < 1 || offset.is_multiple_of(alignment as usize),

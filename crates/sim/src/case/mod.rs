@@ -144,8 +144,8 @@ impl Case {
         Ok(())
     }
 
-    /// Checks an argument against what Triton IR says of it, and compiled code no longer does: the type that it points to, such
-    /// as `f16`, and the number that it is a multiple of.
+    /// Checks an argument against what Triton IR says of it, and compiled code no longer does: the type that it points
+    /// to, such as `f16`, and the number that it is a multiple of.
     pub fn check_argument(&self, index: usize, pointee: Option<&str>, divisor: Option<i64>) -> Result<()> {
         match (self.arguments.get(index), pointee, divisor) {
             (Some(&Given::Pointer { buffer, element, offset }), Some(pointee), _) => {

@@ -15,7 +15,8 @@ use crate::timing::{Barrier, Work};
 
 /// The number of MODE among the hardware's registers.
 const MODE: u32 = 1;
-/// The registers that say where a wave runs, which here is always the first compute unit: HW_ID, XCC_ID, HW_ID1 and HW_ID2.
+/// The registers that say where a wave runs, which here is always the first compute unit: HW_ID, XCC_ID, HW_ID1 and
+/// HW_ID2.
 const HARDWARE_IDS: [u32; 4] = [4, 20, 23, 24];
 
 impl Decoder<'_> {
@@ -95,7 +96,8 @@ impl Decoder<'_> {
             "memtime" | "memrealtime" => self.query(|wave| wave.status.steps)?,
             "barrier" => self.barrier(Barrier { signals: true, waits: true }),
             "barrier_signal" | "barrier_wait" => {
-                // The workgroup's barrier has a negative number, and inline constants below zero are encoded from 0xC1 on.
+                // The workgroup's barrier has a negative number, and inline constants below zero are encoded from 0xC1
+                // on.
                 let is_negative = self.operand_count() > 0 && immediate & 0xFF >= 0xC1;
                 ensure!(is_negative, "the simulator has only the workgroup's barrier");
                 self.barrier(Barrier { signals: name == "barrier_signal", waits: name == "barrier_wait" })
@@ -169,7 +171,8 @@ impl Decoder<'_> {
                 let vmcnt = self.take_number("vmcnt")?;
                 let lgkmcnt = self.take_number("lgkmcnt")?;
                 self.take("expcnt");
-                // LDS and scalar loads share a counter. Waiting for each by itself completes no more than the hardware would.
+                // LDS and scalar loads share a counter.
+                // Waiting for each by itself completes no more than the hardware would.
                 let all = [(Counter::Load, vmcnt), (Counter::Lds, lgkmcnt), (Counter::Scalar, lgkmcnt)];
                 all.into_iter().filter_map(|(counter, count)| Some((counter, count? as u64))).collect()
             }

@@ -1,8 +1,8 @@
 //! The wait counters, and the check that a wave waits for its memory instructions.
 //!
-//! An instruction adds one to a counter when it is issued, and takes it back when it is done. `s_waitcnt vmcnt(2)` waits
-//! until that counter is at most 2. Instructions of one kind complete in order, so all but the last two are then known
-//! to be done. Scalar loads complete in any order, and only a wait for 0 says anything of them.
+//! An instruction adds one to a counter when it is issued, and takes it back when it is done. `s_waitcnt vmcnt(2)`
+//! waits until that counter is at most 2. Instructions of one kind complete in order, so all but the last two are then
+//! known to be done. Scalar loads complete in any order, and only a wait for 0 says anything of them.
 //!
 //! The check is a scoreboard. The instructions of each counter are numbered from 1 as they are issued, and a wait moves
 //! up the number to which all have completed. A register remembers the last instruction that fills it, and must not be
@@ -175,8 +175,8 @@ impl Counters {
         }
     }
 
-    /// A barrier orders only what is done. A write to LDS that is not is a fault at once. For the rest, it is a fault when
-    /// another wave touches the same bytes.
+    /// A barrier orders only what is done. A write to LDS that is not is a fault at once. For the rest, it is a fault
+    /// when another wave touches the same bytes.
     pub fn reach_barrier(&mut self, wave: &Status, machine: &mut Machine<'_>, listing: &Listing) -> Result<()> {
         let all = self.queues.iter_mut().flat_map(|queue| &mut queue.outstanding);
         for Outstanding { issue, effect, has_crossed_barrier } in

@@ -1,7 +1,7 @@
 //! The wait states that the hardware needs between some instructions, and does not insert itself.
 //!
-//! A wait state is any instruction, and `s_nop N` is N + 1 of them. A clock counts them. Each register remembers when it
-//! was last written, and by which [`Unit`]. An instruction that uses it must be far enough from there:
+//! A wait state is any instruction, and `s_nop N` is N + 1 of them. A clock counts them. Each register remembers when
+//! it was last written, and by which [`Unit`]. An instruction that uses it must be far enough from there:
 //!
 //! ```text
 //! v_mov_b32 v2, v0              writes v2

@@ -1,8 +1,8 @@
 //! Machine code: a code object is loaded as a runtime would load it, and each instruction becomes a closure.
 //!
-//! LLVM's disassembler gives the text of an instruction, [`syntax`] takes it apart, and a [`Decoder`] binds its operands.
-//! Binding also lists the registers that the instruction reads and writes. From those lists, [`counters`] checks that a
-//! wave has waited for its loads, and [`hazards`] that enough wait states separate two instructions.
+//! LLVM's disassembler gives the text of an instruction, [`syntax`] takes it apart, and a [`Decoder`] binds its
+//! operands. Binding also lists the registers that the instruction reads and writes. From those lists, [`counters`]
+//! checks that a wave has waited for its loads, and [`hazards`] that enough wait states separate two instructions.
 //!
 //! A memory instruction takes effect at once. Only the checks know that it is still under way.
 

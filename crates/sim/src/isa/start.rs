@@ -14,7 +14,8 @@ use crate::machine::{
     AccessKind, DISPATCH_PACKET, HOSTCALL_BUFFER, LDS_APERTURE, PRIVATE_APERTURE, Regions, UNINITIALIZED,
 };
 
-/// Fills the argument segment with `values` for the caller's arguments, and the hidden ones from `launch`. Gives a copy.
+/// Fills the argument segment with `values` for the caller's arguments, and the hidden ones from `launch`.
+/// Gives a copy.
 pub fn write_arguments(code: &Code, launch: &Launch, values: &[u64], regions: &mut Regions<'_>) -> Result<Vec<u8>> {
     let info = &code.object.info;
     let mut segment = vec![0; code.argument_bytes()];

@@ -172,8 +172,8 @@ impl Runner for Interpreter<'_> {
         let wave = &mut self.wave;
         self.sampled = self.recording.and_then(|recording| recording.index_of(group));
         wave.trace = self.sampled.map(|_| Trace::new(self.code.arch()));
-        // Older firmware preloads no arguments, and then the kernel loads them itself. So that both ways are tested, that
-        // is so for wave 1 of the first workgroup and wave 0 of the second, unless they are timed.
+        // Older firmware preloads no arguments, and then the kernel loads them itself. So that both ways are tested,
+        // that is so for wave 1 of the first workgroup and wave 0 of the second, unless they are timed.
         let [x, y, z] = group;
         let has_old_firmware = x as usize + wave.status.index == 1 && y == 0 && z == 0;
         let preloads = !has_old_firmware || self.sampled.is_some();

@@ -1,8 +1,8 @@
 //! Functions and their calls.
 //!
-//! There is no stack. Each function has fixed registers for its parameters and its result, and a call copies to and from
-//! those. That is right because recursion is refused. A function is decoded only once a call of it has been seen, so
-//! what the kernel never reaches may use anything.
+//! There is no stack. Each function has fixed registers for its parameters and its result, and a call copies to and
+//! from those. That is right because recursion is refused. A function is decoded only once a call of it has been seen,
+//! so what the kernel never reaches may use anything.
 
 use smalti_ir::{Result, bail, ensure, error};
 

@@ -2,9 +2,10 @@
 //!
 //! [`text`] cuts the module into statements, a [`Decoder`] turns those into a [`Program`], and [`wave`] runs that.
 //!
-//! A value of any type is flattened into *leaves* of at most 64 bits. Each [`Leaf`] is a constant or a virtual register,
-//! and has one number for each lane. A `<2 x i128>` has four. This is done once, while decoding, so instructions that
-//! only rearrange leaves, such as `shufflevector`, become no step at all. Nor do operations on constants.
+//! A value of any type is flattened into *leaves* of at most 64 bits. Each [`Leaf`] is a constant or a virtual
+//! register, and has one number for each lane. A `<2 x i128>` has four. This is done once, while decoding, so
+//! instructions that only rearrange leaves, such as `shufflevector`, become no step at all. Nor do operations on
+//! constants.
 
 mod aggregates;
 mod calls;

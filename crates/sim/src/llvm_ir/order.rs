@@ -4,8 +4,8 @@
 //! comes after its predecessors, back edges aside, and if a loop is contiguous. Reverse postorder gives the first, but
 //! may put the exit of a loop before a part of its body. Sorting by the nest of loops mends that.
 //!
-//! Lanes that take a back edge must also wait for those that are still in the same iteration. So each loop gets a *latch*
-//! as its last node, to which all its back edges lead.
+//! Lanes that take a back edge must also wait for those that are still in the same iteration. So each loop gets a
+//! *latch* as its last node, to which all its back edges lead.
 //!
 //! ```text
 //! 0 -> 1    1 -> 2, 3    2 -> 1, 4    3 -> 1        the order: 0, 1, 2, 3, latch of 1, 4

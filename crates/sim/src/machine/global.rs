@@ -1,8 +1,8 @@
 //! Global memory, and its check of bounds.
 //!
-//! Each buffer or variable is a *region*, and lies in the middle of a window of 2^38 addresses of its own. The high bits
-//! of an address thus name its region at once, and an access that misses a region cannot hit another. Only a region
-//! whose address the caller has given lies elsewhere, and is found by binary search.
+//! Each buffer or variable is a *region*, and lies in the middle of a window of 2^38 addresses of its own. The high
+//! bits of an address thus name its region at once, and an access that misses a region cannot hit another. Only a
+//! region whose address the caller has given lies elsewhere, and is found by binary search.
 
 use std::ops::Range;
 

@@ -1,7 +1,7 @@
 //! The host's side of ockl's hostcall protocol, by which a kernel prints.
 //!
-//! A wave pops a packet from the free stack, fills in eight words for each lane, pushes it on the ready stack and sleeps
-//! until the host has answered. Here the host answers during that sleep.
+//! A wave pops a packet from the free stack, fills in eight words for each lane, pushes it on the ready stack and
+//! sleeps until the host has answered. Here the host answers during that sleep.
 //!
 //! A message may need several packets. The first of a lane's words is a descriptor: whether this piece begins or ends
 //! its message, how many words follow, and the id of the message. The host chooses that id at the first piece.

@@ -1,7 +1,7 @@
 //! How many cycles the banks of LDS need for one instruction.
 //!
-//! LDS serves a wave in fixed groups of lanes, each of which could fill all banks once. A bank gives one word in a cycle,
-//! to any number of lanes. So a group takes as many cycles as the most different words that it asks of one bank.
+//! LDS serves a wave in fixed groups of lanes, each of which could fill all banks once. A bank gives one word in a
+//! cycle, to any number of lanes. So a group takes as many cycles as the most different words that it asks of one bank.
 
 use super::Direction;
 use crate::arch::Arch;

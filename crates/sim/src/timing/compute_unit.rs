@@ -1,9 +1,10 @@
 //! Replays traces on one compute unit, as a discrete-event simulation.
 //!
-//! Every wave is an event at the time at which it next wants to issue. The earliest event is taken first, and of those at
-//! one time, that of the highest priority and then of the oldest workgroup. If the wave's instruction needs something that
-//! is busy, the wave stalls, and its event moves to the time at which that is free. Otherwise the instruction books its
-//! unit, and the times at which its results arrive are then known. Take two waves on one SIMD of CDNA:
+//! Every wave is an event at the time at which it next wants to issue. The earliest event is taken first, and of those
+//! at one time, that of the highest priority and then of the oldest workgroup. If the wave's instruction needs
+//! something that is busy, the wave stalls, and its event moves to the time at which that is free. Otherwise the
+//! instruction books its unit, and the times at which its results arrive are then known. Take two waves on one SIMD of
+//! CDNA:
 //!
 //! ```text
 //! time 0    wave 0 issues v_exp_f32, and books the vector unit until 16

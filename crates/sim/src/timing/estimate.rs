@@ -1,7 +1,8 @@
 //! From replays on one compute unit to the time of a whole launch.
 //!
-//! Two replays are made. The first keeps the compute unit full, and gives its steady pace, along with all that a profile
-//! says of units and lines. The second runs the last round of the launch alone, which may leave the GPU partly idle.
+//! Two replays are made. The first keeps the compute unit full, and gives its steady pace, along with all that a
+//! profile says of units and lines. The second runs the last round of the launch alone, which may leave the GPU partly
+//! idle.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;

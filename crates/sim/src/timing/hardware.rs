@@ -1,7 +1,8 @@
 //! The figures of each GPU, as far as the cycle model needs them.
 //!
-//! Sizes, clocks and bandwidths are those of AMD's data sheets for one product of each architecture. The latencies of CDNA
-//! are rounded from the traces of gfx950 that AMD has published. Those of RDNA have been compared with no measurement.
+//! Sizes, clocks and bandwidths are those of AMD's data sheets for one product of each architecture. The latencies of
+//! CDNA are rounded from the traces of gfx950 that AMD has published. Those of RDNA have been compared with no
+//! measurement.
 
 use crate::arch::Arch;
 
@@ -40,7 +41,8 @@ pub struct Cycles {
     pub barrier: u64,
     /// From the end of a workgroup to the start of the next in its place.
     pub dispatch: u64,
-    /// From the start of one wave to that of the next. A shader engine starts one at a time, for all of its compute units.
+    /// From the start of one wave to that of the next.
+    /// A shader engine starts one at a time, for all of its compute units.
     pub wave_launch: u64,
     /// From the end of an instruction's turn at the banks to its result.
     pub lds_latency: u64,

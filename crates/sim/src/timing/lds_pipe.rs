@@ -29,7 +29,8 @@ impl LdsPipe {
         if queue.len() < QUEUE_ENTRIES { 0 } else { queue[0] }
     }
 
-    /// Takes an instruction that needs the banks for `cycles` and moves `bytes`. Gives the time at which it has been served.
+    /// Takes an instruction that needs the banks for `cycles` and moves `bytes`.
+    /// Gives the time at which it has been served.
     pub fn serve(&mut self, now: u64, simd: usize, cycles: u64, bytes: u64) -> u64 {
         self.occupy_banks(now, cycles);
         let pair = &mut self.pairs[simd / 2];

@@ -1,7 +1,7 @@
 //! The way from a compute unit to global memory.
 //!
-//! Instructions wait in a short queue for the L1 cache, which looks up one line in a cycle. What it lacks comes through a
-//! port of the L2 cache, at the pace of that port or of this compute unit's share of memory. No more can be in flight
+//! Instructions wait in a short queue for the L1 cache, which looks up one line in a cycle. What it lacks comes through
+//! a port of the L2 cache, at the pace of that port or of this compute unit's share of memory. No more can be in flight
 //! than L1 holds, and loads come back in order.
 //!
 //! Each stage serves requests in the order of their issue, so its state is just the time at which it is free again.

@@ -1,8 +1,9 @@
 //! How much of its traffic an instruction takes from memory, and not from the caches that all workgroups share.
 //!
-//! Those caches are taken to be so large that each byte comes from memory once. Instructions whose addresses overlap are
-//! taken to use one buffer. The launch then needs at most the whole extent of that buffer, and at most what the sampled
-//! workgroups need, scaled up to all. That amount is spread over the first touch of each sector by each workgroup.
+//! Those caches are taken to be so large that each byte comes from memory once. Instructions whose addresses overlap
+//! are taken to use one buffer. The launch then needs at most the whole extent of that buffer, and at most what the
+//! sampled workgroups need, scaled up to all. That amount is spread over the first touch of each sector by each
+//! workgroup.
 //!
 //! If 100 workgroups each read the whole of one matrix, the share is thus 1%. If each reads its own rows, it is 100%.
 

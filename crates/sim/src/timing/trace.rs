@@ -70,7 +70,8 @@ impl Trace {
         &mut self.accesses[last]
     }
 
-    /// Each of `lanes` moves `bytes` at its address in LDS. An instruction with two addresses `is_pair`, and calls twice.
+    /// Each of `lanes` moves `bytes` at its address in LDS.
+    /// An instruction with two addresses `is_pair`, and calls twice.
     pub fn in_lds(&mut self, direction: Direction, bytes: usize, is_pair: bool, lanes: &[(usize, u64)]) {
         let cycles = Banks::new(self.arch, direction, bytes, is_pair).cycles(lanes.iter().copied());
         let sum = self.access(direction, bytes).banks.get_or_insert_default();
@@ -133,8 +134,8 @@ pub struct Recording {
 }
 
 impl Recording {
-    /// Takes the first and the last workgroup, and others in between at steps of the golden ratio. Equal steps could keep
-    /// hitting one column of the grid.
+    /// Takes the first and the last workgroup, and others in between at steps of the golden ratio. Equal steps could
+    /// keep hitting one column of the grid.
     pub fn new(launch: &Launch) -> Self {
         let count = launch.workgroups();
         let scattered = |index: u64| ((index as f64 * 0.618_033_988_749_895).fract() * count as f64) as u64;

@@ -28,7 +28,8 @@ pub enum Work {
     SetPriority(u8),
 }
 
-/// gfx12 splits a barrier in two: a wave signals that it is there, and later waits for the others. `s_barrier` does both.
+/// gfx12 splits a barrier in two: a wave signals that it is there, and later waits for the others.
+/// `s_barrier` does both.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Barrier {
     pub signals: bool,

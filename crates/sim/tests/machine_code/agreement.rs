@@ -54,8 +54,9 @@ fn random_expressions_agree() {
     assert!(failed.is_empty(), "these seeds fail: {failed:?}");
 }
 
-/// A kernel that stores the result of `call`, which is of type `result`. In the call, `A:i32` is a loaded value of that type,
-/// as are `B:` and `C:`, `OUT` is a pointer to the thread's result, and `LDS` one to 8 bytes of its own that hold its A.
+/// A kernel that stores the result of `call`, which is of type `result`. In the call, `A:i32` is a loaded value of that
+/// type, as are `B:` and `C:`, `OUT` is a pointer to the thread's result, and `LDS` one to 8 bytes of its own that hold
+/// its A.
 fn calling(result: &str, call: &str) -> String {
     let mut loads = String::new();
     let mut call = call.replace("OUT", "ptr addrspace(1) %out").replace("LDS", "ptr addrspace(3) %slot");

@@ -187,9 +187,10 @@ impl Generator {
 
     fn select(&mut self, ty: Type) -> Value {
         let other = Type { count: ty.count, ..self.any_type() };
-        let comparison = match other.is_float() {
-            true => self.pick(&["fcmp olt", "fcmp oeq", "fcmp uge", "fcmp one", "fcmp ule", "fcmp ord"]),
-            false => self.pick(&["icmp eq", "icmp ne", "icmp slt", "icmp sge", "icmp ult", "icmp ugt"]),
+        let comparison = if other.is_float() {
+            self.pick(&["fcmp olt", "fcmp oeq", "fcmp uge", "fcmp one", "fcmp ule", "fcmp ord"])
+        } else {
+            self.pick(&["icmp eq", "icmp ne", "icmp slt", "icmp sge", "icmp ult", "icmp ugt"])
         };
         let [a, b] = [self.operand(other), self.operand(other)];
         let condition = self.emit(ty, format!("{comparison} {}, {}", a.typed(), b.name)).name;

@@ -14,8 +14,8 @@ use smalti_sim::{Argument, Kernel, Launch};
 const ARCHITECTURES: [&str; 5] = ["gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201"];
 const LDS_BYTES: u32 = 1024;
 
-/// A kernel whose `body` has the address of its buffer in `s[0:1]` and four times its thread in `v0`, and computes `v1`.
-/// Lines are separated by `; `.
+/// A kernel whose `body` has the address of its buffer in `s[0:1]` and four times its thread in `v0`, and computes
+/// `v1`. Lines are separated by `; `.
 fn assembly(arch: &str, body: &str) -> String {
     let is_rdna = !arch.starts_with("gfx9");
     let (load, store) =

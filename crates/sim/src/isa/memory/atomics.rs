@@ -67,7 +67,8 @@ impl Decoder<'_> {
 
     pub(super) fn memory_atomic(&mut self, family: &str, name: &str, returns: bool) -> Result<Option<Run>> {
         let Some(update) = self.update_named(name) else { return Ok(None) };
-        // A buffer instruction names its data first, and returns to there. The others name a result before their address.
+        // A buffer instruction names its data first, and returns to there.
+        // The others name a result before their address.
         let (vector, data, scalar) = match (family, returns) {
             ("buffer", _) => (1, 0, 2),
             (_, false) => (0, 1, 2),

@@ -15,7 +15,10 @@ impl Decoder<'_> {
     pub(super) fn dot(&mut self, name: &str) -> Result<Option<Vec<Assignment>>> {
         let words: Vec<&str> = name.split('_').collect();
         let [stem, result, first, ref second @ ..] = words[..] else { return Ok(None) };
-        let Some(result) = Type::named(result, self.arch).filter(|_| stem.starts_with("dot")) else { return Ok(None) };
+        if !stem.starts_with("dot") {
+            return Ok(None);
+        }
+        let Some(result) = Type::named(result, self.arch) else { return Ok(None) };
         // An instruction that names too few sources adds to its result.
         let addend = 3 % self.operand_count().max(1);
         let assignment = match Type::named(first, self.arch) {

@@ -79,9 +79,9 @@ fn choice(stem: &str, ty: Type) -> Option<Operation> {
 
 /// A division refines a reciprocal with fused multiplications, between these three instructions.
 ///
-/// The hardware scales extreme operands in `div_scale`, scales back in `div_fmas`, and settles zeros, infinities and NaNs
-/// in `div_fixup`, so that the whole is IEEE's division. Here nothing is scaled. `div_fixup` keeps the refined quotient of
-/// ordinary operands, and divides the others itself.
+/// The hardware scales extreme operands in `div_scale`, scales back in `div_fmas`, and settles zeros, infinities and
+/// NaNs in `div_fixup`, so that the whole is IEEE's division. Here nothing is scaled. `div_fixup` keeps the refined
+/// quotient of ordinary operands, and divides the others itself.
 fn division(stem: &str, format: Format) -> Option<Operation> {
     let ty = Type::Float(format);
     Some(match stem {

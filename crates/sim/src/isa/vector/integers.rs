@@ -1,4 +1,5 @@
-//! Operations on integers. Operands of up to 32 bits have room in 64 for the exact result, which a clamp then saturates.
+//! Operations on integers.
+//! Operands of up to 32 bits have room in 64 for the exact result, which a clamp then saturates.
 
 use super::Operation;
 use crate::arithmetic::{clamp, permute_bytes};

@@ -1,9 +1,9 @@
 //! Vector arithmetic.
 //!
-//! An instruction becomes one or two [`Assignment`]s. Each reads some [`Source`]s, applies an [`Operation`] in every lane,
-//! and writes a [`Destination`]. Sources and destinations know the modifiers and the parts of registers, so an operation sees only
-//! numbers: integers that are extended to 64 bits, and floats as f64. Packed instructions, pairs of instructions and those
-//! with a carry have two assignments, and both are computed before either is written.
+//! An instruction becomes one or two [`Assignment`]s. Each reads some [`Source`]s, applies an [`Operation`] in every
+//! lane, and writes a [`Destination`]. Sources and destinations know the modifiers and the parts of registers, so an
+//! operation sees only numbers: integers that are extended to 64 bits, and floats as f64. Packed instructions, pairs of
+//! instructions and those with a carry have two assignments, and both are computed before either is written.
 
 mod compare;
 mod destination;

@@ -81,8 +81,8 @@ impl Decoder<'_> {
     /// Two floats replace a part of an old word, which the last argument chooses.
     fn narrow(&mut self, call: &Call<'_>, conversion: Conversion) -> Result<Value> {
         let Conversion { from, to, is_scaled } = conversion;
-        // With a scale, the arguments are (old, floats..., scale, part), where the floats are two f32 or a pair of 16 bits.
-        // Without one they are (a, b, old, part).
+        // With a scale, the arguments are (old, floats..., scale, part), where the floats are two f32 or a pair of 16
+        // bits. Without one they are (a, b, old, part).
         let last = call.arguments.len().max(4) - 1;
         let old = call.argument(if is_scaled { 0 } else { 2 })?;
         let scale = if is_scaled { call.argument(last - 1)?.leaf()? } else { ONE };

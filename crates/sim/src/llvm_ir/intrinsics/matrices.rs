@@ -109,7 +109,8 @@ impl Decoder<'_> {
         Ok(result.value())
     }
 
-    /// The arguments are A, B, C, the formats of A and B, and then for each of the two the byte of its scale and the scale.
+    /// The arguments are A, B, C, the formats of A and B, and then for each of the two the byte of its scale and the
+    /// scale.
     fn scaled_input(&mut self, call: &Call<'_>, which: usize) -> Result<Input> {
         let Some(&format) = MIXED_FORMATS.get(call.constant(3 + which)? as usize) else {
             bail!("there is no such format of an operand")

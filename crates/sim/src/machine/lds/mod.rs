@@ -17,8 +17,9 @@
 //! Older accesses can be forgotten, because a whole barrier orders them before all that is still to come. Neighbouring
 //! bytes share a shadow for as long as every access takes all of them or none. They then form a *granule*.
 //!
-//! An access that is outstanding at a barrier is not ordered by it. That concerns reads, which are marked in the shadow,
-//! and [loads straight to LDS](direct_loads). For a plain write it is a fault at once, which the wait counters report.
+//! An access that is outstanding at a barrier is not ordered by it. That concerns reads, which are marked in the
+//! shadow, and [loads straight to LDS](direct_loads). For a plain write it is a fault at once, which the wait counters
+//! report.
 
 mod direct_loads;
 #[cfg(test)]
