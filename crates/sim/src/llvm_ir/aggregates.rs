@@ -38,7 +38,7 @@ impl<'a> Decoder<'a> {
         b.check_type(&a.ty)?;
         let conditions = condition.leaves.len();
         let count = a.leaves.len();
-        ensure!(conditions > 0 && count % conditions == 0, "the condition does not fit the values");
+        ensure!(conditions > 0 && count.is_multiple_of(conditions), "the condition does not fit the values");
         // There is one condition for all leaves, or one for those of each element.
         let leaves = (0..count)
             .map(|index| self.choose(condition.leaves[index * conditions / count], a.leaves[index], b.leaves[index]));
