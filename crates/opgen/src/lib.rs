@@ -1,15 +1,19 @@
 //! Generates a smalti dialect from its op definitions. `docs/op-definitions.md` describes the language.
 //!
-//! A `.ops` file is read into a model, families are merged into their ops, and the emitters write Rust.
+//! `lexer` and `parse` read `.ops` files into the `model`, `family` merges families into their ops, and `emit` writes
+//! Rust. On the way it has `format` read the syntax of each item, and `inference` find the types that this leaves out.
+//! So all that can be decided once is decided here, and the tables need no analysis when they are interpreted.
 
 mod emit;
 mod family;
 mod format;
+mod inference;
 mod lexer;
 #[doc(hidden)]
 pub mod model;
 mod parse;
-mod plan;
+#[cfg(test)]
+mod testing;
 
 use std::fmt;
 use std::path::{Path, PathBuf};

@@ -22,6 +22,13 @@ pub struct Dialect {
     pub kinds: Vec<Named>,
 }
 
+impl Dialect {
+    /// The ops, attributes and types.
+    pub(crate) fn definitions(&self) -> impl Iterator<Item = &Item> {
+        self.ops.iter().chain(&self.attrs).chain(&self.types)
+    }
+}
+
 /// An op, family, attribute, type or dialect.
 #[derive(Clone, Default, Debug)]
 #[non_exhaustive]
@@ -59,6 +66,11 @@ impl Item {
     pub fn member(&self, name: &str) -> Option<(&Member, usize)> {
         let member = self.members.iter().find(|member| member.name == name)?;
         Some((member, self.members_of(member.role).position(|other| other.name == name)?))
+    }
+
+    /// The index of the member of this name among those of its role.
+    pub(crate) fn index_of(&self, name: &str) -> Option<usize> {
+        self.member(name).map(|(_, index)| index)
     }
 
     /// The clauses that start with `keyword`.
@@ -126,6 +138,18 @@ pub struct Member {
     pub default: Option<Expr>,
 }
 
+impl Member {
+    /// A required attribute that the generator adds by itself.
+    pub(crate) fn implicit_attr(name: &str, rule: Expr) -> Self {
+        Self { role: Role::Attr, name: name.to_owned(), doc: String::new(), rule, arity: Arity::One, default: None }
+    }
+
+    /// Whether an attribute may have no value: it is optional, and has no default.
+    pub(crate) fn may_be_absent(&self) -> bool {
+        self.arity == Arity::Optional && self.default.is_none()
+    }
+}
+
 /// A clause that is no member: a keyword and its arguments.
 #[derive(Clone, PartialEq, Debug)]
 #[non_exhaustive]
@@ -165,6 +189,13 @@ pub enum Expr {
     All(Vec<Expr>),
     /// `a | b`
     Any(Vec<Expr>),
+}
+
+impl Expr {
+    /// A name with no arguments.
+    pub(crate) fn name(name: &str) -> Self {
+        Self::Name(name.to_owned(), Vec::new())
+    }
 }
 
 /// A constraint or kind with a name.

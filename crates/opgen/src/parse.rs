@@ -1,10 +1,13 @@
-//! Reads `.ops` files into the model.
+//! Reads `.ops` files into the model, by recursive descent.
+//!
+//! Only the form is checked here. Whether a name stands for a trait, a constraint or a kind is found out later, so
+//! items may come in any order.
 
 use std::path::Path;
 
 use heck::{ToShoutySnakeCase, ToUpperCamelCase};
 
-use crate::lexer::{Token, tokens};
+use crate::lexer::{Located, Token, tokens};
 use crate::model::{Arity, Case, Clause, Dialect, Enum, Expr, Item, Member, Named, Role};
 use crate::{Result, fail};
 
@@ -51,16 +54,13 @@ pub fn dialect(path: &Path, read: Read<'_>) -> Result<Dialect> {
         return fail(&path.display().to_string(), "there is no `dialect NAME`");
     }
     let prefix = format!("{}.", dialect.header.name);
-    let stray = [&dialect.ops, &dialect.attrs, &dialect.types]
-        .into_iter()
-        .flatten()
-        .find(|item| !item.name.starts_with(&prefix));
-    match stray {
-        Some(item) => fail(&item.place, format!("the name {} must start with {prefix}", item.name)),
-        None => Ok(dialect),
+    if let Some(stray) = dialect.definitions().find(|item| !item.name.starts_with(&prefix)) {
+        return fail(&stray.place, format!("the name {} must start with {prefix}", stray.name));
     }
+    Ok(dialect)
 }
 
+/// Adds the items of a file to `dialect`. `depth` counts the includes that have led to it.
 fn file(path: &Path, read: Read<'_>, dialect: &mut Dialect, depth: usize) -> Result<()> {
     let name = path.display().to_string();
     if depth > MAX_DEPTH {
@@ -84,7 +84,9 @@ fn file(path: &Path, read: Read<'_>, dialect: &mut Dialect, depth: usize) -> Res
             "kind" => dialect.kinds.push(parser.named(doc)?),
             keyword @ ("enum" | "flags") => {
                 let (enumeration, attr_name) = parser.enumeration(doc, keyword == "flags")?;
-                dialect.attrs.extend(attr_name.map(|name| wrapper(&enumeration, name, parser.place())));
+                if let Some(name) = attr_name {
+                    dialect.attrs.push(wrapper(&enumeration, name, parser.place()));
+                }
                 dialect.enums.push(enumeration);
             }
             other => return parser.fail(format!("`{other}` starts no item")),
@@ -94,19 +96,16 @@ fn file(path: &Path, read: Read<'_>, dialect: &mut Dialect, depth: usize) -> Res
 
 /// The attribute `#name<keyword>` that holds a value of `enumeration`.
 fn wrapper(enumeration: &Enum, name: String, place: String) -> Item {
-    let Enum { name: enum_name, doc, .. } = enumeration;
-    let rule = Expr::Name(enum_name.clone(), Vec::new());
-    let value = Member {
-        role: Role::Attr,
-        name: "value".to_owned(),
-        doc: String::new(),
-        rule,
-        arity: Arity::One,
-        default: None,
-    };
     let syntax = Clause { keyword: "syntax".to_owned(), arguments: vec!["`<` $value `>`".to_owned()], is_quoted: true };
-    let (rust_name, doc) = (format!("{enum_name}Attr"), doc.clone());
-    Item { name, rust_name, doc, place, members: vec![value], clauses: vec![syntax], ..Item::default() }
+    Item {
+        name,
+        rust_name: format!("{}Attr", enumeration.name),
+        doc: enumeration.doc.clone(),
+        place,
+        members: vec![Member::implicit_attr("value", Expr::name(&enumeration.name))],
+        clauses: vec![syntax],
+        ..Item::default()
+    }
 }
 
 fn default_rust_name(item: &Item, suffix: &str) -> String {
@@ -115,14 +114,16 @@ fn default_rust_name(item: &Item, suffix: &str) -> String {
 
 struct Parser {
     file: String,
-    tokens: Vec<(Token, usize)>,
+    tokens: Vec<Located>,
+    /// The index of the next token.
     at: usize,
+    /// How many expressions are open.
     depth: usize,
 }
 
 impl Parser {
     fn peek(&self) -> &Token {
-        &self.tokens[self.at].0
+        &self.tokens[self.at].token
     }
 
     fn next(&mut self) -> Token {
@@ -131,8 +132,9 @@ impl Parser {
         token
     }
 
+    /// The file and line of the token that was read last.
     fn place(&self) -> String {
-        format!("{}:{}", self.file, self.tokens[self.at.saturating_sub(1)].1)
+        format!("{}:{}", self.file, self.tokens[self.at.saturating_sub(1)].line)
     }
 
     fn fail<T>(&self, message: impl Into<String>) -> Result<T> {
@@ -198,16 +200,22 @@ impl Parser {
             self.expect(']')?;
             names = names.iter().flat_map(|name| endings.iter().map(move |ending| format!("{name}{ending}"))).collect();
         }
-        let first = self.item_named(names.remove(0), doc, "Op", OP_CLAUSES)?;
-        let others = names.into_iter().map(|name| Item { name, ..first.clone() });
-        let others: Vec<_> = others.map(|op| Item { rust_name: default_rust_name(&op, "Op"), ..op }).collect();
-        Ok([vec![first], others].concat())
+        let mut ops = vec![self.item_named(names.remove(0), doc, "Op", OP_CLAUSES)?];
+        for name in names {
+            let mut op = Item { name, ..ops[0].clone() };
+            op.rust_name = default_rust_name(&op, "Op");
+            ops.push(op);
+        }
+        Ok(ops)
     }
 
     fn item(&mut self, doc: String, suffix: &str, keywords: &[&str]) -> Result<Item> {
-        self.word().and_then(|name| self.item_named(name, doc, suffix, keywords))
+        let name = self.word()?;
+        self.item_named(name, doc, suffix, keywords)
     }
 
+    /// Reads what follows the name of an item.
+    /// Its name in Rust ends in `suffix`, and its clauses start with `keywords`.
     fn item_named(&mut self, name: String, doc: String, suffix: &str, keywords: &[&str]) -> Result<Item> {
         let mut item = Item { name, doc, place: self.place(), ..Item::default() };
         item.rust_name = if self.eat_word("as") { self.word()? } else { default_rust_name(&item, suffix) };
@@ -247,15 +255,22 @@ impl Parser {
 
     fn member(&mut self, role: Role, doc: String) -> Result<Member> {
         let name = self.word()?;
-        let rule = match role {
-            Role::Successor => Expr::List(Vec::new()),
-            _ => self.expect(':').and_then(|()| self.expr())?,
+        let rule = if role == Role::Successor {
+            // A successor has no constraint.
+            Expr::List(Vec::new())
+        } else {
+            self.expect(':')?;
+            self.expr()?
         };
-        let arity = match () {
-            () if self.eat_mark('?') => Arity::Optional,
-            () if role != Role::Attr && self.eat_mark('*') => Arity::Many,
-            () if rule == Expr::Name("Unit".to_owned(), Vec::new()) => Arity::Optional,
-            () => Arity::One,
+        let arity = if self.eat_mark('?') {
+            Arity::Optional
+        } else if role != Role::Attr && self.eat_mark('*') {
+            Arity::Many
+        } else if rule == Expr::name("Unit") {
+            // A unit attribute says all that it can by being there or not.
+            Arity::Optional
+        } else {
+            Arity::One
         };
         let default = if role == Role::Attr && self.eat_mark('=') { Some(self.expr()?) } else { None };
         Ok(Member { role, name, doc, rule, arity, default })
@@ -266,41 +281,56 @@ impl Parser {
         while !matches!(self.peek(), Token::Break | Token::Mark('}')) {
             match (self.next(), clause.arguments.last_mut()) {
                 (Token::Mark(','), _) => {}
-                (Token::String(text), Some(last)) if clause.is_quoted && clause.keyword == "syntax" => {
-                    *last += &format!(" {text}")
+                // A long format is written as several strings.
+                (Token::String(text), Some(format)) if clause.is_quoted && clause.keyword == "syntax" => {
+                    format.push(' ');
+                    format.push_str(&text);
                 }
-                (Token::String(text), _) => (clause.is_quoted, _) = (true, clause.arguments.push(text)),
+                (Token::String(text), _) => {
+                    clause.is_quoted = true;
+                    clause.arguments.push(text);
+                }
                 (Token::Word(word), _) => clause.arguments.push(word),
                 _ => return self.fail(format!("`{}` takes names and strings", clause.keyword)),
             }
         }
-        let words: Vec<&str> = clause.arguments.iter().map(String::as_str).collect();
-        match (clause.keyword.as_str(), &words[..]) {
-            ("derive", &[target, "from", source, "by", hook]) => {
-                clause.arguments = [target, source, hook].map(str::to_owned).into()
-            }
-            ("derive", _) => return self.fail("expected `derive TARGET from SOURCE by HOOK`"),
-            ("same", [_, _, ..]) | ("note", [_, _]) | ("parent" | "also" | "implements", [_, ..]) => {}
-            ("same" | "note", _) | (_, [] | [_, _, ..]) => {
-                return self.fail(format!("`{}` has the wrong number of arguments", clause.keyword));
-            }
-            _ => {}
+
+        if clause.keyword == "derive" {
+            let words: Vec<&str> = clause.arguments.iter().map(String::as_str).collect();
+            let [target, "from", source, "by", hook] = words[..] else {
+                return self.fail("expected `derive TARGET from SOURCE by HOOK`");
+            };
+            clause.arguments = [target, source, hook].map(str::to_owned).into();
+        }
+        let allowed_counts = match clause.keyword.as_str() {
+            "derive" => 3..=3,
+            "note" => 2..=2,
+            "same" => 2..=usize::MAX,
+            "parent" | "also" | "implements" => 1..=usize::MAX,
+            _ => 1..=1,
+        };
+        if !allowed_counts.contains(&clause.arguments.len()) {
+            return self.fail(format!("`{}` has the wrong number of arguments", clause.keyword));
         }
         Ok(clause)
     }
 
     fn named(&mut self, doc: String) -> Result<Named> {
-        let (name, place) = (self.word()?, self.place());
+        let name = self.word()?;
+        let place = self.place();
         self.expect('=')?;
         Ok(Named { name, doc, place, value: self.expr()? })
     }
 
+    /// `~` binds tightest, then `&`, and then `|`.
     fn expr(&mut self) -> Result<Expr> {
-        let only_or = |mut parts: Vec<Expr>, join: fn(Vec<Expr>) -> Expr| {
-            if parts.len() == 1 { parts.remove(0) } else { join(parts) }
-        };
-        let choices = self.separated('|', |parser| Ok(only_or(parser.separated('&', Self::factor)?, Expr::All)))?;
-        Ok(only_or(choices, Expr::Any))
+        let mut choices = self.separated('|', Self::conjunction)?;
+        Ok(if choices.len() == 1 { choices.remove(0) } else { Expr::Any(choices) })
+    }
+
+    fn conjunction(&mut self) -> Result<Expr> {
+        let mut factors = self.separated('&', Self::factor)?;
+        Ok(if factors.len() == 1 { factors.remove(0) } else { Expr::All(factors) })
     }
 
     fn factor(&mut self) -> Result<Expr> {
@@ -309,7 +339,11 @@ impl Parser {
             _ if self.depth > MAX_DEPTH => return self.fail("this nests too deeply"),
             Token::Mark('~') => Expr::Not(Box::new(self.factor()?)),
             Token::Mark('@') => Expr::Hook(self.word()?),
-            Token::Mark('(') => self.expr().and_then(|inner| self.expect(')').map(|()| inner))?,
+            Token::Mark('(') => {
+                let inner = self.expr()?;
+                self.expect(')')?;
+                inner
+            }
             Token::Mark('[') => Expr::List(self.exprs_until(']')?),
             Token::Word(name) if self.eat_mark('(') => Expr::Name(name, self.exprs_until(')')?),
             Token::Word(name) => Expr::Name(name, Vec::new()),
@@ -323,7 +357,8 @@ impl Parser {
 
     fn exprs_until(&mut self, close: char) -> Result<Vec<Expr>> {
         let items = if *self.peek() == Token::Mark(close) { Vec::new() } else { self.separated(',', Self::expr)? };
-        self.expect(close).map(|()| items)
+        self.expect(close)?;
+        Ok(items)
     }
 
     /// The enum, and the name of the attribute that wraps it, if it asks for one.
@@ -362,7 +397,110 @@ impl Parser {
 
     fn integer(&mut self) -> Result<i64> {
         let Token::Number(text) = self.next() else { return self.fail("expected a number") };
-        let value = text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| i64::from_str_radix(digits, 16));
+        let value = match text.strip_prefix("0x") {
+            Some(digits) => i64::from_str_radix(digits, 16),
+            None => text.parse(),
+        };
         value.or_else(|_| self.fail(format!("`{text}` is no 64-bit integer")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{assert_errors, dialect, load_files, op};
+
+    #[test]
+    fn an_op_has_its_members_in_order() {
+        let op = op("/// Does it.\nop t.do_it: Pure {
+            /// The inputs.
+            operand xs: any*
+            attr flag: Unit; attr count: I64? = 2
+            successor next
+            result y: i32
+        }");
+        assert_eq!([&op.rust_name, &op.doc, &op.place, &op.traits[0]], ["DoItOp", "Does it.", "t.ops:2", "Pure"]);
+        let members: Vec<_> =
+            op.members.iter().map(|member| (member.name.as_str(), member.role, member.arity)).collect();
+        let wanted = [
+            ("xs", Role::Operand, Arity::Many),
+            ("flag", Role::Attr, Arity::Optional),
+            ("count", Role::Attr, Arity::Optional),
+            ("next", Role::Successor, Arity::One),
+            ("y", Role::Result, Arity::One),
+        ];
+        assert_eq!(members, wanted);
+        assert_eq!(op.members[0].doc, "The inputs.");
+        assert_eq!(op.members[2].default, Some(Expr::Number("2".to_owned())));
+    }
+
+    #[test]
+    fn lists_in_a_name_give_an_op_for_each_choice() {
+        let ops = dialect(r#"op t.read.[size, id][".x", ".y"] { result r: i32 }"#).ops;
+        let names: Vec<&str> = ops.iter().map(|op| op.rust_name.as_str()).collect();
+        assert_eq!(names, ["ReadIdXOp", "ReadIdYOp", "ReadSizeXOp", "ReadSizeYOp"]);
+        assert!(ops.iter().all(|op| op.member("r").is_some()));
+    }
+
+    #[test]
+    fn clauses_lose_their_filler_words_and_formats_join() {
+        let op = op("op t.a { derive y from x by hooks::f\n syntax \"one\"\n \"two\"\n note key \"value\" }");
+        let arguments: Vec<_> = op.clauses.iter().map(|clause| clause.arguments.join("/")).collect();
+        assert_eq!(arguments, ["y/x/hooks::f", "one two", "key/value"]);
+    }
+
+    #[test]
+    fn not_binds_before_and_and_that_before_or() {
+        let value = |text: &str| dialect(&format!("types T = {text}")).constraints.remove(0).value;
+        let not_b = Expr::Not(Box::new(Expr::name("b")));
+        let both = Expr::All(vec![not_b, Expr::Hook("c".to_owned())]);
+        assert_eq!(value("a | ~b & @c"), Expr::Any(vec![Expr::name("a"), both]));
+        assert_eq!(value("a | ((~b) & @c)"), value("a | ~b & @c"));
+    }
+
+    #[test]
+    fn cases_count_on_from_the_last_value() {
+        let dialect =
+            dialect(r#"enum E: i8 in t.e { first, not_next = 0x10, "2x" as Twice }; flags F { no_wrap = 1 }"#);
+        let [plain, flags] = &dialect.enums[..] else { panic!("there should be two enums") };
+        let cases: Vec<_> = plain.cases.iter().map(|case| (case.rust_name.as_str(), case.value)).collect();
+        assert_eq!(cases, [("First", 0), ("NotNext", 16), ("Twice", 17)]);
+        assert_eq!([&plain.storage, &flags.storage], ["i8", "i32"]);
+        assert_eq!([&dialect.attrs[0].name, &dialect.attrs[0].rust_name], ["t.e", "EAttr"]);
+        assert_eq!(flags.cases[0].rust_name, "NO_WRAP");
+        assert_eq!(flags.separator.as_deref(), Some("|"));
+    }
+
+    #[test]
+    fn an_include_is_relative_to_its_file() {
+        let main = ("src/t.ops", "dialect t\ninclude \"more.ops\"");
+        let error = |included: &str| load_files(&[main, ("src/more.ops", included)]).unwrap_err().to_string();
+        assert_eq!(load_files(&[main, ("src/more.ops", "\nop t.a")]).unwrap().ops[0].place, "src/more.ops:2");
+        assert_eq!(error("\n\nwhat"), "src/more.ops:3: `what` starts no item");
+        assert_eq!(error("include \"more.ops\""), "src/more.ops: this file includes itself");
+        assert!(error("include \"none.ops\"").starts_with("src/none.ops: "));
+    }
+
+    #[test]
+    fn mistakes_are_reported_at_their_lines() {
+        assert_eq!(load_files(&[("t.ops", "op t.a")]).unwrap_err().to_string(), "t.ops: there is no `dialect NAME`");
+        assert_errors(&[
+            ("\nop u.a", "t.ops:2: the name u.a must start with t."),
+            ("op t.a {\n operand x any\n}", "t.ops:2: expected `:`"),
+            ("op t.a {\n operand x:\n}", "t.ops:2: expected a constraint, a kind or a value"),
+            ("op t.a {\n operand x: any\n result x: any\n}", "t.ops:3: `x` is defined twice"),
+            ("op t.a {\n same x\n}", "t.ops:2: `same` has the wrong number of arguments"),
+            ("op t.a {\n verify f, g\n}", "t.ops:2: `verify` has the wrong number of arguments"),
+            ("op t.a {\n verify 3\n}", "t.ops:2: `verify` takes names and strings"),
+            ("op t.a {\n derive y by f\n}", "t.ops:2: expected `derive TARGET from SOURCE by HOOK`"),
+            ("op t.[a, *]", "t.ops:1: expected the rest of a name"),
+            ("enum E {\n a,\n \"2x\"\n}", "t.ops:3: `2x` needs a Rust name: add `as NAME`"),
+            ("enum E {\n a = 1.5\n}", "t.ops:2: `1.5` is no 64-bit integer"),
+            (&format!("types T = {}any", "~".repeat(40)), "t.ops:1: this nests too deeply"),
+            (
+                "type t.a {\n operand x: any\n}",
+                &format!("t.ops:2: `operand` is not one of {}", PARAM_CLAUSES.join(", ")),
+            ),
+        ]);
     }
 }

@@ -1,9 +1,12 @@
 //! Attribute kinds: their Rust types, their tests and their defaults.
 
 use super::types::{hook_words, is_rust_type, numbers};
-use super::{Emitter, def_name, list, option, summary};
+use super::{Accessor, Emitter, Parameter, def_name, list, option, summary};
 use crate::model::{Arity, Enum, Expr, Item, Member, Role};
 use crate::{Result, fail};
+
+/// A kind that takes more steps than this to resolve is taken to be circular.
+const MAX_DEPTH: usize = 64;
 
 /// Each builtin kind: its name, its Rust value and what an error calls it.
 const BUILTIN: &[(&str, &str, &str)] = &[
@@ -49,11 +52,14 @@ const BUILTIN: &[(&str, &str, &str)] = &[
 pub(super) struct Kind<'a> {
     /// The type that implements `smalti_ir::kinds::Kind`.
     pub marker: String,
+    /// The types that builders take and that accessors give.
     pub input: String,
     pub output: String,
+    /// The `smalti_ir::def::Form` that reads and prints it.
     pub form: String,
     /// Conditions on `cx` and `attr`.
     tests: Vec<String>,
+    /// What an error says was expected.
     words: String,
     /// The enum that its Rust value is, if this dialect defines it.
     enumeration: Option<&'a Enum>,
@@ -74,13 +80,13 @@ impl Kind<'_> {
         format!("<{} as smalti_ir::kinds::Kind>::store({cx}, {value})", self.marker)
     }
 
-    /// The type of the required parameter `name` of a builder, and Rust for the slot's content.
-    pub fn parameter(&self, cx: &str, name: &str) -> (String, String) {
+    /// The required parameter `name` of a builder, whose argument is the slot's content.
+    pub fn parameter(&self, cx: &str, name: &str) -> Parameter {
         if self.input == "smalti_ir::Name" {
             let interned = format!("smalti_ir::IntoName::into_name({name}, {cx})");
-            ("impl smalti_ir::IntoName".to_owned(), self.store(cx, &interned))
+            Parameter { ty: "impl smalti_ir::IntoName".to_owned(), argument: self.store(cx, &interned) }
         } else {
-            (self.input.clone(), self.store(cx, name))
+            Parameter { ty: self.input.clone(), argument: self.store(cx, name) }
         }
     }
 }
@@ -93,9 +99,13 @@ impl<'a> Emitter<'a> {
     fn nested_kind(&self, expr: &Expr, place: &str, depth: usize) -> Result<Kind<'a>> {
         let inner = |expr| self.nested_kind(expr, place, depth + 1);
         let (name, arguments) = match expr {
-            _ if depth > 64 => return fail(place, "a kind is defined by itself"),
+            _ if depth > MAX_DEPTH => return fail(place, "a kind is defined by itself"),
             Expr::All(parts) => {
-                return parts[1..].iter().try_fold(inner(&parts[0])?, |kind, part| refined(kind, part, place));
+                let mut kind = inner(&parts[0])?;
+                for refinement in &parts[1..] {
+                    kind = refined(kind, refinement, place)?;
+                }
+                return Ok(kind);
             }
             Expr::Name(name, arguments) => (name.as_str(), &arguments[..]),
             _ => return fail(place, "a kind starts with a name; `Any & @hook` allows several"),
@@ -106,11 +116,11 @@ impl<'a> Emitter<'a> {
         }
         match (name, arguments) {
             ("Array" | "List", [item]) => Ok(array(name, inner(item)?)),
-            ("Array", []) => inner(&Expr::Name("AnyArray".to_owned(), Vec::new())),
+            ("Array", []) => inner(&Expr::name("AnyArray")),
             ("Type", [constraint]) => Ok(Kind {
                 tests: vec![format!("attr.as_type(cx).is_some_and(|ty| {})", self.type_test(constraint, place)?)],
                 words: format!("a type that is {}", self.type_words(constraint)),
-                ..inner(&Expr::Name("Type".to_owned(), Vec::new()))?
+                ..inner(&Expr::name("Type"))?
             }),
             (_, []) if is_rust_type(name) => Ok(self.kind_by_name(name)),
             _ => fail(place, format!("`{name}` with {} arguments is no kind", arguments.len())),
@@ -134,6 +144,7 @@ impl<'a> Emitter<'a> {
             );
             return Kind { form: format!("smalti_ir::def::Form::Attr(&{})", def_name(name)), enumeration, ..kind };
         }
+        // Any other name is a Rust type in scope, so the compiler is left to find out the rest.
         let projected = |member: &str| format!("<{name} as smalti_ir::kinds::Kind>::{member}<'_>");
         Kind { output: projected("Out"), ..Kind::simple(name.to_owned(), &projected("In"), format!("a {name}")) }
     }
@@ -162,6 +173,7 @@ impl<'a> Emitter<'a> {
                     Some(case) => format!("{name}::{}", case.rust_name),
                     None => return fail(place, format!("{name} has no case `{keyword}`")),
                 },
+                // The enum is of another dialect, so its cases are known only at run time.
                 None => format!(
                     "<{0}>::def().value({keyword:?}).and_then(<{0}>::from_value).expect(\"the default is a case\")",
                     kind.input
@@ -177,13 +189,14 @@ impl<'a> Emitter<'a> {
         let mut slots = Vec::new();
         for member in item.members_of(Role::Attr) {
             let kind = self.kind(&member.rule, &item.place)?;
-            let default =
-                member.default.as_ref().map(|default| self.default_attr(&kind, default, &item.place)).transpose()?;
-            let test = (!kind.tests.is_empty()).then(|| format!("|cx, attr| {}", kind.tests.join(" && ")));
-            let rule = self
-                .rule("AttrRule", format!("summary: {:?}, form: {}, test: {}", kind.words, kind.form, option(test)));
-            let (name, optional, default) =
-                (&member.name, member.arity == Arity::Optional, option(default.map(|attr| format!("|cx| {attr}"))));
+            let default = match &member.default {
+                Some(default) => format!("Some(|cx| {})", self.default_attr(&kind, default, &item.place)?),
+                None => "None".to_owned(),
+            };
+            let test = option((!kind.tests.is_empty()).then(|| format!("|cx, attr| {}", kind.tests.join(" && "))));
+            let rule = self.rule("AttrRule", format!("summary: {:?}, form: {}, test: {test}", kind.words, kind.form));
+            let name = &member.name;
+            let optional = member.arity == Arity::Optional;
             slots.push(format!(
                 "smalti_ir::def::AttrSlot {{ name: {name:?}, rule: {rule}, optional: {optional}, default: {default} }}"
             ));
@@ -191,22 +204,24 @@ impl<'a> Emitter<'a> {
         Ok(format!("&[{}]", list(slots)))
     }
 
-    /// The return type and body of an accessor, given Rust for the slot's content. `cx` is in scope.
-    pub(super) fn accessor(&self, member: &Member, slot: &str, place: &str) -> Result<(String, String)> {
+    /// The accessor of an attribute, given Rust for the slot's content. `cx` is in scope.
+    pub(super) fn accessor(&self, member: &Member, slot: &str, place: &str) -> Result<Accessor> {
         let kind = self.kind(&member.rule, place)?;
-        let read = |how: &str, slot: &str| format!("smalti_ir::kinds::{how}::<{}>(cx, {slot})", kind.marker);
-        Ok(match (&member.default, member.arity) {
-            _ if kind.is_unit() => ("bool".to_owned(), format!("{slot}.is_some()")),
-            (Some(default), _) => {
-                let slot = format!("{slot}.or_else(|| Some({}))", self.default_attr(&kind, default, place)?);
-                (kind.output.clone(), read("required", &slot))
-            }
-            (None, Arity::One) => (kind.output.clone(), read("required", slot)),
-            (None, _) => (format!("Option<{}>", kind.output), read("optional", slot)),
+        let read = |function: &str, slot: &str| format!("smalti_ir::kinds::{function}::<{}>(cx, {slot})", kind.marker);
+        Ok(if kind.is_unit() {
+            Accessor { output: "bool".to_owned(), body: format!("{slot}.is_some()") }
+        } else if let Some(default) = &member.default {
+            let slot = format!("{slot}.or_else(|| Some({}))", self.default_attr(&kind, default, place)?);
+            Accessor { output: kind.output.clone(), body: read("required", &slot) }
+        } else if member.arity == Arity::One {
+            Accessor { output: kind.output.clone(), body: read("required", slot) }
+        } else {
+            Accessor { output: format!("Option<{}>", kind.output), body: read("optional", slot) }
         })
     }
 }
 
+/// `Array(item)` or `List(item)`, as `variant` says. They differ only in their text.
 fn array<'a>(variant: &str, item: Kind<'a>) -> Kind<'a> {
     let each = format!("attr.as_array(cx).is_some_and(|items| items.iter().all(|&attr| {}))", item.tests.join(" && "));
     Kind {
@@ -220,6 +235,7 @@ fn array<'a>(variant: &str, item: Kind<'a>) -> Kind<'a> {
     }
 }
 
+/// `kind & refinement`
 fn refined<'a>(mut kind: Kind<'a>, refinement: &Expr, place: &str) -> Result<Kind<'a>> {
     let (test, words) = match refinement {
         Expr::Hook(path) => (format!("{path}(cx, attr)"), hook_words(path)),

@@ -1,9 +1,15 @@
 //! Writes the Rust source of a dialect.
+//!
+//! The source is put together from strings, and is not formatted. Every path in it starts at `smalti_ir`, so that it
+//! can be included in any module. Many mistakes in a `.ops` file are found only here, where names get their meanings.
 
 mod kinds;
+mod op_syntax;
 mod ops;
 mod params;
 mod syntax;
+#[cfg(test)]
+mod tests;
 mod types;
 mod views;
 
@@ -18,8 +24,36 @@ const QUIET: &str = "#[allow(clippy::all, dead_code, unused_variables, unused_pa
 struct Emitter<'a> {
     dialect: &'a Dialect,
     out: String,
-    /// The initializers of shared statics, each with its type. `RULE_N` is the Nth.
-    rules: Vec<(&'static str, String)>,
+    /// The statics that the tables share. `RULE_N` is the Nth.
+    rules: Vec<Rule>,
+}
+
+/// A constraint on a type or an attribute, as the source of a static.
+#[derive(PartialEq)]
+struct Rule {
+    ty: &'static str,
+    fields: String,
+}
+
+/// Which kind of item is being written, where they differ.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum ItemKind {
+    Op,
+    Attr,
+    Type,
+}
+
+/// A parameter of a generated function.
+struct Parameter {
+    ty: String,
+    /// The expression that turns it into what the runtime takes.
+    argument: String,
+}
+
+/// A generated method that reads a member.
+struct Accessor {
+    output: String,
+    body: String,
 }
 
 macro_rules! emit {
@@ -35,13 +69,22 @@ pub fn dialect(dialect: &Dialect) -> Result<String> {
     let mut emitter = Emitter { dialect, out: String::new(), rules: Vec::new() };
     emitter.header();
     emitter.named_constraints()?;
-    dialect.enums.iter().for_each(|enumeration| emitter.enumeration(enumeration));
-    dialect.attrs.iter().try_for_each(|attr| emitter.parameterized(attr, false))?;
-    dialect.types.iter().try_for_each(|ty| emitter.parameterized(ty, true))?;
+    for enumeration in &dialect.enums {
+        emitter.enumeration(enumeration);
+    }
+    for attr in &dialect.attrs {
+        emitter.parameterized(attr, ItemKind::Attr)?;
+    }
+    for ty in &dialect.types {
+        emitter.parameterized(ty, ItemKind::Type)?;
+    }
     emitter.op_table()?;
-    dialect.ops.iter().enumerate().try_for_each(|(index, op)| emitter.op_view(op, index))?;
-    for (index, (ty, initializer)) in std::mem::take(&mut emitter.rules).into_iter().enumerate() {
-        emit!(emitter, "{QUIET} static RULE_{index}: smalti_ir::def::{ty} = smalti_ir::def::{ty} {{ {initializer} }};");
+    emitter.op_kinds();
+    for (index, op) in dialect.ops.iter().enumerate() {
+        emitter.op_view(op, index)?;
+    }
+    for (index, Rule { ty, fields }) in std::mem::take(&mut emitter.rules).into_iter().enumerate() {
+        emit!(emitter, "{QUIET} static RULE_{index}: smalti_ir::def::{ty} = smalti_ir::def::{ty} {{ {fields} }};");
     }
     Ok(emitter.out)
 }
@@ -63,15 +106,13 @@ impl Emitter<'_> {
             }
         }
         emit!(self, "{} {QUIET}", doc(&header.doc, &header.name));
-        emit!(
-            self,
-            "pub static DIALECT: smalti_ir::def::Dialect = smalti_ir::def::Dialect {{ {fields} ..smalti_ir::def::Dialect::DEFAULT }};"
-        );
+        let ty = "smalti_ir::def::Dialect";
+        emit!(self, "pub static DIALECT: {ty} = {ty} {{ {fields} ..{ty}::DEFAULT }};");
     }
 
     /// A reference to a static of this type and value, shared with all equal ones.
-    fn rule(&mut self, ty: &'static str, initializer: String) -> String {
-        let rule = (ty, initializer);
+    fn rule(&mut self, ty: &'static str, fields: String) -> String {
+        let rule = Rule { ty, fields };
         let index = self.rules.iter().position(|known| *known == rule).unwrap_or_else(|| {
             self.rules.push(rule);
             self.rules.len() - 1
@@ -82,6 +123,11 @@ impl Emitter<'_> {
 
 fn list(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     items.into_iter().map(|item| item.as_ref().to_owned()).collect::<Vec<_>>().join(", ")
+}
+
+/// A reference to an array of `items`.
+fn slice(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    format!("&[{}]", list(items))
 }
 
 fn quoted<'a>(items: impl IntoIterator<Item = &'a String>) -> String {
@@ -102,6 +148,7 @@ fn doc(text: &str, name: &str) -> String {
     format!("#[doc = {:?}]", if text.is_empty() { format!("`{name}`") } else { text.to_owned() })
 }
 
+/// The name of the static that defines the item called `rust_name`.
 fn def_name(rust_name: &str) -> String {
     format!("{}_DEF", rust_name.to_shouty_snake_case())
 }
@@ -120,9 +167,10 @@ fn notes(item: &Item) -> String {
 
 /// `name` as a Rust function or variable. Keywords and `taken` names get a trailing `_`.
 fn identifier(name: &str, taken: &[&str]) -> String {
-    const KEYWORDS: &str = "abstract as async await become box break const continue crate do dyn else enum extern false final fn for gen \
-        if impl in let loop macro match mod move mut override priv pub ref return self static struct super trait true try type typeof \
-        unsafe unsized use virtual where while yield";
+    const KEYWORDS: &str = "abstract as async await become box break const continue crate do dyn else enum extern \
+        false final fn for gen if impl in let loop macro match mod move mut override priv pub ref return self static \
+        struct super trait true try type typeof unsafe unsized use virtual where while yield";
     let name = name.to_snake_case();
-    if KEYWORDS.split(' ').chain(taken.iter().copied()).any(|keyword| keyword == name) { name + "_" } else { name }
+    let is_taken = taken.contains(&name.as_str()) || KEYWORDS.split(' ').any(|keyword| keyword == name);
+    if is_taken { name + "_" } else { name }
 }

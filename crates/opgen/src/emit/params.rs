@@ -1,16 +1,19 @@
 //! Enums, and dialect attributes and types.
 
 use super::types::builtin_type;
-use super::{Emitter, QUIET, def_name, doc, emit, identifier, interfaces, list, notes, option, quoted, summary};
+use super::{
+    Accessor, Emitter, ItemKind, Parameter, QUIET, def_name, doc, emit, identifier, interfaces, list, notes, option,
+    quoted, summary,
+};
 use crate::format::{self, all_params, bound_args};
-use crate::model::{Arity, Enum, Item};
+use crate::model::{Enum, Item};
 use crate::{Result, fail};
 
 impl Emitter<'_> {
     pub(super) fn enumeration(&mut self, enumeration: &Enum) {
         let Enum { name, cases, separator, .. } = enumeration;
-        let (def, storage) =
-            (def_name(name), builtin_type(&enumeration.storage).unwrap_or_else(|| enumeration.storage.clone()));
+        let def = def_name(name);
+        let storage = builtin_type(&enumeration.storage).unwrap_or_else(|| enumeration.storage.clone());
         let table = list(cases.iter().map(|case| format!("({:?}, {})", case.keyword, case.value)));
         let fields = format!(
             "name: {name:?}, summary: {:?}, storage: {storage}, cases: &[{table}], separator: {separator:?}",
@@ -27,16 +30,19 @@ impl Emitter<'_> {
         );
     }
 
-    pub(super) fn parameterized(&mut self, item: &Item, is_type: bool) -> Result<()> {
-        self.param_def(item, is_type)?;
-        let (name, def) = (&item.rust_name, def_name(&item.rust_name));
+    /// The definition and the view of a dialect attribute or type.
+    pub(super) fn parameterized(&mut self, item: &Item, item_kind: ItemKind) -> Result<()> {
+        self.param_def(item, item_kind)?;
+        let is_type = item_kind == ItemKind::Type;
+        let name = &item.rust_name;
+        let def = def_name(&item.rust_name);
         let (base, sigil) = if is_type { ("Type", '!') } else { ("Attr", '#') };
         let text = format!("`{sigil}{}`: {}", item.name, item.doc);
         emit!(self, "smalti_ir::param_view! {{ {} {name}({base}) = &{def} }}", doc(&text, name));
         emit!(self, "{QUIET} impl {name} {{");
-        self.constructors(item, is_type)?;
+        self.constructors(item, item_kind)?;
         for (index, param) in item.members.iter().enumerate() {
-            let (output, body) = self.accessor(param, &format!("self.params(cx)[{index}]"), &item.place)?;
+            let Accessor { output, body } = self.accessor(param, &format!("self.params(cx)[{index}]"), &item.place)?;
             let accessor = identifier(&param.name, &["def", "cast", "params", "new"]);
             emit!(
                 self,
@@ -51,32 +57,31 @@ impl Emitter<'_> {
         Ok(())
     }
 
-    fn param_def(&mut self, item: &Item, is_type: bool) -> Result<()> {
+    fn param_def(&mut self, item: &Item, item_kind: ItemKind) -> Result<()> {
+        let is_type = item_kind == ItemKind::Type;
         let elements = format::parse(item.setting("syntax").unwrap_or_default(), item)?;
         let bound = bound_args(&elements, item);
         if all_params(item).any(|param| !bound.contains(&param)) {
             return fail(&item.place, format!("the syntax of {} must show every parameter", item.name));
         }
-        let view = format!(
-            "{}({})",
-            item.rust_name,
-            if is_type { "attr.as_type(cx).unwrap_or(smalti_ir::Type::NONE)" } else { "attr" }
-        );
+        // Hooks get a type as the attribute that holds it.
+        let subject = if is_type { "attr.as_type(cx).unwrap_or(smalti_ir::Type::NONE)" } else { "attr" };
+        let view = format!("{}({subject})", item.rust_name);
         let hook = |keyword: &str| {
-            option(item.clause(keyword).map(|clause| match clause.is_quoted {
-                true => format!("|_, _| Some({:?}.to_owned())", clause.first()),
-                false => format!("|cx, attr| {}(cx, {view}.into())", clause.first()),
+            option(item.clause(keyword).map(|clause| {
+                if clause.is_quoted {
+                    format!("|_, _| Some({:?}.to_owned())", clause.first())
+                } else {
+                    format!("|cx, attr| {}(cx, {view}.into())", clause.first())
+                }
             }))
         };
         let also = quoted(item.clauses_of("also").flat_map(|clause| &clause.arguments));
         let fields = [
             format!("name: {:?}", item.rust_name),
-            format!(
-                "mnemonic: {:?}, also: {also}, summary: {:?}, dialect: &DIALECT, is_type: {is_type}",
-                item.short_name(),
-                summary(&item.doc)
-            ),
-            format!("params: {}, syntax: {}", self.attr_slots(item)?, self.elements(&elements, item, false)?),
+            format!("mnemonic: {:?}, also: {also}", item.short_name()),
+            format!("summary: {:?}, dialect: &DIALECT, is_type: {is_type}", summary(&item.doc)),
+            format!("params: {}, syntax: {}", self.attr_slots(item)?, self.elements(&elements, item, item_kind)?),
             format!("verify: {}, validate: {}, alias: {}", hook("verify"), hook("validate"), hook("alias")),
             format!("normalize: {}", option(item.clause("normalize").map(|clause| clause.first().to_owned()))),
             format!("interfaces: {}, notes: {}", interfaces(item), notes(item)),
@@ -90,34 +95,33 @@ impl Emitter<'_> {
         Ok(())
     }
 
-    fn constructors(&mut self, item: &Item, is_type: bool) -> Result<()> {
-        let (mut inputs, mut values) = (String::new(), Vec::new());
+    fn constructors(&mut self, item: &Item, item_kind: ItemKind) -> Result<()> {
+        let mut inputs = String::new();
+        let mut values = Vec::new();
         for param in &item.members {
-            let (kind, name) = (self.kind(&param.rule, &item.place)?, identifier(&param.name, &["cx"]));
-            let is_optional = param.arity == Arity::Optional && param.default.is_none() && !kind.is_unit();
-            let (ty, stored) = if is_optional {
-                (format!("Option<{}>", kind.input), format!("{name}.and_then(|value| {})", kind.store("cx", "value")))
+            let kind = self.kind(&param.rule, &item.place)?;
+            let name = identifier(&param.name, &["cx"]);
+            let Parameter { ty, argument } = if param.may_be_absent() && !kind.is_unit() {
+                let argument = format!("{name}.and_then(|value| {})", kind.store("cx", "value"));
+                Parameter { ty: format!("Option<{}>", kind.input), argument }
             } else {
                 kind.parameter("cx", &name)
             };
             inputs += &format!(", {name}: {ty}");
-            values.push(stored);
+            values.push(argument);
         }
-        let (def, values) = (def_name(&item.rust_name), list(values));
-        let (checked, unchecked) = match is_type {
-            true => {
-                ("|attr| Self(attr.as_type(cx).unwrap_or(smalti_ir::Type::NONE))", "intern_type(smalti_ir::TypeKind")
-            }
-            false => ("Self", "intern_attr(smalti_ir::AttrKind"),
-        };
+        let def = def_name(&item.rust_name);
+        let values = list(values);
+        let is_type = item_kind == ItemKind::Type;
+        let wrap = if is_type { "|attr| Self(attr.as_type(cx).unwrap_or(smalti_ir::Type::NONE))" } else { "Self" };
+        let checked = format!("{def}.make_valid(cx, &mut [{values}]).map({wrap})");
         emit!(self, "/// Makes one, or refuses the parameters.");
-        emit!(
-            self,
-            "pub fn new(cx: &smalti_ir::Context{inputs}) -> smalti_ir::Result<Self> {{ {def}.make_valid(cx, &mut [{values}]).map({checked}) }}"
-        );
+        emit!(self, "pub fn new(cx: &smalti_ir::Context{inputs}) -> smalti_ir::Result<Self> {{ {checked} }}");
+
+        let (intern, kinds) = if is_type { ("intern_type", "TypeKind") } else { ("intern_attr", "AttrKind") };
         emit!(self, "/// Makes one without checking the parameters.");
         emit!(self, "pub fn new_unchecked(cx: &smalti_ir::Context{inputs}) -> Self {{");
-        emit!(self, "Self(cx.{unchecked}::Dialect {{ def: &{def}, params: &[{values}] }})) }}");
+        emit!(self, "Self(cx.{intern}(smalti_ir::{kinds}::Dialect {{ def: &{def}, params: &[{values}] }})) }}");
         Ok(())
     }
 

@@ -6,6 +6,7 @@ use super::{Emitter, QUIET, def_name, emit, list, option};
 use crate::model::{Expr, Item, Named};
 use crate::{Result, fail};
 
+/// The builtin constraints, each with its words. A function of the same name in `smalti_ir::rules` tests it.
 const PLAIN: &[(&str, &str)] = &[
     ("float", "a float"),
     ("integer", "an integer"),
@@ -15,6 +16,7 @@ const PLAIN: &[(&str, &str)] = &[
     ("function", "a function"),
     ("static_shape", "of a static shape"),
 ];
+/// These may have a constraint on their elements.
 const CONTAINERS: &[(&str, &str)] = &[
     ("complex", "a complex number"),
     ("tuple", "a tuple"),
@@ -27,6 +29,7 @@ const CONTAINERS: &[(&str, &str)] = &[
     ("shaped", "a tensor, vector or memref"),
     ("like", "a scalar, vector or tensor"),
 ];
+/// These take the numbers that they allow.
 const NUMERIC: &[(&str, &str)] = &[("width", "of width"), ("rank", "of rank"), ("count", "of element count")];
 
 fn words(table: &[(&str, &'static str)], name: &str) -> Option<&'static str> {
@@ -76,29 +79,33 @@ impl<'a> Emitter<'a> {
         Ok(())
     }
 
+    /// A chain of more names than there are constraints must have one twice.
+    /// `depth` counts those from `start` to `expr`.
     fn check_not_circular(&self, expr: &Expr, start: &Named, depth: usize) -> Result<()> {
-        match expr {
-            _ if depth > self.dialect.constraints.len() => {
-                fail(&start.place, format!("`{}` is defined by itself", start.name))
-            }
-            Expr::Name(name, _) if self.constraint(name).is_some() => {
-                self.constraint(name).map_or(Ok(()), |named| self.check_not_circular(&named.value, start, depth + 1))
-            }
-            Expr::Name(_, parts) | Expr::All(parts) | Expr::Any(parts) => {
-                parts.iter().try_for_each(|part| self.check_not_circular(part, start, depth))
-            }
-            Expr::Not(inner) => self.check_not_circular(inner, start, depth),
-            _ => Ok(()),
+        if depth > self.dialect.constraints.len() {
+            return fail(&start.place, format!("`{}` is defined by itself", start.name));
         }
+        if let Expr::Name(name, _) = expr
+            && let Some(named) = self.constraint(name)
+        {
+            return self.check_not_circular(&named.value, start, depth + 1);
+        }
+        let parts = match expr {
+            Expr::Name(_, parts) | Expr::All(parts) | Expr::Any(parts) => parts.as_slice(),
+            Expr::Not(inner) => std::slice::from_ref(&**inner),
+            _ => &[],
+        };
+        for part in parts {
+            self.check_not_circular(part, start, depth)?;
+        }
+        Ok(())
     }
 
     /// A Rust condition on `cx` and `ty`.
     pub(super) fn type_test(&self, expr: &Expr, place: &str) -> Result<String> {
         let joined = |parts: &[Expr], operator: &str| {
-            Ok(format!(
-                "({})",
-                parts.iter().map(|part| self.type_test(part, place)).collect::<Result<Vec<_>>>()?.join(operator)
-            ))
+            let tests = parts.iter().map(|part| self.type_test(part, place)).collect::<Result<Vec<_>>>()?;
+            Ok(format!("({})", tests.join(operator)))
         };
         let (name, arguments) = match expr {
             Expr::Any(parts) => return joined(parts, " || "),
@@ -126,6 +133,7 @@ impl<'a> Emitter<'a> {
         })
     }
 
+    /// What an error says was expected.
     pub(super) fn type_words(&self, expr: &Expr) -> String {
         let joined =
             |parts: &[Expr], word: &str| parts.iter().map(|part| self.type_words(part)).collect::<Vec<_>>().join(word);
@@ -169,19 +177,22 @@ impl<'a> Emitter<'a> {
         if !arguments.is_empty() {
             return Some(dialect_type(name, arguments));
         }
-        let is_complete = |ty: &&Item| {
-            ty.members.iter().all(|param| {
-                param.default.is_some() && ty.clause("note").is_some_and(|note| note.first() == "buildable")
-            })
-        };
-        let own = self.own_type(name).filter(is_complete);
-        builtin_type(name).or_else(|| own.map(|ty| format!("{}.default_type(cx)", def_name(&ty.rust_name))))
+        if let Some(builtin) = builtin_type(name) {
+            return Some(builtin);
+        }
+        // A type with parameters stands for its default only if it asks for that.
+        let ty = self.own_type(name)?;
+        let is_buildable = ty.clause("note").is_some_and(|note| note.first() == "buildable");
+        let has_defaults = ty.members.iter().all(|param| param.default.is_some());
+        let is_fixed = ty.members.is_empty() || (is_buildable && has_defaults);
+        is_fixed.then(|| format!("{}.default_type(cx)", def_name(&ty.rust_name)))
     }
 
     pub(super) fn type_rule(&mut self, expr: &Expr, place: &str) -> Result<String> {
         let dialect_type =
-            self.sole_name(expr).filter(|sole| is_rust_type(sole.0)).map(|(name, _)| format!("{name}::def()"));
-        let (summary, test) = (self.type_words(expr), self.type_test(expr, place)?);
+            self.sole_name(expr).filter(|(name, _)| is_rust_type(name)).map(|(name, _)| format!("{name}::def()"));
+        let summary = self.type_words(expr);
+        let test = self.type_test(expr, place)?;
         Ok(self.rule(
             "TypeRule",
             format!("summary: {summary:?}, test: |cx, ty| {test}, dialect_type: {}", option(dialect_type)),

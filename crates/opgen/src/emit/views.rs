@@ -2,7 +2,7 @@
 
 use heck::ToShoutySnakeCase;
 
-use super::{Emitter, QUIET, doc, emit, identifier, list};
+use super::{Accessor, Emitter, Parameter, QUIET, doc, emit, identifier, list};
 use crate::Result;
 use crate::model::{Arity, Item, Member, Role};
 
@@ -12,18 +12,41 @@ fn is_segment_sizes(member: &Member) -> bool {
     matches!(member.name.as_str(), "operandSegmentSizes" | "resultSegmentSizes")
 }
 
-/// The Rust type of a group of `item`s, and Rust that turns a variable of that type into a slice.
-fn group_parameter(item: &str, arity: Arity, name: &str) -> (String, String) {
+/// The parameter `name` for a group of `item`s, whose argument is a slice.
+fn group_parameter(item: &str, arity: Arity, name: &str) -> Parameter {
     match arity {
-        Arity::One => (item.to_owned(), format!("&[{name}]")),
-        Arity::Optional => (format!("Option<{item}>"), format!("{name}.as_slice()")),
-        Arity::Many => (format!("&[{item}]"), name.to_owned()),
+        Arity::One => Parameter { ty: item.to_owned(), argument: format!("&[{name}]") },
+        Arity::Optional => Parameter { ty: format!("Option<{item}>"), argument: format!("{name}.as_slice()") },
+        Arity::Many => Parameter { ty: format!("&[{item}]"), argument: name.to_owned() },
+    }
+}
+
+/// The accessor of a member that is some `item`s, given Rust for a slice that starts with them.
+fn group_accessor(item: &str, arity: Arity, slice: &str) -> Accessor {
+    match arity {
+        Arity::One => Accessor { output: item.to_owned(), body: format!("{slice}[0]") },
+        Arity::Optional => Accessor { output: format!("Option<{item}>"), body: format!("{slice}.first().copied()") },
+        Arity::Many => Accessor { output: format!("&[{item}]"), body: format!("&{slice}") },
+    }
+}
+
+/// Rust for a slice that starts with the values of an operand or result, and that ends with them unless it is one
+/// value.
+fn value_group(op: &Item, role: Role, index: usize) -> String {
+    let has_fixed_position = op.members_of(role).take(index + 1).all(|member| member.arity == Arity::One);
+    if !has_fixed_position {
+        format!("self.0.group(ir, smalti_ir::def::Group::{role:?}({index}))[..]")
+    } else if role == Role::Operand {
+        format!("self.0.operands(ir)[{index}..]")
+    } else {
+        format!("self.0.results(ir)[{index}..]")
     }
 }
 
 /// The parameters of a builder, and what it does with them.
 #[derive(Default)]
 struct Parameters {
+    /// Both have a comma before each parameter.
     declarations: String,
     names: String,
     operands: Vec<String>,
@@ -34,94 +57,73 @@ struct Parameters {
 impl Emitter<'_> {
     pub(super) fn op_view(&mut self, op: &Item, index: usize) -> Result<()> {
         let name = &op.rust_name;
-        emit!(
-            self,
-            "smalti_ir::op_view! {{ {} {name} = &OPS[{index}] }}",
-            doc(&format!("`{}`: {}", op.name, op.doc), name)
-        );
+        let documentation = doc(&format!("`{}`: {}", op.name, op.doc), name);
+        emit!(self, "smalti_ir::op_view! {{ {documentation} {name} = &OPS[{index}] }}");
         emit!(self, "{QUIET} impl {name} {{");
-        op.members
-            .iter()
-            .filter(|member| !is_segment_sizes(member))
-            .try_for_each(|member| self.op_accessor(op, member))?;
+        for member in op.members.iter().filter(|member| !is_segment_sizes(member)) {
+            self.op_accessor(op, member)?;
+        }
+
         let parameters = self.parameters(op)?;
         let Parameters { declarations, operands, attrs, successors, .. } = &parameters;
-        emit!(
-            self,
-            "/// Starts one. Its optional attributes, regions and result types follow.\n#[inline] #[track_caller]"
-        );
-        emit!(
-            self,
-            "pub fn builder<'b, 'a>({BUILDER}: &'b mut smalti_ir::Builder<'a>{declarations}) -> smalti_ir::OpBuilder<'b, 'a, Self> {{"
-        );
+        let inputs = format!("{BUILDER}: &'b mut smalti_ir::Builder<'a>{declarations}");
+        let operands = list(operands);
+        let successors = list(successors);
+        emit!(self, "/// Starts one. Its optional attributes, regions and result types follow.");
+        emit!(self, "#[inline] #[track_caller]");
+        emit!(self, "pub fn builder<'b, 'a>({inputs}) -> smalti_ir::OpBuilder<'b, 'a, Self> {{");
         emit!(self, "let stored_attrs: [(u8, Option<smalti_ir::Attr>); {}] = [{}];", attrs.len(), list(attrs));
-        emit!(
-            self,
-            "smalti_ir::OpBuilder::new({BUILDER}, &[{}], &stored_attrs, &[{}]) }} }}",
-            list(operands),
-            list(successors)
-        );
+        emit!(self, "smalti_ir::OpBuilder::new({BUILDER}, &[{operands}], &stored_attrs, &[{successors}]) }} }}");
         self.builder_function(op, &parameters)
     }
 
     fn op_accessor(&mut self, op: &Item, member: &Member) -> Result<()> {
-        let index = op.member(&member.name).map_or(0, |(_, index)| index);
+        let index = op.index_of(&member.name).unwrap_or_default();
         let documentation = doc(&member.doc, &member.name);
-        let (item, all) = match member.role {
-            Role::Attr => ("", String::new()),
-            Role::Operand => ("Value", self.value_group(op, member, index, "Operand", "operands")),
-            Role::Result => ("Value", self.value_group(op, member, index, "Result", "results")),
-            Role::Region => ("Region", format!("self.0.regions(ir)[{index}..]")),
-            Role::Successor => ("Block", format!("self.0.successors(ir)[{index}..]")),
-        };
-        let (output, body) = match (member.role, member.arity) {
-            (Role::Attr, _) => {
-                let key = format!("smalti_ir::kinds::Key<Self, {}>", self.kind(&member.rule, &op.place)?.marker);
-                emit!(
-                    self,
-                    "{documentation} pub const {}: {key} = smalti_ir::kinds::Key::new({index});",
-                    member.name.to_shouty_snake_case()
-                );
-                let (output, body) = self.accessor(member, &format!("self.0.properties(ir)[{index}]"), &op.place)?;
-                (output, format!("let cx = ir.context(); {body}"))
+        let Accessor { output, body } = match member.role {
+            Role::Operand | Role::Result => {
+                group_accessor("smalti_ir::Value", member.arity, &value_group(op, member.role, index))
             }
-            (_, Arity::One) => (format!("smalti_ir::{item}"), format!("{all}[0]")),
-            (_, Arity::Optional) => (format!("Option<smalti_ir::{item}>"), format!("{all}.first().copied()")),
-            (_, Arity::Many) => (format!("&[smalti_ir::{item}]"), format!("&{all}")),
+            Role::Region => {
+                group_accessor("smalti_ir::Region", member.arity, &format!("self.0.regions(ir)[{index}..]"))
+            }
+            Role::Successor => {
+                group_accessor("smalti_ir::Block", member.arity, &format!("self.0.successors(ir)[{index}..]"))
+            }
+            Role::Attr => {
+                // An attribute also has a key, by which it is set.
+                let key = member.name.to_shouty_snake_case();
+                let key_type = format!("smalti_ir::kinds::Key<Self, {}>", self.kind(&member.rule, &op.place)?.marker);
+                emit!(self, "{documentation} pub const {key}: {key_type} = smalti_ir::kinds::Key::new({index});");
+                let accessor = self.accessor(member, &format!("self.0.properties(ir)[{index}]"), &op.place)?;
+                Accessor { body: format!("let cx = ir.context(); {}", accessor.body), ..accessor }
+            }
         };
         let accessor = identifier(&member.name, &[BUILDER]);
         emit!(self, "{documentation} #[inline] pub fn {accessor}(self, ir: &smalti_ir::Ir) -> {output} {{ {body} }}");
         Ok(())
     }
 
-    /// Rust for a slice that starts with the member's values, and that ends with them unless it is one value.
-    fn value_group(&self, op: &Item, member: &Member, index: usize, group: &str, all: &str) -> String {
-        match op.members_of(member.role).take(index + 1).all(|member| member.arity == Arity::One) {
-            true => format!("self.0.{all}(ir)[{index}..]"),
-            false => format!("self.0.group(ir, smalti_ir::def::Group::{group}({index}))[..]"),
-        }
-    }
-
+    /// What an op cannot be made without: its operands, its successors, and its attributes that have no default.
     fn parameters(&self, op: &Item) -> Result<Parameters> {
         let mut parameters = Parameters::default();
         for member in op.members.iter().filter(|member| !is_segment_sizes(member)) {
             let name = identifier(&member.name, &[BUILDER]);
             let ty = match member.role {
-                Role::Operand | Role::Successor => {
-                    let is_operand = member.role == Role::Operand;
-                    let (ty, slice) = group_parameter(
-                        if is_operand { "smalti_ir::Value" } else { "smalti_ir::Block" },
-                        member.arity,
-                        &name,
-                    );
-                    if is_operand { &mut parameters.operands } else { &mut parameters.successors }.push(slice);
+                Role::Operand => {
+                    let Parameter { ty, argument } = group_parameter("smalti_ir::Value", member.arity, &name);
+                    parameters.operands.push(argument);
+                    ty
+                }
+                Role::Successor => {
+                    let Parameter { ty, argument } = group_parameter("smalti_ir::Block", member.arity, &name);
+                    parameters.successors.push(argument);
                     ty
                 }
                 Role::Attr if member.arity == Arity::One && member.default.is_none() => {
-                    let (kind, slot) =
-                        (self.kind(&member.rule, &op.place)?, op.member(&member.name).map_or(0, |(_, slot)| slot));
-                    let (ty, stored) = kind.parameter(BUILDER, &name);
-                    parameters.attrs.push(format!("({slot}, {stored})"));
+                    let slot = op.index_of(&member.name).unwrap_or_default();
+                    let Parameter { ty, argument } = self.kind(&member.rule, &op.place)?.parameter(BUILDER, &name);
+                    parameters.attrs.push(format!("({slot}, {argument})"));
                     ty
                 }
                 _ => continue,
@@ -132,6 +134,7 @@ impl Emitter<'_> {
         Ok(parameters)
     }
 
+    /// The free function that makes an op in one call. An op that needs a region has none.
     fn builder_function(&mut self, op: &Item, parameters: &Parameters) -> Result<()> {
         if op.setting("builder") == Some("none") || op.members_of(Role::Region).any(|region| region.arity == Arity::One)
         {
@@ -139,17 +142,18 @@ impl Emitter<'_> {
         }
         let function = op.setting("builder").map_or_else(|| identifier(op.short_name(), &[]), str::to_owned);
         let results: Vec<&Member> = op.members_of(Role::Result).collect();
-        let (mut type_declarations, mut groups) = (String::new(), Vec::new());
+        let mut type_declarations = String::new();
+        let mut groups = Vec::new();
         if op.setting("infer").is_none() && self.result_plan(op)?.is_none() {
             for result in &results {
-                let name = identifier(
-                    &format!("{}_{}", result.name, if result.arity == Arity::Many { "types" } else { "type" }),
-                    &[],
-                );
-                let name = if op.member(&name).is_some() { name + "_" } else { name };
-                let (ty, slice) = group_parameter("smalti_ir::Type", result.arity, &name);
+                let suffix = if result.arity == Arity::Many { "types" } else { "type" };
+                let mut name = identifier(&format!("{}_{suffix}", result.name), &[]);
+                if op.member(&name).is_some() {
+                    name.push('_');
+                }
+                let Parameter { ty, argument } = group_parameter("smalti_ir::Type", result.arity, &name);
                 type_declarations += &format!(", {name}: {ty}");
-                groups.push(slice);
+                groups.push(argument);
             }
         }
         let with_types = if groups.is_empty() { String::new() } else { format!(".result_groups(&[{}])", list(groups)) };
@@ -159,10 +163,8 @@ impl Emitter<'_> {
         };
         let Parameters { declarations, names, .. } = parameters;
         emit!(self, "{} {QUIET} #[inline] #[track_caller]", doc(&format!("Builds `{}`: {}", op.name, op.doc), ""));
-        emit!(
-            self,
-            "pub fn {function}({BUILDER}: &mut smalti_ir::Builder<'_>{type_declarations}{declarations}) -> smalti_ir::Result<{output}> {{"
-        );
+        let inputs = format!("{BUILDER}: &mut smalti_ir::Builder<'_>{type_declarations}{declarations}");
+        emit!(self, "pub fn {function}({inputs}) -> smalti_ir::Result<{output}> {{");
         emit!(self, "{}::builder({BUILDER}{names}){with_types}.{finish}() }}", op.rust_name);
         Ok(())
     }
