@@ -29,6 +29,7 @@ type Function = Option<unsafe extern "C" fn(Handle) -> Handle>;
 #[derive(Clone, Copy)]
 pub struct Api {
     functions: &'static [Function],
+    /// Its major and its minor number.
     pub version: (i32, i32),
 }
 
@@ -53,13 +54,12 @@ impl Api {
         }
 
         ensure!(header.struct_size >= size_of::<Header>(), "it is too old to have a version");
-        let version = (header.version.major, header.version.minor);
+        let Version { major, minor, .. } = header.version;
         ensure!(
-            version.0 == MAJOR && version.1 >= MINOR,
-            "it has version {}.{} of PJRT's interface, and {MAJOR}.{MINOR} or a later {MAJOR}.x is needed",
-            version.0,
-            version.1
+            major == MAJOR && minor >= MINOR,
+            "it has version {major}.{minor} of PJRT's interface, and {MAJOR}.{MINOR} or a later {MAJOR}.x is needed"
         );
+        let version = (major, minor);
         let count = (header.struct_size - size_of::<Header>()) / size_of::<Function>();
         // SAFETY: the functions fill the table from behind its header to its stated size.
         let api = Self { functions: unsafe { std::slice::from_raw_parts(address.add(1).cast(), count) }, version };

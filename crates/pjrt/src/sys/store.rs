@@ -22,6 +22,7 @@ const UNAVAILABLE: c_int = 14;
 const SIZE_BYTES: usize = size_of::<usize>();
 
 type Store = Arc<dyn KeyValueStore>;
+/// A `PJRT_Error_Code` with its message.
 type Failure = (c_int, String);
 
 /// A store at an address that stays, which the plugin passes back to each callback.

@@ -95,8 +95,10 @@ pub(crate) struct Sources {
     frames: Interner<FrameId, Frame>,
     is_library: Vec<bool>,
     stacks: Vec<Stack>,
-    /// For each node, its stack, and how many frames of that only wrap a constraint.
-    stack_of: Vec<(usize, usize)>,
+    /// For each node, the position of its stack.
+    stack_of: Vec<usize>,
+    /// For each node, how many of the innermost frames of its stack only wrap a constraint.
+    wrappers: Vec<usize>,
     phases: Vec<Phase>,
 }
 
@@ -158,34 +160,33 @@ impl<'a> Source<'a> {
 impl Sources {
     pub fn new(cx: &Context, program: &Program) -> Self {
         let mut reader = Reader::new(cx, program);
-        let mut stack_of: Vec<(usize, usize)> = Vec::with_capacity(program.nodes.len());
+        let mut stack_of: Vec<usize> = Vec::with_capacity(program.nodes.len());
         let mut phases: Vec<Phase> = Vec::with_capacity(program.nodes.len());
         // Both passes share their constants, so only what is computed from an argument tells of its phase.
         let mut is_data: Vec<bool> = Vec::with_capacity(program.nodes.len());
         for id in program.ids() {
             let mut stack = reader.stack(program.nodes[id].site);
             let earlier = program.operands(id).iter().copied().filter(|&operand| operand < id);
+            let is_backward_data = |operand: NodeId| is_data[operand] && phases[operand] == Phase::Backward;
             let phase = match reader.stacks[stack].phase {
-                Phase::Forward
-                    if earlier.clone().any(|operand| is_data[operand] && phases[operand] == Phase::Backward) =>
-                {
-                    Phase::Backward
-                }
+                Phase::Forward if earlier.clone().any(is_backward_data) => Phase::Backward,
                 phase => phase,
             };
             is_data.push(
                 matches!(program.kind(id), Kind::Argument { .. }) || earlier.clone().any(|operand| is_data[operand]),
             );
+            // An op without a line borrows that of an operand.
             if reader.stacks[stack].frames.is_empty() {
                 let has_line = |&stack: &usize| !reader.stacks[stack].frames.is_empty();
-                stack = earlier.map(|operand| stack_of[operand].0).find(has_line).unwrap_or(stack);
+                stack = earlier.map(|operand| stack_of[operand]).find(has_line).unwrap_or(stack);
             }
-            stack_of.push((stack, 0));
+            stack_of.push(stack);
             phases.push(phase);
         }
         let Reader { frames, stacks, .. } = reader;
         let is_library = frames.values().iter().map(Frame::is_library).collect();
-        let mut sources = Self { frames, is_library, stacks, stack_of, phases };
+        let wrappers = vec![0; program.nodes.len()];
+        let mut sources = Self { frames, is_library, stacks, stack_of, wrappers, phases };
         sources.skip_wrappers(program);
         sources
     }
@@ -200,9 +201,11 @@ impl Sources {
         let function = |entry: &Entry| (&self.frames[entry.frame].file, entry.function);
         let mut is_working = vec![false; self.stacks.len()];
         for id in program.ids().filter(|&id| !is_constraint(id) && self.phases[id] != Phase::Backward) {
-            let stack = self.stack_of[id].0;
+            let stack = self.stack_of[id];
             is_working[stack] |= self.stacks[stack].primitive.as_deref().is_none_or(|it| !it.contains("constraint"));
         }
+        // The functions that compute something, each by its file and name. Frames are made unique first, since
+        // hashing a file's name is slow.
         let working = self.stacks.iter().zip(is_working).filter(|&(_, is_working)| is_working);
         let working: HashSet<_> =
             working.flat_map(|(stack, _)| &stack.frames).map(|it| (it.frame, it.function)).collect();
@@ -210,17 +213,18 @@ impl Sources {
         let count_wrappers = |stack: &Stack| stack.frames.iter().position(|frame| working.contains(&function(frame)));
         let mut counts = vec![None; self.stacks.len()];
         for id in program.ids() {
-            let (stack, wrappers) = &mut self.stack_of[id];
-            let is_gradient_sum = self.stacks[*stack].primitive.as_deref() == Some("add_any");
+            let position = self.stack_of[id];
+            let stack = &self.stacks[position];
+            let is_gradient_sum = stack.primitive.as_deref() == Some("add_any");
             if is_constraint(id) || is_gradient_sum {
-                *wrappers = *counts[*stack].get_or_insert_with(|| count_wrappers(&self.stacks[*stack]).unwrap_or(0));
+                self.wrappers[id] = *counts[position].get_or_insert_with(|| count_wrappers(stack).unwrap_or(0));
             }
         }
     }
 
     pub fn of(&self, id: NodeId) -> Source<'_> {
-        let (stack, wrappers) = self.stack_of[id];
-        Source { sources: self, stack: &self.stacks[stack], wrappers, phase: self.phases[id] }
+        let stack = &self.stacks[self.stack_of[id]];
+        Source { sources: self, stack, wrappers: self.wrappers[id], phase: self.phases[id] }
     }
 
     pub fn phase(&self, id: NodeId) -> Phase {

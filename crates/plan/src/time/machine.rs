@@ -44,11 +44,11 @@ pub fn divisors(number: i64) -> Vec<i64> {
 }
 
 /// The shape of `chips` with `rank` sides that is nearest to a cube, with its sides in rising order.
-fn roundest(chips: i64, rank: usize) -> Vec<i64> {
+fn nearest_to_cube(chips: i64, rank: usize) -> Vec<i64> {
     if rank == 1 {
         return vec![chips];
     }
-    let with_shortest = |side: i64| [vec![side], roundest(chips / side, rank - 1)].concat();
+    let with_shortest = |side: i64| [vec![side], nearest_to_cube(chips / side, rank - 1)].concat();
     let sides = divisors(chips).into_iter().filter(|side| side.saturating_pow(rank as u32) <= chips);
     let shapes = sides.map(with_shortest).filter(|shape| shape.is_sorted());
     shapes.min_by_key(|shape| shape.iter().sum::<i64>()).unwrap_or_else(|| with_shortest(1))
@@ -70,6 +70,7 @@ impl Hardware {
         let Self { chip, slices, topology } = self;
         chip.check()?;
         ensure!((1..=MAX_DEVICES).contains(&devices), "a machine has 1 to {MAX_DEVICES} devices, not {devices}");
+        // The most chips of a slice or a node, its number of sides, and its name.
         let (largest, rank, unit) = match &chip.fabric {
             Fabric::Torus { pod, .. } => (pod.iter().copied().map(i64::from).product(), pod.len(), "slice"),
             Fabric::Switch { node, .. } | Fabric::FullMesh { node, .. } => (i64::from(*node), 1, "node"),
@@ -106,7 +107,7 @@ impl Hardware {
         }
         ensure!(size <= largest, "a {unit} of {} has at most {largest} chips, not {size}", chip.name);
 
-        let mut topology = topology.clone().unwrap_or_else(|| roundest(size, rank));
+        let mut topology = topology.clone().unwrap_or_else(|| nearest_to_cube(size, rank));
         topology.resize(rank, 1);
         Ok(Machine { chip: chip.clone(), devices, slices: count, topology })
     }

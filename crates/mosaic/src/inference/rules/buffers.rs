@@ -151,8 +151,12 @@ impl<'a> Reader<'a> {
         let lengths =
             self.op.attr(ir, "slice_lengths").and_then(|it| it.as_int_array(ir, Type::I64)).unwrap_or_default();
         let mut multiples = Vec::new();
-        for (dim, (&index, &length)) in indices.iter().zip(lengths).enumerate().filter(|(_, (_, length))| **length > 0)
-        {
+        for (dim, (&index, &length)) in indices.iter().zip(lengths).enumerate() {
+            // The buffer does not have this dimension.
+            if length <= 0 {
+                continue;
+            }
+            // A scalar index is the start of a window, and a vector of indices names the rows of a gather.
             if Space::of(ir, index.ty(ir)).is_none() {
                 multiples.push(Multiple::window(ir, Mixed::Dynamic(index), length));
                 continue;
@@ -178,12 +182,15 @@ impl<'a> Reader<'a> {
         let dense = Strides::row_major(&array.shape).steps;
         let is_contiguous =
             (0..array.shape.len()).all(|dim| array.shape[dim] == 1 || array.strides.get(dim) == dense.get(dim));
-        let (true, &[.., pixels, channels]) = (is_contiguous, &array.shape[..]) else {
-            bail!("its destination must be contiguous")
+        let (pixels, channels) = match array.shape[..] {
+            [.., pixels, channels] if is_contiguous => (pixels, channels),
+            _ => bail!("its destination must be contiguous"),
         };
         let swizzle = SWIZZLES.into_iter().find(|&bytes| 8 * bytes == channels * array.bits);
         let mut layouts = Vec::new();
-        for tile in (pixels % 8 == 0).then(|| vec![8, channels]).into_iter().chain([Vec::new()]) {
+        // The best come first: tiled before untiled, and swizzled before plain.
+        let tiles = if pixels % 8 == 0 { vec![vec![8, channels], Vec::new()] } else { vec![Vec::new()] };
+        for tile in tiles {
             let swizzles = swizzle.into_iter().chain([NO_SWIZZLE]);
             layouts.extend(swizzles.map(|swizzle| Layout::Shared(Transforms { tile: tile.clone(), swizzle })));
         }

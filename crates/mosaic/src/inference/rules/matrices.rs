@@ -95,7 +95,8 @@ impl Reader<'_> {
             self.described(A, &SWIZZLES)?;
         }
 
-        let has_full_scales = self.problem.arch.0 == 10 && self.problem.arch.1 >= 7 && !is_m64_collective;
+        let (major, minor) = self.problem.arch;
+        let has_full_scales = major == 10 && minor >= 7 && !is_m64_collective;
         let mut a_scales = vec![TiledLayout::tmem_scales()];
         if has_full_scales {
             a_scales.insert(0, TiledLayout::tmem_native(4));
@@ -150,8 +151,11 @@ impl Reader<'_> {
         if kind == OpKind::AsyncStoreSmemToTmem {
             self.described(0, &[&SWIZZLES[..], &[NO_SWIZZLE]].concat())?;
         } else {
-            self.operand(0).map(|var| self.fix(var, Layout::PLAIN))?;
+            let shared = self.operand(0)?;
+            self.fix(shared, Layout::PLAIN);
         }
-        self.operand(1).map(|var| self.fix(var, Layout::Tensor(layout)))
+        let tensor = self.operand(1)?;
+        self.fix(tensor, Layout::Tensor(layout));
+        Ok(())
     }
 }

@@ -76,7 +76,11 @@ impl<'a> Reader<'a> {
         match kind {
             VectorLoad | MultimemLoadReduce => self.load(),
             VectorStore | AsyncStoreSmem => self.store(kind == AsyncStoreSmem),
-            BroadcastedIota => self.result(0).map(|var| self.require(Relation::NotSplat(var))),
+            BroadcastedIota => {
+                let result = self.result(0)?;
+                self.require(Relation::NotSplat(result));
+                Ok(())
+            }
             BroadcastInDim => self.broadcast_in_dim(),
             VectorConcat => self.concatenation(),
             LayoutCast => self.layout_cast(),
@@ -87,7 +91,11 @@ impl<'a> Reader<'a> {
             SliceSMEM | SliceTmem => self.slice(),
             GetClusterRef => self.pass_on(0, 0).map(drop),
             WithTransforms | TmemLayoutCast => self.buffer_cast(),
-            TryClusterCancel | QueryClusterCancel => self.operand(0).map(|var| self.fix(var, Layout::PLAIN)),
+            TryClusterCancel | QueryClusterCancel => {
+                let buffer = self.operand(0)?;
+                self.fix(buffer, Layout::PLAIN);
+                Ok(())
+            }
             AsyncLoad | AsyncStore | AsyncPrefetch => self.copy(kind),
             AsyncLoadIm2col => self.im2col(),
             WarpMap => self.warp_map(),

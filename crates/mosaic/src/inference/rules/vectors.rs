@@ -65,7 +65,9 @@ impl Reader<'_> {
         match kind {
             Vector::Broadcast => {
                 ensure!(self.operand_space(0).is_none(), "JAX broadcasts only a scalar with this op");
-                self.result(0).map(|var| self.fix_as_splat(var))
+                let result = self.result(0)?;
+                self.fix_as_splat(result);
+                Ok(())
             }
             Vector::Reduction => self.operand(0).map(drop),
             Vector::MultiReduction if gives_vector => self.multi_reduction(),
@@ -76,7 +78,11 @@ impl Reader<'_> {
             }
             Vector::Extract if gives_vector => self.extract(),
             // Each thread needs the scalar, and only a splat is in all of them.
-            Vector::Extract => self.operand(0).map(|var| self.fix_as_splat(var)),
+            Vector::Extract => {
+                let operand = self.operand(0)?;
+                self.fix_as_splat(operand);
+                Ok(())
+            }
             Vector::ExtractStridedSlice => {
                 let [whole, part] = [self.operand(0)?, self.result(0)?];
                 self.slice_of(whole, part)
