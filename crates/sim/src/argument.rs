@@ -113,3 +113,15 @@ impl Parameter {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_declared_integer_must_have_the_width_of_its_parameter() {
+        assert!(Parameter::Number(8).declared("i1") == Some(Parameter::Int(1)));
+        assert!(Parameter::Number(32).declared("i64").is_none());
+        assert!(Parameter::Number(32).declared("i4294967295").is_none());
+    }
+}

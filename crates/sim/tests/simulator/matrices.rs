@@ -147,5 +147,7 @@ fn a_matrix_instruction_is_used_as_the_hardware_demands() {
     assert_fails("gfx1100", 32, mfma, "gfx1100 does not have");
     let wmma = "%a = insertelement <4 x i32> zeroinitializer, i32 %x, i32 0; %y = add i32 0, 0
         %d = call <8 x i32> @llvm.amdgcn.wmma.i32.16x16x16.iu8(i1 true, <4 x i32> %a, i1 true, <4 x i32> %a, <8 x i32> zeroinitializer, i1 false)";
-    assert_fails("gfx1100", 32, wmma, "the same A and B in both halves");
+    for arch in ["gfx1100", "gfx1151"] {
+        assert_fails(arch, 32, wmma, &format!("on {arch} needs the same A and B in both halves"));
+    }
 }
