@@ -4,6 +4,7 @@ mod analysis;
 mod backend;
 mod barriers;
 mod compile;
+mod kind;
 mod layouts;
 mod lds;
 mod lower;
@@ -12,12 +13,15 @@ mod occupancy;
 mod options;
 mod parameters;
 pub mod passes;
+mod pipeline;
 mod pointers;
 mod prepare;
 mod releases;
 mod schedule;
 mod target;
 mod tensors;
+#[cfg(test)]
+mod testing;
 pub mod waits;
 
 pub use backend::translate_to_asm;
@@ -36,10 +40,10 @@ pub fn load_dialects(cx: &Context) -> Result<()> {
     use smalti_triton::{amdg, tt, ttg};
     let upstream =
         [&arith::DIALECT, &cf::DIALECT, &math::DIALECT, &scf::DIALECT, &ub::DIALECT, &gpu::DIALECT, &llvm::DIALECT];
-    upstream
-        .into_iter()
-        .chain([&rocdl::DIALECT, &tt::DIALECT, &ttg::DIALECT, &amdg::DIALECT])
-        .try_for_each(|dialect| cx.register(dialect))
+    for dialect in upstream.into_iter().chain([&rocdl::DIALECT, &tt::DIALECT, &ttg::DIALECT, &amdg::DIALECT]) {
+        cx.register(dialect)?;
+    }
+    Ok(())
 }
 
 /// The LLVM IR of `module`, as [`passes::TO_LLVMIR`] and the passes after it leave it.

@@ -15,7 +15,7 @@ pub struct Options {
     pub arch: Arch,
     /// The warps of a program. TritonGPU IR brings its own.
     pub num_warps: u32,
-    /// One more than the number of trips by which a loop loads the operands of its dots ahead.
+    /// One more than the number of iterations by which a loop loads the operands of its dots ahead.
     pub num_stages: u32,
     /// How many warps each SIMD should hold, which limits their registers; 0 for any number.
     pub waves_per_eu: u32,
@@ -25,9 +25,9 @@ pub struct Options {
     pub kpack: u32,
     /// A hint for LLVM's scheduler.
     pub schedule_hint: SchedHint,
-    /// With three stages or more: for how many trips a loaded tile stays in registers.
+    /// With three stages or more: for how many iterations a loaded tile stays in registers.
     pub global_prefetch: u32,
-    /// Whether operands leave shared memory one trip early.
+    /// Whether operands leave shared memory one iteration early.
     pub local_prefetch: bool,
     /// Whether to use buffer instructions.
     pub buffer_ops: bool,

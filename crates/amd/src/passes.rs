@@ -3,11 +3,11 @@
 use smalti_ir::{Error, Ir, Op, Result, ensure, error};
 use smalti_passes::{OptionValue, Pass, PassDef, PassRun, pass_options};
 
-use crate::layouts::{self, MatmulOptions, settle};
+use crate::layouts::{self, MatmulOptions, propagate_layouts};
 use crate::lower::{self, LowerOptions};
-use crate::schedule::{self, PipelineOptions};
+use crate::pipeline::{PipelineOptions, pipeline_loops};
 use crate::target::Workgroup;
-use crate::{Arch, SchedHint, lds, pointers, prepare};
+use crate::{Arch, SchedHint, lds, pointers, prepare, schedule};
 
 impl OptionValue for Arch {
     fn parse(text: &str) -> Result<Self> {
@@ -78,7 +78,7 @@ impl Pass for ToTtgir {
         let arch = self.target.strip_prefix("hip:").and_then(|name| name.parse().ok());
         prepare::decompose_scaled_dots(pass, root, arch.unwrap_or(Arch::Gfx942))?;
         layouts::assign_defaults(pass, root, &self.target, group)?;
-        settle(pass, root)
+        propagate_layouts(pass, root)
     }
 }
 
@@ -86,14 +86,14 @@ impl Pass for ToTtgir {
 pub static COALESCE: PassDef =
     PassDef::new("tritongpu-coalesce", "Make accesses to global memory wide and adjacent", |pass, root| {
         layouts::coalesce(pass, root)?;
-        settle(pass, root)
+        propagate_layouts(pass, root)
     });
 
 /// Keeps the layouts of accesses and dots, and chooses all others anew.
 pub static REMOVE_LAYOUT_CONVERSIONS: PassDef = PassDef::new(
     "tritongpu-remove-layout-conversions",
     "Keep as few conversions of layouts as possible",
-    |pass, root| settle(pass, root),
+    |pass, root| propagate_layouts(pass, root),
 );
 
 /// Gives each dot an MFMA or WMMA layout.
@@ -116,11 +116,11 @@ impl Pass for AccelerateMatmul {
         let arch = arch_or_target(pass, root, self.arch, "arch-generation-name")?;
         let options = MatmulOptions { arch, instruction_size: self.instruction_size, kpack: self.kpack };
         layouts::accelerate_matmul(pass, root, options)?;
-        settle(pass, root)
+        propagate_layouts(pass, root)
     }
 }
 
-/// Stores a dot's result without a trip through shared memory.
+/// Stores a dot's result without a round trip through shared memory.
 pub static OPTIMIZE_EPILOGUE: PassDef =
     PassDef::new("tritonamdgpu-optimize-epilogue", "Store results of dots from their own layout", |pass, root| {
         layouts::store_from_matrix_layouts(pass, root)
@@ -140,7 +140,7 @@ pub static IN_THREAD_TRANSPOSE: PassDef = PassDef::new(
     |pass, root| layouts::transpose_in_threads(pass, root),
 );
 
-/// Loads the operands of later trips while a loop multiplies.
+/// Loads the operands of later iterations while a loop multiplies.
 pub static STREAM_PIPELINE: PassDef =
     PassDef::of::<StreamPipeline>("tritonamdgpu-stream-pipeline", "Run the loads of a loop ahead of their iteration");
 
@@ -169,7 +169,7 @@ impl Pass for StreamPipeline {
             local_prefetch: self.local_prefetch > 0,
             async_copy: self.async_copy,
         };
-        for warning in schedule::stream_pipeline(pass, root, options)? {
+        for warning in pipeline_loops(pass, root, options)? {
             pass.warn(warning);
         }
         Ok(())

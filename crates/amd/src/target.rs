@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use smalti_ir::{Error, Ir, Op, Result, ensure, error};
+use smalti_ir::{Error, Ir, Op, Result, bail, ensure, error};
 use smalti_llvm::TargetId;
 use smalti_triton::layout::Banks;
 use smalti_triton::ttg;
@@ -127,12 +127,10 @@ impl Arch {
     /// The architecture that a module of TritonGPU IR names.
     pub(crate) fn of_module(ir: &Ir, module: Op) -> Result<Option<Self>> {
         let Some(target) = module.attr(ir, ttg::TARGET).and_then(|target| target.as_str(ir)) else { return Ok(None) };
-        let name = target.strip_prefix("hip:");
-        name.ok_or_else(|| {
-            error!("this IR is for the target '{target}', not for an AMD GPU: compile its Triton IR (.ttir)")
-        })?
-        .parse()
-        .map(Some)
+        let Some(name) = target.strip_prefix("hip:") else {
+            bail!("this IR is for the target '{target}', not for an AMD GPU: compile its Triton IR (.ttir)");
+        };
+        name.parse().map(Some)
     }
 }
 
@@ -181,6 +179,11 @@ impl Workgroup {
         let warps =
             warps.ok_or_else(|| error!("this needs TritonGPU IR, but the module has no '{}'", ttg::NUM_WARPS))?;
         Self::new(warps, number(ttg::THREADS_PER_WARP).unwrap_or(32))
+    }
+
+    pub fn check_suits(self, arch: Arch) -> Result<()> {
+        ensure!(self.lanes == arch.warp_size().into(), "a warp of {arch} does not have {} threads", self.lanes);
+        Ok(())
     }
 
     pub fn threads(self) -> i64 {

@@ -1,7 +1,7 @@
 //! Small questions about Triton's values, and small pieces of its IR.
 
 use smalti_ir::def::Group;
-use smalti_ir::{Attr, Builder, Context, Ir, Op, OpView, Place, Result, Type, Value};
+use smalti_ir::{Attr, Builder, Context, Function, Ir, Op, OpView, Place, Result, Type, Value};
 use smalti_passes::rewrite::constant_value;
 use smalti_std::arith;
 use smalti_triton::layout::Distributed;
@@ -47,6 +47,31 @@ pub fn is_dot(ir: &Ir, op: Op) -> bool {
     op.is::<tt::DotOp>(ir) || op.is::<tt::DotScaledOp>(ir)
 }
 
+/// Whether `op` is a reshape that may give its elements in any order.
+pub fn may_reorder(ir: &Ir, op: Op) -> bool {
+    op.cast::<tt::ReshapeOp>(ir).is_some_and(|reshape| reshape.allow_reorder(ir))
+}
+
+/// Whether `value` has the layout of an operand of a dot.
+pub fn is_dot_operand(ir: &Ir, value: Value) -> bool {
+    layout(ir, value).is_some_and(|layout| ttg::DotOperandAttr::cast(ir, layout).is_some())
+}
+
+/// The bytes of all elements of `value`.
+pub fn total_bytes(ir: &Ir, value: Value) -> i64 {
+    count(ir, value).saturating_mul(bytes(ir, element(ir, value)).into())
+}
+
+/// The ops after `op` in its block, the nearest first.
+pub fn later_ops(ir: &Ir, op: Op) -> impl Iterator<Item = Op> {
+    std::iter::successors(op.next(ir), |op| op.next(ir))
+}
+
+/// The ops before `op` in its block, the nearest first.
+pub fn earlier_ops(ir: &Ir, op: Op) -> impl Iterator<Item = Op> {
+    std::iter::successors(op.previous(ir), |op| op.previous(ir))
+}
+
 /// The first result.
 pub fn result(ir: &Ir, op: impl Into<Op>) -> Value {
     op.into().results(ir)[0]
@@ -87,6 +112,11 @@ pub fn all<V: OpView>(ir: &Ir, root: Op) -> Vec<V> {
     root.walk(ir).filter_map(|op| op.cast(ir)).collect()
 }
 
+pub fn functions(ir: &Ir, module: Op) -> Vec<Function> {
+    all::<tt::FuncOp>(ir, module).into_iter().filter_map(|op| Function::of(ir, op)).collect()
+}
+
+/// Whether `value` is defined in a region of `op`, at any depth.
 pub fn is_inside(ir: &Ir, value: Value, op: Op) -> bool {
     value.parent_block(ir).and_then(|block| block.parent_op(ir)).is_some_and(|owner| op.is_ancestor_of(ir, owner))
 }
@@ -115,7 +145,8 @@ pub fn splat_like(b: &mut Builder<'_>, scalar: Value, like: Type) -> Result<Valu
 
 /// `value` as integers of the type `wanted`, with their sign kept.
 pub fn resize(b: &mut Builder<'_>, value: Value, wanted: Type) -> Result<Value> {
-    let (ty, from) = (value.ty(b).with_element(b, wanted), element(b, value));
+    let ty = value.ty(b).with_element(b, wanted);
+    let from = element(b, value);
     match from.bit_width(b).cmp(&wanted.bit_width(b)) {
         std::cmp::Ordering::Less => arith::extsi(b, ty, value),
         std::cmp::Ordering::Equal => Ok(value),
@@ -150,7 +181,18 @@ pub fn work_in(ir: &mut Ir, op: Op, wanted: Attr) -> Result<()> {
         }
     }
     let results: Vec<Value> = op.results(ir).iter().copied().filter(|&value| is_tensor(ir, value)).collect();
-    results.into_iter().try_for_each(|value| change_layout(ir, op, value, wanted))
+    for value in results {
+        change_layout(ir, op, value, wanted)?;
+    }
+    Ok(())
+}
+
+/// A copy of `op` at `place` that takes `operands`.
+pub fn copy_with(ir: &mut Ir, op: Op, operands: &[Value], place: Place) -> Result<Op> {
+    let copy = ir.clone_op(op);
+    ir.insert(copy, place)?;
+    ir.set_operands(copy, operands);
+    Ok(copy)
 }
 
 /// Gives the result of `op` another type, and a constant's value too.

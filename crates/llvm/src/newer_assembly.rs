@@ -104,7 +104,8 @@ fn operand_number(operand: &str) -> Option<u32> {
 /// The words of a pair whose instructions read the same register. gfx1201 allows that, and LLVM 22 does not.
 fn encode_pair(statement: &str) -> Option<String> {
     let (x, y) = statement.split(';').next()?.split_once("::")?;
-    let (x, y) = (Half::parse(x)?, Half::parse(y)?);
+    let x = Half::parse(x)?;
+    let y = Half::parse(y)?;
     let shares_register = x.sources[0] == y.sources[0] || x.sources[1] == y.sources[1];
     if !shares_register || x.opcode >= 16 || x.result % 2 == y.result % 2 {
         return None;

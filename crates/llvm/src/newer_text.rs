@@ -41,7 +41,9 @@ fn attributes(line: &str) -> String {
 /// A literal has the type that was last named on its line.
 fn literals(line: &str) -> String {
     let is_in_word = |c: char| c.is_ascii_alphanumeric() || "%@!#$._+-".contains(c);
-    let (mut result, mut rest, mut format) = (String::new(), line, DOUBLE);
+    let mut result = String::new();
+    let mut rest = line;
+    let mut format = DOUBLE;
     while let Some(first) = rest.chars().next() {
         let mut length = match first {
             '"' => rest[1..].find('"').map_or(rest.len(), |end| end + 2),
@@ -84,7 +86,8 @@ impl Format {
         }
         let Self(exponent, fraction, _) = self;
         let sign = u64::from(word.starts_with('-')) << (exponent + fraction);
-        let (infinity, quiet) = (sign | ((1 << exponent) - 1) << fraction, 1 << (fraction - 1));
+        let infinity = sign | ((1 << exponent) - 1) << fraction;
+        let quiet = 1 << (fraction - 1);
         let payload =
             |name: &str, rest: &str| u64::from_str_radix(rest.strip_prefix(name)?.strip_suffix(')')?, 16).ok();
         match word.strip_prefix(['+', '-']) {

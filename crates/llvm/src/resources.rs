@@ -50,7 +50,9 @@ impl Resources {
         let target = metadata["amdhsa.target"].as_str().unwrap_or_default();
         let target = Target::new(target.split([':', '-']).find(|part| part.starts_with("gfx")).unwrap_or(target))?;
         let number = |key: &str| kernel[key].as_u64().and_then(|value| u32::try_from(value).ok()).unwrap_or(0);
-        let (vgprs, sgprs, wave_size) = (number(".vgpr_count"), number(".sgpr_count"), number(".wavefront_size"));
+        let vgprs = number(".vgpr_count");
+        let sgprs = number(".sgpr_count");
+        let wave_size = number(".wavefront_size");
         Ok(Self {
             name,
             vgprs,

@@ -42,7 +42,9 @@ fn a_kernel_compiles_and_its_assembly_assembles_to_the_same_code() {
     for arch in ARCHITECTURES {
         let text = kernel(r#"%y = call float asm "v_mov_b32 $0, $1", "=v,v,~{v100}"(float %x)"#, "");
         let made = compile(&text, "k.ll", &Target::new(arch).unwrap(), &everything()).unwrap();
-        let (assembly, hsaco, resources) = (made.assembly.unwrap(), made.hsaco.unwrap(), made.resources.unwrap());
+        let assembly = made.assembly.unwrap();
+        let hsaco = made.hsaco.unwrap();
+        let resources = made.resources.unwrap();
         assert_eq!((resources.name.as_str(), resources.vgprs, resources.vgpr_spills), ("scale", 101, 0));
         assert!(assembly.contains(&format!("; Occupancy: {}\n", resources.occupancy)), "{arch}: {resources:?}");
         assert_eq!(Resources::of(&hsaco).unwrap(), resources);
@@ -86,7 +88,8 @@ fn what_would_end_llvm_is_an_error() {
 fn a_missing_or_broken_library_is_named() {
     let calling =
         |name: &str| kernel(&format!("%y = call float @{name}(float %x)"), &format!("declare float @{name}(float)"));
-    let (folder, mut options) = (tempfile::tempdir().unwrap(), everything());
+    let folder = tempfile::tempdir().unwrap();
+    let mut options = everything();
     options.device_libs = Some(folder.path().to_owned());
     assert!(failure(&calling("__ocml_sin_f32"), "gfx942", &options).contains("has no ocml.bc"));
     std::fs::write(folder.path().join("ocml.bc"), "not bitcode").unwrap();
@@ -203,7 +206,8 @@ fn linking_loads_the_same_bytes_as_lld() {
         let rest = format!("{callee}\n@table = internal addrspace(4) {kind} [{size} x i8] c\"{}\"", "x".repeat(size));
         let module = Module::parse(&kernel(body, &rest), "k.ll").unwrap();
         let object = module.emit_object(&Target::new(arch).unwrap()).unwrap();
-        let (ours, theirs) = (link_hsaco(&object).unwrap(), link_with_lld(&object).unwrap());
+        let ours = link_hsaco(&object).unwrap();
+        let theirs = link_with_lld(&object).unwrap();
         assert!(loaded(&ours) == loaded(&theirs), "{arch}");
         assert_eq!(is_by_lld(&ours), kind == "global", "{arch}");
         assert!(link_hsaco(&object[..object.len() / 2]).is_err());

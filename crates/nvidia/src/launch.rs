@@ -49,7 +49,9 @@ impl Launch {
         let mut captures = Captures { ir, seen: HashSet::new(), repeated: Vec::new(), passed: Vec::new() };
         let (rebuilt, others): (Vec<Value>, Vec<Value>) =
             used_from_outside(ir, *launch).partition(|&value| repeatable_producer(ir, value).is_some());
-        rebuilt.into_iter().chain(others).for_each(|value| captures.add(value));
+        for value in rebuilt.into_iter().chain(others) {
+            captures.add(value);
+        }
         Ok(Self {
             op: *launch,
             body,

@@ -57,7 +57,8 @@ pub fn check_shape(ir: &Ir, value: Value, wanted: &[i64], noun: &str) -> Result<
 }
 
 pub fn check_same_elements(ir: &Ir, a: Value, b: Value) -> Result<()> {
-    let (a, b) = (element_of(ir, a), element_of(ir, b));
+    let a = element_of(ir, a);
+    let b = element_of(ir, b);
     ensure!(a == b, "the element types {} and {} must be the same", a.brief(ir), b.brief(ir));
     Ok(())
 }
@@ -78,7 +79,8 @@ pub fn check_transposed(ir: &Ir, source: Value, order: &[i64], result: Value) ->
 
 /// Checks that `indices` picks elements of `source` along `axis`, and that `picked` has one for each.
 pub fn check_picked(ir: &Ir, source: Value, indices: Value, axis: i64, picked: Value) -> Result<()> {
-    let (axis, mut wanted) = (axis_of(ir, source, axis)?, shape(ir, source).to_vec());
+    let axis = axis_of(ir, source, axis)?;
+    let mut wanted = shape(ir, source).to_vec();
     wanted[axis] = shape(ir, indices).get(axis).copied().unwrap_or(1);
     check_shape(ir, indices, &wanted, "the tensor of indices")?;
     check_same_elements(ir, source, picked)?;
@@ -87,14 +89,16 @@ pub fn check_picked(ir: &Ir, source: Value, indices: Value, axis: i64, picked: V
 
 /// Checks that `wide` has two elements along `axis` for each byte of `packed`.
 pub fn check_nibbles(ir: &Ir, packed: Value, axis: i64, wide: Value) -> Result<()> {
-    let (axis, mut wanted) = (axis_of(ir, packed, axis)?, shape(ir, packed).to_vec());
+    let axis = axis_of(ir, packed, axis)?;
+    let mut wanted = shape(ir, packed).to_vec();
     wanted[axis] = wanted[axis].saturating_mul(2);
     check_shape(ir, wide, &wanted, "the unpacked tensor")
 }
 
 /// Checks that a part of the shape of `part`, which starts at `offsets`, lies inside `whole`.
 pub fn check_inside(ir: &Ir, whole: Value, offsets: &[i64], part: Value) -> Result<()> {
-    let (outer, inner) = (shape(ir, whole), shape(ir, part));
+    let outer = shape(ir, whole);
+    let inner = shape(ir, part);
     ensure!(
         offsets.len() == outer.len() && inner.len() == outer.len(),
         "the offsets and the result need rank {}",

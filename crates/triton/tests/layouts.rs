@@ -16,11 +16,13 @@ fn random_layout(cx: &Context, random: &mut fastrand::Rng) -> Distributed {
 
 #[test]
 fn a_chosen_layout_is_wide_and_free_of_conflicts() {
-    let (cx, mut random) = (Context::new(), fastrand::Rng::with_seed(7));
+    let cx = Context::new();
+    let mut random = fastrand::Rng::with_seed(7);
     cx.register(&ttg::DIALECT).unwrap();
     for _ in 0..300 {
-        let (writer, reader, bytes) =
-            (random_layout(&cx, &mut random), random_layout(&cx, &mut random), 1 << random.u32(0..4));
+        let writer = random_layout(&cx, &mut random);
+        let reader = random_layout(&cx, &mut random);
+        let bytes = 1 << random.u32(0..4);
         let banks = random.choice([Banks::Plain, Banks::Amd]).unwrap();
         let shared = Shared::between(banks, &writer, &reader, bytes).unwrap();
         assert_eq!(Shared::new(&cx, shared.to_attr(&cx), &[128, 64]).unwrap(), shared);

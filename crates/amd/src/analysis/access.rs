@@ -1,19 +1,18 @@
 //! One view of all ops that touch global memory through pointers.
 
-use hashbrown::HashSet;
 use smalti_ir::{Ir, Op, Type, Value};
 use smalti_triton::layout::Distributed;
 use smalti_triton::tt;
 
-use super::axes::Axes;
-use super::links;
+use super::alignment::Alignment;
+use crate::kind::Kind;
 use crate::tensors::{bytes, int_attr, operand};
 
 /// The most that a thread moves with one instruction.
 pub const WIDEST_BYTES: u32 = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kind {
+pub enum AccessKind {
     Load,
     Store,
     Atomic,
@@ -21,10 +20,16 @@ pub enum Kind {
     Copy,
 }
 
+/// The neighbours that a thread moves with one instruction.
+pub struct Vector {
+    pub axis: usize,
+    pub width: u32,
+}
+
 #[derive(Clone, Copy)]
 pub struct Access {
     pub op: Op,
-    pub kind: Kind,
+    pub kind: AccessKind,
     /// The pointers, or the one pointer that `offsets` count from.
     pub pointer: Value,
     pub offsets: Option<Value>,
@@ -35,12 +40,12 @@ pub struct Access {
 
 impl Access {
     pub fn of(ir: &Ir, op: Op) -> Option<Self> {
-        let kind = match op.name(ir) {
-            "tt.load" | "amdg.buffer_load" => Kind::Load,
-            "tt.store" | "amdg.buffer_store" => Kind::Store,
-            "tt.atomic_rmw" | "tt.atomic_cas" | "tt.atomic_load" | "tt.atomic_store" => Kind::Atomic,
-            "amdg.buffer_atomic_rmw" | "amdg.buffer_atomic_cas" => Kind::Atomic,
-            "ttg.async_copy_global_to_local" | "amdg.buffer_load_to_local" => Kind::Copy,
+        let kind = match Kind::of(ir, op) {
+            Kind::Load | Kind::BufferLoad => AccessKind::Load,
+            Kind::Store | Kind::BufferStore => AccessKind::Store,
+            Kind::AtomicRmw | Kind::AtomicCas | Kind::AtomicLoad | Kind::AtomicStore => AccessKind::Atomic,
+            Kind::BufferAtomicRmw | Kind::BufferAtomicCas => AccessKind::Atomic,
+            Kind::AsyncCopyGlobalToLocal | Kind::BufferLoadToLocal => AccessKind::Copy,
             _ => return None,
         };
         let named = |name| operand(ir, op, name);
@@ -71,69 +76,51 @@ impl Access {
         operand(ir, self.op, "dest").or_else(|| operand(ir, self.op, "result"))
     }
 
+    pub fn is_write(self) -> bool {
+        matches!(self.kind, AccessKind::Store | AccessKind::Atomic)
+    }
+
     pub fn is_volatile(self, ir: &Ir) -> bool {
         self.op.attr(ir, "isVolatile").and_then(|flag| flag.as_bool()) == Some(true)
     }
 
     /// How many neighbours along `axis` one aligned instruction can reach, whatever the mask says.
-    pub fn aligned_run(self, ir: &Ir, axes: &Axes, axis: usize) -> u32 {
+    pub fn aligned_width(self, ir: &Ir, alignment: &Alignment, axis: usize) -> u32 {
         let size = bytes(ir, self.element(ir));
-        let facts = axes.of(ir, self.addresses()).along(axis);
+        let facts = alignment.of(ir, self.addresses()).along(axis);
+        // The divisibility of pointers is in bytes, and that of offsets in elements.
         let aligned = match self.offsets {
-            Some(_) => facts.divisor.min(axes.of(ir, self.pointer).along(0).divisor / size),
-            None => facts.divisor / size,
+            Some(_) => facts.divisibility.min(alignment.of(ir, self.pointer).along(0).divisibility / size),
+            None => facts.divisibility / size,
         };
-        facts.run.min(aligned).clamp(1, (WIDEST_BYTES / size).max(1))
+        facts.contiguity.min(aligned).clamp(1, (WIDEST_BYTES / size).max(1))
     }
 
     /// How many neighbours along `axis` one instruction can move.
-    pub fn width(self, ir: &Ir, axes: &Axes, axis: usize) -> u32 {
-        let alike = self.mask.map_or(u32::MAX, |mask| axes.of(ir, mask).along(axis).repeat);
-        self.aligned_run(ir, axes, axis).min(alike)
+    pub fn width(self, ir: &Ir, alignment: &Alignment, axis: usize) -> u32 {
+        let same_mask = self.mask.map_or(u32::MAX, |mask| alignment.of(ir, mask).along(axis).constancy);
+        self.aligned_width(ir, alignment, axis).min(same_mask)
     }
 
-    /// The axis along which a thread of `layout` moves the most elements at once, and their number.
-    pub fn vector(self, ir: &Ir, axes: &Axes, layout: &Distributed) -> (usize, u32) {
-        let widths = (0..layout.extents.sizes().len())
-            .map(|axis| (axis, self.width(ir, axes, axis).min(layout.run_length(axis))));
-        widths.max_by_key(|&(_, width)| width).unwrap_or((0, 1))
+    /// The widest vector that a thread of `layout` can move.
+    pub fn vector(self, ir: &Ir, alignment: &Alignment, layout: &Distributed) -> Vector {
+        let along = |axis: usize| Vector { axis, width: self.width(ir, alignment, axis).min(layout.run_length(axis)) };
+        let vectors = (0..layout.extents.sizes().len()).map(along);
+        vectors.max_by_key(|vector| vector.width).unwrap_or(Vector { axis: 0, width: 1 })
     }
 }
 
-/// The arguments of the kernel that `pointer` may point into; `None` if it may point elsewhere.
-pub fn roots(ir: &Ir, pointer: Value) -> Option<Vec<Value>> {
-    let (mut found, mut pending, mut seen) = (Vec::new(), vec![pointer], HashSet::new());
-    while let Some(value) = pending.pop() {
-        if !seen.insert(value) {
-            continue;
-        }
-        match (links::behind(ir, value), value.defining_op(ir)) {
-            (Some(link), _) => pending.extend(link.sources(ir)),
-            (None, None) => found.push(value),
-            (None, Some(op)) if op.name(ir) == "tt.int_to_ptr" || Access::of(ir, op).is_some() => return None,
-            (None, Some(op)) => {
-                pending.extend(op.operands(ir).iter().filter(|operand| tt::pointee(ir, operand.ty(ir)).is_some()))
-            }
-        }
-    }
-    Some(found)
+/// Whether `op`, or an op in it, writes global memory.
+pub fn has_write(ir: &Ir, op: Op) -> bool {
+    op.walk(ir).any(|op| Access::of(ir, op).is_some_and(Access::is_write))
 }
 
-/// Whether `op`, or an op in it, may write what `pointer` points to, or orders this thread's accesses with another's.
-/// Different arguments of the kernel count as different memory, so callers must see to those that overlap.
-pub fn may_change(ir: &Ir, op: Op, pointer: Value) -> bool {
-    let read = roots(ir, pointer);
-    op.walk(ir).any(|inner| match Access::of(ir, inner) {
-        Some(Access { kind: Kind::Load | Kind::Copy, .. }) => false,
-        Some(access) => {
-            let is_ordered = int_attr(ir, inner, "sem").is_some_and(|sem| sem != tt::MemSemantic::Relaxed.value());
-            let overlaps = |(read, written): (&Vec<Value>, Vec<Value>)| written.iter().any(|root| read.contains(root));
-            is_ordered || read.as_ref().zip(roots(ir, access.pointer)).is_none_or(overlaps)
-        }
-        None => match inner.name(ir) {
-            "gpu.barrier" | "tt.atomic_poll" | "tt.call" => true,
-            "ttg.barrier" => int_attr(ir, inner, "addrSpace") != Some(1),
-            _ => inner.attr(ir, "pure").and_then(|flag| flag.as_bool()) == Some(false),
-        },
-    })
+/// The scope of an atomic op.
+pub fn scope_of(ir: &Ir, op: Op) -> tt::MemScope {
+    int_attr(ir, op, "scope").and_then(tt::MemScope::from_value).unwrap_or(tt::MemScope::Sys)
+}
+
+/// The memory order of an atomic op.
+pub fn order_of(ir: &Ir, op: Op) -> tt::MemSemantic {
+    int_attr(ir, op, "sem").and_then(tt::MemSemantic::from_value).unwrap_or(tt::MemSemantic::AcqRel)
 }

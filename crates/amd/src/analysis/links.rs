@@ -1,8 +1,24 @@
-//! How values pass through `scf.for`, `scf.if` and `scf.while`.
+//! How values pass through loops and conditionals, as their [`RegionFlow`] describes it.
+//!
+//! A [`Link`] is one value that such an op hands on, with all operands that feed it and all names under which it arrives:
+//!
+//! ```text
+//! %sum = scf.for … iter_args(%partial = %zero) {      inputs:  the uses of %zero and %next
+//!   scf.yield %next                                   outputs: %partial and %sum
+//! }
+//! ```
+//!
+//! Every input of a link may reach every output, so all of them have one type, and a pass changes them together.
+//! Inputs and outputs are in program order: the first input of a loop is its initial value, and the first output is the
+//! argument of its body.
 
-use smalti_ir::{Block, Ir, Op, Type, Use, Value};
+use std::ops::Range;
 
-/// One value that a loop or a conditional hands on: where it comes from, and the names under which it arrives.
+use smallvec::SmallVec;
+use smalti_ir::interfaces::RegionFlow;
+use smalti_ir::{Ir, Op, Region, Type, Use, Value};
+use smalti_passes::flow::{exits, transfers};
+
 #[derive(Clone, Debug)]
 pub struct Link {
     pub inputs: Vec<Use>,
@@ -10,105 +26,194 @@ pub struct Link {
 }
 
 impl Link {
+    /// The values of the inputs.
     pub fn sources<'a>(&'a self, ir: &'a Ir) -> impl Iterator<Item = Value> + 'a {
         self.inputs.iter().map(|input| input.op.operands(ir)[input.index])
     }
 }
 
-/// Links that begin and end at the same places.
-struct Bundle {
-    /// Each op, and how many of its operands come before those of the links.
-    inputs: Vec<(Op, usize)>,
-    /// The same for the arguments of a block.
-    block: Option<(Block, usize)>,
-    has_results: bool,
+/// An op that hands on some of its operands.
+struct Sender {
+    op: Op,
+    operands: Range<usize>,
 }
 
-fn bundles(ir: &Ir, op: Op) -> Vec<Bundle> {
-    let blocks: Vec<Block> = op.regions(ir).iter().filter_map(|region| region.entry(ir)).collect();
-    let ends: Vec<Op> = blocks.iter().filter_map(|block| block.last_op(ir)).collect();
-    match (op.name(ir), &blocks[..], &ends[..]) {
-        ("scf.for", &[body], &[end]) => {
-            vec![Bundle { inputs: vec![(op, 3), (end, 0)], block: Some((body, 1)), has_results: true }]
+/// The arguments of a region, or without one the results of the op, from the position `first` on.
+#[derive(PartialEq)]
+struct Receiver {
+    region: Option<Region>,
+    first: usize,
+}
+
+/// The links that have the same senders and receivers, and differ only in their position.
+struct Bundle {
+    owner: Op,
+    senders: SmallVec<[Sender; 2]>,
+    receivers: SmallVec<[Receiver; 2]>,
+}
+
+fn bundles(ir: &Ir, owner: Op) -> Vec<Bundle> {
+    let mut bundles: Vec<Bundle> = Vec::new();
+    for op in std::iter::once(owner).chain(exits(ir, owner)) {
+        let Some(transfers) = transfers(ir, owner, op, None) else { break };
+        let Some(first) = transfers.first() else { continue };
+        debug_assert!(transfers.iter().all(|it| it.operands == first.operands), "every way gets the same operands");
+        let sender = Sender { op, operands: first.operands.clone() };
+        let receivers = transfers.iter().map(|it| Receiver { region: it.target, first: it.first_input }).collect();
+        match bundles.iter_mut().find(|bundle| bundle.receivers == receivers) {
+            Some(bundle) => bundle.senders.push(sender),
+            None => bundles.push(Bundle { owner, senders: SmallVec::from_iter([sender]), receivers }),
         }
-        ("scf.if", _, [_, ..]) => {
-            vec![Bundle { inputs: ends.iter().map(|&end| (end, 0)).collect(), block: None, has_results: true }]
-        }
-        ("scf.while", &[test, body], &[condition, end]) => vec![
-            Bundle { inputs: vec![(op, 0), (end, 0)], block: Some((test, 0)), has_results: false },
-            Bundle { inputs: vec![(condition, 1)], block: Some((body, 0)), has_results: true },
-        ],
-        _ => Vec::new(),
     }
+    bundles
 }
 
 impl Bundle {
-    fn len(&self, ir: &Ir) -> usize {
-        self.inputs[0].0.operands(ir).len() - self.inputs[0].1
+    fn len(&self) -> usize {
+        self.senders[0].operands.len()
     }
 
-    fn link(&self, ir: &Ir, owner: Op, index: usize) -> Link {
-        let argument = self.block.map(|(block, skipped)| block.arguments(ir)[skipped + index]);
-        Link {
-            inputs: self.inputs.iter().map(|&(op, skipped)| Use { op, index: skipped + index }).collect(),
-            outputs: argument.into_iter().chain(self.has_results.then(|| owner.results(ir)[index])).collect(),
-        }
+    fn link(&self, ir: &Ir, index: usize) -> Link {
+        let input = |sender: &Sender| Use { op: sender.op, index: sender.operands.start + index };
+        let output = |receiver: &Receiver| {
+            let values = receiver.region.map_or(self.owner.results(ir), |region| region.arguments(ir));
+            values[receiver.first + index]
+        };
+        Link { inputs: self.senders.iter().map(input).collect(), outputs: self.receivers.iter().map(output).collect() }
     }
+
+    /// Adds a last link, whose inputs are all `placeholder`.
+    fn append(self, ir: &mut Ir, ty: Type, placeholder: Value) -> Link {
+        for Sender { op, operands } in &self.senders {
+            debug_assert_eq!(operands.end, op.operands(ir).len(), "the operands that are handed on come last");
+            ir.set_operands(*op, &[op.operands(ir), &[placeholder]].concat());
+        }
+        for receiver in &self.receivers {
+            if let Some(entry) = receiver.region.and_then(|region| region.entry(ir)) {
+                ir.add_argument(entry, ty, self.owner.loc(ir));
+            } else {
+                ir.add_results(self.owner, &[ty]);
+            }
+        }
+        self.link(ir, self.len())
+    }
+}
+
+/// The loop or conditional that `op` is, or of which it ends a block.
+pub fn owner(ir: &Ir, op: Op) -> Option<Op> {
+    let has_flow = |op: &Op| op.interface::<RegionFlow>(ir).is_some();
+    if has_flow(&op) {
+        return Some(op);
+    }
+    let is_exit = op.next(ir).is_none() && op.successors(ir).is_empty();
+    if is_exit { op.parent_op(ir).filter(has_flow) } else { None }
 }
 
 /// Whether `op` is a loop or a conditional, or ends a block of one.
 pub fn is_control(ir: &Ir, op: Op) -> bool {
-    matches!(op.name(ir), "scf.for" | "scf.if" | "scf.while" | "scf.yield" | "scf.condition")
+    owner(ir, op).is_some()
 }
 
 /// The links of `op`; none unless it is a loop or a conditional.
 pub fn of(ir: &Ir, op: Op) -> Vec<Link> {
-    let links = |bundle: Bundle| (0..bundle.len(ir)).map(move |index| bundle.link(ir, op, index));
-    bundles(ir, op).into_iter().flat_map(links).collect()
+    let mut links = Vec::new();
+    for bundle in bundles(ir, op) {
+        links.extend((0..bundle.len()).map(|index| bundle.link(ir, index)));
+    }
+    links
 }
 
-fn locate(ir: &Ir, value: Value) -> Option<(Op, Bundle, usize)> {
-    let (producer, home) = (value.defining_op(ir), value.parent_block(ir)?);
-    let owner = producer.or_else(|| home.parent_op(ir))?;
+/// The bundle by which `value` arrives, and the index of its link there.
+fn locate(ir: &Ir, value: Value) -> Option<(Bundle, usize)> {
+    let (owner, region) = match value.defining_op(ir) {
+        Some(op) => (op, None),
+        None => {
+            let entry = value.parent_block(ir).filter(|block| block.is_entry(ir))?;
+            (entry.parent_op(ir)?, entry.parent_region(ir))
+        }
+    };
     bundles(ir, owner).into_iter().find_map(|bundle| {
-        let skipped = match producer {
-            Some(_) => bundle.has_results.then_some(0)?,
-            None => bundle.block.filter(|&(block, _)| block == home)?.1,
-        };
-        Some((owner, bundle, value.position(ir).checked_sub(skipped)?))
+        let receiver = bundle.receivers.iter().find(|receiver| receiver.region == region)?;
+        let index = value.position(ir).checked_sub(receiver.first)?;
+        (index < bundle.len()).then_some((bundle, index))
     })
 }
 
 /// The link by which `value` arrives, if it does by one.
 pub fn behind(ir: &Ir, value: Value) -> Option<Link> {
-    locate(ir, value).map(|(owner, bundle, index)| bundle.link(ir, owner, index))
-}
-
-fn append(ir: &mut Ir, owner: Op, bundle: &Bundle, ty: Type, placeholder: Value) -> Link {
-    let index = bundle.len(ir);
-    for &(op, _) in &bundle.inputs {
-        ir.set_operands(op, &[op.operands(ir), &[placeholder]].concat());
-    }
-    if let Some((block, _)) = bundle.block {
-        ir.add_argument(block, ty, owner.loc(ir));
-    }
-    if bundle.has_results {
-        ir.add_results(owner, &[ty]);
-    }
-    bundle.link(ir, owner, index)
+    locate(ir, value).map(|(bundle, index)| bundle.link(ir, index))
 }
 
 /// Adds a link of the type `ty` beside the one by which `value` arrives. The caller must set its inputs.
 pub fn add_beside(ir: &mut Ir, value: Value, ty: Type) -> Option<Link> {
-    locate(ir, value).map(|(owner, bundle, _)| append(ir, owner, &bundle, ty, value))
+    locate(ir, value).map(|(bundle, _)| bundle.append(ir, ty, value))
 }
 
-/// Makes the `scf.for` carry one more value, which starts as `first`. The caller must set the second input.
-pub fn carry(ir: &mut Ir, for_op: Op, first: Value) -> Link {
-    let bundle = bundles(ir, for_op).swap_remove(0);
-    append(ir, for_op, &bundle, first.ty(ir), first)
+/// Makes `loop_op` carry one more value, which starts as `first`. The caller must set the other inputs.
+pub fn carry(ir: &mut Ir, loop_op: Op, first: Value) -> Link {
+    let entering = bundles(ir, loop_op).swap_remove(0);
+    entering.append(ir, first.ty(ir), first)
 }
 
 pub fn set_input(ir: &mut Ir, input: Use, value: Value) {
     ir.set_operand(input.op, input.index, value);
+}
+
+#[cfg(test)]
+mod tests {
+    use hashbrown::HashSet;
+    use smalti_passes::flow::region_links;
+
+    use super::*;
+    use crate::testing::parse;
+
+    const NESTED: &str = "
+        tt.func @f(%n: i32, %c: i1, %x: f32) {
+          %for:2 = scf.for %i = %n to %n step %n iter_args(%a = %n, %b = %x) -> (i32, f32) : i32 {
+            %if = scf.if %c -> i32 { scf.yield %a : i32 } else { scf.yield %i : i32 }
+            scf.if %c { }
+            %while = scf.while (%p = %if, %q = %c) : (i32, i1) -> f32 {
+              scf.condition(%q) %b : f32
+            } do {
+            ^body(%r: f32):
+              scf.yield %n, %c : i32, i1
+            }
+            scf.yield %if, %while : i32, f32
+          }
+          tt.return
+        }";
+
+    #[test]
+    fn links_pair_exactly_the_operands_and_values_that_the_interface_does() {
+        let (ir, module) = parse(NESTED);
+        let mut link_count = 0;
+        for op in module.walk(&ir) {
+            let mut pairs = HashSet::new();
+            for link in of(&ir, op) {
+                link_count += 1;
+                for &output in &link.outputs {
+                    assert_eq!(behind(&ir, output).unwrap().outputs, link.outputs);
+                    pairs.extend(link.inputs.iter().map(|input| (input.op, input.index, output)));
+                }
+            }
+            let expected = region_links(&ir, op).into_iter().map(|(input, output)| (input.op, input.index, output));
+            assert_eq!(pairs, expected.collect());
+        }
+        assert_eq!(link_count, 6);
+    }
+
+    #[test]
+    fn a_link_can_be_added_beside_any_other() {
+        let (mut ir, module) = parse(NESTED);
+        let condition = module.children(&ir).next().unwrap().regions(&ir)[0].arguments(&ir)[1];
+        let links: Vec<Link> = module.walk(&ir).flat_map(|op| of(&ir, op)).collect();
+        for link in links {
+            let added = add_beside(&mut ir, link.outputs[0], Type::I1).unwrap();
+            assert_eq!(added.outputs.len(), link.outputs.len());
+            for input in added.inputs {
+                set_input(&mut ir, input, condition);
+            }
+            ir.verify(module).unwrap();
+        }
+    }
 }

@@ -1,13 +1,32 @@
-//! The least and the greatest value that each integer can have.
+//! The least and the greatest value that each integer can have: interval analysis, in one pass over the program.
+//!
+//! ```text
+//! %i = tt.make_range {start = 0, end = 64}      0 to 63
+//! %j = arith.muli %i, 4                         0 to 252
+//! %k = arith.muli %j, %unknown                  any i32, since the product may wrap around
+//! ```
+//!
+//! Bounds are computed without overflow, in `i128`. A result whose bounds do not fit its type may have wrapped around, and
+//! gets the whole range of the type. So does all that a loop carries, which is why one pass is enough.
+//!
+//! `tl.assume` narrows a range only in its own block and in those nested in it, since elsewhere it may not have run.
+//! [The checker](super::checker) tests all ranges against concrete values.
 
 use hashbrown::HashMap;
+use smallvec::SmallVec;
 use smalti_ir::{Block, Ir, Op, Value};
 use smalti_std::arith::{AndiOp, CmpiOp, IntPredicate};
+use smalti_std::scf;
+use smalti_triton::tt;
 
 use super::links;
-use crate::tensors::{constant_int, element, int_attr};
+use crate::kind::Kind;
+use crate::tensors::{constant_int, element};
 
-/// Signed bounds on every element, both included. A condition is 0 or 1.
+/// An assumption is taken apart into at most so many conditions.
+const MOST_CONDITIONS: usize = 64;
+
+/// Signed bounds on every element, both included. An `i1` is 0 or 1.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Range {
     pub low: i128,
@@ -15,112 +34,107 @@ pub struct Range {
 }
 
 impl Range {
-    fn new(low: i128, high: i128) -> Self {
+    pub fn new(low: i128, high: i128) -> Self {
+        debug_assert!(low <= high, "a range is not empty");
         Self { low, high }
     }
 
-    fn around(values: impl IntoIterator<Item = i128>) -> Self {
-        values.into_iter().map(|value| Self::new(value, value)).reduce(Self::or).unwrap_or(Self::new(0, 0))
-    }
-
-    fn or(self, other: Self) -> Self {
-        Self::new(self.low.min(other.low), self.high.max(other.high))
-    }
-
-    fn corners(self, other: Self, combine: impl Fn(i128, i128) -> i128) -> Self {
-        Self::around([self.low, self.high].into_iter().flat_map(|a| [combine(a, other.low), combine(a, other.high)]))
+    pub fn exactly(number: i128) -> Self {
+        Self::new(number, number)
     }
 
     fn of_type(ir: &Ir, value: Value) -> Self {
-        match element(ir, value).as_integer(ir).map_or(64, |(bits, _)| bits.clamp(1, 64)) {
+        match bits(ir, value).clamp(1, 64) {
             1 => Self::new(0, 1),
             bits => Self::new(-(1 << (bits - 1)), (1 << (bits - 1)) - 1),
         }
+    }
+
+    fn hull(self, other: Self) -> Self {
+        Self::new(self.low.min(other.low), self.high.max(other.high))
+    }
+
+    pub fn contains(self, other: Self) -> bool {
+        self.hull(other) == self
+    }
+
+    /// The range of `function`, which must be monotonic in each argument so that its extremes lie at the corners.
+    pub fn combine(self, other: Self, function: impl Fn(i128, i128) -> i128) -> Self {
+        let edge = |a: i128| Self::exactly(function(a, other.low)).hull(Self::exactly(function(a, other.high)));
+        edge(self.low).hull(edge(self.high))
+    }
+
+    fn is_less_than(self, other: Self) -> Option<bool> {
+        if self.high < other.low {
+            Some(true)
+        } else if self.low >= other.high {
+            Some(false)
+        } else {
+            None
+        }
+    }
+
+    fn is_equal_to(self, other: Self) -> Option<bool> {
+        if self.high < other.low || other.high < self.low {
+            Some(false)
+        } else if self == other && self.low == self.high {
+            Some(true)
+        } else {
+            None
+        }
+    }
+}
+
+fn bits(ir: &Ir, value: Value) -> u32 {
+    element(ir, value).as_integer(ir).map_or(64, |(bits, _)| bits)
+}
+
+/// Whether the range of `value` bounds it as signed ops read it. To those, an `i1` that is set is -1.
+fn has_signed_range(ir: &Ir, value: Value) -> bool {
+    (2..=64).contains(&bits(ir, value))
+}
+
+/// That a value stands in the relation `predicate` to `bound`, wherever `block` runs.
+struct Assumed {
+    predicate: IntPredicate,
+    bound: Value,
+    block: Block,
+}
+
+/// The predicate for the operands the other way round.
+fn mirrored(predicate: IntPredicate) -> IntPredicate {
+    use IntPredicate::{Sge, Sgt, Sle, Slt, Uge, Ugt, Ule, Ult};
+    match predicate {
+        Slt => Sgt,
+        Sgt => Slt,
+        Sle => Sge,
+        Sge => Sle,
+        Ult => Ugt,
+        Ugt => Ult,
+        Ule => Uge,
+        Uge => Ule,
+        symmetric => symmetric,
     }
 }
 
 /// The ranges of the values of a function or module.
 pub struct Ranges {
     known: HashMap<Value, Range>,
-    /// What `llvm.intr.assume` promises about a value: that it stands in a relation to another, in a block.
-    assumed: HashMap<Value, Vec<(IntPredicate, Value, Block)>>,
-}
-
-fn mirrored(predicate: IntPredicate) -> IntPredicate {
-    use IntPredicate::{Sge, Sgt, Sle, Slt, Uge, Ugt, Ule, Ult};
-    let pairs = [(Slt, Sgt), (Sle, Sge), (Ult, Ugt), (Ule, Uge)];
-    let other =
-        |&(a, b): &(IntPredicate, IntPredicate)| (a == predicate).then_some(b).or((b == predicate).then_some(a));
-    pairs.iter().find_map(other).unwrap_or(predicate)
+    assumed: HashMap<Value, Vec<Assumed>>,
 }
 
 impl Ranges {
     pub fn new(ir: &Ir, root: Op) -> Self {
         let mut ranges = Self { known: HashMap::new(), assumed: HashMap::new() };
-        for assume in root.walk(ir).filter(|op| op.name(ir) == "llvm.intr.assume") {
-            assume.parent_block(ir).inspect(|&block| ranges.assume(ir, assume.operands(ir)[0], block));
+        for op in root.walk(ir).filter(|&op| Kind::of(ir, op) == Kind::Assume) {
+            if let Some(block) = op.parent_block(ir) {
+                ranges.assume(ir, op.operands(ir)[0], block);
+            }
         }
         for op in root.walk(ir) {
-            if let ("scf.for", &[first, end, ..]) = (op.name(ir), op.operands(ir)) {
-                let (first, end) = (ranges.at(ir, first, op), ranges.at(ir, end, op));
-                if op.attr(ir, "unsignedCmp").is_none() {
-                    ranges
-                        .known
-                        .insert(op.regions(ir)[0].arguments(ir)[0], Range::new(first.low, first.low.max(end.high - 1)));
-                }
-            } else if let Some(owner) =
-                op.parent_op(ir).filter(|owner| owner.name(ir) == "scf.if" && op.next(ir).is_none())
-            {
-                for link in links::of(ir, owner) {
-                    let range = link.sources(ir).map(|source| ranges.of(ir, source)).reduce(Range::or);
-                    ranges.known.extend(range.map(|range| (link.outputs[0], range)));
-                }
-            } else if let &[value] = op.results(ir) {
-                let whole = Range::of_type(ir, value);
-                let range = ranges.transfer(ir, op).filter(|range| whole.or(*range) == whole);
-                ranges.known.extend(range.map(|range| (value, range)));
-            }
+            ranges.visit(ir, op);
         }
         ranges
-    }
-
-    fn assume(&mut self, ir: &Ir, condition: Value, block: Block) {
-        let mut pending = vec![condition];
-        for _ in 0..64 {
-            let Some(condition) = pending.pop() else { break };
-            if let Some(both) = condition.producer::<AndiOp>(ir) {
-                pending.extend(both.operands(ir));
-            } else if let Some(compare) = condition.producer::<CmpiOp>(ir) {
-                let (predicate, lhs, rhs) = (compare.predicate(ir), compare.lhs(ir), compare.rhs(ir));
-                self.assumed.entry(lhs).or_default().push((predicate, rhs, block));
-                self.assumed.entry(rhs).or_default().push((mirrored(predicate), lhs, block));
-            }
-        }
-    }
-
-    fn unrefined(&self, ir: &Ir, value: Value) -> Range {
-        let constant = constant_int(ir, value).filter(|_| Range::of_type(ir, value).low < 0);
-        let constant = constant.map(|number| Range::around([number.into()]));
-        constant.or_else(|| self.known.get(&value).copied()).unwrap_or_else(|| Range::of_type(ir, value))
-    }
-
-    fn refined(&self, ir: &Ir, value: Value, holds_in: impl Fn(Block) -> bool) -> Range {
-        let Range { mut low, mut high } = self.unrefined(ir, value);
-        for &(predicate, bound, _) in self.assumed.get(&value).into_iter().flatten().filter(|fact| holds_in(fact.2)) {
-            let bound = self.unrefined(ir, bound);
-            match predicate {
-                IntPredicate::Eq => (low, high) = (low.max(bound.low), high.min(bound.high)),
-                IntPredicate::Sgt => low = low.max(bound.low + 1),
-                IntPredicate::Sge => low = low.max(bound.low),
-                IntPredicate::Slt => high = high.min(bound.high - 1),
-                IntPredicate::Sle => high = high.min(bound.high),
-                IntPredicate::Ult | IntPredicate::Ule if bound.low >= 0 => {
-                    (low, high) = (low.max(0), high.min(bound.high))
-                }
-                _ => {}
-            }
-        }
-        if low <= high { Range::new(low, high) } else { Range::of_type(ir, value) }
     }
 
     /// The range of `value` wherever it is used.
@@ -136,58 +150,143 @@ impl Ranges {
     /// What `compare` gives for every element, if that is certain.
     pub fn decide(&self, ir: &Ir, compare: CmpiOp) -> Option<bool> {
         use IntPredicate::{Eq, Ne, Sge, Sgt, Sle, Slt, Uge, Ugt, Ule, Ult};
-        let (lhs, rhs, predicate) = (compare.lhs(ir), compare.rhs(ir), compare.predicate(ir));
-        let (a, b) = (self.at(ir, lhs, *compare), self.at(ir, rhs, *compare));
-        let is_unsigned = matches!(predicate, Ult | Ule | Ugt | Uge);
-        if Range::of_type(ir, lhs).low == 0 || is_unsigned && a.or(b).low < 0 {
+        let predicate = compare.predicate(ir);
+        let a = self.at(ir, compare.lhs(ir), *compare);
+        let b = self.at(ir, compare.rhs(ir), *compare);
+        let reads_negative_as_large = matches!(predicate, Ult | Ule | Ugt | Uge) && a.hull(b).low < 0;
+        if !has_signed_range(ir, compare.lhs(ir)) || reads_negative_as_large {
             return None;
         }
-        let less = |a: Range, b: Range| (a.high < b.low).then_some(true).or((a.low >= b.high).then_some(false));
-        let equal =
-            || (a.high < b.low || b.high < a.low).then_some(false).or((a == b && a.low == a.high).then_some(true));
         match predicate {
-            Eq => equal(),
-            Ne => equal().map(|is_equal| !is_equal),
-            Slt | Ult => less(a, b),
-            Sgt | Ugt => less(b, a),
-            Sge | Uge => less(a, b).map(|is_less| !is_less),
-            Sle | Ule => less(b, a).map(|is_greater| !is_greater),
+            Eq => a.is_equal_to(b),
+            Ne => a.is_equal_to(b).map(|is_equal| !is_equal),
+            Slt | Ult => a.is_less_than(b),
+            Sgt | Ugt => b.is_less_than(a),
+            Sge | Uge => a.is_less_than(b).map(|is_less| !is_less),
+            Sle | Ule => b.is_less_than(a).map(|is_greater| !is_greater),
             _ => None,
         }
     }
 
-    fn transfer(&self, ir: &Ir, op: Op) -> Option<Range> {
-        let number = |name| int_attr(ir, op, name).map(i128::from);
-        let operands: smallvec::SmallVec<[Range; 3]> =
-            op.operands(ir).iter().map(|&value| self.at(ir, value, op)).collect();
-        let is_shift = |by: Range| by.low >= 0 && by.high < 63;
-        Some(match (op.name(ir), &operands[..]) {
-            ("tt.make_range", _) => Range::new(number("start")?, number("end")? - 1),
-            ("tt.get_program_id", _) => Range::new(0, i128::from(i32::MAX) - 1),
-            ("tt.get_num_programs", _) => Range::new(1, i32::MAX.into()),
-            ("tt.splat" | "tt.unsplat" | "tt.broadcast" | "tt.expand_dims" | "tt.reshape" | "tt.trans", &[a])
-            | ("ttg.convert_layout" | "arith.trunci", &[a]) => a,
-            ("arith.extsi", &[a]) if Range::of_type(ir, op.operands(ir)[0]).low < 0 => a,
-            ("arith.extui", &[a]) if a.low >= 0 => a,
-            ("arith.extui", _) => Range::new(0, 2 * Range::of_type(ir, op.operands(ir)[0]).high + 1),
-            ("arith.select", &[_, a, b]) => a.or(b),
-            ("arith.addi", &[a, b]) => a.corners(b, |a, b| a + b),
-            ("arith.subi", &[a, b]) => a.corners(b, |a, b| a - b),
-            ("arith.muli", &[a, b]) => a.corners(b, |a, b| a * b),
-            ("arith.minsi", &[a, b]) => a.corners(b, i128::min),
-            ("arith.maxsi", &[a, b]) => a.corners(b, i128::max),
-            ("arith.shli", &[a, b]) if is_shift(b) => a.corners(b, |a, b| a << b),
-            ("arith.shrsi", &[a, b]) if is_shift(b) => a.corners(b, |a, b| a >> b),
-            ("arith.shrui", &[a, b]) if is_shift(b) && a.low >= 0 => a.corners(b, |a, b| a >> b),
-            ("arith.divsi", &[a, b]) if b.low > 0 => a.corners(b, |a, b| a / b),
-            ("arith.divui", &[a, b]) if b.low > 0 && a.low >= 0 => a.corners(b, |a, b| a / b),
-            ("arith.remsi", &[a, b]) => {
-                let most = (b.high.max(-b.low) - 1).max(0);
-                Range::new(a.low.clamp(-most, 0), a.high.clamp(0, most))
+    /// Records the comparisons that `condition` is the conjunction of.
+    fn assume(&mut self, ir: &Ir, condition: Value, block: Block) {
+        let mut pending = vec![condition];
+        for _ in 0..MOST_CONDITIONS {
+            let Some(condition) = pending.pop() else { break };
+            if let Some(both) = condition.producer::<AndiOp>(ir) {
+                pending.extend(both.operands(ir));
+            } else if let Some(compare) = condition.producer::<CmpiOp>(ir)
+                && has_signed_range(ir, compare.lhs(ir))
+            {
+                let predicate = compare.predicate(ir);
+                let lhs = compare.lhs(ir);
+                let rhs = compare.rhs(ir);
+                self.assumed.entry(lhs).or_default().push(Assumed { predicate, bound: rhs, block });
+                self.assumed.entry(rhs).or_default().push(Assumed {
+                    predicate: mirrored(predicate),
+                    bound: lhs,
+                    block,
+                });
             }
-            ("arith.remui", &[_, b]) if b.low > 0 => Range::new(0, b.high - 1),
-            ("arith.andi", _) => {
-                Range::new(0, operands.iter().filter(|range| range.low >= 0).map(|range| range.high).min()?)
+        }
+    }
+
+    fn visit(&mut self, ir: &Ir, op: Op) {
+        if let Some(for_op) = op.cast::<scf::ForOp>(ir) {
+            if !for_op.unsigned_cmp(ir) {
+                let first = self.at(ir, for_op.lower_bound(ir), op).low;
+                let last = self.at(ir, for_op.upper_bound(ir), op).high - 1;
+                self.known.insert(for_op.induction_variable(ir), Range::new(first, first.max(last)));
+            }
+        } else if let Some(owner) = links::owner(ir, op) {
+            // This runs again at the end of each arm of a conditional. After the last, all sources are known.
+            if owner != op && !Kind::of(ir, owner).is_loop() {
+                for link in links::of(ir, owner) {
+                    let range = link.sources(ir).map(|source| self.of(ir, source)).reduce(Range::hull);
+                    self.known.extend(range.map(|range| (link.outputs[0], range)));
+                }
+            }
+        } else if let &[value] = op.results(ir)
+            && let Some(range) = self.transfer(ir, op)
+            && Range::of_type(ir, value).contains(range)
+        {
+            self.known.insert(value, range);
+        }
+    }
+
+    fn unrefined(&self, ir: &Ir, value: Value) -> Range {
+        match constant_int(ir, value) {
+            Some(number) if has_signed_range(ir, value) => Range::exactly(number.into()),
+            _ => self.known.get(&value).copied().unwrap_or_else(|| Range::of_type(ir, value)),
+        }
+    }
+
+    /// The range of `value` under the assumptions of the blocks that are sure to run.
+    fn refined(&self, ir: &Ir, value: Value, is_sure_to_run: impl Fn(Block) -> bool) -> Range {
+        let Range { mut low, mut high } = self.unrefined(ir, value);
+        for assumed in self.assumed.get(&value).into_iter().flatten().filter(|it| is_sure_to_run(it.block)) {
+            let bound = self.unrefined(ir, assumed.bound);
+            match assumed.predicate {
+                IntPredicate::Eq => {
+                    low = low.max(bound.low);
+                    high = high.min(bound.high);
+                }
+                IntPredicate::Sgt => low = low.max(bound.low + 1),
+                IntPredicate::Sge => low = low.max(bound.low),
+                IntPredicate::Slt => high = high.min(bound.high - 1),
+                IntPredicate::Sle => high = high.min(bound.high),
+                IntPredicate::Ult | IntPredicate::Ule if bound.low >= 0 => {
+                    low = low.max(0);
+                    high = high.min(bound.high);
+                }
+                _ => {}
+            }
+        }
+        // Assumptions that contradict each other tell nothing.
+        if low <= high { Range::new(low, high) } else { Range::of_type(ir, value) }
+    }
+
+    /// The range of the only result of `op`, if integers did not wrap around.
+    fn transfer(&self, ir: &Ir, op: Op) -> Option<Range> {
+        if let Some(range) = op.cast::<tt::MakeRangeOp>(ir) {
+            let start = i128::from(range.start(ir));
+            return Some(Range::new(start, start.max(i128::from(range.end(ir)) - 1)));
+        }
+        let kind = Kind::of(ir, op);
+        let reads_signs =
+            matches!(kind, Kind::Extsi | Kind::Minsi | Kind::Maxsi | Kind::Shrsi | Kind::Divsi | Kind::Remsi);
+        if reads_signs && !has_signed_range(ir, op.operands(ir)[0]) {
+            return None;
+        }
+        let operands: SmallVec<[Range; 3]> = op.operands(ir).iter().map(|&value| self.at(ir, value, op)).collect();
+        let is_shift = |by: Range| by.low >= 0 && by.high < 63;
+        Some(match (kind, &operands[..]) {
+            (Kind::GetProgramId, _) => Range::new(0, i128::from(i32::MAX) - 1),
+            (Kind::GetNumPrograms, _) => Range::new(1, i32::MAX.into()),
+            (_, &[a]) if kind.is_rearrangement() => a,
+            (Kind::Unsplat | Kind::Trunci | Kind::Extsi, &[a]) => a,
+            (Kind::Extui, &[a]) if a.low >= 0 => a,
+            (Kind::Extui, _) => Range::new(0, 2 * Range::of_type(ir, op.operands(ir)[0]).high + 1),
+            (Kind::Select, &[_, a, b]) => a.hull(b),
+            (Kind::Addi, &[a, b]) => a.combine(b, |a, b| a + b),
+            (Kind::Subi, &[a, b]) => a.combine(b, |a, b| a - b),
+            (Kind::Muli, &[a, b]) => a.combine(b, |a, b| a * b),
+            (Kind::Minsi, &[a, b]) => a.combine(b, i128::min),
+            (Kind::Maxsi, &[a, b]) => a.combine(b, i128::max),
+            (Kind::Shli, &[a, b]) if is_shift(b) => a.combine(b, |a, b| a << b),
+            (Kind::Shrsi, &[a, b]) if is_shift(b) => a.combine(b, |a, b| a >> b),
+            (Kind::Shrui, &[a, b]) if is_shift(b) && a.low >= 0 => a.combine(b, |a, b| a >> b),
+            (Kind::Divsi, &[a, b]) if b.low > 0 => a.combine(b, |a, b| a / b),
+            (Kind::Divui, &[a, b]) if b.low > 0 && a.low >= 0 => a.combine(b, |a, b| a / b),
+            (Kind::Remsi, &[a, b]) => {
+                // A remainder has the sign of the dividend, and is smaller than either operand.
+                let largest = (b.high.max(-b.low) - 1).max(0);
+                Range::new(a.low.clamp(-largest, 0), a.high.clamp(0, largest))
+            }
+            (Kind::Remui, &[_, b]) if b.low > 0 => Range::new(0, b.high - 1),
+            (Kind::Andi, _) => {
+                let masks = operands.iter().filter(|range| range.low >= 0);
+                Range::new(0, masks.map(|mask| mask.high).min()?)
             }
             _ => return None,
         })

@@ -1,4 +1,17 @@
 //! Putting a barrier between any two accesses that could race.
+//!
+//! Each kind of race has a forward data-flow analysis, whose state is the set of accesses that may have happened since the
+//! last barrier. An access that races with one of those gets a barrier before it, which empties the set:
+//!
+//! ```text
+//! local_store a         {write a}
+//! local_load b          {write a, read b}
+//! barrier               {}                     added
+//! local_load a          {read a}
+//! ```
+//!
+//! Where paths join the sets are united, and a loop is visited until its set grows no more. A barrier that is added only
+//! makes later sets smaller, so what was decided before stays right.
 
 mod global;
 mod shared;
@@ -10,23 +23,48 @@ pub use shared::{local_barrier, touches_lds};
 use smalti_ir::{Block, Ir, Op, Result, limits};
 pub use widen::ORDERS_GLOBAL;
 
+use crate::analysis::writes::Provenance;
+use crate::kind::Kind;
 use crate::target::Workgroup;
 
-/// Takes the accesses since the last barrier past one op that has no loop or branch, and adds a barrier before it if needed.
-type Step<T> = fn(&mut BTreeSet<T>, &mut Ir, Op) -> Result<()>;
-
-fn through_block<T: Ord + Copy>(pending: &mut BTreeSet<T>, ir: &mut Ir, block: Block, step: Step<T>) -> Result<()> {
-    block
-        .ops(ir)
-        .collect::<Vec<_>>()
-        .into_iter()
-        .try_for_each(|op| limits::with_stack(|| through(pending, ir, op, step)))
+/// Needs the offsets of [`allocate`](crate::lds::allocate).
+pub fn insert_barriers(ir: &mut Ir, function: Op) -> Result<()> {
+    let Some(body) = function.regions(ir)[0].entry(ir) else { return Ok(()) };
+    let has_other_warps = Workgroup::around(ir, function)?.warps > 1;
+    // A barrier for global memory also serves shared memory, so those come first.
+    if has_other_warps {
+        let mut provenance = Provenance::new();
+        let mut step = |pending: &mut _, ir: &mut Ir, op| global::step(pending, ir, op, &mut provenance);
+        through_block(&mut BTreeSet::new(), ir, body, &mut step)?;
+    }
+    through_block(&mut BTreeSet::new(), ir, body, &mut shared::step)?;
+    if has_other_warps {
+        through_block(&mut BTreeSet::new(), ir, body, &mut widen::step)?;
+    }
+    Ok(())
 }
 
-fn through<T: Ord + Copy>(pending: &mut BTreeSet<T>, ir: &mut Ir, op: Op, step: Step<T>) -> Result<()> {
+/// Takes the accesses since the last barrier past one op that is no loop or conditional, and adds a barrier if needed.
+type Step<'a, T> = dyn FnMut(&mut BTreeSet<T>, &mut Ir, Op) -> Result<()> + 'a;
+
+fn through_block<T: Ord + Copy>(
+    pending: &mut BTreeSet<T>,
+    ir: &mut Ir,
+    block: Block,
+    step: &mut Step<'_, T>,
+) -> Result<()> {
+    let ops: Vec<Op> = block.ops(ir).collect();
+    for op in ops {
+        limits::with_stack(|| through_op(pending, ir, op, step))?;
+    }
+    Ok(())
+}
+
+fn through_op<T: Ord + Copy>(pending: &mut BTreeSet<T>, ir: &mut Ir, op: Op, step: &mut Step<'_, T>) -> Result<()> {
     let blocks: Vec<Block> = op.regions(ir).iter().filter_map(|region| region.entry(ir)).collect();
-    match op.name(ir) {
-        "scf.if" => {
+    match Kind::of(ir, op) {
+        Kind::If => {
+            // Without an `else`, control may pass by with the set as it is.
             let before = if blocks.len() == 2 { std::mem::take(pending) } else { pending.clone() };
             for block in blocks {
                 let mut inside = before.clone();
@@ -35,30 +73,18 @@ fn through<T: Ord + Copy>(pending: &mut BTreeSet<T>, ir: &mut Ir, op: Op, step: 
             }
             Ok(())
         }
-        "scf.for" | "scf.while" => loop {
-            let (known, mut inside) = (pending.len(), pending.clone());
+        // `pending` collects the sets at the start of the loop and at the end of each block, wherever it may be left.
+        Kind::For | Kind::While => loop {
+            let old_size = pending.len();
+            let mut inside = pending.clone();
             for &block in &blocks {
                 through_block(&mut inside, ir, block, step)?;
                 pending.extend(&inside);
             }
-            if pending.len() == known {
+            if pending.len() == old_size {
                 return Ok(());
             }
         },
         _ => step(pending, ir, op),
     }
-}
-
-/// Needs the offsets of [`allocate`](crate::lds::allocate).
-pub fn insert_barriers(ir: &mut Ir, function: Op) -> Result<()> {
-    let Some(body) = function.regions(ir)[0].entry(ir) else { return Ok(()) };
-    let has_other_warps = Workgroup::around(ir, function)?.warps > 1;
-    if has_other_warps {
-        through_block(&mut BTreeSet::new(), ir, body, global::step)?;
-    }
-    through_block(&mut BTreeSet::new(), ir, body, shared::step)?;
-    if has_other_warps {
-        through_block(&mut BTreeSet::new(), ir, body, widen::step)?;
-    }
-    Ok(())
 }

@@ -1,11 +1,11 @@
-//! Barriers in shared memory.
+//! Barriers in shared memory. Two accesses race if their bytes overlap and one of them writes.
 
 use std::collections::BTreeSet;
 
 use smalti_ir::{Builder, Ir, Op, Result};
 use smalti_triton::ttg;
 
-use crate::analysis::access::{Access, Kind};
+use crate::kind::Kind;
 use crate::lds::{OFFSET, allocations_behind, own_bytes};
 use crate::tensors::{before, int_attr};
 
@@ -16,62 +16,82 @@ pub fn local_barrier(b: &mut Builder<'_>) -> Result<()> {
 
 /// What an op does to shared memory.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Touch {
+enum Effect {
     Read,
     Write,
-    /// It writes its scratch, passes a barrier, and reads it.
+    /// It writes its scratch, passes a barrier of its own, and reads the scratch.
     Exchange,
-    /// It starts a write that counts from the next `Arrive` on.
-    Send,
-    Arrive,
+    /// It starts a write, which counts from the next `WaitForCopies` on.
+    StartCopy,
+    WaitForCopies,
     Barrier,
 }
 
-fn touch(ir: &Ir, op: Op) -> Option<Touch> {
-    Some(match op.name(ir) {
-        "ttg.local_load" | "ttg.local_gather" => Touch::Read,
-        "ttg.local_store" | "ttg.local_scatter" => Touch::Write,
-        "ttg.local_alloc" => return (!op.operands(ir).is_empty()).then_some(Touch::Write),
-        "ttg.async_wait" | "amdg.async_wait" => Touch::Arrive,
-        "ttg.barrier" | "ttg.local_barrier" | "gpu.barrier" => Touch::Barrier,
-        _ if Access::of(ir, op).is_some_and(|access| access.kind == Kind::Copy) => Touch::Send,
-        _ => return own_bytes(ir, op).is_ok_and(|bytes| bytes > 0).then_some(Touch::Exchange),
-    })
+impl Effect {
+    fn of(ir: &Ir, op: Op) -> Option<Self> {
+        match Kind::of(ir, op) {
+            Kind::LocalLoad | Kind::LocalGather => Some(Self::Read),
+            Kind::LocalStore | Kind::LocalScatter => Some(Self::Write),
+            Kind::LocalAlloc => (!op.operands(ir).is_empty()).then_some(Self::Write),
+            Kind::AsyncCopyGlobalToLocal | Kind::BufferLoadToLocal => Some(Self::StartCopy),
+            Kind::AsyncWait | Kind::AmdgAsyncWait => Some(Self::WaitForCopies),
+            Kind::Barrier | Kind::LocalBarrier | Kind::GpuBarrier => Some(Self::Barrier),
+            _ => own_bytes(ir, op).is_ok_and(|bytes| bytes > 0).then_some(Self::Exchange),
+        }
+    }
 }
 
 pub fn touches_lds(ir: &Ir, op: Op) -> bool {
-    touch(ir, op).is_some()
+    Effect::of(ir, op).is_some()
 }
 
 pub fn has_barrier(ir: &Ir, op: Op) -> bool {
-    matches!(touch(ir, op), Some(Touch::Barrier | Touch::Exchange))
+    matches!(Effect::of(ir, op), Some(Effect::Barrier | Effect::Exchange))
 }
 
-fn bytes_touched(ir: &Ir, op: Op) -> Result<Vec<(u64, u64)>> {
-    let mut owners: Vec<Op> = op.operands(ir).iter().flat_map(|&value| allocations_behind(ir, value)).collect();
-    owners.push(op);
-    let placed = owners.into_iter().filter_map(|owner| Some((owner, int_attr(ir, owner, OFFSET)? as u64)));
-    placed.map(|(owner, offset)| Ok((offset, offset.saturating_add(own_bytes(ir, owner)?)))).collect()
+/// An access to the bytes from `start` up to `end`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LdsAccess {
+    start: u64,
+    end: u64,
+    is_write: bool,
 }
 
-/// `pending` has the ranges of bytes that were touched since the last barrier, and whether they were written.
-pub fn step(pending: &mut BTreeSet<(u64, u64, bool)>, ir: &mut Ir, op: Op) -> Result<()> {
-    let Some(touch) = touch(ir, op) else { return Ok(()) };
-    let ranges = bytes_touched(ir, op)?;
-    let races = |&(start, end, was_written): &(u64, u64, bool)| {
-        (was_written || touch != Touch::Read) && ranges.iter().any(|range| range.0 < end && start < range.1)
-    };
-    if pending.iter().any(races) {
+impl LdsAccess {
+    const WRITE_ANYWHERE: Self = Self { start: 0, end: u64::MAX, is_write: true };
+
+    fn races_with(self, other: Self) -> bool {
+        (self.is_write || other.is_write) && self.start < other.end && other.start < self.end
+    }
+}
+
+/// The accesses of `op` to its own memory and to the buffers that it takes. A view counts as its whole buffer.
+fn accesses(ir: &Ir, op: Op, is_write: bool) -> Result<Vec<LdsAccess>> {
+    let buffers = op.operands(ir).iter().flat_map(|&value| allocations_behind(ir, value));
+    let mut accesses = Vec::new();
+    for owner in buffers.chain([op]) {
+        if let Some(offset) = int_attr(ir, owner, OFFSET) {
+            let start = offset as u64;
+            accesses.push(LdsAccess { start, end: start.saturating_add(own_bytes(ir, owner)?), is_write });
+        }
+    }
+    Ok(accesses)
+}
+
+pub fn step(pending: &mut BTreeSet<LdsAccess>, ir: &mut Ir, op: Op) -> Result<()> {
+    let Some(effect) = Effect::of(ir, op) else { return Ok(()) };
+    let own = accesses(ir, op, effect != Effect::Read)?;
+    if own.iter().any(|access| pending.iter().any(|&earlier| access.races_with(earlier))) {
         local_barrier(&mut before(ir, op))?;
         pending.clear();
     }
-    match touch {
-        Touch::Barrier | Touch::Exchange => pending.clear(),
-        Touch::Arrive => _ = pending.insert((0, u64::MAX, true)),
-        _ => {}
-    }
-    if touch != Touch::Send {
-        pending.extend(ranges.into_iter().map(|(start, end)| (start, end, touch == Touch::Write)));
+    match effect {
+        Effect::Read | Effect::Write => pending.extend(own),
+        Effect::Exchange => *pending = own.into_iter().map(|access| LdsAccess { is_write: false, ..access }).collect(),
+        Effect::StartCopy => {}
+        // Which copies have arrived is not known here.
+        Effect::WaitForCopies => pending.extend([LdsAccess::WRITE_ANYWHERE]),
+        Effect::Barrier => pending.clear(),
     }
     Ok(())
 }

@@ -8,7 +8,9 @@ use std::collections::BTreeSet;
 use smalti_ir::{Attr, Ir, Op, Result};
 
 use super::shared::has_barrier;
-use crate::analysis::access::{Access, Kind};
+use crate::analysis::access::{Access, AccessKind};
+use crate::kind::Kind;
+use crate::tensors::later_ops;
 
 /// Marks an op whose barriers order global memory too.
 pub const ORDERS_GLOBAL: &str = "amdg.orders_global";
@@ -18,16 +20,14 @@ pub const ORDERS_GLOBAL: &str = "amdg.orders_global";
 pub struct Write;
 
 fn may_be_followed_by_load(ir: &Ir, op: Op) -> bool {
-    let has_load = |op: Op| Access::inside(ir, op).iter().any(|access| matches!(access.kind, Kind::Load | Kind::Copy));
-    let mut enclosing = std::iter::once(op).chain(op.ancestors(ir)).take_while(|op| op.name(ir) != "tt.func");
-    enclosing.any(|op| {
-        let repeats = matches!(op.name(ir), "scf.for" | "scf.while");
-        repeats && has_load(op) || std::iter::successors(op.next(ir), |later| later.next(ir)).any(has_load)
-    })
+    let has_load =
+        |op: Op| Access::inside(ir, op).iter().any(|access| matches!(access.kind, AccessKind::Load | AccessKind::Copy));
+    let mut enclosing = std::iter::once(op).chain(op.ancestors(ir)).take_while(|&op| Kind::of(ir, op) != Kind::Func);
+    enclosing.any(|op| Kind::of(ir, op).is_loop() && has_load(op) || later_ops(ir, op).any(has_load))
 }
 
 pub fn step(pending: &mut BTreeSet<Write>, ir: &mut Ir, op: Op) -> Result<()> {
-    if Access::of(ir, op).is_some_and(|access| matches!(access.kind, Kind::Store | Kind::Atomic)) {
+    if Access::of(ir, op).is_some_and(Access::is_write) {
         pending.insert(Write);
     }
     if !pending.is_empty() && has_barrier(ir, op) {

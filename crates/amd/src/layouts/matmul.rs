@@ -1,4 +1,8 @@
 //! Giving each dot the layouts of a matrix instruction.
+//!
+//! The result is cut into square tiles, each of which one instruction adds to, and the warps share the tiles out. Each
+//! operand gets the layout that the instruction reads, with `k_width` neighbours along K in each lane. Operands of a type
+//! that has no instruction are widened first. A dot that still has none keeps the layouts for plain multiplications.
 
 use hashbrown::HashSet;
 use smalti_ir::{Attr, Builder, Ir, Op, Result, Type, Value, bail, ensure};
@@ -10,6 +14,7 @@ use super::rules::inverse;
 use super::{blocked, is_matrix, last_axis_first};
 use crate::Arch;
 use crate::analysis::access::WIDEST_BYTES;
+use crate::kind::Kind;
 use crate::matrix_cores::{Instruction, SCALE_GROUP, SCALED_LANE_BYTES, ScaledOperand, WMMA_SIDE, instructions};
 use crate::target::{Generation, Workgroup};
 use crate::tensors::{self, after, all, before, bytes, change_layout, convert, element, result, shape};
@@ -23,12 +28,15 @@ pub struct MatmulOptions {
     pub kpack: i64,
 }
 
+/// Gives the sum of `dot` the `layout`, and its two factors those of operands for it.
 fn set_layouts(ir: &mut Ir, dot: Op, layout: Attr, k_width: i64) -> Result<()> {
     for index in 0..3 {
         let wanted =
             if index < 2 { ttg::DotOperandAttr::new(ir, index as i64, layout, k_width)?.into() } else { layout };
         let value = dot.operands(ir)[index];
-        if let Some(upcast) = scaled_upcast_behind(ir, value).filter(|_| index < 2) {
+        if index < 2
+            && let Some(upcast) = scaled_upcast_behind(ir, value)
+        {
             // The narrow elements are converted, and then widened in place.
             let is_packed = upcast.is::<amdg::ScaledUpcastFp4Op>(ir);
             let narrow = ttg::DotOperandAttr::new(ir, index as i64, layout, k_width >> u8::from(is_packed))?;
@@ -87,14 +95,18 @@ pub fn use_scaled_instruction(ir: &mut Ir, dot: tt::DotScaledOp, group: Workgrou
 /// below the first is the second.
 fn is_shuffled_for(ir: &Ir, mut scales: Value, side: i64) -> bool {
     let &[rows, columns] = shape(ir, scales) else { return false };
+    if rows <= side {
+        return false;
+    }
+    // The row-major index of that scale, traced back through each op. A reshape does not change it.
     let mut index = side * columns;
-    while let Some(op) = scales.defining_op(ir).filter(|_| rows > side) {
+    while let Some(op) = scales.defining_op(ir) {
         if let Some(trans) = op.cast::<tt::TransOp>(ir) {
             let sizes = shape(ir, scales);
             let coordinate = |axis: usize| index / sizes[axis + 1..].iter().product::<i64>() % sizes[axis];
             let source_axes = inverse(trans.order(ir)).into_iter().map(|axis| axis as usize);
             index = source_axes.fold(0, |outer, axis| outer * sizes[axis] + coordinate(axis));
-        } else if !matches!(op.name(ir), "tt.reshape" | "ttg.convert_layout") {
+        } else if !matches!(Kind::of(ir, op), Kind::Reshape | Kind::ConvertLayout) {
             break;
         }
         scales = op.operands(ir)[0];
@@ -104,7 +116,8 @@ fn is_shuffled_for(ir: &Ir, mut scales: Value, side: i64) -> bool {
 
 /// Layouts in which each thread has whole rows and columns for a small square of the result.
 pub fn use_plain_arithmetic(ir: &mut Ir, dot: tt::DotOp, group: Workgroup) -> Result<()> {
-    let (shape, share) = (shape(ir, result(ir, dot)), tensors::count(ir, result(ir, dot)) / group.threads());
+    let shape = shape(ir, result(ir, dot));
+    let share = tensors::count(ir, result(ir, dot)) / group.threads();
     let side = 1 << (share.clamp(1, 16).ilog2() / 2);
     let per_thread: Vec<i64> =
         (0..shape.len()).map(|axis| if axis + 2 < shape.len() { 1 } else { shape[axis].min(side) }).collect();
@@ -113,7 +126,8 @@ pub fn use_plain_arithmetic(ir: &mut Ir, dot: tt::DotOp, group: Workgroup) -> Re
 
 /// `value` as a wider or narrower float, or a wider integer.
 fn cast(b: &mut Builder<'_>, value: Value, wanted: Type) -> Result<Value> {
-    let (from, ty) = (element(b, value), value.ty(b).with_element(b, wanted));
+    let from = element(b, value);
+    let ty = value.ty(b).with_element(b, wanted);
     match (bytes(b, from), bytes(b, wanted)) {
         _ if from == wanted => Ok(value),
         _ if from.as_float(b).is_none() => tensors::resize(b, value, wanted),
@@ -123,13 +137,23 @@ fn cast(b: &mut Builder<'_>, value: Value, wanted: Type) -> Result<Value> {
     }
 }
 
-/// Whether `user` takes something that is made from the result of `dot` as its operand `index`.
-fn feeds(ir: &Ir, dot: tt::DotOp, user: tt::DotOp, index: usize) -> bool {
-    let (mut pending, mut seen) = (vec![user.operands(ir)[index]], HashSet::new());
+/// The place of a dot in a chain, in which the left operand of each is made from the result of the one before.
+#[derive(Clone, Copy)]
+struct Chain {
+    has_previous: bool,
+    has_next: bool,
+}
+
+/// Whether the left operand of `user` is made from the result of `dot`.
+fn feeds(ir: &Ir, dot: tt::DotOp, user: tt::DotOp) -> bool {
+    let mut pending = vec![user.a(ir)];
+    let mut seen = HashSet::new();
     while let Some(value) = pending.pop() {
         match value.defining_op(ir).filter(|&op| seen.insert(op)) {
             Some(op) if op == *dot => return true,
-            Some(op) if op.regions(ir).is_empty() && !matches!(op.name(ir), "tt.dot" | "tt.load" | "tt.trans") => {
+            Some(op)
+                if op.regions(ir).is_empty() && !matches!(Kind::of(ir, op), Kind::Dot | Kind::Load | Kind::Trans) =>
+            {
                 pending.extend(op.operands(ir));
             }
             _ => {}
@@ -141,7 +165,8 @@ fn feeds(ir: &Ir, dot: tt::DotOp, user: tt::DotOp, index: usize) -> bool {
 /// How many warps go along each axis of a result. In a chain of dots they take whole rows, so that one's result is the
 /// next one's operand where it is.
 fn spread_warps(shape: &[i64], side: i64, warps: i64, is_chained: bool) -> Vec<i64> {
-    let (rows, columns) = (shape.len() - 2, shape.len() - 1);
+    let rows = shape.len() - 2;
+    let columns = shape.len() - 1;
     let mut spread = vec![1; shape.len()];
     for _ in 0..warps.ilog2() {
         let tiles = |axis: usize| shape[axis] / spread[axis] / if axis < rows { 1 } else { side };
@@ -184,41 +209,33 @@ pub fn accelerate_matmul(ir: &mut Ir, root: Op, options: MatmulOptions) -> Resul
         "the size of a matrix instruction is 16, 32 or 0, not {instruction_size}"
     );
     ensure!(matches!(kpack, 0..=2), "kpack is 1, 2 or 0, not {kpack}");
-    let (group, dots) = (Workgroup::around(ir, root)?, all::<tt::DotOp>(ir, root));
-    ensure!(
-        group.lanes == options.arch.warp_size().into(),
-        "a warp of {} does not have {} threads",
-        options.arch,
-        group.lanes
-    );
+    let group = Workgroup::around(ir, root)?;
+    let dots = all::<tt::DotOp>(ir, root);
+    group.check_suits(options.arch)?;
     if instruction_size != 0 {
         for dot in all::<tt::DotScaledOp>(ir, root) {
             use_scaled_instruction(ir, dot, group, instruction_size)?;
         }
     }
-    let roles = |&dot: &tt::DotOp| {
-        (dots.iter().any(|&next| feeds(ir, dot, next, 0)), dots.iter().any(|&last| feeds(ir, last, dot, 0)))
+    let chain = |&dot: &tt::DotOp| Chain {
+        has_previous: dots.iter().any(|&previous| feeds(ir, previous, dot)),
+        has_next: dots.iter().any(|&next| feeds(ir, dot, next)),
     };
-    let roles: Vec<(bool, bool)> = dots.iter().map(roles).collect();
-    for (dot, (has_next, has_last)) in dots.into_iter().zip(roles) {
+    let chains: Vec<Chain> = dots.iter().map(chain).collect();
+    for (dot, chain) in dots.into_iter().zip(chains) {
         if !tensors::layout(ir, result(ir, dot)).is_some_and(|layout| is_matrix(ir, layout)) {
-            accelerate(ir, dot, options, group, has_next, has_last).map_err(|error| dot.blame(ir, error))?;
+            accelerate(ir, dot, options, group, chain).map_err(|error| dot.blame(ir, error))?;
         }
     }
     Ok(())
 }
 
-fn accelerate(
-    ir: &mut Ir,
-    dot: tt::DotOp,
-    options: MatmulOptions,
-    group: Workgroup,
-    has_next: bool,
-    has_last: bool,
-) -> Result<()> {
-    let (arch, shape) = (options.arch, shape(ir, result(ir, dot)).to_vec());
-    let (rows, columns, depth) =
-        (shape[shape.len() - 2], shape[shape.len() - 1], tensors::shape(ir, dot.a(ir))[shape.len() - 1]);
+fn accelerate(ir: &mut Ir, dot: tt::DotOp, options: MatmulOptions, group: Workgroup, chain: Chain) -> Result<()> {
+    let arch = options.arch;
+    let shape = shape(ir, result(ir, dot)).to_vec();
+    let rows = shape[shape.len() - 2];
+    let columns = shape[shape.len() - 1];
+    let depth = tensors::shape(ir, dot.a(ir))[shape.len() - 1];
     let mut types = [dot.a(ir), dot.b(ir)].map(|value| element(ir, value));
     let side = match options.instruction_size {
         _ if !arch.is_cdna() || types[0] == Type::F64 => WMMA_SIDE,
@@ -233,11 +250,13 @@ fn accelerate(
         types = types.map(|ty| if bytes(ir, ty) == 1 && ty.as_float(ir).is_some() { wide } else { ty });
     }
     let choices = instructions(ir, arch, types, side, allows_tf32);
+    // The deepest instruction that the operands fill, or else the shallowest, which is padded with zeros.
     let Some(instruction) = choices.iter().find(|choice| choice.depth <= depth).or(choices.last()) else {
         return Ok(());
     };
 
-    let (product, wanted) = (result(ir, dot), element(ir, result(ir, dot)));
+    let product = result(ir, dot);
+    let wanted = element(ir, result(ir, dot));
     if wanted.as_float(ir).is_some() != instruction.accumulator.as_float(ir).is_some()
         || bytes(ir, wanted) > bytes(ir, instruction.accumulator)
     {
@@ -253,13 +272,14 @@ fn accelerate(
         let narrow = cast(&mut after(ir, dot), product, wanted)?;
         ir.replace_uses_if(product, narrow, |ir, used| narrow.defining_op(ir) != Some(used.op));
     }
-    let layout =
-        matrix_layout(ir, arch, &spread_warps(&shape, side, group.warps, has_next || has_last), side, instruction)?;
+
+    let warps = spread_warps(&shape, side, group.warps, chain.has_previous || chain.has_next);
+    let layout = matrix_layout(ir, arch, &warps, side, instruction)?;
     let is_widened = [dot.a(ir), dot.b(ir)].iter().any(|&operand| scaled_upcast_behind(ir, operand).is_some());
     let k_width = match instruction.per_lane {
         per_lane if !arch.is_cdna() => per_lane,
-        // A result has four neighbours in each lane.
-        _ if has_last && instruction.accumulator != Type::F64 => 4,
+        // The result of the dot before has four neighbours in each lane, which can then stay where they are.
+        _ if chain.has_previous && instruction.accumulator != Type::F64 => 4,
         // A lane then reads whole words of the narrow elements, and needs one scale for them.
         per_lane if is_widened => (depth * side / 64).clamp(per_lane, SCALE_GROUP),
         per_lane => {

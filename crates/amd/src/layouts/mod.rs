@@ -1,31 +1,51 @@
 //! Choosing the layout of each tensor.
 //!
 //! Accesses to memory and dots are anchors: a pass gives one the layout that suits it, with conversions around it.
-//! [`settle`] then spreads these layouts over the rest, and keeps as few conversions as it can.
+//! [`propagate_layouts`] then spreads these layouts over the rest, and keeps as few conversions as it can.
 
 mod coalesce;
+mod epilogue;
+mod feeds;
+mod hoist;
 mod matmul;
-mod operands;
+mod propagate;
 mod rules;
-mod settle;
+mod transpose;
 
 pub use coalesce::coalesce;
+pub use epilogue::{converted_from, store_from_matrix_layouts};
+pub use feeds::Feed;
+pub use hoist::hoist_conversions;
 pub use matmul::{MatmulOptions, accelerate_matmul};
-pub use operands::{Feed, converted_from, hoist_conversions, store_from_matrix_layouts, transpose_in_threads};
+pub use propagate::propagate_layouts;
 use rules::is_matrix;
-pub use settle::settle;
-use smalti_ir::{Attr, Context, Function, Ir, Op, Result, Type};
+use smalti_ir::{Attr, Context, Function, Ir, Op, Result, Type, Value};
 use smalti_triton::layout::Extents;
 use smalti_triton::{tt, ttg};
+pub use transpose::transpose_in_threads;
 
 use crate::target::Workgroup;
-use crate::tensors::{self, is_tensor, with_layout};
+use crate::tensors::{self, is_tensor, with_layout, work_in};
+
+/// Has each op work in its layout, and adapts the rest of `root` to that.
+pub fn change_anchors(ir: &mut Ir, root: Op, changes: &[(Op, Attr)]) -> Result<()> {
+    if changes.is_empty() {
+        return Ok(());
+    }
+    for &(op, layout) in changes {
+        work_in(ir, op, layout)?;
+    }
+    propagate_layouts(ir, root)
+}
 
 /// The blocked layout that gives each thread `per_thread` elements, and spreads threads along the axes in `order`.
 fn blocked(cx: &Context, shape: &[i64], per_thread: &[i64], order: &[i64], group: Workgroup) -> Result<Attr> {
-    let (mut lanes, mut warps, mut left) = (vec![1; shape.len()], vec![1; shape.len()], group);
+    let mut lanes = vec![1; shape.len()];
+    let mut warps = vec![1; shape.len()];
+    let mut left = group;
     for (position, &axis) in order.iter().enumerate() {
         let axis = axis as usize;
+        // The last axis takes all threads that are left, even if they then hold copies.
         let room = if position + 1 == order.len() { i64::MAX } else { (shape[axis] / per_thread[axis]).max(1) };
         lanes[axis] = room.min(left.lanes);
         warps[axis] = (room / lanes[axis]).min(left.warps);
@@ -43,13 +63,14 @@ fn default_layout(cx: &Context, shape: &[i64], group: Workgroup) -> Result<Attr>
     let order = last_axis_first(shape.len());
     let spread = blocked(cx, shape, &vec![1; shape.len()], &order, group)?;
     let Some(spread) = ttg::BlockedAttr::cast(cx, spread) else { return Ok(spread) };
-    let (lanes, warps) = (spread.threads_per_warp(cx), spread.warps_per_cta(cx));
+    let lanes = spread.threads_per_warp(cx);
+    let warps = spread.warps_per_cta(cx);
     let own = |axis: usize| if axis + 1 == shape.len() { 1 } else { (shape[axis] / lanes[axis] / warps[axis]).max(1) };
     let per_thread: Vec<i64> = (0..shape.len()).map(own).collect();
     ttg::BlockedAttr::new(cx, &per_thread, lanes, warps, &order, None).map(Attr::from)
 }
 
-/// Gives every tensor the default layout. The IR is valid again after [`settle`].
+/// Gives every tensor the default layout. The IR is valid again after [`propagate_layouts`].
 pub fn assign_defaults(ir: &mut Ir, module: Op, target: &str, group: Workgroup) -> Result<()> {
     for (name, number) in [(ttg::NUM_CTAS, 1), (ttg::NUM_WARPS, group.warps), (ttg::THREADS_PER_WARP, group.lanes)] {
         ir.set_attr(module, name, ir.wrapping_int(Type::I32, number));
@@ -62,8 +83,9 @@ pub fn assign_defaults(ir: &mut Ir, module: Op, target: &str, group: Workgroup) 
             return Err(op.error(ir, "a kernel cannot take or return a tensor"));
         }
         let arguments = op.regions(ir).iter().flat_map(|region| region.arguments(ir));
-        for value in arguments.chain(op.results(ir)).copied().filter(|&value| is_tensor(ir, value)).collect::<Vec<_>>()
-        {
+        let values: Vec<Value> =
+            arguments.chain(op.results(ir)).copied().filter(|&value| is_tensor(ir, value)).collect();
+        for value in values {
             let shape = tensors::shape(ir, value);
             if shape.is_empty() {
                 return Err(op.error(ir, "a tensor needs at least one axis"));
@@ -77,5 +99,8 @@ pub fn assign_defaults(ir: &mut Ir, module: Op, target: &str, group: Workgroup) 
     for dot in tensors::all::<tt::DotScaledOp>(ir, module) {
         matmul::use_scaled_instruction(ir, dot, group, 0)?;
     }
-    tensors::all::<tt::DotOp>(ir, module).into_iter().try_for_each(|dot| matmul::use_plain_arithmetic(ir, dot, group))
+    for dot in tensors::all::<tt::DotOp>(ir, module) {
+        matmul::use_plain_arithmetic(ir, dot, group)?;
+    }
+    Ok(())
 }

@@ -1,10 +1,14 @@
 //! How the layout of an op's results and that of its operands follow from each other.
+//!
+//! Under these rules no element changes its thread, so the op itself costs nothing. Most ops keep the layout as it is.
+//! `tt.reduce` gives a slice of its operand's layout, and `tt.expand_dims` takes a slice of its result's.
 
 use smalti_ir::{Attr, Context, Ir, Op, Result, Traits, Value};
 use smalti_triton::layout::{Distributed, Extents};
 use smalti_triton::{tt, ttg};
 
 use crate::analysis::access::Access;
+use crate::kind::Kind;
 use crate::tensors::{int_attr, result, shape};
 
 /// Whether `layout` is that of a matrix instruction's result, or a slice of it.
@@ -17,16 +21,12 @@ pub fn is_matrix(cx: &Context, mut layout: Attr) -> bool {
 
 /// Whether [`forward`] and [`backward`] know the op.
 pub fn is_known(ir: &Ir, op: Op) -> bool {
-    let by_name = matches!(
-        op.name(ir).strip_prefix("tt."),
-        Some("make_range" | "splat" | "unsplat" | "broadcast" | "expand_dims" | "reshape" | "trans" | "join" | "split")
-            | Some("reduce" | "scan" | "map_elementwise" | "print" | "assert")
-    );
-    by_name
-        || op.has(ir, Traits::ELEMENTWISE)
-        || op.has(ir, Traits::CONSTANT_LIKE)
-        || op.name(ir) == "arith.select"
-        || Access::of(ir, op).is_some()
+    match Kind::of(ir, op) {
+        Kind::MakeRange | Kind::Splat | Kind::Unsplat | Kind::Broadcast | Kind::ExpandDims | Kind::Reshape => true,
+        Kind::Trans | Kind::Join | Kind::Split | Kind::Reduce | Kind::Scan => true,
+        Kind::Select | Kind::MapElementwise | Kind::Print | Kind::Assert => true,
+        _ => op.has(ir, Traits::ELEMENTWISE) || op.has(ir, Traits::CONSTANT_LIKE) || Access::of(ir, op).is_some(),
+    }
 }
 
 fn without_axis(cx: &Context, layout: Attr, axis: i64) -> Result<Option<Attr>> {
@@ -49,6 +49,7 @@ fn transposed(ir: &Ir, layout: Attr, from: Value, order: &[i64]) -> Result<Attr>
     ttg::BlockedAttr::new(ir, &sizes, &lanes, &warps, &fastest, None).map(Attr::from)
 }
 
+/// The permutation that undoes `order`.
 pub fn inverse(order: &[i64]) -> Vec<i64> {
     let mut places: Vec<i64> = (0..order.len() as i64).collect();
     places.sort_by_key(|&place| order[place as usize]);
@@ -58,7 +59,8 @@ pub fn inverse(order: &[i64]) -> Vec<i64> {
 /// The layout of `to` in which each thread keeps its elements of `from`. `to` has as many, or is `from` with a last
 /// axis of 2 more or less, which must lie in registers.
 fn regrouped(ir: &Ir, layout: Attr, from: Value, to: Value) -> Result<Option<Attr>> {
-    let (old, extents) = (Distributed::new(ir, layout, shape(ir, from))?, Extents::new(shape(ir, to))?);
+    let old = Distributed::new(ir, layout, shape(ir, from))?;
+    let extents = Extents::new(shape(ir, to))?;
     let new = match extents.bits().cmp(&old.extents.bits()) {
         std::cmp::Ordering::Equal => old.mapped(extents, |index| index),
         std::cmp::Ordering::Less if old.run_length(old.extents.sizes().len() - 1) < 2 => return Ok(None),
@@ -75,10 +77,10 @@ fn regrouped(ir: &Ir, layout: Attr, from: Value, to: Value) -> Result<Option<Att
 /// The layout of the results of `op` if its operands have `layout`; `None` if it cannot take them so.
 pub fn forward(ir: &Ir, op: Op, layout: Attr) -> Result<Option<Attr>> {
     let axis = || int_attr(ir, op, "axis").unwrap_or(0);
-    match op.name(ir) {
-        "tt.expand_dims" => Ok(with_axis(ir, layout, axis())),
-        "tt.reduce" => without_axis(ir, layout, axis()),
-        "tt.reshape" | "tt.join" | "tt.split" => regrouped(ir, layout, op.operands(ir)[0], result(ir, op)),
+    match Kind::of(ir, op) {
+        Kind::ExpandDims => Ok(with_axis(ir, layout, axis())),
+        Kind::Reduce => without_axis(ir, layout, axis()),
+        Kind::Reshape | Kind::Join | Kind::Split => regrouped(ir, layout, op.operands(ir)[0], result(ir, op)),
         _ => match op.cast::<tt::TransOp>(ir) {
             Some(trans) => transposed(ir, layout, trans.src(ir), trans.order(ir)).map(Some),
             None => Ok(Some(layout)),
@@ -89,10 +91,10 @@ pub fn forward(ir: &Ir, op: Op, layout: Attr) -> Result<Option<Attr>> {
 /// The layout that the operands of `op` need for its results to have `layout`; `None` if there is none.
 pub fn backward(ir: &Ir, op: Op, layout: Attr) -> Result<Option<Attr>> {
     let axis = || int_attr(ir, op, "axis").unwrap_or(0);
-    match op.name(ir) {
-        "tt.expand_dims" => without_axis(ir, layout, axis()),
-        "tt.reduce" => Ok(with_axis(ir, layout, axis())),
-        "tt.reshape" | "tt.join" | "tt.split" => regrouped(ir, layout, result(ir, op), op.operands(ir)[0]),
+    match Kind::of(ir, op) {
+        Kind::ExpandDims => without_axis(ir, layout, axis()),
+        Kind::Reduce => Ok(with_axis(ir, layout, axis())),
+        Kind::Reshape | Kind::Join | Kind::Split => regrouped(ir, layout, result(ir, op), op.operands(ir)[0]),
         _ => match op.cast::<tt::TransOp>(ir) {
             Some(trans) => transposed(ir, layout, result(ir, op), &inverse(trans.order(ir))).map(Some),
             None => Ok(Some(layout)),

@@ -6,6 +6,7 @@ use smalti_triton::layout::{Extents, Shared};
 use smalti_triton::ttg;
 
 use crate::analysis::links;
+use crate::kind::Kind;
 use crate::tensors::bytes;
 
 fn buffer_type(ir: &Ir, ty: Type) -> Result<ttg::MemDescType> {
@@ -15,7 +16,8 @@ fn buffer_type(ir: &Ir, ty: Type) -> Result<ttg::MemDescType> {
 /// The layout of a new buffer of type `ty`, and its bytes. Axes in front of the layout's own count whole tiles.
 pub fn allocation_layout(ir: &Ir, ty: Type) -> Result<(Shared, u64)> {
     let buffer = buffer_type(ir, ty)?;
-    let (shape, layout) = (buffer.shape(ir), buffer.layout(ir));
+    let shape = buffer.shape(ir);
+    let layout = buffer.layout(ir);
     let (tiles, tile) = shape.split_at(shape.len().saturating_sub(ttg::layout_rank(ir, layout).unwrap_or(shape.len())));
     let shared = Shared::new(ir, layout, tile)?;
     let size = tiles.iter().fold(shared.size() * u64::from(bytes(ir, buffer.element(ir))), |size, &count| {
@@ -26,13 +28,14 @@ pub fn allocation_layout(ir: &Ir, ty: Type) -> Result<(Shared, u64)> {
 
 /// Where the elements of the tile that `view` shows lie, counted from its first.
 pub fn view_layout(ir: &Ir, mut view: Value) -> Result<Shared> {
+    // Back to the allocation, and then forwards through the views. All ways through control flow must show the same.
     let mut steps: Vec<Op> = Vec::new();
     let mut shared = loop {
         match (links::behind(ir, view), view.defining_op(ir)) {
             (Some(link), _) => view = link.sources(ir).next().unwrap_or(view),
             (None, Some(op)) if op.is::<ttg::LocalAllocOp>(ir) => break allocation_layout(ir, view.ty(ir))?.0,
-            (None, Some(op)) if op.name(ir) == "arith.select" => view = op.operands(ir)[1],
-            (None, Some(op)) if op.name(ir).starts_with("ttg.memdesc_") => {
+            (None, Some(op)) if Kind::of(ir, op) == Kind::Select => view = op.operands(ir)[1],
+            (None, Some(op)) if Kind::of(ir, op).is_view() => {
                 steps.push(op);
                 view = op.operands(ir)[0];
             }
@@ -47,14 +50,16 @@ pub fn view_layout(ir: &Ir, mut view: Value) -> Result<Shared> {
 
 /// Makes `shared` the layout of the view that `op` takes of it.
 fn narrow(ir: &Ir, op: Op, shared: &mut Shared) -> Result<()> {
-    let (old, shape) = (shared.clone(), buffer_type(ir, op.results(ir)[0].ty(ir))?.shape(ir));
+    let old = shared.clone();
+    let shape = buffer_type(ir, op.results(ir)[0].ty(ir))?.shape(ir);
     let rank = old.extents.sizes().len();
     let is_one_tile = buffer_type(ir, op.operands(ir)[0].ty(ir))?.shape(ir).len() == rank;
-    match (op.name(ir), op.cast::<ttg::MemdescTransOp>(ir)) {
-        ("ttg.memdesc_reshape", _) if is_one_tile => shared.extents = Extents::new(shape)?,
+    match (Kind::of(ir, op), op.cast::<ttg::MemdescTransOp>(ir)) {
+        (Kind::MemdescReshape, _) if is_one_tile => shared.extents = Extents::new(shape)?,
         (_, Some(trans)) if is_one_tile => *shared = old.transposed(trans.order(ir)),
-        ("ttg.memdesc_index" | "ttg.memdesc_subslice" | "ttg.memdesc_subview", _) => {
+        (Kind::MemdescIndex | Kind::MemdescSubslice | Kind::MemdescSubview, _) => {
             let extents = Extents::new(&shape[shape.len().saturating_sub(rank)..])?;
+            // Only the layout counts here. Where the view starts is for the lowering.
             let dropped = vec![0; rank.saturating_sub(shape.len())];
             let offset =
                 |bit: u32| old.offset(old.extents.index(&[&dropped[..], &extents.coordinates(1 << bit)].concat()));
@@ -68,7 +73,9 @@ fn narrow(ir: &Ir, op: Op, shared: &mut Shared) -> Result<()> {
 
 /// The allocations that `view` may show.
 pub fn allocations_behind(ir: &Ir, view: Value) -> Vec<Op> {
-    let (mut found, mut pending, mut seen) = (Vec::new(), vec![view], HashSet::new());
+    let mut found = Vec::new();
+    let mut pending = vec![view];
+    let mut seen = HashSet::new();
     while let Some(value) = pending.pop() {
         if !seen.insert(value) || ttg::MemDescType::cast(ir, value.ty(ir)).is_none() {
             continue;

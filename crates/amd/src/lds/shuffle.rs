@@ -11,15 +11,21 @@ use super::Move;
 
 /// A swap takes three selects and an exchange for two words.
 const INSTRUCTIONS_OF_SWAP: u32 = 2;
-/// So few instructions take less time than a trip through shared memory with its barriers.
+/// So few instructions take less time than a round trip through shared memory with its barriers.
 const ALWAYS_CHEAPER: u32 = 16;
+
+/// A bit of a register's number that trades places with a bit of a lane's number.
+pub struct Swap {
+    pub register_bit: usize,
+    pub lane_bit: usize,
+}
 
 /// How a [`Move`] is made inside each warp.
 pub struct Shuffle {
     /// The register bases that both layouts have, and whose elements travel in one word.
     pub packed: Vec<u32>,
-    /// In order: the position of a register basis, and that of the lane basis with which it trades places.
-    pub swaps: Vec<(usize, usize)>,
+    /// In order.
+    pub swaps: Vec<Swap>,
     /// The layout after the swaps.
     pub swapped: Distributed,
 }
@@ -44,11 +50,17 @@ impl Shuffle {
         let mut swaps = Vec::new();
         for (wanted_at, basis) in to.lane.iter().enumerate() {
             let Some(register) = swapped.register.iter().position(|own| own == basis) else { continue };
+            // The lane bit that makes room must be one that the result wants in registers, or one that only makes copies.
             let can_leave = |&lane: &usize| swapped.lane[lane] == 0 || to.register.contains(&swapped.lane[lane]);
             let lane = std::iter::once(wanted_at).chain(0..swapped.lane.len()).find(can_leave)?;
             std::mem::swap(&mut swapped.register[register], &mut swapped.lane[lane]);
-            swaps.push((register, lane));
+            swaps.push(Swap { register_bit: register, lane_bit: lane });
         }
+
+        debug_assert!(
+            to.lane.iter().all(|basis| !swapped.register.contains(basis) || *basis == 0),
+            "no register depends on the lane"
+        );
 
         let per_word = (4 / element_bytes).max(1).ilog2() as usize;
         let packed: Vec<u32> =
@@ -57,10 +69,7 @@ impl Shuffle {
         let permutes = swapped.lane != to.lane || swapped.warp != to.warp;
         let instructions = INSTRUCTIONS_OF_SWAP * swaps.len() as u32 * words(from) + u32::from(permutes) * words(to);
         let full_words = (to.register_count() * element_bytes).div_ceil(4);
-        (instructions <= ALWAYS_CHEAPER.max(INSTRUCTIONS_OF_SWAP * full_words)).then_some(Self {
-            packed,
-            swaps,
-            swapped,
-        })
+        let is_cheaper = instructions <= ALWAYS_CHEAPER.max(INSTRUCTIONS_OF_SWAP * full_words);
+        is_cheaper.then_some(Self { packed, swaps, swapped })
     }
 }

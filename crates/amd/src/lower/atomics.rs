@@ -1,27 +1,26 @@
 //! Atomic accesses. Each element is changed by the first thread that holds it, which tells the others what it found.
 
+use smalti_gpu::emit::Emitter;
 use smalti_gpu::llir::marks::IN_DEVICE_MEMORY;
-use smalti_gpu::llvm::{self, AtomicBinOp, AtomicOrdering};
-use smalti_ir::{Attr, Ir, Op, Result, Type, Value, bail, error};
+use smalti_gpu::llvm::{self, AtomicBinOp, AtomicOrdering, OpKind as Llvm};
+use smalti_ir::{Attr, Op, Result, Type, Value, bail, error};
 use smalti_triton::layout::Distributed;
-use smalti_triton::tt::{MemScope, MemSemantic, RmwKind};
+use smalti_triton::tt::{MemSemantic, RmwKind};
 
 use super::exchange::row_major;
 use super::fences::{Memory, scope_name};
 use super::tiles::Tile;
 use super::{Lowering, register_type};
-use crate::analysis::access::Access;
+use crate::analysis::access::{Access, order_of, scope_of};
 use crate::lds::scratch_sizes;
 use crate::tensors::{int_attr, operand};
-use smalti_gpu::emit::Emitter;
 
 /// The op of the llvm dialect, and the name of the buffer intrinsic.
 fn operation(kind: RmwKind) -> (AtomicBinOp, &'static str) {
-    let named = |keyword| AtomicBinOp::from_keyword(keyword).unwrap_or(AtomicBinOp::Xchg);
     match kind {
-        RmwKind::And => (named("_and"), "atomic.and"),
-        RmwKind::Or => (named("_or"), "atomic.or"),
-        RmwKind::Xor => (named("_xor"), "atomic.xor"),
+        RmwKind::And => (AtomicBinOp::And, "atomic.and"),
+        RmwKind::Or => (AtomicBinOp::Or, "atomic.or"),
+        RmwKind::Xor => (AtomicBinOp::Xor, "atomic.xor"),
         RmwKind::Add => (AtomicBinOp::Add, "atomic.add"),
         RmwKind::Fadd => (AtomicBinOp::Fadd, "atomic.fadd"),
         RmwKind::Max => (AtomicBinOp::Max, "atomic.smax"),
@@ -32,14 +31,6 @@ fn operation(kind: RmwKind) -> (AtomicBinOp, &'static str) {
     }
 }
 
-pub fn scope_of(ir: &Ir, op: Op) -> MemScope {
-    int_attr(ir, op, "scope").and_then(MemScope::from_value).unwrap_or(MemScope::Sys)
-}
-
-fn order_of(ir: &Ir, op: Op) -> MemSemantic {
-    int_attr(ir, op, "sem").and_then(MemSemantic::from_value).unwrap_or(MemSemantic::AcqRel)
-}
-
 /// One atomic instruction on `address`, without an order of its own.
 struct Instruction {
     kind: Option<RmwKind>,
@@ -48,6 +39,7 @@ struct Instruction {
 }
 
 impl Instruction {
+    /// A read-modify-write if it has a kind, a compare-and-swap with `expected`, a store with only `value`, or else a load.
     fn emit(&self, e: &mut Emitter<'_>, address: Value, expected: Option<Value>, value: Option<Value>) -> Value {
         let mut attrs = e.ordered(
             if expected.is_some() { "success_ordering" } else { "ordering" },
@@ -57,19 +49,18 @@ impl Instruction {
         match (self.kind, expected, value) {
             (Some(kind), _, Some(value)) => {
                 attrs.push(("bin_op", e.ir.i64_attr(operation(kind).0.value())));
-                attrs.extend((!self.scope.is_empty()).then_some((IN_DEVICE_MEMORY, Attr::UNIT)));
-                e.effect_value("llvm.atomicrmw", &[address, value], &attrs, self.ty)
+                if !self.scope.is_empty() {
+                    attrs.push((IN_DEVICE_MEMORY, Attr::UNIT));
+                }
+                e.effect_value(Llvm::Atomicrmw, &[address, value], &attrs, self.ty)
             }
             (_, Some(expected), Some(value)) => {
                 let bits = e.ir.int_type(e.bits_of(self.ty));
                 attrs.push(("failure_ordering", e.ir.i64_attr(AtomicOrdering::Monotonic.value())));
-                let (operands, pair) = (
-                    [address, e.bitcast(expected, bits), e.bitcast(value, bits)],
-                    llvm::struct_of(e.ir, &[bits, Type::I1]),
-                );
-                let outcome = e.effect_value("llvm.cmpxchg", &operands, &attrs, pair.unwrap_or(bits));
-                let found =
-                    e.pure("llvm.extractvalue", &[outcome], &[("position", e.ir.int_array(Type::I64, &[0]))], bits);
+                let operands = [address, e.bitcast(expected, bits), e.bitcast(value, bits)];
+                let pair = llvm::struct_of(e.ir, &[bits, Type::I1]).expect("a struct can hold two integers");
+                let outcome = e.effect_value(Llvm::Cmpxchg, &operands, &attrs, pair);
+                let found = e.extract_value(outcome, &[0]);
                 e.bitcast(found, self.ty)
             }
             (.., Some(value)) => {
@@ -83,7 +74,8 @@ impl Instruction {
 
 impl Lowering<'_> {
     pub fn atomic(&mut self, access: Access) -> Result<Vec<Vec<Value>>> {
-        let (op, layout) = (access.op, self.layout(access.addresses())?);
+        let op = access.op;
+        let layout = self.layout(access.addresses())?;
         let order = order_of(self.ir(), op);
         let scope = scope_of(self.ir(), op);
         // The order is that of the whole program: all of its threads have written before, and read after.
@@ -97,11 +89,12 @@ impl Lowering<'_> {
                 self.barrier(Memory::All);
             }
         }
+        // The op has scratch if other threads hold copies of its result.
         if !scratch_sizes(self.ir(), op)?.is_empty() {
             let tile = Tile {
                 base: self.own_memory(op, 0)?,
                 shared: row_major(&layout.extents)?,
-                twist: 0,
+                offset_xor: 0,
                 element: self.e.ty(found[0]),
             };
             let is_first = self.is_first_holder(&layout);
@@ -117,12 +110,13 @@ impl Lowering<'_> {
         let [addresses, expected] = &self.operands(op)[..] else { bail!("a timeout is not supported") };
         let scope = scope_of(self.ir(), op);
         for (&address, &expected) in addresses.iter().zip(expected.iter()) {
-            let (waiting, after) = (self.e.new_block(&[]), self.e.new_block(&[]));
+            let waiting = self.e.new_block(&[]);
+            let after = self.e.new_block(&[]);
             self.e.jump(waiting, &[]);
             self.e.enter(waiting);
             let load = Instruction { kind: None, scope: scope_name(scope), ty: self.e.ty(expected) };
             let found = load.emit(&mut self.e, address, None, None);
-            let has_come = self.e.compare_by("llvm.icmp", llvm::IntPredicate::Eq.value(), found, expected);
+            let has_come = self.e.compare_by(Llvm::Icmp, llvm::IntPredicate::Eq.value(), found, expected);
             self.e.branch(has_come, (after, &[]), (waiting, &[]));
             self.e.enter(after);
         }
@@ -133,24 +127,25 @@ impl Lowering<'_> {
         Ok(vec![self.e.bool(true); addresses.len()])
     }
 
+    /// Gives what each element was before, in the thread that has changed it.
     fn change_elements(&mut self, access: Access, layout: &Distributed, scope: &'static str) -> Result<Vec<Value>> {
-        let (op, element) = (access.op, register_type(self.ir(), access.element(self.ir()))?);
+        let op = access.op;
+        let element = register_type(self.ir(), access.element(self.ir()))?;
         let kind = int_attr(self.ir(), op, "atomic_rmw_op").and_then(RmwKind::from_value);
         let is_float = element.as_float(self.ir()).is_some();
-        if element == Type::I1 || kind.is_some_and(|kind| kind != RmwKind::Exch && (kind == RmwKind::Fadd) != is_float)
-        {
+        let suits_type = kind.is_none_or(|kind| kind == RmwKind::Exch || (kind == RmwKind::Fadd) == is_float);
+        if element == Type::I1 || !suits_type {
             bail!("is not supported for {}", access.element(self.ir()).brief(self.ir()));
         }
         let [expected, values] =
             [operand(self.ir(), op, "cmp"), access.written(self.ir())].map(|value| value.map(|value| self.get(value)));
         // Only sums of two 16-bit floats have an instruction that takes a vector.
         let groups = self.access_groups(access, layout, if kind == Some(RmwKind::Fadd) { 4 } else { 1 });
-        let (is_first, instruction) = (
-            self.is_first_holder(layout),
-            Instruction { kind, scope, ty: self.e.vector_type(groups[0].len(), element) },
-        );
-        let buffer = access.offsets.map(|_| self.buffer(access, layout, is_first));
-        let (conditions, addresses) = (self.conditions(access.mask, is_first, layout), self.get(access.addresses()));
+        let is_first = self.is_first_holder(layout);
+        let instruction = Instruction { kind, scope, ty: self.e.vector_type(groups[0].len(), element) };
+        let buffer = access.offsets.is_some().then(|| self.buffer(access, layout, is_first));
+        let conditions = self.conditions(access.mask, is_first, layout);
+        let addresses = self.get(access.addresses());
         let mut found = addresses.to_vec();
         for group in groups {
             let first = group[0] as usize;
@@ -174,7 +169,9 @@ impl Lowering<'_> {
                 }
             };
             let old = old.ok_or_else(|| error!("is not supported: use 'tt.atomic_cas'"))?;
-            group.into_iter().zip(self.e.elements(old)).for_each(|(register, value)| found[register as usize] = value);
+            for (register, value) in group.into_iter().zip(self.e.elements(old)) {
+                found[register as usize] = value;
+            }
         }
         Ok(found)
     }

@@ -1,5 +1,6 @@
 //! Buffer instructions. The hardware drops an access past the end of the buffer, and that is how masks work.
 
+use smalti_gpu::llvm::OpKind as Llvm;
 use smalti_ir::{Type, Value};
 use smalti_std::arith;
 use smalti_triton::layout::Distributed;
@@ -25,31 +26,45 @@ pub struct Buffer {
 }
 
 impl Lowering<'_> {
-    /// Takes the conditions that are the same for all elements off the top of `mask`.
+    /// Takes the conditions that are the same for all elements off the top of `mask`. Gives their conjunction, and
+    /// what is left of the mask.
     fn split_mask(&mut self, mut mask: Option<Value>) -> (Value, Option<Value>) {
-        let mut shared = self.e.bool(true);
+        let mut uniform = self.e.bool(true);
         while let Some(whole) = mask {
             let scalar =
                 |value: Value| value.producer::<tt::SplatOp>(self.e.ir).map(|splat| self.scalar(splat.src(self.e.ir)));
-            let both = whole.producer::<arith::AndiOp>(self.ir()).map(|and| (and.lhs(self.ir()), and.rhs(self.ir())));
-            let split = both.and_then(|(a, b)| scalar(b).zip(Some(Some(a))).or(scalar(a).zip(Some(Some(b)))));
-            let Some((condition, rest)) = split.or(scalar(whole).zip(Some(None))) else { break };
-            (shared, mask) = (self.e.binary("llvm.and", shared, condition), rest);
+            let (condition, rest) = if let Some(condition) = scalar(whole) {
+                (condition, None)
+            } else {
+                let Some(and) = whole.producer::<arith::AndiOp>(self.ir()) else { break };
+                let lhs = and.lhs(self.ir());
+                let rhs = and.rhs(self.ir());
+                match (scalar(lhs), scalar(rhs)) {
+                    (_, Some(condition)) => (condition, Some(lhs)),
+                    (Some(condition), _) => (condition, Some(rhs)),
+                    _ => break,
+                }
+            };
+            uniform = self.e.binary(Llvm::And, uniform, condition);
+            mask = rest;
         }
-        (shared, mask)
+        (uniform, mask)
     }
 
     /// The buffer of `access`, in which only the threads take part for which `also` holds.
     pub fn buffer(&mut self, access: Access, layout: &Distributed, also: Value) -> Buffer {
+        // Where the uniform conditions fail, the buffer has no bytes, which costs no vector instruction.
         let (is_open, mask) = self.split_mask(access.mask);
-        let (all, none) = (self.e.int(Type::I64, BYTES), self.e.int(Type::I64, 0));
+        let all = self.e.int(Type::I64, BYTES);
+        let none = self.e.int(Type::I64, 0);
         let flags = self.e.i32(if self.options.arch.is_cdna() { CDNA_FLAGS } else { RDNA_FLAGS });
         let arguments =
             [self.scalar(access.pointer), self.e.int(Type::I16, 0), self.e.select(is_open, all, none), flags];
         let resource =
             self.e.intrinsic("llvm.amdgcn.make.buffer.rsrc", &arguments, self.e.pointer_type(RESOURCE_SPACE));
 
-        let (shift, outside) = (bytes(self.ir(), access.element(self.ir())).ilog2(), self.e.i32(PAST_THE_END));
+        let shift = bytes(self.ir(), access.element(self.ir())).ilog2();
+        let outside = self.e.i32(PAST_THE_END);
         let conditions = self.conditions(mask, also, layout);
         let inside = self.byte_offsets(access.addresses(), layout, shift);
         let offsets = conditions.into_iter().zip(inside).map(|(is_on, inside)| self.e.select(is_on, inside, outside));

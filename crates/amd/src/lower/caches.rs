@@ -10,18 +10,17 @@
 //! A buffer instruction takes these as bits. LLVM's own loads and stores do not, but a relaxed atomic one gets the bits
 //! of its scope, and unlike a volatile one, no wait.
 
-use smalti_gpu::llvm::AtomicOrdering;
+use smalti_gpu::emit::Emitter;
+use smalti_gpu::llvm::{AtomicOrdering, OpKind as Llvm};
 use smalti_ir::{Attr, Type, Value};
 use smalti_triton::layout::Distributed;
 use smalti_triton::tt::{self, CacheModifier, MemScope};
 
 use super::Lowering;
-use super::atomics::scope_of;
 use super::fences::scope_name;
 use crate::Arch;
-use crate::analysis::access::{Access, Kind};
+use crate::analysis::access::{Access, AccessKind, scope_of};
 use crate::target::Generation::{Cdna1, Cdna2, Cdna3, Cdna4, Rdna3, Rdna4};
-use smalti_gpu::emit::Emitter;
 
 /// The bits of gfx90a and gfx1100.
 const GLC: i64 = 1;
@@ -92,9 +91,9 @@ impl Lowering<'_> {
     pub fn cache_bits(&mut self, access: Access) -> Value {
         let arch = self.options.arch;
         let bits = match access.kind {
-            Kind::Atomic => atomic_bits(arch, scope_of(self.ir(), access.op)),
+            AccessKind::Atomic => atomic_bits(arch, scope_of(self.ir(), access.op)),
             _ if access.is_volatile(self.ir()) => modifier_bits(arch, CacheModifier::Cv, false),
-            kind => modifier_bits(arch, tt::cache_modifier(self.ir(), access.op), kind == Kind::Store),
+            kind => modifier_bits(arch, tt::cache_modifier(self.ir(), access.op), kind == AccessKind::Store),
         };
         self.e.i32(bits)
     }
@@ -103,7 +102,7 @@ impl Lowering<'_> {
     pub fn fetch_again(&mut self, access: Access) {
         if tt::cache_modifier(self.ir(), access.op) == CacheModifier::Cv {
             let attrs = self.e.ordered("ordering", AtomicOrdering::Acquire, "singlethread");
-            self.e.effect("llvm.fence", &[], &attrs, None);
+            self.e.effect(Llvm::Fence, &[], &attrs, None);
         }
     }
 
@@ -114,7 +113,7 @@ impl Lowering<'_> {
         match tt::cache_modifier(self.ir(), access.op) {
             CacheModifier::Cv | CacheModifier::Wt => Caching::Coherent(MemScope::Sys),
             CacheModifier::Cs => Caching::Nontemporal,
-            CacheModifier::Cg if access.kind == Kind::Store => Caching::Plain,
+            CacheModifier::Cg if access.kind == AccessKind::Store => Caching::Plain,
             // On CDNA this misses the vector cache too, and may be wider. But a scalar load would ignore it.
             CacheModifier::Cg if self.options.arch.is_cdna() && self.differs_by_lane(access, layout) => {
                 Caching::Nontemporal
@@ -126,10 +125,10 @@ impl Lowering<'_> {
 
     /// Whether two lanes are sure to have different addresses.
     fn differs_by_lane(&self, access: Access, layout: &Distributed) -> bool {
-        let facts = self.axes.of(self.ir(), access.pointer);
+        let facts = self.alignment.of(self.ir(), access.pointer);
         let is_within_run = |basis: u32, axis: usize| {
             let distance = layout.extents.coordinate(basis, axis);
-            basis & !layout.extents.mask(axis) == 0 && (1..facts.along(axis).run).contains(&distance)
+            basis & !layout.extents.mask(axis) == 0 && (1..facts.along(axis).contiguity).contains(&distance)
         };
         let rank = layout.extents.sizes().len();
         layout.lane.iter().any(|&basis| (0..rank).any(|axis| is_within_run(basis, axis)))

@@ -12,7 +12,7 @@
 //! [The check](crate::waits) then looks for them in the machine code.
 
 use smalti_gpu::llir::marks::ONLY_LDS;
-use smalti_gpu::llvm::AtomicOrdering;
+use smalti_gpu::llvm::{AtomicOrdering, OpKind as Llvm};
 use smalti_ir::{Attr, Type};
 use smalti_triton::tt::MemScope;
 
@@ -47,7 +47,7 @@ impl Lowering<'_> {
         if memory == Memory::Lds {
             attrs.push((ONLY_LDS, Attr::UNIT));
         }
-        self.e.effect("llvm.fence", &[], &attrs, None);
+        self.e.effect(Llvm::Fence, &[], &attrs, None);
     }
 
     /// Whether global accesses must be complete before other threads of `scope` are sure to see them.
@@ -75,7 +75,7 @@ impl Lowering<'_> {
                     ("constraints", self.ir().string("~{memory}")),
                     ("has_side_effects", Attr::UNIT),
                 ];
-                self.e.effect("llvm.inline_asm", &[], &attrs, None);
+                self.e.effect(Llvm::InlineAsm, &[], &attrs, None);
             }
             (_, Memory::Lds) => self.wait("llvm.amdgcn.s.waitcnt", Type::I32, CDNA_WAIT_FOR_LDS),
             (_, Memory::All) => self.wait("llvm.amdgcn.s.waitcnt", Type::I32, CDNA_WAIT_FOR_ALL),

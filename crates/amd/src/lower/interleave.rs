@@ -2,18 +2,23 @@
 //!
 //! A dot's operands are lowered whole before the dot. LLVM's scheduler falls back to the order that it is given when its
 //! own needs too many registers, and that order would hold all operands at once. So each read waits here until a matrix
-//! instruction a few places ahead needs it, or until something comes that it must not pass.
+//! instruction a few places ahead needs it, or until something comes that it must not pass. With a lead of 1:
+//!
+//! ```text
+//! r0 r1 r2 r3 m0 m1 m2 m3    =>    r0 r1 m0 r2 m1 r3 m2 m3
+//! ```
 
 use hashbrown::HashSet;
-use smalti_ir::{Block, Ir, Op, Place, Result, effects};
-
 use smalti_gpu::emit::PURE;
+use smalti_gpu::llvm::{CallIntrinsicOp, OpKind as Llvm};
+use smalti_ir::{Block, Ir, Op, Place, Result, effects};
 
 /// By so many matrix instructions the reads stay ahead, which covers their latency.
 const LEAD: usize = 4;
 
+/// The name of the intrinsic that `op` calls, or nothing.
 pub fn intrinsic(ir: &Ir, op: Op) -> &str {
-    op.attr(ir, "intrin").and_then(|name| name.as_str(ir)).unwrap_or_default()
+    op.cast::<CallIntrinsicOp>(ir).map_or("", |call| call.intrin(ir))
 }
 
 pub fn is_matrix(ir: &Ir, op: Op) -> bool {
@@ -21,10 +26,15 @@ pub fn is_matrix(ir: &Ir, op: Op) -> bool {
 }
 
 fn reads_lds(ir: &Ir, op: Op) -> bool {
-    let is_read = op.name(ir) == "llvm.load" || intrinsic(ir, op).starts_with("llvm.amdgcn.ds.read");
+    let is_read = Llvm::of(ir, op) == Some(Llvm::Load) || intrinsic(ir, op).starts_with("llvm.amdgcn.ds.read");
     is_read && op.operands(ir)[0].ty(ir) == smalti_gpu::llvm::pointer(ir, super::LDS)
 }
 
+fn only_regroups(ir: &Ir, op: Op) -> bool {
+    matches!(Llvm::of(ir, op), Some(Llvm::Bitcast | Llvm::Extractelement | Llvm::Insertelement))
+}
+
+/// Whether `op` has no effect and is no terminator.
 pub fn only_computes(ir: &Ir, op: Op) -> bool {
     op.next(ir).is_some() && (op.attr(ir, PURE).is_some() || effects::is_effect_free(ir, op))
 }
@@ -54,11 +64,11 @@ fn reorder(ir: &mut Ir, ops: &[Op], end: Op) -> Result<()> {
     for &op in ops {
         let takes_waiting =
             op.operands(ir).iter().any(|it| it.defining_op(ir).is_some_and(|it| order.waiting.contains(&it)));
-        let only_regroups = matches!(op.name(ir), "llvm.bitcast" | "llvm.extractelement" | "llvm.insertelement");
+
         if reads_lds(ir, op) {
             order.reads.insert(op);
         }
-        if reads_lds(ir, op) || takes_waiting && only_regroups {
+        if reads_lds(ir, op) || takes_waiting && only_regroups(ir, op) {
             order.waiting.insert(op);
             continue;
         }
@@ -75,7 +85,11 @@ fn reorder(ir: &mut Ir, ops: &[Op], end: Op) -> Result<()> {
             order.place(ir, op);
         }
     }
-    order.placed.into_iter().try_for_each(|op| ir.insert(op, Place::Before(end)))
+    debug_assert_eq!(order.placed.len(), ops.len(), "each op is placed once");
+    for op in order.placed {
+        ir.insert(op, Place::Before(end))?;
+    }
+    Ok(())
 }
 
 struct Order {
@@ -102,7 +116,7 @@ impl Order {
         for producer in op.operands(ir).iter().filter_map(|value| value.defining_op(ir)) {
             if self.reads.contains(&producer) && self.waiting.contains(&producer) {
                 self.place(ir, producer);
-            } else if matches!(producer.name(ir), "llvm.bitcast" | "llvm.extractelement" | "llvm.insertelement") {
+            } else if only_regroups(ir, producer) {
                 self.start_reads_for(ir, producer);
             }
         }

@@ -1,41 +1,60 @@
 //! Mathematical functions: an instruction where there is one, and else ocml.
 
-use smalti_ir::{Op, Result, Type, Value, bail};
+use smalti_gpu::emit::Emitter;
+use smalti_gpu::llvm::OpKind as Llvm;
+use smalti_ir::{Ir, Op, Result, Type, Value};
+use smalti_std::math::OpKind as Math;
 use smalti_triton::tt;
 
-use super::Lowering;
-use crate::tensors::int_attr;
-use smalti_gpu::emit::Emitter;
+use super::{Lowering, unsupported};
+use crate::kind::Kind;
 
 /// The intrinsic that is exact for every type.
-fn exact_intrinsic(name: &str) -> Option<&'static str> {
-    Some(match name {
-        "arith.maxsi" => "llvm.smax",
-        "arith.minsi" => "llvm.smin",
-        "arith.maxui" => "llvm.umax",
-        "arith.minui" => "llvm.umin",
-        "arith.maxnumf" => "llvm.maxnum",
-        "arith.minnumf" => "llvm.minnum",
-        "arith.maximumf" => "llvm.maximum",
-        "arith.minimumf" => "llvm.minimum",
-        "math.absf" => "llvm.fabs",
-        "math.copysign" => "llvm.copysign",
-        "math.floor" => "llvm.floor",
-        "math.ceil" => "llvm.ceil",
-        "math.trunc" => "llvm.trunc",
-        "math.round" => "llvm.round",
-        "math.roundeven" => "llvm.roundeven",
-        "math.fma" => "llvm.fma",
-        "math.ctpop" => "llvm.ctpop",
-        "tt.precise_sqrt" => "llvm.sqrt",
+fn exact_intrinsic(ir: &Ir, op: Op) -> Option<&'static str> {
+    if let Some(function) = Math::of(ir, op) {
+        return exact_function(function);
+    }
+    Some(match Kind::of(ir, op) {
+        Kind::Maxsi => "llvm.smax",
+        Kind::Minsi => "llvm.smin",
+        Kind::Maxui => "llvm.umax",
+        Kind::Minui => "llvm.umin",
+        Kind::Maxnumf => "llvm.maxnum",
+        Kind::Minnumf => "llvm.minnum",
+        Kind::Maximumf => "llvm.maximum",
+        Kind::Minimumf => "llvm.minimum",
+        Kind::PreciseSqrt => "llvm.sqrt",
         _ => return None,
     })
 }
 
-const IN_OCML: &[&str] = &[
-    "acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cbrt", "cos", "cosh", "erf", "erfc", "exp", "exp2",
-    "expm1", "log", "log10", "log1p", "log2", "pow", "rsqrt", "sin", "sinh", "tan", "tanh",
-];
+fn exact_function(function: Math) -> Option<&'static str> {
+    Some(match function {
+        Math::Absf => "llvm.fabs",
+        Math::Copysign => "llvm.copysign",
+        Math::Floor => "llvm.floor",
+        Math::Ceil => "llvm.ceil",
+        Math::Trunc => "llvm.trunc",
+        Math::Round => "llvm.round",
+        Math::Roundeven => "llvm.roundeven",
+        Math::Fma => "llvm.fma",
+        Math::Ctpop => "llvm.ctpop",
+        _ => return None,
+    })
+}
+
+/// The name of `function` in ocml, if it is there.
+fn name_in_ocml(function: Math) -> Option<&'static str> {
+    let (_, name) = function.def().name.split_once('.')?;
+    match function {
+        Math::Powf => Some("pow"),
+        Math::Sin | Math::Cos | Math::Tan | Math::Asin | Math::Acos | Math::Atan | Math::Atan2 => Some(name),
+        Math::Sinh | Math::Cosh | Math::Tanh | Math::Asinh | Math::Acosh | Math::Atanh => Some(name),
+        Math::Exp | Math::Exp2 | Math::Expm1 | Math::Log | Math::Log2 | Math::Log10 | Math::Log1p => Some(name),
+        Math::Cbrt | Math::Rsqrt | Math::Erf | Math::Erfc => Some(name),
+        _ => None,
+    }
+}
 
 /// 2 to the power of an `f32`. The instruction alone flushes a denormal result.
 pub fn exp2(e: &mut Emitter<'_>, exponent: Value, ftz: bool) -> Value {
@@ -45,66 +64,83 @@ pub fn exp2(e: &mut Emitter<'_>, exponent: Value, ftz: bool) -> Value {
 /// e to the power of an `f32`, with the error of one more product.
 pub fn fast_exp(e: &mut Emitter<'_>, exponent: Value, ftz: bool) -> Value {
     let factor = e.float(Type::F32, std::f64::consts::LOG2_E);
-    let scaled = e.binary("llvm.fmul", exponent, factor);
+    let scaled = e.binary(Llvm::Fmul, exponent, factor);
     exp2(e, scaled, ftz)
 }
 
 pub fn fast_divide(e: &mut Emitter<'_>, dividend: Value, divisor: Value) -> Value {
     let inverse = e.intrinsic("llvm.amdgcn.rcp", &[divisor], e.ty(divisor));
-    e.binary("llvm.fmul", dividend, inverse)
+    e.binary(Llvm::Fmul, dividend, inverse)
 }
 
 impl Lowering<'_> {
-    /// [`Emitter::fast_exp`] of each of `exponents`, with two products in one instruction.
+    /// [`fast_exp`] of each of `exponents`, with two products in one instruction.
     pub fn exponentials(&mut self, exponents: &[Value]) -> Vec<Value> {
         let scaled = self.in_pairs(&[exponents], Type::F32, |lowering, pair| {
             let factor = lowering.e.float(lowering.e.ty(pair[0]), std::f64::consts::LOG2_E);
-            lowering.e.binary("llvm.fmul", pair[0], factor)
+            lowering.e.binary(Llvm::Fmul, pair[0], factor)
         });
         scaled.into_iter().map(|value| exp2(&mut self.e, value, false)).collect()
     }
 
     pub fn math(&mut self, op: Op, operands: &[Value], ty: Type) -> Result<Value> {
-        let (name, ftz) = (op.def(self.ir()).name, self.options.ftz);
-        if let Some(intrinsic) = exact_intrinsic(name) {
+        let ir = self.ir();
+        if let Some(intrinsic) = exact_intrinsic(ir, op) {
             return Ok(self.e.intrinsic(intrinsic, operands, ty));
         }
-        if matches!(ty, Type::F16 | Type::BF16) && name != "tt.clampf" {
-            let wide: Vec<Value> = operands.iter().map(|&value| self.e.cast("llvm.fpext", value, Type::F32)).collect();
-            return self.math(op, &wide, Type::F32).map(|wide| self.e.cast("llvm.fptrunc", wide, ty));
+        if let (Some(op), &[value, low, high]) = (op.cast::<tt::ClampfOp>(ir), operands) {
+            let keeps_nan = op.propagate_nan(ir) == tt::PropagateNan::All;
+            return Ok(clamp(&mut self.e, value, low, high, keeps_nan));
         }
-        let (keeps_nan, e) =
-            (int_attr(self.ir(), op, "propagateNan") == Some(tt::PropagateNan::All.value()), &mut self.e);
-        Ok(match (name, ty, operands) {
-            ("math.absi" | "math.ctlz" | "math.cttz", _, &[value]) => {
-                let (is_poison_at_the_edge, name) =
-                    (e.bool(false), name.replace("math", "llvm").replace("absi", "abs"));
-                e.intrinsic(&name, &[value, is_poison_at_the_edge], ty)
-            }
-            ("tt.clampf", _, &[value, low, high]) => {
-                let raised = e.intrinsic("llvm.maxnum", &[value, low], ty);
-                let (clamped, is_nan) = (
-                    e.intrinsic("llvm.minnum", &[raised, high], ty),
-                    if keeps_nan { e.is_nan(value) } else { e.bool(false) },
-                );
-                e.select(is_nan, value, clamped)
-            }
-            ("tt.approx_divf", Type::F32, &[dividend, divisor]) => fast_divide(e, dividend, divisor),
-            ("tt.approx_divf", _, &[dividend, divisor]) => e.binary("llvm.fdiv", dividend, divisor),
-            ("math.exp", Type::F32, &[value]) => fast_exp(e, value, false),
-            ("math.exp2", Type::F32, &[value]) => exp2(e, value, ftz),
-            ("math.log", Type::F32, _) => e.intrinsic("llvm.log", operands, ty),
-            ("math.log2", Type::F32, _) => e.intrinsic("llvm.log2", operands, ty),
-            ("math.sqrt", Type::F32, _) if ftz => e.intrinsic("llvm.amdgcn.sqrt", operands, ty),
-            ("math.sqrt", ..) => e.intrinsic("llvm.sqrt", operands, ty),
-            ("math.rsqrt", Type::F32, _) if ftz => e.intrinsic("llvm.amdgcn.rsq", operands, ty),
-            (_, Type::F32 | Type::F64, _) => {
-                match name.replace("powf", "pow").strip_prefix("math.").filter(|name| IN_OCML.contains(name)) {
-                    Some(function) => e.pure_call(&format!("__ocml_{function}_f{}", e.bits_of(ty)), operands, ty),
-                    None => bail!("is not supported on AMD GPUs"),
-                }
-            }
-            _ => bail!("is not supported on AMD GPUs"),
-        })
+        if matches!(ty, Type::F16 | Type::BF16) {
+            let wide: Vec<Value> = operands.iter().map(|&value| self.e.cast(Llvm::Fpext, value, Type::F32)).collect();
+            let result = self.math(op, &wide, Type::F32)?;
+            return Ok(self.e.cast(Llvm::Fptrunc, result, ty));
+        }
+        if let (Kind::ApproxDivf, &[dividend, divisor]) = (Kind::of(ir, op), operands) {
+            return Ok(match ty {
+                Type::F32 => fast_divide(&mut self.e, dividend, divisor),
+                _ => self.e.binary(Llvm::Fdiv, dividend, divisor),
+            });
+        }
+        let function = Math::of(ir, op).ok_or_else(unsupported)?;
+        apply(&mut self.e, function, operands, ty, self.options.ftz).ok_or_else(unsupported)
     }
+}
+
+fn clamp(e: &mut Emitter<'_>, value: Value, low: Value, high: Value, keeps_nan: bool) -> Value {
+    let raised = e.intrinsic("llvm.maxnum", &[value, low], e.ty(value));
+    let clamped = e.intrinsic("llvm.minnum", &[raised, high], e.ty(value));
+    if !keeps_nan {
+        return clamped;
+    }
+    let is_nan = e.is_nan(value);
+    e.select(is_nan, value, clamped)
+}
+
+/// An intrinsic on integers that could be told to give poison for 0, or for the least number.
+pub fn total_intrinsic(e: &mut Emitter<'_>, name: &str, value: Value, ty: Type) -> Value {
+    let gives_poison = e.bool(false);
+    e.intrinsic(name, &[value, gives_poison], ty)
+}
+
+/// A function that has no exact intrinsic, for a `ty` that is no narrow float.
+fn apply(e: &mut Emitter<'_>, function: Math, operands: &[Value], ty: Type, ftz: bool) -> Option<Value> {
+    Some(match (function, ty) {
+        (Math::Absi, _) => total_intrinsic(e, "llvm.abs", operands[0], ty),
+        (Math::Ctlz, _) => total_intrinsic(e, "llvm.ctlz", operands[0], ty),
+        (Math::Cttz, _) => total_intrinsic(e, "llvm.cttz", operands[0], ty),
+        (Math::Exp, Type::F32) => fast_exp(e, operands[0], false),
+        (Math::Exp2, Type::F32) => exp2(e, operands[0], ftz),
+        (Math::Log, Type::F32) => e.intrinsic("llvm.log", operands, ty),
+        (Math::Log2, Type::F32) => e.intrinsic("llvm.log2", operands, ty),
+        (Math::Sqrt, Type::F32) if ftz => e.intrinsic("llvm.amdgcn.sqrt", operands, ty),
+        (Math::Sqrt, _) => e.intrinsic("llvm.sqrt", operands, ty),
+        (Math::Rsqrt, Type::F32) if ftz => e.intrinsic("llvm.amdgcn.rsq", operands, ty),
+        (_, Type::F32 | Type::F64) => {
+            let name = format!("__ocml_{}_f{}", name_in_ocml(function)?, e.bits_of(ty));
+            e.pure_call(&name, operands, ty)
+        }
+        _ => return None,
+    })
 }

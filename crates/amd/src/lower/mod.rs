@@ -1,6 +1,16 @@
 //! From TritonGPU IR to the llvm dialect: each tensor becomes the elements that one thread holds.
+//!
+//! A [`Distributed`] layout is a linear map over GF(2) from the bits of a register's number, a lane's and a warp's to the bits
+//! of an element's index. So an index is `from_register ^ from_thread`, where the first is known here and the second is
+//! computed once in the kernel. With 64 lanes and the register bases `[1, 128]`:
+//!
+//! ```text
+//! %y = math.exp %x : tensor<256xf32>    =>    four calls, for the elements 2 * lane ^ {0, 1, 128, 129}
+//! ```
+//!
+//! [`Lowering::values`] has the elements of each value that has been lowered, always as many as its layout has registers. The
+//! other files add the methods for each family of ops.
 
-mod arithmetic;
 mod atomics;
 mod buffers;
 mod builtins;
@@ -8,12 +18,16 @@ mod caches;
 mod control;
 mod debug;
 mod dot;
+mod elementwise;
 mod exchange;
 mod fences;
 mod floats;
+mod function;
 mod global;
+mod inline_asm;
 mod interleave;
 mod math;
+mod queries;
 mod reduce;
 mod scaled;
 mod scan;
@@ -23,23 +37,24 @@ mod sink;
 mod strides;
 mod threads;
 mod tiles;
+mod views;
 
 use std::rc::Rc;
 
 pub use builtins::expand_builtins;
+pub use function::{add_attribute, to_llvm};
 use hashbrown::HashMap;
-use smalti_gpu::emit::{Emitter, erase_unused, forget_purity};
-use smalti_gpu::llir::marks::{BESIDE_COPIES, COPY};
+use smalti_gpu::emit::Emitter;
 use smalti_gpu::llvm;
-use smalti_ir::{Attr, Block, Function, Ir, Op, Place, Result, Traits, Type, Value, bail, ensure, error, limits};
+use smalti_ir::{Block, Error, Ir, Op, OpView, Result, Traits, Type, Value, bail, ensure, error, limits};
 use smalti_triton::layout::Distributed;
 use smalti_triton::{tt, ttg};
 
-use crate::analysis::access::{Access, Kind};
-use crate::analysis::axes::Axes;
+use crate::analysis::access::{Access, AccessKind};
+use crate::analysis::alignment::Alignment;
 use crate::barriers::ORDERS_GLOBAL;
+use crate::kind::Kind;
 use crate::target::Workgroup;
-use crate::tensors::all;
 use crate::{Arch, lds};
 
 /// LLVM's numbers for AMD's address spaces.
@@ -47,8 +62,6 @@ const GLOBAL: u32 = 1;
 const LDS: u32 = 3;
 const CONSTANT: u32 = 4;
 
-/// Pointers to scratch and to a profile, which Triton's launcher passes after the kernel's own arguments.
-const EXTRA_ARGUMENTS: usize = 2;
 /// Far more than fits into registers; LLVM would take hours.
 const MOST_ELEMENTS_PER_THREAD: u32 = 1 << 13;
 
@@ -69,19 +82,23 @@ struct Lowering<'a> {
     options: LowerOptions,
     group: Workgroup,
     /// What is known about addresses and masks, and what about all values.
-    axes: Axes,
-    value_axes: Axes,
+    alignment: Alignment,
+    value_alignment: Alignment,
     thread: Value,
     /// In a loop that is short of registers, a 0 that LLVM takes for a new number in each iteration.
-    changing_zero: Option<Value>,
+    opaque_zero: Option<Value>,
     /// Whether the kernel has copies that may bypass registers.
     loads_to_lds: bool,
     /// Whether the barriers of the current op order global memory too.
     orders_global: bool,
     values: HashMap<Value, Elements>,
-    /// For a part of a buffer, the bits in which its offsets differ from those of the whole.
-    twists: HashMap<Value, u32>,
+    /// For a view inside a tile, the offset of its first element, which is combined with its own offsets by exclusive or.
+    offset_xors: HashMap<Value, u32>,
     layouts: HashMap<Type, Rc<Distributed>>,
+}
+
+fn unsupported() -> Error {
+    error!("is not supported on AMD GPUs")
 }
 
 /// The type of one element in a register.
@@ -131,13 +148,12 @@ impl Lowering<'_> {
         if let Some(known) = self.layouts.get(&ty) {
             return Ok(known.clone());
         }
-        let layout = match ty.is_tensor(self.ir()) {
-            true => Distributed::of_type(self.ir(), ty)?,
-            false => {
-                let everywhere =
-                    ttg::BlockedAttr::new(self.ir(), &[1], &[self.group.lanes], &[self.group.warps], &[0], None)?;
-                Distributed::new(self.ir(), everywhere.into(), &[1])?
-            }
+        let layout = if ty.is_tensor(self.ir()) {
+            Distributed::of_type(self.ir(), ty)?
+        } else {
+            let everywhere =
+                ttg::BlockedAttr::new(self.ir(), &[1], &[self.group.lanes], &[self.group.warps], &[0], None)?;
+            Distributed::new(self.ir(), everywhere.into(), &[1])?
         };
         let fits = 1 << layout.lane.len() == self.group.lanes && 1 << layout.warp.len() == self.group.warps;
         ensure!(
@@ -165,7 +181,8 @@ impl Lowering<'_> {
     /// Lowers the ops of `block` but its last, and returns what that one hands on.
     fn block(&mut self, block: Block, arguments: &[Elements]) -> Result<Vec<Elements>> {
         self.values.extend(block.arguments(self.e.ir).iter().copied().zip(arguments.iter().cloned()));
-        let (mut ops, outer_loc): (Vec<Op>, _) = (block.ops(self.ir()).collect(), self.e.loc);
+        let mut ops: Vec<Op> = block.ops(self.ir()).collect();
+        let outer_loc = self.e.loc;
         let end = ops.pop().ok_or_else(|| error!("a block is empty"))?;
         for op in ops {
             self.e.loc = op.loc(self.ir());
@@ -193,168 +210,68 @@ impl Lowering<'_> {
     fn merge_equal_neighbours(&mut self, value: Value, mut elements: Vec<Value>) -> Result<Vec<Value>> {
         if elements.len() > 1 {
             let copies = self.equal_register_bits(value)?;
-            (0..elements.len()).for_each(|register| elements[register] = elements[register & !copies as usize]);
+            for register in 0..elements.len() {
+                elements[register] = elements[register & !copies as usize];
+            }
         }
         Ok(elements)
     }
 
     /// The bits of a register's number that do not change its element of `value`.
     fn equal_register_bits(&mut self, value: Value) -> Result<u32> {
-        let (layout, facts) = (self.layout(value)?, self.value_axes.of(self.ir(), value));
+        let layout = self.layout(value)?;
+        let facts = self.value_alignment.of(self.ir(), value);
         let within_group =
-            |axis: usize| layout.extents.steps(axis).take(facts.along(axis).repeat.max(1).ilog2() as usize);
+            |axis: usize| layout.extents.steps(axis).take(facts.along(axis).constancy.max(1).ilog2() as usize);
         let equal: u32 = (0..layout.extents.sizes().len()).flat_map(within_group).sum();
         Ok((0..).zip(&layout.register).filter(|&(_, basis)| basis & !equal == 0).map(|(bit, _)| 1 << bit).sum())
     }
 
+    /// Gives the elements of each result. Those that are left out, such as tokens, have none.
     fn op(&mut self, op: Op) -> Result<Vec<Vec<Value>>> {
-        let (name, one) = (op.def(self.ir()).name, |elements: Vec<Value>| vec![elements]);
+        let one = |elements: Vec<Value>| vec![elements];
+        let none = |()| Vec::new();
         if let Some(access) = Access::of(self.ir(), op) {
             return match access.kind {
-                Kind::Load => self.load(access).map(one),
-                Kind::Store => self.store(access).map(|()| Vec::new()),
-                Kind::Atomic => self.atomic(access),
-                Kind::Copy => self.copy(access).map(|()| Vec::new()),
+                AccessKind::Load => self.load(access).map(one),
+                AccessKind::Store => self.store(access).map(none),
+                AccessKind::Atomic => self.atomic(access),
+                AccessKind::Copy => self.copy(access).map(none),
             };
         }
         if let Some(moved) = lds::Move::of(self.ir(), op)? {
             return self.move_elements(op, &moved).map(one);
         }
-        if let Some(dot) = op.cast::<tt::DotScaledOp>(self.ir()) {
-            return self.scaled_dot(dot).map(one);
-        }
-        match name {
-            "scf.for" => self.for_loop(op),
-            "scf.if" => self.conditional(op),
-            "scf.while" => self.while_loop(op),
-            "arith.constant" | "ub.poison" => self.constant(op).map(one),
-            "tt.make_range" | "tt.splat" | "tt.unsplat" | "tt.broadcast" | "tt.join" | "tt.split" => self.rearrange(op),
-            "tt.dot" => self.dot(op).map(one),
-            "amdg.scaled_upcast_fp4" | "amdg.scaled_upcast_fp8" => self.scaled_upcast(op).map(one),
-            "ttg.local_gather" => self.local_gather(op).map(one),
-            "ttg.local_scatter" => self.local_scatter(op).map(|()| Vec::new()),
-            "tt.atomic_poll" => self.poll(op).map(one),
-            "tt.reduce" => self.reduce(op),
-            "tt.scan" => self.scan(op),
-            "tt.gather" => self.gather(op).map(one),
-            "tt.histogram" => self.histogram(op).map(one),
-            "tt.map_elementwise" => self.map_elementwise(op),
-            "tt.elementwise_inline_asm" => self.inline_assembly(op),
-            "tt.print" => self.print(op).map(|()| Vec::new()),
-            "tt.assert" | "cf.assert" => self.assert(op).map(|()| Vec::new()),
-            "ttg.local_alloc" | "ttg.local_load" | "ttg.local_store" => self.local_access(op),
-            _ if name.starts_with("ttg.memdesc_") => self.view(op).map(|base| vec![vec![base]]),
-            _ if op.has(self.ir(), Traits::ELEMENTWISE) || name == "arith.select" => self.elementwise(op),
-            _ => self.query_or_wait(op),
-        }
-    }
-}
-
-fn lower_function(ir: &mut Ir, module: Block, function: Function, options: LowerOptions) -> Result<()> {
-    let old: Op = function.into();
-    let body = function.body(ir).single_block(ir).ok_or_else(|| error!("a kernel needs a body of one block"))?;
-    ensure!(
-        function.outputs(ir).is_empty() && !function.inputs(ir).iter().any(|ty| ty.is_tensor(ir)),
-        "a kernel takes scalars and returns nothing"
-    );
-    let (group, axes, loc) = (Workgroup::around(ir, old)?, Axes::new(ir, old), old.loc(ir));
-    ensure!(
-        group.lanes == options.arch.warp_size().into(),
-        "a warp of {} does not have {} threads",
-        options.arch,
-        group.lanes
-    );
-    let value_axes = Axes::of_values(ir, old);
-    let mut inputs = function.inputs(ir).iter().map(|&ty| register_type(ir, ty)).collect::<Result<Vec<_>>>()?;
-    inputs.extend([llvm::pointer(ir, GLOBAL); EXTRA_ARGUMENTS]);
-    let has_copies = Access::inside(ir, old).iter().any(|access| access.kind == Kind::Copy);
-    let loads_to_lds = has_copies && !options.arch.copy_bytes().is_empty();
-
-    let region = ir.create_region();
-    let entry = ir.add_block(region, &inputs, loc);
-    let mut e = Emitter::new(ir, module, region, entry, loc);
-    let thread = e.intrinsic("llvm.amdgcn.workitem.id.x", &[], Type::I32);
-    let arguments: Vec<Elements> = entry.arguments(e.ir).iter().map(|&value| [value].into()).collect();
-    let (values, twists, layouts) = Default::default();
-    let mut lowering = Lowering {
-        e,
-        options,
-        group,
-        axes,
-        value_axes,
-        thread,
-        changing_zero: None,
-        loads_to_lds,
-        orders_global: false,
-        values,
-        twists,
-        layouts,
-    };
-    if let Err(error) = lowering.block(body, &arguments) {
-        return ir.erase_region(region).and(Err(error));
-    }
-    lowering.e.effect("llvm.return", &[], &[], None);
-
-    let signature = llvm::FunctionType::new(ir, llvm::VoidType::new(ir)?.into(), &inputs, false)?;
-    let in_registers = ir.dict(&[ir.named("llvm.inreg", Attr::UNIT)]).into();
-    let attrs = [
-        ("sym_name", function.name(ir).into()),
-        ("function_type", ir.type_attr(signature.into())),
-        ("CConv", llvm::CConvAttr::new(ir, llvm::CConv::AmdgpuKernelcc)?.into()),
-        ("arg_attrs", ir.array(&vec![in_registers; inputs.len()])),
-    ];
-    let kernel = Emitter::new(ir, module, region, entry, loc).declare("llvm.func", &attrs);
-    ir.move_blocks(region, kernel.regions(ir)[0], None)?;
-    ir.erase_region(region)?;
-    ir.insert(kernel, Place::Before(old))?;
-    add_attribute(ir, kernel, "amdgpu-flat-work-group-size", &format!("1,{}", group.threads()));
-    add_attribute(ir, kernel, "uniform-work-group-size", "true");
-    erase_unused(ir, kernel)?;
-    for block in kernel.regions(ir)[0].blocks(ir).collect::<Vec<_>>() {
-        sink::sink_computations(ir, block)?;
-        interleave::interleave_reads(ir, block)?;
-    }
-    forget_purity(ir, kernel);
-    if loads_to_lds {
-        mark_accesses_to_lds(ir, kernel);
-    }
-    ir.erase(old)
-}
-
-/// Gives an `llvm.func` an attribute that only LLVM knows.
-pub fn add_attribute(ir: &mut Ir, function: Op, name: &str, value: &str) {
-    let earlier = function.attr(ir, "passthrough").and_then(|list| list.as_array(ir)).unwrap_or_default();
-    let list = ir.array(&[earlier, &[ir.array(&[ir.string(name), ir.string(value)])]].concat());
-    ir.set_attr(function, "passthrough", list);
-}
-
-fn mark_accesses_to_lds(ir: &mut Ir, kernel: Op) {
-    let pointer = llvm::pointer(ir, LDS);
-    for op in kernel.children(ir).filter(|op| op.operand_types(ir).any(|ty| ty == pointer)).collect::<Vec<_>>() {
-        let intrinsic = op.attr(ir, "intrin").and_then(|name| name.as_str(ir));
-        if intrinsic.is_some_and(|name| name.ends_with(".load.lds")) {
-            ir.set_attr(op, COPY, Attr::UNIT);
-        } else if intrinsic.is_some() || matches!(op.name(ir), "llvm.load" | "llvm.store") {
-            ir.set_attr(op, BESIDE_COPIES, Attr::UNIT);
+        match Kind::of(self.ir(), op) {
+            Kind::For => self.for_loop(OpView::wrap(op)),
+            Kind::If => self.conditional(op),
+            Kind::While => self.while_loop(op),
+            Kind::Constant | Kind::Poison => self.constant(op).map(one),
+            Kind::MakeRange => self.range(OpView::wrap(op)).map(one),
+            Kind::Splat | Kind::Unsplat | Kind::Broadcast | Kind::Join | Kind::Split => self.rearrange(op),
+            Kind::Dot => self.dot(OpView::wrap(op)).map(one),
+            Kind::DotScaled => self.scaled_dot(OpView::wrap(op)).map(one),
+            Kind::ScaledUpcastFp4 | Kind::ScaledUpcastFp8 => self.scaled_upcast(op).map(one),
+            Kind::LocalAlloc => self.local_alloc(op).map(none),
+            Kind::LocalLoad => self.local_load(OpView::wrap(op)).map(one),
+            Kind::LocalStore => self.write_buffer(op.operands(self.ir())[0], op.operands(self.ir())[1]).map(none),
+            Kind::LocalGather => self.local_gather(op).map(one),
+            Kind::LocalScatter => self.local_scatter(op).map(none),
+            Kind::AtomicPoll => self.poll(op).map(one),
+            Kind::Reduce => self.reduce(OpView::wrap(op)),
+            Kind::Scan => self.scan(OpView::wrap(op)),
+            Kind::Gather => self.gather(OpView::wrap(op)).map(one),
+            Kind::Histogram => self.histogram(op).map(one),
+            Kind::MapElementwise => self.map_elementwise(OpView::wrap(op)),
+            Kind::ElementwiseInlineAsm => self.inline_assembly(OpView::wrap(op)),
+            Kind::Print => self.print(OpView::wrap(op)).map(none),
+            Kind::Assert | Kind::CfAssert => self.assert(op).map(none),
+            Kind::GetProgramId | Kind::GetNumPrograms | Kind::WarpId | Kind::RocdlWorkitemIdX => {
+                self.query(op).map(|number| one(vec![number]))
+            }
+            kind if kind.is_view() => self.view(op).map(|address| one(vec![address])),
+            kind if kind == Kind::Select || op.has(self.ir(), Traits::ELEMENTWISE) => self.elementwise(op).map(one),
+            _ => self.wait_or_hint(op).map(none),
         }
     }
-}
-
-/// Gives shared memory its offsets and barriers, and replaces each kernel of `module` by an `llvm.func`.
-pub fn to_llvm(ir: &mut Ir, module: Op, options: LowerOptions) -> Result<()> {
-    let body = module
-        .regions(ir)
-        .first()
-        .and_then(|region| region.entry(ir))
-        .ok_or_else(|| module.error(ir, "is no module"))?;
-    crate::prepare::flatten(ir, module)?;
-    crate::schedule::count_async_instructions(ir, module, options.arch)?;
-    lds::allocate(ir, module)?;
-    for function in all::<tt::FuncOp>(ir, module).into_iter().filter_map(|op| Function::of(ir, op)).collect::<Vec<_>>()
-    {
-        let op: Op = function.into();
-        crate::barriers::insert_barriers(ir, op)?;
-        lower_function(ir, body, function, options).map_err(|error| op.blame(ir, error))?;
-    }
-    Ok(())
 }

@@ -1,19 +1,29 @@
 //! Reductions: first in each thread, then between the lanes of a warp, then between warps.
+//!
+//! Each bit of the axis belongs to a register's number, a lane's or a warp's. Between lanes the reduction is a butterfly: for
+//! each such bit, a lane combines its total with that of the lane that differs in the bit.
+//!
+//! ```text
+//! a b c d    =>    ab ab cd cd    =>    abcd abcd abcd abcd
+//! ```
+//!
+//! Warps write their totals to shared memory, and each thread reads all that it needs as further registers. In the end all
+//! threads that hold an element of the result have the same bits, since the lowering takes them for copies.
 
-use super::threads::broadcast_lane;
-use super::threads::dpp;
-use super::threads::lane_value;
+use smalti_gpu::llvm::OpKind as Llvm;
 use smalti_ir::{Op, Result, Traits, Value};
 use smalti_triton::layout::Distributed;
+use smalti_triton::tt;
 
 use super::exchange::{extract_bits, narrowed};
 use super::shapes::pick;
-use super::threads::{FROM_FIRST_HALF, FROM_LAST_ROW};
+use super::threads::{FROM_FIRST_HALF, FROM_LAST_ROW, broadcast_lane, dpp, lane_value};
 use super::tiles::register_groups;
 use super::{Elements, Lowering};
 use crate::Arch;
+use crate::kind::Kind;
 use crate::lds::axis_bits;
-use crate::tensors::{int_attr, is_tensor, result};
+use crate::tensors::{is_tensor, result};
 
 /// All bits of a lane's number on CDNA.
 const WHOLE_WAVE: u32 = 63;
@@ -21,6 +31,7 @@ const WHOLE_WAVE: u32 = 63;
 /// One element of each operand.
 pub type Tuple = Vec<Value>;
 
+/// From a list for each operand to a tuple for each register, or back.
 pub fn tuples(lists: &[impl AsRef<[Value]>]) -> Vec<Tuple> {
     (0..lists[0].as_ref().len()).map(|index| lists.iter().map(|list| list.as_ref()[index]).collect()).collect()
 }
@@ -38,9 +49,12 @@ impl Lowering<'_> {
     }
 
     fn is_float_sum(&self, op: Op) -> bool {
-        let (ir, region) = (self.ir(), op.regions(self.ir())[0]);
+        let ir = self.ir();
+        let region = op.regions(self.ir())[0];
         let &[add, end] = &region.ops(ir).collect::<Vec<_>>()[..] else { return false };
-        add.name(ir) == "arith.addf" && add.operands(ir) == region.arguments(ir) && end.operands(ir) == add.results(ir)
+        Kind::of(ir, add) == Kind::Addf
+            && add.operands(ir) == region.arguments(ir)
+            && end.operands(ir) == add.results(ir)
     }
 
     /// Combines the elements that a thread holds along the axis whose bits are `mask`.
@@ -57,7 +71,7 @@ impl Lowering<'_> {
             let mut terms: Vec<Value> = group.flatten().collect();
             while terms.len() > 1 {
                 let (low, high) = terms.split_at(terms.len() / 2);
-                terms = self.float_arithmetic("llvm.fadd", &[low, high]);
+                terms = self.float_arithmetic(Llvm::Fadd, &[low, high]);
             }
             Ok(terms)
         };
@@ -86,7 +100,7 @@ impl Lowering<'_> {
             return total.iter().map(|&value| broadcast_lane(&mut self.e, value, first)).collect();
         }
         let lane = self.lane();
-        let first = self.e.with("llvm.and", lane, !i64::from(lane_bits));
+        let first = self.e.with(Llvm::And, lane, !i64::from(lane_bits));
         total.iter().map(|&value| lane_value(&mut self.e, value, first)).collect()
     }
 
@@ -98,10 +112,12 @@ impl Lowering<'_> {
         (low, high)
     }
 
+    /// Reduces over the lanes that differ in `lane_bits`.
     fn reduce_lanes(&mut self, op: Op, mut total: Tuple, lane_bits: u32) -> Result<Tuple> {
         const ROW_BITS: usize = 4;
         let is_whole_wave = lane_bits == WHOLE_WAVE;
-        for bit in (0..if is_whole_wave { ROW_BITS } else { 6 }).filter(|bit| lane_bits >> bit & 1 == 1) {
+        let butterfly_bits = if is_whole_wave { ROW_BITS } else { WHOLE_WAVE.count_ones() as usize };
+        for bit in (0..butterfly_bits).filter(|bit| lane_bits >> bit & 1 == 1) {
             if self.options.arch == Arch::Gfx950 && bit >= ROW_BITS {
                 // One swap gives both lanes both parts.
                 let (low, high): (Tuple, Tuple) = total.iter().map(|&value| self.swap_values([value; 2], bit)).unzip();
@@ -114,7 +130,7 @@ impl Lowering<'_> {
         if !is_whole_wave {
             return Ok(total);
         }
-        // The last lane collects the four rows without a trip through the LDS crossbar.
+        // The last lane collects the four rows without a round trip through the LDS crossbar.
         for (control, rows) in [(FROM_LAST_ROW, 0xA), (FROM_FIRST_HALF, 0xF)] {
             let other: Tuple = total.iter().map(|&value| dpp(&mut self.e, value, control, rows)).collect();
             total = self.combine(op, &other, &total)?;
@@ -154,6 +170,7 @@ impl Lowering<'_> {
         }
         let totals = totals.into_iter().map(|it| self.reduce_lanes(op, it, lane_bits)).collect::<Result<Vec<_>>>()?;
 
+        // The totals of the other warps arrive as further registers.
         let mut to = layout.clone();
         for basis in to.warp.iter_mut().filter(|basis| **basis & between_warps != 0) {
             to.register.push(std::mem::take(basis));
@@ -164,9 +181,11 @@ impl Lowering<'_> {
         self.reduce_registers(op, &to, &partial, between_warps)
     }
 
-    pub fn reduce(&mut self, op: Op) -> Result<Vec<Vec<Value>>> {
-        let (layout, axis) =
-            (self.layout(op.operands(self.ir())[0])?, int_attr(self.ir(), op, "axis").unwrap_or(0) as usize);
+    pub fn reduce(&mut self, reduce: tt::ReduceOp) -> Result<Vec<Vec<Value>>> {
+        let op = *reduce;
+        let layout = self.layout(op.operands(self.ir())[0])?;
+        let axis = reduce.axis(self.ir()) as usize;
+        // This refuses a layout in which a bit of the axis is no bit of a register, a lane or a warp.
         axis_bits(&layout, axis)?;
         let mask = layout.extents.mask(axis);
         let lane_bits: u32 =
@@ -186,7 +205,8 @@ impl Lowering<'_> {
             self.reduce_warps(op, totals, &narrowed(&layout, kept)?, lane_bits, extract_bits(warp_mask, kept))?
         };
         self.options.fp_fusion = fp_fusion;
-        let (from, first) = (narrowed(&layout, !mask)?, result(self.ir(), op));
+        let from = narrowed(&layout, !mask)?;
+        let first = result(self.ir(), op);
         if !is_tensor(self.ir(), first) {
             return Ok(tuples(&totals));
         }

@@ -3,7 +3,8 @@
 //! A scale is an exponent of 8 bits. In the matrix instruction, each lane gives 32 elements of each operand and one scale.
 //! The scale of a row's `n`-th group of lanes is that of the `n`-th 32 elements along K.
 
-use smalti_gpu::llvm;
+use smalti_gpu::emit::Emitter;
+use smalti_gpu::llvm::{self, OpKind as Llvm};
 use smalti_ir::{Op, Result, Type, Value, bail, ensure, error};
 use smalti_triton::tt;
 
@@ -13,7 +14,6 @@ use super::shapes::pick;
 use crate::Arch;
 use crate::matrix_cores::{SCALED_LANE_BYTES, ScaledOperand, native_fp8, scaled_intrinsic};
 use crate::tensors::{constant_int, element, int_attr, result};
-use smalti_gpu::emit::Emitter;
 
 /// The exponent of the scale 1.
 const UNIT_SCALE: i64 = 127;
@@ -53,6 +53,16 @@ struct Factor {
     axis: usize,
 }
 
+/// What a lane gives one instruction for one of its operands.
+#[derive(Clone, Copy)]
+struct Given {
+    bytes: Value,
+    format: Value,
+    /// Which byte of `scales` is this operand's.
+    scale_byte: Value,
+    scales: Value,
+}
+
 enum Scales {
     Same(Value),
     /// By the row or column, and then along K.
@@ -63,13 +73,16 @@ impl Lowering<'_> {
     /// `amdg.scaled_upcast_fp4` and `amdg.scaled_upcast_fp8`.
     pub fn scaled_upcast(&mut self, op: Op) -> Result<Vec<Value>> {
         ensure!(self.options.arch == Arch::Gfx950, "needs gfx950");
-        let (input, scale, output) = (op.operands(self.ir())[0], op.operands(self.ir())[1], result(self.ir(), op));
+        let input = op.operands(self.ir())[0];
+        let scale = op.operands(self.ir())[1];
+        let output = result(self.ir(), op);
         let to = element(self.ir(), output);
         ensure!(matches!(to, Type::F16 | Type::BF16), "gives only f16 and bf16");
         let layout = self.layout(output)?;
         ensure!(self.layout(scale)? == layout, "its scales must have the shape and the layout of its result");
         let scales = self.get(scale).iter().map(|&scale| self.scale_as_f32(scale)).collect::<Result<Vec<_>>>()?;
 
+        // Only the op for 4 bits has an axis, along which two elements share a byte.
         let Some(axis) = int_attr(self.ir(), op, "axis").map(|axis| axis as usize) else {
             let name = native_fp8(self.ir(), Arch::Gfx950, element(self.ir(), input));
             let name = name.ok_or_else(|| error!("takes only f8E4M3FN and f8E5M2"))?;
@@ -102,10 +115,10 @@ impl Lowering<'_> {
         match self.e.ty(scale) {
             Type::I8 => {
                 let exponent = self.e.resize(scale, Type::I32);
-                let bits = self.e.with("llvm.shl", exponent, 23);
+                let bits = self.e.with(Llvm::Shl, exponent, 23);
                 Ok(self.e.bitcast(bits, Type::F32))
             }
-            Type::BF16 => Ok(self.e.cast("llvm.fpext", scale, Type::F32)),
+            Type::BF16 => Ok(self.e.cast(Llvm::Fpext, scale, Type::F32)),
             _ => bail!("takes scales only as i8 or bf16"),
         }
     }
@@ -116,15 +129,17 @@ impl Lowering<'_> {
         ensure!(dot.lhs_k_pack(ir) && dot.rhs_k_pack(ir), "with layouts, its operands must be packed along K");
         let sum = dot.c(ir);
         self.check_operand_layouts([dot.a(ir), dot.b(ir), sum])?;
-        let core = self.core(sum).filter(|_| element(ir, sum) == Type::F32 && sum.ty(ir).rank(ir) == Some(2));
-        let core = core.ok_or_else(|| error!("with layouts, it needs a matrix of f32 in an MFMA layout"))?;
+        let is_f32_matrix = element(ir, sum) == Type::F32 && sum.ty(ir).rank(ir) == Some(2);
+        let (true, Some(shape)) = (is_f32_matrix, self.result_shape(sum)) else {
+            bail!("with layouts, it needs a matrix of f32 in an MFMA layout")
+        };
         let left = (dot.a(ir), dot.a_elem_type(ir), dot.a_scale(ir));
         let right = (dot.b(ir), dot.b_elem_type(ir), dot.b_scale(ir));
-        let factors = [self.factor(left, 1, core.side)?, self.factor(right, 0, core.side)?];
+        let factors = [self.factor(left, 1, shape.side)?, self.factor(right, 0, shape.side)?];
 
         let sums = self.matrix(sum)?;
-        let mut tiles = self.sum_tiles(&sums, &core)?;
-        let lane_groups = 64 / core.side;
+        let mut tiles = self.sum_tiles(&sums, &shape)?;
+        let lane_groups = 64 / shape.side;
         let depths = factors.each_ref().map(|factor| factor.elements.own_depths(factor.axis));
         let [left, right] = [0, 1].map(|which| depths[which].chunks(factors[which].format.lane_bytes()));
         let is_whole = |which: usize| depths[which].len() % factors[which].format.lane_bytes() == 0;
@@ -141,14 +156,17 @@ impl Lowering<'_> {
                             byte_in_word(&mut self.e, own[0])
                         }
                     };
-                    given.push([bytes, self.e.i32(factor.format.number), self.e.i32(place), scale]);
+                    let format = self.e.i32(factor.format.number);
+                    given.push(Given { bytes, format, scale_byte: self.e.i32(place), scales: scale });
                 }
-                if core.is_transposed {
+                if shape.is_transposed {
                     given.reverse();
                 }
-                let (a, b) = (given[0], given[1]);
-                let arguments = [a[0], b[0], tile.sum, a[1], b[1], a[2], a[3], b[2], b[3]];
-                tile.sum = self.e.intrinsic(&scaled_intrinsic(core.side), &arguments, self.e.ty(tile.sum));
+                let a = given[0];
+                let b = given[1];
+                let arguments =
+                    [a.bytes, b.bytes, tile.sum, a.format, b.format, a.scale_byte, a.scales, b.scale_byte, b.scales];
+                tile.sum = self.e.intrinsic(&scaled_intrinsic(shape.side), &arguments, self.e.ty(tile.sum));
             }
         }
         Ok(self.elements_of_tiles(&sums, tiles))

@@ -1,10 +1,14 @@
 //! Constants, and the ops that give a thread's elements other places without moving them.
 
-use smalti_ir::{Attr, Op, Result, Value, error};
+use smalti_gpu::llvm::OpKind as Llvm;
+use smalti_ir::{Attr, Op, Result, Value, bail, error};
+use smalti_std::arith;
 use smalti_triton::layout::{Distributed, Span, apply};
+use smalti_triton::tt;
 
 use super::Lowering;
-use crate::tensors::{int_attr, result, uniform_constant};
+use crate::kind::Kind;
+use crate::tensors::{result, uniform_constant};
 
 /// The elements of a tensor with the layout `to`, each taken from `source` at the index that `origin`, which is
 /// linear, gives for its own, with the bits of `offset` flipped.
@@ -18,11 +22,10 @@ pub fn pick(
     let span = Span::of(&from.register);
     let register = |index: u32| span.solve(index).map(|register| register as u32);
     let bases: Option<Vec<u32>> = to.register.iter().map(|&basis| register(origin(basis))).collect();
-    let stays = to.thread().into_iter().map(&origin).eq(from.thread());
-    let (bases, first) = bases
-        .zip(register(offset))
-        .filter(|_| stays)
-        .ok_or_else(|| error!("its layouts would move elements between threads"))?;
+    let stays_in_thread = to.thread().into_iter().map(&origin).eq(from.thread());
+    let (true, Some(bases), Some(first)) = (stays_in_thread, bases, register(offset)) else {
+        bail!("its layouts would move elements between threads")
+    };
     Ok((0..to.register_count()).map(|register| source[(apply(&bases, register) ^ first) as usize]).collect())
 }
 
@@ -39,13 +42,16 @@ impl Lowering<'_> {
 
     pub fn constant(&mut self, op: Op) -> Result<Vec<Value>> {
         let value = result(self.ir(), op);
-        let (count, ty) = (self.element_count(value)?, self.element_type(value)?);
-        let Some(literal) = op.attr(self.ir(), "value").filter(|_| op.name(self.ir()) != "ub.poison") else {
+        let count = self.element_count(value)?;
+        let ty = self.element_type(value)?;
+        let Some(literal) = op.cast::<arith::ConstantOp>(self.ir()).map(|constant| constant.value(self.ir())) else {
             return Ok(vec![self.e.poison(ty); count]);
         };
         if let Some(number) = uniform_constant(self.ir(), value) {
             return Ok(vec![self.number(number, value)?; count]);
         }
+
+        // Each register has a tree of selects, which the bits of the thread's number walk down.
         let layout = self.layout(value)?;
         let threads = layout.thread();
         let element = |register: u32| {
@@ -65,23 +71,25 @@ impl Lowering<'_> {
         (0..layout.register_count()).map(element).collect()
     }
 
+    pub fn range(&mut self, op: tt::MakeRangeOp) -> Result<Vec<Value>> {
+        let layout = self.layout(result(self.ir(), op))?;
+        let start = op.start(self.ir());
+        Ok(self.coordinates(&layout, 0).into_iter().map(|step| self.e.with(Llvm::Add, step, start)).collect())
+    }
+
     pub fn rearrange(&mut self, op: Op) -> Result<Vec<Vec<Value>>> {
-        let (name, to) = (op.def(self.ir()).name, self.layout(result(self.ir(), op))?);
-        if name == "tt.make_range" {
-            let start = int_attr(self.ir(), op, "start").unwrap_or(0);
-            return Ok(vec![
-                self.coordinates(&to, 0).into_iter().map(|step| self.e.with("llvm.add", step, start)).collect(),
-            ]);
-        }
-        let (source, from) = (self.operand(op, 0), self.layout(op.operands(self.ir())[0])?);
-        Ok(match name {
-            "tt.broadcast" => {
+        let to = self.layout(result(self.ir(), op))?;
+        let source = self.operand(op, 0);
+        let from = self.layout(op.operands(self.ir())[0])?;
+        Ok(match Kind::of(self.ir(), op) {
+            Kind::Broadcast => {
                 vec![pick(&source, &from, &to, |index| from.extents.index(&to.extents.coordinates(index)), 0)?]
             }
-            "tt.split" => {
+            Kind::Split => {
                 (0..2).map(|half| pick(&source, &from, &to, |index| index << 1, half)).collect::<Result<_>>()?
             }
-            "tt.join" => {
+            Kind::Join => {
+                // One after the other, both operands are a tensor whose last register bit is the new axis.
                 let mut pairs = from.mapped(to.extents.clone(), |index| index << 1);
                 pairs.register.push(1);
                 vec![pick(&[source, self.operand(op, 1)].concat(), &pairs, &to, |index| index, 0)?]

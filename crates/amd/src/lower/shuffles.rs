@@ -1,13 +1,13 @@
 //! Conversions inside a warp. [`Shuffle`] says how they work.
 
-use super::threads::lane_value;
-use smalti_gpu::llvm;
+use smalti_gpu::llvm::{self, OpKind as Llvm};
 use smalti_ir::{Result, Type, Value, error};
 use smalti_triton::layout::{Distributed, Span, apply};
 
 use super::Lowering;
+use super::threads::lane_value;
 use crate::Arch;
-use crate::lds::{Move, Shuffle};
+use crate::lds::{Move, Shuffle, Swap};
 
 /// The bit of a register's number for each of `bases`.
 fn register_bits(layout: &Distributed, bases: &[u32]) -> Vec<u32> {
@@ -26,9 +26,10 @@ impl Lowering<'_> {
             words[first as usize] = self.e.pack_stored(parts);
         }
 
-        for &(register_bit, lane_bit) in &shuffle.swaps {
+        for &Swap { register_bit, lane_bit } in &shuffle.swaps {
             for &low in firsts.iter().filter(|&first| first >> register_bit & 1 == 0) {
-                let (low, high) = (low as usize, (low | 1 << register_bit) as usize);
+                let low = low as usize;
+                let high = low | 1 << register_bit;
                 [words[low], words[high]] = self.swap_with_lane([words[low], words[high]], lane_bit);
             }
         }
@@ -57,7 +58,7 @@ impl Lowering<'_> {
             let part: usize = (0..).zip(&packed_bits).map(|(at, bit)| usize::from(old & bit != 0) << at).sum();
             let mut word = words[packed_bits.iter().fold(old, |first, bit| first & !bit) as usize];
             if !is_own_lane {
-                let lane = self.e.with("llvm.xor", source_lane, lane_of(holder));
+                let lane = self.e.with(Llvm::Xor, source_lane, lane_of(holder));
                 word = lane_value(&mut self.e, word, lane);
             }
             elements.push(self.e.unpack_stored(word, element_type)[part]);
@@ -75,8 +76,7 @@ impl Lowering<'_> {
             let both =
                 self.e.intrinsic(&format!("llvm.amdgcn.permlane{}.swap", 1 << bit), &[low, high, unset, unset], pair);
             return [0, 1].map(|index| {
-                let position = [("position", self.ir().int_array(Type::I64, &[index]))];
-                let word = self.e.pure("llvm.extractvalue", &[both], &position, Type::I32);
+                let word = self.e.extract_value(both, &[index]);
                 self.e.bitcast(word, ty)
             });
         }

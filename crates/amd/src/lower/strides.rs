@@ -4,12 +4,14 @@
 //! one before plus a multiple of `stride`, which is a scalar. So one vector register is enough. Integers that wrap
 //! around are a ring, so the sum is exactly the offset, whatever overflows.
 
+use smalti_gpu::llvm::OpKind as Llvm;
 use smalti_ir::{Ir, Op, Result, Type, Value};
 use smalti_triton::layout::Distributed;
 use smalti_triton::tt;
 
 use super::Lowering;
-use crate::tensors::{constant_int, element, result, shape};
+use crate::kind::Kind;
+use crate::tensors::{constant_int, element, may_reorder, result, shape};
 
 /// How deep a sum of products is searched.
 const MOST_DEPTH: u32 = 12;
@@ -29,10 +31,10 @@ impl Lowering<'_> {
         for (register, step) in self.steps(offsets, layout).into_iter().enumerate() {
             bytes.push(match step {
                 Some(Step { from, elements }) => {
-                    let step = self.e.with("llvm.shl", elements, shift);
-                    self.e.binary("llvm.add", bytes[from], step)
+                    let step = self.e.with(Llvm::Shl, elements, shift);
+                    self.e.binary(Llvm::Add, bytes[from], step)
                 }
-                None => self.e.with("llvm.shl", elements[register], shift),
+                None => self.e.with(Llvm::Shl, elements[register], shift),
             });
         }
         bytes
@@ -55,7 +57,7 @@ impl Lowering<'_> {
         let layout = self.layout(value)?;
         for (register, step) in self.steps(value, &layout).into_iter().enumerate() {
             if let Some(Step { from, elements }) = step.filter(|step| self.e.known_int(step.elements).is_some()) {
-                sums[register] = self.e.binary("llvm.add", sums[from], elements);
+                sums[register] = self.e.binary(Llvm::Add, sums[from], elements);
             }
         }
         Ok(())
@@ -80,7 +82,7 @@ impl Lowering<'_> {
         }
         let axis = (0..layout.extents.sizes().len()).find(|&axis| layout.extents.mask(axis) & basis != 0)?;
         let stride = self.stride(value, axis, MOST_DEPTH)?;
-        Some(self.e.with("llvm.mul", stride, layout.extents.coordinate(basis, axis)))
+        Some(self.e.with(Llvm::Mul, stride, layout.extents.coordinate(basis, axis)))
     }
 
     /// The scalar by which all neighbours along `axis` differ in `value`, a tensor of integers or pointers.
@@ -93,30 +95,30 @@ impl Lowering<'_> {
         let op = value.defining_op(self.ir())?;
         let depth = depth.checked_sub(1)?;
         let operands = op.operands(self.ir()).to_vec();
-        match (op.def(self.ir()).name, &operands[..]) {
-            ("tt.make_range", _) => Some(self.e.i32(1)),
+        match (Kind::of(self.ir(), op), &operands[..]) {
+            (Kind::MakeRange, _) => Some(self.e.i32(1)),
             // A narrow sum may have wrapped around before it is widened, but no range has.
-            ("arith.extsi", &[narrow]) => stride_of_range(self.ir(), narrow, axis).map(|stride| self.e.int(ty, stride)),
-            ("tt.addptr", &[pointers, offsets]) => {
+            (Kind::Extsi, &[narrow]) => stride_of_range(self.ir(), narrow, axis).map(|stride| self.e.int(ty, stride)),
+            (Kind::AddPtr, &[pointers, offsets]) => {
                 let outer = self.stride(pointers, axis, depth)?;
                 let inner = match element(self.ir(), offsets) {
                     Type::I64 => self.stride(offsets, axis, depth)?,
                     _ => stride_of_range(self.ir(), offsets, axis).map(|stride| self.e.int(ty, stride))?,
                 };
-                Some(self.e.binary("llvm.add", outer, inner))
+                Some(self.e.binary(Llvm::Add, outer, inner))
             }
-            (name @ ("arith.addi" | "arith.subi"), &[left, right]) => {
+            (kind @ (Kind::Addi | Kind::Subi), &[left, right]) => {
                 let left = self.stride(left, axis, depth)?;
                 let right = self.stride(right, axis, depth)?;
-                Some(self.e.binary(if name == "arith.addi" { "llvm.add" } else { "llvm.sub" }, left, right))
+                Some(self.e.binary(if kind == Kind::Addi { Llvm::Add } else { Llvm::Sub }, left, right))
             }
-            ("arith.muli", &[left, right]) => {
+            (Kind::Muli, &[left, right]) => {
                 let (varying, factor) = match self.uniform(right) {
                     Some(factor) => (left, factor),
                     None => (right, self.uniform(left)?),
                 };
                 let stride = self.stride(varying, axis, depth)?;
-                Some(self.e.binary("llvm.mul", stride, factor))
+                Some(self.e.binary(Llvm::Mul, stride, factor))
             }
             (_, &[source]) => self.stride(source, axis_before(self.ir(), op, axis)?, depth),
             _ => None,
@@ -132,11 +134,12 @@ impl Lowering<'_> {
 
 /// The axis of the operand that becomes this `axis` of the result, if `op` only arranges or repeats elements.
 fn axis_before(ir: &Ir, op: Op, axis: usize) -> Option<usize> {
-    match op.name(ir) {
-        "tt.broadcast" | "ttg.convert_layout" => Some(axis),
-        "tt.trans" => Some(op.cast::<tt::TransOp>(ir)?.order(ir)[axis] as usize),
-        "tt.expand_dims" | "tt.reshape" if op.attr(ir, "allow_reorder").is_none() => {
-            let (from, to) = (shape(ir, op.operands(ir)[0]), shape(ir, result(ir, op)));
+    match Kind::of(ir, op) {
+        Kind::Broadcast | Kind::ConvertLayout => Some(axis),
+        Kind::Trans => Some(op.cast::<tt::TransOp>(ir)?.order(ir)[axis] as usize),
+        Kind::ExpandDims | Kind::Reshape if !may_reorder(ir, op) => {
+            let from = shape(ir, op.operands(ir)[0]);
+            let to = shape(ir, result(ir, op));
             let behind = |sizes: &[i64], axis: usize| sizes[axis + 1..].iter().product::<i64>();
             (0..from.len()).find(|&old| from[old] == to[axis] && behind(from, old) == behind(to, axis))
         }
@@ -148,9 +151,9 @@ fn axis_before(ir: &Ir, op: Op, axis: usize) -> Option<usize> {
 fn stride_of_range(ir: &Ir, mut value: Value, mut axis: usize) -> Option<i64> {
     while shape(ir, value)[axis] > 1 {
         let op = value.defining_op(ir)?;
-        match op.name(ir) {
-            "tt.make_range" => return Some(1),
-            "tt.splat" => break,
+        match Kind::of(ir, op) {
+            Kind::MakeRange => return Some(1),
+            Kind::Splat => break,
             _ => axis = axis_before(ir, op, axis)?,
         }
         value = op.operands(ir)[0];

@@ -1,11 +1,11 @@
 //! What depends on a thread's number, and moving values between the lanes of a warp.
 
-use smalti_gpu::llvm::IntPredicate;
+use smalti_gpu::emit::Emitter;
+use smalti_gpu::llvm::{IntPredicate, OpKind as Llvm};
 use smalti_ir::{Type, Value};
 use smalti_triton::layout::Distributed;
 
 use super::Lowering;
-use smalti_gpu::emit::Emitter;
 
 /// Controls of DPP: which lane of its row of 16, or of an earlier row, each lane reads.
 const SWAP_NEIGHBOURS: i64 = 0xB1;
@@ -31,14 +31,11 @@ pub fn linear(e: &mut Emitter<'_>, number: Value, bases: &[u32]) -> PerThread {
             |&(bit, &basis): &(i32, &u32)| (0..32).contains(&(bit + distance)) && basis >> (bit + distance) & 1 == 1;
         let mask: u32 = (0..).zip(bases).filter(moves).map(|(bit, _)| 1 << bit).sum();
         if mask != 0 {
-            let (chosen, bits) =
-                (e.with("llvm.and", number, mask), if distance < 0 { mask >> -distance } else { mask << distance });
-            let part = e.with(if distance < 0 { "llvm.lshr" } else { "llvm.shl" }, chosen, distance.abs());
-            let value = if sum.bits & bits == 0 {
-                e.merge_bits(sum.value, part)
-            } else {
-                e.binary("llvm.xor", sum.value, part)
-            };
+            let chosen = e.with(Llvm::And, number, mask);
+            let bits = if distance < 0 { mask >> -distance } else { mask << distance };
+            let part = e.with(if distance < 0 { Llvm::Lshr } else { Llvm::Shl }, chosen, distance.abs());
+            let value =
+                if sum.bits & bits == 0 { e.merge_bits(sum.value, part) } else { e.binary(Llvm::Xor, sum.value, part) };
             sum = PerThread { value, bits: sum.bits | bits };
         }
     }
@@ -47,7 +44,7 @@ pub fn linear(e: &mut Emitter<'_>, number: Value, bases: &[u32]) -> PerThread {
 
 /// `thread ^ constant`, as a value and a constant to add to it. Many constants share one value.
 pub fn split_sum(e: &mut Emitter<'_>, thread: PerThread, constant: u32) -> (Value, u32) {
-    (e.with("llvm.xor", thread.value, constant & thread.bits), constant & !thread.bits)
+    (e.with(Llvm::Xor, thread.value, constant & thread.bits), constant & !thread.bits)
 }
 
 /// `value` in the rows of `row_mask` is replaced by that of the lane that `control` names.
@@ -66,7 +63,7 @@ pub fn broadcast_lane(e: &mut Emitter<'_>, value: Value, lane: Value) -> Value {
 
 /// `value` as the lane with this number has it.
 pub fn lane_value(e: &mut Emitter<'_>, value: Value, lane: Value) -> Value {
-    let byte = e.with("llvm.shl", lane, 2);
+    let byte = e.with(Llvm::Shl, lane, 2);
     e.per_word(value, |e, word| e.intrinsic("llvm.amdgcn.ds.bpermute", &[byte, word], Type::I32))
 }
 
@@ -77,21 +74,21 @@ impl Lowering<'_> {
 
     /// Computes the thread's number anew from the scalar `warp` of 32 lanes. Neither it nor what follows from it has to
     /// stay in a register until here.
-    pub fn renew_thread(&mut self, warp: Value) {
+    pub fn rematerialize_thread(&mut self, warp: Value) {
         let arguments = [self.e.i32(-1), self.e.i32(0)];
         let lane = self.e.intrinsic("llvm.amdgcn.mbcnt.lo", &arguments, Type::I32);
-        let first = self.e.with("llvm.shl", warp, self.group.lanes.ilog2());
+        let first = self.e.with(Llvm::Shl, warp, self.group.lanes.ilog2());
         self.thread = self.e.merge_bits(first, lane);
     }
 
     pub fn lane(&mut self) -> Value {
-        self.e.with("llvm.and", self.thread, self.group.lanes - 1)
+        self.e.with(Llvm::And, self.thread, self.group.lanes - 1)
     }
 
     /// The warp's number, in a scalar register.
     pub fn warp(&mut self) -> Value {
         let first = self.e.intrinsic("llvm.amdgcn.readfirstlane", &[self.thread], Type::I32);
-        self.e.with("llvm.lshr", first, self.group.lanes.ilog2())
+        self.e.with(Llvm::Lshr, first, self.group.lanes.ilog2())
     }
 
     /// Whether none of these bits is set in the thread's number.
@@ -99,7 +96,7 @@ impl Lowering<'_> {
         if bits == 0 {
             return self.e.bool(true);
         }
-        let set = self.e.with("llvm.and", self.thread, bits);
+        let set = self.e.with(Llvm::And, self.thread, bits);
         self.e.compare(IntPredicate::Eq, set, 0)
     }
 
@@ -133,7 +130,7 @@ impl Lowering<'_> {
             }),
             _ => {
                 let lane = self.lane();
-                let other = self.e.with("llvm.xor", lane, 1 << bit);
+                let other = self.e.with(Llvm::Xor, lane, 1 << bit);
                 lane_value(&mut self.e, value, other)
             }
         }

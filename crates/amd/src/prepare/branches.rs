@@ -2,6 +2,12 @@
 //!
 //! Each block runs under a flag that says whether control has reached it, inside the block that dominates it. So
 //! nothing is copied, and every value is still in scope where it is used.
+//!
+//! ```text
+//! cond_br %c, ^a, ^b                scf.if %c { A; go_to_b = true } else { go_to_b = !%c }
+//! ^a: A; br ^b               =>     scf.if go_to_b { B }
+//! ^b: B; return                     return
+//! ```
 
 use std::collections::BTreeMap;
 
@@ -11,6 +17,7 @@ use smalti_passes::transforms::erase_unreachable_blocks;
 use smalti_std::{arith, cf, scf, ub};
 use smalti_triton::tt;
 
+use crate::kind::Kind;
 use crate::tensors::builder;
 
 /// By the number of a block: the flag that says whether control goes there, and then its arguments.
@@ -20,32 +27,35 @@ type Jumps = BTreeMap<usize, Vec<Value>>;
 struct Graph {
     blocks: Vec<Block>,
     numbers: HashMap<Block, usize>,
+    /// For each block, those whose immediate dominator it is, in order.
     dominated: Vec<Vec<usize>>,
 }
 
 impl Graph {
+    /// Sorts the blocks topologically, and finds their dominators on the way. `None` if they form a cycle.
     fn new(ir: &Ir, region: Region) -> Option<Self> {
-        let mut waiting: HashMap<Block, usize> =
+        let mut unseen_branches: HashMap<Block, usize> =
             region.blocks(ir).map(|block| (block, block.branch_count(ir))).collect();
-        let (mut blocks, mut dominators) = (vec![region.entry(ir)?], HashMap::<Block, usize>::new());
+        let mut blocks = vec![region.entry(ir)?];
+        // The immediate dominator of each numbered block, and of the others as far as their branches have been seen.
         let mut parents = vec![0];
-        for number in 0..waiting.len() {
+        let mut dominators = HashMap::<Block, usize>::new();
+        for number in 0..unseen_branches.len() {
             for &next in blocks.get(number)?.successors(ir) {
-                let (mut a, mut b) = (number, *dominators.get(&next).unwrap_or(&number));
-                while a != b {
-                    (a, b) = (a.min(b), parents[a.max(b)]);
-                }
-                dominators.insert(next, a);
-                let count = waiting.get_mut(&next)?;
+                let dominator = common_ancestor(&parents, number, *dominators.get(&next).unwrap_or(&number));
+                dominators.insert(next, dominator);
+                let count = unseen_branches.get_mut(&next)?;
                 *count -= 1;
                 if *count == 0 {
                     blocks.push(next);
-                    parents.push(a);
+                    parents.push(dominator);
                 }
             }
         }
         let mut dominated = vec![Vec::new(); blocks.len()];
-        (1..blocks.len()).for_each(|number| dominated[parents[number]].push(number));
+        for number in 1..blocks.len() {
+            dominated[parents[number]].push(number);
+        }
         Some(Self { numbers: blocks.iter().copied().zip(0..).collect(), blocks, dominated })
     }
 
@@ -53,7 +63,9 @@ impl Graph {
     fn emit(&self, b: &mut Builder<'_>, number: usize) -> Result<Jumps> {
         let mut ops: Vec<Op> = self.blocks[number].ops(b).collect();
         let end = ops.pop();
-        ops.into_iter().try_for_each(|op| b.push(op))?;
+        for op in ops {
+            b.push(op)?;
+        }
         let mut jumps = end.map_or(Ok(Jumps::new()), |end| self.jumps_of(b, end))?;
         for &inner in &self.dominated[number] {
             let entering = jumps.remove(&inner).unwrap_or_default();
@@ -65,6 +77,7 @@ impl Graph {
                 leaving = limits::with_stack(|| self.emit(b, inner))?;
                 scf::yield_(b, &leaving.values().flatten().copied().collect::<Vec<_>>()).map(drop)
             });
+            // Where the block does not run, control goes where it was going before.
             let guarded = guarded.region(&[], |b, _| {
                 let mut unchanged = Vec::new();
                 for (target, values) in &leaving {
@@ -73,8 +86,10 @@ impl Graph {
                 scf::yield_(b, &unchanged).map(drop)
             });
             let guarded = guarded.build()?;
+            // Only now are the types of the results known.
             for (target, values) in leaving {
-                let (first, types): (_, Vec<Type>) = (guarded.results(b).len(), b.types_of(&values).collect());
+                let first = guarded.results(b).len();
+                let types: Vec<Type> = b.types_of(&values).collect();
                 b.add_results(guarded, &types);
                 jumps.insert(target, guarded.results(b)[first..].to_vec());
             }
@@ -86,14 +101,15 @@ impl Graph {
         let yes = arith::constant_of(b, true, Type::I1)?;
         let targets: Vec<usize> = end.successors(b).iter().map(|block| self.numbers[block]).collect();
         let Some(choice) = end.cast::<cf::CondBranchOp>(b) else {
-            if targets.len() > 1 || end.name(b) == "cf.switch" {
+            if targets.len() > 1 || Kind::of(b, end) == Kind::CfSwitch {
                 return Err(end.error(b, "is not supported in a kernel"));
             }
             let target = targets.first().copied().unwrap_or(self.blocks.len());
             return Ok([(target, [&[yes], end.operands(b)].concat())].into());
         };
         let condition = choice.condition(b);
-        let (taken, otherwise) = (choice.true_dest_operands(b).to_vec(), choice.false_dest_operands(b).to_vec());
+        let taken = choice.true_dest_operands(b).to_vec();
+        let otherwise = choice.false_dest_operands(b).to_vec();
         if targets[0] == targets[1] {
             let chosen = taken.into_iter().zip(otherwise).map(|(x, y)| arith::select(b, condition, x, y));
             return Ok([(targets[0], std::iter::once(Ok(yes)).chain(chosen).collect::<Result<_>>()?)].into());
@@ -103,6 +119,19 @@ impl Graph {
     }
 }
 
+/// The nearest common ancestor in a tree in which each parent has a smaller number than its children.
+fn common_ancestor(parents: &[usize], mut a: usize, mut b: usize) -> usize {
+    while a != b {
+        if a > b {
+            a = parents[a];
+        } else {
+            b = parents[b];
+        }
+    }
+    a
+}
+
+/// What stands for a jump `like` this one where it does not happen: a flag that is off, and poison.
 fn not_taken(b: &mut Builder<'_>, like: &[Value]) -> Result<Vec<Value>> {
     let types: Vec<Type> = b.types_of(&like[1..]).collect();
     let no = arith::constant_of(b, false, Type::I1);
@@ -114,7 +143,10 @@ pub fn structure(ir: &mut Ir, function: Op) -> Result<()> {
     let has_blocks = |region: &Region| region.blocks(ir).nth(1).is_some();
     let regions: Vec<Region> =
         function.walk_post_order(ir).flat_map(|op| op.regions(ir)).copied().filter(has_blocks).collect();
-    regions.into_iter().try_for_each(|region| structure_region(ir, region))
+    for region in regions {
+        structure_region(ir, region)?;
+    }
+    Ok(())
 }
 
 fn structure_region(ir: &mut Ir, region: Region) -> Result<()> {

@@ -12,7 +12,8 @@ const MOST_OPS: usize = 1 << 20;
 pub fn inline_all(ir: &mut Ir, module: Op) -> Result<()> {
     let functions = all::<tt::FuncOp>(ir, module);
     let public = functions.iter().filter(|&&function| !symbols::is_private(ir, function));
-    let mut pending: Vec<_> =
+    // Each call, and how many calls it has been inlined through. More than there are functions means recursion.
+    let mut pending: Vec<(tt::CallOp, usize)> =
         public.flat_map(|&function| all::<tt::CallOp>(ir, *function)).map(|call| (call, 0)).collect();
     let first_count = ir.op_count();
     while let Some((call, depth)) = pending.pop() {
@@ -25,7 +26,8 @@ pub fn inline_all(ir: &mut Ir, module: Op) -> Result<()> {
         if ir.op_count() > first_count + MOST_OPS {
             return Err(call.error(ir, format!("with its calls inlined, the kernel has more than {MOST_OPS} ops")));
         }
-        let (mut mapping, site) = (Mapping::new(), call.loc(ir));
+        let mut mapping = Mapping::new();
+        let site = call.loc(ir);
         mapping.map_all(body.arguments(ir), call.operands(ir));
         let mut ops: Vec<Op> = body.ops(ir).collect();
         let end = ops.pop();

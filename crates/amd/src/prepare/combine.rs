@@ -5,14 +5,17 @@ use smalti_std::arith;
 use smalti_triton::tt;
 
 use crate::analysis::ranges::Ranges;
+use crate::kind::Kind;
 use crate::tensors::{all, before, count, is_dot, is_zero, layout, result};
 
 /// Turns `dot(a, b, 0) + c` into `dot(a, b, c)`.
 pub fn add_into_dots(ir: &mut Ir, root: Op) -> Result<()> {
-    for dot in root.walk(ir).filter(|&op| is_dot(ir, op)).collect::<Vec<_>>() {
+    let dots: Vec<Op> = root.walk(ir).filter(|&op| is_dot(ir, op)).collect();
+    for dot in dots {
         let product = result(ir, dot);
-        let Some(used) = product.single_use(ir).filter(|_| is_zero(ir, dot.operands(ir)[2])) else { continue };
-        if matches!(used.op.name(ir), "arith.addf" | "arith.addi") && dot.is_before(ir, used.op) {
+        let Some(used) = product.single_use(ir) else { continue };
+        let starts_from_zero = is_zero(ir, dot.operands(ir)[2]);
+        if starts_from_zero && matches!(Kind::of(ir, used.op), Kind::Addf | Kind::Addi) && dot.is_before(ir, used.op) {
             ir.set_operand(dot, 2, used.op.operands(ir)[1 - used.index]);
             ir.insert(dot, Place::Before(used.op))?;
             ir.replace(used.op, &[product])?;
@@ -23,14 +26,16 @@ pub fn add_into_dots(ir: &mut Ir, root: Op) -> Result<()> {
 
 /// Turns `tt.cat`, which may give its elements in any order, into the join that keeps their order.
 pub fn join_concatenations(ir: &mut Ir, root: Op) -> Result<()> {
-    for cat in
-        all::<tt::CatOp>(ir, root).into_iter().filter(|&cat| layout(ir, result(ir, cat)).is_none()).collect::<Vec<_>>()
-    {
-        let (ty, halves) = (result(ir, cat).ty(ir), [cat.lhs(ir), cat.rhs(ir)]);
+    let mut cats = all::<tt::CatOp>(ir, root);
+    cats.retain(|&cat| layout(ir, result(ir, cat)).is_none());
+    for cat in cats {
+        let ty = result(ir, cat).ty(ir);
+        let halves = [cat.lhs(ir), cat.rhs(ir)];
         let size = count(ir, halves[0]);
         let [line, pairs, rows] = [&[size][..], &[size, 2], &[2, size]].map(|shape| ty.with_shape(ir, shape));
         let b = &mut before(ir, cat);
-        let (lhs, rhs) = (tt::reshape(b, line, halves[0])?, tt::reshape(b, line, halves[1])?);
+        let lhs = tt::reshape(b, line, halves[0])?;
+        let rhs = tt::reshape(b, line, halves[1])?;
         let joined = tt::join(b, pairs, lhs, rhs)?;
         let joined = tt::trans(b, rows, joined, &[1, 0])?;
         let joined = tt::reshape(b, ty, joined)?;
@@ -48,7 +53,7 @@ pub fn fold_true_comparisons(ir: &mut Ir, root: Op) -> Result<()> {
         let value = result(ir, compare);
         let ty = value.ty(ir);
         let constant = arith::constant_of(&mut before(ir, compare), outcome, ty)?;
-        ir.replace_uses_if(value, constant, |ir, used| used.op.name(ir) != "llvm.intr.assume");
+        ir.replace_uses_if(value, constant, |ir, used| Kind::of(ir, used.op) != Kind::Assume);
     }
     super::prune(ir, root)
 }

@@ -1,10 +1,10 @@
 //! Brings Triton IR to the form that the later passes expect: one function of structured control flow that reaches
 //! memory through pointers.
 
-mod blocks;
 mod branches;
 mod calls;
 mod combine;
+mod descriptors;
 mod prune;
 mod scaled;
 
@@ -22,11 +22,13 @@ use crate::tensors::all;
 /// Inlines all calls, turns branches into `scf.if`, and writes the ops that have no lowering in terms of others.
 pub fn flatten(ir: &mut Ir, module: Op) -> Result<()> {
     erase_dead_symbols(ir, module)?;
-    all::<tt::FuncOp>(ir, module).into_iter().try_for_each(|function| branches::structure(ir, *function))?;
+    for function in all::<tt::FuncOp>(ir, module) {
+        branches::structure(ir, *function)?;
+    }
     calls::inline_all(ir, module)?;
     erase_dead_symbols(ir, module)?;
     combine::join_concatenations(ir, module)?;
-    blocks::rewrite_to_pointers(ir, module)
+    descriptors::rewrite_to_pointers(ir, module)
 }
 
 /// All that is done before layouts are chosen.
@@ -38,10 +40,16 @@ pub fn prepare(ir: &mut Ir, module: Op) -> Result<()> {
     simplify(ir, module)
 }
 
-pub fn hoist_out_of_loops(ir: &mut Ir, root: Op) -> Result<()> {
+/// Inner loops come first, so that an op can leave several.
+fn hoist_out_of_loops(ir: &mut Ir, root: Op) -> Result<()> {
     let loops: Vec<Op> =
         root.walk_post_order(ir).filter(|&op| !op.regions(ir).is_empty() && !effects::is_pure(ir, op)).collect();
-    loops.into_iter().try_for_each(|op| if forbids_hoisting(ir, op) { Ok(()) } else { hoist_invariants(ir, op) })
+    for op in loops {
+        if !forbids_hoisting(ir, op) {
+            hoist_invariants(ir, op)?;
+        }
+    }
+    Ok(())
 }
 
 /// Whether the loop has `tl.range(disable_licm=True)`.
@@ -58,5 +66,8 @@ pub fn simplify(ir: &mut Ir, root: Op) -> Result<()> {
     config.canonical = Some(&|_| true);
     config.top_down = true;
     let _ = greedily_with(ir, root, &config)?;
-    root.regions(ir).to_vec().into_iter().try_for_each(|region| merge_equal_ops(ir, region).map(drop))
+    for region in root.regions(ir).to_vec() {
+        let _ = merge_equal_ops(ir, region)?;
+    }
+    Ok(())
 }

@@ -28,7 +28,8 @@ fn with(
 
 /// `bits`, but `special` where `code` is `wanted`.
 fn except(b: &mut Builder<'_>, bits: Value, code: Value, wanted: i64, special: i64) -> Result<Value> {
-    let (wanted, special) = (number(b, wanted, code)?, number(b, special, bits)?);
+    let wanted = number(b, wanted, code)?;
+    let special = number(b, special, bits)?;
     let is_special = arith::cmpi(b, IntPredicate::Eq, code, wanted)?;
     arith::select(b, is_special, special, bits)
 }
@@ -50,7 +51,8 @@ fn reshaped(b: &mut Builder<'_>, value: Value, sizes: &[i64]) -> Result<Value> {
 
 fn swap_last_axes(b: &mut Builder<'_>, value: Value) -> Result<Value> {
     let mut sizes = shape(b, value).to_vec();
-    let (rank, mut order) = (sizes.len(), (0..sizes.len() as i64).collect::<Vec<_>>());
+    let rank = sizes.len();
+    let mut order = (0..sizes.len() as i64).collect::<Vec<_>>();
     sizes.swap(rank - 2, rank - 1);
     order.swap(rank - 2, rank - 1);
     let ty = value.ty(b).with_shape(b, &sizes);
@@ -61,20 +63,29 @@ fn swap_last_axes(b: &mut Builder<'_>, value: Value) -> Result<Value> {
 fn from_nibbles(b: &mut Builder<'_>, codes: Value) -> Result<Value> {
     const HALF: i64 = 0x3F00_0000;
     let size = with(b, arith::andi, codes, 7)?;
-    let bits = with(b, arith::shli, size, 22).and_then(|bits| with(b, arith::addi, bits, HALF))?;
-    let bits = except(b, bits, size, 1, HALF).and_then(|bits| except(b, bits, size, 0, 0))?;
-    let sign = with(b, arith::andi, codes, 8).and_then(|sign| with(b, arith::shli, sign, 28))?;
-    arith::ori(b, bits, sign).and_then(|bits| cast(b, arith::bitcast, bits, Type::F32))
+    // Two bits of exponent and one of mantissa: the codes 2 to 7 are 1, 1.5, 2, 3, 4 and 6. The codes 0 and 1 are denormal.
+    let shifted = with(b, arith::shli, size, 22)?;
+    let bits = with(b, arith::addi, shifted, HALF)?;
+    let bits = except(b, bits, size, 1, HALF)?;
+    let bits = except(b, bits, size, 0, 0)?;
+    let sign = with(b, arith::andi, codes, 8)?;
+    let sign = with(b, arith::shli, sign, 28)?;
+    let bits = arith::ori(b, bits, sign)?;
+    cast(b, arith::bitcast, bits, Type::F32)
 }
 
 /// The two numbers of each byte, side by side along the last axis.
 fn unpack(b: &mut Builder<'_>, bytes: Value) -> Result<Value> {
-    let (mut sizes, low) = (shape(b, bytes).to_vec(), cast(b, arith::extui, bytes, Type::I32)?);
+    let mut sizes = shape(b, bytes).to_vec();
+    let low = cast(b, arith::extui, bytes, Type::I32)?;
     let high = with(b, arith::shrui, low, 4)?;
-    let (low, high) = (from_nibbles(b, low)?, from_nibbles(b, high)?);
+    let low = from_nibbles(b, low)?;
+    let high = from_nibbles(b, high)?;
     let ty = low.ty(b).with_shape(b, &[&sizes[..], &[2]].concat());
     let pairs = tt::join(b, ty, low, high)?;
-    sizes.last_mut().into_iter().for_each(|size| *size *= 2);
+    if let Some(size) = sizes.last_mut() {
+        *size *= 2;
+    }
     reshaped(b, pairs, &sizes)
 }
 
@@ -82,9 +93,9 @@ fn widen(b: &mut Builder<'_>, value: Value, format: ScaledFormat, packs_last_axi
     let ty = match format {
         ScaledFormat::E2m1 if packs_last_axis => return unpack(b, value),
         ScaledFormat::E2m1 => {
-            return swap_last_axes(b, value)
-                .and_then(|value| unpack(b, value))
-                .and_then(|value| swap_last_axes(b, value));
+            let swapped = swap_last_axes(b, value)?;
+            let unpacked = unpack(b, swapped)?;
+            return swap_last_axes(b, unpacked);
         }
         ScaledFormat::E4m3 => b.float_type(FloatFormat::F8E4M3FN),
         ScaledFormat::E5m2 => b.float_type(FloatFormat::F8E5M2),
@@ -106,8 +117,11 @@ fn factors(b: &mut Builder<'_>, scales: Value, depth: i64) -> Result<Value> {
         cast(b, tt::fp_to_fp, scales, Type::F32)?
     } else {
         let exponents = cast(b, arith::extui, scales, Type::I32)?;
-        let bits = with(b, arith::shli, exponents, 23).and_then(|bits| except(b, bits, exponents, 0, 0x0040_0000))?;
-        except(b, bits, exponents, 0xFF, 0x7FC0_0000).and_then(|bits| cast(b, arith::bitcast, bits, Type::F32))?
+        let bits = with(b, arith::shli, exponents, 23)?;
+        // The least exponent is 2^-127, which is denormal as an f32. The greatest is NaN.
+        let bits = except(b, bits, exponents, 0, 0x0040_0000)?;
+        let bits = except(b, bits, exponents, 0xFF, 0x7FC0_0000)?;
+        cast(b, arith::bitcast, bits, Type::F32)?
     };
     repeated(b, factors, depth)
 }
@@ -149,63 +163,101 @@ fn upcast(
     cast(b, tt::bitcast, value, narrow).and_then(|value| amdg::scaled_upcast_fp8(b, ty, value, scales))
 }
 
-/// Whether gfx950's instructions can take an operand.
-fn is_native(ir: &Ir, value: Value, format: ScaledFormat, scales: Option<Value>, is_packed_along_k: bool) -> bool {
-    let has_exponents = scales.is_none_or(|scales| element(ir, scales) == Type::I8);
-    ScaledOperand::of(format).is_some()
-        && element(ir, value).bit_width(ir) == Some(8)
-        && has_exponents
-        && is_packed_along_k
-}
-
 /// Whether gfx950's matrix instruction can take the whole dot.
 fn has_instruction(ir: &Ir, dot: tt::DotScaledOp) -> bool {
     let (&[rows, columns], Some(format)) = (shape(ir, dot.c(ir)), ScaledOperand::of(dot.a_elem_type(ir))) else {
         return false;
     };
     let depth = shape(ir, dot.a(ir)).last().map_or(0, |bytes| bytes * format.elements_per_byte);
+    // The instruction takes one scale for each group along K.
     let fits =
         |scales: Option<Value>, outer: i64| scales.is_none_or(|it| shape(ir, it) == [outer, depth / SCALE_GROUP]);
-    is_native(ir, dot.a(ir), dot.a_elem_type(ir), dot.a_scale(ir), dot.lhs_k_pack(ir))
-        && is_native(ir, dot.b(ir), dot.b_elem_type(ir), dot.b_scale(ir), dot.rhs_k_pack(ir))
+    Factor::both(ir, dot).iter().all(|factor| factor.is_native(ir))
         && fits(dot.a_scale(ir), rows)
         && fits(dot.b_scale(ir), columns)
         && element(ir, dot.c(ir)) == Type::F32
         && depth >= 2 * SCALE_GROUP
 }
 
-fn decompose(ir: &mut Ir, dot: tt::DotScaledOp, arch: Arch) -> Result<()> {
-    let left = (dot.a(ir), dot.a_scale(ir), dot.a_elem_type(ir), dot.lhs_k_pack(ir));
-    let right = (dot.b(ir), dot.b_scale(ir), dot.b_elem_type(ir), !dot.rhs_k_pack(ir));
-    let common = if [left.2, right.2].contains(&ScaledFormat::Fp16) { Type::F16 } else { Type::BF16 };
-    let (b, mut operands) = (&mut before(ir, dot), Vec::new());
-    for (is_right, (value, scales, format, packs_last_axis)) in [(false, left), (true, right)] {
-        if arch == Arch::Gfx950 && is_native(b, value, format, scales, packs_last_axis != is_right) {
-            let axis = shape(b, value).len() - 1 - usize::from(is_right);
-            operands.push(upcast(b, value, format, scales, axis, common)?);
-            continue;
+/// One of the two factors of a dot.
+struct Factor {
+    value: Value,
+    scales: Option<Value>,
+    format: ScaledFormat,
+    is_packed_along_k: bool,
+    /// K is the last axis of the left factor, and the one before that of the right.
+    is_right: bool,
+}
+
+impl Factor {
+    fn both(ir: &Ir, dot: tt::DotScaledOp) -> [Self; 2] {
+        [
+            Self {
+                value: dot.a(ir),
+                scales: dot.a_scale(ir),
+                format: dot.a_elem_type(ir),
+                is_packed_along_k: dot.lhs_k_pack(ir),
+                is_right: false,
+            },
+            Self {
+                value: dot.b(ir),
+                scales: dot.b_scale(ir),
+                format: dot.b_elem_type(ir),
+                is_packed_along_k: dot.rhs_k_pack(ir),
+                is_right: true,
+            },
+        ]
+    }
+
+    /// Whether gfx950's instructions can take it.
+    fn is_native(&self, ir: &Ir) -> bool {
+        let has_exponents = self.scales.is_none_or(|scales| element(ir, scales) == Type::I8);
+        ScaledOperand::of(self.format).is_some()
+            && element(ir, self.value).bit_width(ir) == Some(8)
+            && has_exponents
+            && self.is_packed_along_k
+    }
+
+    /// The elements times their scales, in the type `to`.
+    fn scaled(&self, b: &mut Builder<'_>, to: Type, arch: Arch) -> Result<Value> {
+        let k_axis = shape(b, self.value).len() - 1 - usize::from(self.is_right);
+        if arch == Arch::Gfx950 && self.is_native(b) {
+            return upcast(b, self.value, self.format, self.scales, k_axis, to);
         }
-        if scales.is_none() && element(b, value) == common {
-            operands.push(value);
-            continue;
+        if self.scales.is_none() && element(b, self.value) == to {
+            return Ok(self.value);
         }
-        let mut wide = widen(b, value, format, packs_last_axis)?;
-        if let Some(scales) = scales {
-            let depth = shape(b, wide)[shape(b, wide).len() - 1 - usize::from(is_right)];
-            let factors =
-                factors(b, scales, depth).and_then(|all| if is_right { swap_last_axes(b, all) } else { Ok(all) })?;
+        let packs_last_axis = self.is_packed_along_k != self.is_right;
+        let mut wide = widen(b, self.value, self.format, packs_last_axis)?;
+        if let Some(scales) = self.scales {
+            let depth = shape(b, wide)[k_axis];
+            let mut factors = factors(b, scales, depth)?;
+            if self.is_right {
+                factors = swap_last_axes(b, factors)?;
+            }
             ensure!(factors.ty(b) == wide.ty(b), "its scales do not have the shape of their operand");
             wide = arith::mulf(b, wide, factors)?;
         }
-        operands.push(cast(b, arith::truncf, wide, common)?);
+        cast(b, arith::truncf, wide, to)
     }
-    let sum = dot.c(b);
-    let product = tt::dot(b, operands[0], operands[1], sum)?;
+}
+
+fn decompose(ir: &mut Ir, dot: tt::DotScaledOp, arch: Arch) -> Result<()> {
+    let [left, right] = Factor::both(ir, dot);
+    let common = if [left.format, right.format].contains(&ScaledFormat::Fp16) { Type::F16 } else { Type::BF16 };
+    let sum = dot.c(ir);
+    let b = &mut before(ir, dot);
+    let left = left.scaled(b, common, arch)?;
+    let right = right.scaled(b, common, arch)?;
+    let product = tt::dot(b, left, right, sum)?;
     ir.replace(dot, &[product])
 }
 
 pub fn decompose_scaled_dots(ir: &mut Ir, root: Op, arch: Arch) -> Result<()> {
     let mut dots = all::<tt::DotScaledOp>(ir, root);
     dots.retain(|&dot| layout(ir, result(ir, dot)).is_none() && !(arch == Arch::Gfx950 && has_instruction(ir, dot)));
-    dots.into_iter().try_for_each(|dot| decompose(ir, dot, arch).map_err(|error| dot.blame(ir, error)))
+    for dot in dots {
+        decompose(ir, dot, arch).map_err(|error| dot.blame(ir, error))?;
+    }
+    Ok(())
 }

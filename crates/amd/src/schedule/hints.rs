@@ -24,9 +24,14 @@ pub(super) fn set_priority(b: &mut Builder<'_>, priority: i64) -> Result<()> {
 
 /// Marks each loop whose own body has the dots that `hint` is about: two for attention, and else one.
 pub fn insert_hints(ir: &mut Ir, root: Op, hint: SchedHint) -> Result<()> {
-    for for_op in all::<scf::ForOp>(ir, root).into_iter().filter(|_| hint != SchedHint::None) {
+    let least_dots = match hint {
+        SchedHint::None => return Ok(()),
+        SchedHint::Attention => 2,
+        _ => 1,
+    };
+    for for_op in all::<scf::ForOp>(ir, root) {
         let dots: Vec<Op> = for_op.children(ir).filter(|op| op.is::<tt::DotOp>(ir)).collect();
-        if dots.len() > usize::from(hint == SchedHint::Attention) {
+        if dots.len() >= least_dots {
             amdg::instruction_sched_hint(&mut before(ir, dots[0]), hint)?;
         }
     }
@@ -37,8 +42,11 @@ pub fn insert_hints(ir: &mut Ir, root: Op, hint: SchedHint) -> Result<()> {
 pub fn lower_hints(ir: &mut Ir, root: Op, arch: Arch) -> Result<()> {
     for mark in all::<amdg::InstructionSchedHintOp>(ir, root) {
         let hint = mark.variant(ir);
-        let ends = mark.parent_block(ir).and_then(|block| Some((block, block.terminator(ir)?)));
-        if let Some((block, end)) = ends.filter(|_| arch.is_cdna() && hint != SchedHint::None) {
+        if arch.is_cdna()
+            && hint != SchedHint::None
+            && let Some(block) = mark.parent_block(ir)
+            && let Some(end) = block.terminator(ir)
+        {
             let strategy = if hint == SchedHint::Attention { INTERLEAVE_WITH_EXP } else { INTERLEAVE_WITH_LDS };
             fence_scheduler(&mut builder(ir, Place::Start(block), mark))?;
             rocdl::iglp_opt(&mut before(ir, mark), strategy)?;

@@ -27,7 +27,10 @@ const LONGEST_NOP: u32 = 8;
 
 /// Vector registers of one file, `v` or `a`.
 #[derive(PartialEq, Eq)]
-struct Registers(char, RangeInclusive<u32>);
+struct Registers {
+    file: char,
+    numbers: RangeInclusive<u32>,
+}
 
 impl Registers {
     /// Reads an operand such as `v[2:5]`, `a3` or `-|v4| row_shr:1`.
@@ -36,11 +39,13 @@ impl Registers {
         let file = word.chars().next().filter(|file| matches!(file, 'v' | 'a'))?;
         let numbers = word[1..].trim_matches(['[', ']']);
         let (first, last) = numbers.split_once(':').unwrap_or((numbers, numbers));
-        Some(Self(file, first.parse().ok()?..=last.parse().ok()?))
+        Some(Self { file, numbers: first.parse().ok()?..=last.parse().ok()? })
     }
 
     fn overlaps(&self, other: &Self) -> bool {
-        self.0 == other.0 && self.1.start() <= other.1.end() && other.1.start() <= self.1.end()
+        self.file == other.file
+            && self.numbers.start() <= other.numbers.end()
+            && other.numbers.start() <= self.numbers.end()
     }
 }
 
@@ -63,7 +68,9 @@ impl Mfma {
         let is_narrow =
             |field: &str| ["2", "3", "4"].iter().any(|code| instruction.text.contains(&format!("{field}:{code}")));
         let is_deep = name.contains("f8f6f4") && !(is_narrow("cbsz") && is_narrow("blgp"));
-        let passes = if name.contains("32x32") { 16 } else { 8 } >> u32::from(is_doubled && !is_deep);
+        // How long the instruction holds the matrix core, in passes of four cycles.
+        let full_passes = if name.contains("32x32") { 16 } else { 8 };
+        let passes = if is_doubled && !is_deep { full_passes / 2 } else { full_passes };
         let until_written = match arch.generation() {
             _ if name.starts_with("f64") => 19,
             Generation::Cdna1 => passes + 2,
@@ -108,7 +115,10 @@ pub fn missing(listing: &Listing, effects: &[Effect], arch: Arch) -> BTreeMap<us
         // An instruction, the wait states on the way to it, and whether that way has passed a target.
         let mut paths = vec![(start + 1, 0, false)];
         while let Some((index, passed, has_joined)) = paths.pop() {
-            let Some(later) = instructions.get(index).filter(|_| passed < mfma.until_written) else { continue };
+            if passed >= mfma.until_written {
+                continue;
+            }
+            let Some(later) = instructions.get(index) else { continue };
             let has_joined = has_joined || is_target[index];
             let lack = if has_joined { mfma.needed_by(later).saturating_sub(passed) } else { 0 };
             if lack > 0 {

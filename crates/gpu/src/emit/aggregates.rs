@@ -3,12 +3,12 @@
 use smalti_ir::{Type, Value};
 
 use super::Emitter;
-use crate::llvm::{self, InsertvalueOp};
+use crate::llvm::{self, InsertvalueOp, OpKind as Llvm};
 
 impl Emitter<'_> {
     pub fn insert_value(&mut self, whole: Value, part: Value, position: &[i64]) -> Value {
         let position = ("position", self.ir.int_array(Type::I64, position));
-        self.pure("llvm.insertvalue", &[whole, part], &[position], self.ty(whole))
+        self.pure(Llvm::Insertvalue, &[whole, part], &[position], self.ty(whole))
     }
 
     pub fn extract_value(&mut self, mut whole: Value, position: &[i64]) -> Value {
@@ -24,6 +24,6 @@ impl Emitter<'_> {
         }
         let ty = position.iter().try_fold(self.ty(whole), |ty, &index| llvm::part_type(self.ir, ty, index));
         let position = ("position", self.ir.int_array(Type::I64, position));
-        self.pure("llvm.extractvalue", &[whole], &[position], ty.expect("the value has this part"))
+        self.pure(Llvm::Extractvalue, &[whole], &[position], ty.expect("the value has this part"))
     }
 }

@@ -1,9 +1,15 @@
 //! Making ops of the llvm dialect. Equal ops are made once, and simple ones are folded, so LLVM gets less to do.
+//!
+//! This is value numbering with scopes. An op may be reused only where it dominates, so whoever emits the arm of a branch
+//! or the body of a loop brackets it with [`Emitter::scope_start`] and [`Emitter::end_scope`].
+//!
+//! Ops are named by their [kind](Llvm). The names of intrinsics are LLVM's own, and stay strings.
 
 mod aggregates;
 mod calls;
 mod vectors;
 
+use crate::llvm::OpKind as Llvm;
 use crate::llvm::{self, IntPredicate};
 use hashbrown::HashMap;
 use smallvec::SmallVec;
@@ -12,8 +18,21 @@ use smalti_ir::{Attr, Block, Ir, Loc, Op, OpState, Place, Region, Result, Type, 
 /// Marks an intrinsic without effects, until [`forget_purity`].
 pub const PURE: &str = "pure";
 
-/// The name of an op, its operands, its attributes and its type.
-type Key = (&'static str, SmallVec<[Value; 3]>, SmallVec<[Attr; 2]>, Type);
+/// What makes two ops without effects equal.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Key {
+    kind: Llvm,
+    operands: SmallVec<[Value; 3]>,
+    attrs: SmallVec<[Attr; 2]>,
+    ty: Type,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Constant {
+    Number(Attr),
+    Zero,
+    Poison,
+}
 
 pub struct Emitter<'a> {
     pub ir: &'a mut Ir,
@@ -27,15 +46,25 @@ pub struct Emitter<'a> {
     /// The ops without effects that dominate the current place, and the order in which they came.
     known: HashMap<Key, Value>,
     history: Vec<Key>,
-    constants: HashMap<(Option<Attr>, Type), Value>,
+    constants: HashMap<(Constant, Type), Value>,
     /// The elements of the vectors that were put together here.
     parts: HashMap<Value, Vec<Value>>,
 }
 
 impl<'a> Emitter<'a> {
     pub fn new(ir: &'a mut Ir, module: Block, region: Region, entry: Block, loc: Loc) -> Self {
-        let (known, history, constants, parts) = Default::default();
-        Self { ir, loc, module, region, entry, block: entry, known, history, constants, parts }
+        Self {
+            ir,
+            loc,
+            module,
+            region,
+            entry,
+            block: entry,
+            known: HashMap::new(),
+            history: Vec::new(),
+            constants: HashMap::new(),
+            parts: HashMap::new(),
+        }
     }
 
     pub fn ty(&self, value: Value) -> Type {
@@ -46,11 +75,13 @@ impl<'a> Emitter<'a> {
         llvm::pointer(self.ir, space)
     }
 
-    fn state(&self, name: &str, operands: &[Value], attrs: &[(&str, Attr)], ty: Option<Type>) -> OpState {
-        let mut state = OpState::new(llvm::DIALECT.op(name).expect("the llvm dialect has this op"), self.loc);
+    fn state(&self, kind: Llvm, operands: &[Value], attrs: &[(&str, Attr)], ty: Option<Type>) -> OpState {
+        let mut state = OpState::new(kind.def(), self.loc);
         state.operands.extend_from_slice(operands);
         state.result_types.extend(ty);
-        attrs.iter().for_each(|&(name, value)| state.set_attr(self.ir, name, value));
+        for &(name, value) in attrs.iter() {
+            state.set_attr(self.ir, name, value);
+        }
         state
     }
 
@@ -66,17 +97,17 @@ impl<'a> Emitter<'a> {
     }
 
     /// An op that is made whether or not there is an equal one.
-    pub fn effect(&mut self, name: &str, operands: &[Value], attrs: &[(&str, Attr)], ty: Option<Type>) -> Op {
-        self.put(self.state(name, operands, attrs, ty), Place::End(self.block))
+    pub fn effect(&mut self, kind: Llvm, operands: &[Value], attrs: &[(&str, Attr)], ty: Option<Type>) -> Op {
+        self.put(self.state(kind, operands, attrs, ty), Place::End(self.block))
     }
 
-    pub fn effect_value(&mut self, name: &str, operands: &[Value], attrs: &[(&str, Attr)], ty: Type) -> Value {
-        self.effect(name, operands, attrs, Some(ty)).results(self.ir)[0]
+    pub fn effect_value(&mut self, kind: Llvm, operands: &[Value], attrs: &[(&str, Attr)], ty: Type) -> Value {
+        self.effect(kind, operands, attrs, Some(ty)).results(self.ir)[0]
     }
 
     /// An op at the start of the module.
-    pub fn declare(&mut self, name: &str, attrs: &[(&str, Attr)]) -> Op {
-        self.put(self.state(name, &[], attrs, None), Place::Start(self.module))
+    pub fn declare(&mut self, kind: Llvm, attrs: &[(&str, Attr)]) -> Op {
+        self.put(self.state(kind, &[], attrs, None), Place::Start(self.module))
     }
 
     fn remembered(&mut self, key: Key, make: impl FnOnce(&mut Self) -> Value) -> Value {
@@ -90,20 +121,20 @@ impl<'a> Emitter<'a> {
     }
 
     /// An op without effects.
-    pub fn pure(&mut self, name: &'static str, operands: &[Value], attrs: &[(&str, Attr)], ty: Type) -> Value {
-        let key = (name, operands.into(), attrs.iter().map(|attr| attr.1).collect(), ty);
-        self.remembered(key, |emitter| emitter.effect_value(name, operands, attrs, ty))
+    pub fn pure(&mut self, kind: Llvm, operands: &[Value], attrs: &[(&str, Attr)], ty: Type) -> Value {
+        let key = Key { kind, operands: operands.into(), attrs: attrs.iter().map(|&(_, value)| value).collect(), ty };
+        self.remembered(key, |emitter| emitter.effect_value(kind, operands, attrs, ty))
     }
 
-    /// `None` gives poison.
-    fn constant_or_poison(&mut self, value: Option<Attr>, ty: Type) -> Value {
+    /// Constants stand at the start of the function, where they dominate all uses.
+    fn materialize(&mut self, value: Constant, ty: Type) -> Value {
         if let Some(&known) = self.constants.get(&(value, ty)) {
             return known;
         }
         let state = match value {
-            Some(Attr::UNIT) => self.state("llvm.mlir.zero", &[], &[], Some(ty)),
-            Some(value) => self.state("llvm.mlir.constant", &[], &[("value", value)], Some(ty)),
-            None => self.state("llvm.mlir.poison", &[], &[], Some(ty)),
+            Constant::Zero => self.state(Llvm::MlirZero, &[], &[], Some(ty)),
+            Constant::Number(value) => self.state(Llvm::MlirConstant, &[], &[("value", value)], Some(ty)),
+            Constant::Poison => self.state(Llvm::MlirPoison, &[], &[], Some(ty)),
         };
         let constant = self.put(state, Place::Start(self.entry)).results(self.ir)[0];
         *self.constants.entry((value, ty)).or_insert(constant)
@@ -112,18 +143,18 @@ impl<'a> Emitter<'a> {
     /// `number` as a scalar of `ty`, or in each element of it.
     pub fn constant(&mut self, number: Attr, ty: Type) -> Value {
         let value = if ty.is_shaped(self.ir) { self.ir.dense_from_attrs(ty, &[number]).ok() } else { Some(number) };
-        self.constant_or_poison(value, ty)
+        self.materialize(value.map_or(Constant::Poison, Constant::Number), ty)
     }
 
     pub fn poison(&mut self, ty: Type) -> Value {
-        self.constant_or_poison(None, ty)
+        self.materialize(Constant::Poison, ty)
     }
 
     pub fn zero(&mut self, ty: Type) -> Value {
         match ty.element(self.ir) {
             element if element.as_integer(self.ir).is_some() => self.int(ty, 0),
             element if element.as_float(self.ir).is_some() => self.float(ty, 0.0),
-            _ => self.constant_or_poison(Some(Attr::UNIT), ty),
+            _ => self.materialize(Constant::Zero, ty),
         }
     }
 
@@ -149,51 +180,53 @@ impl<'a> Emitter<'a> {
         number.as_bool().map(|flag| -i64::from(flag)).or_else(|| number.as_int(self.ir))
     }
 
-    /// An op on two integers, by its name in the llvm dialect.
-    pub fn binary(&mut self, name: &'static str, lhs: Value, rhs: Value) -> Value {
+    /// An op on two values of one type. Those on integers are folded where an operand is known.
+    pub fn binary(&mut self, kind: Llvm, mut lhs: Value, mut rhs: Value) -> Value {
         let ty = self.ty(lhs);
-        let commutes = matches!(name, "llvm.add" | "llvm.mul" | "llvm.and" | "llvm.or" | "llvm.xor");
-        let (lhs, rhs) = if commutes && self.known_int(lhs).is_some() { (rhs, lhs) } else { (lhs, rhs) };
-        match (name, self.known_int(lhs), self.known_int(rhs)) {
-            ("llvm.add" | "llvm.sub" | "llvm.or" | "llvm.xor" | "llvm.shl" | "llvm.lshr" | "llvm.ashr", _, Some(0))
-            | ("llvm.mul", _, Some(1))
-            | ("llvm.and", _, Some(-1)) => lhs,
-            ("llvm.mul" | "llvm.and", _, Some(0)) | ("llvm.or", _, Some(-1)) => rhs,
-            ("llvm.and" | "llvm.or", ..) if lhs == rhs => lhs,
-            ("llvm.add", Some(a), Some(b)) => self.int(ty, a.wrapping_add(b)),
-            ("llvm.mul", Some(a), Some(b)) => self.int(ty, a.wrapping_mul(b)),
-            ("llvm.xor", Some(a), Some(b)) => self.int(ty, a ^ b),
-            _ => self.pure(name, &[lhs, rhs], &[], ty),
+        let commutes = matches!(kind, Llvm::Add | Llvm::Mul | Llvm::And | Llvm::Or | Llvm::Xor);
+        if commutes && self.known_int(lhs).is_some() {
+            std::mem::swap(&mut lhs, &mut rhs);
+        }
+        match (kind, self.known_int(lhs), self.known_int(rhs)) {
+            (Llvm::Add | Llvm::Sub | Llvm::Or | Llvm::Xor | Llvm::Shl | Llvm::Lshr | Llvm::Ashr, _, Some(0))
+            | (Llvm::Mul, _, Some(1))
+            | (Llvm::And, _, Some(-1)) => lhs,
+            (Llvm::Mul | Llvm::And, _, Some(0)) | (Llvm::Or, _, Some(-1)) => rhs,
+            (Llvm::And | Llvm::Or, ..) if lhs == rhs => lhs,
+            (Llvm::Add, Some(a), Some(b)) => self.int(ty, a.wrapping_add(b)),
+            (Llvm::Mul, Some(a), Some(b)) => self.int(ty, a.wrapping_mul(b)),
+            (Llvm::Xor, Some(a), Some(b)) => self.int(ty, a ^ b),
+            _ => self.pure(kind, &[lhs, rhs], &[], ty),
         }
     }
 
     /// The same with a constant on the right.
-    pub fn with(&mut self, name: &'static str, lhs: Value, rhs: impl Into<i64>) -> Value {
+    pub fn with(&mut self, kind: Llvm, lhs: Value, rhs: impl Into<i64>) -> Value {
         let rhs = self.int(self.ty(lhs), rhs.into());
-        self.binary(name, lhs, rhs)
+        self.binary(kind, lhs, rhs)
     }
 
     /// The sum of two integers that have no bit in common.
     pub fn merge_bits(&mut self, lhs: Value, rhs: Value) -> Value {
         match (self.known_int(lhs), self.known_int(rhs)) {
-            (Some(0), _) | (_, Some(0)) | (Some(_), Some(_)) => self.binary("llvm.xor", lhs, rhs),
-            _ => self.pure("llvm.or", &[lhs, rhs], &[("isDisjoint", Attr::UNIT)], self.ty(lhs)),
+            (Some(0), _) | (_, Some(0)) | (Some(_), Some(_)) => self.binary(Llvm::Xor, lhs, rhs),
+            _ => self.pure(Llvm::Or, &[lhs, rhs], &[("isDisjoint", Attr::UNIT)], self.ty(lhs)),
         }
     }
 
     /// `predicate` is the number of an `IntPredicate` or a `FloatPredicate`.
-    pub fn compare_by(&mut self, name: &'static str, predicate: i64, lhs: Value, rhs: Value) -> Value {
+    pub fn compare_by(&mut self, kind: Llvm, predicate: i64, lhs: Value, rhs: Value) -> Value {
         let ty = self.ty(lhs).with_element(self.ir, Type::I1);
-        self.pure(name, &[lhs, rhs], &[("predicate", self.ir.i64_attr(predicate))], ty)
+        self.pure(kind, &[lhs, rhs], &[("predicate", self.ir.i64_attr(predicate))], ty)
     }
 
     pub fn compare(&mut self, predicate: IntPredicate, lhs: Value, rhs: impl Into<i64>) -> Value {
         let rhs = self.int(self.ty(lhs), rhs.into());
-        self.compare_by("llvm.icmp", predicate.value(), lhs, rhs)
+        self.compare_by(Llvm::Icmp, predicate.value(), lhs, rhs)
     }
 
     pub fn is_nan(&mut self, value: Value) -> Value {
-        self.compare_by("llvm.fcmp", llvm::FloatPredicate::Uno.value(), value, value)
+        self.compare_by(Llvm::Fcmp, llvm::FloatPredicate::Uno.value(), value, value)
     }
 
     pub fn select(&mut self, condition: Value, taken: Value, otherwise: Value) -> Value {
@@ -201,20 +234,20 @@ impl<'a> Emitter<'a> {
             Some(0) => otherwise,
             Some(_) => taken,
             None if taken == otherwise => taken,
-            None => self.pure("llvm.select", &[condition, taken, otherwise], &[], self.ty(taken)),
+            None => self.pure(Llvm::Select, &[condition, taken, otherwise], &[], self.ty(taken)),
         }
     }
 
     /// Converts each element of `value` to `element`.
-    pub fn cast(&mut self, name: &'static str, value: Value, element: Type) -> Value {
+    pub fn cast(&mut self, kind: Llvm, value: Value, element: Type) -> Value {
         let ty = self.ty(value).with_element(self.ir, element);
-        if ty == self.ty(value) { value } else { self.pure(name, &[value], &[], ty) }
+        if ty == self.ty(value) { value } else { self.pure(kind, &[value], &[], ty) }
     }
 
     /// Widens an integer without its sign, or narrows it.
     pub fn resize(&mut self, value: Value, element: Type) -> Value {
         let grows = self.ty(value).element(self.ir).bit_width(self.ir) < element.bit_width(self.ir);
-        self.cast(if grows { "llvm.zext" } else { "llvm.trunc" }, value, element)
+        self.cast(if grows { Llvm::Zext } else { Llvm::Trunc }, value, element)
     }
 
     /// The address `offset` elements after `base`.
@@ -224,7 +257,7 @@ impl<'a> Emitter<'a> {
         }
         let dynamic = self.ir.int_array(Type::I32, &[i32::MIN.into()]);
         let attrs = [("rawConstantIndices", dynamic), ("elem_type", self.ir.type_attr(element))];
-        self.pure("llvm.getelementptr", &[base, offset], &attrs, self.ty(base))
+        self.pure(Llvm::Getelementptr, &[base, offset], &attrs, self.ty(base))
     }
 
     /// Room on the stack for `count` of `element`. It is made in the first block, where LLVM can turn it into registers.
@@ -232,7 +265,7 @@ impl<'a> Emitter<'a> {
         let count = self.int(Type::I64, count);
         let mut attrs = vec![("elem_type", self.ir.type_attr(element))];
         attrs.extend(alignment.map(|alignment| ("alignment", alignment)));
-        let state = self.state("llvm.alloca", &[count], &attrs, Some(self.pointer_type(0)));
+        let state = self.state(Llvm::Alloca, &[count], &attrs, Some(self.pointer_type(0)));
         let after_count = Place::After(count.defining_op(self.ir).expect("a constant is an op"));
         self.put(state, after_count).results(self.ir)[0]
     }
@@ -254,11 +287,13 @@ impl<'a> Emitter<'a> {
     }
 
     pub fn end_scope(&mut self, start: usize) {
-        self.history.drain(start..).for_each(|key| _ = self.known.remove(&key));
+        for key in self.history.drain(start..) {
+            self.known.remove(&key);
+        }
     }
 
     pub fn jump(&mut self, target: Block, arguments: &[Value]) -> Op {
-        let mut state = self.state("llvm.br", arguments, &[], None);
+        let mut state = self.state(Llvm::Br, arguments, &[], None);
         state.successors.push(target);
         self.put(state, Place::End(self.block))
     }
@@ -266,7 +301,7 @@ impl<'a> Emitter<'a> {
     pub fn branch(&mut self, condition: Value, taken: (Block, &[Value]), otherwise: (Block, &[Value])) -> Op {
         let sizes = self.ir.int_array(Type::I32, &[1, taken.1.len() as i64, otherwise.1.len() as i64]);
         let operands = [&[condition], taken.1, otherwise.1].concat();
-        let mut state = self.state("llvm.cond_br", &operands, &[("operandSegmentSizes", sizes)], None);
+        let mut state = self.state(Llvm::CondBr, &operands, &[("operandSegmentSizes", sizes)], None);
         state.successors.extend([taken.0, otherwise.0]);
         self.put(state, Place::End(self.block))
     }
@@ -282,7 +317,9 @@ impl<'a> Emitter<'a> {
             return if known == 0 { otherwise.to_vec() } else { body(self) };
         }
         let types: Vec<Type> = self.ir.types_of(otherwise).collect();
-        let (inside, after, scope) = (self.new_block(&[]), self.new_block(&types), self.scope_start());
+        let inside = self.new_block(&[]);
+        let after = self.new_block(&types);
+        let scope = self.scope_start();
         self.branch(condition, (inside, &[]), (after, otherwise));
         self.enter(inside);
         let results = body(self);

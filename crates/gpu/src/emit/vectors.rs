@@ -1,9 +1,9 @@
 //! Putting elements together into vectors and words, and taking them apart. One undoes the other at no cost.
 
-use crate::llvm;
 use smalti_ir::{Type, Value};
 
 use super::Emitter;
+use crate::llvm::{self, OpKind as Llvm};
 
 impl Emitter<'_> {
     pub fn bits_of(&self, ty: Type) -> u32 {
@@ -17,7 +17,7 @@ impl Emitter<'_> {
 
     pub fn bitcast(&mut self, value: Value, ty: Type) -> Value {
         let value = value.producer::<llvm::BitcastOp>(self.ir).map_or(value, |cast| cast.arg(self.ir));
-        if self.ty(value) == ty { value } else { self.pure("llvm.bitcast", &[value], &[], ty) }
+        if self.ty(value) == ty { value } else { self.pure(Llvm::Bitcast, &[value], &[], ty) }
     }
 
     /// The vector that `value` is element `index` of.
@@ -28,18 +28,22 @@ impl Emitter<'_> {
 
     pub fn vector(&mut self, elements: &[Value]) -> Value {
         let ty = self.vector_type(elements.len(), self.ty(elements[0]));
-        let whole = self.whole_of(elements[0], 0).filter(|&whole| self.ty(whole) == ty);
-        let constant = elements[0].producer::<llvm::MlirConstantOp>(self.ir).map(|constant| constant.value(self.ir));
-        match (elements, whole, constant) {
-            (&[only], ..) => only,
-            (_, Some(whole), _)
-                if (0..).zip(elements).all(|(index, &value)| self.whole_of(value, index) == Some(whole)) =>
-            {
-                whole
-            }
-            (.., Some(number)) if elements.iter().all(|&value| value == elements[0]) => self.constant(number, ty),
-            _ => self.vector_of(elements, ty),
+        if let &[only] = elements {
+            return only;
         }
+        // All elements of one vector, in their order, are that vector.
+        if let Some(whole) = self.whole_of(elements[0], 0)
+            && self.ty(whole) == ty
+            && (0..).zip(elements).all(|(index, &value)| self.whole_of(value, index) == Some(whole))
+        {
+            return whole;
+        }
+        if let Some(constant) = elements[0].producer::<llvm::MlirConstantOp>(self.ir)
+            && elements.iter().all(|&value| value == elements[0])
+        {
+            return self.constant(constant.value(self.ir), ty);
+        }
+        self.vector_of(elements, ty)
     }
 
     /// A vector of `ty`, also for one element.
@@ -47,23 +51,26 @@ impl Emitter<'_> {
         let mut vector = self.poison(ty);
         for (index, &element) in (0..).zip(elements) {
             let position = self.i32(index);
-            vector = self.pure("llvm.insertelement", &[vector, element, position], &[], ty);
+            vector = self.pure(Llvm::Insertelement, &[vector, element, position], &[], ty);
         }
         self.parts.insert(vector, elements.to_vec());
         vector
     }
 
+    /// The elements of `vector`. A scalar is its own only element.
     pub fn elements(&mut self, vector: Value) -> Vec<Value> {
+        if let Some(parts) = self.parts.get(&vector) {
+            return parts.clone();
+        }
         let ty = self.ty(vector);
-        let (Some(count), None) =
-            (ty.element_count(self.ir).filter(|_| ty.is_shaped(self.ir)), self.parts.get(&vector))
-        else {
-            return self.parts.get(&vector).cloned().unwrap_or_else(|| vec![vector]);
-        };
+        if !ty.is_shaped(self.ir) {
+            return vec![vector];
+        }
+        let count = ty.element_count(self.ir).expect("a vector has a static shape");
         let element = ty.element(self.ir);
         let extract = |index: i64| {
             let position = self.i32(index);
-            self.pure("llvm.extractelement", &[vector, position], &[], element)
+            self.pure(Llvm::Extractelement, &[vector, position], &[], element)
         };
         (0..count).map(extract).collect()
     }
@@ -85,7 +92,8 @@ impl Emitter<'_> {
         }
         let per_word = 32 / self.bits_of(element) as usize;
         let word = |chunk: &[Value]| {
-            let (vector, ty) = (self.vector(chunk), self.packed_type(chunk.len(), element));
+            let vector = self.vector(chunk);
+            let ty = self.packed_type(chunk.len(), element);
             self.bitcast(vector, ty)
         };
         let words: Vec<Value> = elements.chunks(per_word).map(word).collect();
@@ -111,17 +119,16 @@ impl Emitter<'_> {
         }
     }
 
+    /// `value` in its [`stored_type`](Self::stored_type).
     pub fn storable(&mut self, value: Value) -> Value {
         let ty = self.ty(value);
-        self.cast(
-            if ty.bit_width(self.ir).is_some() { "llvm.zext" } else { "llvm.ptrtoint" },
-            value,
-            self.stored_type(ty),
-        )
+        let cast = if ty.bit_width(self.ir).is_some() { Llvm::Zext } else { Llvm::Ptrtoint };
+        self.cast(cast, value, self.stored_type(ty))
     }
 
+    /// Undoes [`storable`](Self::storable).
     pub fn restore(&mut self, stored: Value, ty: Type) -> Value {
-        self.cast(if ty.bit_width(self.ir).is_some() { "llvm.trunc" } else { "llvm.inttoptr" }, stored, ty)
+        self.cast(if ty.bit_width(self.ir).is_some() { Llvm::Trunc } else { Llvm::Inttoptr }, stored, ty)
     }
 
     pub fn pack_stored(&mut self, elements: impl IntoIterator<Item = Value>) -> Value {
@@ -135,13 +142,16 @@ impl Emitter<'_> {
 
     /// Applies `change` to each 32 bits of `value`.
     pub fn per_word(&mut self, value: Value, mut change: impl FnMut(&mut Self, Value) -> Value) -> Value {
-        let (ty, stored) = (self.ty(value), self.storable(value));
-        let (stored_type, bits) = (self.ty(stored), self.bits_of(self.ty(stored)));
+        let ty = self.ty(value);
+        let stored = self.storable(value);
+        let stored_type = self.ty(stored);
+        let bits = self.bits_of(self.ty(stored));
         let words_type = if bits > 32 { self.vector_type(2, Type::I32) } else { self.ir.int_type(bits) };
         let words = self.bitcast(stored, words_type);
         let mut words = self.elements(words);
         for word in &mut words {
-            let (narrow, wide) = (self.ty(*word), self.resize(*word, Type::I32));
+            let narrow = self.ty(*word);
+            let wide = self.resize(*word, Type::I32);
             let changed = change(self, wide);
             *word = self.resize(changed, narrow);
         }

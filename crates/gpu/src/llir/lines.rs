@@ -95,8 +95,8 @@ impl Lines {
     /// `name` is quoted.
     pub fn start_function(&mut self, cx: &Context, name: &str, loc: Loc) -> usize {
         let place = source_line(cx, loc);
-        let (file, line) =
-            (self.file(place.map_or(b"kernel", |place| place.file.bytes(cx))), place.map_or(0, |place| place.line));
+        let file = self.file(place.map_or(b"kernel", |place| place.file.bytes(cx)));
+        let line = place.map_or(0, |place| place.line);
         let emission_kind = self.emission_kind;
         let unit = self.node(format_args!(
             "distinct !DICompileUnit(language: DW_LANG_C, file: !{file}, producer: \"smalti\", isOptimized: true, \
@@ -117,7 +117,8 @@ impl Lines {
             return known;
         }
         let inlined_at = call_site(cx, loc).map(|caller| format!(", inlinedAt: !{}", self.place(cx, caller)));
-        let (place, function) = (source_line(cx, loc), self.function);
+        let place = source_line(cx, loc);
+        let function = self.function;
         if let Some(place) = place.filter(|place| !self.scopes.contains_key(&place.file)) {
             let file = self.file(place.file.bytes(cx));
             let scope =

@@ -131,7 +131,10 @@ impl Writer<'_> {
         if let Some(kind) = attributes.keyword("frame_pointer") {
             write!(self, " \"frame-pointer\"=\"{kind}\"");
         }
-        attributes.array("passthrough").unwrap_or_default().iter().try_for_each(|&entry| self.passthrough(entry))
+        for &entry in attributes.array("passthrough").unwrap_or_default().iter() {
+            self.passthrough(entry)?;
+        }
+        Ok(())
     }
 
     fn memory_effects(&mut self, effects: llvm::MemoryEffectsAttr) {

@@ -62,7 +62,8 @@ fn require(condition: bool) -> Option<()> {
 }
 
 fn loaded_sections<'a>() -> Vec<Section<'a>> {
-    let (read, write) = (elf::SHF_ALLOC, elf::SHF_ALLOC | elf::SHF_WRITE);
+    let read = elf::SHF_ALLOC;
+    let write = elf::SHF_ALLOC | elf::SHF_WRITE;
     vec![
         Section::default(),
         Section::new(".note", elf::SHT_NOTE, read, 0, 0, 0),
@@ -82,8 +83,11 @@ impl<'a> Linker<'a> {
         let table = *self.file.elf_section_table();
         require(table.len() <= MAX_SECTIONS)?;
         for header in table.iter() {
-            let (name, kind, flags) = (table.section_name(LE, header).ok()?, header.sh_type(LE), header.sh_flags(LE));
-            let (alignment, entry_size) = (header.sh_addralign(LE).max(1), header.sh_entsize(LE));
+            let name = table.section_name(LE, header).ok()?;
+            let kind = header.sh_type(LE);
+            let flags = header.sh_flags(LE);
+            let alignment = header.sh_addralign(LE).max(1);
+            let entry_size = header.sh_entsize(LE);
             require(alignment.is_power_of_two() && alignment <= PAGE && kind != elf::SHT_REL)?;
             let place = if flags & u64::from(elf::SHF_ALLOC) != 0 {
                 let is_free =
@@ -139,10 +143,11 @@ impl<'a> Linker<'a> {
 
     /// A table of symbols and one of their names.
     fn tables(&self, symbols: &[&Symbol], names: &[&[u8]]) -> Option<(Vec<u8>, Vec<u8>)> {
-        let ((strings, starts), mut table) = (string_table(names.iter().copied()), vec![0; SYMBOL_BYTES as usize]);
+        let (strings, starts) = string_table(names.iter().copied());
+        let mut table = vec![0; SYMBOL_BYTES as usize];
         for (symbol, name) in symbols.iter().zip(starts) {
-            let ((section, address), kind) =
-                (self.resolve(symbol)?, u16::from_le_bytes([symbol.st_info, symbol.st_other]));
+            let (section, address) = self.resolve(symbol)?;
+            let kind = u16::from_le_bytes([symbol.st_info, symbol.st_other]);
             table.extend(record(&[
                 (4, name),
                 (2, kind.into()),
@@ -178,14 +183,17 @@ impl<'a> Linker<'a> {
         for header in self.file.elf_section_table().iter() {
             let Some((relocations, _)) = header.rela(LE, self.file.data()).ok()? else { continue };
             let place = (*self.places.get(header.sh_info(LE) as usize)?)?;
-            relocations.iter().try_for_each(|relocation| self.apply(place, relocation))?;
+            for relocation in relocations.iter() {
+                self.apply(place, relocation)?;
+            }
         }
         Some(())
     }
 
     fn apply(&mut self, place: usize, relocation: &elf::Rela64<LE>) -> Option<()> {
         let symbol = self.file.elf_symbol_table().symbol(SymbolIndex(relocation.r_sym(LE, false) as usize)).ok()?;
-        let ((home, address), offset) = (self.resolve(symbol)?, relocation.r_offset.get(LE));
+        let (home, address) = self.resolve(symbol)?;
+        let offset = relocation.r_offset.get(LE);
         let target = address.wrapping_add_signed(relocation.r_addend.get(LE));
         let distance = target.wrapping_sub(self.sections[place].address.wrapping_add(offset));
         // What is loaded can only hold distances, and only to what no other object may replace.
@@ -206,7 +214,8 @@ impl<'a> Linker<'a> {
     fn add_symbols(&mut self) -> Option<()> {
         let (symbols, names) = self.symbols(|symbol| symbol.st_type() != elf::STT_SECTION)?;
         let (table, strings) = self.tables(&symbols, &names)?;
-        let (info, link) = (1 + symbols.iter().filter(|symbol| symbol.is_local()).count(), self.sections.len() + 1);
+        let info = 1 + symbols.iter().filter(|symbol| symbol.is_local()).count();
+        let link = self.sections.len() + 1;
         self.sections.push(Section {
             data: table,
             info,
@@ -217,12 +226,15 @@ impl<'a> Linker<'a> {
     }
 
     fn segments(&self) -> Vec<u8> {
-        let (read, write, execute) = (elf::PF_R, elf::PF_R | elf::PF_W, elf::PF_R | elf::PF_X);
+        let read = elf::PF_R;
+        let write = elf::PF_R | elf::PF_W;
+        let execute = elf::PF_R | elf::PF_X;
         let of = |index: usize, more: u64, kind: u32, flags: u32, alignment: u64| {
             let section = &self.sections[index];
             segment(kind, flags, (section.offset, section.address), [section.size(), section.size() + more], alignment)
         };
-        let (constants, padding) = (&self.sections[CONSTANTS], self.sections[PADDING].zeros);
+        let constants = &self.sections[CONSTANTS];
+        let padding = self.sections[PADDING].zeros;
         let segments: [_; SEGMENTS as usize] = [
             segment(elf::PT_PHDR, read, (FILE_HEADER_BYTES, FILE_HEADER_BYTES), [SEGMENTS * SEGMENT_BYTES; 2], 8),
             segment(elf::PT_LOAD, read, (0, 0), [constants.offset + constants.size(); 2], PAGE),
@@ -238,8 +250,8 @@ impl<'a> Linker<'a> {
 
     fn write(mut self) -> Vec<u8> {
         self.sections.push(Section::new(".shstrtab", elf::SHT_STRTAB, 0, 1, 0, 0));
-        let ((names, starts), last) =
-            (string_table(self.sections[1..].iter().map(|section| section.name)), self.sections.len() - 1);
+        let (names, starts) = string_table(self.sections[1..].iter().map(|section| section.name));
+        let last = self.sections.len() - 1;
         self.sections[last].data = names;
         let mut bytes = [vec![0; FILE_HEADER_BYTES as usize], self.segments()].concat();
         for section in &mut self.sections[1..] {

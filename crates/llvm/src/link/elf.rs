@@ -55,7 +55,8 @@ pub fn segment(kind: u32, flags: u32, (offset, address): (u64, u64), sizes: [u64
 
 /// A table of `names`, and where each starts in it.
 pub fn string_table<'a>(names: impl IntoIterator<Item = &'a [u8]>) -> (Vec<u8>, Vec<u64>) {
-    let (mut table, mut starts) = (vec![0], Vec::new());
+    let mut table = vec![0];
+    let mut starts = Vec::new();
     for name in names {
         starts.push(table.len() as u64);
         table.extend(name.iter().chain(&[0]));
@@ -66,7 +67,8 @@ pub fn string_table<'a>(names: impl IntoIterator<Item = &'a [u8]>) -> (Vec<u8>, 
 /// The System V hash table of the symbols with these names, which follow the null symbol.
 pub fn hash_table(names: &[&[u8]]) -> Vec<u8> {
     let count = names.len() as u32 + 1;
-    let (mut buckets, mut chains) = (vec![0; count as usize], vec![0]);
+    let mut buckets = vec![0; count as usize];
+    let mut chains = vec![0];
     for (index, name) in (1..).zip(names) {
         chains.push(std::mem::replace(&mut buckets[(elf::hash(name) % count) as usize], index));
     }

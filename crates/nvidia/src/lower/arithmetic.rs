@@ -1,6 +1,6 @@
 //! The ops of arith.
 
-use smalti_gpu::llvm::{self, IntPredicate};
+use smalti_gpu::llvm::{self, IntPredicate, OpKind as Llvm};
 use smalti_ir::{Attr, AttrKind, Op, Result, Type, Value, ensure};
 use smalti_std::arith::{self, FastMath, OpKind};
 
@@ -18,42 +18,42 @@ const FAST_MATH: [(FastMath, llvm::FastMath); 7] = [
 
 /// How LLVM has an op that it has with the same operands.
 enum Counterpart {
-    Integer(&'static str),
-    Float(&'static str),
-    Cast(&'static str),
+    Integer(Llvm),
+    Float(Llvm),
+    Cast(Llvm),
     Intrinsic(&'static str),
 }
 
 fn counterpart(kind: OpKind) -> Option<Counterpart> {
     use Counterpart::{Cast, Float, Integer, Intrinsic};
     Some(match kind {
-        OpKind::Addi => Integer("llvm.add"),
-        OpKind::Subi => Integer("llvm.sub"),
-        OpKind::Muli => Integer("llvm.mul"),
-        OpKind::Divsi => Integer("llvm.sdiv"),
-        OpKind::Divui => Integer("llvm.udiv"),
-        OpKind::Remsi => Integer("llvm.srem"),
-        OpKind::Remui => Integer("llvm.urem"),
-        OpKind::Andi => Integer("llvm.and"),
-        OpKind::Ori => Integer("llvm.or"),
-        OpKind::Xori => Integer("llvm.xor"),
-        OpKind::Shli => Integer("llvm.shl"),
-        OpKind::Shrsi => Integer("llvm.ashr"),
-        OpKind::Shrui => Integer("llvm.lshr"),
-        OpKind::Addf => Float("llvm.fadd"),
-        OpKind::Subf => Float("llvm.fsub"),
-        OpKind::Mulf => Float("llvm.fmul"),
-        OpKind::Divf => Float("llvm.fdiv"),
-        OpKind::Negf => Float("llvm.fneg"),
-        OpKind::Extsi => Cast("llvm.sext"),
-        OpKind::Extui => Cast("llvm.zext"),
-        OpKind::Trunci => Cast("llvm.trunc"),
-        OpKind::Extf => Cast("llvm.fpext"),
-        OpKind::Truncf => Cast("llvm.fptrunc"),
-        OpKind::Sitofp => Cast("llvm.sitofp"),
-        OpKind::Uitofp => Cast("llvm.uitofp"),
-        OpKind::Fptosi => Cast("llvm.fptosi"),
-        OpKind::Fptoui => Cast("llvm.fptoui"),
+        OpKind::Addi => Integer(Llvm::Add),
+        OpKind::Subi => Integer(Llvm::Sub),
+        OpKind::Muli => Integer(Llvm::Mul),
+        OpKind::Divsi => Integer(Llvm::Sdiv),
+        OpKind::Divui => Integer(Llvm::Udiv),
+        OpKind::Remsi => Integer(Llvm::Srem),
+        OpKind::Remui => Integer(Llvm::Urem),
+        OpKind::Andi => Integer(Llvm::And),
+        OpKind::Ori => Integer(Llvm::Or),
+        OpKind::Xori => Integer(Llvm::Xor),
+        OpKind::Shli => Integer(Llvm::Shl),
+        OpKind::Shrsi => Integer(Llvm::Ashr),
+        OpKind::Shrui => Integer(Llvm::Lshr),
+        OpKind::Addf => Float(Llvm::Fadd),
+        OpKind::Subf => Float(Llvm::Fsub),
+        OpKind::Mulf => Float(Llvm::Fmul),
+        OpKind::Divf => Float(Llvm::Fdiv),
+        OpKind::Negf => Float(Llvm::Fneg),
+        OpKind::Extsi => Cast(Llvm::Sext),
+        OpKind::Extui => Cast(Llvm::Zext),
+        OpKind::Trunci => Cast(Llvm::Trunc),
+        OpKind::Extf => Cast(Llvm::Fpext),
+        OpKind::Truncf => Cast(Llvm::Fptrunc),
+        OpKind::Sitofp => Cast(Llvm::Sitofp),
+        OpKind::Uitofp => Cast(Llvm::Uitofp),
+        OpKind::Fptosi => Cast(Llvm::Fptosi),
+        OpKind::Fptoui => Cast(Llvm::Fptoui),
         OpKind::Maxsi => Intrinsic("llvm.smax"),
         OpKind::Maxui => Intrinsic("llvm.umax"),
         OpKind::Minsi => Intrinsic("llvm.smin"),
@@ -81,15 +81,17 @@ impl Lowering<'_> {
         }
         let element = ty.element(self.ir());
         Ok(match (kind, counterpart(kind)) {
-            (_, Some(Counterpart::Integer(name))) => self.e.binary(name, operands[0], operands[1]),
-            (_, Some(Counterpart::Float(name))) => self.e.pure(name, &operands, &self.fast_math_attribute(op), ty),
-            (_, Some(Counterpart::Cast(name))) => self.e.cast(name, operands[0], element),
+            (_, Some(Counterpart::Integer(op))) => self.e.binary(op, operands[0], operands[1]),
+            (_, Some(Counterpart::Float(float_op))) => {
+                self.e.pure(float_op, &operands, &self.fast_math_attribute(op), ty)
+            }
+            (_, Some(Counterpart::Cast(cast))) => self.e.cast(cast, operands[0], element),
             (_, Some(Counterpart::Intrinsic(name))) => self.e.intrinsic(name, &operands, ty),
             // Both dialects number their predicates alike.
-            (OpKind::Cmpi, _) => self.e.compare_by("llvm.icmp", predicate.unwrap_or(0), operands[0], operands[1]),
-            (OpKind::Cmpf, _) => self.e.compare_by("llvm.fcmp", predicate.unwrap_or(0), operands[0], operands[1]),
+            (OpKind::Cmpi, _) => self.e.compare_by(Llvm::Icmp, predicate.unwrap_or(0), operands[0], operands[1]),
+            (OpKind::Cmpf, _) => self.e.compare_by(Llvm::Fcmp, predicate.unwrap_or(0), operands[0], operands[1]),
             (OpKind::IndexCast, _) if self.e.bits_of(self.e.ty(operands[0])) < self.e.bits_of(ty) => {
-                self.e.cast("llvm.sext", operands[0], element)
+                self.e.cast(Llvm::Sext, operands[0], element)
             }
             (OpKind::IndexCast | OpKind::IndexCastui, _) => self.e.resize(operands[0], element),
             (OpKind::Floordivsi | OpKind::Ceildivsi | OpKind::Ceildivui, _) => {
@@ -155,16 +157,16 @@ impl Lowering<'_> {
     /// Division rounds towards zero. Where it is not exact and that is the wrong way, the quotient moves by one.
     fn rounded_quotient(&mut self, kind: OpKind, dividend: Value, divisor: Value) -> Value {
         let is_signed = kind != OpKind::Ceildivui;
-        let quotient = self.e.binary(if is_signed { "llvm.sdiv" } else { "llvm.udiv" }, dividend, divisor);
-        let product = self.e.binary("llvm.mul", quotient, divisor);
-        let mut moves = self.e.compare_by("llvm.icmp", IntPredicate::Ne.value(), product, dividend);
+        let quotient = self.e.binary(if is_signed { Llvm::Sdiv } else { Llvm::Udiv }, dividend, divisor);
+        let product = self.e.binary(Llvm::Mul, quotient, divisor);
+        let mut moves = self.e.compare_by(Llvm::Icmp, IntPredicate::Ne.value(), product, dividend);
         if is_signed {
-            let signs = self.e.binary("llvm.xor", dividend, divisor);
+            let signs = self.e.binary(Llvm::Xor, dividend, divisor);
             let wrong_way = if kind == OpKind::Floordivsi { IntPredicate::Slt } else { IntPredicate::Sge };
             let is_wrong_way = self.e.compare(wrong_way, signs, 0);
-            moves = self.e.binary("llvm.and", moves, is_wrong_way);
+            moves = self.e.binary(Llvm::And, moves, is_wrong_way);
         }
-        let moved = self.e.with("llvm.add", quotient, if kind == OpKind::Floordivsi { -1 } else { 1 });
+        let moved = self.e.with(Llvm::Add, quotient, if kind == OpKind::Floordivsi { -1 } else { 1 });
         self.e.select(moves, moved, quotient)
     }
 }

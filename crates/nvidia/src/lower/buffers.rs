@@ -1,7 +1,7 @@
 //! Memrefs: their views, their descriptors, and the addresses of their elements.
 
 use smalti_gpu::gpu::{self, AddressSpace};
-use smalti_gpu::llvm::{self, ArrayType, Linkage, PointerType};
+use smalti_gpu::llvm::{self, ArrayType, Linkage, OpKind as Llvm, PointerType};
 use smalti_ir::{Attr, DYNAMIC, Op, Result, Type, Value, bail, ensure, error};
 use smalti_std::memref::{self, Buffer, OpKind, Strides};
 use smalti_std::slices::Mixed;
@@ -113,7 +113,7 @@ impl Lowering<'_> {
     fn strides_within(&mut self, sizes: &[Value], innermost: Value) -> Vec<Value> {
         let mut strides = vec![innermost; sizes.len()];
         for dim in (1..sizes.len()).rev() {
-            strides[dim - 1] = self.e.binary("llvm.mul", strides[dim], sizes[dim]);
+            strides[dim - 1] = self.e.binary(Llvm::Mul, strides[dim], sizes[dim]);
         }
         strides
     }
@@ -128,8 +128,8 @@ impl Lowering<'_> {
 
     fn dot(&mut self, start: Value, indices: &[Value], strides: &[Value]) -> Value {
         indices.iter().zip(strides).fold(start, |sum, (&index, &stride)| {
-            let term = self.e.binary("llvm.mul", index, stride);
-            self.e.binary("llvm.add", sum, term)
+            let term = self.e.binary(Llvm::Mul, index, stride);
+            self.e.binary(Llvm::Add, sum, term)
         })
     }
 
@@ -160,15 +160,16 @@ impl Lowering<'_> {
         let operands = op.operands(self.ir()).to_vec();
         let address = self.address(&operands)?;
         let attributes = self.access_attributes(op, operands[0])?;
-        Ok(self.e.effect_value("llvm.load", &[address], &attributes, self.result_type(op)?))
+        Ok(self.e.effect_value(Llvm::Load, &[address], &attributes, self.result_type(op)?))
     }
 
     /// The store of `op`, whose operands are the value, the memref and the indices.
     pub fn store(&mut self, op: Op) -> Result<()> {
         let operands = op.operands(self.ir()).to_vec();
-        let (value, address) = (self.value(operands[0])?, self.address(&operands[1..])?);
+        let value = self.value(operands[0])?;
+        let address = self.address(&operands[1..])?;
         let attributes = self.access_attributes(op, operands[1])?;
-        self.e.effect("llvm.store", &[value, address], &attributes, None);
+        self.e.effect(Llvm::Store, &[value, address], &attributes, None);
         Ok(())
     }
 
@@ -185,7 +186,8 @@ impl Lowering<'_> {
             OpKind::Alloca => self.allocate(op)?,
             OpKind::Cast => self.view(operands[0])?,
             OpKind::View => {
-                let (source, shift) = (self.view(operands[0])?, self.value(operands[1])?);
+                let source = self.view(operands[0])?;
+                let shift = self.value(operands[1])?;
                 let base = self.e.address(source.base, Type::I8, shift);
                 let shape = self.layout(op.results(self.ir())[0].ty(self.ir()))?.0;
                 let sizes = self.mixed(&Mixed::join(&shape, &operands[2..]))?;
@@ -224,7 +226,8 @@ impl Lowering<'_> {
         let buffer = Buffer::of(self.ir(), ty);
         let count = ty.element_count(self.ir()).filter(|_| buffer.has_identity_layout() && buffer.space.is_none());
         let count = count.ok_or_else(|| error!("only a plain memref of a known size is supported"))?;
-        let (shape, element) = (buffer.shape.to_vec(), self.ty(buffer.element)?);
+        let shape = buffer.shape.to_vec();
+        let element = self.ty(buffer.element)?;
         let base = self.e.stack_slot(element, count, op.attr(self.ir(), "alignment"));
         let sizes = shape.iter().map(|&size| self.index(size)).collect();
         Ok(self.dense_view(base, sizes))
@@ -239,7 +242,7 @@ impl Lowering<'_> {
         let dropped = op.cast(self.ir()).and_then(|op| memref::dropped_by(self.ir(), op)).ok_or_else(unsupported)?;
         for dim in (0..sizes.len()).filter(|&dim| !dropped[dim]) {
             view.sizes.push(sizes[dim]);
-            view.strides.push(self.e.binary("llvm.mul", source.strides[dim], steps[dim]));
+            view.strides.push(self.e.binary(Llvm::Mul, source.strides[dim], steps[dim]));
         }
         Ok(view)
     }
@@ -255,8 +258,10 @@ impl Lowering<'_> {
     fn expand(&mut self, op: Op) -> Result<View> {
         let ir = self.ir();
         let expand: memref::ExpandShapeOp = op.cast(ir).expect("it is of this kind");
-        let (old, shape) = (expand.src(ir), Mixed::join(expand.static_output_shape(ir), expand.output_shape(ir)));
-        let (source, sizes) = (self.view(old)?, self.mixed(&shape)?);
+        let old = expand.src(ir);
+        let shape = Mixed::join(expand.static_output_shape(ir), expand.output_shape(ir));
+        let source = self.view(old)?;
+        let sizes = self.mixed(&shape)?;
         let mut strides = Vec::new();
         for (group, &stride) in memref::grouping_of(self.ir(), op)?.split(&sizes).zip(&source.strides) {
             strides.extend(self.strides_within(group, stride));
@@ -273,7 +278,7 @@ impl Lowering<'_> {
         let mut view = View { sizes: Vec::new(), strides: Vec::new(), ..source };
         for (sizes, strides) in grouping.split(&source.sizes).zip(grouping.split(&source.strides)) {
             let one = self.index(1);
-            view.sizes.push(sizes.iter().fold(one, |product, &size| self.e.binary("llvm.mul", product, size)));
+            view.sizes.push(sizes.iter().fold(one, |product, &size| self.e.binary(Llvm::Mul, product, size)));
             let innermost = sizes.iter().rposition(|&size| size != one).unwrap_or(sizes.len() - 1);
             view.strides.push(strides[innermost]);
         }
@@ -286,14 +291,16 @@ impl Lowering<'_> {
         let (&[old], &[result]) = (op.operands(ir), op.results(ir)) else {
             bail!("a cast of several values that does not cancel out cannot be compiled");
         };
-        let (from, to) = (old.ty(ir), result.ty(ir));
+        let from = old.ty(ir);
+        let to = result.ty(ir);
         let is_pointer = |ty: Type| PointerType::cast(ir, ty).is_some();
         if is_memref(ir, from) && is_pointer(to) && self.pointer_into(from)? == to {
             return Ok(Lowered::Value(self.address(&[old])?));
         }
         if is_memref(ir, to) && is_pointer(from) && self.pointer_into(to)? == from && to.element_count(ir) == Some(1) {
             let rank = self.layout(to)?.0.len();
-            let (base, one) = (self.value(old)?, self.index(1));
+            let base = self.value(old)?;
+            let one = self.index(1);
             return Ok(Lowered::View(self.dense_view(base, vec![one; rank])));
         }
         let own = match self.lowered[&old] {

@@ -1,6 +1,6 @@
 //! Loops and conditionals, as blocks and branches.
 
-use smalti_gpu::llvm::IntPredicate;
+use smalti_gpu::llvm::{IntPredicate, OpKind as Llvm};
 use smalti_ir::{Block, Op, Result, Value};
 use smalti_std::scf::{ForOp, IndexSwitchOp, OpKind};
 
@@ -41,7 +41,8 @@ impl Lowering<'_> {
         next: Block,
         pass_on: impl FnOnce(&mut Self, Vec<Value>) -> Vec<Value>,
     ) -> Result<()> {
-        let (scope, loc) = (self.e.scope_start(), self.e.loc);
+        let scope = self.e.scope_start();
+        let loc = self.e.loc;
         let yielded = self.block(body)?;
         self.e.loc = loc;
         let arguments = pass_on(self, yielded);
@@ -55,7 +56,8 @@ impl Lowering<'_> {
         let results = op.results(self.ir()).to_vec();
         let after = self.block_like(&results)?;
         for &(condition, body) in arms {
-            let (taken, not_taken) = (self.e.new_block(&[]), self.e.new_block(&[]));
+            let taken = self.e.new_block(&[]);
+            let not_taken = self.e.new_block(&[]);
             self.e.branch(condition, (taken, &[]), (not_taken, &[]));
             self.e.enter(taken);
             self.arm(body, after, |_, yielded| yielded)?;
@@ -69,7 +71,9 @@ impl Lowering<'_> {
     }
 
     fn for_loop(&mut self, op: Op, body: Block, operands: &[Value]) -> Result<Vec<Value>> {
-        let (first, end, step) = (operands[0], operands[1], operands[2]);
+        let first = operands[0];
+        let end = operands[1];
+        let step = operands[2];
         let old_arguments = self.arguments(body);
         let header = self.block_like(&old_arguments)?;
         self.e.jump(header, &[&[first], &operands[3..]].concat());
@@ -77,14 +81,15 @@ impl Lowering<'_> {
         let state = self.e.enter(header);
         let is_unsigned = op.cast::<ForOp>(self.ir()).is_some_and(|op| op.unsigned_cmp(self.ir()));
         let less = if is_unsigned { IntPredicate::Ult } else { IntPredicate::Slt };
-        let goes_on = self.e.compare_by("llvm.icmp", less.value(), state[0], end);
-        let (inside, after) = (self.e.new_block(&[]), self.e.new_block(&[]));
+        let goes_on = self.e.compare_by(Llvm::Icmp, less.value(), state[0], end);
+        let inside = self.e.new_block(&[]);
+        let after = self.e.new_block(&[]);
         self.e.branch(goes_on, (inside, &[]), (after, &[]));
 
         self.e.enter(inside);
         self.bind(&old_arguments, state.iter().copied());
         self.arm(body, header, |lowering, yielded| {
-            [vec![lowering.e.binary("llvm.add", state[0], step)], yielded].concat()
+            [vec![lowering.e.binary(Llvm::Add, state[0], step)], yielded].concat()
         })?;
         self.e.enter(after);
         Ok(state[1..].to_vec())
@@ -98,8 +103,10 @@ impl Lowering<'_> {
         let state = self.e.enter(header);
         self.bind(&old_arguments, state);
         let verdict = self.block(test)?;
-        let (goes_on, forwarded) = (verdict[0], &verdict[1..]);
-        let (inside, after) = (self.e.new_block(&[]), self.e.new_block(&[]));
+        let goes_on = verdict[0];
+        let forwarded = &verdict[1..];
+        let inside = self.e.new_block(&[]);
+        let after = self.e.new_block(&[]);
         self.e.branch(goes_on, (inside, &[]), (after, &[]));
 
         self.e.enter(inside);

@@ -2,7 +2,7 @@
 
 use smalti_gpu::gpu::PrintfOp;
 use smalti_gpu::llir::source_line;
-use smalti_gpu::llvm::{self, Linkage};
+use smalti_gpu::llvm::{self, Linkage, OpKind as Llvm};
 use smalti_ir::{Attr, Result, Type, Value};
 use smalti_std::cf::AssertOp;
 
@@ -16,7 +16,7 @@ impl Lowering<'_> {
         let value = self.ir().intern(&terminated).into();
         let attributes = [self.e.linkage(Linkage::Internal), ("constant", Attr::UNIT), ("value", value)];
         let address = self.e.global(&name, GLOBAL, terminated.len(), &attributes);
-        self.e.pure("llvm.addrspacecast", &[address], &[], self.e.pointer_type(GENERIC))
+        self.e.pure(Llvm::Addrspacecast, &[address], &[], self.e.pointer_type(GENERIC))
     }
 
     /// `vprintf` takes its arguments in a struct, each promoted as C does.
@@ -26,9 +26,9 @@ impl Lowering<'_> {
         let format = self.string(format.as_bytes());
         let operands = self.operands(*op)?;
         let promote = |argument: Value| match self.e.ty(argument) {
-            ty if ty.as_float(self.ir()).is_some() => self.e.cast("llvm.fpext", argument, Type::F64),
-            Type::I1 => self.e.cast("llvm.zext", argument, Type::I32),
-            ty if self.e.bits_of(ty) < 32 => self.e.cast("llvm.sext", argument, Type::I32),
+            ty if ty.as_float(self.ir()).is_some() => self.e.cast(Llvm::Fpext, argument, Type::F64),
+            Type::I1 => self.e.cast(Llvm::Zext, argument, Type::I32),
+            ty if self.e.bits_of(ty) < 32 => self.e.cast(Llvm::Sext, argument, Type::I32),
             _ => argument,
         };
         let arguments: Vec<Value> = operands.into_iter().map(promote).collect();
@@ -40,7 +40,7 @@ impl Lowering<'_> {
             packed = self.e.insert_value(packed, argument, &[position]);
         }
         let slot = self.e.stack_slot(ty, 1, None);
-        self.e.effect("llvm.store", &[packed, slot], &[], None);
+        self.e.effect(Llvm::Store, &[packed, slot], &[], None);
         self.e.call("vprintf", &[format, slot], Type::I32);
         Ok(())
     }
@@ -55,7 +55,7 @@ impl Lowering<'_> {
         let bytes_per_character = self.e.int(Type::I64, 1);
 
         let holds = self.value(op.arg(self.ir()))?;
-        let fails = self.e.with("llvm.xor", holds, -1);
+        let fails = self.e.with(Llvm::Xor, holds, -1);
         let arguments = [message, file, line, function, bytes_per_character];
         self.e.only_when(fails, |e| e.call_procedure("__assertfail", &arguments));
         Ok(())

@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 use smalti_gpu::emit::{self, Emitter};
-use smalti_gpu::llvm::{self, ArrayType, CConv, PointerType};
+use smalti_gpu::llvm::{self, ArrayType, CConv, OpKind as Llvm, PointerType};
 use smalti_ir::{Attr, Block, Ir, Op, Result, Type, Value};
 
 use super::buffers::View;
@@ -42,10 +42,12 @@ impl Lowering<'_> {
             let new = self.parameter(old, entry, &mut attributes).map_err(|error| launch.op.blame(self.ir(), error))?;
             self.lowered.insert(old, new);
         }
-        launch.repeated.iter().try_for_each(|&op| self.op(op))?;
+        for &op in launch.repeated.iter() {
+            self.op(op)?;
+        }
         self.bind_coordinates();
         self.block(launch.body)?;
-        self.e.effect("llvm.return", &[], &[], None);
+        self.e.effect(Llvm::Return, &[], &[], None);
         Ok(attributes)
     }
 
@@ -73,7 +75,8 @@ impl Lowering<'_> {
 
     /// The function, with no body yet.
     fn declare(&mut self, entry: Block, parameter_attributes: &[Attr]) -> Op {
-        let (ir, launch) = (self.ir(), self.launch);
+        let ir = self.ir();
+        let launch = self.launch;
         let inputs: Vec<Type> = ir.types_of(entry.arguments(ir)).collect();
         let signature = llvm::FunctionType::new_unchecked(ir, llvm::VoidType::new_unchecked(ir).into(), &inputs, false);
         let list = |[x, y, z]: [i64; 3]| format!("{x},{y},{z}");
@@ -92,7 +95,7 @@ impl Lowering<'_> {
             ("passthrough", ir.array(&bounds.into_iter().filter_map(pair).collect::<Vec<_>>())),
         ];
         self.e.loc = launch.op.loc(self.ir());
-        self.e.declare("llvm.func", &attributes)
+        self.e.declare(Llvm::Func, &attributes)
     }
 }
 

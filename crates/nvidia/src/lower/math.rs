@@ -1,33 +1,52 @@
 //! The ops of math. Those that are no instruction call NVIDIA's libdevice, as in JAX, so that they round alike.
 
+use smalti_gpu::llvm::OpKind as Llvm;
 use smalti_ir::{Op, Result, Type, Value};
 use smalti_std::arith::FastMath;
-use smalti_std::math::OpKind::{self, *};
+use smalti_std::math::OpKind as Math;
 
 use super::{Lowering, unsupported};
 
 impl Lowering<'_> {
-    pub fn math(&mut self, op: Op, kind: OpKind) -> Result<Value> {
+    pub fn math(&mut self, op: Op, kind: Math) -> Result<Value> {
         self.check_is_computable(op)?;
         let ty = self.result_type(op)?;
         let mut operands = self.operands(op)?;
-        let name = &op.def(self.ir()).name["math.".len()..];
+        // LLVM and libdevice mostly have the dialect's names for these functions.
+        let (_, name) = kind.def().name.split_once('.').expect("an op is named after its dialect");
         Ok(match kind {
-            Absf => self.e.intrinsic("llvm.fabs", &operands, ty),
-            Ceil | Floor | Trunc | Roundeven | Copysign | Fma | Ctpop => {
+            Math::Absf => self.e.intrinsic("llvm.fabs", &operands, ty),
+            Math::Ceil | Math::Floor | Math::Trunc | Math::Roundeven | Math::Copysign | Math::Fma | Math::Ctpop => {
                 self.e.intrinsic(&format!("llvm.{name}"), &operands, ty)
             }
-            Absi | Ctlz | Cttz => {
+            Math::Absi | Math::Ctlz | Math::Cttz => {
                 let is_poison_at_the_edge = self.e.bool(false);
                 operands.push(is_poison_at_the_edge);
-                self.e.intrinsic(&format!("llvm.{}", if kind == Absi { "abs" } else { name }), &operands, ty)
+                self.e.intrinsic(&format!("llvm.{}", if kind == Math::Absi { "abs" } else { name }), &operands, ty)
             }
-            Sin | Cos | Tan | Exp | Log | Log2 | Log10 | Powf => {
+            Math::Sin | Math::Cos | Math::Tan | Math::Exp | Math::Log | Math::Log2 | Math::Log10 | Math::Powf => {
                 let may_approximate = self.fast_math(op).contains(FastMath::AFN);
-                self.libdevice(if kind == Powf { "pow" } else { name }, &operands, may_approximate)
+                self.libdevice(if kind == Math::Powf { "pow" } else { name }, &operands, may_approximate)
             }
-            Asin | Acos | Atan | Atan2 | Sinh | Cosh | Tanh | Asinh | Acosh | Atanh | Exp2 | Expm1 | Log1p | Sqrt
-            | Cbrt | Rsqrt | Erf | Erfc | Round => self.libdevice(name, &operands, false),
+            Math::Asin
+            | Math::Acos
+            | Math::Atan
+            | Math::Atan2
+            | Math::Sinh
+            | Math::Cosh
+            | Math::Tanh
+            | Math::Asinh
+            | Math::Acosh
+            | Math::Atanh
+            | Math::Exp2
+            | Math::Expm1
+            | Math::Log1p
+            | Math::Sqrt
+            | Math::Cbrt
+            | Math::Rsqrt
+            | Math::Erf
+            | Math::Erfc
+            | Math::Round => self.libdevice(name, &operands, false),
             _ => return Err(unsupported()),
         })
     }
@@ -43,9 +62,9 @@ impl Lowering<'_> {
         };
         let columns: Vec<Vec<Value>> = operands.iter().map(|&operand| self.e.elements(operand)).collect();
         let call = |index: usize| {
-            let arguments: Vec<Value> = columns.iter().map(|it| self.e.cast("llvm.fpext", it[index], wide)).collect();
+            let arguments: Vec<Value> = columns.iter().map(|it| self.e.cast(Llvm::Fpext, it[index], wide)).collect();
             let result = self.e.pure_call(&function, &arguments, wide);
-            self.e.cast("llvm.fptrunc", result, element)
+            self.e.cast(Llvm::Fptrunc, result, element)
         };
         let results: Vec<Value> = (0..columns[0].len()).map(call).collect();
         if ty == element { results[0] } else { self.e.vector_of(&results, ty) }

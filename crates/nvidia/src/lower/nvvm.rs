@@ -2,7 +2,7 @@
 //!
 //! An op is an intrinsic where LLVM gains from knowing it. The others are inline assembly, which every LLVM takes.
 
-use smalti_gpu::llvm::{self, CallIntrinsicOp, PointerType};
+use smalti_gpu::llvm::{self, CallIntrinsicOp, OpKind as Llvm, PointerType};
 use smalti_gpu::nvvm::*;
 use smalti_ir::{Attr, Op, Result, Type, Value, bail, ensure};
 
@@ -72,7 +72,8 @@ impl Lowering<'_> {
         element: MatrixElement,
     ) -> Result<String> {
         ensure!(element != MatrixElement::S8S4, "the elements {element} are not supported");
-        let (rows, columns) = (shape.m(self.ir()), shape.n(self.ir()));
+        let rows = shape.m(self.ir());
+        let columns = shape.n(self.ir());
         // Matrices of 16 rows exist only transposed.
         let transposed = text_if(layout == Layout::Col || rows == 16, ".trans");
         Ok(format!("{verb}.sync.aligned.m{rows}n{columns}.x{count}{transposed}.{element}"))
@@ -192,7 +193,7 @@ impl Lowering<'_> {
             ("has_side_effects", Attr::UNIT),
             ("convergent", Attr::UNIT),
         ];
-        self.e.effect("llvm.inline_asm", operands, &attributes, ty).results(self.ir()).first().copied()
+        self.e.effect(Llvm::InlineAsm, operands, &attributes, ty).results(self.ir()).first().copied()
     }
 }
 

@@ -12,7 +12,8 @@ impl Lowering<'_> {
             return Err(unsupported());
         }
         if let Some(extract) = op.cast::<ExtractvalueOp>(ir) {
-            let (container, position) = (extract.container(ir), extract.position(ir).to_vec());
+            let container = extract.container(ir);
+            let position = extract.position(ir).to_vec();
             if let Lowered::View(view) = &self.lowered[&container]
                 && let Some(field) = view.field(&position)
             {
@@ -42,8 +43,8 @@ impl Lowering<'_> {
             self.bring_symbol(attribute)?;
         }
         Ok(match ty {
-            Some(ty) if is_pure => vec![self.e.pure(def.name, &operands, &attributes, ty)],
-            _ => self.e.effect(def.name, &operands, &attributes, ty).results(self.ir()).to_vec(),
+            Some(ty) if is_pure => vec![self.e.pure(kind, &operands, &attributes, ty)],
+            _ => self.e.effect(kind, &operands, &attributes, ty).results(self.ir()).to_vec(),
         })
     }
 

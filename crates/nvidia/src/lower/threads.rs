@@ -38,7 +38,8 @@ impl Lowering<'_> {
 
     /// What the op of this `kind` gives along `axis`. The launch's sizes are constants, and bound the positions.
     fn coordinate(&mut self, kind: OpKind, axis: usize) -> Option<Value> {
-        let (grid, block) = (self.launch.grid[axis], self.launch.block[axis]);
+        let grid = self.launch.grid[axis];
+        let block = self.launch.block[axis];
         let cluster = self.launch.cluster.and_then(|sizes| sizes[axis]);
         let (register, size, is_position) = match kind {
             OpKind::ThreadId => ("tid", block, true),

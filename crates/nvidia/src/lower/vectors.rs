@@ -1,5 +1,6 @@
 //! The ops of vector. A lowered kernel has only the short vectors of one thread.
 
+use smalti_gpu::llvm::OpKind as Llvm;
 use smalti_ir::{DYNAMIC, Op, Result, Type, Value, ensure};
 use smalti_std::vector::OpKind;
 
@@ -33,11 +34,11 @@ impl Lowering<'_> {
             }
             OpKind::Extract => {
                 let position = self.position(op, &operands[1..]);
-                self.e.pure("llvm.extractelement", &[operands[0], position], &[], ty)
+                self.e.pure(Llvm::Extractelement, &[operands[0], position], &[], ty)
             }
             OpKind::Insert => {
                 let position = self.position(op, &operands[2..]);
-                self.e.pure("llvm.insertelement", &[operands[1], operands[0], position], &[], ty)
+                self.e.pure(Llvm::Insertelement, &[operands[1], operands[0], position], &[], ty)
             }
             OpKind::Shuffle => {
                 let mask = self.numbers(op, "mask");

@@ -74,7 +74,8 @@ pub fn verify_in_thread_transpose(ir: &Ir, op: InThreadTransposeOp) -> Result<()
 
 pub fn verify_update(ir: &Ir, op: UpdateTensorDescriptorOp) -> Result<()> {
     let rank = TensorDescType::cast(ir, op.desc(ir).ty(ir)).map_or(0, |descriptor| descriptor.shape(ir).len());
-    let (offsets, bounds) = (op.add_offsets(ir).len(), op.set_bounds(ir).len());
+    let offsets = op.add_offsets(ir).len();
+    let bounds = op.set_bounds(ir).len();
     ensure!(
         [offsets, bounds].iter().all(|count| [0, rank].contains(count)),
         "needs {rank} offsets or none, and bounds alike"
@@ -109,7 +110,9 @@ pub fn verify_extract_slice(ir: &Ir, op: ExtractSliceOp) -> Result<()> {
 
 pub fn verify_concat(ir: &Ir, op: ConcatOp) -> Result<()> {
     ensure!(!op.sources(ir).is_empty(), "needs an operand");
-    let (tile, whole, given) = (shape(ir, op.sources(ir)[0]), shape(ir, op.result(ir)), op.sources(ir).len());
+    let tile = shape(ir, op.sources(ir)[0]);
+    let whole = shape(ir, op.result(ir));
+    let given = op.sources(ir).len();
     let divides =
         tile.len() == whole.len() && tile.iter().zip(whole).all(|(&tile, whole)| whole.checked_rem(tile) == Some(0));
     ensure!(

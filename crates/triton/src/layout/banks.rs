@@ -114,8 +114,10 @@ impl Plan {
         };
         let common: Vec<u32> = read.iter().copied().filter(|basis| written.contains(basis)).take(most).collect();
 
-        let (for_reader, for_writer) = (extended(&common, &read), extended(&common, &written));
-        let (wide_read, wide_write) = ([common.len(), for_reader.len()], [for_writer.len(), common.len()]);
+        let for_reader = extended(&common, &read);
+        let for_writer = extended(&common, &written);
+        let wide_read = [common.len(), for_reader.len()];
+        let wide_write = [for_writer.len(), common.len()];
         let mut best = Self::new(banks, [writer, reader], for_reader, wide_read, element_bytes);
         let mut others = vec![Self::new(banks, [writer, reader], for_writer, wide_write, element_bytes)];
         if let Some((source, bits)) = banks.before_transposition(reader, element_bytes)
@@ -197,7 +199,9 @@ impl Shared {
         let mut add_rows = |rows: &mut Vec<u32>, sides: &[usize], count: usize| {
             for candidate in units().rev().chain(pairs()) {
                 if rows.len() < count && sides.iter().all(|&side| !spans[side].contains(candidate)) {
-                    spans.iter_mut().for_each(|span| _ = span.insert(candidate));
+                    for span in spans.iter_mut() {
+                        span.insert(candidate);
+                    }
                     rows.push(candidate);
                 }
             }
@@ -264,7 +268,9 @@ impl Shared {
                     return Ok(best.1);
                 }
                 let mut elements = [&line[..], &free].concat();
-                places.iter().zip(order.iter().chain(&others)).for_each(|(&place, &unit)| elements[place] = unit);
+                for (&place, &unit) in places.iter().zip(order.iter().chain(&others)) {
+                    elements[place] = unit;
+                }
                 let padding = vec![(chunk_bytes / element_bytes, gap_bytes / element_bytes)];
                 let candidate = Self { padding, ..Self::from_elements(reader.extents.clone(), &elements)? };
                 let ways = ways(&candidate);

@@ -24,7 +24,9 @@ impl Span {
     /// The span of `vectors`.
     pub fn of<'a>(vectors: impl IntoIterator<Item = &'a u32>) -> Self {
         let mut span = Self::default();
-        vectors.into_iter().for_each(|&vector| _ = span.insert(vector));
+        for &vector in vectors {
+            span.insert(vector);
+        }
         span
     }
 

@@ -79,7 +79,9 @@ impl Distributed {
         if LinearAttr::cast(cx, layout).is_some() || GenericLinearAttr::cast(cx, layout).is_some() {
             let mut tile = Tile::new(shape.len());
             for (level, name) in [(Level::Register, "register"), (Level::Lane, "lane"), (Level::Warp, "warp")] {
-                listed_bases(cx, layout, name).into_iter().for_each(|basis| tile.push(level, basis.to_vec()));
+                for basis in listed_bases(cx, layout, name) {
+                    tile.push(level, basis.to_vec());
+                }
             }
             return tile.fit(extents, (0..shape.len()).rev());
         }
@@ -99,14 +101,18 @@ impl Distributed {
     fn blocked(cx: &Context, layout: BlockedAttr, extents: Extents, whole_axis: Option<usize>) -> Result<Self> {
         let order = layout.order(cx).iter().map(|&axis| axis as usize);
         let mut sizes = layout.size_per_thread(cx).to_vec();
-        whole_axis.into_iter().for_each(|axis| sizes[axis] = extents.sizes()[axis]);
+        if let Some(axis) = whole_axis {
+            sizes[axis] = extents.sizes()[axis];
+        }
         let mut tile = Tile::new(sizes.len());
         for (level, counts) in [
             (Level::Register, &sizes[..]),
             (Level::Lane, layout.threads_per_warp(cx)),
             (Level::Warp, layout.warps_per_cta(cx)),
         ] {
-            order.clone().for_each(|axis| _ = tile.grow(level, axis, counts[axis]));
+            for axis in order.clone() {
+                tile.grow(level, axis, counts[axis]);
+            }
         }
         tile.fit(extents, order)
     }
@@ -143,7 +149,8 @@ impl Distributed {
     /// The first register, of the first thread, that holds the element at `index`.
     pub fn holder(&self, index: u32) -> Option<Holder> {
         let parts = Span::of(self.levels().into_iter().flatten()).solve(index)?;
-        let (thread, lane_mask) = ((parts >> self.register.len()) as u32, (1 << self.lane.len()) - 1);
+        let thread = (parts >> self.register.len()) as u32;
+        let lane_mask = (1 << self.lane.len()) - 1;
         let register = parts as u32 & (self.register_count() - 1);
         Some(Holder { warp: thread >> self.lane.len(), lane: thread & lane_mask, register })
     }

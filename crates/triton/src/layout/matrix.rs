@@ -20,7 +20,8 @@ pub(super) struct Operand {
 
 impl Operand {
     pub fn new(cx: &Context, layout: DotOperandAttr, rank: usize) -> Self {
-        let (rows, columns) = (rank.saturating_sub(2), rank.saturating_sub(1));
+        let rows = rank.saturating_sub(2);
+        let columns = rank.saturating_sub(1);
         let (k_axis, outer_axis) = if layout.op_idx(cx) == 0 { (columns, rows) } else { (rows, columns) };
         Self { k_axis, outer_axis, k_width: layout.k_width(cx) }
     }
@@ -32,9 +33,11 @@ fn result_axes(rank: usize, is_transposed: bool) -> (usize, usize) {
 }
 
 pub(super) fn mfma(cx: &Context, layout: MfmaAttr, operand: Option<Operand>, extents: Extents) -> Result<Distributed> {
-    let (rank, shape) = (extents.sizes().len(), layout.instr_shape(cx));
+    let rank = extents.sizes().len();
+    let shape = layout.instr_shape(cx);
     ensure!(matches!(shape, [32, 32, ..] | [16, 16, ..]), "MFMA instructions of the shape {shape:?} are not supported");
-    let (side, mut tile) = (shape[0], Tile::new(rank));
+    let side = shape[0];
+    let mut tile = Tile::new(rank);
     match operand {
         Some(Operand { k_axis, outer_axis, k_width }) => {
             tile.grow(Register, k_axis, k_width).grow(Lane, outer_axis, side).grow(Lane, k_axis, 64 / side);
@@ -60,7 +63,8 @@ pub(super) fn mfma(cx: &Context, layout: MfmaAttr, operand: Option<Operand>, ext
 
 pub(super) fn wmma(cx: &Context, layout: WmmaAttr, operand: Option<Operand>, extents: Extents) -> Result<Distributed> {
     const SIDE: i64 = 16;
-    let (rank, is_first_version) = (extents.sizes().len(), layout.version(cx) == 1);
+    let rank = extents.sizes().len();
+    let is_first_version = layout.version(cx) == 1;
     ensure!(rank >= 2, "a WMMA layout needs a matrix");
     ensure!(layout.instr_shape(cx)[..2] == [SIDE; 2], "only WMMA instructions of 16 by 16 are supported");
     let mut tile = Tile::new(rank);

@@ -30,11 +30,15 @@ impl Shared {
             return Self::partitioned(cx, partitioned, extents);
         }
         if let Some(swizzle) = SwizzledSharedAttr::cast(cx, layout) {
-            let (vec, per_phase, phases) = (swizzle.vec(cx), swizzle.per_phase(cx), swizzle.max_phase(cx));
+            let vec = swizzle.vec(cx);
+            let per_phase = swizzle.per_phase(cx);
+            let phases = swizzle.max_phase(cx);
             return Self::swizzled(extents, swizzle.order(cx), |row| vec * (row / per_phase % phases));
         }
         if let Some(swizzle) = RotatingSharedAttr::cast(cx, layout) {
-            let (vec, per_phase, phases) = (swizzle.vec(cx), swizzle.per_phase(cx), swizzle.max_phase(cx));
+            let vec = swizzle.vec(cx);
+            let per_phase = swizzle.per_phase(cx);
+            let phases = swizzle.max_phase(cx);
             let column = |row: i64| vec * ((row / per_phase % phases) ^ (row / per_phase / phases % phases));
             return Self::swizzled(extents, swizzle.order(cx), column);
         }
@@ -54,7 +58,8 @@ impl Shared {
 
     /// The pieces along one axis are dealt to the partitions in turn. The partitions follow each other in memory.
     fn partitioned(cx: &Context, layout: PartitionedSharedAttr, extents: Extents) -> Result<Self> {
-        let (partitions, axis) = (layout.num_partitions(cx), layout.partition_dim(cx) as usize);
+        let partitions = layout.num_partitions(cx);
+        let axis = layout.partition_dim(cx) as usize;
         let pieces = partitions.saturating_mul(layout.num_groups(cx));
         let mut shape = extents.sizes().to_vec();
         let fits = pieces.count_ones() == 1 && shape.get(axis).is_some_and(|&size| (1..=size).contains(&pieces));

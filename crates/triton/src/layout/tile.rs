@@ -41,7 +41,9 @@ impl Tile {
 
     /// Makes `count` times as many lanes or warps hold the same.
     pub fn repeat(&mut self, level: Level, count: i64) -> &mut Self {
-        (0..count.max(1).ilog2()).for_each(|_| self.push(level, vec![0; self.covered.len()]));
+        for _ in 0..count.max(1).ilog2() {
+            self.push(level, vec![0; self.covered.len()]);
+        }
         self
     }
 

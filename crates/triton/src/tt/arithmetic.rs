@@ -35,7 +35,8 @@ fn check_product(ir: &Ir, a: &[i64], b: &[i64], result: Value) -> Result<()> {
 }
 
 pub fn verify_dot(ir: &Ir, dot: DotOp) -> Result<()> {
-    let (a, b) = (dot.a(ir), dot.b(ir));
+    let a = dot.a(ir);
+    let b = dot.b(ir);
     ensure!(width(ir, a) == width(ir, b), "the elements of both operands must have one width");
     check_product(ir, shape(ir, a), shape(ir, b), dot.d(ir))?;
     let mut widths = Vec::new();
@@ -69,13 +70,15 @@ pub fn verify_dot_scaled(ir: &Ir, dot: DotScaledOp) -> Result<()> {
 
 pub fn verify_inline_asm(ir: &Ir, op: ElementwiseInlineAsmOp) -> Result<()> {
     let tensor = op.args(ir).iter().find(|operand| operand.ty(ir).is_tensor(ir));
-    let (elements, pack) = (tensor.map_or(Ok(0), |&tensor| count(shape(ir, tensor)))?, op.packed_element(ir));
+    let elements = tensor.map_or(Ok(0), |&tensor| count(shape(ir, tensor)))?;
+    let pack = op.packed_element(ir);
     ensure!(elements % pack == 0, "{elements} elements cannot be taken {pack} at a time");
     Ok(())
 }
 
 fn check_sources(ir: &Ir, op: Op, axis: i64) -> Result<usize> {
-    let (sources, results) = (op.operands(ir), op.results(ir));
+    let sources = op.operands(ir);
+    let results = op.results(ir);
     ensure!(!sources.is_empty() && sources.len() == results.len(), "needs an operand, and a result for each operand");
     check_same_layout(ir, sources.iter().copied())?;
     axis_of(ir, sources[0], axis)
@@ -103,7 +106,8 @@ fn check_arguments(ir: &Ir, body: Region, wanted: &[Type]) -> Result<()> {
 }
 
 pub fn verify_combiner(ir: &Ir, op: Op) -> Result<()> {
-    let (body, types) = (op.regions(ir)[0], elements(ir, op.operands(ir)));
+    let body = op.regions(ir)[0];
+    let types = elements(ir, op.operands(ir));
     check_arguments(ir, body, &types.repeat(2))?;
     let end = body.ops(ir).next_back().filter(|end| end.name(ir).strip_prefix(op.name(ir)) == Some(".return"));
     let end = end.ok_or_else(|| smalti_ir::error!("the body must end with '{}.return'", op.name(ir)))?;
@@ -111,7 +115,8 @@ pub fn verify_combiner(ir: &Ir, op: Op) -> Result<()> {
 }
 
 pub fn verify_map(ir: &Ir, op: MapElementwiseOp) -> Result<()> {
-    let (body, pack) = (op.regions(ir)[0], op.pack(ir) as usize);
+    let body = op.regions(ir)[0];
+    let pack = op.pack(ir) as usize;
     let count = body.arguments(ir).len();
     ensure!(
         count > 0 && op.srcs(ir).len().checked_mul(pack) == Some(count),

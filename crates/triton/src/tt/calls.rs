@@ -29,7 +29,8 @@ pub fn check_types(ir: &Ir, values: &[Value], wanted: &[Type], noun: &str) -> Re
 }
 
 pub fn verify_call(verifier: &Verifier<'_>, call: CallOp) -> Result<()> {
-    let (ir, name) = (verifier.ir(), call.callee(verifier));
+    let ir = verifier.ir();
+    let name = call.callee(verifier);
     let symbol = verifier.lookup(*call, name).filter(|symbol| symbol.is::<FuncOp>(ir));
     let callee = symbol.and_then(|symbol| Function::of(ir, symbol));
     let callee = callee.ok_or_else(|| error!("there is no function @{}", name.as_str(ir)))?;

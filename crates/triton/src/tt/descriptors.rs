@@ -8,14 +8,16 @@ use crate::types::{check_shape, count, element_of, shape};
 /// The block shape of `descriptor`, whose elements must be those of `tensor` but for their sign.
 fn block_shape(ir: &Ir, descriptor: Value, tensor: Value) -> Result<&[i64]> {
     let descriptor = TensorDescType::cast(ir, descriptor.ty(ir)).ok_or_else(|| error!("expected a descriptor"))?;
-    let (wanted, actual) = (descriptor.element(ir), element_of(ir, tensor));
+    let wanted = descriptor.element(ir);
+    let actual = element_of(ir, tensor);
     let wanted = wanted.as_integer(ir).map_or(wanted, |(width, _)| ir.int_type(width));
     ensure!(wanted == actual, "the descriptor is of {}, but the tensor of {}", wanted.brief(ir), actual.brief(ir));
     Ok(descriptor.shape(ir))
 }
 
 fn check_block(ir: &Ir, descriptor: Value, tensor: Value) -> Result<()> {
-    let (block, sizes) = (block_shape(ir, descriptor, tensor)?, shape(ir, tensor));
+    let block = block_shape(ir, descriptor, tensor)?;
+    let sizes = shape(ir, tensor);
     ensure!(count(block)? == count(sizes)?, "a block of {block:?} does not fill a tensor of {sizes:?}");
     Ok(())
 }

@@ -42,7 +42,8 @@ pub static REARRANGE_SPLAT: Canonical = Canonical(&[pattern!(splat_directly)]);
 
 fn splat_directly(rewriter: &mut Rewriter<'_>, op: Op) -> Result<Outcome> {
     let Some(splat) = op.operands(rewriter)[0].producer::<SplatOp>(rewriter) else { return Ok(Outcome::Unchanged) };
-    let (ty, scalar) = (result_type(rewriter, op), splat.src(rewriter));
+    let ty = result_type(rewriter, op);
+    let scalar = splat.src(rewriter);
     let direct = super::splat(&mut rewriter.before(op), ty, scalar)?;
     rewriter.replace(op, &[direct])?;
     Ok(Outcome::Changed)

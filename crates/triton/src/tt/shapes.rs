@@ -35,7 +35,8 @@ pub fn check_sliced(ir: &Ir, wide: Value, axis: usize, narrow: Value) -> Result<
 }
 
 pub fn verify_range(ir: &Ir, range: MakeRangeOp) -> Result<()> {
-    let (start, end) = (range.start(ir), range.end(ir));
+    let start = range.start(ir);
+    let end = range.end(ir);
     ensure!(start < end, "the range from {start} to {end} is empty");
     check_shape(ir, range.result(ir), &[end - start], "the result")
 }
@@ -47,14 +48,16 @@ pub fn verify_expand_dims(ir: &Ir, op: ExpandDimsOp) -> Result<()> {
 }
 
 pub fn verify_broadcast(ir: &Ir, op: BroadcastOp) -> Result<()> {
-    let (from, to) = (shape(ir, op.src(ir)), shape(ir, op.result(ir)));
+    let from = shape(ir, op.src(ir));
+    let to = shape(ir, op.result(ir));
     let fits = from.len() == to.len() && from.iter().zip(to).all(|(&from, &to)| from == 1 || from == to);
     ensure!(fits, "{from:?} cannot be broadcast to {to:?}: only axes of size 1 grow");
     Ok(())
 }
 
 pub fn verify_reshape(ir: &Ir, op: ReshapeOp) -> Result<()> {
-    let (from, to) = (shape(ir, op.src(ir)), shape(ir, op.result(ir)));
+    let from = shape(ir, op.src(ir));
+    let to = shape(ir, op.result(ir));
     ensure!(count(from)? == count(to)?, "{from:?} and {to:?} must have as many elements");
     if op.allow_reorder(ir) {
         Ok(())
@@ -69,7 +72,8 @@ pub fn verify_trans(ir: &Ir, op: TransOp) -> Result<()> {
 }
 
 pub fn verify_cat(ir: &Ir, op: CatOp) -> Result<()> {
-    let (half, whole) = (count(shape(ir, op.lhs(ir)))?, count(shape(ir, op.result(ir)))?);
+    let half = count(shape(ir, op.lhs(ir)))?;
+    let whole = count(shape(ir, op.result(ir)))?;
     ensure!(half.checked_mul(2) == Some(whole), "the result must have twice {half} elements, but has {whole}");
     Ok(())
 }

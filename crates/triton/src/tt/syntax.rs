@@ -34,7 +34,8 @@ pub fn print_space(printer: &mut Printer<'_>, params: &[Option<Attr>]) {
 
 /// Reads `4x8xf16` into the first two parameters.
 pub fn parse_shaped(parser: &mut Parser<'_>, params: &mut [Option<Attr>]) -> Result<()> {
-    let (shape, element) = (parser.dimensions(false, true)?, parser.ty()?);
+    let shape = parser.dimensions(false, true)?;
+    let element = parser.ty()?;
     params[0] = Some(parser.int_array(Type::I64, &shape));
     params[1] = Some(parser.type_attr(element));
     Ok(())
@@ -46,7 +47,9 @@ pub fn print_shaped(printer: &mut Printer<'_>, params: &[Option<Attr>]) {
     for size in params[0].and_then(|shape| shape.as_int_array(cx, Type::I64)).unwrap_or_default() {
         write!(printer, "{size}x");
     }
-    params[1].and_then(|element| element.as_type(cx)).into_iter().for_each(|element| printer.ty(element));
+    if let Some(element) = params[1].and_then(|element| element.as_type(cx)) {
+        printer.ty(element);
+    }
 }
 
 /// `4x8xf16, #shared`, which was a tensor type.
@@ -77,7 +80,8 @@ pub fn print_block(printer: &mut Printer<'_>, params: &[Option<Attr>]) {
 
 /// Reads `cacheModifier = cg evictionPolicy = evict_last`, the clauses that the attribute `cachePolicy` replaced.
 pub fn parse_cache_clauses(parser: &mut Parser<'_>, args: &mut ParseArgs<'_>) -> Result<()> {
-    let (mut modifier, mut eviction) = (None, None);
+    let mut modifier = None;
+    let mut eviction = None;
     loop {
         if modifier.is_none() && parser.eat_keyword("cacheModifier") {
             parser.expect(Tok::Equal)?;

@@ -43,7 +43,8 @@ pub fn print_buffer(printer: &mut Printer<'_>, params: &[Option<Attr>]) {
 }
 
 pub fn verify_type(cx: &Context, ty: MemDescType) -> Result<()> {
-    let (shape, whole) = (ty.shape(cx), ty.alloc_shape(cx));
+    let shape = ty.shape(cx);
+    let whole = ty.alloc_shape(cx);
     ensure!(shape.iter().chain(whole).all(|&size| size > 0), "each size of a buffer must be at least 1");
     ensure!(whole.len() >= shape.len(), "a view cannot have more axes than its buffer");
     // The first axis may count the buffers of a pipeline.
@@ -59,13 +60,16 @@ pub fn verify_type(cx: &Context, ty: MemDescType) -> Result<()> {
 
 /// `tokens %a, %b`. Triton 3.4.0 has no keyword, so there the values may turn out to be the results of the next op.
 pub fn parse_tokens(parser: &mut Parser<'_>, args: &mut ParseArgs<'_>) -> Result<()> {
-    let (start, has_keyword) = (parser.offset(), parser.eat_keyword("tokens"));
+    let start = parser.offset();
+    let has_keyword = parser.eat_keyword("tokens");
     if has_keyword || parser.peek() == Tok::Value {
         let tokens = parser.operands(Delimiter::None)?;
         if !has_keyword && matches!(parser.peek(), Tok::Equal | Tok::Colon) {
             parser.seek(start);
         } else {
-            tokens.into_iter().for_each(|token| args.push_operand(0, token));
+            for token in tokens {
+                args.push_operand(0, token);
+            }
         }
     }
     Ok(())
@@ -152,7 +156,8 @@ pub fn verify_view(ir: &Ir, op: Op) -> Result<()> {
 }
 
 pub fn verify_reshape(ir: &Ir, op: MemdescReshapeOp) -> Result<()> {
-    let (from, to) = (shape(ir, op.src(ir)), shape(ir, op.result(ir)));
+    let from = shape(ir, op.src(ir));
+    let to = shape(ir, op.result(ir));
     ensure!(count(from)? == count(to)?, "{from:?} and {to:?} must have as many elements");
     check_same_elements(ir, op.src(ir), op.result(ir))
 }

@@ -65,7 +65,8 @@ impl<'a> Fields<'a> {
     }
 
     pub fn bases(&mut self, name: &str) -> Result<Option<Bases>> {
-        let (cx, value) = (self.cx, self.take(name));
+        let cx = self.cx;
+        let value = self.take(name);
         let read = |value: Attr| value.as_array(cx)?.iter().map(|&basis| ints(cx, basis)).collect::<Option<Bases>>();
         value.map(|value| read(value).ok_or_else(|| error!("'{name}' must be a list of lists of integers"))).transpose()
     }
@@ -92,7 +93,8 @@ impl<'a> Fields<'a> {
 
     /// Takes the field for one parameter, as the parameter stores it.
     fn param(&mut self, slot: &AttrSlot) -> Result<Option<Attr>> {
-        let (cx, name) = (self.cx, slot.name);
+        let cx = self.cx;
+        let name = slot.name;
         Ok(match slot.rule.form {
             Form::List(_) if name == CLUSTER => {
                 self.cluster()?.filter(|bases| !bases.is_empty()).map(|bases| bases_attr(cx, &bases))
@@ -185,7 +187,8 @@ pub fn parse_nvidia_mma(parser: &mut Parser<'_>, params: &mut [Option<Attr>]) ->
 }
 
 pub fn parse_mfma(parser: &mut Parser<'_>, params: &mut [Option<Attr>]) -> Result<()> {
-    let (cx, mut fields) = (parser.cx(), angled(parser)?);
+    let cx = parser.cx();
+    let mut fields = angled(parser)?;
     let [version, _, _, is_transposed, _, _, width] = params else { return Ok(()) };
     // Only Triton 3.4.0, whose shapes have no K, gives the version under this name.
     let is_old =
@@ -203,7 +206,9 @@ pub fn parse_mfma(parser: &mut Parser<'_>, params: &mut [Option<Attr>]) -> Resul
 
 /// The bases of registers and warps that `warpsPerCTA` and `tilesPerWarp` come to: along the last axis first.
 fn tiles_and_warps(warps: &[i64], tiles: &[i64]) -> Result<(Bases, Bases)> {
-    let (rank, mut register, mut warp) = (warps.len(), Bases::new(), Bases::new());
+    let rank = warps.len();
+    let mut register = Bases::new();
+    let mut warp = Bases::new();
     for axis in (0..rank).rev() {
         let tiles = tiles.get(axis).copied().unwrap_or(1);
         register.extend(steps(rank, axis, 1, tiles)?);
@@ -213,8 +218,10 @@ fn tiles_and_warps(warps: &[i64], tiles: &[i64]) -> Result<(Bases, Bases)> {
 }
 
 pub fn parse_wmma(parser: &mut Parser<'_>, params: &mut [Option<Attr>]) -> Result<()> {
-    let (cx, mut fields) = (parser.cx(), angled(parser)?);
-    let (warps, tiles) = (fields.ints("warpsPerCTA")?, fields.ints("tilesPerWarp")?);
+    let cx = parser.cx();
+    let mut fields = angled(parser)?;
+    let warps = fields.ints("warpsPerCTA")?;
+    let tiles = fields.ints("tilesPerWarp")?;
     let (register, warp) = match (fields.take("ctaLayout").and_then(|layout| layout.as_dict(cx)), &warps) {
         (Some(dict), _) => {
             let mut layout = Fields { cx, dict };
@@ -232,7 +239,8 @@ pub fn parse_wmma(parser: &mut Parser<'_>, params: &mut [Option<Attr>]) -> Resul
 }
 
 pub fn print_wmma(printer: &mut Printer<'_>, params: &[Option<Attr>]) {
-    let (cx, slots) = (printer.cx(), WmmaAttr::def().params);
+    let cx = printer.cx();
+    let slots = WmmaAttr::def().params;
     printer.write("<{");
     print_fields(printer, &slots[..2], params);
     printer.write(", ctaLayout = {");

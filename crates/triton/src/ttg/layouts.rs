@@ -21,7 +21,8 @@ fn bases(cx: &Context, layout: Attr) -> Vec<Vec<&[i64]>> {
 /// to tell by.
 #[doc(hidden)]
 pub fn layout_rank(cx: &Context, layout: Attr) -> Option<usize> {
-    let (mut layout, mut sliced) = (layout, 0);
+    let mut layout = layout;
+    let mut sliced = 0;
     loop {
         let AttrKind::Dialect { def, params } = layout.kind(cx) else { return None };
         let param = |name: &str| params[def.params.iter().position(|slot| slot.name == name)?];
@@ -88,14 +89,17 @@ pub fn verify_blocked(cx: &Context, layout: BlockedAttr) -> Result<()> {
 }
 
 pub fn verify_slice(cx: &Context, slice: SliceAttr) -> Result<()> {
-    let (dim, parent) = (slice.dim(cx), slice.parent(cx));
+    let dim = slice.dim(cx);
+    let parent = slice.parent(cx);
     let rank = layout_rank(cx, parent).ok_or_else(|| error!("{} is no layout", parent.brief(cx)))?;
     ensure!((0..rank as i64).contains(&dim), "there is no axis {dim} in a parent of rank {rank}");
     Ok(())
 }
 
 pub fn verify_mfma(cx: &Context, layout: MfmaAttr) -> Result<()> {
-    let (version, warps, shape) = (layout.version(cx), layout.warps_per_cta(cx), layout.instr_shape(cx));
+    let version = layout.version(cx);
+    let warps = layout.warps_per_cta(cx);
+    let shape = layout.instr_shape(cx);
     ensure!((0..=4).contains(&version), "there is no version {version} of MFMA");
     ensure!(matches!(warps.len(), 2 | 3), "'warpsPerCTA' must have 2 or 3 entries");
     check_powers("warpsPerCTA", warps)?;
@@ -111,7 +115,8 @@ pub fn verify_mfma(cx: &Context, layout: MfmaAttr) -> Result<()> {
 }
 
 pub fn verify_wmma(cx: &Context, layout: WmmaAttr) -> Result<()> {
-    let (version, shape) = (layout.version(cx), layout.instr_shape(cx));
+    let version = layout.version(cx);
+    let shape = layout.instr_shape(cx);
     ensure!((1..=3).contains(&version), "there is no version {version} of WMMA");
     ensure!(matches!(layout.rank(cx), 2 | 3), "this layout must have rank 2 or 3");
     ensure!(shape.len() == 3, "'instrShape' must give M, N and K");
@@ -120,7 +125,8 @@ pub fn verify_wmma(cx: &Context, layout: WmmaAttr) -> Result<()> {
 }
 
 pub fn verify_dot_operand(cx: &Context, layout: DotOperandAttr) -> Result<()> {
-    let (parent, width) = (layout.parent(cx), layout.k_width(cx));
+    let parent = layout.parent(cx);
+    let width = layout.k_width(cx);
     ensure!(matches!(layout.op_idx(cx), 0 | 1), "'opIdx' must be 0 or 1");
     ensure!(layout_rank(cx, parent).is_some_and(|rank| rank >= 2), "{} is no layout of matrices", parent.brief(cx));
     if MfmaAttr::cast(cx, parent).is_some() || WmmaAttr::cast(cx, parent).is_some() {
@@ -148,7 +154,8 @@ pub fn verify_rotating(cx: &Context, layout: RotatingSharedAttr) -> Result<()> {
 }
 
 pub fn verify_padded(cx: &Context, layout: PaddedSharedAttr) -> Result<()> {
-    let (intervals, paddings) = (layout.intervals(cx), layout.paddings(cx));
+    let intervals = layout.intervals(cx);
+    let paddings = layout.paddings(cx);
     ensure!(!intervals.is_empty() && intervals.len() == paddings.len(), "needs an interval, and a padding for each");
     ensure!((0..=MAX_RANK).contains(&layout.rank(cx)), "a layout has at most {MAX_RANK} axes");
     check_powers("intervals", intervals)?;

@@ -28,7 +28,8 @@ pub const TARGET: &str = "ttg.target";
 static INLINABLE: Inlinable = Inlinable::ALWAYS;
 
 static CONVERT_LAYOUT: Fold = Fold(|ir, op, _| {
-    let (source, ty) = (op.operands(ir)[0], op.results(ir)[0].ty(ir));
+    let source = op.operands(ir)[0];
+    let ty = op.results(ir)[0].ty(ir);
     let earlier = source.producer::<ConvertLayoutOp>(ir).map(|earlier| earlier.src(ir));
     [source].into_iter().chain(earlier).find(|value| value.ty(ir) == ty).into()
 });

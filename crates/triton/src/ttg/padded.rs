@@ -15,7 +15,8 @@ fn counting_bases(order: &[i64], shape: &[i64]) -> Result<Bases> {
 
 /// The order and the shape that `bases` count through, if that is all they do.
 fn order_and_shape(bases: &[&[i64]], rank: usize) -> Option<(Vec<i64>, Vec<i64>)> {
-    let (mut order, mut shape) = (Vec::new(), vec![1i64; rank]);
+    let mut order = Vec::new();
+    let mut shape = vec![1i64; rank];
     for basis in bases {
         let axis = basis.iter().position(|&step| step != 0)?;
         *shape.get_mut(axis)? = shape.get(axis)?.checked_mul(2)?;

@@ -42,14 +42,16 @@ pub fn verify_attr(verifier: &Verifier<'_>, root: Op, attr: NamedAttr) -> Result
     }
     let warps = count(ir, attr.value)?;
     let lanes = root.attr(ir, THREADS_PER_WARP).and_then(|lanes| lanes.as_int(ir));
-    let (mut walk, mut seen) = (root.walk(ir), HashSet::new());
+    let mut walk = root.walk(ir);
+    let mut seen = HashSet::new();
     while let Some(op) = walk.next() {
         if op.is::<WarpSpecializePartitionsOp>(ir) || (op != root && op.attr(ir, NUM_WARPS).is_some()) {
             walk.skip_regions();
         } else if matches!(op.def(ir).dialect.name, "tt" | "ttg") {
             let new = op.results(ir).iter().filter(|tensor| seen.insert(tensor.ty(ir)));
             for layout in new.filter_map(|&tensor| layout_of(ir, tensor)) {
-                let (own_warps, own_lanes) = (1u64 << layout.warp.len(), 1i64 << layout.lane.len());
+                let own_warps = 1u64 << layout.warp.len();
+                let own_lanes = 1i64 << layout.lane.len();
                 if own_warps != warps || lanes.is_some_and(|lanes| lanes != own_lanes) {
                     let lanes = lanes.unwrap_or(own_lanes);
                     let message =

@@ -16,7 +16,8 @@ pub fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
     parser.attr_dict_with_keyword(state)?;
     parser.expect_keyword("default")?;
     state.regions.push(parser.region(&[])?);
-    let (mut partitions, mut counts) = (OpState::of::<WarpSpecializePartitionsOp>(state.loc), Vec::new());
+    let mut partitions = OpState::of::<WarpSpecializePartitionsOp>(state.loc);
+    let mut counts = Vec::new();
     while parser.eat_keyword(&format!("partition{}", counts.len())) {
         let arguments: Vec<_> = parser.collect(Delimiter::Paren, Parser::argument)?;
         parser.expect_keyword("num_warps")?;
@@ -33,7 +34,8 @@ pub fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
 
     let region = parser.empty_region();
     let ir = parser.ir_mut();
-    let (block, holder) = (ir.add_block(region, &[], state.loc), ir.create_op(partitions)?);
+    let block = ir.add_block(region, &[], state.loc);
+    let holder = ir.create_op(partitions)?;
     state.regions.push(region);
     ir.insert(holder, Place::End(block))
 }
@@ -68,7 +70,8 @@ pub fn print(printer: &mut Printer<'_>, op: WarpSpecializeOp) {
 
 pub fn verify(ir: &Ir, op: WarpSpecializeOp) -> Result<()> {
     let holder = holder(ir, *op).ok_or_else(|| error!("the second region must hold only the partitions"))?;
-    let (counts, partitions) = (op.partition_num_warps(ir), holder.regions(ir));
+    let counts = op.partition_num_warps(ir);
+    let partitions = holder.regions(ir);
     ensure!(counts.len() == partitions.len(), "each of the {} partitions needs a number of warps", partitions.len());
     ensure!(counts.iter().all(|&count| count > 0 && count.count_ones() == 1), "numbers of warps must be powers of two");
     let takes_captures = |region: &smalti_ir::Region| ir.types_of(region.arguments(ir)).eq(holder.operand_types(ir));

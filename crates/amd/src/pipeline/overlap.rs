@@ -10,10 +10,11 @@ use smalti_ir::{Ir, Op};
 use smalti_std::scf;
 use smalti_triton::tt;
 
-use super::prefetch::Prefetch;
-use crate::analysis::access::{Access, Kind};
-use crate::analysis::axes::Axes;
+use super::slice::Slice;
+use crate::analysis::access::{Access, AccessKind};
+use crate::analysis::alignment::Alignment;
 use crate::analysis::links;
+use crate::kind::Kind;
 use crate::tensors::{all, bytes, shape};
 
 /// Triton runs no load ahead that moves less for each thread.
@@ -21,15 +22,11 @@ const NARROWEST_BYTES: u32 = 4;
 /// With so many stages, Triton has a schedule of its own for several dots, and gives up on most loops.
 const CHAINED_STAGES: i64 = 4;
 
-/// Whether `op`, or an op in it, writes global memory.
-pub fn is_write(ir: &Ir, op: Op) -> bool {
-    Access::inside(ir, op).iter().any(|access| matches!(access.kind, Kind::Store | Kind::Atomic))
-}
-
-/// Whether a load of the loop depends on another. Triton then shares the stages out between them.
+/// Whether a load of the loop depends on another, or on itself in an earlier iteration. Triton then shares the stages out between them.
 pub fn has_indirect_loads(ir: &Ir, for_op: scf::ForOp) -> bool {
-    let mut loads = Access::inside(ir, *for_op).into_iter().filter(|access| access.kind == Kind::Load);
-    loads.any(|load| !Prefetch::new(for_op, false, false).add(ir, load.op))
+    let mut loads = Access::inside(ir, *for_op).into_iter().filter(|access| access.kind == AccessKind::Load);
+    let mut slice = Slice::new(ir, for_op);
+    loads.any(|load| !slice.add(ir, load.op) || slice.needs_result_of(ir, load.op))
 }
 
 /// Whether the loop carries a value through an iteration untouched, or in from outside.
@@ -40,14 +37,14 @@ fn passes_a_value_on(ir: &Ir, for_op: scf::ForOp) -> bool {
 
 /// Whether Triton is sure to pipeline the loop.
 pub fn triton_pipelines(ir: &Ir, for_op: scf::ForOp, stages: i64) -> bool {
-    let reports = |op: Op| matches!(op.name(ir), "tt.print" | "tt.assert");
+    let reports = |op: Op| matches!(Kind::of(ir, op), Kind::Print | Kind::Assert);
     let is_chained = stages >= CHAINED_STAGES && all::<tt::DotOp>(ir, *for_op).len() > 1;
     !for_op.walk(ir).any(reports) && !is_chained && !passes_a_value_on(ir, for_op)
 }
 
 /// Whether Triton is sure to run `load` ahead in a loop that it pipelines.
-pub fn triton_prefetches(ir: &Ir, axes: &Axes, load: Access) -> bool {
+pub fn triton_prefetches(ir: &Ir, alignment: &Alignment, load: Access) -> bool {
     let rank = shape(ir, load.addresses()).len();
-    let widest = (0..rank).map(|axis| load.width(ir, axes, axis)).max().unwrap_or(1);
+    let widest = (0..rank).map(|axis| load.width(ir, alignment, axis)).max().unwrap_or(1);
     widest * bytes(ir, load.element(ir)) >= NARROWEST_BYTES
 }
