@@ -40,7 +40,7 @@ def add_in_thread_transpose(pm: PassManager) -> None:
 def add_stream_pipeline(
     pm: PassManager, num_stages: int, global_prefetch: int, local_prefetch: int, use_async_copy: bool
 ) -> None:
-    """Loads the operands of a loop's dots some trips ahead."""
+    """Loads the operands of a loop's dots some iterations ahead."""
     prefetch = {"global_prefetch": int(global_prefetch), "local_prefetch": int(local_prefetch)}
     _add(
         pm,
