@@ -1,6 +1,7 @@
 //! Compiles `worker/` to an executable, which the library embeds.
 //!
-//! Cargo cannot make a library depend on an executable, so this runs rustc itself. That is why the worker uses no crate.
+//! Cargo cannot make a library depend on an executable, so this runs rustc itself. That is why the worker uses no
+//! crate.
 
 use std::path::PathBuf;
 use std::process::Command;

@@ -65,8 +65,8 @@ fn link_libraries(module: &mut OpenModule<'_>) -> Result<()> {
     Ok(())
 }
 
-/// The file at `place` in CUDA. Where the user has chosen none, it is looked for in NVIDIA's wheels, beside the programs on
-/// `PATH`, and in the usual folders.
+/// The file at `place` in CUDA. Where the user has chosen none, it is looked for in NVIDIA's wheels, beside the
+/// programs on `PATH`, and in the usual folders.
 fn in_cuda(place: &str, wheel: &str) -> Result<PathBuf> {
     let name = place.rsplit('/').next().unwrap_or(place);
     if let Some(root) = variable("SMALTI_CUDA") {

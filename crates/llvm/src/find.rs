@@ -39,7 +39,10 @@ fn llvm_prefixes() -> impl Iterator<Item = PathBuf> {
     let rustup = variable("RUSTUP_HOME").or_else(|| Some(env::home_dir()?.join(".rustup")));
     let sysroot = std::iter::once_with(|| {
         let output = Command::new("rustc").args(["--print", "sysroot"]).output().ok()?;
-        Some(PathBuf::from(String::from_utf8(output.stdout).ok()?.trim())).filter(|_| output.status.success())
+        if !output.status.success() {
+            return None;
+        }
+        Some(PathBuf::from(String::from_utf8(output.stdout).ok()?.trim()))
     });
     (rustup.into_iter().flat_map(|rustup| matches(&rustup, "toolchains/*")))
         .chain(sysroot.flatten())

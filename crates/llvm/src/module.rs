@@ -61,7 +61,8 @@ impl Module {
         self.edit_function(function, FunctionEdit::SetCallingConvention { convention })
     }
 
-    /// Gives a function the attribute `"name"="value"`. With an empty value, a keyword such as `noinline` is added as such.
+    /// Gives a function the attribute `"name"="value"`. With an empty value, a keyword such as `noinline` is added as
+    /// such.
     pub fn add_fn_attr(&mut self, function: &str, name: &str, value: &str) -> Result<()> {
         self.edit_function(function, FunctionEdit::AddAttribute { name: name.to_owned(), value: value.to_owned() })
     }
@@ -111,7 +112,12 @@ impl Module {
 
     /// Links what the module needs from these files of bitcode, in order.
     pub fn link_extern_libs(&mut self, paths: &[impl AsRef<Path>]) -> Result<()> {
-        self.edit(|module| paths.iter().try_for_each(|path| module.link(path.as_ref())))
+        self.edit(|module| {
+            for path in paths {
+                module.link(path.as_ref())?;
+            }
+            Ok(())
+        })
     }
 
     /// Drops the versions of Clang and OpenCL that linking a device library leaves behind.

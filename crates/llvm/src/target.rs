@@ -21,11 +21,16 @@ fn version_of(arch: &str) -> Option<[u32; 3]> {
     let digits = arch.strip_prefix("gfx").filter(|digits| matches!(digits.len(), 3 | 4))?;
     let (major, rest) = digits.split_at_checked(digits.len() - 2)?;
     let mut rest = rest.chars().map(|digit| digit.to_digit(16));
-    Some([major.parse().ok().filter(|_| !major.starts_with('+'))?, rest.next()??, rest.next()??])
+    // `parse` would accept a sign.
+    if major.starts_with('+') {
+        return None;
+    }
+    Some([major.parse().ok()?, rest.next()??, rest.next()??])
 }
 
 impl Target {
-    /// The architecture of a [`TargetId`], with its default features. Whether LLVM knows it shows when it is first used.
+    /// The architecture of a [`TargetId`], with its default features. Whether LLVM knows it shows when it is first
+    /// used.
     pub fn new(name: &str) -> Result<Self> {
         let arch = TargetId::parse(name)?.arch;
         let version = version_of(&arch).ok_or_else(|| error!("'{name}' is no AMD architecture, such as gfx942"))?;

@@ -1,7 +1,7 @@
 //! Linking an object into a code object.
 
 mod direct;
-mod elf;
+mod output;
 
 use std::fs;
 use std::process::Command;

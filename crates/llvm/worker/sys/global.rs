@@ -86,7 +86,9 @@ impl Global<'_> {
     /// Adds `"name"="value"`, or the keyword `name` if it is one and there is no value.
     pub fn add_attribute(self, name: &str, value: &str) {
         let (api, function) = self.function();
-        if let Some(kind) = self.context.attribute_kind(name).filter(|_| value.is_empty()) {
+        if value.is_empty()
+            && let Some(kind) = self.context.attribute_kind(name)
+        {
             return self.add_keyword(FUNCTION_INDEX, kind);
         }
         unsafe {
