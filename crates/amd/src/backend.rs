@@ -25,15 +25,15 @@ fn llvm_passes(text: &str) -> String {
 /// Addresses are already a scalar plus offsets that do not change; reworking them costs time and registers.
 const KEEP_ADDRESSES: [&str; 2] = ["-disable-lsr", "-amdgpu-scalar-ir-passes=0"];
 
-/// LLVM 22 does not know that WMMA, scaled MFMA, DPP and permlane instructions read other lanes. It would sink them into
-/// the branch of a masked store, where those lanes are off.
+/// LLVM 22 does not know that WMMA, scaled MFMA, DPP and permlane instructions read other lanes. It would sink them
+/// into the branch of a masked store, where those lanes are off.
 const NO_SINKING: &str = "-disable-machine-sink";
 
 /// Reads of shared memory that are kept together need more registers at once than RDNA has to spare.
 const NO_CLUSTERS: &str = "-misched-cluster=0";
 
-/// LLVM 22 splits the sums that a loop carries into their elements. On gfx908, where sums must lie in AGPRs, it can then
-/// start each element with the value of the first.
+/// LLVM 22 splits the sums that a loop carries into their elements. On gfx908, where sums must lie in AGPRs, it can
+/// then start each element with the value of the first.
 const WHOLE_PHIS: &str = "-amdgpu-codegenprepare-break-large-phis=0";
 
 fn flags_against_faults(arch: Arch) -> Vec<String> {
@@ -52,10 +52,8 @@ pub fn translate_to_asm(module: &Module, target: &Target) -> Result<String> {
     Ok(waits::with_wait_states(&module.emit_assembly_with(target, &flags_against_faults(arch))?, arch))
 }
 
-/// Makes those of `outputs` that come from LLVM, and the resources with any machine code.
-/// Errors in `text` name it `name`.
-pub fn generate(text: &str, name: &str, options: &Options, outputs: &[Output]) -> Result<Artifacts> {
-    let target = Target::new(options.arch.name())?;
+/// The options for LLVM that do not depend on what is to be made.
+fn llvm_options(text: &str, options: &Options) -> smalti_llvm::Options {
     let mut job = smalti_llvm::Options::default();
     job.device_libs.clone_from(&options.device_libs);
     job.extern_libs.clone_from(&options.extern_libs);
@@ -66,6 +64,14 @@ pub fn generate(text: &str, name: &str, options: &Options, outputs: &[Output]) -
     if !options.arch.is_cdna() {
         job.llvm_flags.push(NO_CLUSTERS.to_owned());
     }
+    job
+}
+
+/// Makes those of `outputs` that come from LLVM, and the resources with any machine code.
+/// Errors in `text` name it `name`.
+pub fn generate(text: &str, name: &str, options: &Options, outputs: &[Output]) -> Result<Artifacts> {
+    let target = Target::new(options.arch.name())?;
+    let mut job = llvm_options(text, options);
 
     // Printing and foreign libraries bring releases of their own, which need waits as ours do.
     let linked;
@@ -82,6 +88,7 @@ pub fn generate(text: &str, name: &str, options: &Options, outputs: &[Output]) -
     job.llvm_ir = outputs.contains(&Output::Llir);
     job.assembly = outputs.contains(&Output::Amdgcn);
     job.resources = outputs.iter().any(|output| matches!(output, Output::Amdgcn | Output::Hsaco | Output::Resources));
+    // The check needs machine code in one of its two forms.
     job.hsaco = outputs.contains(&Output::Hsaco) || job.resources && !job.assembly;
     let mut artifacts = smalti_llvm::compile(text, name, &target, &job)?;
 
@@ -90,6 +97,7 @@ pub fn generate(text: &str, name: &str, options: &Options, outputs: &[Output]) -
         (_, Some(assembly)) => Listing::of_assembly(assembly),
         _ => return Ok(artifacts),
     };
+    // A lack of wait states is mended below. A missing wait is found there again, and reported with its source line.
     if !matches!(waits::check(&listing, options.arch), Ok(Lack::Nothing)) {
         // Only the assembly can be mended, and tells from which line of the kernel an instruction comes.
         job.assembly = true;

@@ -1,9 +1,23 @@
-//! Compiles Triton kernels for AMD GPUs: the passes from Triton IR to LLVM IR, and [`compile`], which runs them and LLVM.
+//! Compiles Triton kernels for AMD GPUs: the passes from Triton IR to LLVM IR, and [`compile`], which runs them and
+//! LLVM.
+//!
+//! A kernel goes through these modules in order. `analysis` serves them all.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `prepare` | Makes one function of structured control flow, which reaches memory through pointers |
+//! | `pointers` | Splits addresses into a base and offsets, and later chooses buffer instructions |
+//! | `layouts` | Decides which thread holds which element |
+//! | `pipeline`, `schedule` | Run loads ahead of their iteration, and order the work of a loop |
+//! | `lds`, `barriers` | Place buffers in shared memory, and keep accesses from racing |
+//! | `lower` | Writes what one thread does, in the llvm dialect |
+//! | `backend`, [`waits`] | Run LLVM, and check its machine code |
 
 mod analysis;
 mod backend;
 mod barriers;
 mod compile;
+mod edit;
 mod kind;
 mod layouts;
 mod lds;

@@ -57,8 +57,8 @@ impl ScaledOperand {
         (SCALE_GROUP / self.elements_per_byte) as usize
     }
 
-    /// The layout of the scales for the bytes `operand`, whose axis `depth_axis` is summed over. They go by the other axis,
-    /// and then along K.
+    /// The layout of the scales for the bytes `operand`, whose axis `depth_axis` is summed over. They go by the other
+    /// axis, and then along K.
     pub fn layout_of_scales(self, operand: &Distributed, depth_axis: usize, side: i64) -> Result<Distributed> {
         let sizes = operand.extents.sizes();
         let groups = sizes[depth_axis] * self.elements_per_byte / SCALE_GROUP;
@@ -89,11 +89,13 @@ pub fn instructions(cx: &Context, arch: Arch, [a, b]: [Type; 2], side: i64, allo
         Type::F64 => (Type::F64, "f64"),
         _ => (Type::F32, "f32"),
     };
+    // K is shared out between so many groups of lanes.
     let (family, lane_groups) = match arch.generation() {
         Rdna3 => ("wmma", 1),
         Rdna4 => ("wmma", 2),
         _ => ("mfma", 64 / side),
     };
+    // Each form is the elements that a lane gives, the end of the intrinsic's name, and the type that holds them.
     let forms: &[(i64, &str, Type)] = match (arch.generation(), a, fp8.as_deref()) {
         (Rdna3 | Rdna4, ..) if side != WMMA_SIDE => &[],
         (Rdna4, _, Some(types)) => &[(8, types, Type::I32)],
@@ -123,8 +125,8 @@ pub fn instructions(cx: &Context, arch: Arch, [a, b]: [Type; 2], side: i64, allo
         Instruction { intrinsic, depth, per_lane, container, accumulator, formats: None }
     };
     // gfx950 multiplies 8-bit floats twice as fast with its instruction on mixed formats.
-    let mixed = fp8.is_some() && arch == Arch::Gfx950;
-    let mixed = mixed.then(|| Instruction {
+    let has_mixed = fp8.is_some() && arch == Arch::Gfx950;
+    let mixed = has_mixed.then(|| Instruction {
         intrinsic: scaled_intrinsic(side),
         depth: SCALE_GROUP * lane_groups,
         per_lane: SCALE_GROUP,

@@ -64,7 +64,8 @@ pub struct Kernel {
 
 /// Compiles the kernel `module`, which stays as it is, and writes the dumps that the environment asks for.
 ///
-/// The kernel must be lowered, and not serialized: [`kernels`](smalti_mosaic::kernels) gives those of a payload or a program.
+/// The kernel must be lowered, and not serialized: [`kernels`](smalti_mosaic::kernels) gives those of a payload or a
+/// program.
 pub fn compile(ir: &mut Ir, module: impl Into<Op>, options: &Options, outputs: &[Output]) -> Result<Kernel> {
     let module = module.into();
     ir.verify(module)?;

@@ -1,9 +1,9 @@
 //! The launch of a kernel: its sizes, and what its body takes from the host.
 //!
-//! JAX's host code passes the kernel's parameters by position, so their order is part of the contract. Constants and the
-//! ops that put a buffer's descriptor together are repeated in the kernel, which leaves one pointer for each buffer. Those
-//! pointers come first, in the order of their first use. All else that the body uses follows, such as the array of TMA
-//! descriptors.
+//! JAX's host code passes the kernel's parameters by position, so their order is part of the contract. Constants and
+//! the ops that put a buffer's descriptor together are repeated in the kernel, which leaves one pointer for each
+//! buffer. Those pointers come first, in the order of their first use. All else that the body uses follows, such as the
+//! array of TMA descriptors.
 
 use hashbrown::HashSet;
 use smalti_gpu::gpu::LaunchOp;
@@ -37,7 +37,7 @@ impl Launch {
         let &[launch] = launches.as_slice() else {
             return Err(module.error(ir, format!("has {} ops 'gpu.launch', but a kernel has one", launches.len())));
         };
-        let body = launch.body(ir).entry(ir).filter(|_| launch.body(ir).blocks(ir).count() == 1);
+        let body = launch.body(ir).single_block(ir);
         let body = body.ok_or_else(|| launch.error(ir, "a body of several blocks is not supported"))?;
         let host_name = module
             .children(ir)
@@ -58,7 +58,7 @@ impl Launch {
             name: format!("{}_kernel", host_name.map_or("main", |name| name.as_str(ir))),
             grid: [launch.grid_size_x(ir), launch.grid_size_y(ir), launch.grid_size_z(ir)].map(size),
             block: [launch.block_size_x(ir), launch.block_size_y(ir), launch.block_size_z(ir)].map(size),
-            cluster: cluster[0].map(|_| cluster.map(|value| size(value?))),
+            cluster: cluster[0].is_some().then(|| cluster.map(|value| size(value?))),
             repeated: captures.repeated,
             parameters: captures.passed,
         })
@@ -104,7 +104,9 @@ impl Captures<'_> {
         }
         let Some(producer) = repeatable_producer(ir, value) else { return self.passed.push(value) };
         self.seen.extend(producer.results(ir).iter().copied());
-        with_stack(|| producer.operands(ir).iter().for_each(|&operand| self.add(operand)));
+        for &operand in producer.operands(ir) {
+            with_stack(|| self.add(operand));
+        }
         self.repeated.push(producer);
     }
 }

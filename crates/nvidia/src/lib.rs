@@ -1,7 +1,8 @@
 //! Compiles a Mosaic GPU kernel that JAX has lowered, for NVIDIA's GPUs.
 //!
 //! The body of the kernel's `gpu.launch` becomes a function of the llvm dialect, LLVM makes PTX of that, and NVIDIA's
-//! ptxas makes a cubin. The function has the parameters that JAX's host code passes, so the code can stand in for JAX's.
+//! ptxas makes a cubin. The function has the parameters that JAX's host code passes, so the code can stand in for
+//! JAX's.
 
 mod arch;
 mod compile;

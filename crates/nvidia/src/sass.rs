@@ -1,7 +1,7 @@
 //! The control codes of machine instructions, by which the compiler schedules them.
 //!
-//! An instruction has 128 bits, and `nvdisasm -hex` shows them in comments: the low word behind the instruction, and the
-//! high word on a line of its own. The control code is in bits 41 to 57 of the high word.
+//! An instruction has 128 bits, and `nvdisasm -hex` shows them in comments: the low word behind the instruction, and
+//! the high word on a line of its own. The control code is in bits 41 to 57 of the high word.
 
 /// Puts `wait:read:write:yield:stall` before each instruction of a `listing`, in place of its encoding.
 ///

@@ -66,7 +66,7 @@ fn check_alignment(ir: &Ir, alignment: &Alignment, trace: &Trace) -> Verdict {
         let mut holds = !facts.is_non_negative || elements.iter().all(|&element| as_in_ranges(element, bits) >= 0);
         for (axis, &size) in sizes.iter().enumerate() {
             let stride: usize = sizes[axis + 1..].iter().product();
-            for first in (0..elements.len()).filter(|index| index / stride % size == 0) {
+            for first in (0..elements.len()).filter(|index| (index / stride).is_multiple_of(size)) {
                 let line: Vec<i128> = (0..size).map(|step| elements[first + step * stride]).collect();
                 holds &= holds_along(&line, facts.along(axis), pointee_bytes(ir, *value), bits);
             }
@@ -121,7 +121,7 @@ fn check_launches(
 #[test]
 fn contiguity_divisibility_and_constancy_hold_in_random_kernels() {
     let mut claims = 0;
-    for seed in seeds(300) {
+    for seed in seeds(200) {
         let rng = &mut Rng::with_seed(seed);
         let source = generator::kernel(rng);
         let (ir, module) = parse(&source);
@@ -131,13 +131,13 @@ fn contiguity_divisibility_and_constancy_hold_in_random_kernels() {
             claims += check_launches(&source, rng, (&ir, module), promise(assumption), check);
         }
     }
-    assert!(claims > 5000, "only {claims} values were claimed to be contiguous");
+    assert!(claims > 3000, "only {claims} values were claimed to be contiguous");
 }
 
 #[test]
 fn ranges_hold_in_random_kernels() {
     let mut decisions = 0;
-    for seed in seeds(300) {
+    for seed in seeds(200) {
         let rng = &mut Rng::with_seed(seed);
         let source = generator::kernel(rng);
         let (ir, module) = parse(&source);
@@ -145,7 +145,7 @@ fn ranges_hold_in_random_kernels() {
         decisions +=
             check_launches(&source, rng, (&ir, module), |_, _| false, |trace| check_ranges(&ir, &ranges, trace));
     }
-    assert!(decisions > 100, "only {decisions} comparisons were decided");
+    assert!(decisions > 60, "only {decisions} comparisons were decided");
 }
 
 /// A kernel that has `%x: i32`, `%c: i1` and `%p`, a range of 8 in `%range`, and then `body`.

@@ -1,6 +1,7 @@
 //! How values pass through loops and conditionals, as their [`RegionFlow`] describes it.
 //!
-//! A [`Link`] is one value that such an op hands on, with all operands that feed it and all names under which it arrives:
+//! A [`Link`] is one value that such an op hands on, with all operands that feed it and all names under which it
+//! arrives:
 //!
 //! ```text
 //! %sum = scf.for … iter_args(%partial = %zero) {      inputs:  the uses of %zero and %next

@@ -6,8 +6,8 @@
 //! %k = arith.muli %j, %unknown                  any i32, since the product may wrap around
 //! ```
 //!
-//! Bounds are computed without overflow, in `i128`. A result whose bounds do not fit its type may have wrapped around, and
-//! gets the whole range of the type. So does all that a loop carries, which is why one pass is enough.
+//! Bounds are computed without overflow, in `i128`. A result whose bounds do not fit its type may have wrapped around,
+//! and gets the whole range of the type. So does all that a loop carries, which is why one pass is enough.
 //!
 //! `tl.assume` narrows a range only in its own block and in those nested in it, since elsewhere it may not have run.
 //! [The checker](super::checker) tests all ranges against concrete values.

@@ -4,8 +4,8 @@
 //! same thread makes both, as it does when they have one layout that gives each element to one warp.
 //!
 //! Two arguments may be one buffer. A tile that is stored through one and then loaded through another stays with its
-//! threads under the usual layouts, so it keeps its order too where the compiler has chosen others, or has moved the tile
-//! to other threads to store it.
+//! threads under the usual layouts, so it keeps its order too where the compiler has chosen others, or has moved the
+//! tile to other threads to store it.
 
 use std::collections::BTreeSet;
 
@@ -15,9 +15,10 @@ use smalti_triton::ttg;
 
 use crate::analysis::access::{Access, AccessKind};
 use crate::analysis::writes::Provenance;
+use crate::edit::before;
 use crate::kind::Kind;
 use crate::layouts::converted_from;
-use crate::tensors::{before, shape};
+use crate::tensors::shape;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct GlobalAccess {

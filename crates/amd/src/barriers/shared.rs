@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use smalti_ir::{Builder, Ir, Op, Result};
 use smalti_triton::ttg;
 
+use crate::edit::before;
 use crate::kind::Kind;
 use crate::lds::{OFFSET, allocations_behind, own_bytes};
-use crate::tensors::{before, int_attr};
+use crate::tensors::int_attr;
 
 /// Waits for all threads, and for what they have done in shared memory.
 pub fn local_barrier(b: &mut Builder<'_>) -> Result<()> {

@@ -1,7 +1,8 @@
 //! Has a barrier for shared memory order global memory too, where it stands between a store and a load.
 //!
 //! All of Triton's barriers order global memory, so a kernel may store, reduce, and then load what another warp has
-//! stored, through any argument. Ours order only shared memory if they can, since on RDNA the others wait for prefetches.
+//! stored, through any argument. Ours order only shared memory if they can, since on RDNA the others wait for
+//! prefetches.
 
 use std::collections::BTreeSet;
 

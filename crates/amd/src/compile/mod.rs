@@ -5,8 +5,8 @@
 //! | [`to_ttgir`] | Triton IR | TritonGPU IR, whose need of shared memory is known |
 //! | [`code::generate`] | TritonGPU IR | The llvm dialect, LLVM IR and machine code |
 //!
-//! More stages need more shared memory. So the first step is tried with the stages that are asked for, and then with ever
-//! fewer, each time on a fresh copy of the module, until the kernel fits.
+//! More stages need more shared memory. So the first step is tried with the stages that are asked for, and then with
+//! ever fewer, each time on a fresh copy of the module, until the kernel fits.
 
 mod code;
 mod kernel;

@@ -1,8 +1,9 @@
 //! Layouts in which neighbouring threads reach neighbouring memory, each with its widest instruction.
 //!
-//! Each access prefers the axis along which its addresses are most contiguous, and as many elements for each thread as one
-//! aligned instruction moves. Accesses of one shape then agree on the widest of their layouts, so that what passes between
-//! them needs no conversion. A narrower access is still right in that layout: it just takes several instructions.
+//! Each access prefers the axis along which its addresses are most contiguous, and as many elements for each thread as
+//! one aligned instruction moves. Accesses of one shape then agree on the widest of their layouts, so that what passes
+//! between them needs no conversion. A narrower access is still right in that layout: it just takes several
+//! instructions.
 
 use std::cmp::Reverse;
 
@@ -12,8 +13,9 @@ use smalti_ir::{Ir, Op, Result};
 use super::{blocked, last_axis_first};
 use crate::analysis::access::{Access, AccessKind};
 use crate::analysis::alignment::Alignment;
+use crate::edit::work_in;
 use crate::target::Workgroup;
-use crate::tensors::{self, bytes, count, is_tensor, work_in};
+use crate::tensors::{self, bytes, count, is_tensor};
 
 /// What one atomic instruction takes from a lane, unless its element is larger.
 const ATOMIC_BYTES: u32 = 4;

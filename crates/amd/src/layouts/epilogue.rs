@@ -1,7 +1,7 @@
 //! Storing the result of a dot from its own layout, without a conversion through shared memory.
 //!
-//! That pays if neighbouring lanes then write neighbouring memory, or if a thread has only one store to make. Otherwise each
-//! store touches many cache lines, and a conversion is cheaper, unless the result is larger than shared memory.
+//! That pays if neighbouring lanes then write neighbouring memory, or if a thread has only one store to make. Otherwise
+//! each store touches many cache lines, and a conversion is cheaper, unless the result is larger than shared memory.
 
 use smalti_ir::{Attr, Ir, Op, Result, Traits, Value};
 use smalti_triton::layout::Distributed;

@@ -1,8 +1,9 @@
 //! Giving each dot the layouts of a matrix instruction.
 //!
 //! The result is cut into square tiles, each of which one instruction adds to, and the warps share the tiles out. Each
-//! operand gets the layout that the instruction reads, with `k_width` neighbours along K in each lane. Operands of a type
-//! that has no instruction are widened first. A dot that still has none keeps the layouts for plain multiplications.
+//! operand gets the layout that the instruction reads, with `k_width` neighbours along K in each lane. Operands of a
+//! type that has no instruction are widened first. A dot that still has none keeps the layouts for plain
+//! multiplications.
 
 use hashbrown::HashSet;
 use smalti_ir::{Attr, Builder, Ir, Op, Result, Type, Value, bail, ensure};
@@ -14,10 +15,11 @@ use super::rules::inverse;
 use super::{blocked, is_matrix, last_axis_first};
 use crate::Arch;
 use crate::analysis::access::WIDEST_BYTES;
+use crate::edit::{after, before, change_layout, convert, resize};
 use crate::kind::Kind;
 use crate::matrix_cores::{Instruction, SCALE_GROUP, SCALED_LANE_BYTES, ScaledOperand, WMMA_SIDE, instructions};
 use crate::target::{Generation, Workgroup};
-use crate::tensors::{self, after, all, before, bytes, change_layout, convert, element, result, shape};
+use crate::tensors::{self, all, bytes, element, result, shape};
 
 #[derive(Clone, Copy)]
 pub struct MatmulOptions {
@@ -60,8 +62,8 @@ fn scaled_upcast_behind(ir: &Ir, value: Value) -> Option<Op> {
     value.defining_op(ir).filter(|op| op.is::<amdg::ScaledUpcastFp4Op>(ir) || op.is::<amdg::ScaledUpcastFp8Op>(ir))
 }
 
-/// Gives a dot of microscaled operands the layouts of gfx950's instruction. A `side` of 0, or one for which the operands
-/// are not deep enough, chooses.
+/// Gives a dot of microscaled operands the layouts of gfx950's instruction. A `side` of 0, or one for which the
+/// operands are not deep enough, chooses.
 pub fn use_scaled_instruction(ir: &mut Ir, dot: tt::DotScaledOp, group: Workgroup, side: i64) -> Result<()> {
     let shape = shape(ir, result(ir, dot)).to_vec();
     let formats = [dot.a_elem_type(ir), dot.b_elem_type(ir)].map(ScaledOperand::of);
@@ -130,7 +132,7 @@ fn cast(b: &mut Builder<'_>, value: Value, wanted: Type) -> Result<Value> {
     let ty = value.ty(b).with_element(b, wanted);
     match (bytes(b, from), bytes(b, wanted)) {
         _ if from == wanted => Ok(value),
-        _ if from.as_float(b).is_none() => tensors::resize(b, value, wanted),
+        _ if from.as_float(b).is_none() => resize(b, value, wanted),
         (1, _) => tt::fp_to_fp(b, ty, value),
         (from, to) if from < to => arith::extf(b, ty, value),
         _ => arith::truncf(b, ty, value),

@@ -24,8 +24,9 @@ use smalti_triton::layout::Extents;
 use smalti_triton::{tt, ttg};
 pub use transpose::transpose_in_threads;
 
+use crate::edit::{retype, work_in};
 use crate::target::Workgroup;
-use crate::tensors::{self, is_tensor, with_layout, work_in};
+use crate::tensors::{self, is_tensor, with_layout};
 
 /// Has each op work in its layout, and adapts the rest of `root` to that.
 pub fn change_anchors(ir: &mut Ir, root: Op, changes: &[(Op, Attr)]) -> Result<()> {
@@ -58,7 +59,8 @@ fn last_axis_first(rank: usize) -> Vec<i64> {
     (0..rank as i64).rev().collect()
 }
 
-/// Lanes go along the last axis. Along the others, a thread's elements are neighbours, so that it can load a column at once.
+/// Lanes go along the last axis. Along the others, a thread's elements are neighbours, so that it can load a column at
+/// once.
 fn default_layout(cx: &Context, shape: &[i64], group: Workgroup) -> Result<Attr> {
     let order = last_axis_first(shape.len());
     let spread = blocked(cx, shape, &vec![1; shape.len()], &order, group)?;
@@ -93,7 +95,7 @@ pub fn assign_defaults(ir: &mut Ir, module: Op, target: &str, group: Workgroup) 
             let layout = Extents::new(shape)
                 .and_then(|_| default_layout(ir, shape, group))
                 .map_err(|error| op.blame(ir, error))?;
-            tensors::retype(ir, op, value, with_layout(ir, value.ty(ir), layout))?;
+            retype(ir, op, value, with_layout(ir, value.ty(ir), layout))?;
         }
     }
     for dot in tensors::all::<tt::DotScaledOp>(ir, module) {

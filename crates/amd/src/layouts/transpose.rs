@@ -1,8 +1,8 @@
 //! Transposing an operand of a dot in each thread's registers, on its way to shared memory.
 //!
-//! A matrix instruction wants neighbours along K, the axis that is summed over. Where memory has them along the other axis,
-//! each thread loads several rows. It then holds a small block, which it can write to shared memory column by column, so
-//! that both the writes and the reads there are wide.
+//! A matrix instruction wants neighbours along K, the axis that is summed over. Where memory has them along the other
+//! axis, each thread loads several rows. It then holds a small block, which it can write to shared memory column by
+//! column, so that both the writes and the reads there are wide.
 
 use smalti_ir::{Attr, Ir, Op, Result};
 use smalti_triton::ttg;

@@ -1,7 +1,7 @@
 //! Packing allocations into one memory, so that those that are alive together do not overlap.
 //!
-//! This is first fit by decreasing size: each allocation takes the lowest offset at which it clears all earlier ones that it
-//! conflicts with. Buffers come before scratch, which lives for one op and fills the gaps.
+//! This is first fit by decreasing size: each allocation takes the lowest offset at which it clears all earlier ones
+//! that it conflicts with. Buffers come before scratch, which lives for one op and fills the gaps.
 //!
 //! ```text
 //! offset 0    |-- buffer a --|  |- scratch -|

@@ -1,7 +1,7 @@
 //! Having conversions work in rounds. In each, an equal part of the elements passes through that much less scratch.
 //!
-//! A round costs two barriers. So a conversion gets as many as it takes for the kernel to fit at all, but only a few to make
-//! room for further workgroups.
+//! A round costs two barriers. So a conversion gets as many as it takes for the kernel to fit at all, but only a few to
+//! make room for further workgroups.
 
 use smalti_ir::{Attr, Ir, Op, Result, Type};
 
@@ -37,7 +37,8 @@ pub fn fit_conversions(ir: &mut Ir, module: Op, limit: u64) -> Result<()> {
         return Ok(());
     }
 
-    // A trial with all cheap rounds tells how many workgroups are within reach. Only the rounds for those are then made.
+    // A trial with all cheap rounds tells how many workgroups are within reach. Only the rounds for those are then
+    // made.
     let saved: Vec<(Op, Option<Attr>)> = needs.owners.iter().map(|&op| (op, op.attr(ir, ROUNDS))).collect();
     split_conversions(ir, module, 0, Goal::Occupancy)?;
     let reachable = workgroups(&Needs::of(ir, module)?).max(1);

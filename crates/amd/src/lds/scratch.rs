@@ -114,7 +114,8 @@ pub fn scratch_sizes(ir: &Ir, op: Op) -> Result<Vec<u64>> {
             let layout = Distributed::of_type(ir, op.operands(ir)[0].ty(ir))?;
             let bits = axis_bits(&layout, int_attr(ir, op, "axis").unwrap_or(0) as usize)?;
             let Some(first) = bits.iter().position(|bit| bit.level == Level::Warp) else { return Ok(Vec::new()) };
-            // The bits that are combined before warps meet: all others in a reduction, but only the lower ones in a scan.
+            // The bits that are combined before warps meet: all others in a reduction, but only the lower ones in a
+            // scan.
             let within_warp = bits.iter().filter(|bit| bit.level != Level::Warp).count();
             let merged = if Kind::of(ir, op) == Kind::Scan { first } else { within_warp };
             op.operands(ir).iter().map(|&value| array(value, count(ir, value) >> merged)).collect()

@@ -39,7 +39,8 @@ struct Instruction {
 }
 
 impl Instruction {
-    /// A read-modify-write if it has a kind, a compare-and-swap with `expected`, a store with only `value`, or else a load.
+    /// A read-modify-write if it has a kind, a compare-and-swap with `expected`, a store with only `value`, or else a
+    /// load.
     fn emit(&self, e: &mut Emitter<'_>, address: Value, expected: Option<Value>, value: Option<Value>) -> Value {
         let mut attrs = e.ordered(
             if expected.is_some() { "success_ordering" } else { "ordering" },

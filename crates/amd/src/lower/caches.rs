@@ -98,7 +98,8 @@ impl Lowering<'_> {
         self.e.i32(bits)
     }
 
-    /// Keeps LLVM from lifting a `.cv` buffer load out of a loop that waits for it to change. This takes no instruction.
+    /// Keeps LLVM from lifting a `.cv` buffer load out of a loop that waits for it to change. This takes no
+    /// instruction.
     pub fn fetch_again(&mut self, access: Access) {
         if tt::cache_modifier(self.ir(), access.op) == CacheModifier::Cv {
             let attrs = self.e.ordered("ordering", AtomicOrdering::Acquire, "singlethread");

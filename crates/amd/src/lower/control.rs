@@ -186,7 +186,8 @@ impl Lowering<'_> {
         let first = self.send(&passing, &self.operands(op));
         self.e.jump(test, &first);
         let arguments = self.receive_shared(&passing, test);
-        // The test dominates the body and what follows, so its values need no block arguments. The first is the condition.
+        // The test dominates the body and what follows, so its values need no block arguments. The first is the
+        // condition.
         let tested = self.block(blocks[0], &arguments)?;
         self.e.branch(tested[0][0], (inside, &[]), (after, &[]));
 

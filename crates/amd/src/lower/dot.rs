@@ -1,9 +1,10 @@
 //! Dots, on the matrix cores or with plain multiplications.
 //!
-//! The layouts have put each element in the lane where an instruction wants it, so no element moves here. The result is cut
-//! into [tiles](SumTile), one for each chain of instructions. For each step along K, a lane looks up the registers of its
-//! row of `a` and its column of `b` by their coordinates. Those are the coordinates for the first thread: the layouts are
-//! linear, so in any other thread the same registers hold the row and the column of its own part of the tile.
+//! The layouts have put each element in the lane where an instruction wants it, so no element moves here. The result is
+//! cut into [tiles](SumTile), one for each chain of instructions. For each step along K, a lane looks up the registers
+//! of its row of `a` and its column of `b` by their coordinates. Those are the coordinates for the first thread: the
+//! layouts are linear, so in any other thread the same registers hold the row and the column of its own part of the
+//! tile.
 
 use smalti_gpu::llvm::OpKind as Llvm;
 use smalti_ir::{Result, Type, Value, ensure, error};
@@ -195,7 +196,8 @@ impl Lowering<'_> {
         // Any order along K will do, as long as both operands have the same.
         let lane_depths = depths(a, &a.layout.lane, columns);
         ensure!(lane_depths == depths(b, &b.layout.lane, rows), "its operands must have the same 'kWidth'");
-        // If K is short, some groups of lanes hold copies, which must not be summed twice. RDNA 3 wants them as they are.
+        // If K is short, some groups of lanes hold copies, which must not be summed twice. RDNA 3 wants them as they
+        // are.
         let is_copy = |&bit: &usize| lane_depths[bit] == 0 && self.options.arch.generation() != Generation::Rdna3;
         let group_bits = shape.side.ilog2() as usize..lane_depths.len();
         let counts = self.lacks_bits(group_bits.filter(is_copy).map(|bit| 1 << bit).sum());

@@ -1,7 +1,7 @@
 //! The ops that pass elements between threads through their scratch: conversions, gathers and histograms.
 //!
-//! All write the scratch in one layout, pass a barrier, and read it in another. A barrier against earlier users of that memory
-//! has been [put before the op](crate::barriers) already.
+//! All write the scratch in one layout, pass a barrier, and read it in another. A barrier against earlier users of that
+//! memory has been [put before the op](crate::barriers) already.
 
 use std::collections::BTreeMap;
 

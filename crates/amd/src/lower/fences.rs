@@ -120,7 +120,8 @@ impl Lowering<'_> {
         }
     }
 
-    /// What comes after an acquire atomic: once that is complete, this wave's caches forget what `scope` may have changed.
+    /// What comes after an acquire atomic: once that is complete, this wave's caches forget what `scope` may have
+    /// changed.
     pub fn acquire(&mut self, scope: MemScope) {
         if self.must_complete(scope) {
             self.wait_for(Memory::All);

@@ -81,7 +81,8 @@ impl Fp8 {
         let size = e.intrinsic("llvm.minnum", &[size, largest], Type::F32);
         let bits = e.bitcast(size, Type::I32);
 
-        // Normal: change the bias, and drop the low bits. A carry from the mantissa goes into the exponent, as it should.
+        // Normal: change the bias, and drop the low bits. A carry from the mantissa goes into the exponent, as it
+        // should.
         let mut normal = e.with(Llvm::Sub, bits, (127 - self.bias) << 23);
         if !truncates {
             let kept = e.with(Llvm::Lshr, bits, dropped);

@@ -1,7 +1,7 @@
 //! Loads, stores and copies of global memory.
 //!
-//! A thread's registers fall into groups of aligned neighbours that share their mask, and each group is one instruction. A
-//! buffer instruction takes the mask as an offset past the end. Any other stands under a branch.
+//! A thread's registers fall into groups of aligned neighbours that share their mask, and each group is one
+//! instruction. A buffer instruction takes the mask as an offset past the end. Any other stands under a branch.
 
 use smalti_gpu::llvm::OpKind as Llvm;
 use smalti_ir::{Result, Type, Value, ensure, error};
@@ -163,8 +163,8 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// LLVM 22 counts this instruction among those of LDS, as the GPU does not. Its wait for an earlier read of LDS would
-    /// then be too short, so no read may be under way here.
+    /// LLVM 22 counts this instruction among those of LDS, as the GPU does not. Its wait for an earlier read of LDS
+    /// would then be too short, so no read may be under way here.
     fn copy_by_address(&mut self, condition: Value, arguments: &[Value]) {
         let nothing_passes = [self.e.i32(0)];
         self.e.intrinsic_effect("llvm.amdgcn.sched.barrier", &nothing_passes, None);

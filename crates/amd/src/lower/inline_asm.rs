@@ -1,7 +1,7 @@
 //! `tt.elementwise_inline_asm`.
 //!
-//! Each call takes `packed_element` elements of each operand, and gives as many of each result. Narrow elements lie side by
-//! side in a register: for four of `f16`, the assembly sees two registers.
+//! Each call takes `packed_element` elements of each operand, and gives as many of each result. Narrow elements lie
+//! side by side in a register: for four of `f16`, the assembly sees two registers.
 
 use smalti_gpu::llvm::{self, OpKind as Llvm};
 use smalti_ir::{Attr, Result, Type, Value, ensure};

@@ -1,8 +1,8 @@
 //! Moves reads of shared memory down among the matrix instructions that need them.
 //!
-//! A dot's operands are lowered whole before the dot. LLVM's scheduler falls back to the order that it is given when its
-//! own needs too many registers, and that order would hold all operands at once. So each read waits here until a matrix
-//! instruction a few places ahead needs it, or until something comes that it must not pass. With a lead of 1:
+//! A dot's operands are lowered whole before the dot. LLVM's scheduler falls back to the order that it is given when
+//! its own needs too many registers, and that order would hold all operands at once. So each read waits here until a
+//! matrix instruction a few places ahead needs it, or until something comes that it must not pass. With a lead of 1:
 //!
 //! ```text
 //! r0 r1 r2 r3 m0 m1 m2 m3    =>    r0 r1 m0 r2 m1 r3 m2 m3

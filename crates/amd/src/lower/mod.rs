@@ -1,15 +1,15 @@
 //! From TritonGPU IR to the llvm dialect: each tensor becomes the elements that one thread holds.
 //!
-//! A [`Distributed`] layout is a linear map over GF(2) from the bits of a register's number, a lane's and a warp's to the bits
-//! of an element's index. So an index is `from_register ^ from_thread`, where the first is known here and the second is
-//! computed once in the kernel. With 64 lanes and the register bases `[1, 128]`:
+//! A [`Distributed`] layout is a linear map over GF(2) from the bits of a register's number, a lane's and a warp's to
+//! the bits of an element's index. So an index is `from_register ^ from_thread`, where the first is known here and the
+//! second is computed once in the kernel. With 64 lanes and the register bases `[1, 128]`:
 //!
 //! ```text
 //! %y = math.exp %x : tensor<256xf32>    =>    four calls, for the elements 2 * lane ^ {0, 1, 128, 129}
 //! ```
 //!
-//! [`Lowering::values`] has the elements of each value that has been lowered, always as many as its layout has registers. The
-//! other files add the methods for each family of ops.
+//! [`Lowering::values`] has the elements of each value that has been lowered, always as many as its layout has
+//! registers. The other files add the methods for each family of ops.
 
 mod atomics;
 mod buffers;
@@ -74,7 +74,8 @@ pub struct LowerOptions {
     pub fp_fusion: bool,
 }
 
-/// A thread's part of a value: its elements in the order of their registers, the address of a buffer, or nothing for a token.
+/// A thread's part of a value: its elements in the order of their registers, the address of a buffer, or nothing for a
+/// token.
 type Elements = Rc<[Value]>;
 
 struct Lowering<'a> {
@@ -92,7 +93,8 @@ struct Lowering<'a> {
     /// Whether the barriers of the current op order global memory too.
     orders_global: bool,
     values: HashMap<Value, Elements>,
-    /// For a view inside a tile, the offset of its first element, which is combined with its own offsets by exclusive or.
+    /// For a view inside a tile, the offset of its first element, which is combined with its own offsets by exclusive
+    /// or.
     offset_xors: HashMap<Value, u32>,
     layouts: HashMap<Type, Rc<Distributed>>,
 }

@@ -29,7 +29,8 @@ impl Lowering<'_> {
     pub fn program_id(&mut self, axis: usize) -> Value {
         let id = self.e.intrinsic(&format!("llvm.amdgcn.workgroup.id.{}", ["x", "y", "z"][axis]), &[], Type::I32);
         if self.options.arch.generation() == Generation::Rdna4 && axis == 1 {
-            // y and z share a register. Where nothing reads z, LLVM takes it for 0, but the grid may have it all the same.
+            // y and z share a register. Where nothing reads z, LLVM takes it for 0, but the grid may have it all the
+            // same.
             return self.e.with(Llvm::And, id, 0xFFFF);
         }
         id

@@ -1,14 +1,14 @@
 //! Reductions: first in each thread, then between the lanes of a warp, then between warps.
 //!
-//! Each bit of the axis belongs to a register's number, a lane's or a warp's. Between lanes the reduction is a butterfly: for
-//! each such bit, a lane combines its total with that of the lane that differs in the bit.
+//! Each bit of the axis belongs to a register's number, a lane's or a warp's. Between lanes the reduction is a
+//! butterfly: for each such bit, a lane combines its total with that of the lane that differs in the bit.
 //!
 //! ```text
 //! a b c d    =>    ab ab cd cd    =>    abcd abcd abcd abcd
 //! ```
 //!
-//! Warps write their totals to shared memory, and each thread reads all that it needs as further registers. In the end all
-//! threads that hold an element of the result have the same bits, since the lowering takes them for copies.
+//! Warps write their totals to shared memory, and each thread reads all that it needs as further registers. In the end
+//! all threads that hold an element of the result have the same bits, since the lowering takes them for copies.
 
 use smalti_gpu::llvm::OpKind as Llvm;
 use smalti_ir::{Op, Result, Traits, Value};
@@ -89,8 +89,8 @@ impl Lowering<'_> {
         takes_both && is_returned && only.has(ir, Traits::COMMUTATIVE)
     }
 
-    /// Each lane has combined its own part with its partner's, so the two have used opposite orders, and may have rounded
-    /// otherwise. All take the result of the first.
+    /// Each lane has combined its own part with its partner's, so the two have used opposite orders, and may have
+    /// rounded otherwise. All take the result of the first.
     fn make_copies_agree(&mut self, op: Op, total: Tuple, lane_bits: u32) -> Tuple {
         if lane_bits == 0 || lane_bits == WHOLE_WAVE || self.is_commutative(op) {
             return total;
@@ -139,11 +139,11 @@ impl Lowering<'_> {
         Ok(total.iter().map(|&value| broadcast_lane(&mut self.e, value, last)).collect())
     }
 
-    /// Reduces the `totals` of each thread over the lanes that differ in `lane_bits`, and then over the warps whose indices
-    /// in `layout` differ in `between_warps`.
+    /// Reduces the `totals` of each thread over the lanes that differ in `lane_bits`, and then over the warps whose
+    /// indices in `layout` differ in `between_warps`.
     ///
-    /// Between warps, one lane's copy of each total is enough. So two lanes first share their totals out: each takes half
-    /// of them from both, and all further steps have half the work.
+    /// Between warps, one lane's copy of each total is enough. So two lanes first share their totals out: each takes
+    /// half of them from both, and all further steps have half the work.
     fn reduce_warps(
         &mut self,
         op: Op,

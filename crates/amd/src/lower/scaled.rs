@@ -1,7 +1,7 @@
 //! The microscaled formats of gfx950: its matrix instruction for them, and its conversions from them.
 //!
-//! A scale is an exponent of 8 bits. In the matrix instruction, each lane gives 32 elements of each operand and one scale.
-//! The scale of a row's `n`-th group of lanes is that of the `n`-th 32 elements along K.
+//! A scale is an exponent of 8 bits. In the matrix instruction, each lane gives 32 elements of each operand and one
+//! scale. The scale of a row's `n`-th group of lanes is that of the `n`-th 32 elements along K.
 
 use smalti_gpu::emit::Emitter;
 use smalti_gpu::llvm::{self, OpKind as Llvm};

@@ -1,8 +1,8 @@
 //! Scans: first within each thread's neighbours, and then over ever longer segments of the axis.
 //!
-//! A *run* is a thread's neighbours along the axis. Each run knows the total of the segment that it is part of so far, and
-//! the total of what comes before it in that segment. Each further bit of the axis, be it of a register, a lane or a warp,
-//! joins two segments. The runs of the second get the total of the first as a prefix:
+//! A *run* is a thread's neighbours along the axis. Each run knows the total of the segment that it is part of so far,
+//! and the total of what comes before it in that segment. Each further bit of the axis, be it of a register, a lane or
+//! a warp, joins two segments. The runs of the second get the total of the first as a prefix:
 //!
 //! ```text
 //! segments of 1    before: -  -  -   -      total: a    b    c    d

@@ -1,8 +1,8 @@
 //! Orders the computations of a block so that few values are alive at once.
 //!
 //! The lowering finishes one op for all elements before it starts the next, so whole tensors are alive between them.
-//! Here each computation waits until an op that keeps its place needs it, and then follows its own operands, depth first.
-//! An element thus goes all its way before the next one starts. LLVM's scheduler starts from this order.
+//! Here each computation waits until an op that keeps its place needs it, and then follows its own operands, depth
+//! first. An element thus goes all its way before the next one starts. LLVM's scheduler starts from this order.
 
 use hashbrown::HashSet;
 use smalti_ir::{Block, Ir, Op, Place, Result, limits};

@@ -117,7 +117,8 @@ impl Lowering<'_> {
         (0..layout.register_count()).map(coordinate).collect()
     }
 
-    /// `value` as the lane has it whose number differs in `bit`. Lanes that differ only in `agreeing_bits` have the same.
+    /// `value` as the lane has it whose number differs in `bit`. Lanes that differ only in `agreeing_bits` have the
+    /// same.
     pub fn across(&mut self, value: Value, bit: usize, agreeing_bits: u32) -> Value {
         match bit {
             0 => dpp(&mut self.e, value, SWAP_NEIGHBOURS, 0xF),

@@ -1,8 +1,9 @@
 //! The ops on buffers in shared memory, and on views of them.
 //!
-//! In registers a buffer is only its address. Its layout is [found again](view_layout) from the ops that it comes from. A view
-//! that picks a whole tile moves the address. A view inside a tile cannot, since a swizzled offset is no sum. But offsets are
-//! linear over GF(2), so the offset of the view's first element is combined with each of its own by exclusive or.
+//! In registers a buffer is only its address. Its layout is [found again](view_layout) from the ops that it comes from.
+//! A view that picks a whole tile moves the address. A view inside a tile cannot, since a swizzled offset is no sum.
+//! But offsets are linear over GF(2), so the offset of the view's first element is combined with each of its own by
+//! exclusive or.
 
 use smalti_gpu::llvm::OpKind as Llvm;
 use smalti_ir::{Op, Result, Type, Value, bail, error};

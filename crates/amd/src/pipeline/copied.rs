@@ -10,9 +10,9 @@
 //! wait for all copies
 //! ```
 //!
-//! The [ring](super::ring) has `distance + 1` slots, so a copy goes to the slot that the iteration before has read. The one
-//! barrier does two jobs: all warps' parts of tile `i` have arrived, and no warp still reads the slot that is filled next.
-//! The copies of one iteration form a group, and groups complete in order.
+//! The [ring](super::ring) has `distance + 1` slots, so a copy goes to the slot that the iteration before has read. The
+//! one barrier does two jobs: all warps' parts of tile `i` have arrived, and no warp still reads the slot that is
+//! filled next. The copies of one iteration form a group, and groups complete in order.
 
 use smalti_ir::{Builder, Ir, Op, Result, Type, Value};
 use smalti_std::{arith, scf};
@@ -26,8 +26,9 @@ use crate::Arch;
 use crate::analysis::access::{Access, Vector, has_write};
 use crate::analysis::alignment::Alignment;
 use crate::barriers::local_barrier;
+use crate::edit::{after, before};
 use crate::layouts::Feed;
-use crate::tensors::{after, before, bytes, is_zero, result, shape, total_bytes};
+use crate::tensors::{bytes, is_zero, result, shape, total_bytes};
 
 /// The widest vector that a lane can copy, along an axis of the operand.
 fn widest_vector(ir: &Ir, alignment: &Alignment, feed: &Feed) -> Vector {

@@ -22,7 +22,8 @@ const NARROWEST_BYTES: u32 = 4;
 /// With so many stages, Triton has a schedule of its own for several dots, and gives up on most loops.
 const CHAINED_STAGES: i64 = 4;
 
-/// Whether a load of the loop depends on another, or on itself in an earlier iteration. Triton then shares the stages out between them.
+/// Whether a load of the loop depends on another, or on itself in an earlier iteration. Triton then shares the stages
+/// out between them.
 pub fn has_indirect_loads(ir: &Ir, for_op: scf::ForOp) -> bool {
     let mut loads = Access::inside(ir, *for_op).into_iter().filter(|access| access.kind == AccessKind::Load);
     let mut slice = Slice::new(ir, for_op);

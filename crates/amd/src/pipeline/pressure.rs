@@ -1,7 +1,8 @@
 //! Whether a loop of several dots has registers to spare on RDNA, where a thread has 256.
 //!
 //! Such a loop, as in attention, holds its sums, the result of one dot for the next, and the operands that it does not
-//! change. A tile that is loaded ahead and then spilled goes back to global memory, which is worse than loading it late.
+//! change. A tile that is loaded ahead and then spilled goes back to global memory, which is worse than loading it
+//! late.
 
 use hashbrown::HashSet;
 use smalti_ir::{Ir, Op, Value};

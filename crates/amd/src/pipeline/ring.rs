@@ -7,8 +7,9 @@ use smalti_triton::{tt, ttg};
 
 use super::slice::Slice;
 use crate::analysis::access::Access;
+use crate::edit::{after, before};
 use crate::layouts::Feed;
-use crate::tensors::{after, before, element, result, shape};
+use crate::tensors::{element, result, shape};
 
 pub struct Ring {
     /// The operands that are read from it, as they are or transposed. A tile has the shape of the first.

@@ -1,15 +1,16 @@
 //! The backward slice of some loads in a loop: all of its body that they depend on, which can run ahead of the rest.
 //!
-//! The slice is copied once for each iteration of the prologue, and once into the body for a later iteration. A value that
-//! the loop carries and the slice needs, such as a pointer that moves on, gets a second link that runs ahead with it:
+//! The slice is copied once for each iteration of the prologue, and once into the body for a later iteration. A value
+//! that the loop carries and the slice needs, such as a pointer that moves on, gets a second link that runs ahead with
+//! it:
 //!
 //! ```text
 //!                                                  a = load(p0)
 //! for … p = p0 { load(p); yield p + 64 }    =>     for … p = p0, q = p0 + 64 { …; load(q); yield p + 64, q + 64 }
 //! ```
 //!
-//! The copies also run for iterations past the end of the loop. So a slice has only loads, which are masked off there, and ops
-//! that are safe with any operands.
+//! The copies also run for iterations past the end of the loop. So a slice has only loads, which are masked off there,
+//! and ops that are safe with any operands.
 
 use hashbrown::HashSet;
 use smalti_ir::{Builder, Ir, Mapping, Op, Place, Result, Type, Use, Value, effects};
@@ -19,7 +20,8 @@ use super::iteration::Iteration;
 use crate::analysis::access::{Access, AccessKind};
 use crate::analysis::links::{self, Link};
 use crate::analysis::writes::{Provenance, Writes};
-use crate::tensors::{before, is_dot, is_inside, operand_group, splat_like};
+use crate::edit::{before, splat_like};
+use crate::tensors::{is_dot, is_inside, operand_group};
 
 pub struct Slice {
     pub for_op: scf::ForOp,
@@ -152,7 +154,8 @@ impl Slice {
         Ok(Prologue { iterations, state })
     }
 
-    /// Runs the slice in the loop, as far ahead as the `prologue` is long: before the op `user`, or else where each op stands.
+    /// Runs the slice in the loop, as far ahead as the `prologue` is long: before the op `user`, or else where each op
+    /// stands.
     pub fn emit_ahead(&self, ir: &mut Ir, prologue: &Prologue, user: Option<Op>) -> Result<Ahead> {
         let carried: Vec<Carried> = prologue.state.iter().map(|&first| self.carry(ir, first)).collect();
         let mut state: Vec<Value> = carried.iter().map(|it| it.current).collect();

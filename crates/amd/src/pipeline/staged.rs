@@ -9,9 +9,9 @@
 //! }
 //! ```
 //!
-//! At the start of iteration `i`, the [ring](super::ring) has the tiles `i` to `i + slots - 1`, and a queue in registers has
-//! the rest up to `i + distance - 1`. At its end the oldest tile in registers goes to the slot that it has read.
-//! [Barriers](crate::barriers) are added later.
+//! At the start of iteration `i`, the [ring](super::ring) has the tiles `i` to `i + slots - 1`, and a queue in
+//! registers has the rest up to `i + distance - 1`. At its end the oldest tile in registers goes to the slot that it
+//! has read. [Barriers](crate::barriers) are added later.
 
 use smalti_ir::{Builder, Ir, Result, Value};
 use smalti_triton::layout::{Distributed, Shared};
@@ -20,8 +20,9 @@ use super::TileLoads;
 use super::ring::{Ring, constant, group_by_tile, relative_order, slot_counter};
 use super::slice::{Carried, Slice};
 use crate::Arch;
+use crate::edit::before;
 use crate::layouts::Feed;
-use crate::tensors::{before, bytes, element, result};
+use crate::tensors::{bytes, element, result};
 
 pub struct StagedTiles {
     pub arch: Arch,

@@ -1,7 +1,7 @@
 //! Turning accesses into buffer instructions, which take one base and 32-bit offsets, and need no branch for a mask.
 //!
-//! The hardware drops an access whose offset lies outside the buffer's 2 GiB. So an access is converted only if its offsets
-//! are promised, or proved by their ranges, to lie inside.
+//! The hardware drops an access whose offset lies outside the buffer's 2 GiB. So an access is converted only if its
+//! offsets are promised, or proved by their ranges, to lie inside.
 
 use smalti_ir::{Ir, Op, Result, Type, Value};
 use smalti_std::arith;
@@ -15,10 +15,11 @@ use crate::Arch;
 use crate::analysis::access::{Access, AccessKind};
 use crate::analysis::alignment::Alignment;
 use crate::analysis::ranges::Ranges;
+use crate::edit::{before, resize, splat_like};
 use crate::kind::Kind;
 use crate::prepare::prune;
 use crate::target::Generation;
-use crate::tensors::{before, bytes, element, resize, splat_like};
+use crate::tensors::{bytes, element};
 
 /// The pointers `base + offsets`, for a scalar `base`.
 #[derive(Clone, Copy)]

@@ -4,8 +4,8 @@
 //! p + a + b + a + b + … + a + b    =>    p + 500 * a + 500 * b
 //! ```
 //!
-//! LLVM's code generator takes quadratic time in the number of uses of one register. The products are of 64 bits, as the
-//! addresses are, so the result is the same whatever wraps around.
+//! LLVM's code generator takes quadratic time in the number of uses of one register. The products are of 64 bits, as
+//! the addresses are, so the result is the same whatever wraps around.
 
 use hashbrown::HashMap;
 use smalti_ir::{Ir, Op, Result, Type, Value};
@@ -13,7 +13,8 @@ use smalti_std::arith;
 use smalti_triton::tt::{self, AddPtrOp};
 
 use crate::analysis::alignment::has_hints;
-use crate::tensors::{all, before, resize, result};
+use crate::edit::{before, resize};
+use crate::tensors::{all, result};
 
 /// Shorter chains cost LLVM nothing to speak of.
 const LONG_CHAIN: usize = 64;

@@ -5,9 +5,9 @@
 //! for … { load(p); p += splat(64) }     =>      for … { load(splat(a) + (range + splat(k))); k += 64 }
 //! ```
 //!
-//! Steps that all elements take together go into a scalar, so most loops carry no tensor of addresses. Starting from each
-//! access, every pointer on the way back to the arguments gets its [`Parts`], whose sum is that pointer. A pointer that
-//! passes through control flow gets links for its parts beside its own. The old pointers are then pruned.
+//! Steps that all elements take together go into a scalar, so most loops carry no tensor of addresses. Starting from
+//! each access, every pointer on the way back to the arguments gets its [`Parts`], whose sum is that pointer. A pointer
+//! that passes through control flow gets links for its parts beside its own. The old pointers are then pruned.
 
 use hashbrown::HashMap;
 use smalti_ir::{Builder, Ir, Op, Place, Result, Type, Value, limits};
@@ -19,9 +19,10 @@ use crate::analysis::access::Access;
 use crate::analysis::alignment::has_hints;
 use crate::analysis::links::{self, Link};
 use crate::analysis::origins::{Origins, Step};
+use crate::edit::{after, before, copy_with, resize, splat_like};
 use crate::kind::Kind;
 use crate::prepare::prune;
-use crate::tensors::{after, before, copy_with, element, is_tensor, resize, result, splat_like, uniform_constant};
+use crate::tensors::{element, is_tensor, result, uniform_constant};
 
 pub fn canonicalize_pointers(ir: &mut Ir, root: Op) -> Result<()> {
     let mut origins = Origins::new(step_back);

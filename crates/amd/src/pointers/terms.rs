@@ -14,8 +14,9 @@ use smalti_triton::tt;
 
 use crate::analysis::alignment::has_hints;
 use crate::analysis::ranges::{Range, Ranges};
+use crate::edit::{after, copy_with};
 use crate::kind::Kind;
-use crate::tensors::{after, constant_int, copy_with, element, result};
+use crate::tensors::{constant_int, element, result};
 
 /// A term that is missing is 0.
 #[derive(Clone, Copy)]

@@ -17,8 +17,8 @@ use smalti_passes::transforms::erase_unreachable_blocks;
 use smalti_std::{arith, cf, scf, ub};
 use smalti_triton::tt;
 
+use crate::edit::builder;
 use crate::kind::Kind;
-use crate::tensors::builder;
 
 /// By the number of a block: the flag that says whether control goes there, and then its arguments.
 type Jumps = BTreeMap<usize, Vec<Value>>;

@@ -5,8 +5,9 @@ use smalti_std::arith;
 use smalti_triton::tt;
 
 use crate::analysis::ranges::Ranges;
+use crate::edit::before;
 use crate::kind::Kind;
-use crate::tensors::{all, before, count, is_dot, is_zero, layout, result};
+use crate::tensors::{all, count, is_dot, is_zero, layout, result};
 
 /// Turns `dot(a, b, 0) + c` into `dot(a, b, c)`.
 pub fn add_into_dots(ir: &mut Ir, root: Op) -> Result<()> {

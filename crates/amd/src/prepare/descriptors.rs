@@ -1,8 +1,8 @@
 //! Turning tensor descriptors and block pointers into tensors of pointers with masks.
 //!
-//! Either stands for a few scalars, a [`Window`], which take its place in control flow and among the kernel's arguments. An
-//! access to a block at `origin` becomes one to `base + sum((origin[axis] + range) * strides[axis])`, masked along each
-//! checked axis by `origin[axis] + range < sizes[axis]`.
+//! Either stands for a few scalars, a [`Window`], which take its place in control flow and among the kernel's
+//! arguments. An access to a block at `origin` becomes one to `base + sum((origin[axis] + range) * strides[axis])`,
+//! masked along each checked axis by `origin[axis] + range < sizes[axis]`.
 
 use hashbrown::HashMap;
 use smalti_ir::{Builder, Dict, Function, Ir, Op, Result, Type, Value, error, limits};
@@ -11,8 +11,9 @@ use smalti_triton::tt::{self, DescriptorReduceKind, RmwKind};
 
 use super::prune;
 use crate::analysis::links;
+use crate::edit::{after, before, resize, splat_like};
 use crate::kind::Kind;
-use crate::tensors::{self, after, before, element, functions, int_attr, operand, resize, result, splat_like};
+use crate::tensors::{self, element, functions, int_attr, operand, result};
 
 /// The scalars that stand for a descriptor or a block pointer.
 #[derive(Clone)]

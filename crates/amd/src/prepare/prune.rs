@@ -1,7 +1,7 @@
 //! Erasing all that has no effect on the outcome, even where it feeds itself around a loop.
 //!
-//! This is mark and sweep. Ops with effects are live, and so is all that a live op needs. A live loop or conditional needs
-//! only the operands that steer it. What it hands on is live only if some output of that [link](links) is:
+//! This is mark and sweep. Ops with effects are live, and so is all that a live op needs. A live loop or conditional
+//! needs only the operands that steer it. What it hands on is live only if some output of that [link](links) is:
 //!
 //! ```text
 //! scf.for … iter_args(%p = %start) {          scf.for … {
@@ -27,7 +27,8 @@ pub fn prune(ir: &mut Ir, root: Op) -> Result<()> {
     let is_outermost_dead = |op: &Op| !live.ops[*op] && op.parent_op(ir).is_some_and(|parent| live.ops[parent]);
     let dead_ops: Vec<Op> = ops.iter().copied().filter(is_outermost_dead).collect();
 
-    // A dead link's inputs use dead ops, which use its outputs. The last input goes first, so the others keep their places.
+    // A dead link's inputs use dead ops, which use its outputs. The last input goes first, so the others keep their
+    // places.
     for input in dead_links.iter().rev().flat_map(|link| &link.inputs) {
         ir.erase_operands(input.op, |index| index == input.index)?;
     }

@@ -1,6 +1,7 @@
 //! Turning dots of microscaled operands into plain ones: each operand is widened and multiplied by its scales.
 //!
-//! gfx950 keeps the dots that its matrix instruction can take, and has one instruction to widen and scale for the others.
+//! gfx950 keeps the dots that its matrix instruction can take, and has one instruction to widen and scale for the
+//! others.
 
 use smalti_ir::{Builder, FloatFormat, Ir, Op, Result, Type, Value, bail, ensure};
 use smalti_std::arith::{self, IntPredicate};
@@ -8,8 +9,9 @@ use smalti_triton::amdg;
 use smalti_triton::tt::{self, ScaledFormat};
 
 use crate::Arch;
+use crate::edit::before;
 use crate::matrix_cores::{SCALE_GROUP, ScaledOperand};
-use crate::tensors::{all, before, element, layout, result, shape};
+use crate::tensors::{all, element, layout, result, shape};
 
 fn number(b: &mut Builder<'_>, value: i64, like: Value) -> Result<Value> {
     let ty = like.ty(b);
@@ -63,7 +65,8 @@ fn swap_last_axes(b: &mut Builder<'_>, value: Value) -> Result<Value> {
 fn from_nibbles(b: &mut Builder<'_>, codes: Value) -> Result<Value> {
     const HALF: i64 = 0x3F00_0000;
     let size = with(b, arith::andi, codes, 7)?;
-    // Two bits of exponent and one of mantissa: the codes 2 to 7 are 1, 1.5, 2, 3, 4 and 6. The codes 0 and 1 are denormal.
+    // Two bits of exponent and one of mantissa: the codes 2 to 7 are 1, 1.5, 2, 3, 4 and 6. The codes 0 and 1 are
+    // denormal.
     let shifted = with(b, arith::shli, size, 22)?;
     let bits = with(b, arith::addi, shifted, HALF)?;
     let bits = except(b, bits, size, 1, HALF)?;
@@ -137,7 +140,8 @@ fn repeated(b: &mut Builder<'_>, factors: Value, depth: i64) -> Result<Value> {
     tt::broadcast(b, ty, single).and_then(|repeated| reshaped(b, repeated, &[outer, &[depth]].concat()))
 }
 
-/// `value` times its `scales` as elements of the type `to`, by gfx950's conversions. `axis` is the one that is summed over.
+/// `value` times its `scales` as elements of the type `to`, by gfx950's conversions. `axis` is the one that is summed
+/// over.
 fn upcast(
     b: &mut Builder<'_>,
     value: Value,

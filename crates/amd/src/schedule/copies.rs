@@ -1,8 +1,8 @@
 //! Copies from global to shared memory that bypass registers.
 //!
 //! The hardware writes the lanes of a warp one after the other, so the layout of the addresses must follow that of
-//! the buffer: with a vector of `width` elements, lane `l` writes at `start + l * width`. A copy whose layout does not fit is still
-//! right, but passes through registers.
+//! the buffer: with a vector of `width` elements, lane `l` writes at `start + l * width`. A copy whose layout does not
+//! fit is still right, but passes through registers.
 
 use smalti_ir::{Ir, Op, Result};
 use smalti_triton::layout::{Distributed, Shared};
@@ -11,10 +11,11 @@ use smalti_triton::{amdg, ttg};
 use crate::Arch;
 use crate::analysis::access::{Access, AccessKind};
 use crate::analysis::alignment::Alignment;
+use crate::edit::before;
 use crate::layouts::change_anchors;
 use crate::lds::view_layout;
 use crate::target::Workgroup;
-use crate::tensors::{all, before, bytes, earlier_ops, is_zero, result};
+use crate::tensors::{all, bytes, earlier_ops, is_zero, result};
 
 fn copies(ir: &Ir, root: Op) -> Vec<Access> {
     Access::inside(ir, root).into_iter().filter(|access| access.kind == AccessKind::Copy).collect()
@@ -101,7 +102,8 @@ fn sure_instructions(ir: &Ir, alignment: &Alignment, copy: Access, arch: Arch) -
 
 /// Turns each wait for groups of copies into one for a number of instructions, which is what the hardware counts.
 ///
-/// The number is a lower bound on the instructions in the groups that may stay under way, so the wait is never too short.
+/// The number is a lower bound on the instructions in the groups that may stay under way, so the wait is never too
+/// short.
 pub fn count_async_instructions(ir: &mut Ir, root: Op, arch: Arch) -> Result<()> {
     let waits = all::<ttg::AsyncWaitOp>(ir, root);
     if waits.is_empty() {

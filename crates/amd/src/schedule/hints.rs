@@ -7,7 +7,8 @@ use smalti_triton::amdg::{self, SchedHint};
 use smalti_triton::tt;
 
 use crate::Arch;
-use crate::tensors::{all, before, builder};
+use crate::edit::{before, builder};
+use crate::tensors::all;
 
 /// LLVM's strategies for `iglp_opt`.
 const INTERLEAVE_WITH_LDS: i64 = 0;

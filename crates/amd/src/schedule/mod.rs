@@ -1,4 +1,5 @@
-//! Ordering the work of loops so that memory and matrix cores are busy at once, after they are [pipelined](crate::pipeline).
+//! Ordering the work of loops so that memory and matrix cores are busy at once, after they are
+//! [pipelined](crate::pipeline).
 
 mod copies;
 mod hints;

@@ -10,8 +10,9 @@ use smalti_triton::ttg;
 use super::hints::fence_scheduler;
 use crate::analysis::access::{Access, AccessKind};
 use crate::analysis::writes::is_synchronizing;
+use crate::edit::after;
 use crate::kind::Kind;
-use crate::tensors::{after, all, earlier_ops, element, is_dot, is_dot_operand, is_tensor, later_ops, result};
+use crate::tensors::{all, earlier_ops, element, is_dot, is_dot_operand, is_tensor, later_ops, result};
 
 pub fn reorder_instructions(ir: &mut Ir, root: Op) -> Result<()> {
     let matching = |ir: &Ir, test: fn(&Ir, Op) -> bool| root.walk(ir).filter(|&op| test(ir, op)).collect::<Vec<_>>();

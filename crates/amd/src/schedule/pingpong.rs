@@ -17,8 +17,9 @@ use smalti_triton::{amdg, tt, ttg};
 use super::hints::{fence_scheduler, set_priority};
 use crate::analysis::access::{Access, has_write};
 use crate::barriers::{local_barrier, touches_lds};
+use crate::edit::{after, before};
 use crate::target::Workgroup;
-use crate::tensors::{self, after, all, before, result, shape, total_bytes};
+use crate::tensors::{self, all, result, shape, total_bytes};
 
 /// The warps of a workgroup go to four SIMDs in turn.
 const SIMDS: i64 = 4;

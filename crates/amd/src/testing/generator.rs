@@ -1,8 +1,8 @@
 //! Random kernels of integers and pointers, as text.
 //!
-//! A kernel is grown from its stores: a value of some type is either one that is in scope, or a new op whose operands are
-//! asked for in turn. Constants and arguments favour small powers of two and the edges of their types, where facts are
-//! strong and where they break.
+//! A kernel is grown from its stores: a value of some type is either one that is in scope, or a new op whose operands
+//! are asked for in turn. Constants and arguments favour small powers of two and the edges of their types, where facts
+//! are strong and where they break.
 
 use std::fmt;
 

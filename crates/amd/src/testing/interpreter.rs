@@ -8,14 +8,15 @@ use std::rc::Rc;
 use hashbrown::HashMap;
 use smalti_ir::{Block, Ir, Op, Value};
 use smalti_std::arith::{self, IntPredicate, OpKind as Arith};
-use smalti_std::{scf, ub};
+use smalti_std::{cf, scf, ub};
 use smalti_triton::tt::{self, OpKind as Tt};
 use smalti_triton::ttg;
 
 /// The elements in row-major order, read with their sign. `None` if any of them is poison.
 pub type Tensor = Option<Rc<[i128]>>;
 
-/// Whether an op promises that its exact result fits its type, and that a divisor is positive. It gives poison otherwise.
+/// Whether an op promises that its exact result fits its type, and that a divisor is positive. It gives poison
+/// otherwise.
 pub type Promise = fn(&Ir, Op) -> bool;
 
 /// What a kernel has done.
@@ -37,7 +38,7 @@ pub fn run(ir: &Ir, module: Op, arguments: &[i128], program_id: i128, promise: P
     let scalar = |(&value, number)| Some([wrap(number, bits(ir, value))].into());
     let arguments: Vec<Tensor> = body.arguments(ir).iter().zip(numbers).map(scalar).collect();
     let mut interpreter = Interpreter { ir, program_id, promise, values: HashMap::new(), trace: Trace::default() };
-    interpreter.block(body, arguments)?;
+    interpreter.function_body(body, arguments)?;
     Some(interpreter.trace)
 }
 
@@ -81,6 +82,23 @@ impl Interpreter<'_> {
         for (&value, tensor) in values.iter().zip(tensors) {
             self.trace.definitions.push((value, tensor.clone()));
             self.values.insert(value, tensor);
+        }
+    }
+
+    fn function_body(&mut self, mut block: Block, mut arguments: Vec<Tensor>) -> Option<()> {
+        loop {
+            arguments = self.block(block, arguments)?;
+            let end = block.last_op(self.ir).unwrap();
+            let mut successor = 0;
+            if let Some(branch) = end.cast::<cf::CondBranchOp>(self.ir) {
+                successor = usize::from(scalar(&arguments.remove(0))? == 0);
+                let if_false = arguments.split_off(branch.true_dest_operands(self.ir).len());
+                if successor == 1 {
+                    arguments = if_false;
+                }
+            }
+            let Some(&next) = end.successors(self.ir).get(successor) else { return Some(()) };
+            block = next;
         }
     }
 

@@ -15,7 +15,7 @@ pub fn context() -> Context {
 /// The valid module that `source` is.
 pub fn parse(source: &str) -> (Ir, Op) {
     let mut ir = Ir::new(&context());
-    let module: Op = ir.parse(source).unwrap_or_else(|error| panic!("{error}\n{source}")).into();
+    let module = ir.parse(source).unwrap_or_else(|error| panic!("{error}\n{source}"));
     ir.verify(module).unwrap();
     (ir, module)
 }

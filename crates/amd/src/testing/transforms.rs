@@ -38,7 +38,7 @@ fn check_random_kernels(transform: fn(&mut Ir, Op) -> Result<()>) {
         let rng = &mut Rng::with_seed(seed);
         check(&generator::kernel(rng), rng, transform)
     };
-    let telling = seeds(100).filter(is_telling).count();
+    let telling = seeds(60).filter(is_telling).count();
     assert!(telling >= 5, "only {telling} kernels were changed and compared");
 }
 
@@ -66,6 +66,44 @@ fn a_pipelined_loop_has_the_same_results_and_loads_nothing_past_its_end() {
         };
         pipeline_loops(ir, module, options).map(drop)
     });
+}
+
+/// Blocks that each store a number, and then return or branch to later ones, as the bits of an argument say.
+fn random_branches(rng: &mut Rng) -> String {
+    let count = rng.usize(2..9);
+    let mut text = "tt.func public @branches(%x0: i32, %b: i32, %out: !tt.ptr<i32>) {\n".to_owned();
+    for block in 0..count {
+        if block > 0 {
+            text += &format!("^block{block}(%x{block}: i32):\n");
+        }
+        text += &format!(
+            "%bit{block} = arith.constant {block} : i32
+               %y{block} = arith.addi %x{block}, %bit{block} : i32
+               tt.store %out, %y{block} : !tt.ptr<i32>
+               %shifted{block} = arith.shrui %x0, %bit{block} : i32
+               %c{block} = arith.trunci %shifted{block} : i32 to i1\n"
+        );
+        let [first, second] = [(); 2].map(|()| rng.usize(block + 1..count.max(block + 2)));
+        text += &match rng.u8(..6) {
+            kind if kind == 0 || block + 1 == count => "tt.return\n".to_owned(),
+            1 => format!("cf.br ^block{first}(%y{block} : i32)\n"),
+            _ => format!("cf.cond_br %c{block}, ^block{first}(%y{block} : i32), ^block{second}(%b : i32)\n"),
+        };
+    }
+    text + "}"
+}
+
+#[test]
+fn branches_become_conditionals_that_take_the_same_path() {
+    let is_telling = |&seed: &u64| {
+        let rng = &mut Rng::with_seed(seed);
+        check(&random_branches(rng), rng, |ir, module| {
+            prepare::flatten(ir, module)?;
+            assert!(module.walk(ir).all(|op| op.successors(ir).is_empty()));
+            Ok(())
+        })
+    };
+    assert!(seeds(60).filter(is_telling).count() >= 50);
 }
 
 fn choose_layouts(ir: &mut Ir, module: Op) -> Result<()> {

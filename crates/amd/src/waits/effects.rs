@@ -161,7 +161,8 @@ fn vector_memory(instruction: &Instruction, arch: Arch) -> Effect {
     };
     let counter = if matches!(kind, Kind::Load | Kind::LoadToLds) { Counter::Loads } else { store_counter(arch) };
 
-    // No other thread sees a spill. gfx908 and gfx90a make them with buffer instructions that have no register for the offset.
+    // No other thread sees a spill. gfx908 and gfx90a make them with buffer instructions that have no register for the
+    // offset.
     let is_spill = mnemonic.starts_with("scratch_")
         || matches!(arch, Arch::Gfx908 | Arch::Gfx90a)
             && mnemonic.starts_with("buffer_")

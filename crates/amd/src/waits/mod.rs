@@ -6,12 +6,13 @@
 //! | At | Nothing of this may be outstanding |
 //! |---|---|
 //! | Any barrier | Accesses to LDS |
-//! | A barrier that orders global memory, on RDNA. An invalidation of the cache follows it. | Global loads and stores too |
+//! | On RDNA, a barrier that orders global memory, and so invalidates the cache | Global loads and stores too |
 //! | `s_sleep 0`, by which the compiler marks a release | Loads straight to LDS and write-backs of the cache too |
 //! | A global store or atomic | Write-backs of the cache |
 //!
 //! On CDNA a workgroup has one vector cache, so its barriers need not wait for global memory. Loads straight to LDS are
-//! meant to pass barriers. The kernel says how many it waits for, and only the simulator can tell whether that is enough.
+//! meant to pass barriers. The kernel says how many it waits for, and only the simulator can tell whether that is
+//! enough.
 
 mod effects;
 mod flow;

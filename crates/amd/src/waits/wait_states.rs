@@ -1,8 +1,8 @@
 //! Adds the wait states after an MFMA that LLVM 22 leaves out where paths join.
 //!
 //! CDNA does not hold back an instruction that uses the result of an MFMA. So many other instructions, or `s_nop`, must
-//! stand between them. LLVM searches backwards from the use, but enters each block only once, and so may measure a longer
-//! path than the shortest:
+//! stand between them. LLVM searches backwards from the use, but enters each block only once, and so may measure a
+//! longer path than the shortest:
 //!
 //! ```text
 //!         v_mfma_f32_16x16x16f16 v[2:5], …

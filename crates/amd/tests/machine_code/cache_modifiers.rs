@@ -1,7 +1,7 @@
 //! The cache bits of loads and stores.
 //!
-//! Those of buffer instructions are Triton 3.9.0's, but on gfx90a, where Triton drops the modifier. The others are those
-//! that LLVM's AMDGPUUsage gives to nontemporal, volatile and relaxed atomic accesses.
+//! Those of buffer instructions are Triton 3.9.0's, but on gfx90a, where Triton drops the modifier. The others are
+//! those that LLVM's AMDGPUUsage gives to nontemporal, volatile and relaxed atomic accesses.
 
 use smalti_amd::Arch;
 
@@ -10,7 +10,8 @@ use crate::{assembly, cache_bits, in_a_loop, loop_of, options};
 const DEVICE: &str = "scope:SCOPE_DEV";
 const SYSTEM: &str = "scope:SCOPE_SYS";
 
-/// A modifier, whether it is on a buffer instruction, and its bits on gfx90a, on gfx942 and gfx950, gfx1100 and gfx1201.
+/// A modifier, whether it is on a buffer instruction, and its bits on gfx90a, on gfx942 and gfx950, gfx1100 and
+/// gfx1201.
 type Row = (&'static str, bool, [&'static str; 4]);
 
 const LOADS: [Row; 10] = [

@@ -1,7 +1,7 @@
 //! Making ops of the llvm dialect. Equal ops are made once, and simple ones are folded, so LLVM gets less to do.
 //!
-//! This is value numbering with scopes. An op may be reused only where it dominates, so whoever emits the arm of a branch
-//! or the body of a loop brackets it with [`Emitter::scope_start`] and [`Emitter::end_scope`].
+//! This is value numbering with scopes. An op may be reused only where it dominates, so whoever emits the arm of a
+//! branch or the body of a loop brackets it with [`Emitter::scope_start`] and [`Emitter::end_scope`].
 //!
 //! Ops are named by their [kind](Llvm). The names of intrinsics are LLVM's own, and stay strings.
 
@@ -260,7 +260,8 @@ impl<'a> Emitter<'a> {
         self.pure(Llvm::Getelementptr, &[base, offset], &attrs, self.ty(base))
     }
 
-    /// Room on the stack for `count` of `element`. It is made in the first block, where LLVM can turn it into registers.
+    /// Room on the stack for `count` of `element`. It is made in the first block, where LLVM can turn it into
+    /// registers.
     pub fn stack_slot(&mut self, element: Type, count: i64, alignment: Option<Attr>) -> Value {
         let count = self.int(Type::I64, count);
         let mut attrs = vec![("elem_type", self.ir.type_attr(element))];
@@ -336,7 +337,8 @@ impl<'a> Emitter<'a> {
     }
 }
 
-/// Erases what `function` computes and does not use. Most addresses and masks are needed for only one element of a vector.
+/// Erases what `function` computes and does not use. Most addresses and masks are needed for only one element of a
+/// vector.
 pub fn erase_unused(ir: &mut Ir, function: Op) -> Result<()> {
     for op in function.children(ir).rev().collect::<Vec<_>>() {
         let is_pure = op.attr(ir, PURE).is_some();

@@ -60,7 +60,9 @@ impl Writer<'_> {
                 None => Attributes::of_op(ir, op, |attributes| self.expression(op, attributes, &mut known))?,
             };
             match op.results(ir) {
-                &[result] => _ = known.insert(result, constant),
+                &[result] => {
+                    known.insert(result, constant);
+                }
                 _ => return Ok(constant),
             }
         }

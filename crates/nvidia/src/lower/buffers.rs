@@ -144,8 +144,8 @@ impl Lowering<'_> {
         Ok(self.e.address(start, element, distance))
     }
 
-    /// The attributes of the `llvm.load` or `llvm.store` for `op`, which accesses `memref`. Unless it states an alignment,
-    /// it has only that of an element.
+    /// The attributes of the `llvm.load` or `llvm.store` for `op`, which accesses `memref`. Unless it states an
+    /// alignment, it has only that of an element.
     pub fn access_attributes(&self, op: Op, memref: Value) -> Result<Vec<(&'static str, Attr)>> {
         let ir = self.ir();
         let element_bytes = self.e.bits_of(self.ty(memref.ty(ir).element(ir))?).div_ceil(8).next_power_of_two();
@@ -224,8 +224,10 @@ impl Lowering<'_> {
     fn allocate(&mut self, op: Op) -> Result<View> {
         let ty = op.results(self.ir())[0].ty(self.ir());
         let buffer = Buffer::of(self.ir(), ty);
-        let count = ty.element_count(self.ir()).filter(|_| buffer.has_identity_layout() && buffer.space.is_none());
-        let count = count.ok_or_else(|| error!("only a plain memref of a known size is supported"))?;
+        let is_plain = buffer.has_identity_layout() && buffer.space.is_none();
+        let (true, Some(count)) = (is_plain, ty.element_count(self.ir())) else {
+            bail!("only a plain memref of a known size is supported")
+        };
         let shape = buffer.shape.to_vec();
         let element = self.ty(buffer.element)?;
         let base = self.e.stack_slot(element, count, op.attr(self.ir(), "alignment"));

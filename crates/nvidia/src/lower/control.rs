@@ -63,9 +63,10 @@ impl Lowering<'_> {
             self.arm(body, after, |_, yielded| yielded)?;
             self.e.enter(not_taken);
         }
-        match otherwise {
-            Some(body) => self.arm(body, after, |_, yielded| yielded)?,
-            None => _ = self.e.jump(after, &[]),
+        if let Some(body) = otherwise {
+            self.arm(body, after, |_, yielded| yielded)?;
+        } else {
+            self.e.jump(after, &[]);
         }
         Ok(self.e.enter(after))
     }

@@ -1,8 +1,8 @@
 //! Turns the body of a launch into a function of the llvm dialect, in one walk.
 //!
-//! Each value of the kernel maps to one new value, but for a memref, which maps to the parts of its [`View`]. The emitter
-//! makes equal ops once and folds constants. So the thread's index, which JAX computes anew for each use, and the
-//! descriptors of views never reach LLVM.
+//! Each value of the kernel maps to one new value, but for a memref, which maps to the parts of its [`View`]. The
+//! emitter makes equal ops once and folds constants. So the thread's index, which JAX computes anew for each use, and
+//! the descriptors of views never reach LLVM.
 
 mod arithmetic;
 mod buffers;
@@ -116,7 +116,9 @@ impl Lowering<'_> {
     fn block(&mut self, block: Block) -> Result<Vec<Value>> {
         let ops: Vec<Op> = block.ops(self.ir()).collect();
         let (&terminator, ops) = ops.split_last().expect("a verified block ends in a terminator");
-        with_stack(|| ops.iter().try_for_each(|&op| self.op(op)))?;
+        for &op in ops {
+            with_stack(|| self.op(op))?;
+        }
         self.operands(terminator)
     }
 

@@ -16,9 +16,10 @@ use crate::types::{check_inside, check_nibbles, count, element_of, shape};
 /// `!tt.ptr<f32> -> tensor<4xf32>`, which was the tensor's type alone.
 pub fn parse_access(parser: &mut Parser<'_>, args: &mut ParseArgs<'_>) -> Result<()> {
     let first = parser.ty()?;
-    let (pointer, tensor) = match parser.eat(Tok::Arrow) {
-        true => (first, parser.ty()?),
-        false => (tt::pointer_to(parser, first.element(parser))?, first),
+    let (pointer, tensor) = if parser.eat(Tok::Arrow) {
+        (first, parser.ty()?)
+    } else {
+        (tt::pointer_to(parser, first.element(parser))?, first)
     };
     args.push_type(0, pointer);
     args.push_type(1, tensor);

@@ -1,8 +1,12 @@
 //! Choosing a layout of shared memory that threads reach with wide accesses and without bank conflicts.
 //!
 //! Shared memory is rows of banks. It serves a wave in fixed groups of lanes, each of which could fill one row. A group
-//! has a conflict if two of its lanes ask for different rows of one bank. The lanes of a group span a space of indices, so
-//! a layout is free of conflicts if no move between rows alone lies in that space.
+//! has a conflict if two of its lanes ask for different rows of one bank. The lanes of a group span a space of indices,
+//! so a layout is free of conflicts if no move between rows alone lies in that space.
+//!
+//! Say that lanes read a column of a matrix whose rows each fill the banks. In row-major order they all meet in one
+//! bank. If the move to the next row of banks is `row ^ column` in place of `row`, then no combination of such moves
+//! stays in the column, and each lane has a bank of its own. That is a swizzle.
 
 use smalti_ir::Result;
 
@@ -66,8 +70,8 @@ impl Banks {
     /// The layout whose addresses a transposing read takes to fill `reader`, and how many of its first register bases
     /// must lie side by side in memory.
     ///
-    /// Each 16 lanes read a block, and each lane gets a column of it. For 16 bits, the bases of the lanes `a b c d` and of
-    /// the registers `x y` become those of the registers `a b` and of the lanes `c d x y`.
+    /// Each 16 lanes read a block, and each lane gets a column of it. For 16 bits, the bases of the lanes `a b c d` and
+    /// of the registers `x y` become those of the registers `a b` and of the lanes `c d x y`.
     fn before_transposition(self, reader: &Distributed, element_bytes: u32) -> Option<(Distributed, usize)> {
         let bits = (TRANSPOSING_BYTES / element_bytes).max(1).ilog2() as usize;
         if self != Self::Gfx950 || element_bytes > 2 || reader.register.len() < bits || reader.lane.len() != 6 {
@@ -79,6 +83,10 @@ impl Banks {
         source.register[..bits].iter().all(|basis| basis.is_power_of_two()).then_some((source, bits))
     }
 }
+
+/// The places of the two sides in the arrays that have something for each.
+const WRITER: usize = 0;
+const READER: usize = 1;
 
 /// A layout of shared memory in the making: its lowest offsets, and the groups that it must serve.
 struct Plan {
@@ -92,9 +100,9 @@ struct Plan {
 impl Plan {
     /// `widths` says how many bases of `vector` each of the `sides` moves at once.
     fn new(banks: Banks, sides: [&Distributed; 2], vector: Vec<u32>, widths: [usize; 2], element_bytes: u32) -> Self {
-        let groups = [(0, Direction::Write), (1, Direction::Read)]
+        let groups = [(WRITER, Direction::Write), (READER, Direction::Read)]
             .map(|(side, direction)| banks.group(sides[side], direction, element_bytes << widths[side]));
-        let accesses = (sides[0].register_count() >> widths[0]) + (sides[1].register_count() >> widths[1]);
+        let accesses = [WRITER, READER].map(|side| sides[side].register_count() >> widths[side]).iter().sum::<u32>();
         // Elements that share a word in memory but not in registers take one more instruction for each word.
         let repacks =
             |side: usize| element_bytes < BANK_BYTES && widths[side] > 0 && sides[side].register[0] != vector[0];
@@ -164,14 +172,20 @@ impl Shared {
         self.vector_bases(&source, element_bytes).starts_with(&vector).then_some((source, vector))
     }
 
+    /// The lanes that are served first, with the widest accesses that this layout allows `layout`.
+    fn first_group(&self, banks: Banks, direction: Direction, layout: &Distributed, element_bytes: u32) -> Group {
+        if direction == Direction::Read
+            && let Some((source, _)) = self.transposing_reads(banks, layout, element_bytes)
+        {
+            return banks.group(&source, direction, TRANSPOSING_BYTES);
+        }
+        banks.group(layout, direction, element_bytes << self.vector_bases(layout, element_bytes).len())
+    }
+
     /// How many cycles the worst access of `layout` takes where one would do.
     #[doc(hidden)]
     pub fn conflict_ways(&self, banks: Banks, direction: Direction, layout: &Distributed, element_bytes: u32) -> u32 {
-        let transposing = self.transposing_reads(banks, layout, element_bytes).filter(|_| direction == Direction::Read);
-        let Group { bases, row_bytes } = match transposing {
-            Some((source, _)) => banks.group(&source, direction, TRANSPOSING_BYTES),
-            None => banks.group(layout, direction, element_bytes << self.vector_bases(layout, element_bytes).len()),
-        };
+        let Group { bases, row_bytes } = self.first_group(banks, direction, layout, element_bytes);
         let byte = |lane| self.padded(self.offset(apply(&bases, lane))) * u64::from(element_bytes);
         let bank_and_word =
             |byte: u64| (byte % u64::from(row_bytes) / u64::from(BANK_BYTES), byte / u64::from(BANK_BYTES));
@@ -182,6 +196,10 @@ impl Shared {
     }
 
     /// A layout through which elements pass quickly from the registers of `writer` to those of `reader`.
+    ///
+    /// From the lowest, its offsets step through the vector, the rest of a row of banks, and the rows. The moves
+    /// between rows are chosen first, greedily, from outside what the lanes of either side span. The rest of a row is
+    /// then whatever completes the basis.
     #[doc(hidden)]
     pub fn between(banks: Banks, writer: &Distributed, reader: &Distributed, element_bytes: u32) -> Result<Self> {
         let Plan { vector, groups, .. } = Plan::cheapest(banks, writer, reader, element_bytes);
@@ -206,9 +224,9 @@ impl Shared {
                 }
             }
         };
-        add_rows(&mut rows, &[0, 1], wanted[1]);
+        add_rows(&mut rows, &[WRITER, READER], wanted[READER]);
         // A row follows the writer, so that Triton can slice it; but where conflicts remain, the reader is spared.
-        let first = usize::from(rows.len() < wanted[1]);
+        let first = if rows.len() < wanted[READER] { READER } else { WRITER };
         add_rows(&mut rows, &[first], wanted[first]);
 
         let mut span = Span::of(vector.iter().chain(&rows));
@@ -221,9 +239,9 @@ impl Shared {
 
     /// A layout for `readers` that a copy from global memory can fill, whose addresses run along `axis`.
     ///
-    /// One instruction of such a copy fills a *chunk* of `chunk_bytes`, lane after lane, so it cannot swizzle. Conflicts
-    /// are avoided by a gap after each chunk, and by the choice of which elements share one. This tries the ways to deal
-    /// the bits that a group of lanes spans to the places that decide the bank.
+    /// One instruction of such a copy fills a *chunk* of `chunk_bytes`, lane after lane, so it cannot swizzle.
+    /// Conflicts are avoided by a gap after each chunk, and by the choice of which elements share one. This tries the
+    /// ways to deal the bits that a group of lanes spans to the places that decide the bank.
     #[doc(hidden)]
     pub fn for_copy(
         banks: Banks,
@@ -239,19 +257,16 @@ impl Shared {
         let bits = reader.extents.bits() as usize;
         let place_of = |bytes: u32| ((bytes / element_bytes).ilog2() as usize).min(bits);
         let line: Vec<u32> = reader.extents.steps(axis).take(place_of(CACHE_LINE_BYTES)).collect();
-        let free: Vec<u32> =
-            reader.extents.steps(axis).chain((0..bits).map(|bit| 1 << bit)).fold(Vec::new(), |mut free, unit| {
-                free.extend((!line.contains(&unit) && !free.contains(&unit)).then_some(unit));
-                free
-            });
+        // The other bits of an index, with the rest of `axis` first.
+        let mut free = Vec::new();
+        for unit in reader.extents.steps(axis).chain((0..bits).map(|bit| 1 << bit)) {
+            if !line.contains(&unit) && !free.contains(&unit) {
+                free.push(unit);
+            }
+        }
 
         let plain = Self::from_elements(reader.extents.clone(), &[&line[..], &free].concat())?;
-        let group = match plain.transposing_reads(banks, reader, element_bytes) {
-            Some((source, _)) => banks.group(&source, Direction::Read, TRANSPOSING_BYTES),
-            None => {
-                banks.group(reader, Direction::Read, element_bytes << plain.vector_bases(reader, element_bytes).len())
-            }
-        };
+        let group = plain.first_group(banks, Direction::Read, reader, element_bytes);
         let spanned = group.bases.iter().fold(0, |all, basis| all | basis);
         let (deciding, others): (Vec<u32>, Vec<u32>) = free.iter().partition(|&unit| unit & spanned != 0);
         // First the rest of a row of banks, then the number of the chunk, and last what has no effect on the bank.
@@ -261,11 +276,13 @@ impl Shared {
             .chain(end_of_row..place_of(chunk_bytes))
             .collect();
 
-        let mut best = (ways(&plain), plain);
+        let mut fewest_ways = ways(&plain);
+        let mut best = plain;
         for gap_bytes in [16, 32, 64, 128] {
             for order in permutations(&deciding) {
-                if best.0 as usize == readers.len() {
-                    return Ok(best.1);
+                let has_no_conflict = fewest_ways as usize == readers.len();
+                if has_no_conflict {
+                    return Ok(best);
                 }
                 let mut elements = [&line[..], &free].concat();
                 for (&place, &unit) in places.iter().zip(order.iter().chain(&others)) {
@@ -274,12 +291,13 @@ impl Shared {
                 let padding = vec![(chunk_bytes / element_bytes, gap_bytes / element_bytes)];
                 let candidate = Self { padding, ..Self::from_elements(reader.extents.clone(), &elements)? };
                 let ways = ways(&candidate);
-                if ways < best.0 {
-                    best = (ways, candidate);
+                if ways < fewest_ways {
+                    fewest_ways = ways;
+                    best = candidate;
                 }
             }
         }
-        Ok(best.1)
+        Ok(best)
     }
 }
 

@@ -12,12 +12,22 @@ pub fn apply(bases: &[u32], number: u32) -> u32 {
 }
 
 /// All that can be made from some vectors by exclusive or.
+///
+/// This is Gaussian elimination. The rows have distinct top bits, so a vector is in the span exactly if taking each row
+/// that clears a bit of it, from the largest, leaves 0.
 #[derive(Clone, Default, Debug)]
 #[doc(hidden)]
 pub struct Span {
-    /// Vectors with distinct top bits, largest first, each with the inserted ones that make it.
-    rows: Vec<(u32, u64)>,
+    /// The largest first.
+    rows: Vec<Row>,
     inserted: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Row {
+    vector: u32,
+    /// One bit for each inserted vector that has gone into it.
+    parts: u64,
 }
 
 impl Span {
@@ -30,33 +40,44 @@ impl Span {
         span
     }
 
-    fn reduce(&self, vector: u32) -> (u32, u64) {
-        let step = |(rest, parts): (u32, u64), &(row, row_parts): &(u32, u64)| {
-            if rest ^ row < rest { (rest ^ row, parts ^ row_parts) } else { (rest, parts) }
-        };
-        self.rows.iter().fold((vector, 0), step)
+    /// What is left of `vector` without the rows, and the parts that were taken out.
+    fn reduce(&self, vector: u32) -> Row {
+        let mut rest = Row { vector, parts: 0 };
+        for row in &self.rows {
+            let clears_its_top_bit = rest.vector ^ row.vector < rest.vector;
+            if clears_its_top_bit {
+                rest = Row { vector: rest.vector ^ row.vector, parts: rest.parts ^ row.parts };
+            }
+        }
+        rest
     }
 
     /// Adds `vector`, and tells whether the span grew.
     pub fn insert(&mut self, vector: u32) -> bool {
-        let (rest, parts) = self.reduce(vector);
-        if rest != 0 {
-            let place = self.rows.partition_point(|row| row.0 > rest);
-            self.rows.insert(place, (rest, parts | 1u64.checked_shl(self.inserted).unwrap_or(0)));
-        }
+        let mut rest = self.reduce(vector);
+        rest.parts |= 1u64.checked_shl(self.inserted).unwrap_or(0);
         self.inserted += 1;
-        rest != 0
+        if rest.vector == 0 {
+            return false;
+        }
+        debug_assert!(
+            self.rows.iter().all(|row| row.vector.ilog2() != rest.vector.ilog2()),
+            "the top bits are distinct"
+        );
+        let place = self.rows.partition_point(|row| row.vector > rest.vector);
+        self.rows.insert(place, rest);
+        true
     }
 
     /// Whether `vector` is in the span.
     pub fn contains(&self, vector: u32) -> bool {
-        self.reduce(vector).0 == 0
+        self.reduce(vector).vector == 0
     }
 
     /// Which of the first 64 inserted vectors make `vector`, as one bit for each.
     pub fn solve(&self, vector: u32) -> Option<u64> {
-        let (rest, parts) = self.reduce(vector);
-        (rest == 0).then_some(parts)
+        let rest = self.reduce(vector);
+        (rest.vector == 0).then_some(rest.parts)
     }
 
     /// The number of independent vectors.

@@ -80,9 +80,12 @@ impl Shared {
         let mut elements = Vec::new();
         for (position, &axis) in order.iter().enumerate() {
             for (bit, step) in extents.steps(axis as usize).enumerate() {
-                let mut twist = vec![0; order.len()];
-                twist[order[0] as usize] = if position == 1 { column(1 << bit) } else { 0 };
-                elements.push(step ^ extents.index(&twist));
+                // A step to another row also changes the column.
+                let mut swizzle = vec![0; order.len()];
+                if position == 1 {
+                    swizzle[order[0] as usize] = column(1 << bit);
+                }
+                elements.push(step ^ extents.index(&swizzle));
             }
         }
         Self::from_elements(extents, &elements)

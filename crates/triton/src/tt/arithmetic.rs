@@ -86,10 +86,11 @@ fn check_sources(ir: &Ir, op: Op, axis: i64) -> Result<usize> {
 
 pub fn verify_reduce(ir: &Ir, op: ReduceOp) -> Result<()> {
     let axis = check_sources(ir, *op, op.axis(ir))?;
-    op.srcs(ir).iter().zip(op.results(ir)).try_for_each(|(&source, &result)| {
+    for (&source, &result) in op.srcs(ir).iter().zip(op.results(ir)) {
         check_same_elements(ir, source, result)?;
-        check_sliced(ir, source, axis, result)
-    })
+        check_sliced(ir, source, axis, result)?;
+    }
+    Ok(())
 }
 
 pub fn verify_scan(ir: &Ir, op: ScanOp) -> Result<()> {
@@ -124,8 +125,8 @@ pub fn verify_map(ir: &Ir, op: MapElementwiseOp) -> Result<()> {
     );
     let packed = |values| elements(ir, values).into_iter().flat_map(|ty| vec![ty; pack]).collect::<Vec<_>>();
     check_arguments(ir, body, &packed(op.srcs(ir)))?;
-    let mut ends = body.ops(ir).filter(|end| end.is::<MapElementwiseReturnOp>(ir));
-    ends.try_for_each(|end| {
-        check_types(ir, end.operands(ir), &packed(op.results(ir)), "the values that the body gives")
-    })
+    for end in body.ops(ir).filter(|end| end.is::<MapElementwiseReturnOp>(ir)) {
+        check_types(ir, end.operands(ir), &packed(op.results(ir)), "the values that the body gives")?;
+    }
+    Ok(())
 }

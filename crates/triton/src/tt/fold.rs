@@ -30,7 +30,10 @@ pub static BITCAST: Fold = Fold(|ir, op, _| unchanged(ir, op).into());
 
 pub static REARRANGE: Fold = Fold(|ir, op, operands| {
     let moves_elements = op.cast::<TransOp>(ir).is_some_and(|trans| !trans.order(ir).is_sorted());
-    unchanged(ir, op).filter(|_| !moves_elements).map_or_else(|| spread(ir, op, operands).into(), Folded::from)
+    match unchanged(ir, op) {
+        Some(source) if !moves_elements => Folded::from(source),
+        _ => spread(ir, op, operands).into(),
+    }
 });
 
 pub static ADD_POINTER: Fold = Fold(|ir, op, operands| {

@@ -57,7 +57,9 @@ pub fn parse_block(parser: &mut Parser<'_>, params: &mut [Option<Attr>]) -> Resu
     let cx = parser.cx();
     parse_shaped(parser, params)?;
     let tensor = params[1].and_then(|element| element.as_type(cx)).filter(|element| element.is_tensor(cx));
-    if let Some(tensor) = tensor.filter(|_| params[0] == Some(cx.int_array(Type::I64, &[]))) {
+    if let Some(tensor) = tensor
+        && params[0] == Some(cx.int_array(Type::I64, &[]))
+    {
         if !tensor.has_static_shape(cx) {
             return Err(parser.error("each size of a block must be known"));
         }

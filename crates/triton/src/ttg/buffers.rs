@@ -35,7 +35,7 @@ pub fn print_buffer(printer: &mut Printer<'_>, params: &[Option<Attr>]) {
     if params[4] == Some(true.into()) {
         printer.write(", mutable");
     }
-    let whole = params[5].filter(|_| params[5] != params[0]);
+    let whole = if params[5] == params[0] { None } else { params[5] };
     if let Some(whole) = whole.and_then(|whole| whole.as_int_array(printer.cx(), Type::I64)) {
         printer.write(", ");
         printer.dimensions(whole);

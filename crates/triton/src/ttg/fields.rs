@@ -193,7 +193,8 @@ pub fn parse_mfma(parser: &mut Parser<'_>, params: &mut [Option<Attr>]) -> Resul
     // Only Triton 3.4.0, whose shapes have no K, gives the version under this name.
     let is_old =
         fields.dict.get(cx, "instrShape").and_then(|shape| shape.as_array(cx)).is_some_and(|shape| shape.len() == 2);
-    let major = fields.take("versionMajor").filter(|_| is_old).and_then(|major| major.as_int(cx));
+    let major = fields.take("versionMajor").and_then(|major| major.as_int(cx));
+    let major = if is_old { major } else { None };
     *version = Some(cx.i64_attr(major.unwrap_or(0)));
     *is_transposed = Some(false.into());
     *width =

@@ -59,7 +59,9 @@ pub fn print_padded(printer: &mut Printer<'_>, params: &[Option<Attr>]) {
     printer.list(ints(0).iter().zip(ints(1)), |printer, (interval, padding)| write!(printer, "{interval}:+{padding}"));
     printer.write("] {");
     let rank = params[4].and_then(|rank| usize::try_from(rank.as_int(cx)?).ok()).unwrap_or(0);
-    match order_and_shape(&bases_of(cx, params[2]), rank).filter(|_| bases_of(cx, params[3]).is_empty()) {
+    let is_one_block = bases_of(cx, params[3]).is_empty();
+    let short_form = if is_one_block { order_and_shape(&bases_of(cx, params[2]), rank) } else { None };
+    match short_form {
         Some((order, shape)) => write!(printer, "order = {order:?}, shape = {shape:?}"),
         None => print_fields(printer, &PaddedSharedAttr::def().params[2..4], &params[2..]),
     }

@@ -57,8 +57,8 @@ impl AxisInfo {
 
     /// The length of the contiguous groups in which `bound` is constant, and which no multiple of it splits.
     ///
-    /// A group of `n` that starts at a multiple of `n` lies between two neighbouring multiples of `n`. So if `n` divides
-    /// `bound`, the whole group compares alike with `bound`, and has one quotient by it.
+    /// A group of `n` that starts at a multiple of `n` lies between two neighbouring multiples of `n`. So if `n`
+    /// divides `bound`, the whole group compares alike with `bound`, and has one quotient by it.
     pub fn unsplit_by(self, bound: Self) -> u32 {
         self.contiguity.min(self.divisibility).min(bound.common_divisor()).min(bound.constancy)
     }

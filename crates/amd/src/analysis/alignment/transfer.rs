@@ -240,7 +240,8 @@ fn sum(base: AxisInfo, offset: AxisInfo, unit: u32) -> AxisInfo {
     AxisInfo { contiguity, divisibility, constancy: base.constancy.min(offset.constancy) }
 }
 
-/// Keeps only the contiguous groups that are aligned, and so cannot lie across a point where so many `bits` wrap around.
+/// Keeps only the contiguous groups that are aligned, and so cannot lie across a point where so many `bits` wrap
+/// around.
 fn short_of_wrapping(info: AxisInfo, bits: u32) -> AxisInfo {
     let half_of_range = 1 << bits.saturating_sub(1).min(30);
     info.cut(info.divisibility.min(half_of_range), 1)

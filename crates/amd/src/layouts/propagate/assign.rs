@@ -1,8 +1,8 @@
 //! Choosing a layout for each value that is not to be rematerialized.
 //!
 //! Layouts flow forwards from the results of anchors, and a heavier one replaces a lighter. Weights only grow and there
-//! are finitely many, so that comes to an end. A value that no anchor reaches, but that cannot be rematerialized either,
-//! such as a sum that a loop carries, takes the layout that its users ask for, and that flows forwards in turn.
+//! are finitely many, so that comes to an end. A value that no anchor reaches, but that cannot be rematerialized
+//! either, such as a sum that a loop carries, takes the layout that its users ask for, and that flows forwards in turn.
 
 use smalti_ir::{Ir, Op, Result, Value};
 use smalti_triton::ttg;

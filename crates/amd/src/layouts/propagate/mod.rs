@@ -1,6 +1,7 @@
 //! Propagating the layouts of anchors over the rest of a kernel, so that few conversions remain.
 //!
-//! 1. [`anchors`] finds the ops whose layouts are fixed, such as dots and large accesses. Then all conversions are erased.
+//! 1. [`anchors`] finds the ops whose layouts are fixed, such as dots and large accesses. Then all conversions are
+//!    erased.
 //! 2. [`assign`] gives each value that depends on an anchor the layout of the heaviest anchor that reaches it.
 //! 3. [`rewrite`] gives each op its operands in the layout that it needs. A value with an assigned layout is converted.
 //!    Any other, such as an address or a mask, is rematerialized: it is computed anew in each layout that is asked for.
@@ -12,8 +13,8 @@
 //! tt.store (%q + %range), %y   in #b      anchor: the one conversion is that of %y, from #a to #b
 //! ```
 //!
-//! After step 2 every tensor either has an assigned layout, or comes from an op that can be rematerialized. So step 3 can
-//! supply any value in any layout, and the result is valid whichever layouts step 2 has chosen.
+//! After step 2 every tensor either has an assigned layout, or comes from an op that can be rematerialized. So step 3
+//! can supply any value in any layout, and the result is valid whichever layouts step 2 has chosen.
 
 mod anchors;
 mod assign;

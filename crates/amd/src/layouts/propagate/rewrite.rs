@@ -8,8 +8,9 @@ use smalti_triton::ttg;
 
 use super::{Propagation, has_tensor};
 use crate::analysis::links;
+use crate::edit::{before, convert, copy_with, retype};
 use crate::kind::Kind;
-use crate::tensors::{before, convert, copy_with, is_tensor, layout, result, retype, total_bytes, with_layout};
+use crate::tensors::{is_tensor, layout, result, total_bytes, with_layout};
 
 pub fn rewrite(ir: &mut Ir, propagation: &Propagation) -> Result<()> {
     for (&value, assigned) in &propagation.assigned.0 {
