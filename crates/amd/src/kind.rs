@@ -8,7 +8,7 @@ use smalti_ir::{Ir, Op};
 use smalti_std::{arith, cf, scf, ub};
 use smalti_triton::{amdg, tt, ttg};
 
-/// The dialect's own variant for an entry of [`kinds`].
+/// The dialect's own variant for an entry of `kinds!`.
 macro_rules! generated {
     ($dialect:ident, $kind:ident) => {
         $dialect::OpKind::$kind

@@ -9,6 +9,9 @@ use crate::pipeline::{PipelineOptions, pipeline_loops};
 use crate::target::Workgroup;
 use crate::{Arch, SchedHint, lds, pointers, prepare, schedule};
 
+/// The op that the passes for a whole kernel run on, as a pipeline spells it.
+const MODULE: &str = "builtin.module";
+
 impl OptionValue for Arch {
     fn parse(text: &str) -> Result<Self> {
         text.parse().map_err(|error: Error| error.about("must name a GPU"))
@@ -50,11 +53,11 @@ pub static PREPARE: PassDef = PassDef::new(
     "Make one clean function of structured control flow of each kernel",
     |pass, root| prepare::prepare(pass, root),
 )
-.on("builtin.module");
+.on(MODULE);
 
 /// Gives every tensor a layout.
 pub static TO_TTGIR: PassDef =
-    PassDef::of::<ToTtgir>("convert-triton-to-tritongpu", "Give every tensor a layout").on("builtin.module");
+    PassDef::of::<ToTtgir>("convert-triton-to-tritongpu", "Give every tensor a layout").on(MODULE);
 
 pass_options! {
     pub(crate) struct ToTtgir {
@@ -341,8 +344,7 @@ impl Pass for LowerSchedHints {
 
 /// Places shared memory, guards it with barriers, and lowers each kernel to the llvm dialect.
 pub static TO_LLVMIR: PassDef =
-    PassDef::of::<ToLlvm>("convert-triton-amdgpu-to-llvm", "Lower TritonGPU IR to the llvm dialect")
-        .on("builtin.module");
+    PassDef::of::<ToLlvm>("convert-triton-amdgpu-to-llvm", "Lower TritonGPU IR to the llvm dialect").on(MODULE);
 
 pass_options! {
     pub(crate) struct ToLlvm {
@@ -365,7 +367,7 @@ impl Pass for ToLlvm {
 /// Expands the calls of `__triton_hip_*`.
 pub static BUILTIN_FUNC_TO_LLVMIR: PassDef =
     PassDef::of::<ExpandBuiltins>("convert-builtin-func-to-llvm", "Expand the functions of Triton's library for HIP")
-        .on("builtin.module");
+        .on(MODULE);
 
 pass_options! {
     pub(crate) struct ExpandBuiltins {

@@ -10,7 +10,7 @@
 //! and gets the whole range of the type. So does all that a loop carries, which is why one pass is enough.
 //!
 //! `tl.assume` narrows a range only in its own block and in those nested in it, since elsewhere it may not have run.
-//! [The checker](super::checker) tests all ranges against concrete values.
+//! The module `checker` tests all ranges against concrete values.
 
 use hashbrown::HashMap;
 use smallvec::SmallVec;

@@ -99,7 +99,7 @@ mod tests {
     fn after_the_swaps_all_lanes_find_each_element_in_the_same_register() -> Result<()> {
         let cx = crate::testing::context();
         let mut swap_count = 0;
-        for seed in 0..50 {
+        for seed in 0..100 {
             let moved = random_move(&cx, &mut Rng::with_seed(seed))?;
             // With two swaps, shared memory may be cheaper.
             let Some(shuffle) = Shuffle::of(&moved, 2) else { continue };

@@ -15,9 +15,14 @@ use crate::analysis::access::{Access, order_of, scope_of};
 use crate::lds::scratch_sizes;
 use crate::tensors::{int_attr, operand};
 
-/// The op of the llvm dialect, and the name of the buffer intrinsic.
-fn operation(kind: RmwKind) -> (AtomicBinOp, &'static str) {
-    match kind {
+/// An operation as the llvm dialect has it, and as the end of the name of a buffer intrinsic.
+struct Operation {
+    in_llvm: AtomicBinOp,
+    in_buffer: &'static str,
+}
+
+fn operation(kind: RmwKind) -> Operation {
+    let (in_llvm, in_buffer) = match kind {
         RmwKind::And => (AtomicBinOp::And, "atomic.and"),
         RmwKind::Or => (AtomicBinOp::Or, "atomic.or"),
         RmwKind::Xor => (AtomicBinOp::Xor, "atomic.xor"),
@@ -28,7 +33,8 @@ fn operation(kind: RmwKind) -> (AtomicBinOp, &'static str) {
         RmwKind::Umax => (AtomicBinOp::Umax, "atomic.umax"),
         RmwKind::Umin => (AtomicBinOp::Umin, "atomic.umin"),
         _ => (AtomicBinOp::Xchg, "atomic.swap"),
-    }
+    };
+    Operation { in_llvm, in_buffer }
 }
 
 /// One atomic instruction on `address`, without an order of its own.
@@ -42,14 +48,11 @@ impl Instruction {
     /// A read-modify-write if it has a kind, a compare-and-swap with `expected`, a store with only `value`, or else a
     /// load.
     fn emit(&self, e: &mut Emitter<'_>, address: Value, expected: Option<Value>, value: Option<Value>) -> Value {
-        let mut attrs = e.ordered(
-            if expected.is_some() { "success_ordering" } else { "ordering" },
-            AtomicOrdering::Monotonic,
-            self.scope,
-        );
+        let ordering = if expected.is_some() { "success_ordering" } else { "ordering" };
+        let mut attrs = e.ordered(ordering, AtomicOrdering::Monotonic, self.scope);
         match (self.kind, expected, value) {
             (Some(kind), _, Some(value)) => {
-                attrs.push(("bin_op", e.ir.i64_attr(operation(kind).0.value())));
+                attrs.push(("bin_op", e.ir.i64_attr(operation(kind).in_llvm.value())));
                 if !self.scope.is_empty() {
                     attrs.push((IN_DEVICE_MEMORY, Attr::UNIT));
                 }
@@ -103,7 +106,8 @@ impl Lowering<'_> {
             self.barrier(Memory::Lds);
             found = self.read_tile(&tile, &layout);
         }
-        Ok(op.results(self.ir()).iter().map(|_| found.clone()).collect())
+        // An atomic store has no result.
+        Ok(vec![found; op.results(self.ir()).len()])
     }
 
     /// Each thread waits until it has seen the expected value at each of its addresses.
@@ -138,8 +142,8 @@ impl Lowering<'_> {
         if element == Type::I1 || !suits_type {
             bail!("is not supported for {}", access.element(self.ir()).brief(self.ir()));
         }
-        let [expected, values] =
-            [operand(self.ir(), op, "cmp"), access.written(self.ir())].map(|value| value.map(|value| self.get(value)));
+        let expected = operand(self.ir(), op, "cmp").map(|value| self.get(value));
+        let values = access.written(self.ir()).map(|value| self.get(value));
         // Only sums of two 16-bit floats have an instruction that takes a vector.
         let groups = self.access_groups(access, layout, if kind == Some(RmwKind::Fadd) { 4 } else { 1 });
         let is_first = self.is_first_holder(layout);
@@ -150,23 +154,21 @@ impl Lowering<'_> {
         let mut found = addresses.to_vec();
         for group in groups {
             let first = group[0] as usize;
-            let [expected, value] = [&expected, &values].map(|list| {
-                list.as_ref().map(|list| {
-                    self.e.vector(&group.iter().map(|&register| list[register as usize]).collect::<Vec<_>>())
-                })
-            });
+            let mut vector = |elements: &[Value]| {
+                let own: Vec<Value> = group.iter().map(|&register| elements[register as usize]).collect();
+                self.e.vector(&own)
+            };
+            let expected = expected.as_deref().map(&mut vector);
+            let value = values.as_deref().map(&mut vector);
             let old = match (&buffer, kind) {
                 (Some(buffer), Some(kind)) => {
-                    self.buffer_op(operation(kind).1, buffer, value, group[0], Some(instruction.ty))
+                    self.buffer_op(operation(kind).in_buffer, buffer, value, group[0], Some(instruction.ty))
                 }
                 (Some(_), None) => None,
                 (None, _) => {
                     let zero = self.e.zero(instruction.ty);
-                    self.e
-                        .when(conditions[first], &[zero], |e| {
-                            vec![instruction.emit(e, addresses[first], expected, value)]
-                        })
-                        .pop()
+                    let emit = |e: &mut Emitter<'_>| vec![instruction.emit(e, addresses[first], expected, value)];
+                    self.e.when(conditions[first], &[zero], emit).pop()
                 }
             };
             let old = old.ok_or_else(|| error!("is not supported: use 'tt.atomic_cas'"))?;

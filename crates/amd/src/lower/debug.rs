@@ -50,12 +50,14 @@ impl Lowering<'_> {
                 elements = self.convert_floats(&elements, ty, Type::F64, false)?;
                 "%f".to_owned()
             }
-            _ => if is_signed { "%lli" } else { "%llu" }.to_owned(),
+            _ if is_signed => "%lli".to_owned(),
+            _ => "%llu".to_owned(),
         };
+        let extension = if conversion == "%lli" { Llvm::Sext } else { Llvm::Zext };
         let argument = |value: Value| {
             let stored = self.e.storable(value);
             let bits = self.e.bitcast(stored, self.e.ir.int_type(self.e.bits_of(self.e.ty(stored))));
-            self.e.cast(if conversion == "%lli" { Llvm::Sext } else { Llvm::Zext }, bits, Type::I64)
+            self.e.cast(extension, bits, Type::I64)
         };
         let arguments = elements.into_iter().map(argument).collect();
         Ok((conversion, arguments))

@@ -110,10 +110,12 @@ impl Scan<'_, '_> {
     fn join_lanes(&mut self, runs: &mut [Run], first: usize, count: usize) -> Result<()> {
         let place = self.place(first..first + count);
         let lane = self.lowering.lane();
-        let stride = if self.is_reversed { -1 } else { 1i64 } << first;
+        let direction: i64 = if self.is_reversed { -1 } else { 1 };
+        let stride = direction << first;
         let from_lane = |scan: &mut Self, tuple: &[Value], lane: Value| -> Tuple {
             tuple.iter().map(|&value| lane_value(&mut scan.lowering.e, value, lane)).collect()
         };
+        // What the lane `distance` places earlier has, and whether there is such a lane in the segment.
         let earlier = |scan: &mut Self, tuple: &[Value], distance: i64| {
             let e = &mut scan.lowering.e;
             let exists = e.compare(IntPredicate::Uge, place, distance);
@@ -152,12 +154,14 @@ impl Scan<'_, '_> {
         for run in runs.iter() {
             totals[register(run)].clone_from(&run.total);
         }
+        // Other warps may still be reading the last exchange.
         if std::mem::replace(&mut self.has_used_scratch, true) {
             self.lowering.barrier(Memory::Lds);
         }
         let always = self.lowering.e.bool(true);
         let all = tuples(&self.lowering.exchange(self.op, &lists(&totals), always, &from, &to)?);
         let place = self.place(bits.iter().map(|bit| layout.lane.len() + bit.position));
+        // Each thread now has the totals of all segments. It scans them, and keeps the prefix for its own place.
         for run in runs {
             let mut segments: Vec<&Tuple> = all.iter().skip(register(run)).step_by(totals.len()).collect();
             if self.is_reversed {

@@ -10,7 +10,7 @@
 //! ```
 //!
 //! The *distance* is the number of iterations by which loads run ahead, one less than the stages. Loads past the end of
-//! the loop are masked off, so there is no epilogue. A [slice](slice) of the body computes the addresses for the later
+//! the loop are masked off, so there is no epilogue. A [`Slice`] of the body computes the addresses for the later
 //! iteration. This file decides which loads run ahead, how far, and where their results wait:
 //!
 //! | Load | Waits in |

@@ -22,7 +22,8 @@ pub fn sizes(ir: &Ir, value: Value) -> SmallVec<[u32; 3]> {
 
 /// The difference between consecutive elements: 1 for integers, and the bytes of the pointee for pointers.
 pub fn unit(ir: &Ir, value: Value) -> u32 {
-    tt::pointee(ir, value.ty(ir)).map_or(1, |pointee| bytes(ir, pointee))
+    // A pointee of any other size is refused by the lowering.
+    tt::pointee(ir, value.ty(ir)).map_or(1, |pointee| bytes(ir, pointee).next_power_of_two())
 }
 
 /// Three powers of two. Each cuts the axis into groups, which start at multiples of their length.

@@ -11,7 +11,7 @@
 //! operands. What a loop carries starts with the facts of its initial value, and loses facts until the body preserves
 //! the rest. So at the end the facts of every link hold for each of its sources, and by induction for every iteration.
 //!
-//! [The checker](super::checker) tests all facts against concrete values.
+//! The module `checker` tests all facts against concrete values.
 
 mod facts;
 mod hints;
