@@ -107,7 +107,9 @@ fn encode_pair(statement: &str) -> Option<String> {
     let x = Half::parse(x)?;
     let y = Half::parse(y)?;
     let shares_register = x.sources[0] == y.sources[0] || x.sources[1] == y.sources[1];
-    if !shares_register || x.opcode >= 16 || x.result % 2 == y.result % 2 {
+    // The first opcode has four bits, and the low bit of the second result is the opposite of the first's.
+    let has_encoding = x.opcode < 16 && x.result % 2 != y.result % 2;
+    if !shares_register || !has_encoding {
         return None;
     }
     let low = 0b11_0010 << 26 | x.opcode << 22 | y.opcode << 17 | x.sources[1] << 9 | x.sources[0];

@@ -1,12 +1,21 @@
 //! Rewrites the LLVM IR that Triton 3.9.0 prints, which is that of LLVM 24, for LLVM 22. Lines keep their numbers.
+//!
+//! Three things differ: the triple, the attributes for denormal numbers, and the literals of floats. LLVM 22 takes
+//! those only as bits, so `float -inf` becomes `float 0xFFF0000000000000`.
 
 use crate::TARGET_TRIPLE;
 
-/// A float type: the bits of its exponent and of its fraction, and the letter of its literals.
-#[derive(Clone, Copy)]
-struct Format(u32, u32, &'static str);
+/// A float type, by the bits of its fields.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Format {
+    exponent: u32,
+    fraction: u32,
+}
 
-const DOUBLE: Format = Format(11, 52, "");
+const HALF: Format = Format { exponent: 5, fraction: 10 };
+const BFLOAT: Format = Format { exponent: 8, fraction: 7 };
+const FLOAT: Format = Format { exponent: 8, fraction: 23 };
+const DOUBLE: Format = Format { exponent: 11, fraction: 52 };
 
 /// `text` in the older spellings. Text that does not have a triple of the newer kind is left as it is.
 pub fn downgrade(text: &str) -> String {
@@ -56,9 +65,9 @@ fn literals(line: &str) -> String {
         let word;
         (word, rest) = rest.split_at(length);
         format = match word {
-            "half" => Format(5, 10, "H"),
-            "bfloat" => Format(8, 7, "R"),
-            "float" => Format(8, 23, ""),
+            "half" => HALF,
+            "bfloat" => BFLOAT,
+            "float" => FLOAT,
             "double" => DOUBLE,
             _ => format,
         };
@@ -71,20 +80,23 @@ impl Format {
     fn old_literal(self, word: &str) -> Option<String> {
         let bits = self.bits(word)?;
         Some(match self {
-            Self(_, 23, _) if f32::from_bits(bits as u32).is_nan() => {
+            // A `float` is written as the `double` of the same value. A conversion would make a signalling NaN quiet.
+            FLOAT if f32::from_bits(bits as u32).is_nan() => {
                 format!("0x{:016X}", (bits >> 31) << 63 | 0x7FF << 52 | (bits & 0x7F_FFFF) << 29)
             }
-            Self(_, 23, _) => format!("0x{:016X}", f64::from(f32::from_bits(bits as u32)).to_bits()),
-            Self(_, 52, _) => format!("0x{bits:016X}"),
-            Self(.., letter) => format!("0x{letter}{bits:04X}"),
+            FLOAT => format!("0x{:016X}", f64::from(f32::from_bits(bits as u32)).to_bits()),
+            HALF => format!("0xH{bits:04X}"),
+            BFLOAT => format!("0xR{bits:04X}"),
+            _ => format!("0x{bits:016X}"),
         })
     }
 
+    /// The bits that `word` stands for, if it is a literal of the newer kind.
     fn bits(self, word: &str) -> Option<u64> {
         if let Some(digits) = word.strip_prefix("f0x") {
             return u64::from_str_radix(digits, 16).ok();
         }
-        let Self(exponent, fraction, _) = self;
+        let Self { exponent, fraction } = self;
         let sign = u64::from(word.starts_with('-')) << (exponent + fraction);
         let infinity = sign | ((1 << exponent) - 1) << fraction;
         let quiet = 1 << (fraction - 1);
@@ -102,13 +114,16 @@ impl Format {
 
     /// The bits of the number that is nearest to `value`, which is not negative.
     fn nearest(self, value: f64) -> u64 {
-        let Self(exponent, fraction, _) = self;
-        if fraction == DOUBLE.1 {
+        let Self { exponent, fraction } = self;
+        if self == DOUBLE {
             return value.to_bits();
         }
         let bias = (1 << (exponent - 1)) - 1;
         let power = ((value.to_bits() >> 52) as i32 - 1023).clamp(1 - bias, bias + 1);
         let units = (value * 2f64.powi(fraction as i32 - power)).round_ties_even().min(4e9) as u64;
-        ((((power + bias - 1) as u64) << fraction) + units).min(((1 << exponent) - 1) << fraction)
+        // The leading 1 of a normal number is among its units, and carries into the exponent.
+        let bits = (((power + bias - 1) as u64) << fraction) + units;
+        let infinity = ((1 << exponent) - 1) << fraction;
+        bits.min(infinity)
     }
 }

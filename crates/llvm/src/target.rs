@@ -84,6 +84,7 @@ impl Target {
 
     /// How many waves with these registers one SIMD can hold.
     pub(crate) fn occupancy(&self, vgprs: u32, sgprs: u32, wave_size: u32) -> u32 {
+        // The vector registers of a SIMD, the multiple in which a wave gets them, and the most waves.
         let (file, granule, most) = match self.version {
             [9, 0, 10] | [9, 4..=15, _] => (512, 8, 8),
             [..=9, ..] => (256, 4, 10),
@@ -92,6 +93,7 @@ impl Target {
             _ => (1024, 16, 16),
         };
         let is_rdna = self.version[0] >= 10;
+        // A wave of 64 takes the registers of two.
         let halves = if is_rdna && wave_size == 64 { 2 } else { 1 };
         let by_vgprs = (file / halves) / vgprs.clamp(1, file).next_multiple_of(granule / halves);
         let by_sgprs = if is_rdna { most } else { (800 / sgprs.max(1)).max(7) };

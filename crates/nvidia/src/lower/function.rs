@@ -42,7 +42,7 @@ impl Lowering<'_> {
             let new = self.parameter(old, entry, &mut attributes).map_err(|error| launch.op.blame(self.ir(), error))?;
             self.lowered.insert(old, new);
         }
-        for &op in launch.repeated.iter() {
+        for &op in &launch.repeated {
             self.op(op)?;
         }
         self.bind_coordinates();
