@@ -78,6 +78,16 @@ def adjacent_ifs(count: int) -> Iterator[str]:
     yield f"return %v{count} : i32\n}}\n"
 
 
+def pointer_chain(count: int) -> Iterator[str]:
+    pointers, offsets = "tensor<256x!tt.ptr<f32>>", "tensor<256xi32>"
+    yield "tt.func public @chain(%p: !tt.ptr<f32>, %step: i32) {\n"
+    yield f"%range = tt.make_range {{start = 0 : i32, end = 256 : i32}} : {offsets}\n"
+    yield f"%steps = tt.splat %step : i32 -> {offsets}\n%base = tt.splat %p : !tt.ptr<f32> -> {pointers}\n"
+    yield f"%p0 = tt.addptr %base, %range : {pointers}, {offsets}\n"
+    yield from (f"%p{n + 1} = tt.addptr %p{n}, %steps : {pointers}, {offsets}\n" for n in range(count))
+    yield f"%x = tt.load %p{count} : {pointers}\ntt.store %p0, %x : {pointers}\ntt.return\n}}\n"
+
+
 def written(pieces: Callable[[int], Iterator[str]]) -> Callable[[int], Path]:
     def write(size: int) -> Path:
         path = FOLDER / f"{pieces.__name__}_{size}.mlir"
@@ -111,6 +121,7 @@ INPUTS: dict[str, tuple[Callable[[int], Path], int]] = {
 CHAINS: dict[str, tuple[Callable[[int], Path], list[str]]] = {
     "`canonicalize` on adjacent `scf.if`": (written(adjacent_ifs), ["opt", "--canonicalize"]),
     "`control-flow-sink` on the same": (written(adjacent_ifs), ["opt", "--control-flow-sink"]),
+    "`compile` on `tt.addptr`": (written(pointer_chain), ["compile", "--arch", "gfx942"]),
 }
 CHAIN_LENGTHS = (1000, 10_000)
 

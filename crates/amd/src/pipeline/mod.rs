@@ -19,8 +19,9 @@
 //! | Any other operand of a dot | Shared memory, after it is [`staged`] in registers |
 //! | Any other | [`registers`] |
 //!
-//! Every use gets the value that it got before, because a load runs ahead only if the loop does not write through its
-//! argument. [`overlap`] has the rules for arguments that may be the same memory.
+//! Every use gets the value that it got before, because a load runs ahead only if the loop does not write through the
+//! kernel argument that its address comes from. Two arguments may still be the same memory. There a load runs ahead only
+//! as far as it would in Triton, so that a kernel which is right with Triton stays right; [`overlap`] has those rules.
 //!
 //! A loop that asks to be flattened keeps its inner loop, which is cheaper than one loop with branches. It gets what
 //! flattening is for: the loads of the inner loop's prologue run one iteration of the outer loop ahead.
@@ -56,7 +57,7 @@ const FLATTEN: &str = "tt.flatten";
 const WARP_SPECIALIZE: &str = "tt.warp_specialize";
 
 pub const MOST_STAGES: i64 = 16;
-/// The registers of a thread that loads may wait in, if the loop asks for stages and if it does not.
+/// The 32-bit registers of a thread, or *words*, that loads may wait in, if the loop asks for stages and if it does not.
 const WORDS_IF_REQUESTED: u32 = 192;
 const WORDS_BY_DEFAULT: u32 = 24;
 /// Up to so many workgroups on a compute unit, one more is worth the barriers of a conversion in each iteration.
@@ -184,6 +185,7 @@ impl<'a> Pipeliner<'a> {
         }
 
         let extra_words = self.prefetch_to_lds(ir, distance)?;
+        // Without a request, other loads run ahead only beside a dot, whose time hides theirs.
         let words = match self.requested_stages {
             Some(_) => Some(WORDS_IF_REQUESTED),
             None if has_dots && !self.writes => Some(WORDS_BY_DEFAULT + extra_words),
@@ -247,7 +249,8 @@ impl<'a> Pipeliner<'a> {
         feeds
     }
 
-    /// Passes the operands of dots through shared memory. If one had better wait in registers, gives their number.
+    /// Passes the operands of dots through shared memory. If one had better wait in registers, gives the words that it
+    /// needs there, and else zero.
     fn prefetch_to_lds(&mut self, ir: &mut Ir, distance: i64) -> Result<u32> {
         let PipelineOptions { arch, global_prefetch, local_prefetch, async_copy, .. } = self.options;
         let can_be_copied = |feed: &Feed| async_copy && copied::can_be_copied(ir, self.alignment, feed, arch);

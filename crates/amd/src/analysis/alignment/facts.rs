@@ -26,7 +26,8 @@ pub fn unit(ir: &Ir, value: Value) -> u32 {
     tt::pointee(ir, value.ty(ir)).map_or(1, |pointee| bytes(ir, pointee).next_power_of_two())
 }
 
-/// Three powers of two. Each cuts the axis into groups, which start at multiples of their length.
+/// Three powers of two. Contiguity and constancy each cut the axis into groups, whose indices start at a multiple of
+/// their length.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct AxisInfo {
     /// The elements of each group of this length count up by one [`unit()`], wrapping around as their type does.

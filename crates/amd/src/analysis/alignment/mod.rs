@@ -9,7 +9,8 @@
 //!
 //! It is an optimistic forward data-flow analysis. [`transfer`] gives the facts of an op's results from those of its
 //! operands. What a loop carries starts with the facts of its initial value, and loses facts until the body preserves
-//! the rest. So at the end the facts of every link hold for each of its sources, and by induction for every iteration.
+//! the rest. So at the end the facts of every value that a loop or a branch hands on along a [link](links) hold for each
+//! of that link's sources, and by induction for every iteration.
 //!
 //! The module `checker` tests all facts against concrete values.
 

@@ -3,6 +3,8 @@
 //! Layouts flow forwards from the results of anchors, and a heavier one replaces a lighter. Weights only grow and there
 //! are finitely many, so that comes to an end. A value that no anchor reaches, but that cannot be rematerialized
 //! either, such as a sum that a loop carries, takes the layout that its users ask for, and that flows forwards in turn.
+//!
+//! Across a loop or a branch, layouts follow its [`links`]: all the outputs of one link get the same layout.
 
 use smalti_ir::{Ir, Op, Result, Value};
 use smalti_triton::ttg;

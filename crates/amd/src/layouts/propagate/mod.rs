@@ -1,5 +1,8 @@
 //! Propagating the layouts of anchors over the rest of a kernel, so that few conversions remain.
 //!
+//! A layout says which thread holds which element of a tensor. A conversion between two layouts usually goes through
+//! shared memory, and so costs far more than computing an address a second time.
+//!
 //! 1. [`anchors`] finds the ops whose layouts are fixed, such as dots and large accesses. Then all conversions are
 //!    erased.
 //! 2. [`assign`] gives each value that depends on an anchor the layout of the heaviest anchor that reaches it.
@@ -95,6 +98,7 @@ struct OpLayouts {
     results: Attr,
 }
 
+/// What the first two steps find out, for the third.
 struct Propagation {
     group: Workgroup,
     /// All ops but the conversions, in program order.
