@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from . import _relower, ir
-from .report import Machine, ShardReport, Tensor, _in_a_frame, _load, _partition_spec
+from .report import Machine, ShardReport, Tensor, _load, _partition_spec, _Rendered
 
 __all__ = ["Candidate", "Constraint", "NothingFits", "Pattern", "Plan", "PlannedAxis"]
 
@@ -57,7 +57,7 @@ class Constraint:
 
 
 @dataclass(frozen=True, repr=False)
-class Plan:
+class Plan(_Rendered):
     """The fastest sharding that fits. It prints as Python to paste, and shows itself as a page in a notebook."""
 
     machine: Machine
@@ -72,9 +72,6 @@ class Plan:
     enough_devices: int | None
     tried: int
     report: ShardReport
-    _json: str = field(compare=False)
-    _text: str = field(compare=False)
-    _html: str = field(compare=False)
     _module: Any = field(compare=False)
     _original: Any = field(compare=False)
 
@@ -136,20 +133,6 @@ class Plan:
         from jax.sharding import NamedSharding
 
         return NamedSharding(self.mesh, _partition_spec(tensor), memory_kind=tensor.memory_kind)
-
-    def to_json(self) -> str:
-        """What `smalti plan --json` prints."""
-        return self._json
-
-    def to_html(self) -> str:
-        """The page that `smalti plan --html` writes."""
-        return self._html
-
-    def __repr__(self) -> str:
-        return self._text
-
-    def _repr_html_(self) -> str:
-        return _in_a_frame(self._html)
 
 
 class NothingFits(ValueError):

@@ -299,7 +299,32 @@ class Diff:
 
 
 @dataclass(frozen=True, repr=False)
-class ShardReport:
+class _Rendered:
+    """A result that comes with the text, the JSON and the page that the command makes of it."""
+
+    _json: str = field(compare=False)
+    _text: str = field(compare=False)
+    _html: str = field(compare=False)
+
+    def to_json(self) -> str:
+        """What the command prints with `--json`."""
+        return self._json
+
+    def to_html(self) -> str:
+        """The page that the command writes with `--html`."""
+        return self._html
+
+    def __repr__(self) -> str:
+        return self._text
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's style and script apart from a notebook's.
+        style = "width: 100%; height: 40rem; border: 0; resize: vertical"
+        return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(self._html)}"></iframe>'
+
+
+@dataclass(frozen=True, repr=False)
+class ShardReport(_Rendered):
     """How a program lies on its devices. It prints as text, and shows itself as a page in a notebook."""
 
     name: str
@@ -317,10 +342,7 @@ class ShardReport:
     why: list[Explanation]
     notes: list[str]
     diff: Diff | None
-    _json: str = field(compare=False)
-    _text: str = field(compare=False)
     _whole_text: str = field(compare=False)
-    _html: str = field(compare=False)
     _lowered: Any = field(compare=False)
 
     @classmethod
@@ -353,26 +375,6 @@ class ShardReport:
     def to_text(self, *, all: bool = False) -> str:
         """What `smalti shard` prints, with `--all` if `all` is true."""
         return self._whole_text if all else self._text
-
-    def to_json(self) -> str:
-        """What `smalti shard --json` prints."""
-        return self._json
-
-    def to_html(self) -> str:
-        """The page that `smalti shard --html` writes."""
-        return self._html
-
-    def __repr__(self) -> str:
-        return self._text
-
-    def _repr_html_(self) -> str:
-        return _in_a_frame(self._html)
-
-
-def _in_a_frame(page: str) -> str:
-    """A frame keeps the page's style and script apart from a notebook's."""
-    style = "width: 100%; height: 40rem; border: 0; resize: vertical"
-    return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
 
 
 def _partition_spec(tensor: Tensor) -> Any:

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use clap::Args;
 use smalti::Result;
+use smalti::explain::columns::{self, Alignment};
 use smalti::explain::{Chip, Fabric};
 
 use crate::input::{Endings, Input};
@@ -44,20 +45,31 @@ pub fn run(flags: &Flags) -> Result<(), Failed> {
     text.and_then(|text| output::print(&text)).map_err(|error| render::fail(&error, None))
 }
 
+/// The spaces in a title make its column wider.
+const COLUMNS: [(&str, Alignment); 7] = [
+    ("Chip    ", Alignment::Left),
+    ("bf16 TFLOP/s", Alignment::Right),
+    ("    GB", Alignment::Right),
+    ("Memory GB/s", Alignment::Right),
+    ("Network GB/s", Alignment::Right),
+    ("Fabric                        ", Alignment::Left),
+    ("Also called", Alignment::Left),
+];
+
 fn table() -> String {
-    let line = |[name, flops, memory, rate, network, fabric, aliases]: [&str; 7]| {
-        format!("{name:8}  {flops:>12}  {memory:>6}  {rate:>11}  {network:>12}  {fabric:30}  {aliases}")
-            .trim_end()
-            .to_owned()
-            + "\n"
-    };
-    let row = |chip: &Chip| {
-        let [memory, rate] = [chip.memory, chip.memory_bandwidth].map(|bytes| (bytes / 1e9).round().to_string());
-        let [flops, network] = [chip.flops["bf16"] / 1e12, chip.network_bandwidth / 1e9].map(|it| it.to_string());
-        line([&chip.name, &flops, &memory, &rate, &network, &fabric(&chip.fabric), &chip.aliases.join(", ")])
-    };
-    let titles = line(["Chip", "bf16 TFLOP/s", "GB", "Memory GB/s", "Network GB/s", "Fabric", "Also called"]);
-    titles + &Chip::all().iter().map(row).collect::<String>()
+    let mut rows = vec![COLUMNS.map(|(title, _)| title.to_owned()).to_vec()];
+    for chip in Chip::all().iter() {
+        rows.push(vec![
+            chip.name.clone(),
+            (chip.flops["bf16"] / 1e12).to_string(),
+            (chip.memory / 1e9).round().to_string(),
+            (chip.memory_bandwidth / 1e9).round().to_string(),
+            (chip.network_bandwidth / 1e9).to_string(),
+            fabric(&chip.fabric),
+            chip.aliases.join(", "),
+        ]);
+    }
+    columns::aligned(rows, |column| COLUMNS[column].1).join("\n") + "\n"
 }
 
 fn fabric(fabric: &Fabric) -> String {

@@ -5,6 +5,8 @@
 //! [`PlanReport`].
 
 mod bytes;
+#[doc(hidden)]
+pub mod columns;
 mod compare;
 mod describe;
 #[doc(hidden)]

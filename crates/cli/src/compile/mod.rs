@@ -7,6 +7,7 @@ mod nvidia;
 use std::collections::HashSet;
 
 pub use flags::{Flags, Knobs};
+use smalti::explain::columns::{self, Alignment};
 use smalti::ir::{error, printable};
 
 use crate::{Failed, render};
@@ -39,14 +40,7 @@ fn cell(text: &str) -> String {
 }
 
 /// The lines of a table whose first two columns are text, and the others numbers.
-fn aligned(rows: &[Vec<String>]) -> String {
-    const TEXT_COLUMNS: usize = 2;
-    let width = |column: usize| {
-        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0)
-    };
-    let cell = |(column, text): (usize, &String)| match (column < TEXT_COLUMNS, width(column)) {
-        (true, width) => format!("{text:width$}"),
-        (false, width) => format!("{text:>width$}"),
-    };
-    rows.iter().map(|row| row.iter().enumerate().map(cell).collect::<Vec<_>>().join("  ") + "\n").collect()
+fn aligned(headings: Vec<String>, rows: Vec<Vec<String>>) -> String {
+    let alignment = |column| if column < 2 { Alignment::Left } else { Alignment::Right };
+    columns::aligned([headings].into_iter().chain(rows), alignment).join("\n") + "\n"
 }

@@ -145,5 +145,5 @@ fn table(all: &[Compiled]) -> String {
     let rows: Vec<Vec<String>> = all.iter().map(row).collect();
     let headings = ["Kernel", "Target", "Threads", "Shared bytes", "Registers", "Spilled bytes"];
     let headings = headings.into_iter().take(rows[0].len()).map(String::from).collect();
-    aligned(&[vec![headings], rows].concat())
+    aligned(headings, rows)
 }

@@ -12,9 +12,7 @@ pub mod time;
 use self::table::{Cell, Table};
 use self::time::time_cells;
 use crate::bytes::{readable, sum};
-use crate::{
-    AxisTraffic, Collective, Group, GroupBy, Holding, Mesh, Phase, ShardReport, Share, Tensor, Traffic, Warning,
-};
+use crate::{Collective, GroupBy, Holding, Mesh, Phase, RowTime, ShardReport, Share, Tensor, Traffic, Warning};
 
 const INEXACT: &str =
     "~ is not exact: a branch, or a loop of unknown length, counts as one run, and a ragged op with its buffers.";
@@ -99,6 +97,13 @@ impl Traffic {
     }
 }
 
+/// A row of the traffic by axis or by group. A column that is blank in every row is not shown.
+struct TrafficRow<'a> {
+    labels: [String; 3],
+    traffic: &'a Traffic,
+    line: &'a str,
+}
+
 impl Holding {
     fn source(&self) -> String {
         self.argument
@@ -143,51 +148,44 @@ impl ShardReport {
     }
 
     fn axis_table(&self) -> Table {
-        let has_phases = self.has_phases();
-        let row = |(index, it): (usize, &AxisTraffic)| {
-            let [time, exposed] = time_cells(self.time.as_ref().map(|time| &time.axes), index);
-            let [forward, recomputed, backward, total] = it.traffic.cells(has_phases);
-            [
-                Cell::text(it.axes.join(", ")),
-                Cell::text(it.kinds.join(", ")),
-                forward,
-                recomputed,
-                backward,
-                total,
-                time,
-                exposed,
-            ]
-        };
-        let titles = ["Axes", "Kinds", "Forward", "Recomputed", "Backward", "Total", "Time", "Exposed"];
-        self.favouring_time(Table::new(titles, self.axes.iter().enumerate().map(row)))
+        let times = self.time.as_ref().map(|time| &time.axes);
+        let rows = self.axes.iter().map(|it| TrafficRow {
+            labels: [it.axes.join(", "), it.kinds.join(", "), String::new()],
+            traffic: &it.traffic,
+            line: "",
+        });
+        self.traffic_table(["Axes", "Kinds", ""], rows, times)
     }
 
     fn group_table(&self) -> Table {
-        let has_phases = self.has_phases();
-        let row = |(index, it): (usize, &Group)| {
-            let [time, exposed] = time_cells(self.time.as_ref().map(|time| &time.groups), index);
-            let [forward, recomputed, backward, total] = it.traffic.cells(has_phases);
-            let line = it.locations.first().filter(|&line| *line != it.name).map_or("", String::as_str);
-            [
-                Cell::text(&it.name),
-                Cell::text(&it.kind),
-                Cell::text(it.axes.join(", ")),
-                forward,
-                recomputed,
-                backward,
-                total,
-                time,
-                exposed,
-                Cell::text(line),
-            ]
-        };
-        let titles = ["For", "Kind", "Axes", "Forward", "Recomputed", "Backward", "Total", "Time", "Exposed", "Line"];
-        self.favouring_time(Table::new(titles, self.groups.iter().enumerate().map(row)).with_optional(&["Line"]))
+        let times = self.time.as_ref().map(|time| &time.groups);
+        let rows = self.groups.iter().map(|it| TrafficRow {
+            labels: [it.name.clone(), it.kind.clone(), it.axes.join(", ")],
+            traffic: &it.traffic,
+            line: it.locations.first().filter(|&line| *line != it.name).map_or("", String::as_str),
+        });
+        self.traffic_table(["For", "Kind", "Axes"], rows, times)
     }
 
-    /// Where there is no room for both, the times take the place of the phases.
-    fn favouring_time(&self, table: Table) -> Table {
-        if self.time.is_some() { table.with_optional(&["Forward", "Recomputed", "Backward"]) } else { table }
+    /// `titles` are those of the labels of the rows, and `times` has an item for each row.
+    fn traffic_table<'a>(
+        &self,
+        titles: [&'static str; 3],
+        rows: impl Iterator<Item = TrafficRow<'a>>,
+        times: Option<&Vec<RowTime>>,
+    ) -> Table {
+        let has_phases = self.has_phases();
+        let cells = |(index, row): (usize, TrafficRow<'_>)| {
+            let [first, second, third] = row.labels.map(Cell::text);
+            let [forward, recomputed, backward, total] = row.traffic.cells(has_phases);
+            let [time, exposed] = time_cells(times, index);
+            [first, second, third, forward, recomputed, backward, total, time, exposed, Cell::text(row.line)]
+        };
+        let [first, second, third] = titles;
+        let titles = [first, second, third, "Forward", "Recomputed", "Backward", "Total", "Time", "Exposed", "Line"];
+        let table = Table::new(titles, rows.enumerate().map(cells)).with_optional(&["Line"]);
+        // Where there is no room for both, the times take the place of the phases.
+        if times.is_some() { table.with_optional(&["Forward", "Recomputed", "Backward"]) } else { table }
     }
 
     fn collective_table(&self) -> Table {

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::bytes::readable;
+use crate::columns::{self, Alignment};
 use crate::names::{printable, shortened};
 
 /// No column of text is made narrower than this.
@@ -11,7 +12,8 @@ const MIN_WIDTH: usize = 12;
 /// The first column keeps this width for as long as others can give way.
 const GOOD_WIDTH: usize = 32;
 
-const GAP: &str = "  ";
+/// Indents a table below its heading.
+const INDENT: &str = "  ";
 
 #[derive(Clone, Default, Serialize)]
 pub struct Cell {
@@ -107,29 +109,33 @@ impl Table {
 
     /// The titles and then each row, in at most `max_width` characters.
     pub fn lines(mut self, max_width: usize) -> Vec<String> {
-        let is_cramped = |table: &Self| {
-            let widths = table.widths().into_iter().enumerate();
-            total(widths.map(|(index, width)| if index == 0 { width.min(GOOD_WIDTH) } else { width })) > max_width
-        };
-        while let Some(lowest) = self.columns.iter().filter_map(|column| column.rank).min()
-            && is_cramped(&self)
-        {
+        self.drop_optional_columns(max_width);
+        let mut rows = vec![Vec::new(); 1 + self.rows.len()];
+        for (index, width) in self.narrowed_widths(max_width).into_iter().enumerate() {
+            let mut texts = vec![self.columns[index].title.to_owned()];
+            texts.extend(self.rows.iter().map(|row| printable(&row[index].text)));
+            // The cells of a column are shortened together, so that they can still be told apart.
+            for (row, text) in rows.iter_mut().zip(shortened(&texts, width)) {
+                row.push(text);
+            }
+        }
+        let alignment = |index: usize| if self.columns[index].has_numbers { Alignment::Right } else { Alignment::Left };
+        let indented = |line: String| if line.is_empty() { line } else { format!("{INDENT}{line}") };
+        columns::aligned(rows, alignment).into_iter().map(indented).collect()
+    }
+
+    /// Leaves out optional columns until the others fit, with the first one narrowed to [`GOOD_WIDTH`].
+    fn drop_optional_columns(&mut self, max_width: usize) {
+        while let Some(lowest) = self.columns.iter().filter_map(|column| column.rank).min() {
+            let mut widths = self.widths();
+            widths[0] = widths[0].min(GOOD_WIDTH);
+            if total(widths.into_iter()) <= max_width {
+                return;
+            }
             while let Some(index) = self.columns.iter().position(|column| column.rank == Some(lowest)) {
                 self.remove_column(index);
             }
         }
-        let widths = self.narrowed_widths(max_width);
-        let mut lines = vec![String::new(); 1 + self.rows.len()];
-        for (index, (column, max_width)) in self.columns.iter().zip(widths).enumerate() {
-            let cells = self.rows.iter().map(|row| printable(&row[index].text));
-            let texts = shortened(&[column.title.to_owned()].into_iter().chain(cells).collect::<Vec<_>>(), max_width);
-            let width = texts.iter().map(|text| text.chars().count()).max().unwrap_or(0);
-            for (line, text) in lines.iter_mut().zip(texts) {
-                let padding = " ".repeat(width - text.chars().count());
-                line.extend(if column.has_numbers { [GAP, &padding, &text] } else { [GAP, &text, &padding] });
-            }
-        }
-        lines.iter().map(|line| line.trim_end().to_owned()).collect()
     }
 
     fn widths(&self) -> Vec<usize> {
@@ -158,6 +164,8 @@ impl Table {
     }
 }
 
+/// The width of a line whose columns have `widths`.
 fn total(widths: impl Iterator<Item = usize>) -> usize {
-    widths.map(|width| width + GAP.len()).sum()
+    let gap = usize::from(columns::GAP);
+    INDENT.len() + widths.map(|width| width + gap).sum::<usize>().saturating_sub(gap)
 }

@@ -77,5 +77,5 @@ pub fn table(jobs: &[Job<'_>]) -> String {
     let headings = ["Kernel", "Target", "Warps", "LDS bytes", "VGPRs", "AGPRs", "SGPRs", "Spills", "Waves per SIMD"];
     let headings = headings.into_iter().chain(["Modelled cycles", "Time, us", "Bound by"]);
     let headings = headings.take(rows.iter().map(Vec::len).max().unwrap_or(0)).map(String::from).collect();
-    aligned(&[vec![headings], rows].concat())
+    aligned(headings, rows)
 }
