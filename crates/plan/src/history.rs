@@ -5,7 +5,7 @@ use std::cell::RefCell;
 
 use hashbrown::HashMap;
 use smalti_shardy::pure::axis::{self, Axis};
-use smalti_shardy::pure::{Dim, LayoutId};
+use smalti_shardy::pure::{DimSharding, TensorShardingId};
 
 use crate::ids::Lists;
 use crate::problem::Problem;
@@ -27,7 +27,7 @@ pub struct History<'a> {
     propagation: &'a Propagation,
     /// For each holder, the steps that changed it: when, and its position among the tensors of the op.
     changes: Lists<(u32, u32)>,
-    initial: Vec<Option<(LayoutId, NodeId)>>,
+    initial: Vec<Option<(TensorShardingId, NodeId)>>,
     /// Where searches have ended that came by each clue. Many share most of their way.
     ends: RefCell<HashMap<Clue, Option<NodeId>>>,
 }
@@ -51,12 +51,12 @@ impl<'a> History<'a> {
     pub(crate) fn new(problem: &'a Problem, propagation: &'a Propagation) -> Self {
         let changes = propagation.events.iter().zip(0..).flat_map(|(&(tie, step), time)| {
             let slots = problem.ties.slots(&problem.ties.all[tie]);
-            let updates = propagation.steps.all[step as usize].updates.iter();
+            let updates = propagation.steps[step].updates.iter();
             updates.map(move |&(position, _)| (slots[position], (time, position as u32)))
         });
         let mut initial = vec![None; propagation.current.len()];
-        for &(tensor, layout, stater) in &propagation.initial {
-            initial[tensor] = Some((layout, stater));
+        for &(tensor, sharding, stater) in &propagation.initial {
+            initial[tensor] = Some((sharding, stater));
         }
         let changes = Lists::new(propagation.current.len(), changes);
         Self { problem, propagation, changes, initial, ends: RefCell::default() }
@@ -102,8 +102,8 @@ impl<'a> History<'a> {
 
     /// The annotation of `id` itself, or a closed constraint on it. One that leaves everything open does not count.
     pub(crate) fn annotation(&self, id: NodeId) -> Option<NodeId> {
-        let (layout, stater) = self.initial[self.problem.ties.holders[id]]?;
-        self.propagation.layouts[layout].dims.iter().any(|dim| dim.closed || !dim.axes.is_empty()).then_some(stater)
+        let (sharding, stater) = self.initial[self.problem.ties.holders[id]]?;
+        self.propagation.shardings[sharding].dims.iter().any(|dim| dim.closed || !dim.axes.is_empty()).then_some(stater)
     }
 
     fn first_clue(&self, id: NodeId, axis: Axis) -> Clue {
@@ -111,16 +111,16 @@ impl<'a> History<'a> {
     }
 
     fn hop(&self, Clue { holder, axis, before }: Clue) -> Option<Hop> {
-        let Propagation { layouts, steps, events, .. } = self.propagation;
-        let has_axis = |dim: &Dim| dim.axes.iter().any(|own| own.overlaps(axis));
-        if let Some((layout, annotation)) = self.initial[holder]
-            && layouts[layout].dims.iter().any(has_axis)
+        let Propagation { shardings, steps, events, .. } = self.propagation;
+        let has_axis = |dim: &DimSharding| dim.axes.iter().any(|own| own.overlaps(axis));
+        if let Some((sharding, annotation)) = self.initial[holder]
+            && shardings[sharding].dims.iter().any(has_axis)
         {
             return Some(Hop::Stated(annotation));
         }
         self.changes[holder].iter().take_while(|&&(time, _)| time < before).find_map(|&(time, position)| {
             let (tie, step) = events[time as usize];
-            let mut transfers = steps.all[step as usize].transfers.iter();
+            let mut transfers = steps[step].transfers.iter();
             let transfer = transfers.find(|it| it.target == position as usize && it.axis.overlaps(axis))?;
             let tie = &self.problem.ties.all[tie];
             let axis = axis::intersection(&[axis], &[transfer.axis]).first().copied().unwrap_or(axis);

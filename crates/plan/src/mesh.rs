@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use smalti_ir::{Result, ensure, error};
 use smalti_shardy::Reduction;
 use smalti_shardy::pure::axis::{self, Axes, Axis, gcd};
-use smalti_shardy::pure::{Dim, Layout, MeshRef};
+use smalti_shardy::pure::{DimSharding, MeshRef, TensorSharding};
 
 use crate::ids::{self, Id, ids};
 
@@ -123,7 +123,7 @@ impl<'a> SizedMeshes<'a> {
             if let Some(parts) = sized.as_parts(other, finest) {
                 let range = meshes.meshes[other].axes.clone();
                 let own: Vec<Axes> = sized.parts.splice(range.clone(), parts).collect();
-                if specs.iter().filter(|spec| spec.mesh == other).all(|spec| sized.layout(spec).is_ok()) {
+                if specs.iter().filter(|spec| spec.mesh == other).all(|spec| sized.sharding(spec).is_ok()) {
                     sized.main[other] = finest;
                 } else {
                     sized.parts.splice(range, own);
@@ -178,11 +178,15 @@ impl<'a> SizedMeshes<'a> {
         axis::canonical_set(axes.iter().flat_map(|&axis| self.parts[axis].iter().copied()))
     }
 
-    pub fn layout(&self, spec: &Spec) -> Result<Layout> {
+    pub fn sharding(&self, spec: &Spec) -> Result<TensorSharding> {
         let dim = |dim: &DimSpec| {
-            Ok(Dim { axes: self.resolve(dim.axes.iter().copied())?, closed: !dim.is_open, priority: dim.priority })
+            Ok(DimSharding {
+                axes: self.resolve(dim.axes.iter().copied())?,
+                closed: !dim.is_open,
+                priority: dim.priority,
+            })
         };
-        Ok(Layout {
+        Ok(TensorSharding {
             mesh: self.meshes.meshes[self.main[spec.mesh]].reference,
             dims: spec.dims.iter().map(dim).collect::<Result<_>>()?,
             replicated: axis::canonical_set(self.resolve(spec.replicated.iter().copied())?),

@@ -91,7 +91,7 @@ impl Problem {
             shapes[*id] = shape;
         }
         self.check_manual_pieces(&shapes, &shardings, &sharding_of, &manual_axes)?;
-        let example = propagation.initial.first().map(|&(_, layout, _)| &propagation.layouts[layout]);
+        let example = propagation.initial.first().map(|&(_, propagated, _)| &propagation.shardings[propagated]);
         let sharded = Sharded {
             problem: self,
             meshes: &meshes,
@@ -120,23 +120,23 @@ impl Problem {
     fn final_shardings(&self, propagation: &Propagation) -> (Interner<ShardingId, Sharding>, Vec<ShardingId>) {
         let mut shardings = Interner::default();
         let mut by_rank = vec![shardings.intern(Sharding::replicated(0))];
-        let mut by_layout: Vec<Option<ShardingId>> = Vec::new();
+        let mut known_ids: Vec<Option<ShardingId>> = Vec::new();
         let mut sharding_of = |id: NodeId| {
             let dims = self.program.dims(id);
-            let Some(layout) = propagation.current[self.ties.holders[id]] else {
+            let Some(propagated) = propagation.current[self.ties.holders[id]] else {
                 while by_rank.len() <= dims.len() {
                     by_rank.push(shardings.intern(Sharding::replicated(by_rank.len())));
                 }
                 return by_rank[dims.len()];
             };
-            by_layout.resize(by_layout.len().max(layout.index() + 1), None);
-            let known = *by_layout[layout.index()]
-                .get_or_insert_with(|| shardings.intern(Sharding::of(&propagation.layouts[layout])));
+            known_ids.resize(known_ids.len().max(propagated.index() + 1), None);
+            let known = *known_ids[propagated.index()]
+                .get_or_insert_with(|| shardings.intern(Sharding::of(&propagation.shardings[propagated])));
             if !matches!(self.program.kind(id), Kind::Argument { .. } | Kind::Result { .. }) {
                 return known;
             }
             // A runtime holds no padding, and JAX cannot name a part of an axis that propagation has added.
-            let fits = |(dim, &size): (&smalti_shardy::pure::Dim, &i64)| {
+            let fits = |(dim, &size): (&smalti_shardy::pure::DimSharding, &i64)| {
                 let even = axis::admitted_prefix(&dim.axes, |axis, pieces| {
                     Some(gcd(axis.size(), size / pieces)).filter(|&fit| fit > 1).map(|fit| axis.major(fit))
                 });
@@ -150,10 +150,10 @@ impl Problem {
             if is_plain {
                 return known;
             }
-            let layout = &propagation.layouts[layout];
+            let propagated = &propagation.shardings[propagated];
             shardings.intern(Sharding {
-                dims: layout.dims.iter().zip(dims).map(fits).collect(),
-                unreduced: layout.unreduced.clone(),
+                dims: propagated.dims.iter().zip(dims).map(fits).collect(),
+                unreduced: propagated.unreduced.clone(),
             })
         };
         let all = self.nodes().map(&mut sharding_of).collect();

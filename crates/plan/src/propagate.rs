@@ -6,7 +6,9 @@
 use smallvec::SmallVec;
 use smalti_ir::{Result, interrupt};
 use smalti_shardy::pure::axis::{self, Axes};
-use smalti_shardy::pure::{Flow, Layout, LayoutId, Layouts, Policy, Round, StepId, Steps};
+use smalti_shardy::pure::{
+    Direction, Directions, Policy, Round, ShardingTable, StepId, Steps, TensorSharding, TensorShardingId,
+};
 
 use crate::ids::Id;
 use crate::mesh::SizedMeshes;
@@ -17,10 +19,10 @@ use crate::program::NodeId;
 
 /// The sharding of each holder, and how it got that.
 pub struct Propagation {
-    pub layouts: Layouts,
-    pub current: Vec<Option<LayoutId>>,
+    pub shardings: ShardingTable,
+    pub current: Vec<Option<TensorShardingId>>,
     /// The annotated tensors, each with its sharding and the node that states it.
-    pub initial: Vec<(NodeId, LayoutId, NodeId)>,
+    pub initial: Vec<(NodeId, TensorShardingId, NodeId)>,
     pub steps: Steps,
     /// Every step that changed something.
     pub events: Vec<(TieId, StepId)>,
@@ -33,22 +35,22 @@ pub fn propagate(
     manual_axes: &[Axes],
 ) -> Result<Propagation> {
     let program = &problem.program;
-    let mut layouts = Layouts::default();
-    let specs = program.specs.values().iter().map(|spec| Ok(layouts.intern(meshes.layout(spec)?)));
-    let specs = specs.collect::<Result<Vec<LayoutId>>>()?;
+    let mut shardings = ShardingTable::default();
+    let specs = program.specs.values().iter().map(|spec| Ok(shardings.intern(meshes.sharding(spec)?)));
+    let specs = specs.collect::<Result<Vec<TensorShardingId>>>()?;
     let mut initial: Vec<_> =
         problem.ties.initial.iter().map(|&(tensor, spec, stater)| (tensor, specs[spec], stater)).collect();
     for (port, spec) in choice.shardings() {
         let node = problem.port(*port).node;
-        initial.push((problem.ties.holders[node], layouts.intern(meshes.layout(spec)?), node));
+        initial.push((problem.ties.holders[node], shardings.intern(meshes.sharding(spec)?), node));
     }
     for (nodes, spec) in &choice.pins {
-        let layout = layouts.intern(meshes.layout(spec)?);
-        initial.extend(nodes.iter().map(|&node| (problem.ties.holders[node], layout, node)));
+        let sharding = shardings.intern(meshes.sharding(spec)?);
+        initial.extend(nodes.iter().map(|&node| (problem.ties.holders[node], sharding, node)));
     }
     let mut current = vec![None; program.nodes.len()];
-    for &(tensor, layout, _) in &initial {
-        current[tensor] = Some(layout);
+    for &(tensor, sharding, _) in &initial {
+        current[tensor] = Some(sharding);
     }
     let has_free_axes = |manual: &Axes| {
         manual.first().is_none_or(|&axis| !axis::difference(&meshes.axes_of(meshes.mesh_of(axis)), manual).is_empty())
@@ -58,7 +60,7 @@ pub fn propagate(
     let mut engine = Engine {
         problem,
         manual_axes,
-        found: Propagation { layouts, current, initial, steps: Steps::default(), events: Vec::new() },
+        found: Propagation { shardings, current, initial, steps: Steps::default(), events: Vec::new() },
         takes_part: ties.iter().map(|tie| has_free_axes[program.nodes[tie.node].manual]).collect(),
         settled_under: vec![None; ties.len()],
         urgent: Vec::new(),
@@ -75,8 +77,8 @@ struct Engine<'a> {
     found: Propagation,
     /// There is nothing to propagate in a `shard_map` over all axes.
     takes_part: Vec<bool>,
-    /// The flows under which a tie last changed nothing, if none of its tensors has changed since.
-    settled_under: Vec<Option<(Flow, Flow)>>,
+    /// The directions under which a tie last changed nothing, if none of its tensors has changed since.
+    settled_under: Vec<Option<Directions>>,
     urgent: Vec<TieId>,
     is_urgent: Vec<bool>,
     /// The ties from here on have not had their turn in this round, so they are waiting anyway.
@@ -86,22 +88,24 @@ struct Engine<'a> {
 impl Engine<'_> {
     /// A dimension marked `p1` stays out until everything of priority 0 has spread.
     fn run_by_priority(&mut self) -> Result<()> {
-        let has_priority = |layout: LayoutId| self.found.layouts[layout].dims.iter().any(|dim| dim.priority.is_some());
+        let has_priority =
+            |sharding: TensorShardingId| self.found.shardings[sharding].dims.iter().any(|dim| dim.priority.is_some());
         let waiting: Vec<_> =
-            self.found.initial.iter().copied().filter(|&(_, layout, _)| has_priority(layout)).collect();
+            self.found.initial.iter().copied().filter(|&(_, sharding, _)| has_priority(sharding)).collect();
         let mut priorities = std::collections::BTreeSet::new();
-        for &(tensor, layout, _) in &waiting {
+        for &(tensor, sharding, _) in &waiting {
             priorities
-                .extend(self.found.layouts[layout].dims.iter().filter_map(|dim| dim.priority).filter(|&it| it > 0));
-            let held = self.found.layouts[layout].held_back();
-            self.found.current[tensor] = Some(self.found.layouts.intern(held));
+                .extend(self.found.shardings[sharding].dims.iter().filter_map(|dim| dim.priority).filter(|&it| it > 0));
+            let held = self.found.shardings[sharding].without_later_priorities();
+            self.found.current[tensor] = Some(self.found.shardings.intern(held));
         }
         self.run()?;
         for priority in priorities {
             for &(tensor, original, _) in &waiting {
-                let Propagation { layouts, current, .. } = &mut self.found;
-                let released = current[tensor].map(|now| layouts[now].released(&layouts[original], priority));
-                current[tensor] = released.map(|layout| layouts.intern(layout));
+                let Propagation { shardings, current, .. } = &mut self.found;
+                let with_priority_restored =
+                    current[tensor].map(|now| shardings[now].with_priority_restored(&shardings[original], priority));
+                current[tensor] = with_priority_restored.map(|sharding| shardings.intern(sharding));
             }
             self.settled_under.fill(None);
             self.run()?;
@@ -136,40 +140,42 @@ impl Engine<'_> {
     fn visit(&mut self, id: TieId, round: Round) {
         let ties = &self.problem.ties;
         let tie = &ties.all[id];
-        let flows @ (free, costly) = tie.class.flows(round, || tie.shares_an_operand);
+        let directions = tie.class.directions(round, || tie.shares_an_operand);
         let is_return = id.index() >= ties.returns.start;
-        if free == Flow::None || !self.takes_part[id] || (self.settled_under[id] == Some(flows) && !is_return) {
+        let is_settled = self.settled_under[id] == Some(directions) && !is_return;
+        if directions.pass_through == Direction::None || !self.takes_part[id] || is_settled {
             return;
         }
-        self.settled_under[id] = Some(flows);
+        self.settled_under[id] = Some(directions);
         let slots = ties.slots(tie);
-        let Propagation { layouts, current, steps, events, .. } = &mut self.found;
-        let mut seen: SmallVec<[Option<LayoutId>; 6]> = slots.iter().map(|&tensor| current[tensor]).collect();
+        let Propagation { shardings, current, steps, events, .. } = &mut self.found;
+        let mut seen: SmallVec<[Option<TensorShardingId>; 6]> = slots.iter().map(|&tensor| current[tensor]).collect();
         if (tie.is_identity || seen[0].is_none()) && tie.outer.is_none() && seen.iter().all(|&other| other == seen[0]) {
             return;
         }
         let manual = &self.manual_axes[self.problem.program.nodes[tie.node].manual];
         let outside = tie.outer.and_then(|position| Some((position, seen[position]?)));
         if let Some((position, whole)) = outside {
-            seen[position] = Some(layouts.intern(layouts[whole].without(manual)));
+            seen[position] = Some(shardings.intern(shardings[whole].without_manual_axes(manual)));
         }
-        let policy = Policy { free, costly, aggressive: true, elementwise: tie.is_elementwise, whole_axes_only: false };
-        let common_mesh = |layouts: &[Option<&Layout>]| {
+        let policy = Policy { directions, aggressive: true, elementwise: tie.is_elementwise, whole_axes_only: false };
+        let common_mesh = |shardings: &[Option<&TensorSharding>]| {
             // A tensor that no axis cuts lies on any mesh.
-            let mut meshes = layouts.iter().flatten().filter(|it| !it.is_unsharded()).map(|it| it.mesh);
+            let mut meshes = shardings.iter().flatten().filter(|it| !it.is_unsharded()).map(|it| it.mesh);
             let first = meshes.next()?;
             meshes.all(|mesh| mesh == first).then_some(first)
         };
-        let Some(step) = steps.find(&self.problem.program.rules, layouts, tie.rule, policy, &seen, common_mesh) else {
+        let Some(step) = steps.find(&self.problem.program.rules, shardings, tie.rule, policy, &seen, common_mesh)
+        else {
             return;
         };
         events.push((id, step));
         self.settled_under[id] = None;
-        for &(position, mut layout) in &steps.all[step as usize].updates {
+        for &(position, mut sharding) in &steps[step].updates {
             if let Some((_, whole)) = outside.filter(|&(outer, _)| outer == position) {
-                layout = layouts.intern(layouts[layout].within(&layouts[whole], manual));
+                sharding = shardings.intern(shardings[sharding].with_manual_axes_of(&shardings[whole], manual));
             }
-            current[slots[position]] = Some(layout);
+            current[slots[position]] = Some(sharding);
             for &other in &ties.concerned[slots[position]] {
                 self.settled_under[other] = None;
                 if other != id && other.index() < self.cursor && !std::mem::replace(&mut self.is_urgent[other], true) {

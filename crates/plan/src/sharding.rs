@@ -1,7 +1,7 @@
 //! Which piece of a tensor each device holds.
 
 use smallvec::SmallVec;
-use smalti_shardy::pure::Layout;
+use smalti_shardy::pure::TensorSharding;
 use smalti_shardy::pure::axis::{self, Axes, Axis};
 
 use crate::ids::ids;
@@ -30,7 +30,7 @@ impl Sharding {
         Self::new(std::iter::repeat_n(Axes::new(), rank))
     }
 
-    pub(crate) fn of(layout: &Layout) -> Self {
+    pub(crate) fn of(layout: &TensorSharding) -> Self {
         Self { dims: layout.axes_per_dim(), unreduced: layout.unreduced.clone() }
     }
 

@@ -59,6 +59,19 @@ pub(crate) struct Callees {
     table: SymbolTable,
 }
 
+/// A function that has a body, and the calls in that.
+pub(crate) struct Caller {
+    pub function: Op,
+    pub calls: Vec<Call>,
+    op_count: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Call {
+    pub op: CallOp,
+    pub callee: Op,
+}
+
 impl Callees {
     pub fn new(ir: &Ir, module: Op) -> Self {
         Self { module, table: SymbolTable::new(ir, module) }
@@ -68,64 +81,64 @@ impl Callees {
         as_callee(ir, call, self.table.get(call.callee(ir)))
     }
 
+    fn caller(&self, ir: &Ir, function: Op) -> Result<Caller> {
+        let mut caller = Caller { function, calls: Vec::new(), op_count: 0 };
+        for op in function.walk(ir) {
+            caller.op_count += 1;
+            if let Some(op) = op.cast::<CallOp>(ir) {
+                caller.calls.push(Call { op, callee: self.of(ir, op)? });
+            }
+        }
+        Ok(caller)
+    }
+
     /// The functions that have a body, each after those that it calls. Recursion is cut where the search meets it.
-    pub fn bottom_up(&self, ir: &Ir) -> Result<Vec<Op>> {
-        let (mut order, mut seen) = (Vec::new(), HashSet::new());
-        let mut stack = vec![(None, functions(ir, self.module).collect::<Vec<_>>().into_iter())];
-        while let Some((function, pending)) = stack.last_mut() {
-            match pending.next() {
-                Some(next) if has_body(ir, next) && seen.insert(next) => {
-                    let callees = edit::all::<CallOp>(ir, next).into_iter().map(|call| self.of(ir, call));
-                    stack.push((Some(next), callees.collect::<Result<Vec<_>>>()?.into_iter()));
+    pub fn bottom_up(&self, ir: &Ir) -> Result<Vec<Caller>> {
+        enum Task {
+            Enter(Op),
+            Leave(Caller),
+        }
+        let mut order = Vec::new();
+        let mut seen = HashSet::new();
+        let mut tasks: Vec<Task> = functions(ir, self.module).map(Task::Enter).collect();
+        tasks.reverse();
+        while let Some(task) = tasks.pop() {
+            match task {
+                Task::Enter(function) if has_body(ir, function) && seen.insert(function) => {
+                    let caller = self.caller(ir, function)?;
+                    let callees: Vec<Task> = caller.calls.iter().rev().map(|call| Task::Enter(call.callee)).collect();
+                    tasks.push(Task::Leave(caller));
+                    tasks.extend(callees);
                 }
-                Some(_) => {}
-                None => {
-                    order.extend(*function);
-                    stack.pop();
-                }
+                Task::Enter(_) => {}
+                Task::Leave(caller) => order.push(caller),
             }
         }
         Ok(order)
     }
 
-    /// Fails if giving every call its own callee would never end, or would not fit in memory.
-    pub fn check_flattening(&self, ir: &Ir, bottom_up: &[Op]) -> Result<()> {
-        let mut sizes: HashMap<Op, usize> = HashMap::new();
-        for &function in bottom_up {
-            let mut size = 0usize;
-            for op in function.walk(ir) {
-                let callee = op.cast::<CallOp>(ir).map(|call| self.of(ir, call)).transpose()?;
-                let inside =
-                    callee.filter(|&callee| has_body(ir, callee)).map_or(Some(&0), |callee| sizes.get(&callee));
-                size += 1 + inside.ok_or_else(|| op.error(ir, "a recursive call cannot be sharded"))?;
-                if size > MAX_OPS {
-                    return Err(op.error(ir, format!("with a callee for each call, there would be over {MAX_OPS} ops")));
-                }
-            }
-            sizes.insert(function, size);
-        }
-        Ok(())
-    }
-
     /// Gives `call` its own copy of its callee, and so on for the calls in that copy. Inner copies are added first.
     pub fn specialize(&mut self, ir: &mut Ir, call: CallOp) -> Result<()> {
         enum Task {
-            Copy(CallOp),
-            Add(CallOp, Op),
+            CopyCallee(CallOp),
+            AddCopy { call: CallOp, copy: Op },
         }
-        let mut tasks = vec![Task::Copy(call)];
+        let mut tasks = vec![Task::CopyCallee(call)];
         while let Some(task) = tasks.pop() {
             interrupt::check()?;
             match task {
-                Task::Copy(call) => {
+                Task::CopyCallee(call) => {
                     let callee = self.of(ir, call)?;
-                    let Some(name) = original_name(ir, callee).filter(|_| has_body(ir, callee)) else { continue };
+                    if !has_body(ir, callee) {
+                        continue;
+                    }
+                    let Some(name) = original_name(ir, callee) else { continue };
                     let copy = ir.clone_op(callee);
                     ir.set_attr(copy, ORIGINAL_NAME, name);
-                    tasks.push(Task::Add(call, copy));
-                    tasks.extend(edit::all(ir, copy).into_iter().rev().map(Task::Copy));
+                    tasks.push(Task::AddCopy { call, copy });
+                    tasks.extend(edit::all(ir, copy).into_iter().rev().map(Task::CopyCallee));
                 }
-                Task::Add(call, copy) => {
+                Task::AddCopy { call, copy } => {
                     let name = self.table.insert(ir, copy, None)?;
                     set_callee(ir, call, name);
                 }
@@ -133,4 +146,26 @@ impl Callees {
         }
         Ok(())
     }
+}
+
+/// Fails if giving every call its own callee would never end, or would not fit in memory.
+pub(crate) fn check_flattening(ir: &Ir, bottom_up: &[Caller]) -> Result<()> {
+    // The number of ops of each function, with those of all the copies that it would call.
+    let mut sizes: HashMap<Op, usize> = HashMap::new();
+    for caller in bottom_up {
+        let mut size = caller.op_count;
+        for call in caller.calls.iter().filter(|call| has_body(ir, call.callee)) {
+            // Only on a cycle does a callee come after its caller.
+            let Some(callee_size) = sizes.get(&call.callee) else {
+                return Err(call.op.error(ir, "a recursive call cannot be sharded"));
+            };
+            size += callee_size;
+            if size > MAX_OPS {
+                let message = format!("with a callee for each call, there would be over {MAX_OPS} ops");
+                return Err(call.op.error(ir, message));
+            }
+        }
+        sizes.insert(caller.function, size);
+    }
+    Ok(())
 }

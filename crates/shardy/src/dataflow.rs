@@ -2,15 +2,22 @@
 //!
 //! Each passed value is an *edge*, from one or more source uses to one or more targets. All targets have one sharding,
 //! which is stored with the target that *owns* the edge, or in the `sdy.data_flow_edge` that follows that owner.
+//!
+//! ```text
+//! %r = while(%init) cond(%a) { ... } body(%b) { ... return %next }
+//! ```
+//!
+//! has one edge. Its sources are the uses of `%init` and `%next`, its owner is `%r`, and `%a` and `%b` are its other
+//! targets.
 
 use smallvec::SmallVec;
-use smalti_ir::{Definition, Ir, Op, OpView, Place, Result, Traits, Use, Value};
+use smalti_ir::{Definition, Ir, Op, OpView, Place, Region, Result, Traits, Use, Value};
 use smalti_stablehlo::stablehlo::{self as hlo, OpKind as Hlo};
 
 use crate::dialect::{DataFlowEdgeOp, ManualComputationOp, NamedComputationOp, OpKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Carrier {
+pub(crate) enum DataFlowOp {
     /// A result also owns the arguments of both regions, and comes from an operand or from the body.
     Loop,
     /// A result comes from any region.
@@ -21,7 +28,8 @@ pub(crate) enum Carrier {
     Body,
 }
 
-impl Carrier {
+impl DataFlowOp {
+    #[inline]
     pub fn of(ir: &Ir, op: Op) -> Option<Self> {
         match Hlo::of(ir, op) {
             Some(Hlo::While) => Some(Self::Loop),
@@ -55,6 +63,11 @@ pub(crate) fn body_terminator(ir: &Ir, op: Op) -> Option<Op> {
     op.regions(ir).first()?.entry(ir)?.terminator(ir)
 }
 
+/// The operands of [`body_terminator`].
+pub(crate) fn returned_values(ir: &Ir, op: Op) -> &[Value] {
+    body_terminator(ir, op).map_or(&[], |terminator| terminator.operands(ir))
+}
+
 /// The op whose result or whose block's argument `value` is.
 pub(crate) fn owning_op(ir: &Ir, value: Value) -> Option<Op> {
     match value.definition(ir) {
@@ -66,8 +79,8 @@ pub(crate) fn owning_op(ir: &Ir, value: Value) -> Option<Op> {
 /// The owner of the edge that `value` is a target of.
 pub(crate) fn owner(ir: &Ir, value: Value) -> Option<Value> {
     let op = owning_op(ir, value)?;
-    match Carrier::of(ir, op)? {
-        Carrier::Loop => op.results(ir).get(value.position(ir)).copied(),
+    match DataFlowOp::of(ir, op)? {
+        DataFlowOp::Loop => op.results(ir).get(value.position(ir)).copied(),
         _ => Some(value),
     }
 }
@@ -86,29 +99,33 @@ pub(crate) fn edge_op(ir: &Ir, value: Value) -> Option<DataFlowEdgeOp> {
 pub(crate) fn edge_op_fed_by(ir: &Ir, source: Use) -> Option<DataFlowEdgeOp> {
     let returns = source.op.has(ir, Traits::TERMINATOR);
     let op = if returns { source.op.parent_op(ir)? } else { source.op };
-    Carrier::of(ir, op).filter(|&carrier| returns || carrier != Carrier::Body)?;
+    // An operand of a computation feeds an argument of its body, and not a result.
+    if DataFlowOp::of(ir, op)? == DataFlowOp::Body && !returns {
+        return None;
+    }
     edge_op(ir, *op.results(ir).get(source.index)?)
 }
 
 /// The uses that feed the edge of `owner`.
 pub(crate) fn sources(ir: &Ir, owner: Value) -> SmallVec<[Use; 2]> {
     let Some(op) = owning_op(ir, owner) else { return SmallVec::new() };
-    let (from_operand, regions) = match Carrier::of(ir, op) {
-        None => (false, &[][..]),
-        Some(Carrier::Loop) => (true, op.regions(ir).get(1..).unwrap_or_default()),
-        Some(Carrier::Barrier) => (true, &[][..]),
-        Some(Carrier::Body) if owner.defining_op(ir).is_none() => (true, &[][..]),
-        Some(Carrier::Body | Carrier::Branch) => (false, op.regions(ir)),
+    let returns_of =
+        |regions: &[Region]| regions.iter().filter_map(|region| region.entry(ir)?.last_op(ir)).collect::<Vec<_>>();
+    let users = match DataFlowOp::of(ir, op) {
+        None => Vec::new(),
+        // The first region of a loop is its condition, which passes nothing on.
+        Some(DataFlowOp::Loop) => [vec![op], returns_of(op.regions(ir).get(1..).unwrap_or_default())].concat(),
+        Some(DataFlowOp::Barrier) => vec![op],
+        Some(DataFlowOp::Body) if owner.defining_op(ir).is_none() => vec![op],
+        Some(DataFlowOp::Body | DataFlowOp::Branch) => returns_of(op.regions(ir)),
     };
     let index = owner.position(ir);
-    let users =
-        from_operand.then_some(op).into_iter().chain(regions.iter().filter_map(|region| region.entry(ir)?.last_op(ir)));
-    users.filter(|user| index < user.operands(ir).len()).map(|op| Use { op, index }).collect()
+    users.into_iter().filter(|user| index < user.operands(ir).len()).map(|op| Use { op, index }).collect()
 }
 
 /// The targets of the edge of `owner`, besides itself.
 pub(crate) fn other_targets(ir: &Ir, owner: Value) -> impl Iterator<Item = Value> {
-    let looping = owner.defining_op(ir).filter(|&op| Carrier::of(ir, op) == Some(Carrier::Loop));
+    let looping = owner.defining_op(ir).filter(|&op| DataFlowOp::of(ir, op) == Some(DataFlowOp::Loop));
     let regions = looping.map_or(&[][..], |op| op.regions(ir));
     regions.iter().filter_map(move |region| region.arguments(ir).get(owner.position(ir)).copied())
 }

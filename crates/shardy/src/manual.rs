@@ -5,7 +5,7 @@ use smalti_ir::{Ir, Result, Value};
 use crate::dataflow;
 use crate::dialect::{ManualComputationOp, TensorShardingAttr};
 use crate::model::axis::Axes;
-use crate::model::{Layout, MeshRef};
+use crate::model::{MeshRef, TensorSharding};
 use crate::shardings::{decode, mesh_ref};
 
 /// The manual axes of a computation.
@@ -17,22 +17,20 @@ pub(crate) struct ManualAxes {
 
 impl ManualAxes {
     pub fn of(ir: &Ir, op: ManualComputationOp) -> Result<Self> {
+        // A sharding may lie on the empty mesh, which stands for that of the others.
         let mut mesh = None;
         for sharding in boundary_shardings(ir, op) {
-            if !mesh.insert(mesh_ref(ir, *op, sharding)?).attr.is_empty(ir) {
+            let own = mesh_ref(ir, *op, sharding)?;
+            mesh = Some(own);
+            if !own.attr.is_empty(ir) {
                 break;
             }
         }
-        let axes = mesh.map(|mesh| mesh.resolve(ir, op.manual_axes(ir).axes(ir))).transpose();
-        Ok(Self { mesh, axes: axes.map_err(|error| op.blame(ir, error))?.unwrap_or_default() })
-    }
-
-    pub fn hide(&self, outer: &Layout) -> Layout {
-        outer.without(&self.axes)
-    }
-
-    pub fn restore(&self, inner: &Layout, declared: &Layout) -> Layout {
-        inner.within(declared, &self.axes)
+        let axes = match mesh {
+            Some(mesh) => mesh.resolve(ir, op.manual_axes(ir).axes(ir)).map_err(|error| op.blame(ir, error))?,
+            None => Axes::new(),
+        };
+        Ok(Self { mesh, axes })
     }
 }
 
@@ -42,8 +40,10 @@ pub(crate) fn boundary_shardings(ir: &Ir, op: ManualComputationOp) -> impl Itera
 
 /// An edge into or out of a manual computation, whose sources see other axes than its target.
 pub(crate) struct Crossing {
-    axes: ManualAxes,
-    declared: Layout,
+    manual_axes: Axes,
+    /// The sharding that the computation states for the edge, with the manual axes.
+    declared: TensorSharding,
+    /// Whether the target is an argument of the body, and not a result.
     entering: bool,
 }
 
@@ -56,16 +56,24 @@ impl Crossing {
         let entering = owner.defining_op(ir).is_none();
         let list = if entering { op.in_shardings(ir) } else { op.out_shardings(ir) };
         let Some(declared) = list.shardings(ir).get(owner.position(ir)) else { return Ok(None) };
-        Ok(Some(Self { axes: ManualAxes::of(ir, op)?, declared: decode(ir, *op, declared)?, entering }))
+        Ok(Some(Self { manual_axes: ManualAxes::of(ir, op)?.axes, declared: decode(ir, *op, declared)?, entering }))
     }
 
-    /// The target's layout, as the sources see it.
-    pub fn to_sources(&self, layout: &Layout) -> Layout {
-        if self.entering { self.axes.restore(layout, &self.declared) } else { self.axes.hide(layout) }
+    /// The target's sharding, as the sources see it.
+    pub fn to_sources(&self, sharding: &TensorSharding) -> TensorSharding {
+        if self.entering { self.outside(sharding) } else { self.inside(sharding) }
     }
 
     /// Undoes [`to_sources`](Self::to_sources).
-    pub fn to_target(&self, layout: &Layout) -> Layout {
-        if self.entering { self.axes.hide(layout) } else { self.axes.restore(layout, &self.declared) }
+    pub fn to_target(&self, sharding: &TensorSharding) -> TensorSharding {
+        if self.entering { self.inside(sharding) } else { self.outside(sharding) }
+    }
+
+    fn inside(&self, outer: &TensorSharding) -> TensorSharding {
+        outer.without_manual_axes(&self.manual_axes)
+    }
+
+    fn outside(&self, inner: &TensorSharding) -> TensorSharding {
+        inner.with_manual_axes_of(&self.declared, &self.manual_axes)
     }
 }

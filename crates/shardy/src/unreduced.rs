@@ -3,7 +3,7 @@
 use smalti_ir::{Context, Result, bail, ensure};
 
 use crate::dialect::Reduction;
-use crate::model::Layout;
+use crate::model::TensorSharding;
 use crate::model::axis::{self, Axes};
 
 /// The reduction that an op may leave pending, and the one that it may carry out.
@@ -14,19 +14,24 @@ pub(crate) struct Allowed {
 }
 
 /// Checks the unreduced axes of an op's results against those of its operands. Different meshes are not compared.
-pub(crate) fn check_transition(cx: &Context, from: &[Layout], to: &[Layout], allowed: Allowed) -> Result<()> {
-    let Some(mesh) = from.iter().chain(to).map(|layout| layout.mesh).next() else { return Ok(()) };
-    if from.iter().chain(to).any(|layout| layout.mesh.attr != mesh.attr) {
+pub(crate) fn check_transition(
+    cx: &Context,
+    from: &[TensorSharding],
+    to: &[TensorSharding],
+    allowed: Allowed,
+) -> Result<()> {
+    let Some(mesh) = from.iter().chain(to).map(|sharding| sharding.mesh).next() else { return Ok(()) };
+    if from.iter().chain(to).any(|sharding| sharding.mesh.attr != mesh.attr) {
         return Ok(());
     }
     for (side, other, allowed, verb) in [(to, from, allowed.gained, "leave"), (from, to, allowed.lost, "finish")] {
-        let kept: Axes = other.iter().flat_map(|layout| layout.unreduced.iter().copied()).collect();
-        for layout in side {
-            let changed = axis::difference(&layout.unreduced, &kept);
-            if !changed.is_empty() && allowed != Some(layout.reduction) {
+        let kept: Axes = other.iter().flat_map(|sharding| sharding.unreduced.iter().copied()).collect();
+        for sharding in side {
+            let changed = axis::difference(&sharding.unreduced, &kept);
+            if !changed.is_empty() && allowed != Some(sharding.reduction) {
                 bail!(
                     "this op cannot {verb} an unreduced {} along {}",
-                    layout.reduction.keyword(),
+                    sharding.reduction.keyword(),
                     mesh.text(cx, &changed)
                 );
             }

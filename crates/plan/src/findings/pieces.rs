@@ -75,7 +75,7 @@ impl Review<'_> {
     /// The cost is what a piece has beyond an even share.
     fn uneven(&self, id: NodeId, port: Option<PortId>) -> Option<Finding> {
         let propagation = &self.plan.propagation;
-        let wanted = Sharding::of(&propagation.layouts[propagation.current[self.problem.ties.holders[id]]?]);
+        let wanted = Sharding::of(&propagation.shardings[propagation.current[self.problem.ties.holders[id]]?]);
         let shape = self.plan.shape(self.problem, id);
         let (dim, axes) =
             wanted.dims.iter().enumerate().find(|&(dim, axes)| shape.dims[dim] % axis::piece_count(axes) != 0)?;

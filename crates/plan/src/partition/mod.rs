@@ -27,7 +27,7 @@ use std::rc::Rc;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 use smalti_ir::{Result, interrupt};
-use smalti_shardy::pure::Layout;
+use smalti_shardy::pure::TensorSharding;
 use smalti_shardy::pure::axis::{self, Axes};
 
 pub use self::device::{Action, CollectiveId, DeviceProgram, Instruction, InstructionId};
@@ -48,8 +48,8 @@ pub struct Sharded<'a> {
     pub manual_axes: &'a [Axes],
     pub shapes: &'a [&'a Shape],
     pub sharding_of: &'a [ShardingId],
-    /// Any layout of the program.
-    pub example: Option<&'a Layout>,
+    /// Any sharding of the program.
+    pub example: Option<&'a TensorSharding>,
 }
 
 pub fn partition(sharded: &Sharded<'_>, shardings: &mut Interner<ShardingId, Sharding>) -> Result<DeviceProgram> {

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use smalti_shardy::FactorKind;
 use smalti_shardy::pure::axis::{self, Axes, Axis};
-use smalti_shardy::pure::{Dim, Layout, Projection, Rule};
+use smalti_shardy::pure::{DimSharding, Projection, Rule, TensorSharding};
 
 use super::halo::{self, Halo};
 use super::{convolution, lookup, product};
@@ -19,8 +19,8 @@ pub struct Situation<'a> {
     pub operand_count: usize,
     /// The axes that are not manual.
     pub mesh: &'a [Axis],
-    /// Any layout, for the mesh that a projection asks for.
-    pub example: &'a Layout,
+    /// Any sharding, for the mesh that a projection asks for.
+    pub example: &'a TensorSharding,
 }
 
 /// One reshard of an operand on its way to the op. Most need only one, but a product may take several.
@@ -92,13 +92,14 @@ impl Situation<'_> {
 
     /// The axes of each tensor along each factor of `rule`, if the tensor has that factor.
     pub fn factor_axes(&self, rule: &Rule) -> Vec<Vec<Option<Axes>>> {
-        let layout = |sharding: &&Sharding| {
-            let dims = sharding.dims.iter().map(|axes| Dim { axes: axes.clone(), closed: true, priority: None });
-            Layout { dims: dims.collect(), ..Layout::unsharded(self.example.mesh, 0, true) }
+        let to_closed = |sharding: &&Sharding| {
+            let dims =
+                sharding.dims.iter().map(|axes| DimSharding { axes: axes.clone(), closed: true, priority: None });
+            TensorSharding { dims: dims.collect(), ..TensorSharding::fully_replicated(self.example.mesh, 0) }
         };
-        let layouts: Vec<Layout> = self.shardings.iter().map(layout).collect();
-        let layouts: Vec<Option<&Layout>> = layouts.iter().map(Some).collect();
-        let projection = Projection::new(rule, &layouts, true);
+        let on_mesh: Vec<TensorSharding> = self.shardings.iter().map(to_closed).collect();
+        let on_mesh: Vec<Option<&TensorSharding>> = on_mesh.iter().map(Some).collect();
+        let projection = Projection::closed(rule, &on_mesh);
         let of_tensor =
             |tensor| projection.factors().map(|factor| projection.axes(tensor, factor).map(Axes::from)).collect();
         projection.tensors().map(of_tensor).collect()

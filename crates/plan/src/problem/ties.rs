@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use hashbrown::HashMap;
 use smallvec::SmallVec;
-use smalti_shardy::pure::{Class, Rule, RuleId};
+use smalti_shardy::pure::{OpClass, Rule, RuleId};
 
 use crate::ids::{self, Lists, ids};
 use crate::program::{Kind, NodeId, Program, ScopeKind, SpecId, prepare};
@@ -21,7 +21,7 @@ pub struct Tie {
     pub node: NodeId,
     pub rule: RuleId,
     slots: Range<u32>,
-    pub class: Class,
+    pub class: OpClass,
     pub is_elementwise: bool,
     /// Whether its rule gives all its tensors the same sharding.
     pub is_identity: bool,
@@ -111,26 +111,26 @@ impl Ties {
     }
 }
 
-fn class_and_tensors(program: &Program, id: NodeId, has_rule: bool) -> Option<(Class, SmallVec<[NodeId; 4]>)> {
+fn class_and_tensors(program: &Program, id: NodeId, has_rule: bool) -> Option<(OpClass, SmallVec<[NodeId; 4]>)> {
     let mut operands = program.operands(id);
     let class = match program.kind(id) {
-        Kind::Elementwise(_) | Kind::Constraint | Kind::Transfer { .. } => Class::Rearranging,
-        Kind::EnterManual | Kind::LeaveManual => Class::Edge,
+        Kind::Elementwise(_) | Kind::Constraint | Kind::Transfer { .. } => OpClass::Rearranging,
+        Kind::EnterManual | Kind::LeaveManual => OpClass::Edge,
         Kind::Exit => {
             if is_loop_exit(program, id) {
                 operands = program.operands(operands[0]);
             }
-            Class::Edge
+            OpClass::Edge
         }
-        &Kind::PropagationBarrier(flow) => Class::Barrier(flow),
-        Kind::Result { .. } => Class::Return,
+        &Kind::PropagationBarrier(direction) => OpClass::Barrier(direction),
+        Kind::Result { .. } => OpClass::Return,
         _ if !has_rule => return None,
-        Kind::Reshape | Kind::Transpose(_) => Class::Rearranging,
-        Kind::DynamicSlice | Kind::DynamicUpdateSlice => Class::DynamicSlice,
+        Kind::Reshape | Kind::Transpose(_) => OpClass::Rearranging,
+        Kind::DynamicSlice | Kind::DynamicUpdateSlice => OpClass::DynamicSlice,
         // A broadcast of a scalar ties nothing.
         Kind::Broadcast(places) if places.is_empty() => return None,
-        Kind::Broadcast(_) => Class::Broadcast,
-        _ => Class::Other,
+        Kind::Broadcast(_) => OpClass::Broadcast,
+        _ => OpClass::Other,
     };
     Some((class, operands.iter().copied().chain(program.results(id)).collect()))
 }

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use smalti_ir::{Attr, OpName};
-use smalti_shardy::pure::{Flow, RuleId};
+use smalti_shardy::pure::{Direction, RuleId};
 
 use crate::collective::CollectiveKind;
 use crate::mesh::AxisRef;
@@ -58,7 +58,7 @@ pub enum Kind {
     Constraint,
     /// Its operand with another sharding, which says nothing about that operand.
     Reshard,
-    PropagationBarrier(Flow),
+    PropagationBarrier(Direction),
     /// Copies its operand between a device and its host.
     Transfer {
         to_host: bool,

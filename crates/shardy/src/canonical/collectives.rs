@@ -11,7 +11,7 @@ use crate::dialect::{
 };
 use crate::edit;
 use crate::model::axis::{self, Axes};
-use crate::model::{Dim, Layout};
+use crate::model::{DimSharding, TensorSharding};
 use crate::shardings::{self, decode, mesh_ref, set_sharding, sharding_of};
 
 fn input(ir: &Ir, op: Op) -> Value {
@@ -130,20 +130,20 @@ pub(super) fn fuse_into_reduce_scatter(rw: &mut Rewriter<'_>, op: Op) -> Result<
     let Some((scattered, rest)) = split_slicing(&mesh.resolve(rw, reduce.reduction_axes(rw).axes(rw))?, &lists) else {
         return Ok(Outcome::Unchanged);
     };
-    let mut layout = Layout { mesh, dims: Vec::new(), ..sliced.clone() };
+    let mut sharding = TensorSharding { mesh, dims: Vec::new(), ..sliced.clone() };
     let shape = input(rw, op).ty(rw).shape(rw).unwrap_or_default();
     for (((old, new), more), &size) in reduced.dims.iter().zip(&sliced.dims).zip(&scattered).zip(shape) {
-        let mut dim = Dim { axes: old.axes.clone(), ..Dim::unsharded(true) };
+        let mut dim = DimSharding::closed(old.axes.clone());
         axis::append(&mut dim.axes, more.iter().copied());
         // Slicing further is free only if both steps pad the dimension to the same size.
         let padded = |axes: &Axes| size.unsigned_abs().checked_next_multiple_of(axis::piece_count(axes).unsigned_abs());
-        if size > 0 && axis::piece_count(&dim.axes) > 1 && padded(&dim.axes) != padded(&new.axes) {
+        if size > 0 && dim.piece_count() > 1 && padded(&dim.axes) != padded(&new.axes) {
             return Ok(Outcome::Unchanged);
         }
-        layout.dims.push(dim);
+        sharding.dims.push(dim);
     }
 
-    let [_, reduction, out_sharding] = edit::all_reduce_attrs(rw, &[], &layout);
+    let [_, reduction, out_sharding] = edit::all_reduce_attrs(rw, &[], &sharding);
     let reduction = (reduction.0, reduce.attr(rw, "reduction_op").unwrap_or(reduction.1));
     let attrs = [("reduce_scatter_axes", Attr::from(mesh.lists_attr(rw, &scattered))), reduction, out_sharding];
     let (source, reduce_loc, slice_loc) = (reduce.tensor(rw), reduce.loc(rw), op.loc(rw));

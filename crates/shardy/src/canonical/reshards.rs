@@ -6,7 +6,7 @@ use smalti_stablehlo::stablehlo::{ReshapeOp, TransposeOp};
 
 use crate::dialect::ReshardOp;
 use crate::edit;
-use crate::model::Layout;
+use crate::model::TensorSharding;
 use crate::model::axis::{self, Axis};
 use crate::shardings::{decode, is_single_device, sharding_of};
 
@@ -83,17 +83,18 @@ fn insert_after(ir: &mut Ir, op: Op, value: Value) -> Result<Value> {
 }
 
 /// Searches `root` and its reshapes for a reshard before `op` that places elements as `wanted` does.
-fn find_earlier(ir: &Ir, op: Op, root: Value, wanted: &Layout) -> Result<Option<Value>> {
+fn find_earlier(ir: &Ir, op: Op, root: Value, wanted: &TensorSharding) -> Result<Option<Value>> {
     let ty = op.results(ir)[0].ty(ir);
     let (mut pending, mut seen) = (vec![root], hashbrown::HashSet::<Value>::from([root]));
     while let Some(value) = pending.pop() {
         for user in value.users(ir) {
             pending.extend(user.cast::<ReshapeOp>(ir).map(|_| user.results(ir)[0]).filter(|&next| seen.insert(next)));
             let Some(earlier) = user.cast::<ReshardOp>(ir).filter(|_| user.is_before(ir, op)) else { continue };
-            let (layout, result) = (decode(ir, op, earlier.sharding(ir))?, earlier.result(ir));
-            let comparable = Layout { dims: wanted.dims.clone(), ..layout.clone() } == *wanted;
-            let alike = || strides(ir, &layout, result.ty(ir)).is_some_and(|own| Some(own) == strides(ir, wanted, ty));
-            if (layout == *wanted && result.ty(ir) == ty) || (comparable && alike()) {
+            let (sharding, result) = (decode(ir, op, earlier.sharding(ir))?, earlier.result(ir));
+            let comparable = TensorSharding { dims: wanted.dims.clone(), ..sharding.clone() } == *wanted;
+            let alike =
+                || strides(ir, &sharding, result.ty(ir)).is_some_and(|own| Some(own) == strides(ir, wanted, ty));
+            if (sharding == *wanted && result.ty(ir) == ty) || (comparable && alike()) {
                 return Ok(Some(result));
             }
         }
@@ -102,9 +103,9 @@ fn find_earlier(ir: &Ir, op: Op, root: Value, wanted: &Layout) -> Result<Option<
 }
 
 /// The [`axis::strides`] of a tensor, if it has no padding.
-fn strides(ir: &Ir, layout: &Layout, ty: Type) -> Option<Vec<(i64, Axis)>> {
-    let shape = ty.shape(ir).filter(|shape| shape.len() == layout.dims.len())?;
-    let dims = shape.iter().zip(&layout.dims).map(|(&size, dim)| (size, &dim.axes[..]));
+fn strides(ir: &Ir, sharding: &TensorSharding, ty: Type) -> Option<Vec<(i64, Axis)>> {
+    let shape = ty.shape(ir).filter(|shape| shape.len() == sharding.dims.len())?;
+    let dims = shape.iter().zip(&sharding.dims).map(|(&size, dim)| (size, &dim.axes[..]));
     let is_even = dims.clone().all(|(size, axes)| size % axis::piece_count(axes) == 0);
     if is_even && ty.has_static_shape(ir) && ty.encoding(ir).is_none() { axis::strides(dims) } else { None }
 }

@@ -7,7 +7,7 @@ use super::{
     AxisRefAttr, DimensionShardingAttr, ManualAxesAttr, MeshAttr, MeshAxisAttr, OpShardingRuleAttr,
     PropagationEdgesAttr, Reduction, SubAxisInfoAttr, TensorShardingAttr,
 };
-use crate::model::{Layout, MeshRef, Rule};
+use crate::model::{MeshRef, Rule, TensorSharding};
 
 /// Axes are compared in pairs, in a mesh and in a sharding.
 const MAX_AXES: usize = 1024;
@@ -78,7 +78,7 @@ pub(super) fn validate_sharding(cx: &Context, sharding: TensorShardingAttr) -> R
     ensure!(sums || !sharding.unreduced_axes(cx).is_empty(), "a sharding without unreduced axes has no reduction");
     let reference = sharding.mesh_or_ref(cx);
     if let Some(mesh) = MeshAttr::cast(cx, reference) {
-        return Layout::decode(cx, sharding, MeshRef::inline(mesh))?.check(cx);
+        return TensorSharding::decode(cx, sharding, MeshRef::inline(mesh))?.check(cx);
     }
     check_disjoint(cx, sharding.axis_refs(cx))
 }

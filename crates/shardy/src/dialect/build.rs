@@ -3,7 +3,7 @@
 use smalti_ir::{Builder, Context, Ir, Result, ensure};
 
 use super::{AxisRefAttr, DimensionShardingAttr, MeshAttr, MeshOp, OpShardingRuleAttr, Reduction, TensorShardingAttr};
-use crate::model::{Factor, Layout, MeshRef, Rule};
+use crate::model::{Factor, MeshRef, Rule, TensorSharding};
 
 /// Defines a mesh with these axes, from major to minor, under the symbol `name`.
 #[track_caller]
@@ -111,11 +111,11 @@ impl ShardingBuilder {
             (dims.collect::<Result<Vec<_>>>()?, refs(&self.replicated), refs(&self.unreduced));
         let written =
             TensorShardingAttr::new_unchecked(cx, self.mesh.reference, &dims, &replicated, &unreduced, self.reduction);
-        let mut layout = Layout::decode(cx, written, self.mesh)?;
-        layout.replicated.sort_unstable();
-        layout.unreduced.sort_unstable();
-        layout.check(cx)?;
-        Ok(layout.encode(cx))
+        let mut sharding = TensorSharding::decode(cx, written, self.mesh)?;
+        sharding.replicated.sort_unstable();
+        sharding.unreduced.sort_unstable();
+        sharding.check(cx)?;
+        Ok(sharding.encode(cx))
     }
 }
 

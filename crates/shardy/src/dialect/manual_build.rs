@@ -56,22 +56,22 @@ fn enclosing_ops<'a>(b: &'a Builder<'_>) -> impl Iterator<Item = Op> + 'a {
 fn resized(
     b: &Builder<'_>,
     ty: Type,
-    sharding: TensorShardingAttr,
+    attr: TensorShardingAttr,
     manual_axes: &[&str],
     resize: fn(i64, i64) -> Option<i64>,
 ) -> Result<Type> {
     let Some(shape) = ty.shape(b) else { return Ok(ty) };
     let Some(op) = b.enclosing_op() else { bail!("its mesh is found only from a place in a module") };
-    let layout = shardings::decode(b, op, sharding)?;
+    let sharding = shardings::decode(b, op, attr)?;
     ensure!(
-        layout.dims.len() == shape.len(),
+        sharding.dims.len() == shape.len(),
         "a sharding of rank {} is given for {}",
-        layout.dims.len(),
+        sharding.dims.len(),
         ty.display(b)
     );
-    let manual = layout.mesh.resolve(b, manual_axes.iter().map(|name| AxisRefAttr::named(b, name)))?;
+    let manual = sharding.mesh.resolve(b, manual_axes.iter().map(|name| AxisRefAttr::named(b, name)))?;
     let mut sizes = shape.to_vec();
-    for (size, dim) in sizes.iter_mut().zip(&layout.dims).filter(|(size, _)| **size >= 0) {
+    for (size, dim) in sizes.iter_mut().zip(&sharding.dims).filter(|(size, _)| **size >= 0) {
         let pieces = axis::piece_count(&axis::intersection(&dim.axes, &manual));
         let Some(changed) = resize(*size, pieces) else { bail!("{pieces} pieces of {} are too large", ty.display(b)) };
         *size = changed;

@@ -3,10 +3,26 @@
 use smalti_ir::{Context, Name, Result, ensure};
 
 use super::{
-    AxisRefAttr, DimensionShardingAttr, ManualAxesAttr, MeshAttr, MeshAxisAttr, Reduction, SubAxisInfoAttr,
+    AxisRefAttr, DimensionShardingAttr, ManualAxesAttr, MeshAttr, MeshAxisAttr, OpKind, Reduction, SubAxisInfoAttr,
     TensorShardingAttr,
 };
-use crate::model::{Layout, MeshRef, axis};
+use crate::model::{MeshRef, TensorSharding, axis};
+
+impl OpKind {
+    pub(crate) fn is_collective(self) -> bool {
+        matches!(
+            self,
+            Self::AllGather
+                | Self::AllReduce
+                | Self::AllSlice
+                | Self::AllToAll
+                | Self::CollectivePermute
+                | Self::ReduceScatter
+                | Self::ReplicatedToUnreduced
+                | Self::ShardedToUnreduced
+        )
+    }
+}
 
 impl MeshAxisAttr {
     /// `"name"=size`
@@ -54,7 +70,7 @@ impl MeshAttr {
 
     /// The id of the device, if this mesh stands for a single one.
     pub fn single_device_id(self, cx: &Context) -> Option<i64> {
-        self.device_ids(cx).first().copied().filter(|_| self.axes(cx).is_empty())
+        if self.axes(cx).is_empty() { self.device_ids(cx).first().copied() } else { None }
     }
 }
 
@@ -140,16 +156,40 @@ impl TensorShardingAttr {
             self.rank(cx),
             shape.len()
         );
-        let layout = Layout::decode(cx, self, MeshRef::inline(mesh))?;
-        let piece = |(&size, dim): (&i64, &crate::model::Dim)| match u64::try_from(size) {
-            Ok(size) => size.div_ceil(axis::piece_count(&dim.axes).unsigned_abs()) as i64,
+        let sharding = TensorSharding::decode(cx, self, MeshRef::inline(mesh))?;
+        let piece = |(&size, dim): (&i64, &crate::model::DimSharding)| match u64::try_from(size) {
+            Ok(size) => size.div_ceil(dim.piece_count().unsigned_abs()) as i64,
             Err(_) => size,
         };
-        Ok(shape.iter().zip(&layout.dims).map(piece).collect())
+        Ok(shape.iter().zip(&sharding.dims).map(piece).collect())
     }
 
-    /// No axes in `rank` dimensions, on the mesh of this sharding.
-    pub(crate) fn blank(self, cx: &Context, rank: usize, closed: bool) -> Self {
+    /// Whether devices hold partial results along any axis.
+    pub(crate) fn is_unreduced(self, cx: &Context) -> bool {
+        !self.unreduced_axes(cx).is_empty()
+    }
+
+    /// `[{}, {}, ...]` of this rank, on this mesh.
+    pub(crate) fn to_replicated(self, cx: &Context) -> Self {
+        self.fully_replicated(cx, self.rank(cx))
+    }
+
+    /// `[{?}, {?}, ...]` of this rank, on this mesh.
+    pub(crate) fn to_open(self, cx: &Context) -> Self {
+        self.fully_open(cx, self.rank(cx))
+    }
+
+    /// `[{}, {}, ...]` of any rank, on this mesh.
+    pub(crate) fn fully_replicated(self, cx: &Context, rank: usize) -> Self {
+        self.without_axes(cx, rank, true)
+    }
+
+    /// `[{?}, {?}, ...]` of any rank, on this mesh.
+    pub(crate) fn fully_open(self, cx: &Context, rank: usize) -> Self {
+        self.without_axes(cx, rank, false)
+    }
+
+    fn without_axes(self, cx: &Context, rank: usize, closed: bool) -> Self {
         let dims = vec![DimensionShardingAttr::new_unchecked(cx, &[], closed, None); rank];
         Self::new_unchecked(cx, self.mesh_or_ref(cx), &dims, &[], &[], Reduction::Sum)
     }

@@ -9,9 +9,9 @@ use super::{
     ReplicatedToUnreducedOp, ReshardOp, ShardedToUnreducedOp, ShardingConstraintOp,
 };
 use crate::edit;
-use crate::model::Layout;
+use crate::model::TensorSharding;
 use crate::model::axis::{self, Axes, Axis};
-use crate::shardings::{distinct, layout_of, sharding_of};
+use crate::shardings::{distinct, resolved_sharding, sharding_of};
 
 /// Inside a manual computation no op may name a manual axis. The verifier does not follow calls, so a callee might.
 pub static ONLY_FREE_AXES: AcceptsCallee = AcceptsCallee(|ir, host, callee| {
@@ -24,7 +24,7 @@ pub static ONLY_FREE_AXES: AcceptsCallee = AcceptsCallee(|ir, host, callee| {
 
 /// An unreduced operand is reduced first, as it was on its way into an argument that had no sharding.
 pub static RESHARDING: Repair = Repair(|ir, op| {
-    let operand = layout_of(ir, op, op.operands(ir)[0])?;
+    let operand = resolved_sharding(ir, op, op.operands(ir)[0])?;
     let Some(mut reduced) = operand.filter(|sharding| !sharding.unreduced.is_empty()) else { return Ok(()) };
     reduced.unreduced.clear();
     reduced.reduction = Reduction::Sum;
@@ -42,12 +42,12 @@ pub static EDGE: Repair = Repair(|ir, edge| match sharding_of(ir, edge.results(i
 
 /// The operand is resharded to what the collective expects, as the call or the constant that is gone had it.
 pub static COLLECTIVE: Repair = Repair(|ir, op| {
-    let Some(result) = layout_of(ir, op, op.results(ir)[0])? else { return Ok(()) };
+    let Some(result) = resolved_sharding(ir, op, op.results(ir)[0])? else { return Ok(()) };
     let expected = operand_sharding(ir, op, result)?;
     reshard_operand(ir, op, &expected)
 });
 
-fn reshard_operand(ir: &mut Ir, op: Op, sharding: &Layout) -> Result<()> {
+fn reshard_operand(ir: &mut Ir, op: Op, sharding: &TensorSharding) -> Result<()> {
     let operand = op.operands(ir)[0];
     let sharding = sharding.encode(ir);
     if sharding_of(ir, operand) == Some(sharding) {
@@ -61,7 +61,7 @@ fn reshard_operand(ir: &mut Ir, op: Op, sharding: &Layout) -> Result<()> {
 }
 
 /// Undoes what the collective does to the sharding, starting from that of its result. A permute keeps it.
-fn operand_sharding(ir: &Ir, op: Op, mut sharding: Layout) -> Result<Layout> {
+fn operand_sharding(ir: &Ir, op: Op, mut sharding: TensorSharding) -> Result<TensorSharding> {
     let mesh = sharding.mesh;
     // Axes that the operand needs may be listed here.
     sharding.replicated.clear();
@@ -107,13 +107,13 @@ fn operand_sharding(ir: &Ir, op: Op, mut sharding: Layout) -> Result<Layout> {
     Ok(sharding)
 }
 
-fn ungather(sharding: &mut Layout, gathered: &[Axes]) {
+fn ungather(sharding: &mut TensorSharding, gathered: &[Axes]) {
     for (dim, axes) in sharding.dims.iter_mut().zip(gathered) {
         axis::append(&mut dim.axes, axes.iter().copied());
     }
 }
 
-fn unslice(sharding: &mut Layout, sliced: &[Axes]) {
+fn unslice(sharding: &mut TensorSharding, sliced: &[Axes]) {
     for (dim, axes) in sharding.dims.iter_mut().zip(sliced) {
         if let Some(major) = axis::strip_suffix(&dim.axes, axes) {
             dim.axes = major;
@@ -122,8 +122,8 @@ fn unslice(sharding: &mut Layout, sliced: &[Axes]) {
 }
 
 /// The reshard must leave the partial results along `reduced` to the collective, or they would be combined twice.
-fn keep_unreduced(ir: &Ir, op: Op, sharding: &mut Layout, reduced: &[Axis]) -> Result<()> {
-    let Some(now) = layout_of(ir, op, op.operands(ir)[0])? else { return Ok(()) };
+fn keep_unreduced(ir: &Ir, op: Op, sharding: &mut TensorSharding, reduced: &[Axis]) -> Result<()> {
+    let Some(now) = resolved_sharding(ir, op, op.operands(ir)[0])? else { return Ok(()) };
     let pending = axis::intersection(&now.unreduced, reduced);
     if now.mesh.attr == sharding.mesh.attr && !pending.is_empty() {
         sharding.unreduced = axis::canonical_set(sharding.unreduced.iter().copied().chain(pending));

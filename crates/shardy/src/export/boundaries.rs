@@ -1,5 +1,6 @@
 //! Limits the shardings at the borders of functions and manual computations to what a runtime can hold.
 
+use hashbrown::hash_map::Entry;
 use hashbrown::{HashMap, HashSet};
 use smalti_ir::{Ir, Op, Result};
 use smalti_std::func::{CallOp, FuncOp};
@@ -7,9 +8,10 @@ use smalti_std::func::{CallOp, FuncOp};
 use crate::calls::{self, Callees};
 use crate::dialect::ManualComputationOp;
 use crate::edit;
-use crate::model::Dim;
+use crate::model::DimSharding;
 use crate::model::axis::{self, gcd};
-use crate::shardings::{self, List};
+use crate::rules::static_shape;
+use crate::shardings::{self, ShardingList};
 
 /// Cuts back each sharding at a border until it divides its dimension, so that no piece there is padded.
 pub(crate) fn even_out_boundaries(ir: &mut Ir, module: Op) -> Result<()> {
@@ -33,54 +35,66 @@ pub(crate) fn even_out_outer_boundaries(ir: &mut Ir, module: Op) -> Result<()> {
     even_out(ir, lists)
 }
 
-fn boundaries(ir: &Ir, module: Op) -> Vec<List> {
-    let lists = module.walk(ir).flat_map(|op| match () {
-        () if op.is::<FuncOp>(ir) => [Some(List::Arguments(op)), Some(List::FunctionResults(op))],
-        () if op.is::<ManualComputationOp>(ir) => [Some(List::Arguments(op)), Some(List::Results(op))],
-        () => [op.is::<CallOp>(ir).then_some(List::Results(op)), None],
-    });
-    lists.flatten().collect()
+fn boundaries(ir: &Ir, module: Op) -> Vec<ShardingList> {
+    let mut lists = Vec::new();
+    for op in module.walk(ir) {
+        if op.is::<FuncOp>(ir) {
+            lists.extend(ShardingList::signature(op));
+        } else if op.is::<ManualComputationOp>(ir) {
+            lists.extend([ShardingList::Arguments(op), ShardingList::Results(op)]);
+        } else if op.is::<CallOp>(ir) {
+            lists.push(ShardingList::Results(op));
+        }
+    }
+    lists
 }
 
-fn even_out(ir: &mut Ir, lists: Vec<List>) -> Result<()> {
+fn even_out(ir: &mut Ir, lists: Vec<ShardingList>) -> Result<()> {
     edit_dims(ir, lists, |dim, size| {
-        if size >= 0 && size % axis::piece_count(&dim.axes) != 0 {
-            dim.axes = axis::admitted_prefix(&dim.axes, |axis, pieces| {
-                Some(gcd(axis.size(), size / pieces)).filter(|&fit| fit > 1).map(|fit| axis.major(fit))
-            });
-            dim.priority = None;
-        }
+        let Some(size) = size.filter(|size| size % dim.piece_count() != 0) else { return };
+        dim.axes = axis::admitted_prefix(&dim.axes, |axis, pieces| {
+            let dividing = gcd(axis.size(), size / pieces);
+            (dividing > 1).then(|| axis.major(dividing))
+        });
+        dim.priority = None;
     })
 }
 
 /// JAX cannot express a sub-axis, so those that propagation added to the program's arguments and results go again.
 pub(crate) fn remove_boundary_sub_axes(ir: &mut Ir, module: Op) -> Result<()> {
     let entries = calls::entry_functions(ir, module);
-    let lists = entries.into_iter().flat_map(|function| [List::Arguments(function), List::FunctionResults(function)]);
-    edit_dims(ir, lists.collect(), |dim, _| {
+    let lists = entries.into_iter().flat_map(ShardingList::signature).collect();
+    edit_dims(ir, lists, |dim, _| {
         if !dim.closed {
             dim.axes = axis::admitted_prefix(&dim.axes, |axis, _| axis.is_whole().then_some(axis));
         }
     })
 }
 
-/// Runs `edit` on each dimension in `lists`, with its size.
-fn edit_dims(ir: &mut Ir, lists: Vec<List>, edit: impl Fn(&mut Dim, i64)) -> Result<()> {
+/// Runs `edit` on each dimension in `lists`, with its size if the shape is static.
+fn edit_dims(ir: &mut Ir, lists: Vec<ShardingList>, edit: impl Fn(&mut DimSharding, Option<i64>)) -> Result<()> {
     let mut known = HashMap::new();
     for list in lists {
-        let mut all = list.read(ir);
-        for (sharding, ty) in all.iter_mut().zip(list.types(ir)) {
-            let Some(sharding) = sharding else { continue };
-            if !known.contains_key(&(*sharding, ty)) {
-                let mut layout = shardings::decode(ir, list.op(), *sharding)?;
-                let shape = ty.shape(ir).filter(|_| ty.has_static_shape(ir)).unwrap_or_default();
-                let sizes = shape.iter().copied().chain(std::iter::repeat(-1));
-                layout.dims.iter_mut().zip(sizes).for_each(|(dim, size)| edit(dim, size));
-                known.insert((*sharding, ty), layout.encode(ir));
-            }
-            *sharding = known[&(*sharding, ty)];
+        let old = list.read(ir);
+        let mut new = old.clone();
+        for (attr, ty) in new.iter_mut().zip(list.types(ir)) {
+            let Some(attr) = attr else { continue };
+            *attr = match known.entry((*attr, ty)) {
+                Entry::Occupied(entry) => *entry.get(),
+                Entry::Vacant(entry) => {
+                    let mut sharding = shardings::decode(ir, list.op(), *attr)?;
+                    let shape = static_shape(ir, ty).unwrap_or_default();
+                    for (position, dim) in sharding.dims.iter_mut().enumerate() {
+                        edit(dim, shape.get(position).copied());
+                    }
+                    *entry.insert(sharding.encode(ir))
+                }
+            };
         }
-        list.write(ir, &all)?;
+        // Writing also brings the shardings of a manual computation into their normal form.
+        if new != old || list.op().is::<ManualComputationOp>(ir) {
+            list.write(ir, &new)?;
+        }
     }
     Ok(())
 }

@@ -11,7 +11,7 @@ pub(crate) use boundaries::{even_out_boundaries, even_out_outer_boundaries, remo
 pub(crate) use constants::merge_constants;
 pub(crate) use edges::{sink_data_flow_edges, sink_function_edges};
 pub(crate) use functions::{copy_returned_shardings, reshard_call_results, unflatten_calls};
-pub(crate) use reshards::{ReshardOptions, insert_reshards, reshard_around};
+pub(crate) use reshards::{Location, ReshardOptions, insert_reshards, reshard_around};
 use smalti_ir::{Ir, Op, OpView, Result};
 pub(crate) use unreduced::verify_unreduced_axes;
 
@@ -20,11 +20,17 @@ use crate::rules::RULE;
 use crate::{edit, shardings};
 
 pub(crate) fn remove_groups(ir: &mut Ir, root: Op) -> Result<()> {
-    edit::all::<ShardingGroupOp>(ir, root).into_iter().try_for_each(|op| ir.erase(op))
+    for op in edit::all::<ShardingGroupOp>(ir, root) {
+        ir.erase(op)?;
+    }
+    Ok(())
 }
 
 pub(crate) fn remove_barriers(ir: &mut Ir, root: Op) -> Result<()> {
-    edit::all::<PropagationBarrierOp>(ir, root).into_iter().try_for_each(|op| edit::bypass(ir, *op))
+    for op in edit::all::<PropagationBarrierOp>(ir, root) {
+        edit::bypass(ir, *op)?;
+    }
+    Ok(())
 }
 
 pub(crate) fn constraints_to_reshards(ir: &mut Ir, root: Op) -> Result<()> {
@@ -36,22 +42,21 @@ pub(crate) fn constraints_to_reshards(ir: &mut Ir, root: Op) -> Result<()> {
 
 /// Once nothing propagates any more, every axis that a sharding does not use is replicated.
 pub(crate) fn close_shardings(ir: &mut Ir, root: Op) -> Result<()> {
-    shardings::map_all(ir, root, |mut layout| {
-        layout.dims.iter_mut().for_each(|dim| dim.closed = true);
-        layout.replicated.clear();
-        layout
+    shardings::map_all(ir, root, |mut sharding| {
+        for dim in &mut sharding.dims {
+            dim.closed = true;
+        }
+        sharding.replicated.clear();
+        sharding
     })
 }
 
 /// Removes all rules but custom ones.
 pub(crate) fn drop_rules(ir: &mut Ir, root: Op) -> Result<()> {
-    let is_derived = |op: &Op| {
-        let rule = op.discardable_attrs(ir).get(ir, RULE).and_then(|rule| OpShardingRuleAttr::cast(ir, rule));
-        rule.is_some_and(|rule| !rule.is_custom_rule(ir))
-    };
-    for op in root.walk(ir).filter(is_derived).collect::<Vec<_>>() {
-        ir.remove_attr(op, RULE);
-    }
+    edit::map_discardable_attrs(ir, root, |ir, attrs| {
+        let rule = attrs.get(ir, RULE).and_then(|rule| OpShardingRuleAttr::cast(ir, rule));
+        if rule.is_some_and(|rule| !rule.is_custom_rule(ir)) { attrs.with(ir, RULE, None) } else { attrs }
+    });
     Ok(())
 }
 

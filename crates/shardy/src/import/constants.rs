@@ -1,6 +1,8 @@
 //! Gives each use of a constant expression its own copy.
 //!
-//! Two ops that merely use the same constant have nothing to do with each other, and should not be sharded alike.
+//! Two ops that merely use the same constant have nothing to do with each other, and should not be sharded alike. A
+//! *constant expression* is a constant or an iota, or a cheap op whose operands all are constant expressions. For each
+//! use of one by any other op, the whole tree is copied. The originals that are left without uses are erased.
 
 use hashbrown::{HashMap, HashSet};
 use smalti_ir::{Ir, Mapping, Name, Op, OpView, Place, Result, SideTable, Traits, Value, effects};
@@ -12,20 +14,24 @@ use crate::dialect::{ConstantOp, ShardingGroupOp};
 use crate::{edit, rules};
 
 pub(crate) fn split_constants(ir: &mut Ir, module: Op) -> Result<()> {
+    // Unlike StableHLO's, sdy's constants are not merged again by canonicalization.
     for op in edit::all::<hlo::ConstantOp>(ir, module) {
         ir.rename_op(op, ConstantOp::def());
     }
     let callees = Callees::new(ir, module);
-    let functions = callees.bottom_up(ir)?;
+    let callers = callees.bottom_up(ir)?;
     let mut splitter = Splitter {
-        can_copy_calls: callees.check_flattening(ir, &functions).is_ok(),
+        can_copy_calls: calls::check_flattening(ir, &callers).is_ok(),
         callees,
         roles: SideTable::new(Role::Other),
-        varying_functions: HashSet::new(),
+        non_constant_functions: HashSet::new(),
         groups: HashMap::new(),
         mapping: Mapping::new(),
     };
-    functions.into_iter().try_for_each(|function| splitter.split_in(ir, function))
+    for caller in callers {
+        splitter.split_in(ir, caller.function)?;
+    }
+    Ok(())
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -41,7 +47,7 @@ struct Splitter {
     can_copy_calls: bool,
     roles: SideTable<Op, Role>,
     /// The names of the functions that do more than a constant expression may.
-    varying_functions: HashSet<Option<Name>>,
+    non_constant_functions: HashSet<Option<Name>>,
     /// The sharding groups of each value that is in one, in the order of its uses.
     groups: HashMap<Value, Vec<Op>>,
     mapping: Mapping,
@@ -51,20 +57,26 @@ fn is_scalar(ir: &Ir, value: Value) -> bool {
     value.ty(ir).rank(ir) == Some(0)
 }
 
+fn is_group(ir: &Ir, op: Op) -> bool {
+    op.is::<ShardingGroupOp>(ir)
+}
+
 impl Splitter {
     fn split_in(&mut self, ir: &mut Ir, function: Op) -> Result<()> {
-        let (mut constants, mut splats) = (Vec::new(), Vec::new());
-        let mut varies = false;
-        for value in edit::all::<ShardingGroupOp>(ir, function).into_iter().map(|group| group.operands(ir)[0]) {
-            let groups = || value.users(ir).filter(|user| user.is::<ShardingGroupOp>(ir)).collect();
-            self.groups.entry(value).or_insert_with(groups);
+        for group in edit::all::<ShardingGroupOp>(ir, function) {
+            let value = group.input(ir);
+            self.groups.entry(value).or_insert_with(|| value.users(ir).filter(|&user| is_group(ir, user)).collect());
         }
-        // A group uses nothing up: it is copied along with its value.
-        for op in function.walk(ir).skip(1).filter(|op| !op.is::<ShardingGroupOp>(ir)).collect::<Vec<_>>() {
-            let is_source = op.is::<ConstantOp>(ir) || op.is::<hlo::IotaOp>(ir);
-            let keeps_constants = is_source || self.keeps_constants(ir, op)?;
-            varies |= !keeps_constants && !op.has(ir, Traits::TERMINATOR);
-            if keeps_constants && op.operands(ir).iter().all(|&operand| self.role(ir, operand) == Role::Constant) {
+        let mut constants = Vec::new();
+        let mut splats = Vec::new();
+        let mut is_constant_function = true;
+        // A group does not count as a use: it is copied along with its value.
+        for op in function.walk(ir).skip(1).filter(|&op| !is_group(ir, op)).collect::<Vec<_>>() {
+            if is_constant_function && !op.has(ir, Traits::TERMINATOR) {
+                is_constant_function = self.preserves_constants(ir, op)?;
+            }
+            let has_constant_operands = op.operands(ir).iter().all(|&operand| self.role(ir, operand) == Role::Constant);
+            if has_constant_operands && self.preserves_constants(ir, op)? {
                 self.roles[op] = Role::Constant;
                 constants.push(op);
             } else if op.is::<hlo::BroadcastInDimOp>(ir) && is_scalar(ir, op.operands(ir)[0]) {
@@ -74,18 +86,14 @@ impl Splitter {
                 self.split_operands(ir, op)?;
             }
         }
-        if varies {
-            self.varying_functions.insert(calls::original_name(ir, function));
+        if !is_constant_function {
+            self.non_constant_functions.insert(calls::original_name(ir, function));
         }
+        // Users go before their operands, which may then be unused too.
         for op in splats.into_iter().chain(constants.into_iter().rev()) {
+            // The slot of an erased op is used again.
             self.roles[op] = Role::Other;
-            if op.users(ir).all(|user| user.is::<ShardingGroupOp>(ir)) {
-                op.users(ir)
-                    .chain([op])
-                    .collect::<smallvec::SmallVec<[_; 2]>>()
-                    .into_iter()
-                    .try_for_each(|op| ir.erase(op))?;
-            }
+            erase_if_only_grouped(ir, op)?;
         }
         Ok(())
     }
@@ -95,27 +103,24 @@ impl Splitter {
     }
 
     /// Whether `op` gives a constant expression when its operands are.
-    fn keeps_constants(&self, ir: &Ir, op: Op) -> Result<bool> {
+    fn preserves_constants(&self, ir: &Ir, op: Op) -> Result<bool> {
         if let Some(call) = op.cast::<CallOp>(ir) {
             let callee = self.callees.of(ir, call)?;
-            let varies = self.varying_functions.contains(&calls::original_name(ir, callee));
-            return Ok(self.can_copy_calls && calls::has_body(ir, callee) && !varies);
+            let is_constant = !self.non_constant_functions.contains(&calls::original_name(ir, callee));
+            return Ok(self.can_copy_calls && calls::has_body(ir, callee) && is_constant);
         }
-
-        let rearranges = matches!(OpKind::of(ir, op), Some(OpKind::BroadcastInDim | OpKind::Reshape | OpKind::Slice));
-        Ok((rearranges || rules::is_elementwise(ir, op)) && effects::is_pure(ir, op))
+        Ok(match OpKind::of(ir, op) {
+            Some(OpKind::Iota) => true,
+            None if op.is::<ConstantOp>(ir) => true,
+            Some(OpKind::BroadcastInDim | OpKind::Reshape | OpKind::Slice) => effects::is_pure(ir, op),
+            _ => rules::is_elementwise(ir, op) && effects::is_pure(ir, op),
+        })
     }
 
     fn split_operands(&mut self, ir: &mut Ir, user: Op) -> Result<()> {
         for index in 0..user.operands(ir).len() {
             let value = user.operands(ir)[index];
-            let Some(op) = value.defining_op(ir).filter(|&op| self.roles[op] != Role::Other) else { continue };
-            // A copy of the last use would only take the place of the original.
-            let is_leaf = OpKind::of(ir, op).is_some() || op.is::<ConstantOp>(ir);
-            let is_own = is_leaf
-                && value.single_use(ir).is_some()
-                && op.operands(ir).iter().all(|&operand| is_scalar(ir, operand));
-            if !is_own && !is_scalar(ir, value) {
+            if self.role(ir, value) != Role::Other && !is_own_copy(ir, value) && !is_scalar(ir, value) {
                 let copy = self.copy_expression(ir, value)?;
                 ir.set_operand(user, index, copy);
             }
@@ -126,25 +131,49 @@ impl Splitter {
     /// Copies the ops behind `root`, each to just before its original. Scalars have no sharding, and stay shared.
     fn copy_expression(&mut self, ir: &mut Ir, root: Value) -> Result<Value> {
         self.mapping.clear();
+        // An op stays on the stack until its operands are copied.
         let mut stack = vec![root];
         while let Some(&value) = stack.last() {
-            let needs_copy = |&value: &Value| {
-                !is_scalar(ir, value) && self.mapping.get(value).is_none() && value.defining_op(ir).is_some()
-            };
-            let Some(op) = value.defining_op(ir).filter(|_| needs_copy(&value)) else {
+            let Some(op) = self.op_to_copy(ir, value) else {
                 stack.pop();
                 continue;
             };
-            if let Some(operand) = op.operands(ir).iter().copied().find(needs_copy) {
+            if let Some(&operand) = op.operands(ir).iter().find(|&&operand| self.op_to_copy(ir, operand).is_some()) {
                 stack.push(operand);
                 continue;
             }
             for original in [op].into_iter().chain(self.groups.get(&value).into_iter().flatten().copied()) {
                 let copy = ir.clone_op_with(original, &mut self.mapping);
                 ir.insert(copy, Place::Before(op))?;
-                copy.cast(ir).map_or(Ok(()), |call| self.callees.specialize(ir, call))?;
+                if let Some(call) = copy.cast(ir) {
+                    self.callees.specialize(ir, call)?;
+                }
             }
         }
         Ok(self.mapping.value(root))
     }
+
+    /// The op that makes `value`, if that has yet to be copied for the present use.
+    fn op_to_copy(&self, ir: &Ir, value: Value) -> Option<Op> {
+        if is_scalar(ir, value) || self.mapping.get(value).is_some() { None } else { value.defining_op(ir) }
+    }
+}
+
+/// Whether `value` is an expression of one op with one use, so that a copy would only take its place.
+fn is_own_copy(ir: &Ir, value: Value) -> bool {
+    let Some(op) = value.defining_op(ir) else { return false };
+    (OpKind::of(ir, op).is_some() || op.is::<ConstantOp>(ir))
+        && value.single_use(ir).is_some()
+        && op.operands(ir).iter().all(|&operand| is_scalar(ir, operand))
+}
+
+/// Erases `op` and its groups, if nothing else uses it.
+fn erase_if_only_grouped(ir: &mut Ir, op: Op) -> Result<()> {
+    if !op.users(ir).all(|user| is_group(ir, user)) {
+        return Ok(());
+    }
+    for group in op.users(ir).collect::<Vec<_>>() {
+        ir.erase(group)?;
+    }
+    ir.erase(op)
 }

@@ -3,9 +3,9 @@
 use smalti_ir::{Attr, Ir, Loc, Op, OpView, Place, Result, Value};
 use smalti_std::func::CallOp;
 
-use crate::dataflow::{Carrier, body_arguments};
+use crate::dataflow::{DataFlowOp, body_arguments};
 use crate::dialect::{DataFlowEdgeOp, FuncDataFlowEdgeOp};
-use crate::shardings::{List, sharding_of};
+use crate::shardings::{ShardingList, sharding_of};
 use crate::{calls, edit};
 
 fn shardable(ir: &Ir, values: &[Value]) -> Vec<Value> {
@@ -19,12 +19,12 @@ fn check_has_none<Edge: OpView>(ir: &Ir, value: Value) -> Result<()> {
 }
 
 pub(crate) fn add_data_flow_edges(ir: &mut Ir, module: Op) -> Result<()> {
-    if !Carrier::may_be_in(ir) {
+    if !DataFlowOp::may_be_in(ir) {
         return Ok(());
     }
-    let carriers: Vec<_> = module.walk_post_order(ir).filter_map(|op| Some((op, Carrier::of(ir, op)?))).collect();
-    for (op, carrier) in carriers {
-        for owners in [shardable(ir, carrier.owning_arguments(ir, op)), shardable(ir, op.results(ir))] {
+    let carriers: Vec<_> = module.walk_post_order(ir).filter_map(|op| Some((op, DataFlowOp::of(ir, op)?))).collect();
+    for (op, kind) in carriers {
+        for owners in [shardable(ir, kind.owning_arguments(ir, op)), shardable(ir, op.results(ir))] {
             for owner in owners.into_iter().rev() {
                 check_has_none::<DataFlowEdgeOp>(ir, owner)?;
                 let sharding = sharding_of(ir, owner).map(|sharding| ("sharding", Attr::from(sharding)));
@@ -58,7 +58,7 @@ fn add_edges(ir: &mut Ir, values: Vec<Value>, loc: Loc) -> Result<()> {
         check_has_none::<FuncDataFlowEdgeOp>(ir, value)?;
         let place = last.map_or_else(|| Place::after_value(ir, value), Place::After);
         let edge = edit::interpose::<FuncDataFlowEdgeOp>(ir, place, loc, value, &[])?;
-        List::Results(edge).write(ir, &[sharding_of(ir, value)])?;
+        ShardingList::Results(edge).write(ir, &[sharding_of(ir, value)])?;
         last = Some(edge);
     }
     Ok(())

@@ -2,10 +2,11 @@
 
 use smalti_ir::{Attr, Dict, Ir, Op, OpState, Place, Result, Traits, error, symbols};
 use smalti_stablehlo::stablehlo::OpKind as Hlo;
+use smalti_std::func::ReturnOp;
 
 use crate::dialect::{MeshAttr, MeshOp, ShardingPerValueAttr};
 use crate::rules::{RULE, custom_call_target};
-use crate::shardings::{List, SHARDING};
+use crate::shardings::{SHARDING, ShardingList};
 use crate::{edit, set_result_sharding};
 
 pub(super) const FRONTEND: &str = "mhlo.frontend_attributes";
@@ -21,13 +22,15 @@ pub(super) fn take(ir: &Ir, attrs: &mut Dict, key: &str) -> Result<Option<Attr>>
 
 /// Replaces the older annotation by the sharding in the frontend attributes, or just removes both.
 fn restore(ir: &Ir, mut attrs: Dict, keeps_sharding: bool) -> Result<Dict> {
-    let sharding = take(ir, &mut attrs, "xla.sdy.sharding")?.filter(|_| keeps_sharding);
-    let restored = [(SHARDING, sharding), (RULE, take(ir, &mut attrs, "xla.sdy.sharding_rule")?)];
-    let attrs = attrs.with(ir, "mhlo.sharding", None);
-    Ok(restored
-        .into_iter()
-        .filter(|(_, attr)| attr.is_some())
-        .fold(attrs, |attrs, (name, attr)| attrs.with(ir, name, attr)))
+    let sharding = take(ir, &mut attrs, "xla.sdy.sharding")?;
+    let rule = take(ir, &mut attrs, "xla.sdy.sharding_rule")?;
+    if keeps_sharding && sharding.is_some() {
+        attrs = attrs.with(ir, SHARDING, sharding);
+    }
+    if rule.is_some() {
+        attrs = attrs.with(ir, RULE, rule);
+    }
+    Ok(attrs.with(ir, "mhlo.sharding", None))
 }
 
 pub(crate) fn restore_from_frontend_attrs(ir: &mut Ir, module: Op) -> Result<()> {
@@ -53,8 +56,10 @@ pub(crate) fn restore_from_frontend_attrs(ir: &mut Ir, module: Op) -> Result<()>
 
 fn restore_op(ir: &mut Ir, op: Op) -> Result<()> {
     if op.has(ir, Traits::FUNCTION) {
-        let lists = [List::Arguments(op), List::FunctionResults(op)];
-        return lists.into_iter().try_for_each(|list| list.edit_dicts(ir, |ir, _, attrs| restore(ir, attrs, true)));
+        for list in ShardingList::signature(op) {
+            list.edit_dicts(ir, |ir, _, attrs| restore(ir, attrs, true))?;
+        }
+        return Ok(());
     }
     // On other ops, XLA's own passes may have left the text stale.
     let target = custom_call_target(ir, op).unwrap_or_default().trim_start_matches("local_");
@@ -63,16 +68,15 @@ fn restore_op(ir: &mut Ir, op: Op) -> Result<()> {
         || target.starts_with("xla.sdy.")
         || (target.starts_with("xla_") && target.contains("python"));
     let marks_result =
-        target == "xla.sdy.FuncResultSharding" && (op.operands(ir).len(), op.results(ir).len()) == (1, 1);
+        target == "xla.sdy.FuncResultSharding" && op.operands(ir).len() == 1 && op.results(ir).len() == 1;
     let attrs = restore(ir, op.discardable_attrs(ir), keeps_sharding)?;
     if !marks_result {
         ir.set_discardable_attrs(op, attrs);
         return Ok(());
     }
     let sharding = attrs.get(ir, SHARDING).and_then(|list| ShardingPerValueAttr::cast(ir, list)?.shardings(ir).get(0));
-    for source in
-        op.results(ir)[0].uses(ir).filter(|source| source.op.is::<smalti_std::func::ReturnOp>(ir)).collect::<Vec<_>>()
-    {
+    let returns: Vec<_> = op.results(ir)[0].uses(ir).filter(|source| source.op.is::<ReturnOp>(ir)).collect();
+    for source in returns {
         if let Some((function, sharding)) = source.op.parent_op(ir).zip(sharding) {
             set_result_sharding(ir, function, source.index, sharding)?;
         }

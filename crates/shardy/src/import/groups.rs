@@ -45,10 +45,12 @@ fn check(ir: &Ir, ops: &[ShardingGroupOp]) -> Result<()> {
         let first = *firsts.entry(op.group_id(ir)).or_insert(op);
         let shape = |op: ShardingGroupOp| op.input(ir).ty(ir).shape(ir);
         let scope = |op: ShardingGroupOp| op.enclosing::<ManualComputationOp>(ir);
-        let fault = match () {
-            () if scope(op) != scope(first) => "cannot reach into or out of a manual computation",
-            () if shape(op) != shape(first) => "must have values of one shape",
-            () => continue,
+        let fault = if scope(op) != scope(first) {
+            "cannot reach into or out of a manual computation"
+        } else if shape(op) != shape(first) {
+            "must have values of one shape"
+        } else {
+            continue;
         };
         let error = op.error(ir, format!("group {} {fault}", op.group_id(ir)));
         return Err(error.with_note(first.note(ir, "its first member is here")));

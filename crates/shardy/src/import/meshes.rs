@@ -10,6 +10,7 @@ use crate::dialect::{
 };
 use crate::manual::ManualAxes;
 use crate::model::axis::{self, Axes};
+use crate::replica_groups::{REPLICA_GROUPS, groups_by_axes, sdy_mesh};
 use crate::{dataflow, edit, shardings};
 
 /// The attribute in which a mesh op repeats its mesh for tools that know only StableHLO.
@@ -43,22 +44,11 @@ pub(crate) fn lift_meshes(ir: &mut Ir, module: Op, single_device_names: bool) ->
             Ok(lifter.names.get(&sharding.mesh_or_ref(ir)).map_or(sharding, |&name| on_mesh(ir, sharding, name)))
         })?;
     }
-    let has_groups = hlo::DIALECT.ops.iter().any(|def| ir.may_contain(def) && def.is_in("Grouped"));
-    for op in module.walk(ir).take_while(|_| has_groups).filter(|op| op.def(ir).is_in("Grouped")).collect::<Vec<_>>() {
-        let Some(groups) = op.attr(ir, "replica_groups").and_then(|attr| ReplicaGroupMeshAxesAttr::cast(ir, attr))
-        else {
-            continue;
-        };
-        if let Some(name) = lifter.lift(ir, groups.mesh(ir), op.loc(ir))? {
-            ir.set_attr(
-                op,
-                "replica_groups",
-                ReplicaGroupMeshAxesAttr::new_unchecked(ir, ir.symbol(name), groups.axes(ir)),
-            );
+    lifter.lift_replica_groups(ir, module)?;
+    for op in mesh_ops(ir, module) {
+        if op.attr(ir, PORTABLE_MESH).is_none() {
+            ir.set_attr(op, PORTABLE_MESH, portable_mesh(ir, op.mesh(ir))?);
         }
-    }
-    for op in mesh_ops(ir, module).into_iter().filter(|op| op.attr(ir, PORTABLE_MESH).is_none()).collect::<Vec<_>>() {
-        ir.set_attr(op, PORTABLE_MESH, portable_mesh(ir, op.mesh(ir))?);
     }
     Ok(())
 }
@@ -72,12 +62,27 @@ struct Lifter {
 }
 
 impl Lifter {
+    /// Lifts the meshes that StableHLO's collectives name.
+    fn lift_replica_groups(&mut self, ir: &mut Ir, module: Op) -> Result<()> {
+        if !hlo::DIALECT.ops.iter().any(|def| def.is_in("Grouped") && ir.may_contain(def)) {
+            return Ok(());
+        }
+        for op in module.walk(ir).filter(|op| op.def(ir).is_in("Grouped")).collect::<Vec<_>>() {
+            if let Some(groups) = groups_by_axes(ir, op)
+                && let Some(name) = self.lift(ir, groups.mesh(ir), op.loc(ir))?
+            {
+                let lifted = ReplicaGroupMeshAxesAttr::new_unchecked(ir, ir.symbol(name), groups.axes(ir));
+                ir.set_attr(op, REPLICA_GROUPS, lifted);
+            }
+        }
+        Ok(())
+    }
     /// The name to use instead of `reference`, unless it is fine as it is.
     fn lift(&mut self, ir: &mut Ir, reference: Attr, loc: Loc) -> Result<Option<Name>> {
         if let Some(&name) = self.names.get(&reference) {
             return Ok(Some(name));
         }
-        let Some(mesh) = crate::groups::sdy_mesh(ir, reference)? else { return Ok(None) };
+        let Some(mesh) = sdy_mesh(ir, reference)? else { return Ok(None) };
         let preferred = match mesh.single_device_id(ir) {
             Some(id) if self.single_device_names => format!("single_device_{id}"),
             Some(id) => format!("maximal_mesh_{id}"),
@@ -118,16 +123,16 @@ pub(crate) fn remove_size_one_axes(ir: &mut Ir, module: Op) -> Result<()> {
     if !mesh_ops(ir, module).iter().flat_map(|op| op.mesh(ir).axes(ir)).any(|axis| axis.size(ir) == 1) {
         return Ok(());
     }
-    shardings::map_all(ir, module, |mut layout| {
-        for dim in &mut layout.dims {
+    shardings::map_all(ir, module, |mut sharding| {
+        for dim in &mut sharding.dims {
             // The parts of another axis on both sides of one that goes may now be neighbours.
             let kept = std::mem::take(&mut dim.axes).into_iter().filter(|axis| axis.size() > 1);
             axis::append(&mut dim.axes, kept);
-            dim.priority = dim.priority.filter(|_| !dim.closed || !dim.axes.is_empty());
+            dim.drop_priority_if_replicated();
         }
-        layout.replicated.retain(|axis| axis.size() > 1);
-        layout.unreduced.retain(|axis| axis.size() > 1);
-        layout
+        sharding.replicated.retain(|axis| axis.size() > 1);
+        sharding.unreduced.retain(|axis| axis.size() > 1);
+        sharding
     })
 }
 
@@ -144,22 +149,22 @@ pub(crate) fn complete_manual_axes(ir: &mut Ir, module: Op) -> Result<()> {
         };
         axes.sort_unstable();
         ir.set_attr(op, "manual_axes", ManualAxesAttr::new_unchecked(ir, &mesh.axis_refs(ir, &axes)));
-        let complete = |ir: &Ir, (sharding, ty): (TensorShardingAttr, Type)| {
-            let mut layout = shardings::decode(ir, *op, sharding)?;
-            let missing: Axes = axis::difference(&axes, &layout.all_axes());
+        let complete = |ir: &Ir, (attr, ty): (TensorShardingAttr, Type)| {
+            let mut sharding = shardings::decode(ir, *op, attr)?;
+            let missing: Axes = axis::difference(&axes, &sharding.all_axes());
             if missing.is_empty() || !ty.is_shaped(ir) {
-                return Ok(sharding);
+                return Ok(attr);
             }
-            layout.replicated = axis::canonical_set(layout.replicated.into_iter().chain(missing));
-            layout.mesh = mesh;
-            Ok(layout.encode(ir))
+            sharding.replicated = axis::canonical_set(sharding.replicated.into_iter().chain(missing));
+            sharding.mesh = mesh;
+            Ok(sharding.encode(ir))
         };
         let side = |ir: &Ir, list: ShardingPerValueAttr, values| -> Result<_> {
             let all = list.shardings(ir).iter().zip(ir.types_of(values)).map(|pair| complete(ir, pair));
             Ok(ShardingPerValueAttr::new_unchecked(ir, &all.collect::<Result<Vec<_>>>()?))
         };
-        let (inputs, outputs) =
-            (side(ir, op.in_shardings(ir), op.tensors(ir))?, side(ir, op.out_shardings(ir), op.results(ir))?);
+        let inputs = side(ir, op.in_shardings(ir), op.tensors(ir))?;
+        let outputs = side(ir, op.out_shardings(ir), op.results(ir))?;
         ir.set_attr(op, "in_shardings", inputs);
         ir.set_attr(op, "out_shardings", outputs);
     }

@@ -1,6 +1,6 @@
 //! The form in which JAX 0.6 exports a sharded program: sdy's ops are custom calls, and its attributes are text.
 //!
-//! A manual computation is three ops, of which the first is missing if it has no operands and the last if it has no results:
+//! A manual computation is three ops. The first is missing if it has no operands, and the last if it has no results:
 //!
 //! ```text
 //! %local = stablehlo.custom_call @xla.sdy.GlobalToLocalShape(%x)
@@ -82,13 +82,10 @@ fn import_manual_computations(ir: &mut Ir, module: Op) -> Result<()> {
     let callees = Callees::new(ir, module);
     let mut bodies = Vec::new();
     // Callees come first, so that a body is copied with its own manual computations in place.
-    for function in callees.bottom_up(ir)? {
-        for call in edit::all::<CallOp>(ir, function) {
-            if is_body(ir, call) {
-                let body = callees.of(ir, call)?;
-                import_manual_computation(ir, *call, body)?;
-                bodies.push(body);
-            }
+    for call in callees.bottom_up(ir)?.into_iter().flat_map(|caller| caller.calls) {
+        if is_body(ir, call.op) {
+            import_manual_computation(ir, *call.op, call.callee)?;
+            bodies.push(call.callee);
         }
     }
     for body in bodies {
@@ -124,7 +121,10 @@ fn import_manual_computation(ir: &mut Ir, call: Op, body: Op) -> Result<()> {
         ir.replace(exit, &results)?;
     }
     ir.erase(call)?;
-    entry.filter(|entry| entry.is_unused(ir)).map_or(Ok(()), |entry| ir.erase(entry))
+    match entry {
+        Some(entry) if entry.is_unused(ir) => ir.erase(entry),
+        _ => Ok(()),
+    }
 }
 
 /// The manual computation that the three ops stand for, without its body.

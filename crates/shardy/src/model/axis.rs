@@ -3,6 +3,12 @@
 //! An axis of size 12 can be read as a number written in mixed radix, such as 2 x 3 x 2. A sub-axis is a run of those
 //! digits, so it is the interval `start..end` on a multiplicative scale: `"x":(2)3` is `2..6`. Everything here is
 //! interval arithmetic on that scale.
+//!
+//! Two sub-axes can stand in one sharding only if one such reading has both. `"x":(1)2` and `"x":(3)2` of 6 devices do
+//! not overlap as intervals, but the first is a digit of 2 x 3 and the second of 3 x 2, so they are not independent.
+//!
+//! A list of axes shards a dimension into *pieces*, or shards, one for each combination of their digits. A list is in
+//! normal form if no two neighbours in it are consecutive parts of one axis, which [`append`] maintains.
 
 use std::cmp::Ordering;
 
@@ -13,8 +19,11 @@ use smallvec::SmallVec;
 pub struct Axis {
     /// The position of the axis in its mesh.
     pub index: u32,
+    /// The product of the sizes of the more major parts.
     start: i64,
+    /// That times the size of this part.
     end: i64,
+    /// The size of the whole axis.
     whole: i64,
 }
 
@@ -28,8 +37,10 @@ impl Axis {
 
     /// The part of this axis that has `size` and follows parts whose sizes multiply to `pre_size`. It need not fit.
     pub fn checked_part(self, pre_size: i64, size: i64) -> Option<Self> {
-        let end = pre_size.checked_mul(size).filter(|_| pre_size >= 1 && size > 1)?;
-        Some(self.span(pre_size, end))
+        if pre_size < 1 || size <= 1 {
+            return None;
+        }
+        Some(self.span(pre_size, pre_size.checked_mul(size)?))
     }
 
     /// Whether this is a part of its axis, and less than all of it.
@@ -65,6 +76,7 @@ impl Axis {
 
     /// The major part of this axis that has `size`, a divisor of its own.
     pub fn major(self, size: i64) -> Self {
+        debug_assert!(self.size() % size == 0);
         self.span(self.start, self.start * size)
     }
 
@@ -92,22 +104,26 @@ impl Axis {
 
     /// Whether one factorisation of the axis has both parts as runs of digits.
     pub fn aligns_with(self, other: Self) -> bool {
-        let mut cuts = [self.start, self.end, other.start, other.end];
-        cuts.sort_unstable();
-        self.index != other.index || cuts.windows(2).all(|pair| pair[1] % pair[0] == 0)
+        if self.index != other.index {
+            return true;
+        }
+        let mut boundaries = [self.start, self.end, other.start, other.end];
+        boundaries.sort_unstable();
+        boundaries.windows(2).all(|pair| pair[1] % pair[0] == 0)
     }
 
     /// The part of this axis that is more major than `other`; all of it if they do not meet.
     pub fn before(self, other: Self) -> Option<Self> {
-        self.cut(other, self.start, other.start)
+        self.part_beside(other, self.start, other.start)
     }
 
     /// The part of this axis that is more minor than `other`; all of it if they do not meet.
     pub fn after(self, other: Self) -> Option<Self> {
-        self.cut(other, other.end, self.end)
+        self.part_beside(other, other.end, self.end)
     }
 
-    fn cut(self, other: Self, start: i64, end: i64) -> Option<Self> {
+    /// The part `start..end`, which is what an overlap with `other` leaves. Nothing is left beside a misaligned part.
+    fn part_beside(self, other: Self, start: i64, end: i64) -> Option<Self> {
         if !self.aligns_with(other) {
             None
         } else if !self.overlaps(other) {
@@ -147,7 +163,9 @@ pub fn piece_count(axes: &[Axis]) -> i64 {
     axes.iter().fold(1, |count, axis| count.saturating_mul(axis.size()))
 }
 
-/// Whether, in a dimension of `size`, the pieces of one count are made of whole pieces of the other. Padding can spoil that.
+/// Whether, in a dimension of `size`, the pieces of one count are made of whole pieces of the other.
+///
+/// Padding can spoil that: 5 elements in 2 pieces are `012 34_`, but in 4 pieces they are `01 23 4_ __`.
 pub fn pieces_nest(size: i64, first: i64, second: i64) -> bool {
     let padded = |pieces: i64| size.unsigned_abs().checked_next_multiple_of(pieces.unsigned_abs());
     first == 1 || second == 1 || size < 0 || padded(first) == padded(second)
@@ -156,10 +174,39 @@ pub fn pieces_nest(size: i64, first: i64, second: i64) -> bool {
 /// Appends `more`, joining neighbouring parts of an axis.
 pub fn append(axes: &mut Axes, more: impl IntoIterator<Item = Axis>) {
     for axis in more {
-        match axes.last_mut().and_then(|last| Some((last.joined(axis)?, last))) {
-            Some((joined, last)) => *last = joined,
-            None => axes.push(axis),
+        if let Some(last) = axes.last_mut()
+            && let Some(joined) = last.joined(axis)
+        {
+            *last = joined;
+        } else {
+            axes.push(axis);
         }
+    }
+}
+
+/// `axes` in normal form.
+pub fn joined(axes: impl IntoIterator<Item = Axis>) -> Axes {
+    let mut list = Axes::new();
+    append(&mut list, axes);
+    list
+}
+
+/// Splits each of `axes` wherever one of `others` begins or ends inside it.
+///
+/// Once two lists are split like each other, any two of their axes that align are either equal or disjoint.
+pub fn split_like(axes: &mut Axes, others: &[Axis]) {
+    for &other in others {
+        let mut parts = Axes::new();
+        for &axis in axes.iter() {
+            if axis.overlaps(other) && axis.aligns_with(other) {
+                parts.extend(axis.before(other));
+                parts.extend(intersection(&[axis], &[other]));
+                parts.extend(axis.after(other));
+            } else {
+                parts.push(axis);
+            }
+        }
+        *axes = parts;
     }
 }
 
@@ -167,9 +214,7 @@ pub fn append(axes: &mut Axes, more: impl IntoIterator<Item = Axis>) {
 pub fn canonical_set(axes: impl IntoIterator<Item = Axis>) -> Axes {
     let mut sorted: Axes = axes.into_iter().collect();
     sorted.sort_unstable();
-    let mut set = Axes::new();
-    append(&mut set, sorted);
-    set
+    joined(sorted)
 }
 
 /// Whether `axes` begins with `prefix`, whose last axis may be a major part of its counterpart.
@@ -185,20 +230,24 @@ pub fn extends(axes: &[Axis], prefix: &[Axis]) -> bool {
 
 /// The longest list that both begin with.
 pub fn common_prefix(first: &[Axis], second: &[Axis]) -> Axes {
-    let mut others = second.iter();
-    admitted_prefix(first, |axis, _| {
-        let &other = others.next()?;
-        let shorter = if axis.starts_with(other) { other } else { axis };
-        if shorter != other {
-            // The next axis of `first` would follow a part that `second` continues.
-            others = [].iter();
+    let mut prefix = Axes::new();
+    for (&one, &other) in first.iter().zip(second) {
+        if one.starts_with(other) {
+            prefix.push(other);
+        } else if other.starts_with(one) {
+            prefix.push(one);
         }
-        other.starts_with(shorter).then_some(shorter)
-    })
+        if one != other {
+            break;
+        }
+    }
+    prefix
 }
 
 /// What follows `prefix` in `axes`, which begins with it.
 pub fn remainder(axes: &[Axis], prefix: &[Axis]) -> Axes {
+    debug_assert!(starts_with(axes, prefix));
+    // The prefix may end inside an axis.
     let split = prefix.last().and_then(|&last| axes[prefix.len() - 1].after(last));
     split.into_iter().chain(axes[prefix.len()..].iter().copied()).collect()
 }
@@ -238,9 +287,13 @@ pub fn difference(axes: &[Axis], removed: &[Axis]) -> Axes {
     for &axis in axes {
         let mut rest = Some(axis);
         while let Some(part) = rest {
-            let hole = removed.iter().copied().filter(|other| other.overlaps(part)).min();
-            left.extend(hole.map_or(rest, |hole| part.before(hole)));
-            rest = hole.and_then(|hole| part.after(hole));
+            // The most major hole comes first, so that what lies before it is final.
+            let Some(hole) = removed.iter().copied().filter(|other| other.overlaps(part)).min() else {
+                left.push(part);
+                break;
+            };
+            left.extend(part.before(hole));
+            rest = part.after(hole);
         }
     }
     left
@@ -276,11 +329,18 @@ pub fn strides<'a>(dims: impl DoubleEndedIterator<Item = (i64, &'a [Axis])>) -> 
     }
     all.sort_by_key(|&(stride, _)| stride);
     // Two parts of an axis that follow each other act as one, even if they cut different dimensions.
-    all.dedup_by(|(stride, major), (minor_stride, minor)| {
-        let joined = major.joined(*minor).filter(|_| minor_stride.checked_mul(minor.size()) == Some(*stride));
-        joined.map(|joined| *minor = joined).is_some()
-    });
-    Some(all)
+    let mut merged: Vec<(i64, Axis)> = Vec::new();
+    for (stride, axis) in all {
+        if let Some((minor_stride, minor)) = merged.last_mut()
+            && minor_stride.checked_mul(minor.size()) == Some(stride)
+            && let Some(joined) = axis.joined(*minor)
+        {
+            *minor = joined;
+        } else {
+            merged.push((stride, axis));
+        }
+    }
+    Some(merged)
 }
 
 pub fn gcd(mut a: i64, mut b: i64) -> i64 {
@@ -293,6 +353,67 @@ pub fn gcd(mut a: i64, mut b: i64) -> i64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::testing::{digits, random_dims, random_mesh};
+
+    /// Runs `check` on pairs of lists whose axes all align, where a list is just a list of prime [`digits`].
+    fn for_random_lists(mut check: impl FnMut(&Axes, &Axes)) {
+        let random = &mut fastrand::Rng::with_seed(1);
+        for _ in 0..3000 {
+            let mesh = random_mesh(random);
+            let first = random_dims(random, &mesh, 1).remove(0);
+            let second = random_dims(random, &mesh, 1).remove(0);
+            check(&first, &second);
+        }
+    }
+
+    #[test]
+    fn difference_and_intersection_filter_the_digits() {
+        for_random_lists(|first, second| {
+            let (inside, outside): (Vec<Axis>, Vec<Axis>) =
+                digits(first).into_iter().partition(|digit| digits(second).contains(digit));
+            assert_eq!(digits(&intersection(first, second)), inside);
+            assert_eq!(digits(&difference(first, second)), outside);
+            assert_eq!(any_overlap(first, second), !inside.is_empty());
+            assert_eq!(can_coexist(first, second), inside.is_empty());
+        });
+    }
+
+    #[test]
+    fn prefixes_are_those_of_the_digits() {
+        for_random_lists(|first, second| {
+            let shared = digits(first).into_iter().zip(digits(second)).take_while(|(a, b)| a == b).count();
+            let prefix = common_prefix(first, second);
+            assert_eq!(digits(&prefix), digits(first)[..shared]);
+            assert_eq!(starts_with(first, second), shared == digits(second).len());
+
+            let rest = remainder(first, &prefix);
+            assert_eq!(digits(&rest), digits(first)[shared..]);
+            assert_eq!(strip_suffix(first, &rest), Some(prefix));
+
+            let free = digits(first).into_iter().take_while(|digit| !digits(second).contains(digit));
+            assert_eq!(prefix_avoiding(first, second), joined(free));
+        });
+    }
+
+    #[test]
+    fn lists_that_are_split_alike_have_equal_or_disjoint_axes() {
+        for_random_lists(|first, second| {
+            let mut first_parts = first.clone();
+            let mut second_parts = second.clone();
+            split_like(&mut first_parts, second);
+            split_like(&mut second_parts, first);
+            assert!(first_parts.iter().all(|&a| second_parts.iter().all(|&b| a == b || !a.overlaps(b))));
+            assert_eq!(joined(first_parts), *first);
+        });
+    }
+
+    #[test]
+    fn a_reshape_that_splits_an_axis_keeps_its_stride() {
+        let whole = strides([(48, &[x(1, 24)][..])].into_iter());
+        let split = strides([(4, &[x(1, 4)][..]), (12, &[x(4, 6)][..])].into_iter());
+        assert_eq!(whole, Some(vec![(2, x(1, 24))]));
+        assert_eq!(split, whole);
+    }
 
     fn x(pre_size: i64, size: i64) -> Axis {
         Axis::whole(0, 24).checked_part(pre_size, size).unwrap()

@@ -21,11 +21,15 @@ impl MeshRef {
     /// The one mesh of all `meshes`, which a mesh that is yet to be chosen always agrees with.
     pub fn common(cx: &Context, meshes: impl IntoIterator<Item = Self>) -> Option<Self> {
         let mut meshes = meshes.into_iter();
-        let first = meshes.next()?;
-        meshes.try_fold(first, |common, mesh| match () {
-            () if common.attr.is_empty(cx) => Some(mesh),
-            () => (mesh.attr == common.attr || mesh.attr.is_empty(cx)).then_some(common),
-        })
+        let mut common = meshes.next()?;
+        for mesh in meshes {
+            if common.attr.is_empty(cx) {
+                common = mesh;
+            } else if mesh.attr != common.attr && !mesh.attr.is_empty(cx) {
+                return None;
+            }
+        }
+        Some(common)
     }
 
     /// Whether the two differ at most in the order of their devices.

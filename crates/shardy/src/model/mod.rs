@@ -1,14 +1,15 @@
 //! Shardings and rules as plain data, which is what the verifiers and passes compute with.
 
 pub mod axis;
-mod layout;
 mod mesh;
 mod projection;
 mod rule;
 pub(crate) mod rule_attr;
+mod sharding;
+#[cfg(test)]
+pub(crate) mod testing;
 
-pub use layout::{Dim, Layout};
 pub use mesh::MeshRef;
 pub use projection::Projection;
-pub use rule::Rule;
-pub use rule::{Factor, FactorKind};
+pub use rule::{Factor, FactorKind, Rule};
+pub use sharding::{DimSharding, TensorSharding};

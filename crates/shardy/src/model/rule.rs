@@ -86,8 +86,9 @@ impl Rule {
     /// skipped, which is how scalars stay out of a factor.
     pub fn add(&mut self, factor: Factor, places: impl IntoIterator<Item = (usize, usize)>) {
         for (tensor, dim) in places {
-            let factors = self.tensors.get_mut(tensor).and_then(|dims| dims.get_mut(dim));
-            if let Some(factors) = factors.filter(|factors| factor.size != 1 || factors.is_empty()) {
+            let Some(factors) = self.tensors.get_mut(tensor).and_then(|dims| dims.get_mut(dim)) else { continue };
+            // A factor of size 1 adds nothing to a dimension that has others.
+            if factor.size != 1 || factors.is_empty() {
                 factors.push(self.factors.len());
             }
         }
@@ -132,8 +133,18 @@ impl Rule {
         (0..self.factors.len()).filter(move |&factor| self.factors[factor].kind == kind)
     }
 
+    /// Whether all tensors have the same factors in the same places, as those of an elementwise op do.
+    pub fn is_identity(&self) -> bool {
+        self.tensors.iter().all(|dims| *dims == self.tensors[0])
+    }
+
+    /// Whether any of `tensors` has `factor`.
+    pub fn is_in_any(&self, factor: usize, tensors: std::ops::Range<usize>) -> bool {
+        self.tensors[tensors].iter().flatten().any(|dim| dim.contains(&factor))
+    }
+
     /// Whether every tensor that is not a scalar has `factor`.
     pub fn is_everywhere(&self, factor: usize) -> bool {
-        self.tensors.iter().all(|dims| dims.is_empty() || dims.iter().flatten().any(|&other| other == factor))
+        self.tensors.iter().all(|dims| dims.is_empty() || dims.iter().any(|dim| dim.contains(&factor)))
     }
 }

@@ -59,23 +59,15 @@ impl Rule {
             for factors in dims {
                 ensure!(!factors.is_empty(), "every dimension needs a factor");
                 for &index in factors {
-                    let (factor, name) = (self.factors[index], || factor_name(index as i64));
-                    ensure!(
-                        last_user[index].replace(tensor) != Some(tensor),
-                        "factor {} is twice in one tensor",
-                        name()
-                    );
-                    ensure!(
-                        factor.size != 1 || factors.len() == 1,
-                        "factor {} has size 1, so it must stand alone",
-                        name()
-                    );
-                    let summed = factor.kind == FactorKind::Reduction;
-                    ensure!(
-                        !summed || tensor < self.operand_count,
-                        "factor {} is reduced, so no result has it",
-                        name()
-                    );
+                    let factor = self.factors[index];
+                    let name = || factor_name(index as i64);
+                    ensure!(last_user[index] != Some(tensor), "factor {} is twice in one tensor", name());
+                    last_user[index] = Some(tensor);
+                    let is_alone = factors.len() == 1;
+                    ensure!(factor.size != 1 || is_alone, "factor {} has size 1, so it must stand alone", name());
+                    let is_reduced = factor.kind == FactorKind::Reduction;
+                    let is_result = tensor >= self.operand_count;
+                    ensure!(!(is_reduced && is_result), "factor {} is reduced, so no result has it", name());
                 }
             }
         }

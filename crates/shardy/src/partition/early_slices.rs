@@ -8,18 +8,19 @@ use smalti_stablehlo::stablehlo::SliceOp;
 use super::emit;
 use crate::dialect::ReshardOp;
 use crate::edit;
-use crate::model::Layout;
-use crate::shardings::{decode, layout_of, set_sharding, sharding_of};
+use crate::model::TensorSharding;
+use crate::shardings::{decode, resolved_sharding, set_sharding, sharding_of};
 
 pub(crate) fn slice_before_reshards(ir: &mut Ir, function: Op) -> Result<()> {
     for slice in edit::all::<SliceOp>(ir, function) {
         let Some(reshard) = slice.operand(ir).producer::<ReshardOp>(ir) else { continue };
-        let Some(source) = layout_of(ir, *slice, reshard.input(ir))? else { continue };
+        let Some(source) = resolved_sharding(ir, *slice, reshard.input(ir))? else { continue };
         if reshard.result(ir).single_use(ir).is_none() || !can_go_first(ir, slice, &source) {
             continue;
         }
         let result = slice.result(ir);
-        let wanted = sharding_of(ir, result).unwrap_or_else(|| reshard.sharding(ir).blank(ir, source.dims.len(), true));
+        let wanted =
+            sharding_of(ir, result).unwrap_or_else(|| reshard.sharding(ir).fully_replicated(ir, source.dims.len()));
         let target = decode(ir, *slice, wanted)?;
         if target.mesh != source.mesh || !target.unreduced.is_empty() {
             continue;
@@ -31,13 +32,13 @@ pub(crate) fn slice_before_reshards(ir: &mut Ir, function: Op) -> Result<()> {
     Ok(())
 }
 
-/// Whether each device can slice its own piece of a tensor that has `layout`.
-fn can_go_first(ir: &Ir, slice: SliceOp, layout: &Layout) -> bool {
+/// Whether each device can slice its own piece of a tensor that has `sharding`.
+fn can_go_first(ir: &Ir, slice: SliceOp, sharding: &TensorSharding) -> bool {
     let from = emit::shape(ir, slice.operand(ir));
     let to = emit::shape(ir, slice.result(ir));
-    let is_local = |dim: usize| from[dim] == to[dim] || layout.dims[dim].axes.is_empty();
+    let is_local = |dim: usize| from[dim] == to[dim] || sharding.dims[dim].axes.is_empty();
     slice.operand(ir).ty(ir).has_static_shape(ir)
-        && !layout.is_unsharded()
-        && layout.unreduced.is_empty()
+        && !sharding.is_unsharded()
+        && sharding.unreduced.is_empty()
         && (0..from.len()).all(is_local)
 }

@@ -42,7 +42,7 @@ pub(super) fn rounded_up(size: i64, axes: &[Axis]) -> i64 {
 }
 
 /// Records `sharding` on the op that has just made `value`.
-pub(super) fn mark(ir: &mut Ir, value: Value, sharding: impl Into<Option<TensorShardingAttr>>) -> Value {
+pub(super) fn annotate(ir: &mut Ir, value: Value, sharding: impl Into<Option<TensorShardingAttr>>) -> Value {
     if let Some((op, sharding)) = value.defining_op(ir).zip(sharding.into()) {
         ir.set_attr(op, SHARDING, ShardingPerValueAttr::new_unchecked(ir, &[sharding]));
     }
@@ -124,7 +124,7 @@ pub(super) fn trim(
         return Ok(value);
     }
     let trimmed = hlo::slice(b, value, &vec![0; target.len()], target, &vec![1; target.len()])?;
-    Ok(mark(b, trimmed, sharding))
+    Ok(annotate(b, trimmed, sharding))
 }
 
 /// Extends each dimension of `value` to `target`, with `fill` or else with zeros.
@@ -142,7 +142,7 @@ pub(super) fn extend(
     }
     let fill = fill.map_or_else(|| zero_like(b, value), Ok)?;
     let padded = hlo::pad(b, value, fill, &none, &high, &none)?;
-    Ok(mark(b, padded, sharding))
+    Ok(annotate(b, padded, sharding))
 }
 
 /// The narrowest type for indices up to `bound`.

@@ -3,13 +3,13 @@
 use smalti_ir::{Ir, Op, Place, Result, Value};
 use smalti_stablehlo::stablehlo::{self as hlo, DynamicSliceOp, ScatterDimensionNumbersAttr, ScatterOp, SliceOp};
 
-use super::emit::{self, mark};
+use super::emit::{self, annotate};
 use crate::dialect::{ConstantOp, OpShardingRuleAttr};
 use crate::edit;
-use crate::model::Layout;
+use crate::model::TensorSharding;
 use crate::model::axis::{self, Axes};
 use crate::rules::RULE;
-use crate::shardings::{layout_of, set_sharding, sharding_of};
+use crate::shardings::{resolved_sharding, set_sharding, sharding_of};
 
 pub(crate) fn keep_indexed_operands_sharded(ir: &mut Ir, function: Op) -> Result<()> {
     for op in edit::all::<DynamicSliceOp>(ir, function) {
@@ -24,15 +24,15 @@ pub(crate) fn keep_indexed_operands_sharded(ir: &mut Ir, function: Op) -> Result
     Ok(())
 }
 
-/// The layout of the first operand of `op`, if that is cut into pieces of a known size, and no custom rule has a say.
-fn sharded_operand(ir: &Ir, op: Op) -> Result<Option<Layout>> {
+/// The sharding of the first operand of `op`, if that is cut into pieces of a known size, and no custom rule has a say.
+fn sharded_operand(ir: &Ir, op: Op) -> Result<Option<TensorSharding>> {
     let is_static = op.operand_types(ir).chain(op.result_types(ir)).all(|ty| ty.has_static_shape(ir));
     let rule = op.attr(ir, RULE).and_then(|rule| OpShardingRuleAttr::cast(ir, rule));
     if !is_static || rule.is_some_and(|rule| rule.is_custom_rule(ir)) {
         return Ok(None);
     }
-    let layout = layout_of(ir, op, op.operands(ir)[0])?;
-    Ok(layout.filter(|layout| !layout.is_unsharded() && layout.unreduced.is_empty()))
+    let sharding = resolved_sharding(ir, op, op.operands(ir)[0])?;
+    Ok(sharding.filter(|sharding| !sharding.is_unsharded() && sharding.unreduced.is_empty()))
 }
 
 /// The value of a scalar constant that is not negative.
@@ -58,7 +58,7 @@ fn make_static(ir: &mut Ir, op: DynamicSliceOp) -> Result<()> {
     let input = op.operand(ir);
     let sharding = sharding_of(ir, op.result(ir));
     let slice = hlo::slice(&mut emit::before(ir, *op), input, &starts, &limits, &vec![1; shape.len()])?;
-    mark(ir, slice, sharding);
+    annotate(ir, slice, sharding);
     ir.replace(op, &[slice])
 }
 
@@ -66,7 +66,8 @@ fn make_static(ir: &mut Ir, op: DynamicSliceOp) -> Result<()> {
 fn slice_before_gathering(ir: &mut Ir, op: SliceOp) -> Result<()> {
     let Some(input) = sharded_operand(ir, *op)? else { return Ok(()) };
     let result = op.result(ir);
-    let output = layout_of(ir, *op, result)?.unwrap_or_else(|| Layout::unsharded(input.mesh, input.dims.len(), true));
+    let output = resolved_sharding(ir, *op, result)?
+        .unwrap_or_else(|| TensorSharding::fully_replicated(input.mesh, input.dims.len()));
     if output.mesh != input.mesh || !output.unreduced.is_empty() {
         return Ok(());
     }
@@ -113,15 +114,15 @@ fn insert_unit_windows(ir: &mut Ir, op: ScatterOp) -> Result<()> {
     let first_update = op.inputs(ir).len() + 1;
     for (index, update) in (first_update..).zip(op.updates(ir).to_vec()) {
         let mut shape = update_shape.clone();
-        let mut layout = layout_of(ir, *op, update)?;
+        let mut sharding = resolved_sharding(ir, *op, update)?;
         for &dim in dropped.iter().rev() {
             shape.remove(dim);
-            if let Some(layout) = &mut layout {
-                layout.dims.remove(dim);
+            if let Some(sharding) = &mut sharding {
+                sharding.dims.remove(dim);
             }
         }
         let squeezed = hlo::reshape(&mut emit::before(ir, *op), update, &shape)?;
-        mark(ir, squeezed, layout.map(|layout| layout.encode(ir)));
+        annotate(ir, squeezed, sharding.map(|sharding| sharding.encode(ir)));
         ir.set_operand(op, index, squeezed);
     }
     let index_batching = numbers.scatter_indices_batching_dims(ir);

@@ -5,15 +5,15 @@ use smalti_stablehlo::stablehlo::{self as hlo, ReplicaGroupMeshAxesAttr};
 
 use crate::dialect::{MeshAttr, MeshOp, ShardingPerValueAttr};
 use crate::edit;
-use crate::model::{Layout, MeshRef};
-use crate::shardings::{self, List, SHARDING};
+use crate::model::{MeshRef, TensorSharding};
+use crate::shardings::{self, SHARDING, ShardingList};
 
 const REPLICA_GROUPS: &str = "replica_groups";
 
 pub(crate) fn inline_meshes(ir: &mut Ir, module: Op) -> Result<()> {
-    shardings::map_all(ir, module, |mut layout| {
-        layout.mesh = MeshRef::inline(layout.mesh.attr);
-        layout
+    shardings::map_all(ir, module, |mut sharding| {
+        sharding.mesh = MeshRef::inline(sharding.mesh.attr);
+        sharding
     })?;
     erase_meshes(ir, module)
 }
@@ -23,16 +23,16 @@ const SIGNATURE: [&str; 2] = ["sdy.parameters_shardings", "sdy.output_shardings"
 
 pub(super) fn note_signature(ir: &mut Ir, module: Op) -> Result<()> {
     let Some(main) = symbols::lookup_in(ir, module, ir.intern("main")) else { return Ok(()) };
-    let lists = [List::Arguments(main), List::FunctionResults(main)];
+    let lists = ShardingList::signature(main);
     let example = lists.iter().flat_map(|list| list.read(ir)).flatten().next();
-    let mesh = example.map(|sharding| shardings::mesh_ref(ir, main, sharding)).transpose()?;
+    let mesh = example.map(|attr| shardings::mesh_ref(ir, main, attr)).transpose()?;
     let Some(mesh) = mesh.or_else(|| program_mesh(ir, main)) else { return Ok(()) };
     for (name, list) in SIGNATURE.into_iter().zip(lists) {
         let mut all = Vec::new();
-        for (sharding, ty) in list.read(ir).into_iter().zip(list.types(ir)) {
-            let replicated = || Ok(Layout::unsharded(mesh, shardings::rank(ir, ty), true));
-            let layout = sharding.map_or_else(replicated, |sharding| shardings::decode(ir, main, sharding))?;
-            all.push(Layout { mesh: MeshRef::inline(layout.mesh.attr), ..layout }.encode(ir));
+        for (attr, ty) in list.read(ir).into_iter().zip(list.types(ir)) {
+            let replicated = || Ok(TensorSharding::fully_replicated(mesh, shardings::rank(ir, ty)));
+            let sharding = attr.map_or_else(replicated, |attr| shardings::decode(ir, main, attr))?;
+            all.push(TensorSharding { mesh: MeshRef::inline(sharding.mesh.attr), ..sharding }.encode(ir));
         }
         ir.set_attr(module, name, ShardingPerValueAttr::new_unchecked(ir, &all));
     }

@@ -7,12 +7,12 @@ use smalti_ir::{Ir, Op, Place, Result, Traits, Type, Value};
 use smalti_stablehlo::stablehlo::{ConstantOp, IotaOp};
 use smalti_std::func::CallOp;
 
-use crate::dataflow::Carrier;
+use crate::dataflow::DataFlowOp;
 use crate::dialect::{OpKind, ReshardOp};
 use crate::edit;
-use crate::model::{FactorKind, Layout, MeshRef, Rule, axis};
+use crate::model::{FactorKind, MeshRef, Rule, TensorSharding, axis};
 use crate::rules::{RULE, Rules};
-use crate::shardings::{self, layout_of, set_sharding};
+use crate::shardings::{self, resolved_sharding, set_sharding};
 
 pub(crate) fn bind_opaque_ops(ir: &mut Ir, function: Op) -> Result<()> {
     shardings::map_all(ir, function, without_misaligned_axes)?;
@@ -24,7 +24,7 @@ pub(crate) fn bind_opaque_ops(ir: &mut Ir, function: Op) -> Result<()> {
             Some(_) => None,
             None if is_elementwise(ir, op) => Some(elementwise_rule(ir, op)),
             None => {
-                make_whole(ir, op, mesh, |layout| !layout.is_unsharded())?;
+                make_whole(ir, op, mesh, |sharding| !sharding.is_unsharded())?;
                 continue;
             }
         };
@@ -32,16 +32,16 @@ pub(crate) fn bind_opaque_ops(ir: &mut Ir, function: Op) -> Result<()> {
             ir.set_attr(op, RULE, rule.encode(ir));
         }
         let cx = ir.context().clone();
-        make_whole(ir, op, mesh, |layout| !layout.mesh.has_axes_of(&cx, mesh))?;
+        make_whole(ir, op, mesh, |sharding| !sharding.mesh.has_axes_of(&cx, mesh))?;
     }
     Ok(())
 }
 
 /// Propagation can bring together parts from two ways to split an axis, as `"a":(1)2` and `"a":(3)2` of six devices. No
 /// groups of devices hold each piece of such a tensor once, so a dimension ends before the part that does not fit.
-fn without_misaligned_axes(mut layout: Layout) -> Layout {
-    let mut taken = layout.unreduced.clone();
-    for dim in &mut layout.dims {
+fn without_misaligned_axes(mut sharding: TensorSharding) -> TensorSharding {
+    let mut taken = sharding.unreduced.clone();
+    for dim in &mut sharding.dims {
         dim.axes = axis::admitted_prefix(&dim.axes, |axis, _| {
             let kept = axis.avoiding(taken.iter().copied());
             taken.extend(kept);
@@ -49,7 +49,7 @@ fn without_misaligned_axes(mut layout: Layout) -> Layout {
         });
         dim.priority = dim.priority.filter(|_| !dim.closed || !dim.axes.is_empty());
     }
-    layout
+    sharding
 }
 
 /// Fails if an op has pieces for tensors, and no rule says that it can work on those.
@@ -71,7 +71,7 @@ pub(super) fn check_none_is_cut(ir: &Ir, module: Op) -> Result<()> {
 
 /// Whether `op` needs a rule to be partitioned. Ops that only pass values on, or that the partitioner writes anew, do not.
 fn computes_on_tensors(ir: &Ir, op: Op) -> bool {
-    let passes_on = op.has(ir, Traits::TERMINATOR) || op.is::<CallOp>(ir) || Carrier::of(ir, op).is_some();
+    let passes_on = op.has(ir, Traits::TERMINATOR) || op.is::<CallOp>(ir) || DataFlowOp::of(ir, op).is_some();
     let is_written_anew = OpKind::of(ir, op).is_some() || op.is::<ConstantOp>(ir) || op.is::<IotaOp>(ir);
     !passes_on && !is_written_anew
 }
@@ -92,8 +92,8 @@ fn elementwise_rule(ir: &Ir, op: Op) -> Rule {
 /// The mesh of the first result, or else the first operand, that is cut into pieces.
 fn mesh_of_first_cut(ir: &Ir, op: Op) -> Result<Option<MeshRef>> {
     for &value in op.results(ir).iter().chain(op.operands(ir)) {
-        if let Some(layout) = layout_of(ir, op, value)?.filter(|layout| !layout.is_unsharded()) {
-            return Ok(Some(layout.mesh));
+        if let Some(sharding) = resolved_sharding(ir, op, value)?.filter(|sharding| !sharding.is_unsharded()) {
+            return Ok(Some(sharding.mesh));
         }
     }
     Ok(None)
@@ -113,22 +113,24 @@ fn binding(rule: &Rule) -> Rule {
 }
 
 /// Lets `op` see the `chosen` ones of its tensors whole, on `mesh`: such operands are gathered, and such results cut afterwards.
-fn make_whole(ir: &mut Ir, op: Op, mesh: MeshRef, chosen: impl Fn(&Layout) -> bool) -> Result<()> {
-    let chosen_layout = |ir: &Ir, value: Value| -> Result<Option<Layout>> {
+fn make_whole(ir: &mut Ir, op: Op, mesh: MeshRef, chosen: impl Fn(&TensorSharding) -> bool) -> Result<()> {
+    let chosen_sharding = |ir: &Ir, value: Value| -> Result<Option<TensorSharding>> {
         // A tensor on a single device, or on a mesh that is yet to be chosen, has nothing to gather.
-        Ok(layout_of(ir, op, value)?.filter(|layout| !layout.mesh.attr.axes(ir).is_empty() && chosen(layout)))
+        Ok(resolved_sharding(ir, op, value)?
+            .filter(|sharding| !sharding.mesh.attr.axes(ir).is_empty() && chosen(sharding)))
     };
-    let whole = |ir: &Ir, layout: &Layout| Layout::unsharded(mesh, layout.dims.len(), true).encode(ir);
+    let whole =
+        |ir: &Ir, sharding: &TensorSharding| TensorSharding::fully_replicated(mesh, sharding.dims.len()).encode(ir);
     for (index, operand) in op.operands(ir).to_vec().into_iter().enumerate() {
-        let Some(layout) = chosen_layout(ir, operand)? else { continue };
-        let attrs = [("sharding", whole(ir, &layout).into())];
+        let Some(sharding) = chosen_sharding(ir, operand)? else { continue };
+        let attrs = [("sharding", whole(ir, &sharding).into())];
         let gather = edit::unary::<ReshardOp>(ir, Place::Before(op), op.loc(ir), operand, &attrs)?;
         ir.set_operand(op, index, gather.results(ir)[0]);
     }
     for result in op.results(ir).to_vec() {
-        let Some(layout) = chosen_layout(ir, result)? else { continue };
-        edit::reshard_uses(ir, Place::After(op), result, layout.encode(ir))?;
-        set_sharding(ir, result, whole(ir, &layout))?;
+        let Some(sharding) = chosen_sharding(ir, result)? else { continue };
+        edit::reshard_uses(ir, Place::After(op), result, sharding.encode(ir))?;
+        set_sharding(ir, result, whole(ir, &sharding))?;
     }
     Ok(())
 }

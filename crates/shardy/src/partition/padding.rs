@@ -4,12 +4,12 @@ use hashbrown::HashSet;
 use smalti_ir::{Builder, Ir, Op, Result, Signedness, Type, Value, ensure};
 use smalti_stablehlo::stablehlo::{self as hlo, ComparisonDirection, OpKind as Hlo};
 
-use super::emit::{self, mark};
+use super::emit::{self, annotate};
 use super::originals::Originals;
 use crate::calls;
 use crate::dialect::{ConstantOp, OpKind};
 use crate::model::axis::{gcd, piece_count};
-use crate::shardings::{List, local_type};
+use crate::shardings::{ShardingList, local_type};
 
 pub(crate) fn pad_for_divisibility(ir: &mut Ir, module: Op) -> Result<()> {
     check_signatures(ir, module)?;
@@ -31,13 +31,15 @@ fn check_signatures(ir: &Ir, module: Op) -> Result<()> {
         crate::edit::all::<smalti_std::func::CallOp>(ir, module).iter().map(|call| call.callee(ir)).collect();
     let is_entry = |&function: &Op| smalti_ir::symbols::name(ir, function).is_none_or(|name| !called.contains(&name));
     for function in calls::functions(ir, module).filter(is_entry) {
-        for (what, list) in [("argument", List::Arguments(function)), ("result", List::FunctionResults(function))] {
-            for (index, (sharding, ty)) in list.read(ir).into_iter().zip(list.types(ir)).enumerate() {
-                let Some(sharding) = sharding else { continue };
-                let layout = crate::shardings::decode(ir, function, sharding)?;
-                let mut dims = ty.shape(ir).unwrap_or_default().iter().zip(&layout.dims);
+        for (what, list) in
+            [("argument", ShardingList::Arguments(function)), ("result", ShardingList::FunctionResults(function))]
+        {
+            for (index, (attr, ty)) in list.read(ir).into_iter().zip(list.types(ir)).enumerate() {
+                let Some(attr) = attr else { continue };
+                let sharding = crate::shardings::decode(ir, function, attr)?;
+                let mut dims = ty.shape(ir).unwrap_or_default().iter().zip(&sharding.dims);
                 if dims.any(|(&size, dim)| emit::rounded_up(size, &dim.axes) != size) {
-                    let piece = local_type(ir, function, ty, Some(sharding))?.brief(ir);
+                    let piece = local_type(ir, function, ty, Some(attr))?.brief(ir);
                     return Err(function.error(ir, format!("{what} {index} does not divide into pieces of {piece}")));
                 }
             }
@@ -101,7 +103,7 @@ impl Padder {
         fill: impl FnOnce(&mut Builder<'_>) -> Result<Value>,
     ) -> Result<()> {
         let value = op.operands(b)[index];
-        let (shape, sharding) = (emit::shape(b, value), self.originals.sharding(value));
+        let (shape, sharding) = (emit::shape(b, value), self.originals.sharding_attr(value));
         let (dims, mut is_real) = (self.padded_dims(b, value, dims), None);
         if dims.is_empty() {
             return Ok(());
@@ -114,11 +116,11 @@ impl Padder {
             let sizes = emit::splat(b, size, &shape)?;
             let is_inside = hlo::compare(b, positions, sizes, ComparisonDirection::Lt)?;
             let both = is_real.map_or(Ok(is_inside), |is_real| hlo::and(b, is_real, is_inside))?;
-            is_real = Some([positions, sizes, is_inside, both].map(|value| mark(b, value, sharding))[3]);
+            is_real = Some([positions, sizes, is_inside, both].map(|value| annotate(b, value, sharding))[3]);
         }
         let fill = emit::splat(b, fill, &shape)?;
         let filled = is_real.map_or(Ok(value), |is_real| hlo::select(b, is_real, value, fill))?;
-        [fill, filled].into_iter().for_each(|value| _ = mark(b, value, sharding));
+        [fill, filled].into_iter().for_each(|value| _ = annotate(b, value, sharding));
         self.originals.inherit(value, filled);
         b.set_operand(op, index, filled);
         Ok(())
@@ -137,7 +139,7 @@ impl Padder {
     fn trim_result(&mut self, b: &mut Builder<'_>, op: Op, shape: &[i64]) -> Result<Value> {
         let result = op.results(b)[0];
         let (expected, sharding, ty) =
-            (emit::shape(b, result), self.originals.sharding(result), result.ty(b).with_shape(b, shape));
+            (emit::shape(b, result), self.originals.sharding_attr(result), result.ty(b).with_shape(b, shape));
         b.set_type(result, ty);
         let trimmed =
             emit::continue_with(&mut emit::after(b, op), result, |b| emit::trim(b, result, &expected, sharding))?;
@@ -150,14 +152,14 @@ impl Padder {
         let (input, result) = (op.operands(b)[0], op.results(b)[0]);
         let mut shape: Vec<i64> =
             emit::shape(b, input).into_iter().zip(emit::shape(b, result)).map(|(a, b)| a.max(b)).collect();
-        if let Some((from, to)) = self.originals.layout(b, op, input)?.zip(self.originals.layout(b, op, result)?) {
+        if let Some((from, to)) = self.originals.sharding(b, op, input)?.zip(self.originals.sharding(b, op, result)?) {
             for (size, (from, to)) in shape.iter_mut().zip(from.dims.iter().zip(&to.dims)) {
                 let (from, to) = (piece_count(&from.axes), piece_count(&to.axes));
                 let both = (from / gcd(from, to)).saturating_mul(to);
                 *size = emit::ceil_div(*size, both).saturating_mul(both);
             }
         }
-        let extended = emit::extend(b, input, &shape, None, self.originals.sharding(input))?;
+        let extended = emit::extend(b, input, &shape, None, self.originals.sharding_attr(input))?;
         b.set_operand(op, 0, extended);
         let trimmed = self.trim_result(b, op, &shape)?;
         if !self.originals.is_changed(b, input) || self.zeroed.contains(&input) {
@@ -300,7 +302,7 @@ impl Padder {
                 indexed.iter().map(|&dim| real[dim as usize] - op.slice_sizes(b)[dim as usize]).collect();
             let (indices, vector_dim) = (op.start_indices(b), numbers.index_vector_dim(b));
             let clamped =
-                super::local::clamp_indices(b, indices, vector_dim, &limits, self.originals.sharding(indices))?;
+                super::local::clamp_indices(b, indices, vector_dim, &limits, self.originals.sharding_attr(indices))?;
             b.set_operand(op, 1, clamped);
         }
         let sizes = b.int_array(Type::I64, &sizes);
@@ -319,7 +321,7 @@ impl Padder {
         // In a narrow unsigned type, -1 could be an index of the table.
         if let Some((..32, Signedness::Unsigned)) = indices.ty(b).element(b).as_integer(b) {
             let wide = hlo::convert(b, indices, Type::I32)?;
-            mark(b, wide, self.originals.sharding(indices));
+            annotate(b, wide, self.originals.sharding_attr(indices));
             self.originals.inherit(indices, wide);
             b.set_operand(op, count, wide);
         }

@@ -6,8 +6,8 @@ use smalti_stablehlo::stablehlo::SliceOp;
 use super::emit;
 use crate::dialect::{self as sdy, ManualAxesAttr, ManualComputationOp, MeshOp, OpKind, ShardingPerValueAttr};
 use crate::model::axis::{self, Axes};
-use crate::model::{Layout, MeshRef};
-use crate::shardings::{self, List, layout_of, sharding_of};
+use crate::model::{MeshRef, TensorSharding};
+use crate::shardings::{self, ShardingList, resolved_sharding, sharding_of};
 use crate::{calls, dataflow, edit};
 
 /// Which of the sharded ops to take: `dot,add` by parts of their names, `selectLow=1,selectHigh=4` by position.
@@ -76,7 +76,7 @@ fn stands_alone(ir: &Ir, op: Op) -> bool {
 
 /// A tensor on the border of the manual computation, which must be even.
 struct Border {
-    layout: Layout,
+    sharding: TensorSharding,
     shape: Vec<i64>,
     ty: Type,
 }
@@ -84,19 +84,21 @@ struct Border {
 /// `None` if the tensors of `op` lie on different meshes, which one manual computation cannot span.
 fn borders(ir: &Ir, op: Op) -> Result<Option<Vec<Border>>> {
     let values = [op.operands(ir), op.results(ir)].concat();
-    let layouts = values.iter().map(|&value| layout_of(ir, op, value)).collect::<Result<Vec<_>>>()?;
-    let Some(mesh) = MeshRef::common(ir, layouts.iter().flatten().map(|layout| layout.mesh)) else {
+    let shardings = values.iter().map(|&value| resolved_sharding(ir, op, value)).collect::<Result<Vec<_>>>()?;
+    let Some(mesh) = MeshRef::common(ir, shardings.iter().flatten().map(|sharding| sharding.mesh)) else {
         return Ok(None);
     };
     let mut borders = Vec::new();
-    for (&value, layout) in values.iter().zip(layouts) {
+    for (&value, sharding) in values.iter().zip(shardings) {
         let shape = emit::shape(ir, value);
-        let layout =
-            layout.map_or_else(|| Layout::unsharded(mesh, shape.len(), true), |layout| Layout { mesh, ..layout });
+        let sharding = sharding.map_or_else(
+            || TensorSharding::fully_replicated(mesh, shape.len()),
+            |sharding| TensorSharding { mesh, ..sharding },
+        );
         let even: Vec<i64> =
-            shape.iter().zip(&layout.dims).map(|(&size, dim)| emit::rounded_up(size, &dim.axes)).collect();
+            shape.iter().zip(&sharding.dims).map(|(&size, dim)| emit::rounded_up(size, &dim.axes)).collect();
         borders.push(Border {
-            layout,
+            sharding,
             ty: if even == shape { value.ty(ir) } else { value.ty(ir).with_shape(ir, &even) },
             shape,
         });
@@ -114,14 +116,15 @@ fn wrap(
     // A reshard may as well carry the padding along, if that suits both of its sides.
     let mut carries_padding = false;
     if let (Some(OpKind::Reshard), [from, to]) = (OpKind::of(ir, op), &mut borders[..]) {
-        let suits = |ty: Type, layout: &Layout| {
+        let suits = |ty: Type, sharding: &TensorSharding| {
             ty.shape(ir)
                 .unwrap_or_default()
                 .iter()
-                .zip(&layout.dims)
+                .zip(&sharding.dims)
                 .all(|(&size, dim)| emit::rounded_up(size, &dim.axes) == size)
         };
-        if let Some(ty) = [from.ty, to.ty].into_iter().find(|&ty| suits(ty, &from.layout) && suits(ty, &to.layout)) {
+        if let Some(ty) = [from.ty, to.ty].into_iter().find(|&ty| suits(ty, &from.sharding) && suits(ty, &to.sharding))
+        {
             (from.ty, to.ty, carries_padding) = (ty, ty, true);
         }
     }
@@ -133,20 +136,23 @@ fn wrap(
     })?;
 
     let shardings = |ir: &Ir, side: &[Border]| {
-        ShardingPerValueAttr::new_unchecked(ir, &side.iter().map(|border| border.layout.encode(ir)).collect::<Vec<_>>())
+        ShardingPerValueAttr::new_unchecked(
+            ir,
+            &side.iter().map(|border| border.sharding.encode(ir)).collect::<Vec<_>>(),
+        )
     };
     let manual: Axes = axis::canonical_set(
         borders
             .iter()
-            .flat_map(|it| it.layout.all_axes())
+            .flat_map(|it| it.sharding.all_axes())
             .map(|axis| axis.widened())
             .collect::<std::collections::BTreeSet<_>>(),
     );
-    let manual = ManualAxesAttr::new_unchecked(ir, &borders[0].layout.mesh.axis_refs(ir, &manual));
+    let manual = ManualAxesAttr::new_unchecked(ir, &borders[0].sharding.mesh.axis_refs(ir, &manual));
     let (ins, outs, types) =
         (shardings(ir, inputs), shardings(ir, outputs), outputs.iter().map(|it| it.ty).collect::<Vec<_>>());
     let b = &mut emit::before(ir, op);
-    let operands = op.operands(b).to_vec().into_iter().zip(inputs).map(|(value, border)| evened(b, value, border));
+    let operands = op.operands(b).to_vec().into_iter().zip(inputs).map(|(value, border)| padded(b, value, border));
     let operands = operands.collect::<Result<Vec<_>>>()?;
     let (block, locals) = (body.body(b).entry(b), body.inputs(b).to_vec());
     let exit = dataflow::body_terminator(b, *body);
@@ -160,22 +166,22 @@ fn wrap(
         },
     );
     let results = wrapper.build()?.results(b).to_vec();
-    let trim = |(value, border): (Value, &Border)| emit::trim(b, value, &border.shape, Some(border.layout.encode(b)));
+    let trim = |(value, border): (Value, &Border)| emit::trim(b, value, &border.shape, Some(border.sharding.encode(b)));
     let results = results.into_iter().zip(outputs).map(trim).collect::<Result<Vec<_>>>()?;
     ir.replace(op, &results)?;
     ir.erase(scratch)
 }
 
 /// `value` with padding. If it was just cut from such a tensor, that one serves.
-fn evened(b: &mut Builder<'_>, value: Value, border: &Border) -> Result<Value> {
-    let sharding = border.layout.encode(b);
+fn padded(b: &mut Builder<'_>, value: Value, border: &Border) -> Result<Value> {
+    let attr = border.sharding.encode(b);
     let is_front = |slice: &SliceOp| {
         slice.start_indices(b).iter().all(|&it| it == 0) && slice.strides(b).iter().all(|&it| it == 1)
     };
     let source = value.producer::<SliceOp>(b).filter(is_front).map(|slice| slice.operand(b));
-    match source.filter(|source| source.ty(b) == border.ty && sharding_of(b, *source) == Some(sharding)) {
+    match source.filter(|source| source.ty(b) == border.ty && sharding_of(b, *source) == Some(attr)) {
         Some(source) => Ok(source),
-        None => emit::extend(b, value, &Vec::from(border.ty.shape(b).unwrap_or_default()), None, Some(sharding)),
+        None => emit::extend(b, value, &Vec::from(border.ty.shape(b).unwrap_or_default()), None, Some(attr)),
     }
 }
 
@@ -205,7 +211,7 @@ fn outline(
 
     let mut operands = block.arguments(b).to_vec();
     for (operand, border) in operands.iter_mut().zip(inputs).filter(|_| !carries_padding) {
-        *operand = emit::trim(b, *operand, &border.shape, Some(border.layout.encode(b)))?;
+        *operand = emit::trim(b, *operand, &border.shape, Some(border.sharding.encode(b)))?;
     }
     let copy = b.clone_op_with(op, &mut Mapping::new());
     b.set_operands(copy, &operands);
@@ -220,12 +226,14 @@ fn outline(
             *result,
             &Vec::from(border.ty.shape(b).unwrap_or_default()),
             None,
-            Some(border.layout.encode(b)),
+            Some(border.sharding.encode(b)),
         )?;
     }
     smalti_std::func::return_(b, &results)?;
-    for (list, side) in [(List::Arguments(function), inputs), (List::FunctionResults(function), outputs)] {
-        let all: shardings::Shardings = side.iter().map(|border| Some(border.layout.encode(b))).collect();
+    for (list, side) in
+        [(ShardingList::Arguments(function), inputs), (ShardingList::FunctionResults(function), outputs)]
+    {
+        let all: shardings::ShardingAttrs = side.iter().map(|border| Some(border.sharding.encode(b))).collect();
         list.write(b, &all)?;
     }
     Function::of(b, function).ok_or_else(|| op.error(b, "cannot be made a function"))

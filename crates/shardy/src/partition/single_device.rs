@@ -8,7 +8,7 @@ use super::emit::{self, Runtime};
 use super::meshes::program_mesh;
 use crate::dialect::{AllReduceOp, OpKind, ReshardOp};
 use crate::edit;
-use crate::model::{Layout, MeshRef};
+use crate::model::{MeshRef, TensorSharding};
 use crate::shardings::{self, SHARDING, is_single_device, mesh_of, sharding_of};
 
 pub(crate) fn guard_single_device_ops(ir: &mut Ir, function: Op, replicas: bool) -> Result<()> {
@@ -57,11 +57,11 @@ fn guard(ir: &mut Ir, runtime: &Runtime, op: Op, device: i64, mesh: MeshRef) -> 
     let axes = Devices::of(ir, mesh.attr)?.others(&[]);
     for (old, mut new) in op.results(ir).to_vec().into_iter().zip(branch.results(ir).to_vec()) {
         if new.ty(ir).is_tensor(ir) {
-            let layout = Layout::unsharded(mesh, shardings::rank(ir, new.ty(ir)), true);
-            let attrs = edit::all_reduce_attrs(ir, &axes, &layout);
+            let sharding = TensorSharding::fully_replicated(mesh, shardings::rank(ir, new.ty(ir)));
+            let attrs = edit::all_reduce_attrs(ir, &axes, &sharding);
             new = edit::unary::<AllReduceOp>(ir, Place::Before(op), op.loc(ir), new, &attrs)?.results(ir)[0];
             let reshards = old.users(ir).filter_map(|user| user.cast::<ReshardOp>(ir));
-            for reshard in reshards.filter(|reshard| reshard.sharding(ir) == layout.encode(ir)).collect::<Vec<_>>() {
+            for reshard in reshards.filter(|reshard| reshard.sharding(ir) == sharding.encode(ir)).collect::<Vec<_>>() {
                 ir.replace(reshard, &[new])?;
             }
         }

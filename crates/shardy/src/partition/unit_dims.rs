@@ -6,17 +6,17 @@
 use smalti_ir::{Builder, Ir, Op, Place, Result, Type, Value};
 use smalti_stablehlo::stablehlo as hlo;
 
-use super::emit::{self, mark};
+use super::emit::{self, annotate};
 use crate::dialect::{AllReduceOp, Reduction, ReshardOp};
 use crate::edit;
-use crate::model::Layout;
+use crate::model::TensorSharding;
 use crate::model::axis::{self, Axes};
-use crate::shardings::{decode, layout_of};
+use crate::shardings::{decode, resolved_sharding};
 
 pub(crate) fn reduce_unit_dims(ir: &mut Ir, function: Op) -> Result<()> {
     for reshard in edit::all::<ReshardOp>(ir, function) {
         let input = reshard.input(ir);
-        let Some(from) = layout_of(ir, *reshard, input)? else { continue };
+        let Some(from) = resolved_sharding(ir, *reshard, input)? else { continue };
         let ty = input.ty(ir);
         if from.is_unsharded() || !from.unreduced.is_empty() || !ty.has_static_shape(ir) || !sums_exactly(ir, ty) {
             continue;
@@ -49,12 +49,12 @@ fn neutral(b: &mut Builder<'_>, value: Value) -> Result<Value> {
     hlo::full(b, value.ty(b).with_shape(b, &[]), -0.0)
 }
 
-/// `value`, which has `layout`, without the axes of `dims`.
-fn sum_along(ir: &mut Ir, user: Op, value: Value, mut layout: Layout, dims: &[usize]) -> Result<Value> {
+/// `value`, which has `sharding`, without the axes of `dims`.
+fn sum_along(ir: &mut Ir, user: Op, value: Value, mut sharding: TensorSharding, dims: &[usize]) -> Result<Value> {
     let mut axes = Axes::new();
-    let mut total = Layout { reduction: Reduction::Sum, ..layout.clone() };
+    let mut total = TensorSharding { reduction: Reduction::Sum, ..sharding.clone() };
     for &dim in dims.iter().rev() {
-        axes.extend(layout.dims[dim].axes.drain(..));
+        axes.extend(sharding.dims[dim].axes.drain(..));
         total.dims.remove(dim);
     }
     let axes = axis::canonical_set(axes);
@@ -63,10 +63,10 @@ fn sum_along(ir: &mut Ir, user: Op, value: Value, mut layout: Layout, dims: &[us
     let b = &mut emit::before(ir, user);
     let zero = neutral(b, value)?;
     let partial = hlo::reduce(b, value, zero, &dims, hlo::add)?;
-    mark(ir, partial, Layout { unreduced: axes.clone(), ..total.clone() }.encode(ir));
+    annotate(ir, partial, TensorSharding { unreduced: axes.clone(), ..total.clone() }.encode(ir));
     let attrs = edit::all_reduce_attrs(ir, &axes, &total);
     let sum = edit::unary::<AllReduceOp>(ir, Place::Before(user), user.loc(ir), partial, &attrs)?.results(ir)[0];
     let shape = emit::shape(ir, value);
     let restored = hlo::reshape(&mut emit::before(ir, user), sum, &shape)?;
-    Ok(mark(ir, restored, layout.encode(ir)))
+    Ok(annotate(ir, restored, sharding.encode(ir)))
 }

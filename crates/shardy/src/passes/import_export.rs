@@ -4,7 +4,7 @@ use smalti_ir::{Op, Result};
 use smalti_passes::{Pass, PassDef, PassRun, pass_options};
 
 use super::{FUNCTION, MODULE};
-use crate::propagation::debug::Wanted;
+use crate::propagation::debug::DebugOptions;
 use crate::{export, import};
 
 /// Defines passes that have no options.
@@ -117,7 +117,11 @@ pass_options! {
 
 impl Pass for SinkEdges {
     fn run(&self, pass: &mut PassRun<'_>, function: Op) -> Result<()> {
-        export::sink_data_flow_edges(pass, function, Wanted { origins: self.debug_origins, edges: self.debug_edges })
+        export::sink_data_flow_edges(
+            pass,
+            function,
+            DebugOptions { origins: self.debug_origins, edges: self.debug_edges },
+        )
     }
 }
 
@@ -138,7 +142,11 @@ pass_options! {
 
 impl Pass for InsertReshards {
     fn run(&self, pass: &mut PassRun<'_>, function: Op) -> Result<()> {
-        let options = export::ReshardOptions { full: self.full, mark_partial: self.mark_partial, at_user: false };
+        let options = export::ReshardOptions {
+            full: self.full,
+            mark_partial: self.mark_partial,
+            location: export::Location::Value,
+        };
         export::insert_reshards(pass, function, options)
     }
 }

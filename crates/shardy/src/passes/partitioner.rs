@@ -10,7 +10,7 @@ use super::pipelines::{
 };
 use super::{FUNCTION, MODULE};
 use crate::dialect::{MeshOp, OpKind};
-use crate::export::{ReshardOptions, insert_reshards};
+use crate::export::{Location, ReshardOptions, insert_reshards};
 use crate::rules::Rules;
 use crate::{Propagation, calls, edit, export, import, partition};
 
@@ -98,7 +98,7 @@ impl Partitioner {
     }
 
     fn insert_reshards(&self, ir: &mut Ir, mark_partial: bool) -> Result<()> {
-        let options = ReshardOptions { full: true, mark_partial, at_user: true };
+        let options = ReshardOptions { full: true, mark_partial, location: Location::User };
         let functions: Vec<Op> = calls::functions(ir, self.module).collect();
         functions.into_iter().try_for_each(|function| insert_reshards(ir, function, options))
     }

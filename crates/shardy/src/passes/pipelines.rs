@@ -7,7 +7,7 @@ use smalti_passes::{NamedPipeline, PassDef, PassManager, PassOptions, Pipeline, 
 use super::import_export::*;
 use super::propagation::{APPLY_SHARDING_CONSTRAINTS, PIPELINE_PROPAGATE};
 use crate::import;
-use crate::propagation::debug::Wanted;
+use crate::propagation::debug::DebugOptions;
 use crate::propagation::{self, Options, Propagation};
 
 /// Passes that run in a row, with their default options.
@@ -122,9 +122,9 @@ pub fn propagate(ir: &mut Ir, module: impl Into<Op>) -> Result<Propagation> {
 /// Runs all stages before the export.
 pub(super) fn propagate_only(ir: &mut Ir, module: Op) -> Result<Propagation> {
     run(ir, module, pipeline_of(&[IMPORT, FLATTEN, CONNECT_CALLS])?)?;
-    let copies = import::apply_constraints(ir, module, Wanted::default())?;
+    let copies = import::apply_constraints(ir, module, DebugOptions::default())?;
     resume(ir, module, pipeline_of(&[PREPARE])?)?;
-    propagation::run(ir, module, &Options::FULL, &copies)
+    propagation::run_with_provenance(ir, module, &Options::FULL, &copies)
 }
 
 /// Verifies `module`, and runs `pipeline` on it. The caller verifies the result.

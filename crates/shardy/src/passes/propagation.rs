@@ -5,7 +5,7 @@ use smalti_passes::{Pass, PassDef, PassOption, PassOptions, PassRun, pass_option
 
 use super::{FUNCTION, MODULE};
 use crate::import;
-use crate::propagation::debug::Wanted;
+use crate::propagation::debug::DebugOptions;
 use crate::propagation::{self, KeptRules, Options, Strategy};
 use crate::rules::Rules;
 
@@ -26,7 +26,7 @@ pass_options! {
 
 impl Pass for ApplyConstraints {
     fn run(&self, pass: &mut PassRun<'_>, module: Op) -> Result<()> {
-        let debug = Wanted { origins: self.debug_origins, edges: self.debug_edges };
+        let debug = DebugOptions { origins: self.debug_origins, edges: self.debug_edges };
         import::apply_constraints(pass, module, debug).map(drop)
     }
 }
@@ -152,16 +152,15 @@ impl Pass for Propagate {
             user_priorities: self.level == Level::UserPriority,
             conservative: common.conservative,
             kept_rules: if common.keeps_rules { KeptRules::All } else { KeptRules::None },
-            debug: Wanted { origins: common.debug_origins, edges: common.debug_edges },
+            debug: DebugOptions { origins: common.debug_origins, edges: common.debug_edges },
         };
         propagate_and_warn(pass, module, &options)
     }
 }
 
 fn propagate_and_warn(pass: &mut PassRun<'_>, module: Op, options: &Options) -> Result<()> {
-    let propagation = propagation::run(pass, module, options, &[])?;
-    for warning in propagation.warnings() {
-        pass.warn(warning.clone());
+    for warning in propagation::run(pass, module, options)? {
+        pass.warn(warning);
     }
     Ok(())
 }

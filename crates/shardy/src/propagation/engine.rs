@@ -1,40 +1,66 @@
-//! Runs steps over the whole program until nothing changes, keeping the layouts in a table beside the IR.
+//! Takes steps all over the program until nothing changes. The shardings are in a table beside the IR.
+//!
+//! Each round sweeps over all ops, but most have nothing new to say by then. A step depends only on the policy and on
+//! the shardings of the op's tensors, so an op is skipped if it last changed nothing under the same policy, and none of
+//! its tensors has changed since. A clock that counts the changes tells that.
 
-use hashbrown::HashMap;
-use smallvec::SmallVec;
-use smalti_ir::{Dict, Ir, Op, Result, Value, effects};
+use smalti_ir::{Ir, Op, Result, Value, effects, interrupt};
 
+use super::Options;
 use super::debug::Recorder;
+use super::factors::{Direction, Policy};
 use super::graph::{Graph, Node, NodeId, Tensor, TensorId};
 use super::groups::Groups;
-use super::provenance::{Cause, History};
-use super::schedule::{self, Class, Round};
-use super::spread::{Flow, Policy};
-use super::steps::{LayoutId, Layouts, StepId, Steps};
+use super::history::{Cause, History};
+use super::op_priorities::{self, OpClass, Round};
+use super::steps::{StepId, Steps};
+use super::table::{ShardingTable, TensorShardingId};
 use super::worklist::Worklist;
-use super::{KeptRules, Options};
 use crate::dataflow::body_arguments;
-use crate::dialect::OpKind;
-use crate::model::{Layout, MeshRef};
-use crate::rules::{self, Rules};
-use crate::shardings::{Batch, List, rank};
+use crate::manual::Crossing;
+use crate::model::{MeshRef, TensorSharding};
+use crate::rules::{RuleId, Rules};
+use crate::shardings::{ShardingList, rank};
+
+/// What propagation has found so far.
+#[derive(Default)]
+pub(super) struct Solution {
+    pub shardings: ShardingTable,
+    pub steps: Steps,
+    /// For each tensor, the sharding that the IR has.
+    pub initial: Vec<Option<TensorShardingId>>,
+    /// For each tensor, the sharding that it has now.
+    pub current: Vec<Option<TensorShardingId>>,
+}
+
+/// A number of changes. A tensor that has never had a sharding has the time 0.
+type Time = u64;
+
+/// A visit to an op that changed nothing.
+#[derive(Clone, Copy)]
+struct IdleVisit {
+    policy: Policy,
+    time: Time,
+}
 
 pub(super) struct Engine<'a> {
     ir: &'a mut Ir,
     options: &'a Options,
     graph: &'a Graph,
     groups: &'a Groups,
-    rules: Rules,
-    pub layouts: Layouts,
-    pub steps: Steps,
-    /// The layout of each tensor: as the IR has it, and as it is now.
-    stored: Vec<Option<LayoutId>>,
-    pub current: Vec<Option<LayoutId>>,
+    rules: &'a Rules,
+    pub solution: Solution,
+    pub history: Option<&'a mut History>,
+    pub recorder: Option<&'a mut Recorder>,
     worklist: Worklist,
-    /// The first sweep also erases ops that nothing needs.
-    has_swept: bool,
-    pub history: History,
-    pub recorder: Option<Recorder>,
+    is_first_sweep: bool,
+    now: Time,
+    /// For each tensor.
+    changed_at: Vec<Time>,
+    /// For each node.
+    last_idle: Vec<Option<IdleVisit>>,
+    /// The shardings of the tensors of the op that is being visited.
+    visited: Vec<Option<TensorShardingId>>,
 }
 
 impl<'a> Engine<'a> {
@@ -43,28 +69,33 @@ impl<'a> Engine<'a> {
         options: &'a Options,
         graph: &'a Graph,
         groups: &'a Groups,
-        rules: Rules,
+        rules: &'a Rules,
     ) -> Result<Self> {
-        let mut layouts = Layouts::default();
-        let mut stored = Vec::with_capacity(graph.tensors.len());
-        for tensor in &graph.tensors {
-            let sharding = tensor.list(ir).and_then(|(list, index)| Some((list.op(), list.get(ir, index)?)));
-            stored.push(sharding.map(|(op, sharding)| layouts.decode(ir, op, sharding)).transpose()?);
+        let mut solution = Solution::default();
+        solution.initial.resize(graph.tensors.len(), None);
+        for (initial, tensor) in solution.initial.iter_mut().zip(&graph.tensors) {
+            if let Some(attr) = tensor.sharding(ir)
+                && let Some(op) = tensor.owning_op(ir)
+            {
+                *initial = Some(solution.shardings.decode(ir, op, attr)?);
+            }
         }
+        solution.current = solution.initial.clone();
         Ok(Self {
-            history: History::new(ir, graph),
             ir,
             options,
             graph,
             groups,
             rules,
-            layouts,
-            steps: Steps::default(),
-            current: stored.clone(),
-            stored,
-            worklist: Worklist::new(graph.nodes.len()),
-            has_swept: false,
+            history: None,
             recorder: None,
+            worklist: Worklist::new(graph.op_count),
+            is_first_sweep: true,
+            now: 1,
+            changed_at: solution.current.iter().map(|sharding| Time::from(sharding.is_some())).collect(),
+            last_idle: vec![None; graph.nodes.len()],
+            visited: Vec::new(),
+            solution,
         })
     }
 
@@ -72,174 +103,190 @@ impl<'a> Engine<'a> {
     pub fn run(&mut self) -> Result<()> {
         let rounds: &[Round] = if self.options.op_priorities { &Round::ALL } else { &[Round::Everything] };
         for &round in rounds {
-            for &aggressive in self.options.strategy.aggressiveness() {
-                self.visit_returns(round, aggressive);
+            for &aggressive in self.options.strategy.sweeps() {
+                // The annotations of the program's results come in before the sweep, and its outcome goes out after.
+                self.visit_returns(round, aggressive)?;
                 self.sweep(round, aggressive)?;
-                self.visit_returns(round, aggressive);
+                self.visit_returns(round, aggressive)?;
             }
         }
         Ok(())
     }
 
-    fn visit_returns(&mut self, round: Round, aggressive: bool) {
-        for node in &self.graph.returns {
-            self.visit(node, round, aggressive);
+    /// Every change to a sharding goes through here, so that the clock sees it.
+    pub fn set(&mut self, tensor: TensorId, sharding: TensorShardingId) {
+        self.now += 1;
+        self.changed_at[tensor as usize] = self.now;
+        self.solution.current[tensor as usize] = Some(sharding);
+    }
+
+    fn visit_returns(&mut self, round: Round, aggressive: bool) -> Result<()> {
+        for id in self.graph.returns() {
+            self.visit(id, round, aggressive)?;
         }
+        Ok(())
     }
 
     fn sweep(&mut self, round: Round, aggressive: bool) -> Result<()> {
         self.worklist.start_sweep();
         while let Some(id) = self.worklist.pop() {
-            smalti_ir::interrupt::check()?;
-            let node = &self.graph.nodes[id as usize];
-            if !self.has_swept && effects::is_trivially_dead(self.ir, node.op) {
-                self.erase(node.op)?;
+            // Shardy runs on MLIR's greedy driver, which erases dead ops as it meets them. Until then they count as
+            // users of their operands.
+            let op = self.graph.node(id).op;
+            if self.is_first_sweep && effects::is_trivially_dead(self.ir, op) {
+                self.erase(op)?;
             } else {
-                self.visit(node, round, aggressive);
+                self.visit(id, round, aggressive)?;
             }
         }
-        self.has_swept = true;
+        self.is_first_sweep = false;
         Ok(())
     }
 
-    fn visit(&mut self, node: &Node, round: Round, aggressive: bool) {
-        let Some(rule) = node.rule else { return };
-        let slots = self.graph.slots_of(node);
-        let mut seen: SmallVec<[_; 6]> = slots.iter().map(|&tensor| self.current[tensor as usize]).collect();
-        if seen.iter().all(Option::is_none) {
-            return;
+    /// Takes the step at a node, unless that is known to change nothing.
+    #[inline]
+    fn visit(&mut self, id: NodeId, round: Round, aggressive: bool) -> Result<()> {
+        let node = self.graph.node(id);
+        let Some(rule) = node.rule else { return Ok(()) };
+        let mut last_change = 0;
+        for &tensor in self.graph.tensors_of(node) {
+            last_change = last_change.max(self.changed_at[tensor as usize]);
         }
-        let (free, costly) = node.class.flows(round, || schedule::shares_an_operand(self.ir, node.op));
-        if free == Flow::None {
-            return;
+        if last_change == 0 {
+            return Ok(());
         }
-        let crossing = (node.class == Class::Edge).then(|| self.graph.crossings.get(&node.op)).flatten();
-        if let (Some(crossing), Some(Some(target))) = (crossing, seen.last_mut()) {
-            *target = self.layouts.intern(crossing.to_sources(&self.layouts[*target]));
+        let directions = node.class.directions(round, || op_priorities::shares_an_operand(self.ir, node.op));
+        if directions.pass_through == Direction::None {
+            return Ok(());
         }
         let whole_axes_only = self.options.conservative && node.class.has_own_rule();
-        let policy = Policy { free, costly, aggressive, elementwise: node.elementwise, whole_axes_only };
-        let common_mesh = |layouts: &[Option<&Layout>]| {
-            let mesh = MeshRef::common(self.ir, layouts.iter().flatten().map(|layout| layout.mesh))?;
+        let policy = Policy { directions, aggressive, elementwise: node.is_elementwise, whole_axes_only };
+        if self.last_idle[id as usize].is_some_and(|idle| idle.time >= last_change && idle.policy == policy) {
+            return Ok(());
+        }
+
+        interrupt::check()?;
+        let crossing = if node.class == OpClass::Edge { self.graph.crossings.get(&node.op) } else { None };
+        match self.find_step(node, rule, policy, crossing) {
+            Some(step) => self.take_step(node, step, crossing),
+            None => self.last_idle[id as usize] = Some(IdleVisit { policy, time: self.now }),
+        }
+        Ok(())
+    }
+
+    fn find_step(&mut self, node: &Node, rule: RuleId, policy: Policy, crossing: Option<&Crossing>) -> Option<StepId> {
+        let Solution { shardings, steps, current, .. } = &mut self.solution;
+        self.visited.clear();
+        self.visited.extend(self.graph.tensors_of(node).iter().map(|&tensor| current[tensor as usize]));
+        // At the border of a manual computation, the step takes place on the side of the sources.
+        if let Some(crossing) = crossing
+            && let Some(Some(target)) = self.visited.last_mut()
+        {
+            *target = shardings.intern(crossing.to_sources(&shardings[*target]));
+        }
+        let common_mesh = |shardings: &[Option<&TensorSharding>]| {
+            let mesh = MeshRef::common(self.ir, shardings.iter().flatten().map(|sharding| sharding.mesh))?;
             (!mesh.attr.axes(self.ir).is_empty()).then_some(mesh)
         };
-        let Some(step) = self.steps.find(&self.rules, &mut self.layouts, rule, policy, &seen, common_mesh) else {
-            return;
-        };
+        steps.find(self.rules, shardings, rule, policy, &self.visited, common_mesh)
+    }
 
-        let event = self.history.add_event(self.ir, node, step);
-        for index in 0..self.steps.all[step as usize].updates.len() {
-            let (position, layout) = self.steps.all[step as usize].updates[index];
+    fn take_step(&mut self, node: &Node, step: StepId, crossing: Option<&Crossing>) {
+        let tensors = self.graph.tensors_of(node);
+        if let Some(history) = &mut self.history {
+            history.add_event(self.ir, node, step);
+        }
+        for index in 0..self.solution.steps[step].updates.len() {
+            let (position, sharding) = self.solution.steps[step].updates[index];
+            let tensor = tensors[position];
             // As in jaxlib, only the target gets its manual axes back, and not the rest of its group.
-            let own = match crossing.filter(|_| position + 1 == slots.len()) {
-                Some(crossing) => self.layouts.intern(crossing.to_target(&self.layouts[layout])),
-                None => layout,
-            };
-            let tensor = slots[position];
-            self.change(node, tensor, own, Cause::Step { event, position: position as u32 });
-            for member in self.groups.others(self.graph, tensor) {
-                self.change(node, member, layout, Cause::Group { member: tensor });
-            }
-        }
-        self.record(node, step);
-    }
-
-    fn change(&mut self, by: &Node, tensor: TensorId, layout: LayoutId, cause: Cause) {
-        let old = self.current[tensor as usize].replace(layout);
-        self.history.add_change(tensor, layout, cause);
-        let Tensor::Value(value) = self.graph.tensors[tensor as usize] else { return };
-        if old.is_none() {
-            self.open_siblings(value, layout);
-        }
-        if by.class != Class::Return {
-            let (graph, worklist) = (self.graph, &mut self.worklist);
-            graph.for_each_concerned(self.ir, value, |op| {
-                graph.node_of(op).filter(|_| op != by.op).into_iter().for_each(|node| worklist.push(graph, node));
-            });
-        }
-    }
-
-    /// The results of an op get their shardings together, which puts the others on the same mesh.
-    fn open_siblings(&mut self, value: Value, like: LayoutId) {
-        let ir = &*self.ir;
-        let (list, siblings) = match List::holding(ir, value) {
-            Some((list @ List::Results(op), _)) => (list, op.results(ir)),
-            Some((list, _)) => (list, body_arguments(ir, list.op())),
-            None => return,
-        };
-        for &sibling in if siblings.len() > 1 && list.is_all_or_none(ir) { siblings } else { &[] } {
-            let Some(tensor) = self.graph.tensor(sibling) else { continue };
-            if self.current[tensor as usize].is_none() && self.graph.tensors[tensor as usize] == Tensor::Value(sibling)
+            let mut own_sharding = sharding;
+            if let Some(crossing) = crossing
+                && position + 1 == tensors.len()
             {
-                let open = Layout::unsharded(self.layouts[like].mesh, rank(ir, sibling.ty(ir)), false);
-                self.current[tensor as usize] = Some(self.layouts.intern(open));
+                let shardings = &mut self.solution.shardings;
+                own_sharding = shardings.intern(crossing.to_target(&shardings[sharding]));
+            }
+            self.update(node, tensor, own_sharding, Cause::Step { position });
+            for member in self.groups.other_members(self.graph, tensor) {
+                self.update(node, member, sharding, Cause::Group { member: tensor });
+            }
+        }
+        if let Some(recorder) = &mut self.recorder {
+            let step = &self.solution.steps[step];
+            recorder.record(self.ir, node.op, &self.graph.values_of(node), step.mesh, &step.transfers);
+        }
+    }
+
+    /// Gives `tensor` the sharding that a step at `node` has found, and queues the other ops that this concerns.
+    fn update(&mut self, node: &Node, tensor: TensorId, sharding: TensorShardingId, cause: Cause) {
+        let is_first_sharding = self.solution.current[tensor as usize].is_none();
+        self.set(tensor, sharding);
+        if let Some(history) = &mut self.history {
+            history.add_change(tensor, sharding, cause);
+        }
+        let Tensor::Value(value) = self.graph.tensors[tensor as usize] else { return };
+        if is_first_sharding {
+            self.open_siblings(value, sharding);
+        }
+        // Returns are visited between sweeps, and the next sweep comes to every op anyway.
+        if node.class == OpClass::Return {
+            return;
+        }
+        self.graph.for_each_affected_op(self.ir, value, |op| {
+            if op != node.op
+                && let Some(affected) = self.graph.node_of(op)
+            {
+                self.worklist.push(self.graph, affected);
+            }
+        });
+    }
+
+    /// The results of an op have their shardings in one attribute. So when one gets its first, the others get open ones
+    /// on the same mesh, which decides from then on where they can take axes from.
+    fn open_siblings(&mut self, value: Value, example: TensorShardingId) {
+        let Some((list, _)) = ShardingList::containing(self.ir, value) else { return };
+        let siblings = match list {
+            ShardingList::Results(op) => op.results(self.ir),
+            _ => body_arguments(self.ir, list.op()),
+        };
+        if siblings.len() < 2 || !list.is_all_or_none(self.ir) {
+            return;
+        }
+        let mesh = self.solution.shardings[example].mesh;
+        for sibling in siblings.to_vec() {
+            let Some(tensor) = self.graph.tensor(sibling) else { continue };
+            let holds_own_sharding = self.graph.tensors[tensor as usize] == Tensor::Value(sibling);
+            if holds_own_sharding && self.solution.current[tensor as usize].is_none() {
+                let open = TensorSharding::fully_open(mesh, rank(self.ir, sibling.ty(self.ir)));
+                let open = self.solution.shardings.intern(open);
+                self.set(tensor, open);
             }
         }
     }
 
-    fn record(&mut self, node: &Node, step: StepId) {
-        let Some(recorder) = &mut self.recorder else { return };
-        let values = self.graph.slots_of(node).iter().scan(None, |last, &tensor| {
-            // A function's result goes by the value that is returned for it.
-            if let Tensor::Value(value) = self.graph.tensors[tensor as usize] {
-                *last = Some(value);
-            }
-            *last
-        });
-        let step = &self.steps.all[step as usize];
-        recorder.record(self.ir, node.op, &values.collect::<Vec<_>>(), step.mesh, &step.transfers);
-    }
-
-    /// Erases an op from the inside out. Whatever is left with at most one user gets another visit.
+    /// Erases an op from the inside out. As in MLIR, the producer of whatever is left with at most one user is queued.
     fn erase(&mut self, dead: Op) -> Result<()> {
-        for op in dead.walk(self.ir).collect::<Vec<_>>().into_iter().rev() {
+        let ops: Vec<Op> = dead.walk(self.ir).collect();
+        for op in ops.into_iter().rev() {
             for operand in op.operands(self.ir) {
-                let mut others = operand.users(self.ir).filter(|&user| user != op);
-                let lonely = others.next().is_none_or(|first| others.all(|user| user == first));
-                let producer: Option<NodeId> =
-                    operand.defining_op(self.ir).and_then(|producer| self.graph.node_of(producer));
-                producer.filter(|_| lonely).into_iter().for_each(|node| self.worklist.push(self.graph, node));
+                let mut other_users = operand.users(self.ir).filter(|&user| user != op);
+                let has_at_most_one = other_users.next().is_none_or(|first| other_users.all(|user| user == first));
+                if has_at_most_one
+                    && let Some(producer) = operand.defining_op(self.ir)
+                    && let Some(node) = self.graph.node_of(producer)
+                {
+                    self.worklist.push(self.graph, node);
+                }
             }
-            self.graph.node_of(op).into_iter().for_each(|node| self.worklist.erase(node));
+            if let Some(node) = self.graph.node_of(op) {
+                self.worklist.erase(node);
+            }
+            // Any other nested op goes with the op around it.
             if op == dead || (op.is_unused(self.ir) && op.regions(self.ir).is_empty()) {
                 self.ir.erase(op)?;
             }
         }
         Ok(())
-    }
-
-    /// Writes the layouts that have changed into the IR.
-    pub fn store(&mut self) -> Result<()> {
-        let mut batch = Batch::default();
-        let mut known_dicts: HashMap<(Dict, LayoutId), Dict> = HashMap::new();
-        for (tensor, (&current, &stored)) in self.graph.tensors.iter().zip(self.current.iter().zip(&self.stored)) {
-            let Some(layout) = current.filter(|_| current != stored) else { continue };
-            let alive = !matches!(*tensor, Tensor::Value(value) if !self.ir.contains(value));
-            let Some((list, index)) = alive.then(|| tensor.list(self.ir)).flatten() else { continue };
-            let op = list.op();
-            if list == List::Results(op) && op.results(self.ir).len() == 1 && OpKind::of(self.ir, op).is_none() {
-                let key = (op.discardable_attrs(self.ir), layout);
-                if let Some(&dict) = known_dicts.get(&key) {
-                    self.ir.set_discardable_attrs(op, dict);
-                } else {
-                    let sharding = self.layouts.encode(self.ir, layout);
-                    list.write(self.ir, &[Some(sharding)])?;
-                    known_dicts.insert(key, op.discardable_attrs(self.ir));
-                }
-            } else {
-                batch.set((list, index), self.layouts.encode(self.ir, layout));
-            }
-        }
-        batch.apply(self.ir)
-    }
-
-    /// Puts the rules that were used on their ops, as far as the options ask for.
-    pub fn store_rules(&mut self) {
-        for node in self.graph.nodes.iter().filter(|node| node.class.has_own_rule()) {
-            let Some(rule) = node.rule.filter(|_| self.ir.contains(node.op)) else { continue };
-            if self.options.kept_rules == KeptRules::All || rules::depends_on_neighbours(self.ir, node.op) {
-                self.rules.attach(self.ir, node.op, rule);
-            }
-        }
     }
 }

@@ -1,19 +1,20 @@
 //! Where each axis of each tensor came from.
 //!
-//! Propagation only logs which step it took at which op. The chain behind an axis is worked out when it is asked for.
+//! Propagation only keeps a [`History`] of its steps. To explain an axis, this finds the oldest change that gave it to
+//! the tensor, asks that step which tensor it took the axis from, and goes on from there, at that earlier time.
 
-use std::ops::Range;
 use std::sync::OnceLock;
 
 use hashbrown::HashMap;
 use smalti_ir::{Error, Ir, Loc, Op, OpName, Value};
 
-use super::graph::{Graph, Node, Tensor, TensorId};
-use super::steps::{LayoutId, Layouts, Step, StepId};
-use crate::dataflow::{self, body_terminator};
+use super::engine::Solution;
+use super::graph::{Tensor, TensorId};
+use super::history::{Cause, ChangeId, History, without_edge};
+use super::table::TensorShardingId;
+use crate::dataflow::body_terminator;
 use crate::dialect::AxisRefAttr;
-use crate::model::axis::Axis;
-use crate::model::{Layout, MeshRef};
+use crate::model::axis::{self, Axis};
 use crate::shardings;
 
 /// A tensor as it was during propagation. Later passes may have erased it, which [`Ir::contains`] tells.
@@ -67,100 +68,45 @@ pub struct Origin {
     pub hops: Vec<Hop>,
 }
 
+/// A sharding that one value took from another before propagation began.
 #[derive(Clone, Copy)]
-pub(super) enum Cause {
-    /// The tensor is at `position` among those of an event.
-    Step {
-        event: u32,
-        position: u32,
-    },
-    Group {
-        member: TensorId,
-    },
-}
-
-struct Event {
-    carrier: Carrier,
-    slots: Range<u32>,
-    step: StepId,
-}
-
-struct Change {
-    layout: LayoutId,
-    cause: Cause,
-    /// The change to the same tensor before this one.
-    previous: Option<u32>,
-}
-
-/// The log that the engine keeps.
-#[derive(Default)]
-pub(super) struct History {
-    sites: Vec<Site>,
-    events: Vec<Event>,
-    changes: Vec<Change>,
-    latest: Vec<Option<u32>>,
-}
-
-/// An edge op stands for the value that it follows, which outlives it.
-fn without_edge(ir: &Ir, value: Value) -> Value {
-    let is_edge = |&op: &Op| dataflow::is_edge_op(ir, op);
-    value.defining_op(ir).filter(is_edge).map_or(value, |edge| edge.operands(ir)[0])
-}
-
-impl History {
-    pub fn new(ir: &Ir, graph: &Graph) -> Self {
-        let site = |&tensor: &Tensor| match tensor {
-            Tensor::Value(value) => {
-                let value = without_edge(ir, value);
-                Site { tensor: value.into(), loc: value.loc(ir) }
-            }
-            Tensor::Result { function, .. } => Site { tensor, loc: function.loc(ir) },
-        };
-        Self {
-            sites: graph.tensors.iter().map(site).collect(),
-            latest: vec![None; graph.tensors.len()],
-            ..Self::default()
-        }
-    }
-
-    pub fn add_event(&mut self, ir: &Ir, node: &Node, step: StepId) -> u32 {
-        let across =
-            (node.class == super::schedule::Class::Edge).then(|| dataflow::owning_op(ir, node.op.operands(ir)[0]));
-        let op = across.flatten().unwrap_or(node.op);
-        let carrier = Carrier::Op { op, name: op.op_name(ir), loc: op.loc(ir) };
-        self.events.push(Event { carrier, slots: node.slots.clone(), step });
-        self.events.len() as u32 - 1
-    }
-
-    pub fn add_change(&mut self, tensor: TensorId, layout: LayoutId, cause: Cause) {
-        let previous = self.latest[tensor as usize].replace(self.changes.len() as u32);
-        self.changes.push(Change { layout, cause, previous });
-    }
+pub(crate) struct CopiedSharding {
+    pub from: Value,
+    pub to: Value,
 }
 
 /// What [`propagate`](crate::propagate) found out besides the shardings, which are in the IR.
 pub struct Propagation {
-    pub(super) history: History,
-    pub(super) slots: Vec<TensorId>,
-    pub(super) steps: Vec<Step>,
-    pub(super) layouts: Layouts,
-    /// The layout of each tensor at the start.
-    pub(super) initial: Vec<Option<LayoutId>>,
-    /// The tensors whose first layout was copied from another.
-    pub(super) copies: HashMap<TensorId, (TensorId, Carrier)>,
-    pub(super) warnings: Vec<Error>,
-    pub(super) ids: OnceLock<HashMap<Tensor, TensorId>>,
+    history: History,
+    /// The tensors of all steps, as the graph had them.
+    slots: Vec<TensorId>,
+    solution: Solution,
+    /// For each tensor whose initial sharding was copied, from which and by what.
+    copied_from: HashMap<TensorId, (TensorId, Carrier)>,
+    warnings: Vec<Error>,
+    /// Made for the first question.
+    ids: OnceLock<HashMap<Tensor, TensorId>>,
 }
 
-/// A tensor that has an axis, as it was before the change numbered `before`.
+/// The question how `tensor` came to have `axis`, before the change `before`.
 #[derive(Clone, Copy)]
-struct Holding {
+struct Query {
     tensor: TensorId,
     axis: Axis,
-    before: u32,
+    before: ChangeId,
 }
 
 impl Propagation {
+    pub(super) fn new(
+        history: History,
+        slots: Vec<TensorId>,
+        solution: Solution,
+        copied_from: HashMap<TensorId, (TensorId, Carrier)>,
+        warnings: Vec<Error>,
+    ) -> Self {
+        Self { history, slots, solution, copied_from, warnings, ids: OnceLock::new() }
+    }
+
     /// What was suspicious, but did not stop propagation.
     pub fn warnings(&self) -> &[Error] {
         &self.warnings
@@ -171,31 +117,33 @@ impl Propagation {
     /// There is no answer if propagation left it unsharded along that axis, or if it is the result of a reshard or
     /// collective that was inserted afterwards.
     pub fn origin(&self, ir: &Ir, tensor: impl Into<Tensor>, axis: AxisRefAttr) -> Option<Origin> {
-        let id = self.find(ir, tensor.into())?;
-        let last = self.history.latest[id as usize].map(|change| self.history.changes[change as usize].layout);
-        let mesh = self.layouts[last.or(self.initial[id as usize])?].mesh;
-        let mut holding = Holding { tensor: id, axis: mesh.resolve(ir, [axis]).ok()?[0], before: u32::MAX };
+        let tensor = self.id_of(ir, tensor.into())?;
+        let mesh = self.solution.shardings[self.solution.current[tensor as usize]?].mesh;
+        let mut query = Query { tensor, axis: mesh.resolve(ir, [axis]).ok()?[0], before: ChangeId::MAX };
         let mut hops = Vec::new();
-        while let Some((carrier, source)) = self.source(holding) {
-            let to = self.history.sites[holding.tensor as usize];
-            hops.push(Hop { carrier, to, axis: MeshRef::axis_ref(mesh, ir, holding.axis) });
-            holding = source;
+        while let Some((carrier, earlier)) = self.source(query) {
+            let to = self.history.sites[query.tensor as usize];
+            hops.push(Hop { carrier, to, axis: mesh.axis_ref(ir, query.axis) });
+            query = earlier;
             // Only copies can form a cycle: every other hop goes back in time.
-            if hops.len() > self.history.changes.len() + self.copies.len() {
+            if hops.len() > self.history.changes.len() + self.copied_from.len() {
                 return None;
             }
         }
+        if hops.is_empty() && !self.has_axis_initially(query) {
+            return None;
+        }
         hops.reverse();
-        let annotated = !hops.is_empty() || self.starts_with(holding);
-        annotated.then(|| Origin { annotation: self.history.sites[holding.tensor as usize], hops })
+        Some(Origin { annotation: self.history.sites[query.tensor as usize], hops })
     }
 
-    fn find(&self, ir: &Ir, tensor: Tensor) -> Option<TensorId> {
+    fn id_of(&self, ir: &Ir, tensor: Tensor) -> Option<TensorId> {
         let tensor = match tensor {
             Tensor::Value(value) if ir.contains(value) => without_edge(ir, shardings::holder(ir, value)).into(),
             // Only the results of an entry function take part; those of others are copied from what they return.
-            Tensor::Result { function, index } if ir.contains(function) && !self.takes_part(ir, function) => {
-                return self.find(ir, (*body_terminator(ir, function)?.operands(ir).get(index)?).into());
+            Tensor::Result { function, index } if ir.contains(function) && !is_entry(ir, function) => {
+                let &returned = body_terminator(ir, function)?.operands(ir).get(index)?;
+                return self.id_of(ir, returned.into());
             }
             _ => tensor,
         };
@@ -204,44 +152,44 @@ impl Propagation {
         ids.get(&tensor).copied()
     }
 
-    fn takes_part(&self, ir: &Ir, function: Op) -> bool {
-        function.parent_op(ir).is_some_and(|module| crate::entry_functions(ir, module).contains(&function))
+    fn has_axis(&self, sharding: TensorShardingId, axis: Axis) -> bool {
+        self.solution.shardings[sharding].sharded_axes().any(|own| own.overlaps(axis))
     }
 
-    fn starts_with(&self, holding: Holding) -> bool {
-        self.initial[holding.tensor as usize].is_some_and(|layout| uses(&self.layouts[layout], holding.axis))
+    fn has_axis_initially(&self, query: Query) -> bool {
+        self.solution.initial[query.tensor as usize].is_some_and(|sharding| self.has_axis(sharding, query.axis))
     }
 
-    /// The neighbour from which a tensor first got an axis.
-    fn source(&self, holding: Holding) -> Option<(Carrier, Holding)> {
-        if self.starts_with(holding) {
-            let &(tensor, carrier) = self.copies.get(&holding.tensor)?;
-            return Some((carrier, Holding { tensor, ..holding }));
+    /// What first brought the axis to the tensor, and the question to ask of the tensor that it came from.
+    fn source(&self, query: Query) -> Option<(Carrier, Query)> {
+        if self.has_axis_initially(query) {
+            let &(tensor, carrier) = self.copied_from.get(&query.tensor)?;
+            return Some((carrier, Query { tensor, ..query }));
         }
-        let changes = &self.history.changes;
-        let newest_first = std::iter::successors(self.history.latest[holding.tensor as usize], |&change| {
-            changes[change as usize].previous
-        });
-        let candidates = newest_first.filter(|&change| change < holding.before).filter_map(|before| {
-            let change = &changes[before as usize];
-            match change.cause {
-                _ if !uses(&self.layouts[change.layout], holding.axis) => None,
-                Cause::Group { member } => Some((Carrier::Group, Holding { tensor: member, before, ..holding })),
-                Cause::Step { event, position } => {
-                    let event = &self.history.events[event as usize];
-                    let mut transfers = self.steps[event.step as usize].transfers.iter();
-                    let transfer =
-                        transfers.find(|it| it.target == position as usize && it.axis.overlaps(holding.axis))?;
-                    let tensor = self.slots[event.slots.start as usize + transfer.source];
-                    let axis = crate::model::axis::intersection(&[holding.axis], &[transfer.axis]).first().copied();
-                    Some((event.carrier, Holding { tensor, axis: axis.unwrap_or(holding.axis), before }))
-                }
-            }
-        });
-        candidates.last()
+        let earlier = self.history.changes_to(query.tensor).filter(|&change| change < query.before);
+        earlier.filter_map(|change| self.source_in_change(change, query.axis)).last()
+    }
+
+    /// The same, if the change `id` brought `axis`.
+    fn source_in_change(&self, id: ChangeId, axis: Axis) -> Option<(Carrier, Query)> {
+        let change = &self.history.changes[id as usize];
+        if !self.has_axis(change.sharding, axis) {
+            return None;
+        }
+        let position = match change.cause {
+            Cause::Group { member } => return Some((Carrier::Group, Query { tensor: member, axis, before: id })),
+            Cause::Step { position } => position,
+        };
+        let event = &self.history.events[change.event as usize];
+        let transfers = &self.solution.steps[event.step].transfers;
+        let transfer = transfers.iter().find(|transfer| transfer.target == position && transfer.axis.overlaps(axis))?;
+        let tensor = self.slots[event.first_slot as usize + transfer.source];
+        // The step may have brought only a part of the axis.
+        let part = axis::intersection(&[axis], &[transfer.axis]).first().copied().unwrap_or(axis);
+        Some((event.carrier, Query { tensor, axis: part, before: id }))
     }
 }
 
-fn uses(layout: &Layout, axis: Axis) -> bool {
-    layout.sharded_axes().any(|own| own.overlaps(axis))
+fn is_entry(ir: &Ir, function: Op) -> bool {
+    function.parent_op(ir).is_some_and(|module| crate::entry_functions(ir, module).contains(&function))
 }

@@ -1,45 +1,64 @@
-//! The order in which ops are visited: top to bottom, but an op that a change concerns comes first.
+//! The order in which a sweep visits ops: from top to bottom, but an op that a change has affected comes first.
+//!
+//! This is the order of MLIR's greedy driver, whose worklist is a stack that starts out with all ops, the first on top.
+//! The ops that have not had their first visit are always the bottom of that stack, so a cursor stands for them.
 
 use super::graph::{Graph, NodeId};
 
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Idle,
+    /// It is on the stack of ops to visit again.
+    Queued,
+    Erased,
+}
+
 pub(super) struct Worklist {
-    /// The ops from here on have not had their first visit in this sweep, so they are waiting anyway.
+    /// The first op that has not had a visit in this sweep.
     cursor: NodeId,
-    urgent: Vec<NodeId>,
-    is_urgent: Vec<bool>,
-    erased: Vec<bool>,
+    /// Ops before the cursor, each at most once.
+    revisits: Vec<NodeId>,
+    states: Vec<State>,
 }
 
 impl Worklist {
-    pub fn new(count: usize) -> Self {
-        Self { cursor: count as NodeId, urgent: Vec::new(), is_urgent: vec![false; count], erased: vec![false; count] }
+    pub fn new(op_count: usize) -> Self {
+        Self { cursor: op_count as NodeId, revisits: Vec::new(), states: vec![State::Idle; op_count] }
     }
 
     pub fn start_sweep(&mut self) {
+        debug_assert!(self.revisits.is_empty());
         self.cursor = 0;
     }
 
-    /// Adds an op and those around it, as MLIR's greedy driver does.
+    /// Queues an op and those around it, unless they are waiting anyway.
     pub fn push(&mut self, graph: &Graph, node: NodeId) {
-        for node in std::iter::successors(Some(node), |&node| graph.nodes[node as usize].parent) {
-            if node < self.cursor && !std::mem::replace(&mut self.is_urgent[node as usize], true) {
-                self.urgent.push(node);
+        for node in std::iter::successors(Some(node), |&node| graph.node(node).parent) {
+            if node < self.cursor && self.states[node as usize] == State::Idle {
+                self.states[node as usize] = State::Queued;
+                self.revisits.push(node);
             }
         }
     }
 
+    #[inline]
     pub fn pop(&mut self) -> Option<NodeId> {
-        loop {
-            let node = self.urgent.pop().unwrap_or(self.cursor);
-            *self.is_urgent.get_mut(node as usize)? = false;
-            self.cursor = self.cursor.max(node + 1);
-            if !self.erased[node as usize] {
+        while let Some(node) = self.revisits.pop() {
+            if self.states[node as usize] == State::Queued {
+                self.states[node as usize] = State::Idle;
                 return Some(node);
             }
         }
+        while let Some(&state) = self.states.get(self.cursor as usize) {
+            self.cursor += 1;
+            if state != State::Erased {
+                return Some(self.cursor - 1);
+            }
+        }
+        None
     }
 
     pub fn erase(&mut self, node: NodeId) {
-        self.erased[node as usize] = true;
+        self.states[node as usize] = State::Erased;
     }
 }

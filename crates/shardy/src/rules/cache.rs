@@ -1,24 +1,34 @@
 //! Rules by number. A model repeats few kinds of op on few shapes, so each rule is worked out once.
 
 use hashbrown::HashMap;
-use smallvec::SmallVec;
 use smalti_ir::{Attr, Ir, Op, Result, Type};
 use smalti_stablehlo::stablehlo::OpKind;
 
-use super::RULE;
+use super::{RULE, static_shape, stored_rule};
 use crate::dialect::OpShardingRuleAttr;
 use crate::model::Rule;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct RuleId(pub u32);
 
+struct Entry {
+    rule: Rule,
+    is_identity: bool,
+    /// Made when it is first asked for.
+    attr: Option<OpShardingRuleAttr>,
+}
+
 #[derive(Default)]
 pub struct Rules {
     conservative: bool,
-    rules: Vec<(Rule, Option<OpShardingRuleAttr>)>,
+    entries: Vec<Entry>,
     ids: HashMap<Rule, RuleId>,
-    by_attr: HashMap<Attr, RuleId>,
+    by_attr: HashMap<OpShardingRuleAttr, RuleId>,
+    /// By all that the rule of an op depends on: its kind, its inherent attributes and its types.
     by_signature: HashMap<Box<[usize]>, Option<RuleId>>,
+    /// The signature of the last lookup, whose memory the next one uses.
+    signature: Vec<usize>,
+    /// By the arguments of [`Self::identity`].
     identities: HashMap<(Type, usize), Option<RuleId>>,
 }
 
@@ -34,29 +44,40 @@ impl Rules {
 
     /// The rule that `op` carries, or else the one that ops of its kind have.
     pub fn of(&mut self, ir: &Ir, op: Op) -> Result<Option<RuleId>> {
-        if let Some(attr) = op.discardable_attrs(ir).get(ir, RULE).and_then(|attr| OpShardingRuleAttr::cast(ir, attr)) {
-            if let Some(&id) = self.by_attr.get(&Attr::from(attr)) {
-                return Ok(Some(id));
-            }
-            let id = self.intern(Rule::decode(ir, attr).map_err(|error| op.blame(ir, error))?);
-            self.by_attr.insert(attr.into(), id);
-            return Ok(Some(id));
+        if let Some(attr) = stored_rule(ir, op) {
+            return self.decode(ir, op, attr).map(Some);
         }
-        if op.operands(ir).is_empty() {
+        let operands = op.operands(ir);
+        if operands.is_empty() {
             return Ok(None);
         }
         if depends_on_neighbours(ir, op) {
             return Ok(self.derive(ir, op));
         }
-        let mut signature: SmallVec<[usize; 16]> = SmallVec::new();
-        signature.extend([std::ptr::from_ref(op.def(ir)).addr(), op.operands(ir).len()]);
-        signature.extend(op.properties(ir).iter().map(|property| property.map_or(0, Attr::index)));
-        signature.extend(op.operand_types(ir).chain(op.result_types(ir)).map(Type::index));
-        if let Some(&id) = self.by_signature.get(&signature[..]) {
+        self.signature.clear();
+        self.signature.extend([std::ptr::from_ref(op.def(ir)).addr(), operands.len()]);
+        self.signature.extend(op.properties(ir).iter().map(|property| property.map_or(0, Attr::index)));
+        self.signature.extend(operands.iter().map(|operand| operand.ty(ir).index()));
+        self.signature.extend(op.results(ir).iter().map(|result| result.ty(ir).index()));
+        if let Some(&id) = self.by_signature.get(&self.signature[..]) {
             return Ok(id);
         }
         let id = self.derive(ir, op);
-        self.by_signature.insert(signature[..].into(), id);
+        self.by_signature.insert(self.signature[..].into(), id);
+        Ok(id)
+    }
+
+    /// Like [`Self::of`], but without custom rules, which guide propagation and do not bind the partitioner.
+    pub(crate) fn binding_rule_of(&mut self, ir: &Ir, op: Op) -> Result<Option<RuleId>> {
+        Ok(self.of(ir, op)?.filter(|&id| !self.get(id).custom))
+    }
+
+    fn decode(&mut self, ir: &Ir, op: Op, attr: OpShardingRuleAttr) -> Result<RuleId> {
+        if let Some(&id) = self.by_attr.get(&attr) {
+            return Ok(id);
+        }
+        let id = self.intern(Rule::decode(ir, attr).map_err(|error| op.blame(ir, error))?);
+        self.by_attr.insert(attr, id);
         Ok(id)
     }
 
@@ -69,26 +90,30 @@ impl Rules {
         if let Some(&id) = self.identities.get(&(ty, source_count)) {
             return id;
         }
-        let shape = ty.shape(ir).filter(|_| ty.has_static_shape(ir));
-        let id = shape.map(|shape| self.intern(Rule::identity(shape, source_count)));
+        let id = static_shape(ir, ty).map(|shape| self.intern(Rule::identity(shape, source_count)));
         self.identities.insert((ty, source_count), id);
         id
     }
 
     pub fn intern(&mut self, rule: Rule) -> RuleId {
         *self.ids.entry(rule).or_insert_with_key(|rule| {
-            self.rules.push((rule.clone(), None));
-            RuleId(self.rules.len() as u32 - 1)
+            self.entries.push(Entry { rule: rule.clone(), is_identity: rule.is_identity(), attr: None });
+            RuleId(self.entries.len() as u32 - 1)
         })
     }
 
     pub fn get(&self, id: RuleId) -> &Rule {
-        &self.rules[id.0 as usize].0
+        &self.entries[id.0 as usize].rule
+    }
+
+    /// [`Rule::is_identity`], without looking into the rule.
+    pub fn is_identity(&self, id: RuleId) -> bool {
+        self.entries[id.0 as usize].is_identity
     }
 
     /// Stores a rule on `op`.
     pub fn attach(&mut self, ir: &mut Ir, op: Op, id: RuleId) {
-        let (rule, attr) = &mut self.rules[id.0 as usize];
+        let Entry { rule, attr, .. } = &mut self.entries[id.0 as usize];
         let attr = *attr.get_or_insert_with(|| rule.encode(ir));
         ir.set_attr(op, RULE, attr);
     }

@@ -19,20 +19,34 @@ pub use linalg::contraction;
 pub use reshape::reshape;
 pub use shapes::Shapes;
 use shapes::{indices, size_of};
-use smalti_ir::{Ir, Op, Value};
+use smalti_ir::{Ir, Op, Type, Value};
 use smalti_stablehlo::stablehlo::{self as hlo, OpKind};
 
-use crate::dialect::ShardingConstraintOp;
+use crate::dialect::{OpShardingRuleAttr, ShardingConstraintOp};
 use crate::model::{Factor, Rule};
 
 /// The attribute in which an op carries its rule.
 pub const RULE: &str = "sdy.sharding_rule";
 
+/// The rule that `op` carries.
+pub(crate) fn stored_rule(ir: &Ir, op: Op) -> Option<OpShardingRuleAttr> {
+    OpShardingRuleAttr::cast(ir, op.discardable_attrs(ir).get(ir, RULE)?)
+}
+
+pub(crate) fn static_shape(ir: &Ir, ty: Type) -> Option<&[i64]> {
+    if ty.has_static_shape(ir) { ty.shape(ir) } else { None }
+}
+
+/// Whether all operands and results of `op` have static shapes.
+pub(crate) fn has_static_shapes(ir: &Ir, op: Op) -> bool {
+    op.operand_types(ir).chain(op.result_types(ir)).all(|ty| ty.has_static_shape(ir))
+}
+
 /// Works out the rule of `op`. A `conservative` rule keeps shardings out of dimensions that need halos or padding.
 fn derive(ir: &Ir, op: Op, conservative: bool) -> Option<Rule> {
     let cx = ir.context();
     let shape = |value: &Value| match value.ty(ir) {
-        ty if ty.is_shaped(cx) => ty.shape(cx).filter(|_| ty.has_static_shape(cx)),
+        ty if ty.is_shaped(cx) => static_shape(ir, ty),
         _ => Some(&[][..]),
     };
     let all = op.operands(ir).iter().chain(op.results(ir)).map(shape).collect::<Option<_>>()?;
@@ -124,7 +138,8 @@ fn exchange(shapes: &Shapes<'_>, dims: &[i64]) -> Rule {
 
 /// The side with the narrower elements has one more dimension, which spans a single wide element.
 fn bitcast(shapes: &Shapes<'_>) -> Rule {
-    let (from, to) = (shapes.operand(0), shapes.result(0));
+    let from = shapes.operand(0);
+    let to = shapes.result(0);
     let longer = if from.len() < to.len() { to } else { from };
     let shared = from.len().min(to.len());
     shapes.aligned(longer, |dim, size| if dim < shared { Factor::new(size) } else { Factor::replicated(size) })
@@ -133,11 +148,17 @@ fn bitcast(shapes: &Shapes<'_>) -> Rule {
 pub fn broadcast(shapes: &Shapes<'_>, kept_dims: &[i64]) -> Rule {
     let mut rule = shapes.rule();
     for (dim, &size) in shapes.result(0).iter().enumerate() {
-        let mut source = indices(kept_dims).position(|kept| kept == dim).map(|source| (0, source));
-        if let Some(stretched) = source.take_if(|&mut (_, source)| size_of(shapes.operand(0), source) != size) {
-            rule.add(Factor::new(1), [stretched]);
+        match indices(kept_dims).position(|kept| kept == dim) {
+            Some(source) if size_of(shapes.operand(0), source) == size => {
+                rule.add(Factor::new(size), [(0, source), (1, dim)]);
+            }
+            // A dimension of size 1 that is stretched has nothing to do with the one that it becomes.
+            Some(source) => {
+                rule.add(Factor::new(1), [(0, source)]);
+                rule.add(Factor::new(size), [(1, dim)]);
+            }
+            None => rule.add(Factor::new(size), [(1, dim)]),
         }
-        rule.add(Factor::new(size), source.into_iter().chain([(1, dim)]));
     }
     rule
 }
@@ -160,7 +181,9 @@ pub fn reverse(shapes: &Shapes<'_>, dims: &[i64]) -> Rule {
 
 pub fn reduce(shapes: &Shapes<'_>, dims: &[i64]) -> Rule {
     let mut rule = shapes.rule();
-    let (inputs, mut kept) = (0..rule.operand_count / 2, 0);
+    // The other half of the operands are the initial values, which are scalars.
+    let inputs = 0..rule.operand_count / 2;
+    let mut kept = 0;
     for (dim, &size) in shapes.operand(0).iter().enumerate() {
         if dims.contains(&(dim as i64)) {
             rule.add_across(Factor::reduction(size), inputs.clone(), dim);
@@ -185,13 +208,15 @@ fn sort(shapes: &Shapes<'_>, sorted: i64) -> Rule {
 }
 
 fn random_bits(shapes: &Shapes<'_>) -> Rule {
-    let (old_state, new_state, bits) = (0, 1, 2);
+    const OLD_STATE: usize = 0;
+    const NEW_STATE: usize = 1;
+    const BITS: usize = 2;
     let mut rule = shapes.rule();
     for (dim, &size) in shapes.operand(0).iter().enumerate() {
-        rule.add_across(Factor::replicated(size).blocked_if(true), [old_state, new_state], dim);
+        rule.add_across(Factor::replicated(size).blocked_if(true), [OLD_STATE, NEW_STATE], dim);
     }
     for (dim, &size) in shapes.result(1).iter().enumerate() {
-        rule.add(Factor::new(size), [(bits, dim)]);
+        rule.add(Factor::new(size), [(BITS, dim)]);
     }
     rule
 }
@@ -199,8 +224,12 @@ fn random_bits(shapes: &Shapes<'_>) -> Rule {
 fn batch_norm(shapes: &Shapes<'_>, feature: i64) -> Rule {
     let mut rule = shapes.rule();
     for (dim, &size) in shapes.operand(0).iter().enumerate() {
-        let statistics = (1..rule.operand_count).filter(|_| dim as i64 == feature).map(|operand| (operand, 0));
-        rule.add(Factor::new(size), statistics.chain([(0, dim), (rule.operand_count, dim)]));
+        let mut places = vec![(0, dim), (rule.operand_count, dim)];
+        if dim as i64 == feature {
+            // The scale, the offset and the statistics have an element for each feature.
+            places.extend((1..rule.operand_count).map(|operand| (operand, 0)));
+        }
+        rule.add(Factor::new(size), places);
     }
     rule
 }

@@ -1,7 +1,7 @@
 //! Reads meshes, shardings and the ops of the sdy dialect.
 
 use smalti_ir::{Attr, Op, Result, Value};
-use smalti_shardy::pure::{Flow, MeshRef};
+use smalti_shardy::pure::{Direction, MeshRef};
 use smalti_shardy::{self as sdy, AxisRefAttr, ManualComputationOp, MeshAttr, MeshOp, TensorShardingAttr};
 use smalti_shardy::{OpKind as Sdy, PropagationDirection};
 use smalti_stablehlo::stablehlo::{self as hlo, ReplicaGroupMeshAxesAttr};
@@ -147,9 +147,9 @@ impl Importer<'_> {
             Sdy::FuncDataFlowEdge => operands[0],
             Sdy::PropagationBarrier => {
                 let flow = match op.cast::<sdy::PropagationBarrierOp>(ir).map(|op| op.allowed_direction(ir)) {
-                    Some(PropagationDirection::Forward) => Flow::Forward,
-                    Some(PropagationDirection::Backward) => Flow::Backward,
-                    _ => Flow::None,
+                    Some(PropagationDirection::Forward) => Direction::Forward,
+                    Some(PropagationDirection::Backward) => Direction::Backward,
+                    _ => Direction::None,
                 };
                 self.add_like(Kind::PropagationBarrier(flow), operands[0])
             }

@@ -6,7 +6,7 @@ use crate::dialect::{
     EdgeNodeType, EdgeValueRefAttr, FuncDataFlowEdgeOp, MeshAttr, MeshOp, OpShardingRuleAttr, PropagationEdgesAttr,
     ShardingPerValueAttr, TensorShardingAttr,
 };
-use crate::model::{Layout, MeshRef, Rule};
+use crate::model::{MeshRef, Rule, TensorSharding};
 use crate::propagation::debug::{ARGUMENT_EDGES, EDGES, RESULT_EDGES};
 use crate::rules::RULE;
 use crate::shardings::{SHARDING, mesh_ref, sharding_of};
@@ -95,7 +95,7 @@ pub fn check_sharding(v: &Verifier<'_>, op: Op, sharding: TensorShardingAttr, ty
         sharding.rank(v),
         ty.display(v)
     );
-    Layout::decode(v, sharding, mesh)?.check(v)?;
+    TensorSharding::decode(v, sharding, mesh)?.check(v)?;
     super::computations::check_free(v, op, sharding.axis_refs(v))
 }
 

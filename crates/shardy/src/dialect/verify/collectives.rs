@@ -7,9 +7,9 @@ use crate::dialect::{
     AllGatherOp, AllReduceOp, AllSliceOp, AllToAllOp, AllToAllParamListAttr, AxisRefListAttr, ListOfAxisRefListsAttr,
     OpKind, ReduceScatterOp, Reduction, ReplicatedToUnreducedOp, ShardedToUnreducedOp,
 };
-use crate::model::Layout;
+use crate::model::TensorSharding;
 use crate::model::axis::{self, Axes, Axis};
-use crate::shardings::{layout_of, sharding_of};
+use crate::shardings::{resolved_sharding, sharding_of};
 use crate::unreduced::{Allowed, check_transition};
 
 pub fn collective_shardings(v: &Verifier<'_>, op: Op) -> Result<()> {
@@ -21,7 +21,7 @@ pub fn collective_shardings(v: &Verifier<'_>, op: Op) -> Result<()> {
     // A fault in the operand's sharding is reported where that is written.
     let Ok(Some(Change { from, to, .. })) = Change::of(v, op) else { return Ok(()) };
     let may_move = kind == Some(OpKind::CollectivePermute)
-        || (kind == Some(OpKind::AllSlice) && Layout::equivalent(Some(&from), None));
+        || (kind == Some(OpKind::AllSlice) && TensorSharding::equivalent(Some(&from), None));
     ensure!(may_move || from.mesh.attr == to.mesh.attr, "the operand lies on another mesh");
     Ok(())
 }
@@ -57,15 +57,15 @@ pub fn collective(v: &Verifier<'_>, op: Op) -> Result<()> {
 
 struct Change<'a> {
     cx: &'a Context,
-    from: Layout,
-    to: Layout,
+    from: TensorSharding,
+    to: TensorSharding,
 }
 
 impl<'a> Change<'a> {
     fn of(ir: &'a Ir, op: Op) -> Result<Option<Self>> {
-        let Some(to) = layout_of(ir, op, op.results(ir)[0])? else { return Ok(None) };
-        let from = layout_of(ir, op, op.operands(ir)[0])?;
-        Ok(Some(Self { cx: ir, from: from.unwrap_or_else(|| Layout::unsharded(to.mesh, to.dims.len(), false)), to }))
+        let Some(to) = resolved_sharding(ir, op, op.results(ir)[0])? else { return Ok(None) };
+        let from = resolved_sharding(ir, op, op.operands(ir)[0])?;
+        Ok(Some(Self { cx: ir, from: from.unwrap_or_else(|| TensorSharding::fully_open(to.mesh, to.dims.len())), to }))
     }
 
     fn text(&self, axes: &[Axis]) -> String {
@@ -155,7 +155,7 @@ impl<'a> Change<'a> {
     }
 
     fn sums(&self, axes: &[Axis]) -> Result<()> {
-        ensure!(self.from.cuts_like(&self.to), "the result must be sharded like the operand");
+        ensure!(self.from.is_sharded_like(&self.to), "the result must be sharded like the operand");
         let settled: Axes = self.from.sharded_axes().chain(self.from.replicated.iter().copied()).collect();
         ensure!(!axis::any_overlap(axes, &settled), "the operand is sharded or replicated along {}", self.text(axes));
         ensure!(

@@ -6,7 +6,7 @@ use super::annotations::check_shardings;
 use crate::dataflow::{body_arguments, body_terminator};
 use crate::dialect::{AxisRefAttr, ManualComputationOp, NamedComputationOp};
 use crate::manual::{ManualAxes, boundary_shardings};
-use crate::model::{Layout, MeshRef, axis};
+use crate::model::{MeshRef, TensorSharding, axis};
 use crate::shardings::{decode, mesh_ref};
 
 /// Checks that no manual computation around `op` has taken any of `axes`.
@@ -64,10 +64,10 @@ pub fn manual_computation(v: &Verifier<'_>, op: ManualComputationOp) -> Result<(
 }
 
 /// Checks that the body sees the piece of a value of type `whole` that the manual axes cut out.
-fn check_piece(ir: &Ir, layout: &Layout, manual: &ManualAxes, whole: Type, piece: Type) -> Result<()> {
+fn check_piece(ir: &Ir, sharding: &TensorSharding, manual: &ManualAxes, whole: Type, piece: Type) -> Result<()> {
     let Some(shape) = whole.shape(ir) else { return Ok(()) };
     let mut local = shape.to_vec();
-    for (position, (size, dim)) in local.iter_mut().zip(&layout.dims).enumerate() {
+    for (position, (size, dim)) in local.iter_mut().zip(&sharding.dims).enumerate() {
         let cuts = axis::intersection(&dim.axes, &manual.axes);
         ensure!(axis::starts_with(&dim.axes, &cuts), "in dimension {position}, a manual axis follows a free one");
         if *size >= 0 {

@@ -11,7 +11,7 @@ use smalti_ir::{Function, Ir, Op, Result, Types, Verifier, ensure};
 use smalti_std::func::CallOp;
 
 use super::{ConstantOp, DataFlowEdgeOp, FuncDataFlowEdgeOp, OpKind, PropagationBarrierOp, PropagationDirection};
-use crate::dataflow::{self, Carrier};
+use crate::dataflow::{self, DataFlowOp};
 use crate::shardings::{decode, sharding_of};
 use crate::unreduced::{Allowed, check_transition};
 
@@ -20,7 +20,7 @@ pub(super) fn resharding(v: &Verifier<'_>, op: Op) -> Result<()> {
     let Some(to) = sharding_of(v, result) else { return Ok(()) };
     annotations::check_sharding(v, op, to, Some(result.ty(v)))?;
     match sharding_of(v, input) {
-        Some(from) if !from.unreduced_axes(v).is_empty() || !to.unreduced_axes(v).is_empty() => {
+        Some(from) if from.is_unreduced(v) || to.is_unreduced(v) => {
             let allowed = Allowed { gained: Some(to.reduction_op(v)), lost: Some(from.reduction_op(v)) };
             check_transition(v, &[decode(v, op, from)?], &[decode(v, op, to)?], allowed)
         }
@@ -50,7 +50,7 @@ fn check_edge(ir: &Ir, edge: Op) -> Result<()> {
 pub(super) fn data_flow_edge(v: &Verifier<'_>, op: DataFlowEdgeOp) -> Result<()> {
     check_edge(v, *op)?;
     if let Some(producer) = op.input(v).defining_op(v).filter(|&producer| OpKind::of(v, producer).is_some()) {
-        ensure!(Carrier::of(v, producer).is_some(), "an edge cannot follow '{}'", producer.name(v));
+        ensure!(DataFlowOp::of(v, producer).is_some(), "an edge cannot follow '{}'", producer.name(v));
     }
     op.sharding(v).map_or(Ok(()), |sharding| annotations::check_sharding(v, *op, sharding, Some(op.input(v).ty(v))))
 }

@@ -1,174 +1,208 @@
 //! Reshards the operands and results of an op until they agree along its factors, and adds its all-reduce.
+//!
+//! The rest of the program sees no change: an operand is resharded for this use only, and a result is resharded back
+//! to what it had.
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use smalti_ir::{Context, Ir, Op, Place, Result, Traits, Use};
 use smalti_stablehlo::stablehlo::OpKind as Hlo;
 
-use super::uses::Converter;
-use super::{ReshardOptions, agreement, dot};
-use crate::dialect::{AllReduceOp, Reduction};
+use super::uses::UseConverter;
+use super::{Location, ReshardOptions, common_axes, dot};
+use crate::dialect::{AllReduceOp, Reduction, TensorShardingAttr};
 use crate::edit;
 use crate::export::unreduced::body_reduction;
 use crate::model::axis::{self, Axes};
-use crate::model::{FactorKind, Layout, MeshRef, Projection};
+use crate::model::{FactorKind, MeshRef, Projection, TensorSharding};
 use crate::rules::{RuleId, Rules};
-use crate::shardings::{self, List, Shardings, decode, layout_of, sharding_of};
+use crate::shardings::{self, ShardingAttrs, ShardingList, decode, resolved_sharding, resolved_shardings, sharding_of};
 
-pub(super) struct Operations {
-    options: ReshardOptions,
-    rules: Rules,
-    /// Situations that are known to need nothing.
-    settled: HashSet<(RuleId, bool, Shardings)>,
+/// All that decides what an op without regions needs.
+#[derive(PartialEq, Eq, Hash)]
+struct Situation {
+    rule: RuleId,
+    fully: bool,
+    shardings: Vec<Option<TensorShardingAttr>>,
 }
 
-impl Operations {
+pub(super) struct OpResharder {
+    options: ReshardOptions,
+    rules: Rules,
+    needs_nothing: HashSet<Situation>,
+}
+
+impl OpResharder {
     pub fn new(options: ReshardOptions) -> Self {
-        Self { options, rules: Rules::default(), settled: HashSet::new() }
+        Self { options, rules: Rules::default(), needs_nothing: HashSet::new() }
     }
 
-    pub fn reconcile(&mut self, ir: &mut Ir, op: Op, fully: bool) -> Result<()> {
-        let Some(rule_id) = self.rules.of(ir, op)?.filter(|&id| !self.rules.get(id).custom) else { return Ok(()) };
+    /// Only if `fully` are the tensors of `op` made compatible.
+    pub fn reshard(&mut self, ir: &mut Ir, op: Op, fully: bool) -> Result<()> {
+        let Some(rule) = self.rules.binding_rule_of(ir, op)? else { return Ok(()) };
         let values = op.operands(ir).iter().chain(op.results(ir));
-        let situation = (rule_id, fully, values.map(|&value| sharding_of(ir, value)).collect());
-        if self.settled.contains(&situation) {
+        let situation = Situation { rule, fully, shardings: values.map(|&value| sharding_of(ir, value)).collect() };
+        if self.needs_nothing.contains(&situation) {
             return Ok(());
         }
-        let layouts = situation.2.iter().map(|sharding| sharding.map(|sharding| decode(ir, op, sharding)).transpose());
-        let layouts = layouts.collect::<Result<Vec<_>>>()?;
-        let layouts: Vec<_> = layouts.iter().map(Option::as_ref).collect();
-        let Some(mesh) = prevailing_mesh(ir, &layouts) else { return Ok(()) };
+        let shardings = resolved_shardings(ir, op)?;
+        let shardings: Vec<_> = shardings.iter().map(Option::as_ref).collect();
+        let Some(mesh) = prevailing_mesh(ir, &shardings) else { return Ok(()) };
 
         let revision = ir.revision();
-        let mut projection = Projection::new(self.rules.get(rule_id), &layouts, true);
+        let mut projection = Projection::closed(self.rules.get(rule), &shardings);
         if fully {
-            let changed = agree(ir, op, &mut projection, &layouts, mesh);
-            reshard_around(ir, op, &projection, mesh, &changed, self.options.at_user)?;
+            let changed = make_compatible(ir, op, &mut projection, &shardings, mesh);
+            reshard_around(ir, op, &projection, mesh, &changed, self.options.location)?;
         } else if matches!(Hlo::of(ir, op), Some(Hlo::Dot | Hlo::DotGeneral)) {
             dot::expose_reduce_scatter(ir, op, &mut projection, mesh)?;
         }
-        reduce_results(ir, op, &projection, mesh, fully, self.options.mark_partial)?;
+        // By default the all-reduce is left to the partitioner, unless that would have to tell the axes that are
+        // reduced from those that stay unreduced.
+        if fully || sharding_of(ir, op.results(ir)[0]).is_some_and(|result| result.is_unreduced(ir)) {
+            self.reduce_results(ir, op, &projection, mesh)?;
+        }
         if ir.revision() == revision && op.regions(ir).is_empty() {
-            self.settled.insert(situation);
+            self.needs_nothing.insert(situation);
+        }
+        Ok(())
+    }
+
+    /// Follows each result with an all-reduce along the axes of the reduced factors, but for those it leaves unreduced.
+    fn reduce_results(&self, ir: &mut Ir, op: Op, projection: &Projection<'_>, mesh: MeshRef) -> Result<()> {
+        let mut reduced = Axes::new();
+        for factor in projection.rule.factors_of_kind(FactorKind::Reduction) {
+            let Some(axes) = common_axes::unanimous(projection, factor) else {
+                let message = "the result is unreduced, so the operands must be sharded alike where they are reduced";
+                return Err(op.error(ir, message));
+            };
+            reduced.extend_from_slice(axes);
+        }
+        let pending = resolved_sharding(ir, op, op.results(ir)[0])?.map(|result| result.unreduced).unwrap_or_default();
+        let axes = axis::canonical_set(axis::difference(&reduced, &pending));
+        if axes.is_empty() {
+            return Ok(());
+        }
+        let has_body = matches!(Hlo::of(ir, op), Some(Hlo::Reduce | Hlo::Scatter));
+        let reduction = if has_body { body_reduction(ir, op.regions(ir)[0]) } else { Some(Reduction::Sum) };
+        // Other reductions have no all-reduce in sdy, and are left to whoever writes the per-device program.
+        let Some(reduction) = reduction else { return Ok(()) };
+
+        let mut last = op;
+        let mut partial_shardings = ShardingAttrs::new();
+        for result in op.results(ir).to_vec() {
+            let replicated = || TensorSharding::fully_replicated(mesh, shardings::rank(ir, result.ty(ir)));
+            let total = TensorSharding { reduction, ..resolved_sharding(ir, op, result)?.unwrap_or_else(replicated) };
+            let attrs = edit::all_reduce_attrs(ir, &axes, &total);
+            last = edit::interpose::<AllReduceOp>(ir, Place::After(last), result.loc(ir), result, &attrs)?;
+
+            let unreduced = axis::canonical_set(total.unreduced.iter().chain(&axes).copied());
+            let replicated = axis::difference(&total.replicated, &axes);
+            partial_shardings.push(Some(TensorSharding { unreduced, replicated, ..total }.encode(ir)));
+        }
+        if self.options.mark_partial {
+            ShardingList::Results(op).write(ir, &partial_shardings)?;
         }
         Ok(())
     }
 }
 
 /// The mesh that most sharded tensors are on, if their meshes differ at most in the order of their devices.
-fn prevailing_mesh(cx: &Context, layouts: &[Option<&Layout>]) -> Option<MeshRef> {
-    let mut meshes: Vec<MeshRef> =
-        layouts.iter().flatten().map(|layout| layout.mesh).filter(|mesh| !mesh.attr.is_empty(cx)).collect();
+fn prevailing_mesh(cx: &Context, shardings: &[Option<&TensorSharding>]) -> Option<MeshRef> {
+    let shardings = || shardings.iter().flatten();
+    let has_axes = |mesh: &MeshRef| !mesh.attr.axes(cx).is_empty();
     let are_alike = |meshes: &[MeshRef]| meshes.iter().all(|mesh| mesh.has_axes_of(cx, meshes[0]));
-    if !are_alike(&meshes) && meshes.iter().all(|mesh| !mesh.attr.axes(cx).is_empty()) {
+
+    let mut meshes: Vec<_> = shardings().map(|sharding| sharding.mesh).filter(|mesh| !mesh.attr.is_empty(cx)).collect();
+    if !are_alike(&meshes) && meshes.iter().all(has_axes) {
         // A replicated tensor is the same on any mesh, so only the others count.
-        meshes = layouts.iter().flatten().filter(|layout| !layout.is_replicated()).map(|layout| layout.mesh).collect();
+        meshes = shardings().filter(|sharding| !sharding.is_replicated()).map(|sharding| sharding.mesh).collect();
     }
-    let &first = meshes.first().filter(|mesh| !mesh.attr.axes(cx).is_empty())?;
-    if !are_alike(&meshes) {
+    if !meshes.first().is_some_and(has_axes) || !are_alike(&meshes) {
         return None;
     }
-    let mut best = (0, meshes.iter().rfind(|mesh| mesh.attr.device_ids(cx).is_empty()).map_or(first, |&mesh| mesh));
-    let mut votes = hashbrown::HashMap::new();
-    for layout in layouts.iter().flatten().filter(|layout| !layout.is_unsharded()) {
-        let count = votes.entry(layout.mesh).or_insert(0);
+
+    // If no tensor is sharded, a mesh with its devices in their natural order is preferred.
+    let mut best = *meshes.iter().rfind(|mesh| mesh.attr.device_ids(cx).is_empty()).unwrap_or(&meshes[0]);
+    let mut best_count = 0;
+    let mut counts = HashMap::new();
+    for sharding in shardings().filter(|sharding| !sharding.is_unsharded()) {
+        let count = counts.entry(sharding.mesh).or_insert(0);
         *count += 1;
-        if *count > best.0 {
-            best = (*count, layout.mesh);
+        if *count > best_count {
+            best = sharding.mesh;
+            best_count = *count;
         }
     }
-    Some(best.1)
+    Some(best)
 }
 
 /// Gives all tensors the same axes along each factor, and tells for each whether that is a change.
-fn agree(ir: &Ir, op: Op, projection: &mut Projection<'_>, layouts: &[Option<&Layout>], mesh: MeshRef) -> Vec<bool> {
-    let sizes: Vec<i64> =
-        op.operand_types(ir).chain(op.result_types(ir)).map(|ty| ty.element_count(ir).unwrap_or(0)).collect();
-    let common =
-        if Hlo::of(ir, op) == Some(Hlo::Reshape) && projection.tensors().any(|tensor| projection.overflows(tensor)) {
-            agreement::across_uneven_reshape(projection, mesh)
-        } else {
-            agreement::common_axes(ir, projection, &sizes, mesh)
-        };
-    let reordered = |layout: &Layout| !layout.is_unsharded() && layout.mesh.attr != mesh.attr;
-    projection
-        .tensors()
-        .map(|tensor| projection.assign(tensor, &common) || layouts[tensor].is_some_and(reordered))
-        .collect()
+fn make_compatible(
+    ir: &Ir,
+    op: Op,
+    projection: &mut Projection<'_>,
+    shardings: &[Option<&TensorSharding>],
+    mesh: MeshRef,
+) -> Vec<bool> {
+    let overflows = projection.tensors().any(|tensor| projection.overflows(tensor));
+    let axes = if overflows && Hlo::of(ir, op) == Some(Hlo::Reshape) {
+        common_axes::for_uneven_reshape(projection, mesh)
+    } else {
+        common_axes::choose(ir, projection, &element_counts(ir, op), mesh)
+    };
+    let mut changed = Vec::new();
+    for (tensor, sharding) in shardings.iter().enumerate() {
+        let changes_mesh = sharding.is_some_and(|own| !own.is_unsharded() && own.mesh.attr != mesh.attr);
+        let changes_axes = projection.assign(tensor, &axes);
+        changed.push(changes_axes || changes_mesh);
+    }
+    changed
 }
 
-/// Lets `op` compute with the `changed` tensors sharded as in `projection`, and keeps that from the rest of the program.
+/// The number of elements of each operand and result.
+pub(super) fn element_counts(ir: &Ir, op: Op) -> Vec<i64> {
+    op.operand_types(ir).chain(op.result_types(ir)).map(|ty| ty.element_count(ir).unwrap_or(0)).collect()
+}
+
+/// Lets `op` compute with the `changed` tensors sharded as in `projection`, and keeps that from all other ops.
 pub(crate) fn reshard_around(
     ir: &mut Ir,
     op: Op,
     projection: &Projection<'_>,
     mesh: MeshRef,
     changed: &[bool],
-    at_user: bool,
+    location: Location,
 ) -> Result<()> {
-    let mut results = List::Results(op).read(ir);
+    let rule = projection.rule;
+    for index in rule.operands().filter(|&tensor| changed[tensor]) {
+        let needed = projection.sharding(index, mesh).encode(ir);
+        UseConverter::at_user(Use { op, index }, location).reshard(ir, needed)?;
+    }
+    let results = ShardingList::Results(op);
     let mut last = op;
-    for tensor in projection.tensors().filter(|&tensor| changed[tensor]) {
-        let agreed = projection.layout(tensor, mesh).encode(ir);
-        match tensor.checked_sub(projection.rule.operand_count) {
-            None => {
-                Converter::new(Use { op, index: tensor }, Place::Before(op)).located(at_user).reshard(ir, agreed)?
-            }
-            Some(index) => {
-                let wanted = results[index].replace(agreed).unwrap_or_else(|| agreed.blank(ir, agreed.rank(ir), true));
-                last = edit::reshard_uses(ir, Place::After(last), op.results(ir)[index], wanted)?;
-                let is_gather = |(from, to): (Layout, Layout)| {
-                    from.dims.iter().zip(&to.dims).all(|(from, to)| axis::starts_with(&from.axes, &to.axes))
-                };
-                if at_user && is_gather((decode(ir, op, agreed)?, decode(ir, op, wanted)?)) {
-                    let users = last.users(ir).filter(|user| !user.has(ir, Traits::TERMINATOR));
-                    let first = users.reduce(|first, next| if next.is_before(ir, first) { next } else { first });
-                    first.into_iter().for_each(|user| ir.set_loc(last, user.loc(ir)));
-                }
-                List::Results(op).write(ir, &results)?;
-                results = List::Results(op).read(ir);
-            }
+    for tensor in rule.results().filter(|&tensor| changed[tensor]) {
+        let index = tensor - rule.operand_count;
+        let computed = projection.sharding(tensor, mesh).encode(ir);
+        let expected = results.get(ir, index).unwrap_or_else(|| computed.to_replicated(ir));
+        last = edit::reshard_uses(ir, Place::After(last), op.results(ir)[index], expected)?;
+        results.update(ir, [(index, computed)])?;
+        // A gather is there for the sake of the first op that needs the whole tensor.
+        if location == Location::User
+            && is_gather(&decode(ir, op, computed)?, &decode(ir, op, expected)?)
+            && let Some(user) = first_user(ir, last)
+        {
+            ir.set_loc(last, user.loc(ir));
         }
     }
     Ok(())
 }
 
-/// Sums over the axes of reduced factors, but for those that the results leave unreduced. By default that is left to
-/// the partitioner, unless it would have to tell the two kinds of axis apart.
-fn reduce_results(
-    ir: &mut Ir,
-    op: Op,
-    projection: &Projection<'_>,
-    mesh: MeshRef,
-    fully: bool,
-    mark: bool,
-) -> Result<()> {
-    let pending = layout_of(ir, op, op.results(ir)[0])?.map(|layout| layout.unreduced).unwrap_or_default();
-    if !fully && pending.is_empty() {
-        return Ok(());
-    }
-    let mut summed = Axes::new();
-    for factor in projection.rule.factors_of_kind(FactorKind::Reduction) {
-        let Some(axes) = agreement::unanimous(projection, factor) else {
-            return Err(
-                op.error(ir, "the result is unreduced, so the operands must be sharded alike where they are reduced")
-            );
-        };
-        summed.extend_from_slice(axes);
-    }
-    let axes = axis::canonical_set(axis::difference(&summed, &pending));
-    let has_body = matches!(Hlo::of(ir, op), Some(Hlo::Reduce | Hlo::Scatter));
-    let reduction = if has_body { body_reduction(ir, op.regions(ir)[0]) } else { Some(Reduction::Sum) };
-    // The other reductions have no all-reduce in sdy, and are left to whoever writes the per-device program.
-    let Some(reduction) = reduction.filter(|_| !axes.is_empty()) else { return Ok(()) };
-    let (mut last, mut partials) = (op, Shardings::new());
-    for result in op.results(ir).to_vec() {
-        let replicated = || Layout::unsharded(mesh, shardings::rank(ir, result.ty(ir)), true);
-        let mut layout = Layout { reduction, ..layout_of(ir, op, result)?.unwrap_or_else(replicated) };
-        let attrs = edit::all_reduce_attrs(ir, &axes, &layout);
-        last = edit::interpose::<AllReduceOp>(ir, Place::After(last), result.loc(ir), result, &attrs)?;
-        layout.unreduced = axis::canonical_set(layout.unreduced.iter().chain(&axes).copied());
-        layout.replicated = axis::difference(&layout.replicated, &axes);
-        partials.push(Some(layout.encode(ir)));
-    }
-    if mark { List::Results(op).write(ir, &partials) } else { Ok(()) }
+fn is_gather(from: &TensorSharding, to: &TensorSharding) -> bool {
+    from.dims.iter().zip(&to.dims).all(|(from, to)| axis::starts_with(&from.axes, &to.axes))
+}
+
+/// Terminators do not count.
+fn first_user(ir: &Ir, op: Op) -> Option<Op> {
+    let users = op.users(ir).filter(|user| !user.has(ir, Traits::TERMINATOR));
+    users.reduce(|first, next| if next.is_before(ir, first) { next } else { first })
 }

@@ -3,12 +3,12 @@
 use smalti_ir::{Ir, Mapping, Op, Result, Type};
 use smalti_stablehlo::stablehlo::{self as hlo, ConvolutionOp};
 
-use super::frame::Frame;
+use super::manual_region::ManualRegion;
 use crate::model::axis::{Axes, piece_count};
-use crate::model::{FactorKind, Layout, Projection};
-use crate::partition::collectives::Collective;
-use crate::partition::emit::{self, Runtime, mark};
-use crate::partition::route::Move;
+use crate::model::{FactorKind, Projection, TensorSharding};
+use crate::partition::collectives::CollectiveTemplate;
+use crate::partition::emit::{self, Runtime, annotate};
+use crate::partition::route::{Collective, Step};
 
 /// Whether `op` is a convolution that devices cannot share along `factor`, though its rule allows it.
 pub(super) fn ties_pieces(ir: &Ir, op: Op, projection: &Projection<'_>, factor: usize) -> bool {
@@ -33,15 +33,15 @@ pub(super) fn resolve(
     ir: &mut Ir,
     runtime: &mut Runtime,
     op: ConvolutionOp,
-    input: &Layout,
-    kernel: Option<&Layout>,
-    output: &Layout,
+    input: &TensorSharding,
+    kernel: Option<&TensorSharding>,
+    output: &TensorSharding,
 ) -> Result<bool> {
     let numbers = op.dimension_numbers(ir);
     let (lhs, rhs) = (op.lhs(ir), op.rhs(ir));
     let [shape, kernel_shape, result_shape] = [lhs, rhs, op.result(ir)].map(|value| emit::shape(ir, value));
     let spatial = numbers.input_spatial_dimensions(ir).iter().map(|&dim| dim as usize).enumerate();
-    let sharded: Vec<(usize, usize)> = spatial.filter(|&(_, dim)| piece_count(&input.dims[dim].axes) > 1).collect();
+    let sharded: Vec<(usize, usize)> = spatial.filter(|&(_, dim)| input.dims[dim].piece_count() > 1).collect();
     let padding = op.padding(ir).and_then(|padding| padding.as_dense(ir)?.ints());
     let mut padding: Vec<i64> = padding.into_iter().flatten().collect();
     padding.resize(2 * (shape.len() - 2), 0);
@@ -50,7 +50,7 @@ pub(super) fn resolve(
         let steps = [op.window_strides(ir), op.lhs_dilation(ir), op.rhs_dilation(ir)];
         steps.iter().flatten().all(|list| list.get(index).is_none_or(|&step| step == 1))
             && (shape[dim], &input.dims[dim].axes) == (result_shape[out], &output.dims[out].axes)
-            && shape[dim] % piece_count(&input.dims[dim].axes) == 0
+            && shape[dim] % input.dims[dim].piece_count() == 0
             && padding[2 * index..][..2].iter().all(|&amount| amount >= 0)
     };
     let taps: Vec<usize> = numbers.kernel_spatial_dimensions(ir).iter().map(|&dim| dim as usize).collect();
@@ -60,13 +60,16 @@ pub(super) fn resolve(
         return Ok(false);
     }
 
-    let (mut gathered, mut whole) = (vec![Axes::new(); shape.len()], input.clone());
-    sharded.iter().for_each(|&(_, dim)| gathered[dim] = std::mem::take(&mut whole.dims[dim].axes));
-    let leg = (Move::Gather(gathered.clone()), whole.axes_per_dim());
-    let lhs = Collective::new(ir, &leg, &whole).insert(ir, *op, lhs)?;
+    let mut gathered = vec![Axes::new(); shape.len()];
+    let mut whole = input.clone();
+    for &(_, dim) in &sharded {
+        gathered[dim] = std::mem::take(&mut whole.dims[dim].axes);
+    }
+    let step = Step { collective: Collective::AllGather(gathered.clone()), result: whole.axes_per_dim() };
+    let lhs = CollectiveTemplate::new(ir, &step, &whole).insert(ir, *op, lhs)?;
     let b = &mut emit::before(ir, *op);
-    let frame = &Frame::new(b, &whole, gathered.iter().flatten().copied())?;
-    let result = frame.run(b, lhs, &[(rhs, kernel)], (output, &result_shape), |b, pieces| {
+    let region = &ManualRegion::new(b, &whole, gathered.iter().flatten().copied())?;
+    let result = region.run(b, lhs, &[(rhs, kernel)], (output, &result_shape), |b, pieces| {
         let none = vec![0; shape.len()];
         let (mut low, mut high, mut sizes) = (none.clone(), none.clone(), shape.clone());
         for &(index, dim) in &sharded {
@@ -80,11 +83,11 @@ pub(super) fn resolve(
         let mut starts = vec![emit::scalar(b, ty, 0)?; shape.len()];
         for &(_, dim) in &sharded {
             let own = shape[dim] / piece_count(&gathered[dim]);
-            let table: Vec<i64> = frame.devices.pieces(&gathered[dim]).iter().map(|piece| piece * own).collect();
+            let table: Vec<i64> = region.devices.pieces(&gathered[dim]).iter().map(|piece| piece * own).collect();
             starts[dim] = emit::look_up(b, ty, &table, id)?;
         }
         let window = hlo::dynamic_slice(b, padded, &starts, &sizes)?;
-        [padded, window].into_iter().for_each(|value| _ = mark(b, value, frame.inner));
+        [padded, window].into_iter().for_each(|value| _ = annotate(b, value, region.inner));
         let local = b.clone_op_with(op, &mut Mapping::new());
         b.set_operands(local, &[window, pieces[1]]);
         b.push(local)?;
@@ -92,9 +95,9 @@ pub(super) fn resolve(
         b.set_attr(local, "padding", padding);
         let result = local.results(b)[0];
         let (ty, sharding) =
-            (result.ty(b).with_shape(b, &frame.local_shape(output, &result_shape)), frame.inside(output).encode(b));
+            (result.ty(b).with_shape(b, &region.local_shape(output, &result_shape)), region.inside(output).encode(b));
         b.set_type(result, ty);
-        Ok(mark(b, result, sharding))
+        Ok(annotate(b, result, sharding))
     })?;
     ir.replace(op, &[result]).map(|()| true)
 }

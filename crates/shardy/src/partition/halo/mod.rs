@@ -4,7 +4,7 @@
 
 mod convolution;
 mod direct;
-mod frame;
+mod manual_region;
 mod reshape;
 mod rotation;
 mod window;
@@ -16,11 +16,11 @@ use smalti_stablehlo::stablehlo::{OpKind as Hlo, ScatterOp};
 use super::emit::Runtime;
 use crate::dialect::{AllReduceOp, ReplicatedToUnreducedOp};
 use crate::edit;
-use crate::export::reshard_around;
+use crate::export::{Location, reshard_around};
 use crate::model::axis::{self, Axes, Axis};
-use crate::model::{FactorKind, Layout, MeshRef, Projection, Rule};
+use crate::model::{FactorKind, MeshRef, Projection, Rule, TensorSharding};
 use crate::rules::{Rules, accumulates};
-use crate::shardings::{decode, layout_of, set_sharding};
+use crate::shardings::{decode, resolved_sharding, set_sharding};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Options {
@@ -53,21 +53,23 @@ struct Resolver {
 impl Resolver {
     fn resolve(&mut self, ir: &mut Ir, op: Op) -> Result<()> {
         let values = op.operands(ir).iter().chain(op.results(ir));
-        let layouts = values.map(|&value| layout_of(ir, op, value)).collect::<Result<Vec<_>>>()?;
-        let Some(mesh) = layouts.iter().flatten().find(|layout| !layout.is_unsharded()).map(|layout| layout.mesh)
+        let shardings = values.map(|&value| resolved_sharding(ir, op, value)).collect::<Result<Vec<_>>>()?;
+        let Some(mesh) =
+            shardings.iter().flatten().find(|sharding| !sharding.is_unsharded()).map(|sharding| sharding.mesh)
         else {
             return Ok(());
         };
         let types = || op.operand_types(ir).chain(op.result_types(ir));
-        let is_modest = types().flat_map(|ty| ty.shape(ir).unwrap_or_default()).all(|&size| size as u64 <= MAX_EXTENT);
-        let exchange = self.options.exchange && is_modest && types().all(|ty| ty.element_count(ir) != Some(0));
+        let has_safe_size =
+            types().flat_map(|ty| ty.shape(ir).unwrap_or_default()).all(|&size| size as u64 <= MAX_EXTENT);
+        let exchange = self.options.exchange && has_safe_size && types().all(|ty| ty.element_count(ir) != Some(0));
         if let Some(reshape) = op.cast(ir) {
             return reshape::resolve(ir, &mut self.runtime, reshape, mesh, exchange);
         }
         let Some(rule) = self.rules.of(ir, op)?.filter(|&rule| !self.rules.get(rule).custom) else { return Ok(()) };
         let rule = self.rules.get(rule).clone();
-        let borrowed: Vec<_> = layouts.iter().map(Option::as_ref).collect();
-        let projection = Projection::new(&rule, &borrowed, true);
+        let borrowed: Vec<_> = shardings.iter().map(Option::as_ref).collect();
+        let projection = Projection::closed(&rule, &borrowed);
         // An exchange settles only the factors along which elements move. Any other tie takes a gather anyway.
         let needs_gather = |factor: usize| {
             let is_sharded =
@@ -75,16 +77,16 @@ impl Resolver {
             let is_moving = rule.factors[factor].kind == FactorKind::Permutation;
             is_sharded && !is_moving && self.ties_pieces(ir, op, &projection, factor, &borrowed)
         };
-        if exchange && !projection.factors().any(needs_gather) && self.exchange(ir, op, &layouts)? {
+        if exchange && !projection.factors().any(needs_gather) && self.exchange(ir, op, &shardings)? {
             return Ok(());
         }
         self.compute_whole(ir, op, projection, &borrowed, mesh)
     }
 
     /// Tells whether `op` needs nothing more.
-    fn exchange(&mut self, ir: &mut Ir, op: Op, layouts: &[Option<Layout>]) -> Result<bool> {
-        let (Some(Some(input)), Some(Some(output))) = (layouts.first(), layouts.last()) else { return Ok(false) };
-        if !input.cuts_like(output) {
+    fn exchange(&mut self, ir: &mut Ir, op: Op, shardings: &[Option<TensorSharding>]) -> Result<bool> {
+        let (Some(Some(input)), Some(Some(output))) = (shardings.first(), shardings.last()) else { return Ok(false) };
+        if !input.is_sharded_like(output) {
             return Ok(false);
         }
         let runtime = &mut self.runtime;
@@ -97,7 +99,7 @@ impl Resolver {
         } else if let Some(op) = op.cast(ir) {
             rotation::roll(ir, runtime, op)
         } else if let Some(op) = op.cast(ir) {
-            convolution::resolve(ir, runtime, op, input, layouts[1].as_ref(), output)
+            convolution::resolve(ir, runtime, op, input, shardings[1].as_ref(), output)
         } else {
             Ok(false)
         }
@@ -109,21 +111,21 @@ impl Resolver {
         ir: &mut Ir,
         op: Op,
         mut projection: Projection<'_>,
-        layouts: &[Option<&Layout>],
+        shardings: &[Option<&TensorSharding>],
         mesh: MeshRef,
     ) -> Result<()> {
-        let mut changed = vec![false; layouts.len()];
+        let mut changed = vec![false; shardings.len()];
         // The axes along which the result will no longer be partial.
         let mut summed = Axes::new();
         for factor in projection.factors() {
-            let is_tied = self.ties_pieces(ir, op, &projection, factor, layouts);
+            let is_tied = self.ties_pieces(ir, op, &projection, factor, shardings);
             if is_tied && projection.rule.factors[factor].kind == FactorKind::Reduction {
                 summed.extend(
                     projection.tensors().filter_map(|tensor| projection.axes(tensor, factor)).flatten().copied(),
                 );
             }
             for tensor in projection.tensors().filter(|_| is_tied) {
-                if let Some(share) = projection.share_mut(tensor, factor) {
+                if let Some(share) = projection.get_mut(tensor, factor) {
                     changed[tensor] |= !share.axes.is_empty() || !share.overflow.is_empty();
                     share.axes.clear();
                     share.overflow.clear();
@@ -133,7 +135,7 @@ impl Resolver {
         if !summed.is_empty() {
             skip_sum(ir, op, &summed, mesh)?;
         }
-        reshard_around(ir, op, &projection, mesh, &changed, false)
+        reshard_around(ir, op, &projection, mesh, &changed, Location::Value)
     }
 
     /// Whether the pieces along `factor` depend on each other in a way that no exchange has settled.
@@ -145,14 +147,14 @@ impl Resolver {
         op: Op,
         projection: &Projection<'_>,
         factor: usize,
-        layouts: &[Option<&Layout>],
+        shardings: &[Option<&TensorSharding>],
     ) -> bool {
         let rule = projection.rule;
         let is_on =
             |tensors: std::ops::Range<usize>| rule.tensors[tensors].iter().flatten().any(|dim| dim.contains(&factor));
         let by_kind = match (rule.factors[factor].kind, Hlo::of(ir, op)) {
             (FactorKind::NeedReplication, _) => true,
-            (FactorKind::Permutation, _) => !window::stays_in_place(ir, op, factor, layouts),
+            (FactorKind::Permutation, _) => !window::stays_in_place(ir, op, factor, shardings),
             (FactorKind::Reduction, _) => false,
             (FactorKind::PassThrough, Some(Hlo::RngBitGenerator)) => !self.options.split_random,
             // Any device can make any piece of what a broadcast adds.
@@ -181,9 +183,9 @@ fn scatter_ties_pieces(ir: &Ir, op: Op, rule: &Rule, factor: usize) -> bool {
 /// Lets the users of `op` take its result for what it now is: complete along `axes`.
 fn skip_sum(ir: &mut Ir, op: Op, axes: &[Axis], mesh: MeshRef) -> Result<()> {
     let result = op.results(ir)[0];
-    if let Some(partial) = layout_of(ir, op, result)? {
+    if let Some(partial) = resolved_sharding(ir, op, result)? {
         let completed = axis::canonical_set(axis::intersection(&partial.unreduced, axes));
-        let complete = Layout { unreduced: axis::difference(&partial.unreduced, axes), ..partial.clone() };
+        let complete = TensorSharding { unreduced: axis::difference(&partial.unreduced, axes), ..partial.clone() };
         set_sharding(ir, result, complete.encode(ir))?;
         if !completed.is_empty() && !result.users(ir).all(|user| user.is::<AllReduceOp>(ir)) {
             // The program asks for partial results. So one device keeps the total, and the others get zeros.

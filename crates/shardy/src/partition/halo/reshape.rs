@@ -8,26 +8,26 @@ use std::ops::Range;
 use smalti_ir::{Ir, Place, Result, ensure};
 use smalti_stablehlo::stablehlo::{self as hlo, ReshapeOp};
 
-use super::frame::Frame;
+use super::manual_region::ManualRegion;
 use super::window::Exchange;
 use crate::dialect::ReshardOp;
 use crate::edit;
-use crate::model::axis::{self, Axes, Axis, piece_count};
-use crate::model::{Layout, MeshRef};
-use crate::partition::emit::{self, Runtime, ceil_div, mark};
-use crate::shardings::{layout_of, set_sharding};
+use crate::model::axis::{self, Axes, Axis};
+use crate::model::{MeshRef, TensorSharding};
+use crate::partition::emit::{self, Runtime, annotate, ceil_div};
+use crate::shardings::{resolved_sharding, set_sharding};
 
 /// The operand or the result, or some of its dimensions.
 #[derive(Clone)]
 struct Side<'a> {
     shape: &'a [i64],
-    layout: &'a Layout,
+    sharding: &'a TensorSharding,
     dims: Range<usize>,
 }
 
 impl Side<'_> {
     fn axes(&self) -> Axes {
-        self.dims.clone().flat_map(|dim| self.layout.dims[dim].axes.iter().copied()).collect()
+        self.dims.clone().flat_map(|dim| self.sharding.dims[dim].axes.iter().copied()).collect()
     }
 
     /// Whether both sides number their pieces by the same axes, however those are split between dimensions.
@@ -42,7 +42,7 @@ impl Side<'_> {
 
     /// The size of each dimension, and its number of pieces.
     fn cuts(&self) -> impl DoubleEndedIterator<Item = (i64, i64)> {
-        self.dims.clone().map(|dim| (self.shape[dim], piece_count(&self.layout.dims[dim].axes)))
+        self.dims.clone().map(|dim| (self.shape[dim], self.sharding.dims[dim].piece_count()))
     }
 
     fn is_even(&self) -> bool {
@@ -58,7 +58,7 @@ impl Side<'_> {
 
     /// For each axis, how many elements apart the pieces of two neighbours along it begin. The sizes must be even.
     fn strides(&self) -> Vec<(i64, Axis)> {
-        let dims = self.dims.clone().map(|dim| (self.shape[dim], &self.layout.dims[dim].axes[..]));
+        let dims = self.dims.clone().map(|dim| (self.shape[dim], &self.sharding.dims[dim].axes[..]));
         axis::strides(dims).unwrap_or_default()
     }
 
@@ -129,59 +129,61 @@ impl Split {
 pub(super) fn resolve(ir: &mut Ir, runtime: &mut Runtime, op: ReshapeOp, mesh: MeshRef, exchange: bool) -> Result<()> {
     let values = [op.operand(ir), op.result(ir)];
     let shapes = values.map(|value| emit::shape(ir, value));
-    let layout = |side: usize| -> Result<Layout> {
-        Ok(layout_of(ir, *op, values[side])?.unwrap_or_else(|| Layout::unsharded(mesh, shapes[side].len(), true)))
+    let sharding = |side: usize| -> Result<TensorSharding> {
+        Ok(resolved_sharding(ir, *op, values[side])?
+            .unwrap_or_else(|| TensorSharding::fully_replicated(mesh, shapes[side].len())))
     };
-    let layouts = [layout(0)?, layout(1)?];
-    let groups = groups([0, 1].map(|side| Side { shape: &shapes[side], layout: &layouts[side], dims: 0..0 }));
+    let shardings = [sharding(0)?, sharding(1)?];
+    let groups = groups([0, 1].map(|side| Side { shape: &shapes[side], sharding: &shardings[side], dims: 0..0 }));
     let moving: Vec<&[Side<'_>; 2]> = groups.iter().filter(|group| !is_free(group)).collect();
     if moving.is_empty() {
         return Ok(());
     }
-    let are_alike = layouts.iter().any(Layout::is_unsharded) || layouts[0].mesh.has_axes_of(ir, layouts[1].mesh);
+    let are_alike =
+        shardings.iter().any(TensorSharding::is_unsharded) || shardings[0].mesh.has_axes_of(ir, shardings[1].mesh);
     ensure!(are_alike, "a reshape that moves elements between meshes with other axes is not supported");
     let is_uneven = |group: &[Side<'_>; 2]| !group.iter().all(Side::is_even);
     match moving.iter().map(|group| Split::of(group)).collect::<Option<Vec<_>>>() {
         Some(splits) if exchange && moving.iter().all(|group| is_uneven(group)) => {
             let manual = groups.iter().filter(|group| is_uneven(group)).flat_map(|[from, _]| from.axes()).collect();
-            split(ir, runtime, op, &layouts, manual, &splits)
+            split(ir, runtime, op, &shardings, manual, &splits)
         }
-        _ => compute_whole(ir, op, &layouts, &moving),
+        _ => compute_whole(ir, op, &shardings, &moving),
     }
 }
 
 /// Gathers the dimensions of `groups` for the reshape, and cuts them afterwards.
-fn compute_whole(ir: &mut Ir, op: ReshapeOp, layouts: &[Layout; 2], groups: &[&[Side<'_>; 2]]) -> Result<()> {
+fn compute_whole(ir: &mut Ir, op: ReshapeOp, shardings: &[TensorSharding; 2], groups: &[&[Side<'_>; 2]]) -> Result<()> {
     let [gathered, reshaped] = [0, 1].map(|side| {
-        let mut layout = layouts[side].clone();
+        let mut sharding = shardings[side].clone();
         for dim in groups.iter().flat_map(|group| group[side].dims.clone()) {
-            layout.dims[dim].axes.clear();
+            sharding.dims[dim].axes.clear();
         }
-        layout.encode(ir)
+        sharding.encode(ir)
     });
     let attrs = [("sharding", gathered.into())];
     let gather = edit::unary::<ReshardOp>(ir, Place::Before(*op), op.loc(ir), op.operand(ir), &attrs)?;
     ir.set_operand(op, 0, gather.results(ir)[0]);
     set_sharding(ir, op.result(ir), reshaped)?;
-    edit::reshard_uses(ir, Place::After(*op), op.result(ir), layouts[1].encode(ir)).map(drop)
+    edit::reshard_uses(ir, Place::After(*op), op.result(ir), shardings[1].encode(ir)).map(drop)
 }
 
 fn split(
     ir: &mut Ir,
     runtime: &mut Runtime,
     op: ReshapeOp,
-    [from, to]: &[Layout; 2],
+    [from, to]: &[TensorSharding; 2],
     manual: Axes,
     splits: &[Split],
 ) -> Result<()> {
     let (input, shape) = (op.operand(ir), emit::shape(ir, op.result(ir)));
     let b = &mut emit::before(ir, *op);
-    let frame = &Frame::new(b, from, manual)?;
-    let (fill, input) = (emit::zero_like(b, input)?, frame.evened(b, input, None)?);
-    let result = frame.run(b, input, &[(fill, None)], (to, &shape), |b, pieces| {
+    let region = &ManualRegion::new(b, from, manual)?;
+    let (fill, input) = (emit::zero_like(b, input)?, region.padded(b, input, None)?);
+    let result = region.run(b, input, &[(fill, None)], (to, &shape), |b, pieces| {
         let mut value = pieces[0];
         for Split { dim, axes, own, offsets } in splits {
-            let mut exchange = Exchange { frame, runtime, dim: *dim, axes, fill: pieces[1] };
+            let mut exchange = Exchange { region, runtime, dim: *dim, axes, fill: pieces[1] };
             let piece = exchange.own_piece(b, own * 4)?;
             let [left, right] = [-1, 1].map(|side| i64::from(offsets.iter().any(|offset| offset.signum() == side)));
             let fetch = |hops| if hops == 0 { Ok(value) } else { exchange.fetch(b, value, hops, Some(piece)) };
@@ -192,9 +194,9 @@ fn split(
             let start = [emit::look_up(b, ty, &starts, piece)?, emit::scalar(b, ty, 0)?];
             value = exchange.cut(b, buffer, start, *own)?;
         }
-        let reshaped = hlo::reshape(b, value, &frame.local_shape(to, &shape))?;
-        let sharding = frame.inside(to).encode(b);
-        Ok(mark(b, reshaped, sharding))
+        let reshaped = hlo::reshape(b, value, &region.local_shape(to, &shape))?;
+        let sharding = region.inside(to).encode(b);
+        Ok(annotate(b, reshaped, sharding))
     })?;
     let result = emit::trim(b, result, &shape, Some(to.encode(b)))?;
     ir.replace(op, &[result])

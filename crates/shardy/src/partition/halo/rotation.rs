@@ -3,19 +3,19 @@
 use smalti_ir::{Builder, Ir, Place, Result, Type, Value, symbols};
 use smalti_stablehlo::stablehlo::{self as hlo, ComparisonDirection, ConcatenateOp, ReverseOp, SliceOp};
 
-use super::frame::Frame;
+use super::manual_region::ManualRegion;
 use crate::dialect::ReshardOp;
 use crate::edit;
-use crate::model::Layout;
+use crate::model::TensorSharding;
 use crate::model::axis::{Axes, piece_count};
-use crate::partition::emit::{self, Runtime, ceil_div, mark};
+use crate::partition::emit::{self, Runtime, annotate, ceil_div};
 use crate::partition::meshes::named_mesh;
-use crate::shardings::{layout_of, set_sharding, sharding_of};
+use crate::shardings::{resolved_sharding, set_sharding, sharding_of};
 
 /// `concatenate(source[n:], source[:n])`, which moves each element `amount` further along `dim`, and the last to the front.
 struct Roll {
     source: Value,
-    layout: Layout,
+    sharding: TensorSharding,
     dim: usize,
     amount: i64,
 }
@@ -36,13 +36,15 @@ impl Roll {
                 && sharding_of(ir, slice.result(ir)).is_some()
         };
         let rolls = head.operand(ir) == source && is_range(tail, split, shape[dim]) && is_range(head, 0, split);
-        let (Some(layout), Some(result)) = (layout_of(ir, *op, source)?, layout_of(ir, *op, op.result(ir))?) else {
+        let (Some(sharding), Some(result)) =
+            (resolved_sharding(ir, *op, source)?, resolved_sharding(ir, *op, op.result(ir))?)
+        else {
             return Ok(None);
         };
-        let is_sharded = layout.cuts_like(&result) && piece_count(&layout.dims[dim].axes) > 1;
+        let is_sharded = sharding.is_sharded_like(&result) && sharding.dims[dim].piece_count() > 1;
         Ok((rolls && is_sharded && 0 < split && split < shape[dim]).then(|| Self {
             source,
-            layout,
+            sharding,
             dim,
             amount: shape[dim] - split,
         }))
@@ -66,7 +68,7 @@ pub(super) fn is_part(ir: &Ir, op: SliceOp) -> Result<bool> {
 /// Moves the elements of `value` along `dim` by `amount`, around a ring of the first `ring` pieces.
 fn rotate(
     b: &mut Builder<'_>,
-    (frame, runtime): (&Frame<'_>, &mut Runtime),
+    (region, runtime): (&ManualRegion<'_>, &mut Runtime),
     value: Value,
     dim: usize,
     amount: i64,
@@ -81,49 +83,49 @@ fn rotate(
             continue;
         } else if spill != 0 {
             part = emit::slice_dim(b, value, dim, start, end)?;
-            mark(b, part, frame.inner);
+            annotate(b, part, region.inner);
         }
         if hops % ring != 0 {
             let mut pairs =
-                frame.devices.pairs(&frame.layout.dims[dim].axes, |it| (it < ring).then(|| (it + hops) % ring));
+                region.devices.pairs(&region.sharding.dims[dim].axes, |it| (it < ring).then(|| (it + hops) % ring));
             pairs.sort_unstable();
             part = runtime.send(b, part, &pairs)?;
-            mark(b, part, frame.inner);
+            annotate(b, part, region.inner);
         }
         parts.push(part);
     }
     let &[_, _] = &parts[..] else { return Ok(parts[0]) };
     let joined = hlo::concatenate(b, &parts, dim as i64)?;
-    Ok(mark(b, joined, frame.inner))
+    Ok(annotate(b, joined, region.inner))
 }
 
 /// Tells whether `op` was a roll.
 pub(super) fn roll(ir: &mut Ir, runtime: &mut Runtime, op: ConcatenateOp) -> Result<bool> {
-    let Some(Roll { source, layout, dim, amount }) = Roll::of(ir, op)? else { return Ok(false) };
-    let (shape, axes, slices) = (emit::shape(ir, source), &layout.dims[dim].axes, op.inputs(ir).to_vec());
+    let Some(Roll { source, sharding, dim, amount }) = Roll::of(ir, op)? else { return Ok(false) };
+    let (shape, axes, slices) = (emit::shape(ir, source), &sharding.dims[dim].axes, op.inputs(ir).to_vec());
     let own = ceil_div(shape[dim], piece_count(axes));
     let ring = ceil_div(shape[dim], own);
     let b = &mut emit::before(ir, *op);
-    let frame = &Frame::new(b, &layout, axes.iter().copied())?;
-    let input = frame.evened(b, source, None)?;
-    let result = frame.run(b, input, &[], (&layout, &shape), |b, pieces| {
-        let shifted = rotate(b, (frame, runtime), pieces[0], dim, amount, ring)?;
+    let region = &ManualRegion::new(b, &sharding, axes.iter().copied())?;
+    let input = region.padded(b, source, None)?;
+    let result = region.run(b, input, &[], (&sharding, &shape), |b, pieces| {
+        let shifted = rotate(b, (region, runtime), pieces[0], dim, amount, ring)?;
         let padding = ring * own - shape[dim];
         if padding == 0 {
             return Ok(shifted);
         }
         // The elements that wrap around must also get past the padding.
-        let wrapped = rotate(b, (frame, runtime), pieces[0], dim, amount + padding, ring)?;
+        let wrapped = rotate(b, (region, runtime), pieces[0], dim, amount + padding, ring)?;
         let ty = emit::index_type(own * piece_count(axes));
-        let piece = runtime.own_piece(b, &frame.devices, axes, ty)?;
+        let piece = runtime.own_piece(b, &region.devices, axes, ty)?;
         let start = emit::by_constant(b, hlo::multiply, piece, own)?;
         let wrapping = emit::scalar(b, ty, amount)?;
         let wrapping = hlo::subtract(b, wrapping, start)?;
-        let is_wrapped = is_among_first(b, frame, (&emit::shape(b, shifted), dim), wrapping, ty)?;
+        let is_wrapped = is_among_first(b, region, (&emit::shape(b, shifted), dim), wrapping, ty)?;
         let selected = hlo::select(b, is_wrapped, wrapped, shifted)?;
-        Ok(mark(b, selected, frame.inner))
+        Ok(annotate(b, selected, region.inner))
     })?;
-    let result = emit::trim(b, result, &shape, Some(layout.encode(b)))?;
+    let result = emit::trim(b, result, &shape, Some(sharding.encode(b)))?;
     ir.replace(op, &[result])?;
     for slice in slices.into_iter().filter_map(|value| value.defining_op(ir)).collect::<Vec<_>>() {
         if slice.is_unused(ir) {
@@ -135,7 +137,7 @@ pub(super) fn roll(ir: &mut Ir, runtime: &mut Runtime, op: ConcatenateOp) -> Res
 
 fn is_among_first(
     b: &mut Builder<'_>,
-    frame: &Frame<'_>,
+    region: &ManualRegion<'_>,
     (shape, dim): (&[i64], usize),
     count: Value,
     ty: Type,
@@ -143,7 +145,7 @@ fn is_among_first(
     let count = emit::splat(b, count, shape)?;
     let index = hlo::iota(b, b.tensor(shape, ty), dim as i64)?;
     let is_among = hlo::compare(b, index, count, ComparisonDirection::Lt)?;
-    Ok([count, index, is_among].map(|value| mark(b, value, frame.inner))[2])
+    Ok([count, index, is_among].map(|value| annotate(b, value, region.inner))[2])
 }
 
 /// Each device reverses its own piece, which leaves the result on a mesh whose devices are in mirrored order. Padding
@@ -152,43 +154,44 @@ pub(super) fn reverse(
     ir: &mut Ir,
     runtime: &mut Runtime,
     op: ReverseOp,
-    layout: &Layout,
-    output: &Layout,
+    sharding: &TensorSharding,
+    output: &TensorSharding,
 ) -> Result<()> {
     let (mut input, result, shape) = (op.operand(ir), op.result(ir), emit::shape(ir, op.result(ir)));
     let dims: Vec<usize> = (0..shape.len()).filter(|&dim| op.dimensions(ir).contains(&(dim as i64))).collect();
-    let axes_of = |dims: &[usize]| dims.iter().flat_map(|&dim| layout.dims[dim].axes.iter().copied()).collect::<Axes>();
+    let axes_of =
+        |dims: &[usize]| dims.iter().flat_map(|&dim| sharding.dims[dim].axes.iter().copied()).collect::<Axes>();
     let Some(module) = symbols::nearest_table(ir, op).filter(|_| piece_count(&axes_of(&dims)) > 1) else {
         return Ok(());
     };
-    let padding = |dim: usize| emit::rounded_up(shape[dim], &layout.dims[dim].axes) - shape[dim];
+    let padding = |dim: usize| emit::rounded_up(shape[dim], &sharding.dims[dim].axes) - shape[dim];
     let uneven: Vec<usize> = dims.iter().copied().filter(|&dim| padding(dim) > 0).collect();
 
     let b = &mut emit::before(ir, *op);
-    let frame = &Frame::new(b, layout, axes_of(&uneven))?;
+    let region = &ManualRegion::new(b, sharding, axes_of(&uneven))?;
     if !uneven.is_empty() {
-        input = frame.evened(b, input, None)?;
-        input = frame.run(b, input, &[], (layout, &shape), |b, pieces| {
-            uneven.iter().try_fold(pieces[0], |value, &dim| shift(b, (frame, runtime), value, dim, padding(dim)))
+        input = region.padded(b, input, None)?;
+        input = region.run(b, input, &[], (sharding, &shape), |b, pieces| {
+            uneven.iter().try_fold(pieces[0], |value, &dim| shift(b, (region, runtime), value, dim, padding(dim)))
         })?;
     }
-    let mirrored = layout.mesh.attr.with_device_ids(ir, &frame.devices.mirrored(&axes_of(&dims)))?;
-    let name = layout.mesh.reference.as_flat_symbol(ir).map_or("mesh", |name| name.as_str(ir));
+    let mirrored = sharding.mesh.attr.with_device_ids(ir, &region.devices.mirrored(&axes_of(&dims)))?;
+    let name = sharding.mesh.reference.as_flat_symbol(ir).map_or("mesh", |name| name.as_str(ir));
     let mesh = named_mesh(ir, module, mirrored, &format!("{name}_reversed"))?;
     ir.set_operand(op, 0, input);
     ir.set_type(result, input.ty(ir));
-    set_sharding(ir, result, Layout { mesh, ..layout.clone() }.encode(ir))?;
+    set_sharding(ir, result, TensorSharding { mesh, ..sharding.clone() }.encode(ir))?;
     let attrs = [("sharding", output.encode(ir).into())];
     let reshard = edit::interpose::<ReshardOp>(ir, Place::After(*op), op.loc(ir), result, &attrs)?;
-    let (restored, sharding) = (reshard.results(ir)[0], layout.encode(ir));
-    emit::continue_with(&mut emit::after(ir, reshard), restored, |b| emit::trim(b, restored, &shape, Some(sharding)))
+    let (restored, attr) = (reshard.results(ir)[0], sharding.encode(ir));
+    emit::continue_with(&mut emit::after(ir, reshard), restored, |b| emit::trim(b, restored, &shape, Some(attr)))
         .map(drop)
 }
 
 /// Moves the elements of `value` along `dim` by `amount`. The last ones are lost.
 fn shift(
     b: &mut Builder<'_>,
-    (frame, runtime): (&Frame<'_>, &mut Runtime),
+    (region, runtime): (&ManualRegion<'_>, &mut Runtime),
     value: Value,
     dim: usize,
     amount: i64,
@@ -196,13 +199,13 @@ fn shift(
     let own = emit::shape(b, value)[dim];
     let (hops, spill) = (amount / own, amount % own);
     let mut from = |b: &mut Builder<'_>, hops| -> Result<Value> {
-        let pairs = frame.devices.pairs(&frame.layout.dims[dim].axes, |piece| Some(piece + hops));
+        let pairs = region.devices.pairs(&region.sharding.dims[dim].axes, |piece| Some(piece + hops));
         let received = match pairs.len() {
             _ if hops == 0 => return Ok(value),
             0 => emit::zero_like(b, value).and_then(|zero| emit::splat(b, zero, &emit::shape(b, value)))?,
             _ => runtime.send(b, value, &pairs)?,
         };
-        Ok(mark(b, received, frame.inner))
+        Ok(annotate(b, received, region.inner))
     };
     let near = from(b, hops)?;
     if spill == 0 {
@@ -211,5 +214,5 @@ fn shift(
     let far = from(b, hops + 1)?;
     let parts = [emit::slice_dim(b, far, dim, own - spill, own)?, emit::slice_dim(b, near, dim, 0, own - spill)?];
     let joined = hlo::concatenate(b, &parts, dim as i64)?;
-    Ok([parts[0], parts[1], joined].map(|value| mark(b, value, frame.inner))[2])
+    Ok([parts[0], parts[1], joined].map(|value| annotate(b, value, region.inner))[2])
 }

@@ -7,10 +7,10 @@ use smalti_ir::{Builder, Ir, Op, Result, Value};
 use smalti_stablehlo::stablehlo::{self as hlo, ComparisonDirection as Is, PadOp, SliceOp};
 
 use super::MAX_EXTENT;
-use super::frame::Frame;
-use crate::model::Layout;
+use super::manual_region::ManualRegion;
+use crate::model::TensorSharding;
 use crate::model::axis::{Axis, piece_count};
-use crate::partition::emit::{self, Runtime, ceil_div, mark, with};
+use crate::partition::emit::{self, Runtime, annotate, ceil_div, with};
 
 /// How the pieces of a result lie over those of the input, along one dimension.
 pub(super) struct Window {
@@ -91,9 +91,9 @@ impl Window {
 }
 
 /// Whether `op` is a pad or slice that needs no exchange along `dim`.
-pub(super) fn stays_in_place(ir: &Ir, op: Op, dim: usize, layouts: &[Option<&Layout>]) -> bool {
-    let axes = |layout: Option<&Option<&Layout>>| Some(layout.copied()??.dims.get(dim)?.axes.clone());
-    let Some(axes) = axes(layouts.first()).filter(|own| Some(own) == axes(layouts.last()).as_ref()) else {
+pub(super) fn stays_in_place(ir: &Ir, op: Op, dim: usize, shardings: &[Option<&TensorSharding>]) -> bool {
+    let axes = |sharding: Option<&Option<&TensorSharding>>| Some(sharding.copied()??.dims.get(dim)?.axes.clone());
+    let Some(axes) = axes(shardings.first()).filter(|own| Some(own) == axes(shardings.last()).as_ref()) else {
         return false;
     };
     match (op.cast(ir), op.cast::<SliceOp>(ir)) {
@@ -103,9 +103,9 @@ pub(super) fn stays_in_place(ir: &Ir, op: Op, dim: usize, layouts: &[Option<&Lay
     }
 }
 
-/// The exchange along one dimension, inside a [`Frame`].
+/// The exchange along one dimension, inside a [`ManualRegion`].
 pub(super) struct Exchange<'a> {
-    pub frame: &'a Frame<'a>,
+    pub region: &'a ManualRegion<'a>,
     pub runtime: &'a mut Runtime,
     pub dim: usize,
     pub axes: &'a [Axis],
@@ -115,24 +115,24 @@ pub(super) struct Exchange<'a> {
 
 impl Exchange<'_> {
     pub fn own_piece(&self, b: &mut Builder<'_>, bound: i64) -> Result<Value> {
-        self.runtime.own_piece(b, &self.frame.devices, self.axes, emit::index_type(bound))
+        self.runtime.own_piece(b, &self.region.devices, self.axes, emit::index_type(bound))
     }
 
     /// Marks what is sharded along free axes. Without any, jaxlib leaves these ops unmarked.
     fn mark_if_sharded(&self, b: &mut Builder<'_>, value: Value) -> Value {
-        let inner = Some(self.frame.inner).filter(|inner| inner.sharded_axes(b).next().is_some());
-        mark(b, value, inner)
+        let inner = Some(self.region.inner).filter(|inner| inner.sharded_axes(b).next().is_some());
+        annotate(b, value, inner)
     }
 
     fn part(&self, b: &mut Builder<'_>, value: Value, range: Range<i64>) -> Result<Value> {
         let part = emit::slice_dim(b, value, self.dim, range.start, range.end)?;
-        Ok(mark(b, part, self.frame.inner))
+        Ok(annotate(b, part, self.region.inner))
     }
 
     /// `value` as the device `hops` pieces further on has it. Given `own_piece`, one without such a neighbour gets the
     /// fill and not zeros.
     pub fn fetch(&mut self, b: &mut Builder<'_>, value: Value, hops: i64, own_piece: Option<Value>) -> Result<Value> {
-        let pairs = self.frame.devices.pairs(self.axes, |piece| Some(piece - hops));
+        let pairs = self.region.devices.pairs(self.axes, |piece| Some(piece - hops));
         let received = self.runtime.send(b, value, &pairs)?;
         self.mark_if_sharded(b, received);
         let Some(own_piece) = own_piece else { return Ok(received) };
@@ -150,18 +150,18 @@ impl Exchange<'_> {
         let mut buffer = parts[0];
         if parts.len() > 1 {
             buffer = hlo::concatenate(b, parts, self.dim as i64)?;
-            mark(b, buffer, self.frame.inner);
+            annotate(b, buffer, self.region.inner);
         }
         let Some([low, high]) = edges else { return Ok(buffer) };
-        let along = |amount| with(&vec![0; self.frame.layout.dims.len()], self.dim, amount);
+        let along = |amount| with(&vec![0; self.region.sharding.dims.len()], self.dim, amount);
         let padded = hlo::pad(b, buffer, self.fill, &along(low), &along(high), &along(dilation - 1))?;
-        Ok(mark(b, padded, self.frame.inner))
+        Ok(annotate(b, padded, self.region.inner))
     }
 
     pub fn cut(&self, b: &mut Builder<'_>, buffer: Value, [start, zero]: [Value; 2], span: i64) -> Result<Value> {
         let shape = with(&emit::shape(b, buffer), self.dim, span);
         let window = hlo::dynamic_slice(b, buffer, &with(&vec![zero; shape.len()], self.dim, start), &shape)?;
-        Ok(mark(b, window, self.frame.inner))
+        Ok(annotate(b, window, self.region.inner))
     }
 
     /// Where the window begins in a buffer that has `margin` before the device's own piece, and a zero of that type.
@@ -225,7 +225,7 @@ impl Exchange<'_> {
         }
         let (piece, shape) = (self.own_piece(b, window.pieces)?, emit::shape(b, element));
         let fill = emit::splat(b, self.fill, &shape)?;
-        let pairs = self.frame.devices.pairs(self.axes, |piece| (piece == source).then_some(0));
+        let pairs = self.region.devices.pairs(self.axes, |piece| (piece == source).then_some(0));
         let received = self.runtime.send(b, element, &pairs)?;
         let is_first = emit::compare_to(b, piece, Is::Eq, 0)?;
         let is_first = emit::splat(b, is_first, &shape)?;
@@ -234,20 +234,20 @@ impl Exchange<'_> {
 }
 
 /// The windows of the dimensions that are sharded, or `None` if one is out of reach.
-fn windows(layout: &Layout, of: impl Fn(usize, &[Axis]) -> Option<Window>) -> Option<Vec<(usize, Window)>> {
-    let sharded = layout.dims.iter().enumerate().filter(|(_, dim)| piece_count(&dim.axes) > 1);
+fn windows(sharding: &TensorSharding, of: impl Fn(usize, &[Axis]) -> Option<Window>) -> Option<Vec<(usize, Window)>> {
+    let sharded = sharding.dims.iter().enumerate().filter(|(_, dim)| dim.piece_count() > 1);
     sharded.map(|(index, dim)| Some((index, of(index, &dim.axes)?))).collect()
 }
 
-fn finish(b: &mut Builder<'_>, op: Op, result: Value, layout: &Layout) -> Result<bool> {
-    let (shape, sharding) = (emit::shape(b, op.results(b)[0]), layout.encode(b));
-    let result = emit::trim(b, result, &shape, Some(sharding))?;
+fn finish(b: &mut Builder<'_>, op: Op, result: Value, sharding: &TensorSharding) -> Result<bool> {
+    let (shape, attr) = (emit::shape(b, op.results(b)[0]), sharding.encode(b));
+    let result = emit::trim(b, result, &shape, Some(attr))?;
     b.replace(op, &[result]).map(|()| true)
 }
 
 /// Tells whether `op` needs nothing more.
-pub(super) fn pad(ir: &mut Ir, runtime: &mut Runtime, op: PadOp, layout: &Layout) -> Result<bool> {
-    let Some(mut windows) = windows(layout, |dim, axes| Window::of_pad(ir, op, dim, axes)) else { return Ok(false) };
+pub(super) fn pad(ir: &mut Ir, runtime: &mut Runtime, op: PadOp, sharding: &TensorSharding) -> Result<bool> {
+    let Some(mut windows) = windows(sharding, |dim, axes| Window::of_pad(ir, op, dim, axes)) else { return Ok(false) };
     windows.retain(|(_, window)| !window.is_local());
     if windows.is_empty() || !windows.iter().all(|(_, window)| window.is_worth_it()) {
         return Ok(windows.is_empty());
@@ -255,14 +255,14 @@ pub(super) fn pad(ir: &mut Ir, runtime: &mut Runtime, op: PadOp, layout: &Layout
     let (input, fill, shape) = (op.operand(ir), op.padding_value(ir), emit::shape(ir, op.result(ir)));
     let masks = !crate::partition::padding::is_zero(ir, fill);
     let mut amounts = [op.edge_padding_low(ir), op.edge_padding_high(ir), op.interior_padding(ir)].map(<[i64]>::to_vec);
-    let all = self::windows(layout, |dim, axes| Window::of_pad(ir, op, dim, axes)).unwrap_or_default();
+    let all = self::windows(sharding, |dim, axes| Window::of_pad(ir, op, dim, axes)).unwrap_or_default();
     let b = &mut emit::before(ir, *op);
-    let frame = &Frame::new(b, layout, layout.sharded_axes())?;
-    let input = frame.evened(b, input, Some(fill))?;
-    let result = frame.run(b, input, &[(fill, None)], (layout, &shape), |b, pieces| {
+    let region = &ManualRegion::new(b, sharding, sharding.sharded_axes())?;
+    let input = region.padded(b, input, Some(fill))?;
+    let result = region.run(b, input, &[(fill, None)], (sharding, &shape), |b, pieces| {
         let (mut value, fill) = (pieces[0], pieces[1]);
         for (dim, window) in all {
-            let mut exchange = Exchange { frame, runtime, dim, axes: &layout.dims[dim].axes, fill };
+            let mut exchange = Exchange { region, runtime, dim, axes: &sharding.dims[dim].axes, fill };
             amounts.iter_mut().for_each(|list| list[dim] = 0);
             value = match window.hops() {
                 _ if window.is_aligned() && window.dilation == 1 => value,
@@ -274,14 +274,14 @@ pub(super) fn pad(ir: &mut Ir, runtime: &mut Runtime, op: PadOp, layout: &Layout
             return Ok(value);
         }
         let padded = hlo::pad(b, value, fill, &amounts[0], &amounts[1], &amounts[2])?;
-        Ok(mark(b, padded, frame.inner))
+        Ok(annotate(b, padded, region.inner))
     })?;
-    finish(b, *op, result, layout)
+    finish(b, *op, result, sharding)
 }
 
 /// Tells whether `op` needs nothing more.
-pub(super) fn slice(ir: &mut Ir, runtime: &mut Runtime, op: SliceOp, layout: &Layout) -> Result<bool> {
-    let Some(windows) = windows(layout, |dim, axes| Window::of_slice(ir, op, dim, axes)) else { return Ok(false) };
+pub(super) fn slice(ir: &mut Ir, runtime: &mut Runtime, op: SliceOp, sharding: &TensorSharding) -> Result<bool> {
+    let Some(windows) = windows(sharding, |dim, axes| Window::of_slice(ir, op, dim, axes)) else { return Ok(false) };
     let (input, shape) = (op.operand(ir), emit::shape(ir, op.result(ir)));
     if windows.iter().all(|(_, window)| window.is_aligned()) {
         return Ok(true);
@@ -291,12 +291,12 @@ pub(super) fn slice(ir: &mut Ir, runtime: &mut Runtime, op: SliceOp, layout: &La
     let [mut starts, mut limits, strides] =
         [op.start_indices(ir), op.limit_indices(ir), op.strides(ir)].map(<[i64]>::to_vec);
     let b = &mut emit::before(ir, *op);
-    let frame = &Frame::new(b, layout, layout.sharded_axes())?;
-    let (input, fill) = (frame.evened(b, input, None)?, emit::zero_like(b, input)?);
-    let result = frame.run(b, input, &[(fill, None)], (layout, &shape), |b, pieces| {
+    let region = &ManualRegion::new(b, sharding, sharding.sharded_axes())?;
+    let (input, fill) = (region.padded(b, input, None)?, emit::zero_like(b, input)?);
+    let result = region.run(b, input, &[(fill, None)], (sharding, &shape), |b, pieces| {
         let mut value = pieces[0];
         for (dim, window) in windows {
-            let mut exchange = Exchange { frame, runtime, dim, axes: &layout.dims[dim].axes, fill: pieces[1] };
+            let mut exchange = Exchange { region, runtime, dim, axes: &sharding.dims[dim].axes, fill: pieces[1] };
             value = match shape[dim] {
                 _ if window.is_aligned() => value,
                 1 if strides[dim] == 1 && (window.own == 1 || window.first >= 2 * window.own) => {
@@ -313,7 +313,7 @@ pub(super) fn slice(ir: &mut Ir, runtime: &mut Runtime, op: SliceOp, layout: &La
             return Ok(value);
         }
         let sliced = hlo::slice(b, value, &starts, &limits, &strides)?;
-        Ok(mark(b, sliced, frame.inner))
+        Ok(annotate(b, sliced, region.inner))
     })?;
-    finish(b, *op, result, layout)
+    finish(b, *op, result, sharding)
 }

@@ -6,7 +6,7 @@ use smalti_stablehlo::stablehlo::{self as hlo, OpKind as Hlo, ReplicaGroupMeshAx
 use super::{Localizer, on_leader};
 use crate::dialect::{self as sdy, Reduction};
 use crate::model::axis::{self, Axes, Axis, piece_count};
-use crate::model::{Layout, MeshRef};
+use crate::model::{MeshRef, TensorSharding};
 use crate::partition::devices::Devices;
 use crate::partition::emit::{self, with};
 
@@ -20,7 +20,7 @@ pub(super) enum Combiner {
 impl Localizer {
     pub(super) fn collective(&mut self, b: &mut Builder<'_>, op: Op) -> Result<Value> {
         let (input, result) = (op.operands(b)[0], op.results(b)[0]);
-        let Some(to) = self.originals.layout(b, op, result)? else { bail!("the result has no sharding") };
+        let Some(to) = self.originals.sharding(b, op, result)? else { bail!("the result has no sharding") };
         let (mesh, shape) = (to.mesh, emit::shape(b, result));
         if shape.contains(&0) {
             // Nothing has to move, and StableHLO cannot gather along an empty dimension.
@@ -47,7 +47,7 @@ impl Localizer {
             let neutral = neutral(b, result.ty(b), to.reduction)?;
             on_leader(b, test, input, neutral)
         } else {
-            let from = self.originals.layout(b, op, input)?.unwrap_or_else(|| to.clone());
+            let from = self.originals.sharding(b, op, input)?.unwrap_or_else(|| to.clone());
             self.permute(b, op, &from, &to)
         }
     }
@@ -203,15 +203,15 @@ impl Localizer {
     }
 
     /// Each piece goes to the device that is to have it. Copies of a piece pair up in the order of the mesh.
-    fn permute(&mut self, b: &mut Builder<'_>, op: Op, from: &Layout, to: &Layout) -> Result<Value> {
+    fn permute(&mut self, b: &mut Builder<'_>, op: Op, from: &TensorSharding, to: &TensorSharding) -> Result<Value> {
         let input = op.operands(b)[0];
         // Along the manual axes around the op, devices hold different tensors and no copies, so pieces stay in their place.
         let enclosing = op.ancestors(b).filter_map(|outer| outer.cast::<sdy::ManualComputationOp>(b));
         let manual: Vec<_> = enclosing.flat_map(|outer| outer.manual_axes(b).axes(b)).collect();
-        let [held, wanted] = [from, to].map(|layout| -> Result<Vec<i64>> {
-            let devices = Devices::of(b, layout.mesh.attr)?;
-            let mut axes: Axes = layout.sharded_axes().chain(layout.unreduced.iter().copied()).collect();
-            axes.extend(axis::difference(&layout.mesh.resolve(b, manual.iter().copied())?, &axes));
+        let [held, wanted] = [from, to].map(|sharding| -> Result<Vec<i64>> {
+            let devices = Devices::of(b, sharding.mesh.attr)?;
+            let mut axes: Axes = sharding.sharded_axes().chain(sharding.unreduced.iter().copied()).collect();
+            axes.extend(axis::difference(&sharding.mesh.resolve(b, manual.iter().copied())?, &axes));
             axes.extend(devices.others(&axes));
             Ok(devices.pieces(&axes))
         });

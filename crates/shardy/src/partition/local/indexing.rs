@@ -6,9 +6,9 @@ use smalti_stablehlo::stablehlo::{self as hlo, ComparisonDirection as Is, Gather
 use super::collectives::{Combiner, identity};
 use super::{Localizer, behind, on_leader};
 use crate::dialect::TensorShardingAttr;
-use crate::model::Layout;
+use crate::model::TensorSharding;
 use crate::model::axis::{self, Axes};
-use crate::partition::emit::{self, mark};
+use crate::partition::emit::{self, annotate};
 use crate::rules::accumulates;
 
 /// Limits each component of `indices` to the range from 0 to its entry in `limits`.
@@ -32,7 +32,7 @@ pub(in crate::partition) fn clamp_indices(
             .and_then(|it| hlo::broadcast_in_dim(b, it, &shape, &[vector_dim]))?,
     };
     let clamped = hlo::clamp(b, zero, indices, limit)?;
-    Ok([zero, limit, clamped].map(|value| mark(b, value, sharding))[2])
+    Ok([zero, limit, clamped].map(|value| annotate(b, value, sharding))[2])
 }
 
 /// Makes indices signed and wide enough to have an offset subtracted.
@@ -49,7 +49,7 @@ fn widen(b: &mut Builder<'_>, indices: Value) -> Result<Value> {
 
 /// A table, and the dimensions of it that are indexed.
 struct Lookup<'a> {
-    layout: &'a Layout,
+    sharding: &'a TensorSharding,
     shape: Vec<i64>,
     indexed: Vec<usize>,
     vector_dim: i64,
@@ -65,13 +65,13 @@ impl Localizer {
         for &dim in &lookup.indexed {
             let (size, is_split) = (lookup.shape[dim], lookup.split.contains(&dim));
             let first = match is_split {
-                true => self.offset(b, lookup.layout.mesh, &lookup.layout.dims[dim].axes, size)?,
+                true => self.offset(b, lookup.sharding.mesh, &lookup.sharding.dims[dim].axes, size)?,
                 false => emit::scalar(b, element, 0)?,
             };
             let first = if is_split { hlo::convert(b, first, element)? } else { first };
             bounds[0].push(first);
             if let Some(lasts) = bounds.get_mut(1) {
-                let whole = size * axis::piece_count(&lookup.layout.dims[dim].axes);
+                let whole = size * lookup.sharding.dims[dim].piece_count();
                 let last = if is_split {
                     emit::by_constant(b, hlo::add, first, size - 1)
                 } else {
@@ -81,7 +81,7 @@ impl Localizer {
             }
         }
         let shape = emit::shape(b, indices);
-        let replicated = Layout::unsharded(lookup.layout.mesh, shape.len(), true).encode(b);
+        let replicated = TensorSharding::fully_replicated(lookup.sharding.mesh, shape.len()).encode(b);
         let spread = |components: Vec<Value>| -> Result<Value> {
             let all = match components[..] {
                 [bound] => emit::splat(b, bound, &shape)?,
@@ -91,7 +91,7 @@ impl Localizer {
                     hlo::broadcast_in_dim(b, vector, &shape, &[lookup.vector_dim])?
                 }
             };
-            Ok(mark(b, all, replicated))
+            Ok(annotate(b, all, replicated))
         };
         bounds.into_iter().map(spread).collect()
     }
@@ -105,7 +105,7 @@ impl Localizer {
     ) -> Result<Option<Value>> {
         let mut all = None;
         for dim in dims {
-            let offset = self.offset(b, lookup.layout.mesh, &lookup.layout.dims[dim].axes, lookup.shape[dim])?;
+            let offset = self.offset(b, lookup.sharding.mesh, &lookup.sharding.dims[dim].axes, lookup.shape[dim])?;
             let is_first = emit::compare_to(b, offset, Is::Eq, 0)?;
             all = Some(all.map_or(Ok(is_first), |all| hlo::and(b, all, is_first))?);
         }
@@ -114,7 +114,7 @@ impl Localizer {
 
     /// A device answers with zeros for the rows that others hold. An all-reduce follows.
     pub(super) fn gather(&mut self, b: &mut Builder<'_>, op: GatherOp) -> Result<()> {
-        let Some(layout) = &self.originals.cut(b, *op, op.operand(b))? else { return Ok(()) };
+        let Some(sharding) = &self.originals.sharding_if_sharded(b, *op, op.operand(b))? else { return Ok(()) };
         let (numbers, mut sizes) = (op.dimension_numbers(b), op.slice_sizes(b).to_vec());
         let (whole, shape) = (self.originals.shape(b, op.operand(b)), emit::shape(b, op.operand(b)));
         let mut split = Vec::new();
@@ -130,7 +130,7 @@ impl Localizer {
         b.set_attr(op, "slice_sizes", sizes);
         crate::edit::spell_out_flags(b, *op);
         let indexed = numbers.start_index_map(b).iter().map(|&dim| dim as usize).collect();
-        let lookup = Lookup { layout, shape, indexed, vector_dim: numbers.index_vector_dim(b), split };
+        let lookup = Lookup { sharding, shape, indexed, vector_dim: numbers.index_vector_dim(b), split };
 
         let mut is_held = None;
         if lookup.indexed.iter().any(|dim| lookup.split.contains(dim)) {
@@ -161,17 +161,18 @@ impl Localizer {
 
     pub(super) fn scatter(&mut self, b: &mut Builder<'_>, op: ScatterOp) -> Result<()> {
         let (inputs, numbers) = (op.inputs(b).to_vec(), op.scatter_dimension_numbers(b));
-        let table = self.originals.cut(b, *op, inputs[0])?;
-        let updates = self.originals.cut(b, *op, op.updates(b)[0])?;
-        let Some(mesh) = table.iter().chain(&updates).map(|layout| layout.mesh).next() else { return Ok(()) };
-        let layout = &table.unwrap_or_else(|| Layout::unsharded(mesh, emit::shape(b, inputs[0]).len(), true));
+        let table = self.originals.sharding_if_sharded(b, *op, inputs[0])?;
+        let updates = self.originals.sharding_if_sharded(b, *op, op.updates(b)[0])?;
+        let Some(mesh) = table.iter().chain(&updates).map(|sharding| sharding.mesh).next() else { return Ok(()) };
+        let sharding =
+            &table.unwrap_or_else(|| TensorSharding::fully_replicated(mesh, emit::shape(b, inputs[0]).len()));
         let batches = updates
             .iter()
             .flat_map(|it| (0..).zip(&it.dims))
             .filter(|(dim, _)| !numbers.update_window_dims(b).contains(dim));
         let batch_axes: Axes = batches.flat_map(|(_, dim)| dim.axes.iter().copied()).collect();
-        let shared = axis::difference(&batch_axes, &layout.sharded_axes().collect::<Axes>());
-        let is_sharded = |dim: &usize| !layout.dims[*dim].axes.is_empty();
+        let shared = axis::difference(&batch_axes, &sharding.sharded_axes().collect::<Axes>());
+        let is_sharded = |dim: &usize| !sharding.dims[*dim].axes.is_empty();
         let indexed: Vec<usize> = numbers.scatter_dims_to_operand_dims(b).iter().map(|&dim| dim as usize).collect();
         let mut inserted = numbers.inserted_window_dims(b).iter().map(|&dim| dim as usize);
         if let Some(dim) = inserted.find(|dim| is_sharded(dim) && !indexed.contains(dim)) {
@@ -189,7 +190,7 @@ impl Localizer {
             }
         }
         let lookup = Lookup {
-            layout,
+            sharding,
             shape: emit::shape(b, inputs[0]),
             indexed,
             vector_dim: numbers.index_vector_dim(b),

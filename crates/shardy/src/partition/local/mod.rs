@@ -13,7 +13,7 @@ use super::emit::{self, Runtime};
 use super::originals::Originals;
 use crate::dialect::{ManualComputationOp, OpKind};
 use crate::model::axis::{Axes, Axis, piece_count};
-use crate::model::{Layout, MeshRef};
+use crate::model::{MeshRef, TensorSharding};
 use crate::{dataflow, edit};
 
 #[derive(Clone, Copy)]
@@ -77,8 +77,8 @@ impl Localizer {
     }
 
     fn idle_reshard(&self, ir: &Ir, op: Op) -> Result<Value> {
-        let [from, to] = [op.operands(ir)[0], op.results(ir)[0]].map(|value| self.originals.layout(ir, op, value));
-        if !Layout::equivalent(from?.as_ref(), to?.as_ref()) {
+        let [from, to] = [op.operands(ir)[0], op.results(ir)[0]].map(|value| self.originals.sharding(ir, op, value));
+        if !TensorSharding::equivalent(from?.as_ref(), to?.as_ref()) {
             bail!("this reshard moves data, and no collectives have taken its place");
         }
         Ok(op.operands(ir)[0])

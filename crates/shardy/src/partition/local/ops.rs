@@ -47,8 +47,8 @@ impl Localizer {
 
     /// The axes of each dimension of `value`.
     fn axes(&self, b: &Builder<'_>, op: Op, value: Value) -> Result<Vec<Axes>> {
-        let layout = self.originals.cut(b, op, value)?;
-        Ok(layout.map_or_else(|| vec![Axes::new(); emit::shape(b, value).len()], |layout| layout.axes_per_dim()))
+        let sharding = self.originals.sharding_if_sharded(b, op, value)?;
+        Ok(sharding.map_or_else(|| vec![Axes::new(); emit::shape(b, value).len()], |sharding| sharding.axes_per_dim()))
     }
 
     /// The axes of each dimension of the first operand, which the result must have too.
@@ -65,23 +65,27 @@ impl Localizer {
     pub(super) fn constant(&self, b: &mut Builder<'_>, op: Op) -> Result<Value> {
         let result = op.results(b)[0];
         let Some(value) = op.attr(b, "value") else { bail!("the constant has no value") };
-        let Some(layout) = self.originals.cut(b, op, result)? else { return hlo::constant_from_attr(b, value) };
+        let Some(sharding) = self.originals.sharding_if_sharded(b, op, result)? else {
+            return hlo::constant_from_attr(b, value);
+        };
         if let Some(splat) = value.as_dense(b).filter(|dense| dense.is_splat()) {
             let piece = b.dense_from_bytes(result.ty(b), splat.bytes())?;
             return hlo::constant_from_attr(b, piece);
         }
         let whole = hlo::constant_from_attr(b, value)?;
-        self.own_part(b, whole, layout.mesh, &layout.axes_per_dim(), &emit::shape(b, result))
+        self.own_part(b, whole, sharding.mesh, &sharding.axes_per_dim(), &emit::shape(b, result))
     }
 
     fn iota(&self, b: &mut Builder<'_>, op: hlo::IotaOp) -> Result<Value> {
         let (result, dim) = (op.output(b), op.iota_dimension(b) as usize);
         let (ty, shape) = (result.ty(b), emit::shape(b, result));
         let local = hlo::iota(b, ty, dim as i64)?;
-        let Some(layout) = self.originals.cut(b, *op, result)?.filter(|it| !it.dims[dim].axes.is_empty()) else {
+        let Some(sharding) =
+            self.originals.sharding_if_sharded(b, *op, result)?.filter(|it| !it.dims[dim].axes.is_empty())
+        else {
             return Ok(local);
         };
-        let offset = self.offset(b, layout.mesh, &layout.dims[dim].axes, shape[dim])?;
+        let offset = self.offset(b, sharding.mesh, &sharding.dims[dim].axes, shape[dim])?;
         let offset = hlo::convert(b, offset, ty.element(b))?;
         let offsets = emit::splat(b, offset, &shape)?;
         hlo::add(b, local, offsets)
@@ -98,9 +102,11 @@ impl Localizer {
         let shift = |dim: usize, piece: i64| drift(dim).saturating_mul(piece).saturating_add(low[dim]);
         let shifts = |dim: usize| [shift(dim, 0), shift(dim, piece_count(&lists[dim]) - 1)];
         let rest = |dim: usize, shift: i64| (to[dim] - spread[dim]).saturating_sub(shift);
-        let layout =
-            self.originals.cut(b, *op, input)?.filter(|_| dims.clone().any(|dim| shifts(dim)[0] != shifts(dim)[1]));
-        let Some(layout) = layout else {
+        let sharding = self
+            .originals
+            .sharding_if_sharded(b, *op, input)?
+            .filter(|_| dims.clone().any(|dim| shifts(dim)[0] != shifts(dim)[1]));
+        let Some(sharding) = sharding else {
             return hlo::pad(b, input, fill, &low, &dims.map(|dim| rest(dim, low[dim])).collect::<Vec<_>>(), &interior);
         };
         let most: Vec<i64> = dims.clone().map(|dim| shifts(dim).into_iter().fold(0, i64::max)).collect();
@@ -108,7 +114,7 @@ impl Localizer {
             dims.clone().map(|dim| shifts(dim).into_iter().map(|it| rest(dim, it)).fold(0, i64::max)).collect();
         let roomy = hlo::pad(b, input, fill, &most, &high, &interior)?;
         let ty = emit::index_type(emit::shape(b, roomy).into_iter().fold(0, i64::max));
-        let (id, devices) = (self.runtime.device_id(b)?, Devices::of(b, layout.mesh.attr)?);
+        let (id, devices) = (self.runtime.device_id(b)?, Devices::of(b, sharding.mesh.attr)?);
         let start = |dim: usize| {
             let table: Vec<i64> =
                 devices.pieces(&lists[dim]).into_iter().map(|it| most[dim] - shift(dim, it)).collect();
@@ -201,13 +207,13 @@ impl Localizer {
 
     /// A reduction that no sdy collective can name is finished here.
     fn reduce(&mut self, b: &mut Builder<'_>, op: hlo::ReduceOp) -> Result<()> {
-        let Some(layout) = self.originals.cut(b, *op, op.inputs(b)[0])? else { return Ok(()) };
+        let Some(sharding) = self.originals.sharding_if_sharded(b, *op, op.inputs(b)[0])? else { return Ok(()) };
         let (results, body) = (op.results(b).to_vec(), op.regions(b)[0]);
         let axes: Axes =
-            op.dimensions(b).iter().flat_map(|&dim| layout.dims[dim as usize].axes.iter().copied()).collect();
-        let pending = self.originals.layout(b, *op, results[0])?.map(|it| it.unreduced).unwrap_or_default();
+            op.dimensions(b).iter().flat_map(|&dim| sharding.dims[dim as usize].axes.iter().copied()).collect();
+        let pending = self.originals.sharding(b, *op, results[0])?.map(|it| it.unreduced).unwrap_or_default();
         let is_finished = op.users(b).any(|user| finishes_reduction(b, user));
-        let group = (layout.mesh, &axis::difference(&axes, &pending)[..]);
+        let group = (sharding.mesh, &axis::difference(&axes, &pending)[..]);
         if group.1.is_empty() || is_finished {
             return Ok(());
         } else if results.len() == 1 && body.ops(b).count() == 2 {
@@ -223,8 +229,8 @@ impl Localizer {
             let mut shape = emit::shape(b, *operand);
             dims.iter().for_each(|&dim| shape[dim as usize] = 1.min(whole[dim as usize]));
             *operand = hlo::reshape(b, result, &shape)?;
-            for dim in dims.iter().map(|&dim| dim as usize).filter(|&dim| !layout.dims[dim].axes.is_empty()) {
-                *operand = self.all_gather(b, *operand, (layout.mesh, &layout.dims[dim].axes), dim)?;
+            for dim in dims.iter().map(|&dim| dim as usize).filter(|&dim| !sharding.dims[dim].axes.is_empty()) {
+                *operand = self.all_gather(b, *operand, (sharding.mesh, &sharding.dims[dim].axes), dim)?;
             }
         }
         let total = b.clone_op_with(op, &mut Mapping::new());
@@ -241,9 +247,9 @@ impl Localizer {
     /// Each piece is drawn from a state of its own, and the first one's is passed on.
     fn random_bits(&mut self, b: &mut Builder<'_>, op: Op) -> Result<()> {
         let (state, &[next, bits]) = (op.operands(b)[0], op.results(b)) else { return Ok(()) };
-        let Some(layout) = self.originals.cut(b, op, bits)? else { return Ok(()) };
-        let axes: Axes = layout.sharded_axes().collect();
-        let seeds: Vec<i64> = Devices::of(b, layout.mesh.attr)?.pieces(&axes).into_iter().map(scrambled).collect();
+        let Some(sharding) = self.originals.sharding_if_sharded(b, op, bits)? else { return Ok(()) };
+        let axes: Axes = sharding.sharded_axes().collect();
+        let seeds: Vec<i64> = Devices::of(b, sharding.mesh.attr)?.pieces(&axes).into_iter().map(scrambled).collect();
         let (id, ty) = (self.runtime.device_id(b)?, state.ty(b));
         let seed = emit::look_up(b, ty.element(b), &seeds, id)?;
         let seed = emit::splat(b, seed, &emit::shape(b, state))?;
@@ -251,10 +257,10 @@ impl Localizer {
         b.set_operand(op, 0, own);
         b.remove_attr(op, SHARDING);
         let shared = emit::continue_with(&mut behind(b, op), next, |b| {
-            let test = self.leader_test(b, layout.mesh, &axes, Some(id))?;
+            let test = self.leader_test(b, sharding.mesh, &axes, Some(id))?;
             let zeros = emit::filled(b, ty, 0)?;
             let first = on_leader(b, test, next, zeros)?;
-            self.all_reduce(b, first, (layout.mesh, &axes), Combiner::Named(Reduction::Sum))
+            self.all_reduce(b, first, (sharding.mesh, &axes), Combiner::Named(Reduction::Sum))
         })?;
         self.originals.inherit(next, shared);
         Ok(())

@@ -6,18 +6,17 @@
 use smalti_ir::{Ir, Result, Value};
 use smalti_stablehlo::stablehlo::{self as hlo, ConcatenateOp, PadOp, SliceOp};
 
-use super::is_modest;
+use super::has_safe_size;
 use super::schedule::{Run, Schedule, Windows};
 use super::transfer::{Exchange, whole_run};
-use crate::model::Layout;
-use crate::model::axis::piece_count;
-use crate::partition::emit::{self, Runtime, ceil_div, mark, with};
+use crate::model::TensorSharding;
+use crate::partition::emit::{self, Runtime, annotate, ceil_div, with};
 use crate::partition::halo::rotation;
-use crate::shardings::layout_of;
+use crate::shardings::resolved_sharding;
 
-/// The dimensions that `layout` cuts, each with its number of pieces.
-fn sharded_dims(layout: &Layout) -> impl Iterator<Item = (usize, i64)> {
-    layout.dims.iter().map(|dim| piece_count(&dim.axes)).enumerate().filter(|&(_, pieces)| pieces > 1)
+/// The dimensions that `sharding` cuts, each with its number of pieces.
+fn sharded_dims(sharding: &TensorSharding) -> impl Iterator<Item = (usize, i64)> {
+    sharding.dims.iter().map(|dim| dim.piece_count()).enumerate().filter(|&(_, pieces)| pieces > 1)
 }
 
 /// The windows for a result of `size` elements, which lie `stride` apart on the line.
@@ -26,7 +25,7 @@ fn result_windows(size: i64, pieces: i64, stride: i64) -> Windows {
     Windows { count: pieces, step, span: step, end: (size - 1) * stride + 1 }
 }
 
-pub(super) fn slice(ir: &mut Ir, runtime: &mut Runtime, op: SliceOp, layout: &Layout) -> Result<()> {
+pub(super) fn slice(ir: &mut Ir, runtime: &mut Runtime, op: SliceOp, sharding: &TensorSharding) -> Result<()> {
     if rotation::is_part(ir, op)? {
         return Ok(());
     }
@@ -36,7 +35,7 @@ pub(super) fn slice(ir: &mut Ir, runtime: &mut Runtime, op: SliceOp, layout: &La
     let mut limits = op.limit_indices(ir).to_vec();
     let mut strides = op.strides(ir).to_vec();
     let mut exchanges = Vec::new();
-    for (dim, pieces) in sharded_dims(layout) {
+    for (dim, pieces) in sharded_dims(sharding) {
         if shape[dim] == input_shape[dim] {
             continue;
         }
@@ -55,33 +54,33 @@ pub(super) fn slice(ir: &mut Ir, runtime: &mut Runtime, op: SliceOp, layout: &La
     }
 
     let b = &mut emit::before(ir, *op);
-    let sharding = layout.encode(b);
+    let attr = sharding.encode(b);
     let zeros = vec![0; shape.len()];
     let ones = vec![1; shape.len()];
     let mut value = op.operand(b);
     if starts != zeros || limits != input_shape || strides != ones {
         value = hlo::slice(b, value, &starts, &limits, &strides)?;
-        mark(b, value, sharding);
+        annotate(b, value, attr);
     }
     let fill = emit::zero_like(b, value)?;
     for (exchange, stride) in exchanges {
-        value = exchange.windows(b, runtime, layout, &[value], fill)?;
+        value = exchange.windows(b, runtime, sharding, &[value], fill)?;
         let limits = with(&emit::shape(b, value), exchange.dim, exchange.schedule.windows.end);
         if limits != emit::shape(b, value) {
             value = hlo::slice(b, value, &zeros, &limits, &with(&ones, exchange.dim, stride))?;
-            mark(b, value, sharding);
+            annotate(b, value, attr);
         }
     }
     ir.replace(op, &[value])
 }
 
-pub(super) fn pad(ir: &mut Ir, runtime: &mut Runtime, op: PadOp, layout: &Layout) -> Result<()> {
+pub(super) fn pad(ir: &mut Ir, runtime: &mut Runtime, op: PadOp, sharding: &TensorSharding) -> Result<()> {
     let shape = emit::shape(ir, op.result(ir));
     let mut low = op.edge_padding_low(ir).to_vec();
     let mut high = op.edge_padding_high(ir).to_vec();
     let mut interior = op.interior_padding(ir).to_vec();
     let mut exchanges = Vec::new();
-    for (dim, pieces) in sharded_dims(layout) {
+    for (dim, pieces) in sharded_dims(sharding) {
         if [low[dim], high[dim], interior[dim]] == [0; 3] {
             continue;
         }
@@ -101,37 +100,43 @@ pub(super) fn pad(ir: &mut Ir, runtime: &mut Runtime, op: PadOp, layout: &Layout
     }
 
     let b = &mut emit::before(ir, *op);
-    let sharding = layout.encode(b);
+    let attr = sharding.encode(b);
     let fill = op.padding_value(b);
     let mut value = op.operand(b);
     for exchange in exchanges {
-        value = exchange.windows(b, runtime, layout, &[value], fill)?;
-        value = emit::trim(b, value, &with(&emit::shape(b, value), exchange.dim, shape[exchange.dim]), Some(sharding))?;
+        value = exchange.windows(b, runtime, sharding, &[value], fill)?;
+        value = emit::trim(b, value, &with(&emit::shape(b, value), exchange.dim, shape[exchange.dim]), Some(attr))?;
     }
     if low.iter().chain(&high).chain(&interior).any(|&amount| amount != 0) {
         value = hlo::pad(b, value, fill, &low, &high, &interior)?;
-        mark(b, value, sharding);
+        annotate(b, value, attr);
     }
     ir.replace(op, &[value])
 }
 
-pub(super) fn concatenate(ir: &mut Ir, runtime: &mut Runtime, op: ConcatenateOp, layout: &Layout) -> Result<()> {
+pub(super) fn concatenate(
+    ir: &mut Ir,
+    runtime: &mut Runtime,
+    op: ConcatenateOp,
+    sharding: &TensorSharding,
+) -> Result<()> {
     let dim = op.dimension(ir) as usize;
-    let pieces = piece_count(&layout.dims[dim].axes);
+    let pieces = sharding.dims[dim].piece_count();
     if pieces == 1 || rotation::is_roll(ir, op)? {
         return Ok(());
     }
     let inputs = op.inputs(ir).to_vec();
-    let has_layout = |value| layout_of(ir, *op, value).map(|own| Layout::equivalent(own.as_ref(), Some(layout)));
+    let has_sharding =
+        |value| resolved_sharding(ir, *op, value).map(|own| TensorSharding::equivalent(own.as_ref(), Some(sharding)));
     let mut sources = Vec::new();
     let mut runs = Vec::new();
     let mut position = 0;
     for &input in &inputs {
-        if !has_layout(input)? {
+        if !has_sharding(input)? {
             return Ok(());
         }
         let (value, start) = match range_of(ir, input, dim) {
-            Some(slice) if has_layout(slice.operand(ir))? => (slice.operand(ir), slice.start_indices(ir)[dim]),
+            Some(slice) if has_sharding(slice.operand(ir))? => (slice.operand(ir), slice.start_indices(ir)[dim]),
             _ => (input, 0),
         };
         let source = sources.iter().position(|&known| known == value).unwrap_or(sources.len());
@@ -152,8 +157,8 @@ pub(super) fn concatenate(ir: &mut Ir, runtime: &mut Runtime, op: ConcatenateOp,
 
     let b = &mut emit::before(ir, *op);
     let fill = emit::zero_like(b, sources[0])?;
-    let joined = Exchange { dim, dilation: 1, schedule }.windows(b, runtime, layout, &sources, fill)?;
-    let joined = emit::trim(b, joined, &shape, Some(layout.encode(b)))?;
+    let joined = Exchange { dim, dilation: 1, schedule }.windows(b, runtime, sharding, &sources, fill)?;
+    let joined = emit::trim(b, joined, &shape, Some(sharding.encode(b)))?;
     let slices: Vec<SliceOp> = inputs.iter().filter_map(|input| input.producer(ir)).collect();
     ir.replace(op, &[joined])?;
     for slice in slices {
@@ -168,7 +173,7 @@ pub(super) fn concatenate(ir: &mut Ir, runtime: &mut Runtime, op: ConcatenateOp,
 fn range_of(ir: &Ir, value: Value, dim: usize) -> Option<SliceOp> {
     let slice = value.producer::<SliceOp>(ir)?;
     let shape = emit::shape(ir, value);
-    let is_range = is_modest(ir, slice.operand(ir))
+    let is_range = has_safe_size(ir, slice.operand(ir))
         && slice.strides(ir)[dim] == 1
         && with(&emit::shape(ir, slice.operand(ir)), dim, shape[dim]) == shape;
     is_range.then_some(slice)

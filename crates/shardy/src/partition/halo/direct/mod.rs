@@ -22,10 +22,10 @@ use smalti_stablehlo::stablehlo::{ConcatenateOp, OpKind as Hlo};
 
 use super::MAX_EXTENT;
 use crate::edit;
-use crate::model::Layout;
+use crate::model::TensorSharding;
 use crate::partition::devices::Devices;
 use crate::partition::emit::Runtime;
-use crate::shardings::layout_of;
+use crate::shardings::resolved_sharding;
 
 /// The devices must be partitions, and the reshards that ops need must be in place.
 pub(crate) fn exchange_directly(ir: &mut Ir, module: Op) -> Result<()> {
@@ -47,22 +47,22 @@ pub(crate) fn exchange_directly(ir: &mut Ir, module: Op) -> Result<()> {
 
 fn exchange(ir: &mut Ir, runtime: &mut Runtime, op: Op) -> Result<()> {
     let &[result] = op.results(ir) else { return Ok(()) };
-    let Some(input) = layout_of(ir, op, op.operands(ir)[0])? else { return Ok(()) };
-    let Some(output) = layout_of(ir, op, result)? else { return Ok(()) };
-    if input.is_unsharded() || input.mesh != output.mesh || !is_modest(ir, result) {
+    let Some(input) = resolved_sharding(ir, op, op.operands(ir)[0])? else { return Ok(()) };
+    let Some(output) = resolved_sharding(ir, op, result)? else { return Ok(()) };
+    if input.is_unsharded() || input.mesh != output.mesh || !has_safe_size(ir, result) {
         return Ok(());
     }
     Devices::check_count(ir, input.mesh.attr)?;
     for &operand in op.operands(ir) {
-        let is_unreduced = layout_of(ir, op, operand)?.is_some_and(|layout| !layout.unreduced.is_empty());
-        if is_unreduced || !is_modest(ir, operand) {
+        let is_unreduced = resolved_sharding(ir, op, operand)?.is_some_and(|sharding| !sharding.unreduced.is_empty());
+        if is_unreduced || !has_safe_size(ir, operand) {
             return Ok(());
         }
     }
     if let Some(op) = op.cast(ir) {
         return sliding::convolution(ir, runtime, op, &input, &output);
     }
-    if !Layout::equivalent(Some(&input), Some(&output)) {
+    if !TensorSharding::equivalent(Some(&input), Some(&output)) {
         return Ok(());
     }
     if let Some(op) = op.cast(ir) {
@@ -81,6 +81,6 @@ fn exchange(ir: &mut Ir, runtime: &mut Runtime, op: Op) -> Result<()> {
 }
 
 /// Whether `value` has elements, and sizes that are known and leave room for arithmetic.
-fn is_modest(ir: &Ir, value: Value) -> bool {
+fn has_safe_size(ir: &Ir, value: Value) -> bool {
     value.ty(ir).shape(ir).is_some_and(|shape| shape.iter().all(|size| (1..=MAX_EXTENT as i64).contains(size)))
 }

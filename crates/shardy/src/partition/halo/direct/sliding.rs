@@ -9,13 +9,13 @@ use smalti_stablehlo::stablehlo::{ConvolutionOp, ReduceWindowOp};
 
 use super::schedule::{Schedule, Windows};
 use super::transfer::{Exchange, whole_run};
-use crate::model::Layout;
+use crate::model::TensorSharding;
 use crate::model::axis::{self, Axes, piece_count};
-use crate::partition::emit::{self, Runtime, ceil_div, mark};
+use crate::partition::emit::{self, Runtime, annotate, ceil_div};
 use crate::partition::halo::MAX_EXTENT;
-use crate::partition::halo::frame::Frame;
+use crate::partition::halo::manual_region::ManualRegion;
 use crate::rules::RULE;
-use crate::shardings::layout_of;
+use crate::shardings::resolved_sharding;
 
 /// How the window moves along one dimension.
 struct Slide {
@@ -57,8 +57,8 @@ struct Sliding<'a> {
     slides: Vec<Slide>,
     /// The name of the attribute that has the slides' `base_dilation`.
     dilation_name: &'static str,
-    input: &'a Layout,
-    output: &'a Layout,
+    input: &'a TensorSharding,
+    output: &'a TensorSharding,
     /// What the padding consists of, if not zeros.
     fill: Option<Value>,
 }
@@ -74,7 +74,12 @@ fn padding(ir: &Ir, table: Option<Attr>, index: usize) -> [i64; 2] {
     [(); 2].map(|()| amounts.next().unwrap_or(0))
 }
 
-pub(super) fn reduce_window(ir: &mut Ir, runtime: &mut Runtime, op: ReduceWindowOp, layout: &Layout) -> Result<()> {
+pub(super) fn reduce_window(
+    ir: &mut Ir,
+    runtime: &mut Runtime,
+    op: ReduceWindowOp,
+    sharding: &TensorSharding,
+) -> Result<()> {
     let slide = |dim: usize| Slide {
         input_dim: dim,
         output_dim: dim,
@@ -84,21 +89,22 @@ pub(super) fn reduce_window(ir: &mut Ir, runtime: &mut Runtime, op: ReduceWindow
         base_dilation: entry(op.base_dilations(ir), dim),
         padding: padding(ir, op.padding(ir), dim),
     };
-    let slides = (0..layout.dims.len()).map(slide).collect();
+    let slides = (0..sharding.dims.len()).map(slide).collect();
     let fill = Some(op.init_values(ir)[0]);
-    Sliding { op: *op, slides, dilation_name: "base_dilations", input: layout, output: layout, fill }.split(ir, runtime)
+    Sliding { op: *op, slides, dilation_name: "base_dilations", input: sharding, output: sharding, fill }
+        .split(ir, runtime)
 }
 
 pub(super) fn convolution(
     ir: &mut Ir,
     runtime: &mut Runtime,
     op: ConvolutionOp,
-    input: &Layout,
-    output: &Layout,
+    input: &TensorSharding,
+    output: &TensorSharding,
 ) -> Result<()> {
     let numbers = op.dimension_numbers(ir);
     let kernel_dims = numbers.kernel_spatial_dimensions(ir);
-    if let Some(kernel) = layout_of(ir, *op, op.rhs(ir))?
+    if let Some(kernel) = resolved_sharding(ir, *op, op.rhs(ir))?
         && kernel_dims.iter().any(|&dim| !kernel.dims[dim as usize].axes.is_empty())
     {
         return Ok(());
@@ -134,10 +140,10 @@ impl Sliding<'_> {
         }
         // The kernel, or the initial value.
         let second = op.operands(ir)[1];
-        let second_layout = layout_of(ir, op, second)?.filter(|layout| !layout.is_unsharded());
+        let second_sharding = resolved_sharding(ir, op, second)?.filter(|sharding| !sharding.is_unsharded());
         let is_in_the_way =
-            |layout: &Layout| layout.mesh != input.mesh || axis::any_overlap(&layout.all_axes(), &manual);
-        if exchanges.is_empty() || second_layout.as_ref().is_some_and(is_in_the_way) {
+            |sharding: &TensorSharding| sharding.mesh != input.mesh || axis::any_overlap(&sharding.all_axes(), &manual);
+        if exchanges.is_empty() || second_sharding.as_ref().is_some_and(is_in_the_way) {
             return Ok(());
         }
 
@@ -148,19 +154,20 @@ impl Sliding<'_> {
             windows = exchange.windows(b, runtime, input, &[windows], fill)?;
         }
         let shape = emit::shape(b, op.results(b)[0]);
-        let frame = &Frame::new(b, input, manual)?;
-        let result = frame.run(b, windows, &[(second, second_layout.as_ref())], (output, &shape), |b, arguments| {
-            let local = b.clone_op_with(op, &mut Mapping::new());
-            b.set_operands(local, arguments);
-            b.push(local)?;
-            b.remove_attr(local, RULE);
-            self.write_slides(b, local)?;
-            let result = local.results(b)[0];
-            let ty = result.ty(b).with_shape(b, &frame.local_shape(output, &shape));
-            b.set_type(result, ty);
-            let sharding = frame.inside(output).encode(b);
-            Ok(mark(b, result, sharding))
-        })?;
+        let region = &ManualRegion::new(b, input, manual)?;
+        let result =
+            region.run(b, windows, &[(second, second_sharding.as_ref())], (output, &shape), |b, arguments| {
+                let local = b.clone_op_with(op, &mut Mapping::new());
+                b.set_operands(local, arguments);
+                b.push(local)?;
+                b.remove_attr(local, RULE);
+                self.write_slides(b, local)?;
+                let result = local.results(b)[0];
+                let ty = result.ty(b).with_shape(b, &region.local_shape(output, &shape));
+                b.set_type(result, ty);
+                let attr = region.inside(output).encode(b);
+                Ok(annotate(b, result, attr))
+            })?;
         let result = emit::trim(b, result, &shape, Some(output.encode(b)))?;
         ir.replace(op, &[result])
     }

@@ -8,11 +8,11 @@ use smalti_stablehlo::stablehlo as hlo;
 
 use super::overlay::{Placement, overlay};
 use super::schedule::{Round, Run, Schedule};
-use crate::model::Layout;
+use crate::model::TensorSharding;
 use crate::model::axis::{Axis, piece_count};
 use crate::partition::emit::{self, Runtime, ceil_div, with};
 use crate::partition::halo::MAX_EXTENT;
-use crate::partition::halo::frame::Frame;
+use crate::partition::halo::manual_region::ManualRegion;
 
 /// An exchange along one dimension.
 pub(super) struct Exchange {
@@ -34,45 +34,45 @@ pub(super) fn whole_run(ir: &Ir, value: Value, dim: usize, pieces: i64, position
 
 impl Exchange {
     /// The windows of all devices one after another, so that each is the piece of its device. The sources and the
-    /// result have `layout`.
+    /// result have `sharding`.
     pub fn windows(
         &self,
         b: &mut Builder<'_>,
         runtime: &mut Runtime,
-        layout: &Layout,
+        sharding: &TensorSharding,
         sources: &[Value],
         fill: Value,
     ) -> Result<Value> {
-        let frame = &Frame::new(b, layout, layout.sharded_axes())?;
-        let axes = &layout.dims[self.dim].axes;
+        let region = &ManualRegion::new(b, sharding, sharding.sharded_axes())?;
+        let axes = &sharding.dims[self.dim].axes;
         let shape = with(&emit::shape(b, sources[0]), self.dim, piece_count(axes) * self.schedule.windows.span);
-        let first = frame.evened(b, sources[0], None)?;
+        let first = region.padded(b, sources[0], None)?;
         let mut others = Vec::new();
         for &source in &sources[1..] {
-            others.push((frame.evened(b, source, None)?, Some(layout)));
+            others.push((region.padded(b, source, None)?, Some(sharding)));
         }
         others.push((fill, None));
-        let windows = frame.run(b, first, &others, (layout, &shape), |b, arguments| {
-            self.own_window(b, runtime, frame, &arguments[..sources.len()], arguments[sources.len()])
+        let windows = region.run(b, first, &others, (sharding, &shape), |b, arguments| {
+            self.own_window(b, runtime, region, &arguments[..sources.len()], arguments[sources.len()])
         })?;
-        emit::trim(b, windows, &shape, Some(layout.encode(b)))
+        emit::trim(b, windows, &shape, Some(sharding.encode(b)))
     }
 
     fn own_window(
         &self,
         b: &mut Builder<'_>,
         runtime: &mut Runtime,
-        frame: &Frame<'_>,
+        region: &ManualRegion<'_>,
         pieces: &[Value],
         fill: Value,
     ) -> Result<Value> {
         let pieces = pieces.iter().map(|&piece| self.dilate(b, piece, fill)).collect::<Result<Vec<_>>>()?;
         let span = self.schedule.windows.span;
         let longest = pieces.iter().map(|&piece| emit::shape(b, piece)[self.dim]).fold(span, i64::max);
-        let axes = &frame.layout.dims[self.dim].axes;
+        let axes = &region.sharding.dims[self.dim].axes;
         let ty = emit::index_type(4 * longest);
-        let index = runtime.own_piece(b, &frame.devices, axes, ty)?;
-        let mut device = Device { frame, runtime, dim: self.dim, axes, index, ty };
+        let index = runtime.own_piece(b, &region.devices, axes, ty)?;
+        let mut device = Device { region, runtime, dim: self.dim, axes, index, ty };
 
         let mut window = emit::splat(b, fill, &with(&emit::shape(b, pieces[0]), self.dim, span))?;
         for round in &self.schedule.rounds {
@@ -93,7 +93,7 @@ impl Exchange {
 
 /// The device that runs the program.
 struct Device<'a> {
-    frame: &'a Frame<'a>,
+    region: &'a ManualRegion<'a>,
     runtime: &'a mut Runtime,
     dim: usize,
     axes: &'a [Axis],
@@ -128,7 +128,7 @@ impl Device<'_> {
                 hlo::dynamic_slice(b, piece, &with(&zeros, self.dim, start), &with(&shape, self.dim, round.length))?;
         }
         if !round.is_local {
-            let pairs = self.frame.devices.pairs(self.axes, |sender| receivers[sender as usize]);
+            let pairs = self.region.devices.pairs(self.axes, |sender| receivers[sender as usize]);
             message = self.runtime.send(b, message, &pairs)?;
         }
         let origin = self.entry(b, &origins)?;

@@ -3,7 +3,7 @@
 use smalti_ir::{Ir, Op};
 use smalti_stablehlo::stablehlo::OpKind as Hlo;
 
-use super::spread::Flow;
+use super::factors::{Direction, Directions};
 use crate::dataflow::is_edge_op;
 use crate::dialect::{PropagationBarrierOp, PropagationDirection};
 use crate::rules::custom_call_target;
@@ -12,11 +12,11 @@ use crate::rules::custom_call_target;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Round {
     /// Ops that keep or rearrange elements, where they are the only user of their operands.
-    Chains,
+    SingleUse,
     /// All such ops.
     Rearrangements,
     /// The pass-through factors of all ops. Broadcasts only go backward.
-    FreeFactors,
+    PassThroughFactors,
     /// All factors.
     AllFactors,
     /// Broadcasts also go forward.
@@ -25,29 +25,35 @@ pub enum Round {
 
 impl Round {
     pub const ALL: [Self; 5] =
-        [Self::Chains, Self::Rearrangements, Self::FreeFactors, Self::AllFactors, Self::Everything];
+        [Self::SingleUse, Self::Rearrangements, Self::PassThroughFactors, Self::AllFactors, Self::Everything];
 }
 
+/// The kinds of op that the rounds tell apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Class {
+pub enum OpClass {
+    /// An elementwise op, a reshape or a transpose. Its tensors can always agree for free.
     Rearranging,
+    /// A data-flow edge.
     Edge,
+    /// A dynamic slice or update. Its result follows the operand before it follows its users.
     DynamicSlice,
+    /// It goes backward first, since it can make a result of any sharding for free.
     Broadcast,
-    Barrier(Flow),
+    /// A propagation barrier, with the direction that it allows.
+    Barrier(Direction),
     /// Stands for a result of an entry function.
     Return,
     Other,
 }
 
-impl Class {
+impl OpClass {
     pub fn of(ir: &Ir, op: Op, elementwise: bool) -> Self {
         if let Some(barrier) = op.cast::<PropagationBarrierOp>(ir) {
             return Self::Barrier(match barrier.allowed_direction(ir) {
-                PropagationDirection::None => Flow::None,
-                PropagationDirection::Forward => Flow::Forward,
-                PropagationDirection::Backward => Flow::Backward,
-                PropagationDirection::Both => Flow::Both,
+                PropagationDirection::None => Direction::None,
+                PropagationDirection::Forward => Direction::Forward,
+                PropagationDirection::Backward => Direction::Backward,
+                PropagationDirection::Both => Direction::Both,
             });
         }
         match Hlo::of(ir, op) {
@@ -68,26 +74,28 @@ impl Class {
         !matches!(self, Self::Edge | Self::Barrier(_) | Self::Return)
     }
 
-    /// The flows along the pass-through factors of an op and along its others.
-    pub fn flows(self, round: Round, shares_an_operand: impl FnOnce() -> bool) -> (Flow, Flow) {
+    /// The directions in `round`. Where there is none along the pass-through factors, there is none at all.
+    #[inline]
+    pub fn directions(self, round: Round, shares_an_operand: impl FnOnce() -> bool) -> Directions {
         let early = match self {
-            Self::Barrier(flow) => return (flow, flow),
-            Self::Return => return (Flow::Both, Flow::Both),
-            Self::Rearranging | Self::Edge => Flow::Both,
-            Self::DynamicSlice => Flow::Forward,
-            Self::Broadcast | Self::Other => Flow::None,
+            Self::Barrier(direction) => return Directions::all(direction),
+            Self::Return => return Directions::all(Direction::Both),
+            Self::Rearranging | Self::Edge => Direction::Both,
+            Self::DynamicSlice => Direction::Forward,
+            Self::Broadcast | Self::Other => Direction::None,
         };
-        let late = if self == Self::Broadcast { Flow::Backward } else { Flow::Both };
+        let late = if self == Self::Broadcast { Direction::Backward } else { Direction::Both };
         match round {
-            Round::Chains if early != Flow::None && shares_an_operand() => (Flow::None, Flow::None),
-            Round::Chains | Round::Rearrangements => (early, early),
-            Round::FreeFactors => (late, early),
-            Round::AllFactors => (late, late),
-            Round::Everything => (Flow::Both, Flow::Both),
+            Round::SingleUse if early != Direction::None && shares_an_operand() => Directions::all(Direction::None),
+            Round::SingleUse | Round::Rearrangements => Directions::all(early),
+            Round::PassThroughFactors => Directions { pass_through: late, other: early },
+            Round::AllFactors => Directions::all(late),
+            Round::Everything => Directions::all(Direction::Both),
         }
     }
 }
 
+/// Whether an operand of `op` has another use, which may want it sharded otherwise. A scalar has no sharding to contest.
 pub(super) fn shares_an_operand(ir: &Ir, op: Op) -> bool {
     op.operands(ir).iter().any(|operand| operand.single_use(ir).is_none() && operand.ty(ir).rank(ir) != Some(0))
 }

@@ -7,11 +7,16 @@ use crate::dialect::{AxisRefAttr, MeshAttr, MeshAxisAttr, SubAxisInfoAttr};
 use crate::model::MeshRef;
 use crate::partition::devices::Devices;
 
-const REPLICA_GROUPS: &str = "replica_groups";
+pub(crate) const REPLICA_GROUPS: &str = "replica_groups";
+
+/// The groups of `op`, if it is a collective that names them so.
+pub(crate) fn groups_by_axes(ir: &Ir, op: Op) -> Option<ReplicaGroupMeshAxesAttr> {
+    ReplicaGroupMeshAxesAttr::cast(ir, op.attr(ir, REPLICA_GROUPS)?)
+}
 
 /// Turns such groups in `module` into tables of devices, which every version of StableHLO has.
 pub fn list_replica_groups(ir: &mut Ir, module: Op) -> Result<()> {
-    let by_axes = |op: Op| Some((op, ReplicaGroupMeshAxesAttr::cast(ir, op.attr(ir, REPLICA_GROUPS)?)?));
+    let by_axes = |op: Op| Some((op, groups_by_axes(ir, op)?));
     for (op, groups) in module.walk(ir).filter_map(by_axes).collect::<Vec<_>>() {
         let table = table_of(ir, op, groups).map_err(|error| op.blame(ir, error))?;
         ir.set_attr(op, REPLICA_GROUPS, table);
