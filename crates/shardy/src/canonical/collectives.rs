@@ -1,10 +1,10 @@
 //! Removes collectives that do nothing, and fuses those that can be one.
 
-use smalti_ir::{Attr, Ir, Op, Place, Result, Value};
+use smalti_ir::{Ir, Op, Place, Result, Type, Value};
 use smalti_passes::rewrite::{Outcome, Rewriter};
 use smalti_stablehlo::stablehlo::{BroadcastInDimOp, IotaOp};
 
-use super::skip_if;
+use super::{bypass_if, replace_if};
 use crate::dialect::{
     AllGatherOp, AllReduceOp, AllSliceOp, AllToAllOp, AllToAllParamListAttr, AxisRefListAttr, ListOfAxisRefListsAttr,
     ReduceScatterOp, ReplicatedToUnreducedOp, ShardedToUnreducedOp,
@@ -24,17 +24,17 @@ pub(super) fn drop_if_no_axes(rw: &mut Rewriter<'_>, op: Op) -> Result<Outcome> 
         Some(lists) => lists.lists(rw).iter().all(is_empty),
         None => AxisRefListAttr::cast(rw, attr).is_some_and(is_empty),
     });
-    skip_if(rw, op, 1, no_axes)
+    bypass_if(rw, no_axes, op)
 }
 
 pub(super) fn drop_if_unused(rw: &mut Rewriter<'_>, op: Op) -> Result<Outcome> {
     let unused = op.is_unused(rw);
-    skip_if(rw, op, 1, unused)
+    bypass_if(rw, unused, op)
 }
 
 pub(super) fn drop_idle_permute(rw: &mut Rewriter<'_>, op: Op) -> Result<Outcome> {
     let idle = shardings::equivalent(rw, op, sharding_of(rw, input(rw, op)), sharding_of(rw, op.results(rw)[0]))?;
-    skip_if(rw, op, 1, idle)
+    bypass_if(rw, idle, op)
 }
 
 pub(super) fn cancel_gather(rw: &mut Rewriter<'_>, op: Op) -> Result<Outcome> {
@@ -45,17 +45,19 @@ pub(super) fn cancel_gather(rw: &mut Rewriter<'_>, op: Op) -> Result<Outcome> {
     let is_same_mesh =
         mesh_ref(rw, op, slice.out_sharding(rw))?.attr == mesh_ref(rw, op, gather.out_sharding(rw))?.attr;
     let cancels = is_same_mesh && slice.slicing_axes(rw) == gather.gathering_axes(rw);
-    skip_if(rw, op, 2, cancels)
+    let source = gather.tensor(rw);
+    replace_if(rw, cancels, op, source)
 }
 
 /// Reducing what was just made unreduced gives the value back, or gathers it if it was sharded.
 pub(super) fn cancel_unreduction(rw: &mut Rewriter<'_>, op: Op) -> Result<Outcome> {
     let Some(reduce) = op.cast::<AllReduceOp>(rw) else { return Ok(Outcome::Unchanged) };
-    let Some(padded) = input(rw, op).producer::<ShardedToUnreducedOp>(rw) else {
-        let zeroed = input(rw, op).producer::<ReplicatedToUnreducedOp>(rw);
-        let cancels = zeroed.is_some_and(|zeroed| zeroed.axes(rw) == reduce.reduction_axes(rw));
-        return skip_if(rw, op, 2, cancels);
-    };
+    if let Some(unreduce) = input(rw, op).producer::<ReplicatedToUnreducedOp>(rw) {
+        let cancels = unreduce.axes(rw) == reduce.reduction_axes(rw);
+        let source = unreduce.tensor(rw);
+        return replace_if(rw, cancels, op, source);
+    }
+    let Some(padded) = input(rw, op).producer::<ShardedToUnreducedOp>(rw) else { return Ok(Outcome::Unchanged) };
     let mesh = mesh_ref(rw, op, reduce.out_sharding(rw))?;
     let axes = axis::canonical_set(mesh.resolve_lists(rw, padded.axes(rw))?.into_iter().flatten());
     if mesh.list_attr(rw, &axes) != reduce.reduction_axes(rw) {
@@ -68,8 +70,13 @@ pub(super) fn cancel_unreduction(rw: &mut Rewriter<'_>, op: Op) -> Result<Outcom
 }
 
 pub(super) fn fuse_all_to_alls(rw: &mut Rewriter<'_>, op: Op) -> Result<Outcome> {
-    let inner = input(rw, op).producer::<AllToAllOp>(rw).filter(|_| input(rw, op).single_use(rw).is_some());
-    let Some((inner, outer)) = inner.zip(op.cast::<AllToAllOp>(rw)) else { return Ok(Outcome::Unchanged) };
+    let (Some(inner), Some(outer)) = (input(rw, op).producer::<AllToAllOp>(rw), op.cast::<AllToAllOp>(rw)) else {
+        return Ok(Outcome::Unchanged);
+    };
+    if inner.result(rw).single_use(rw).is_none() {
+        return Ok(Outcome::Unchanged);
+    }
+    // One all-to-all can name each dimension only once.
     let mut moves: Vec<_> = inner.params(rw).moves(rw).iter().chain(outer.params(rw).moves(rw)).collect();
     let dims: hashbrown::HashSet<i64> = moves.iter().flat_map(|step| [step.src_dim(rw), step.tgt_dim(rw)]).collect();
     if dims.len() < 2 * moves.len() {
@@ -80,7 +87,8 @@ pub(super) fn fuse_all_to_alls(rw: &mut Rewriter<'_>, op: Op) -> Result<Outcome>
         ("params", AllToAllParamListAttr::new_unchecked(rw, &moves).into()),
         ("out_sharding", outer.out_sharding(rw).into()),
     ];
-    let (source, loc) = (inner.tensor(rw), rw.fused_loc(&[op.loc(rw), inner.loc(rw)], None));
+    let source = inner.tensor(rw);
+    let loc = rw.fused_loc(&[op.loc(rw), inner.loc(rw)], None);
     let fused = edit::replace_with::<AllToAllOp>(rw, op, source, &attrs)?;
     rw.set_loc(fused, loc);
     Ok(Outcome::Changed)
@@ -104,11 +112,16 @@ pub(super) fn absorb_into_broadcast(rw: &mut Rewriter<'_>, op: Op) -> Result<Out
     absorb_if(rw, op, only_new_dims)
 }
 
+/// If `condition` holds, lets the op that makes the operand of `op` make it in the sharding of the result.
 fn absorb_if(rw: &mut Rewriter<'_>, op: Op, condition: bool) -> Result<Outcome> {
     let value = input(rw, op);
-    let sharding = sharding_of(rw, op.results(rw)[0]).filter(|_| condition && value.single_use(rw).is_some());
-    sharding.map_or(Ok(()), |sharding| set_sharding(rw, value, sharding))?;
-    skip_if(rw, op, 1, sharding.is_some())
+    if !condition || value.single_use(rw).is_none() {
+        return Ok(Outcome::Unchanged);
+    }
+    let Some(sharding) = sharding_of(rw, op.results(rw)[0]) else { return Ok(Outcome::Unchanged) };
+    set_sharding(rw, value, sharding)?;
+    rw.replace(op, &[value])?;
+    Ok(Outcome::Changed)
 }
 
 /// An all-reduce whose users all slice along its axes, before any others, is a reduce-scatter.
@@ -116,7 +129,8 @@ pub(super) fn fuse_into_reduce_scatter(rw: &mut Rewriter<'_>, op: Op) -> Result<
     let Some((slice, reduce)) = op.cast::<AllSliceOp>(rw).zip(input(rw, op).producer::<AllReduceOp>(rw)) else {
         return Ok(Outcome::Unchanged);
     };
-    let (reduced, sliced) = (decode(rw, op, reduce.out_sharding(rw))?, decode(rw, op, slice.out_sharding(rw))?);
+    let reduced = decode(rw, op, reduce.out_sharding(rw))?;
+    let sliced = decode(rw, op, slice.out_sharding(rw))?;
     let users: Vec<Op> = reduce.users(rw).collect();
     let is_alike = |user: &Op| {
         let alike = user.cast::<AllSliceOp>(rw).is_some_and(|user| user.slicing_axes(rw) == slice.slicing_axes(rw));
@@ -143,10 +157,15 @@ pub(super) fn fuse_into_reduce_scatter(rw: &mut Rewriter<'_>, op: Op) -> Result<
         sharding.dims.push(dim);
     }
 
-    let [_, reduction, out_sharding] = edit::all_reduce_attrs(rw, &[], &sharding);
-    let reduction = (reduction.0, reduce.attr(rw, "reduction_op").unwrap_or(reduction.1));
-    let attrs = [("reduce_scatter_axes", Attr::from(mesh.lists_attr(rw, &scattered))), reduction, out_sharding];
-    let (source, reduce_loc, slice_loc) = (reduce.tensor(rw), reduce.loc(rw), op.loc(rw));
+    let reduction = rw.wrapping_int(Type::I32, sharding.reduction.value());
+    let attrs = [
+        ("reduce_scatter_axes", mesh.lists_attr(rw, &scattered).into()),
+        ("reduction_op", reduce.attr(rw, "reduction_op").unwrap_or(reduction)),
+        ("out_sharding", sharding.encode(rw).into()),
+    ];
+    let source = reduce.tensor(rw);
+    let reduce_loc = reduce.loc(rw);
+    let slice_loc = op.loc(rw);
     let mut last = edit::unary::<ReduceScatterOp>(rw, Place::Before(op), reduce_loc, source, &attrs)?;
     if rest.iter().any(|axes| !axes.is_empty()) {
         let attrs =
@@ -155,7 +174,9 @@ pub(super) fn fuse_into_reduce_scatter(rw: &mut Rewriter<'_>, op: Op) -> Result<
         last = edit::unary::<AllSliceOp>(rw, Place::Before(op), slice_loc, value, &attrs)?;
     }
     let value = last.results(rw)[0];
-    users.into_iter().try_for_each(|user| rw.replace(user, &[value]))?;
+    for user in users {
+        rw.replace(user, &[value])?;
+    }
     rw.erase(reduce)?;
     Ok(Outcome::Changed)
 }

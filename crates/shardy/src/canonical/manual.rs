@@ -10,11 +10,12 @@ use crate::model::axis;
 
 pub(super) fn drop_unused_operands(rw: &mut Rewriter<'_>, op: Op) -> Result<Outcome> {
     let used: Vec<bool> = body_arguments(rw, op).iter().map(|argument| !argument.is_unused(rw)).collect();
-    let (Some(manual), Some(body), true) =
-        (op.cast::<ManualComputationOp>(rw), op.regions(rw)[0].entry(rw), used.contains(&false))
-    else {
+    let (Some(manual), Some(body)) = (op.cast::<ManualComputationOp>(rw), op.regions(rw)[0].entry(rw)) else {
         return Ok(Outcome::Unchanged);
     };
+    if !used.contains(&false) {
+        return Ok(Outcome::Unchanged);
+    }
     let pairs = op.operands(rw).iter().copied().zip(manual.in_shardings(rw).shardings(rw));
     let (operands, shardings): (Vec<_>, Vec<_>) =
         pairs.zip(&used).filter(|&(_, &used)| used).map(|(pair, _)| pair).unzip();

@@ -4,7 +4,7 @@ mod collectives;
 mod manual;
 mod reshards;
 
-use smalti_ir::{Op, Result};
+use smalti_ir::{Op, Result, Value};
 use smalti_passes::rewrite::{Canonical, Outcome, Pattern, Rewriter};
 
 use self::collectives as c;
@@ -43,10 +43,17 @@ pub(crate) static ALL_REDUCE: Canonical = Canonical(&[Pattern::new(COLLECTIVE, c
 
 pub(crate) static REDUCE_SCATTER: Canonical = Canonical(&[NO_AXES]);
 
-/// Replaces `op` by the value that `depth` unary ops, ending with it, start from.
-fn skip_if(rw: &mut Rewriter<'_>, op: Op, depth: usize, condition: bool) -> Result<Outcome> {
-    let inputs = std::iter::successors(op.operands(rw).first(), |value| value.defining_op(rw)?.operands(rw).first());
-    let Some(input) = inputs.take(depth).last().copied().filter(|_| condition) else { return Ok(Outcome::Unchanged) };
-    rw.replace(op, &[input])?;
+/// If `condition` holds, replaces `op` by `value`.
+fn replace_if(rw: &mut Rewriter<'_>, condition: bool, op: Op, value: Value) -> Result<Outcome> {
+    if !condition {
+        return Ok(Outcome::Unchanged);
+    }
+    rw.replace(op, &[value])?;
     Ok(Outcome::Changed)
+}
+
+/// If `condition` holds, replaces `op` by its operand.
+fn bypass_if(rw: &mut Rewriter<'_>, condition: bool, op: Op) -> Result<Outcome> {
+    let operand = op.operands(rw)[0];
+    replace_if(rw, condition, op, operand)
 }

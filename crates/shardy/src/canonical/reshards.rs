@@ -15,8 +15,12 @@ const MAX_PLACES: usize = 64;
 
 pub(super) fn skip_inner_reshard(rw: &mut Rewriter<'_>, op: Op) -> Result<Outcome> {
     let input = op.operands(rw)[0];
-    let inner = input.producer::<ReshardOp>(rw).filter(|_| input.single_use(rw).is_some());
-    let Some((inner, outer)) = inner.zip(op.cast::<ReshardOp>(rw)) else { return Ok(Outcome::Unchanged) };
+    let (Some(inner), Some(outer)) = (input.producer::<ReshardOp>(rw), op.cast::<ReshardOp>(rw)) else {
+        return Ok(Outcome::Unchanged);
+    };
+    if input.single_use(rw).is_none() {
+        return Ok(Outcome::Unchanged);
+    }
     // The way to or from a single device leads through the replicated tensor.
     if sharding_of(rw, inner.input(rw)).into_iter().chain([outer.sharding(rw)]).any(|end| is_single_device(rw, op, end))
     {
@@ -30,7 +34,8 @@ pub(super) fn skip_inner_reshard(rw: &mut Rewriter<'_>, op: Op) -> Result<Outcom
     if !meshes.iter().all(|mesh| mesh.has_axes_of(rw, meshes[0])) {
         return Ok(Outcome::Unchanged);
     }
-    let (source, attrs) = (inner.input(rw), [("sharding", outer.sharding(rw).into())]);
+    let source = inner.input(rw);
+    let attrs = [("sharding", outer.sharding(rw).into())];
     let places = [op.loc(rw), inner.loc(rw)];
     let is_full = |loc: &Loc| matches!(loc.kind(rw), LocKind::Fused { locs, .. } if locs.len() >= MAX_PLACES);
     let loc = places.into_iter().find(is_full).unwrap_or_else(|| rw.fused_loc(&places, None));
@@ -85,12 +90,18 @@ fn insert_after(ir: &mut Ir, op: Op, value: Value) -> Result<Value> {
 /// Searches `root` and its reshapes for a reshard before `op` that places elements as `wanted` does.
 fn find_earlier(ir: &Ir, op: Op, root: Value, wanted: &TensorSharding) -> Result<Option<Value>> {
     let ty = op.results(ir)[0].ty(ir);
-    let (mut pending, mut seen) = (vec![root], hashbrown::HashSet::<Value>::from([root]));
+    let mut pending = vec![root];
+    let mut seen = hashbrown::HashSet::<Value>::from([root]);
     while let Some(value) = pending.pop() {
         for user in value.users(ir) {
-            pending.extend(user.cast::<ReshapeOp>(ir).map(|_| user.results(ir)[0]).filter(|&next| seen.insert(next)));
-            let Some(earlier) = user.cast::<ReshardOp>(ir).filter(|_| user.is_before(ir, op)) else { continue };
-            let (sharding, result) = (decode(ir, op, earlier.sharding(ir))?, earlier.result(ir));
+            if user.is::<ReshapeOp>(ir) && seen.insert(user.results(ir)[0]) {
+                pending.push(user.results(ir)[0]);
+            }
+            let Some(earlier) = user.cast::<ReshardOp>(ir).filter(|earlier| earlier.is_before(ir, op)) else {
+                continue;
+            };
+            let sharding = decode(ir, op, earlier.sharding(ir))?;
+            let result = earlier.result(ir);
             let comparable = TensorSharding { dims: wanted.dims.clone(), ..sharding.clone() } == *wanted;
             let alike =
                 || strides(ir, &sharding, result.ty(ir)).is_some_and(|own| Some(own) == strides(ir, wanted, ty));

@@ -50,7 +50,8 @@ pub(super) fn verify_mesh(cx: &Context, mesh: MeshAttr) -> Result<()> {
 }
 
 pub(super) fn validate_sub_axis(cx: &Context, part: SubAxisInfoAttr) -> Result<()> {
-    let (pre_size, size) = (part.pre_size(cx), part.size(cx));
+    let pre_size = part.pre_size(cx);
+    let size = part.size(cx);
     ensure!(pre_size >= 1, "the pre-size of a sub-axis must be positive, not {pre_size}");
     ensure!(size > 1, "the size of a sub-axis must be more than 1, not {size}");
     ensure!(pre_size.checked_mul(size).is_some(), "no axis is large enough for the sub-axis ({pre_size}){size}");

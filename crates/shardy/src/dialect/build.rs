@@ -1,6 +1,6 @@
 //! Builders for meshes, shardings and rules.
 
-use smalti_ir::{Builder, Context, Ir, Result, ensure};
+use smalti_ir::{Builder, Context, Ir, Result, bail};
 
 use super::{AxisRefAttr, DimensionShardingAttr, MeshAttr, MeshOp, OpShardingRuleAttr, Reduction, TensorShardingAttr};
 use crate::model::{Factor, MeshRef, Rule, TensorSharding};
@@ -50,10 +50,17 @@ impl Mesh {
 #[must_use]
 pub struct ShardingBuilder {
     mesh: MeshRef,
-    dims: Vec<(Vec<String>, bool, Option<i64>)>,
+    dims: Vec<NamedDim>,
     replicated: Vec<String>,
     unreduced: Vec<String>,
     reduction: Reduction,
+}
+
+#[derive(Clone, Debug)]
+struct NamedDim {
+    axes: Vec<String>,
+    closed: bool,
+    priority: Option<i64>,
 }
 
 fn owned(names: &[&str]) -> Vec<String> {
@@ -63,7 +70,7 @@ fn owned(names: &[&str]) -> Vec<String> {
 impl ShardingBuilder {
     /// Adds a dimension that exactly `axes` cut, from major to minor. With none, it is replicated.
     pub fn dim(mut self, axes: &[&str]) -> Self {
-        self.dims.push((owned(axes), true, None));
+        self.dims.push(NamedDim { axes: owned(axes), closed: true, priority: None });
         self
     }
 
@@ -74,13 +81,17 @@ impl ShardingBuilder {
 
     /// Lets propagation add axes to the last dimension.
     pub fn open(mut self) -> Self {
-        self.dims.last_mut().into_iter().for_each(|(_, closed, _)| *closed = false);
+        if let Some(dim) = self.dims.last_mut() {
+            dim.closed = false;
+        }
         self
     }
 
     /// Makes the last dimension wait until all of lower `priority` have propagated. The default is 0.
     pub fn priority(mut self, priority: i64) -> Self {
-        self.dims.last_mut().into_iter().for_each(|(_, _, own)| *own = Some(priority));
+        if let Some(dim) = self.dims.last_mut() {
+            dim.priority = Some(priority);
+        }
         self
     }
 
@@ -103,12 +114,11 @@ impl ShardingBuilder {
 
     fn encode(self, cx: &Context) -> Result<TensorShardingAttr> {
         let refs = |names: &[String]| names.iter().map(|name| AxisRefAttr::named(cx, name)).collect::<Vec<_>>();
-        let dims = self
-            .dims
-            .iter()
-            .map(|(axes, closed, priority)| DimensionShardingAttr::new(cx, &refs(axes), *closed, *priority));
-        let (dims, replicated, unreduced) =
-            (dims.collect::<Result<Vec<_>>>()?, refs(&self.replicated), refs(&self.unreduced));
+        let dims =
+            self.dims.iter().map(|dim| DimensionShardingAttr::new(cx, &refs(&dim.axes), dim.closed, dim.priority));
+        let dims = dims.collect::<Result<Vec<_>>>()?;
+        let replicated = refs(&self.replicated);
+        let unreduced = refs(&self.unreduced);
         let written =
             TensorShardingAttr::new_unchecked(cx, self.mesh.reference, &dims, &replicated, &unreduced, self.reduction);
         let mut sharding = TensorSharding::decode(cx, written, self.mesh)?;
@@ -121,11 +131,13 @@ impl ShardingBuilder {
 
 /// Builds the rule of an op that Shardy does not know, such as a custom call. It goes in `sdy.sharding_rule`.
 ///
-/// Tensors are numbered together, operands first. A dimension that is given no factor is never sharded alike with another.
+/// Tensors are numbered together, operands first. A dimension that is given no factor is never sharded alike with
+/// another.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct RuleBuilder {
     rule: Rule,
+    /// The first place that was named and does not exist.
     missing: Option<(usize, usize)>,
 }
 
@@ -153,8 +165,9 @@ impl RuleBuilder {
 
     /// Fails if a place does not exist, a factor has no place or two in one tensor, or a result has a reduced factor.
     pub fn build(self, cx: &Context) -> Result<OpShardingRuleAttr> {
-        let (tensor, dim) = self.missing.unwrap_or_default();
-        ensure!(self.missing.is_none(), "the rule has no tensor {tensor} with a dimension {dim}");
+        if let Some((tensor, dim)) = self.missing {
+            bail!("the rule has no tensor {tensor} with a dimension {dim}");
+        }
         let attr = self.rule.completed().encode(cx);
         super::attrs::validate_rule(cx, attr)?;
         Ok(attr)

@@ -12,7 +12,8 @@ use crate::shardings;
 
 /// Runs `body` on each device's pieces of the `inputs`, as `jax.shard_map` does, and joins what it returns.
 ///
-/// Only the `manual_axes` cut the pieces, and other axes are left to propagation. The body can use no value from outside.
+/// Only the `manual_axes` cut the pieces, and other axes are left to propagation. The body can use no value from
+/// outside.
 #[track_caller]
 pub fn manual_computation<R: AsRef<[Value]>>(
     b: &mut Builder<'_>,
@@ -37,7 +38,8 @@ pub fn manual_computation<R: AsRef<[Value]>>(
         let returned = returned.as_ref();
         b.use_loc(Some(loc));
         return_(b, returned)?;
-        let (stated, given) = (out_shardings.len(), returned.len());
+        let stated = out_shardings.len();
+        let given = returned.len();
         ensure!(stated == given, "the manual computation has {stated} out shardings, but returns {given} values");
         for (piece, &sharding) in returned.iter().zip(out_shardings) {
             result_types.push(resized(b, piece.ty(b), sharding, manual_axes, i64::checked_mul)?);

@@ -1,12 +1,12 @@
 //! Keeping the ops valid under transforms that know no shardings.
 
 use smalti_ir::interfaces::Repair;
-use smalti_ir::{Ir, Op, Place, Result};
+use smalti_ir::{Ir, Op, Result};
 use smalti_passes::transforms::AcceptsCallee;
 
 use super::{
     AllGatherOp, AllReduceOp, AllSliceOp, AllToAllOp, AxisRefAttr, ManualComputationOp, ReduceScatterOp, Reduction,
-    ReplicatedToUnreducedOp, ReshardOp, ShardedToUnreducedOp, ShardingConstraintOp,
+    ReplicatedToUnreducedOp, ShardedToUnreducedOp, ShardingConstraintOp,
 };
 use crate::edit;
 use crate::model::TensorSharding;
@@ -54,10 +54,7 @@ fn reshard_operand(ir: &mut Ir, op: Op, sharding: &TensorSharding) -> Result<()>
         // The fault is not the operand's.
         return Ok(());
     }
-    let attrs = [("sharding", sharding.into())];
-    let reshard = edit::unary::<ReshardOp>(ir, Place::Before(op), op.loc(ir), operand, &attrs)?;
-    ir.set_operand(op, 0, reshard.results(ir)[0]);
-    Ok(())
+    edit::reshard_operand(ir, op, 0, sharding)
 }
 
 /// Undoes what the collective does to the sharding, starting from that of its result. A permute keeps it.

@@ -13,7 +13,8 @@ const FACTOR_SETS: [&str; 4] = ["reduction", "need_replication", "permutation", 
 fn parse_factors(p: &mut Parser<'_>) -> Result<Vec<i64>> {
     let start = p.offset();
     let word = p.keyword()?;
-    let (mut factors, mut rest) = (Vec::new(), word);
+    let mut factors = Vec::new();
+    let mut rest = word;
     while !rest.is_empty() {
         let Some((factor, tail)) = split_factor(rest) else {
             return Err(
@@ -85,9 +86,10 @@ pub(super) fn parse_rule(p: &mut Parser<'_>, params: &mut Params) -> Result<()> 
         p.integer()
     })?);
     for (name, param) in FACTOR_SETS.into_iter().zip(&mut params[3..]) {
-        *param = Some(match p.eat_keyword(name) {
-            true => p.expect(Tok::Equal).and_then(|()| parse_numbers(p, parse_factor))?,
-            false => p.int_array(Type::I64, &[]),
+        *param = Some(if p.eat_keyword(name) {
+            p.expect(Tok::Equal).and_then(|()| parse_numbers(p, parse_factor))?
+        } else {
+            p.int_array(Type::I64, &[])
         });
     }
     let custom = p.eat(Tok::Comma);

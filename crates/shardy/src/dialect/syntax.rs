@@ -98,7 +98,8 @@ pub(super) fn print_mesh(p: &mut Printer<'_>, params: &Params) {
 }
 
 pub(super) fn parse_dimension(p: &mut Parser<'_>, params: &mut Params) -> Result<()> {
-    let (mut axes, mut closed) = (smallvec::SmallVec::<[Attr; 4]>::new(), true);
+    let mut axes = smallvec::SmallVec::<[Attr; 4]>::new();
+    let mut closed = true;
     p.list(Delimiter::Brace, |p| {
         if !p.eat(Tok::Question) {
             return p.stripped(AxisRefAttr::def()).map(|axis| axes.push(axis));
@@ -145,13 +146,16 @@ pub(super) fn parse_sharding(p: &mut Parser<'_>, params: &mut Params) -> Result<
     };
     p.expect(Tok::Comma)?;
     let dims = parse_items(p, Delimiter::Square, DimensionShardingAttr::def())?;
-    let (mut replicated, mut unreduced, mut reduction) = (None, None, Reduction::Sum);
+    let mut replicated = None;
+    let mut unreduced = None;
+    let mut reduction = Reduction::Sum;
     while p.eat(Tok::Comma) {
         let list = if replicated.is_none() && p.eat_keyword("replicated") {
             p.expect(Tok::Equal)?;
             &mut replicated
         } else if unreduced.is_none() && p.eat_keyword("unreduced") {
-            if let Some(named) = p.eat(Tok::Equal).then(|| p.peek_keyword()).flatten().and_then(Reduction::from_keyword)
+            if p.eat(Tok::Equal)
+                && let Some(named) = p.peek_keyword().and_then(Reduction::from_keyword)
             {
                 reduction = named;
                 p.advance();
@@ -174,7 +178,8 @@ pub(super) fn print_sharding(p: &mut Printer<'_>, params: &Params) {
             p.write("mesh");
             p.stripped(mesh);
         }
-        name => name.into_iter().for_each(|name| p.attr(name)),
+        Some(name) => p.attr(name),
+        None => {}
     }
     print_items(p, ", [", params[1], "]");
     if !items(cx, params[2]).is_empty() {

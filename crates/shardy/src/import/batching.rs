@@ -1,4 +1,6 @@
 //! Gathers and scatters in which one index merely counts the lookups. As a batching dimension it can be sharded.
+//!
+//! `x[arange(n), j]` takes row `i` in lookup `i`, so a device that has some of the lookups needs only those rows.
 
 use smalti_ir::{Builder, Dict, Ir, Op, Result, Value};
 use smalti_passes::pattern;
@@ -31,7 +33,8 @@ fn counted_dim(ir: &Ir, mut value: Value) -> Option<usize> {
     }
     let dim = value.producer::<IotaOp>(ir)?.iota_dimension(ir) as usize;
     views.into_iter().rev().try_fold(dim, |dim, view| {
-        let (from, to) = (shape(ir, view.operands(ir)[0]), shape(ir, view.results(ir)[0]));
+        let from = shape(ir, view.operands(ir)[0]);
+        let to = shape(ir, view.results(ir)[0]);
         let before =
             |shape: &[i64], dim: usize| shape[..dim].iter().fold(1i64, |count, &size| count.saturating_mul(size));
         match view.cast::<hlo::BroadcastInDimOp>(ir) {
@@ -73,20 +76,23 @@ impl Batching {
     ) -> Option<Self> {
         let joined =
             indices.producer::<ConcatenateOp>(ir).filter(|it| it.dimension(ir) == vector_dim && vector_dim > 0)?;
-        let (mut components, position) = (joined.inputs(ir).to_vec(), indexed.iter().position(|&dim| dim == 0)?);
-        let is_apart =
-            components.len() == indexed.len() && components.iter().all(|&it| shape(ir, it)[vector_dim as usize] == 1);
+        let mut components = joined.inputs(ir).to_vec();
+        let position = indexed.iter().position(|&dim| dim == 0)?;
+        let is_one_per_input = components.len() == indexed.len()
+            && components.iter().all(|&component| shape(ir, component)[vector_dim as usize] == 1);
         let fits = batching.is_empty()
             && indexed.len() > 1
             && dropped.contains(&0)
             && shape(ir, table)[0] == shape(ir, indices)[0];
+        if !is_one_per_input || !fits {
+            return None;
+        }
+        let row_index = components.remove(position);
+        if counted_dim(ir, row_index) != Some(0) {
+            return None;
+        }
         let others = |dims: &[i64]| dims.iter().copied().filter(|&dim| dim != 0).collect();
-        (is_apart && fits && counted_dim(ir, components.remove(position)) == Some(0)).then(|| Self {
-            dropped: others(dropped),
-            indexed: others(indexed),
-            vector_dim,
-            components,
-        })
+        Some(Self { dropped: others(dropped), indexed: others(indexed), vector_dim, components })
     }
 
     fn indices(&self, b: &mut Builder<'_>) -> Result<Value> {
@@ -117,7 +123,8 @@ fn batch_gather(rw: &mut Rewriter<'_>, op: GatherOp) -> Result<Outcome> {
 }
 
 fn batch_scatter(rw: &mut Rewriter<'_>, op: ScatterOp) -> Result<Outcome> {
-    let (old, count) = (op.scatter_dimension_numbers(rw), op.inputs(rw).len());
+    let old = op.scatter_dimension_numbers(rw);
+    let count = op.inputs(rw).len();
     let dims = [old.input_batching_dims(rw), old.inserted_window_dims(rw), old.scatter_dims_to_operand_dims(rw)];
     let Some(new) = Batching::of(rw, [op.inputs(rw)[0], op.scatter_indices(rw)], dims, old.index_vector_dim(rw)) else {
         return Ok(Outcome::Unchanged);
@@ -134,27 +141,35 @@ fn batch_scatter(rw: &mut Rewriter<'_>, op: ScatterOp) -> Result<Outcome> {
 
 /// A gather of all rows in their order is a broadcast.
 fn gather_in_order(rw: &mut Rewriter<'_>, op: GatherOp) -> Result<Outcome> {
-    let (numbers, table, indices) = (op.dimension_numbers(rw), op.operand(rw), op.start_indices(rw));
+    let numbers = op.dimension_numbers(rw);
+    let table = op.operand(rw);
+    let indices = op.start_indices(rw);
     let (&[row], Some(counted)) = (numbers.start_index_map(rw), counted_dim(rw, indices)) else {
         return Ok(Outcome::Unchanged);
     };
-    let (result, mut sizes) = (shape(rw, op.result(rw)).to_vec(), shape(rw, table).to_vec());
-    let takes_all =
-        std::mem::replace(&mut sizes[row as usize], 1) == shape(rw, indices)[counted] && sizes == op.slice_sizes(rw);
+    let result = shape(rw, op.result(rw)).to_vec();
+    let mut sizes = shape(rw, table).to_vec();
+    let row_count = std::mem::replace(&mut sizes[row as usize], 1);
+    let takes_all = row_count == shape(rw, indices)[counted] && sizes == op.slice_sizes(rw);
     let vector_dim = numbers.index_vector_dim(rw) as usize;
     let is_plain = numbers.collapsed_slice_dims(rw) == [row]
         && numbers.operand_batching_dims(rw).is_empty()
         && counted != vector_dim;
+    if !takes_all || !is_plain || !op.result(rw).ty(rw).has_static_shape(rw) {
+        return Ok(Outcome::Unchanged);
+    }
+    // The rows go to the dimension of the result that comes from the counted one of the indices.
     let mut dims = numbers.offset_dims(rw).to_vec();
-    let batch =
-        (0..result.len() as i64).filter(|dim| !dims.contains(dim)).nth(counted - usize::from(counted > vector_dim));
-    let Some(batch) = batch.filter(|_| takes_all && is_plain && op.result(rw).ty(rw).has_static_shape(rw)) else {
+    let mut batch_dims = (0..result.len() as i64).filter(|dim| !dims.contains(dim));
+    let Some(batch) = batch_dims.nth(counted - usize::from(counted > vector_dim)) else {
         return Ok(Outcome::Unchanged);
     };
     dims.insert(row as usize, batch);
-    let (broadcast, attrs) =
-        (hlo::broadcast_in_dim(&mut rw.before(op), table, &result, &dims)?, op.discardable_attrs(rw));
+    let broadcast = hlo::broadcast_in_dim(&mut rw.before(op), table, &result, &dims)?;
+    let attrs = op.discardable_attrs(rw);
     let sharding = Dict::default().with(rw, crate::SHARDING, attrs.get(rw, crate::SHARDING));
-    broadcast.defining_op(rw).into_iter().for_each(|new| rw.set_discardable_attrs(new, sharding));
+    if let Some(new) = broadcast.defining_op(rw) {
+        rw.set_discardable_attrs(new, sharding);
+    }
     rw.replace(op, &[broadcast]).map(|()| Outcome::Changed)
 }

@@ -14,8 +14,10 @@ fn shardable(ir: &Ir, values: &[Value]) -> Vec<Value> {
 
 /// Refuses to give `value` a second edge op.
 fn check_has_none<Edge: OpView>(ir: &Ir, value: Value) -> Result<()> {
-    let existing = value.users(ir).find(|user| user.is::<Edge>(ir));
-    existing.map_or(Ok(()), |edge| Err(edge.error(ir, "the program already has edge ops, so it was imported before")))
+    match value.users(ir).find(|user| user.is::<Edge>(ir)) {
+        Some(edge) => Err(edge.error(ir, "the program already has edge ops, so it was imported before")),
+        None => Ok(()),
+    }
 }
 
 pub(crate) fn add_data_flow_edges(ir: &mut Ir, module: Op) -> Result<()> {

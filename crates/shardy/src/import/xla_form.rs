@@ -20,8 +20,8 @@ use crate::edit;
 use crate::rules::custom_call_target;
 use crate::shardings::SHARDING;
 
-/// Gives a module whose shardings are in `xla.sdy.*` attributes and custom calls the ops and attributes of sdy. Any other
-/// module stays as it is.
+/// Gives a module whose shardings are in `xla.sdy.*` attributes and custom calls the ops and attributes of sdy. Any
+/// other module stays as it is.
 pub fn import_from_xla(ir: &mut Ir, module: impl Into<Op>) -> Result<()> {
     let module = module.into();
     let frontend = module.attr(ir, FRONTEND).and_then(|attrs| attrs.as_dict(ir));

@@ -1,11 +1,11 @@
 //! The StableHLO that the partitioning passes write, in the few shapes that they need it in.
 
-use smalti_ir::{Attr, Builder, Context, Ir, Op, Place, Result, Type, Value, error};
+use smalti_ir::{Attr, Builder, Ir, Mapping, Op, Place, Result, Type, Use, Value};
 use smalti_stablehlo::quant::UniformType;
-use smalti_stablehlo::stablehlo::{self as hlo, ChannelHandleAttr, ComparisonDirection};
+use smalti_stablehlo::stablehlo::{self as hlo, ComparisonDirection};
 
-use super::devices::Devices;
-use crate::dialect::{ShardingPerValueAttr, TensorShardingAttr};
+use crate::dialect::{ConstantOp, ShardingPerValueAttr, TensorShardingAttr};
+use crate::model::TensorSharding;
 use crate::model::axis::{self, Axis};
 use crate::shardings::SHARDING;
 
@@ -22,6 +22,41 @@ pub(super) fn after(ir: &mut Ir, op: Op) -> Builder<'_> {
 
 pub(super) fn shape(ir: &Ir, value: Value) -> Vec<i64> {
     value.ty(ir).shape(ir).unwrap_or_default().to_vec()
+}
+
+pub(super) fn set_shape(ir: &mut Ir, value: Value, shape: &[i64]) {
+    ir.set_type(value, value.ty(ir).with_shape(ir, shape));
+}
+
+pub(super) fn set_ints(ir: &mut Ir, op: Op, name: &str, values: &[i64]) {
+    ir.set_attr(op, name, ir.int_array(Type::I64, values));
+}
+
+pub(super) fn is_constant(ir: &Ir, op: Op) -> bool {
+    op.is::<ConstantOp>(ir) || op.is::<hlo::ConstantOp>(ir)
+}
+
+/// The elements of `value`, if it is a constant.
+pub(super) fn constant_value(ir: &Ir, value: Value) -> Option<Attr> {
+    value.defining_op(ir).filter(|&op| is_constant(ir, op))?.attr(ir, "value")
+}
+
+/// Whether `value` is a constant of all zeros.
+pub(crate) fn is_zero(ir: &Ir, value: Value) -> bool {
+    let dense = constant_value(ir, value).and_then(|elements| elements.as_dense(ir));
+    dense.is_some_and(|dense| dense.bytes().iter().all(|&byte| byte == 0))
+}
+
+/// An entry of a window's strides or dilations, which may be left out.
+pub(super) fn window_entry(list: Option<&[i64]>, index: usize) -> i64 {
+    list.and_then(|list| list.get(index).copied()).unwrap_or(1)
+}
+
+/// The low and the high amount in a row of a window's padding, which may be left out.
+pub(super) fn window_padding(ir: &Ir, table: Option<Attr>, index: usize) -> [i64; 2] {
+    let amounts = table.and_then(|table| table.as_dense(ir)?.ints());
+    let mut amounts = amounts.into_iter().flatten().skip(2 * index);
+    [amounts.next().unwrap_or(0), amounts.next().unwrap_or(0)]
 }
 
 /// `list` with `value` at `index`.
@@ -41,12 +76,32 @@ pub(super) fn rounded_up(size: i64, axes: &[Axis]) -> i64 {
     if size < 0 { size } else { ceil_div(size, pieces).saturating_mul(pieces) }
 }
 
+/// Whether a tensor of `shape` needs no padding under `sharding`.
+pub(super) fn divides(sharding: &TensorSharding, shape: &[i64]) -> bool {
+    shape.iter().zip(&sharding.dims).all(|(&size, dim)| rounded_up(size, &dim.axes) == size)
+}
+
 /// Records `sharding` on the op that has just made `value`.
 pub(super) fn annotate(ir: &mut Ir, value: Value, sharding: impl Into<Option<TensorShardingAttr>>) -> Value {
     if let Some((op, sharding)) = value.defining_op(ir).zip(sharding.into()) {
         ir.set_attr(op, SHARDING, ShardingPerValueAttr::new_unchecked(ir, &[sharding]));
     }
     value
+}
+
+pub(super) fn annotate_all(ir: &mut Ir, values: &[Value], sharding: impl Into<Option<TensorShardingAttr>>) {
+    let sharding = sharding.into();
+    for &value in values {
+        annotate(ir, value, sharding);
+    }
+}
+
+/// Adds a copy of `op` that has other operands.
+pub(super) fn copy_with_operands(b: &mut Builder<'_>, op: Op, operands: &[Value]) -> Result<Op> {
+    let copy = b.clone_op_with(op, &mut Mapping::new());
+    b.set_operands(copy, operands);
+    b.push(copy)?;
+    Ok(copy)
 }
 
 /// Lets the users of `old` use what `make` computes from it.
@@ -57,8 +112,15 @@ pub(super) fn continue_with(
 ) -> Result<Value> {
     let uses: Vec<_> = old.uses(b).collect();
     let new = make(b)?;
-    uses.into_iter().rev().for_each(|source| b.set_operand(source.op, source.index, new));
+    redirect(b, &uses, new);
     Ok(new)
+}
+
+/// Lets `uses` have `value`, among whose uses they keep their order.
+pub(super) fn redirect(ir: &mut Ir, uses: &[Use], value: Value) {
+    for source in uses.iter().rev() {
+        ir.set_operand(source.op, source.index, value);
+    }
 }
 
 /// A constant of `ty` whose elements are all `value`.
@@ -150,70 +212,14 @@ pub(super) fn index_type(bound: i64) -> Type {
     if i32::try_from(bound).is_ok() { Type::I32 } else { Type::I64 }
 }
 
+/// The narrowest type for indices into a tensor of `shape`.
+pub(super) fn index_type_for(shape: &[i64]) -> Type {
+    index_type(shape.iter().copied().fold(0, i64::max))
+}
+
 /// `table[index]`
 pub(super) fn look_up(b: &mut Builder<'_>, element: Type, table: &[i64], index: Value) -> Result<Value> {
     let table = vector(b, element, table)?;
     let entry = hlo::dynamic_slice(b, table, &[index], &[1])?;
     hlo::reshape(b, entry, &[])
-}
-
-/// What the collectives of one program share: how a device learns its id, and the channels in use.
-pub(crate) struct Runtime {
-    replicas: bool,
-    last_channel: i64,
-}
-
-impl Runtime {
-    pub fn new(ir: &Ir, root: Op, replicas: bool) -> Self {
-        let channel = |op: Op| Some(ChannelHandleAttr::cast(ir, op.attr(ir, "channel_handle")?)?.handle(ir));
-        Self { replicas, last_channel: root.walk(ir).filter_map(channel).fold(0, i64::max) }
-    }
-
-    pub(super) fn new_channel(&mut self, cx: &Context) -> Result<Attr> {
-        self.last_channel = self.last_channel.checked_add(1).ok_or_else(|| error!("no channel id is left"))?;
-        Ok(ChannelHandleAttr::new(cx, self.last_channel, 1)?.into())
-    }
-
-    /// Some collectives go between partitions if they have a channel, and else between replicas.
-    pub(super) fn partition_channel(&mut self, cx: &Context) -> Result<Option<Attr>> {
-        (!self.replicas).then(|| self.new_channel(cx)).transpose()
-    }
-
-    pub(super) fn device_id(&self, b: &mut Builder<'_>) -> Result<Value> {
-        if self.replicas { hlo::replica_id(b) } else { hlo::partition_id(b) }
-    }
-
-    /// Which piece along `axes` the running device has.
-    pub(super) fn own_piece(&self, b: &mut Builder<'_>, devices: &Devices, axes: &[Axis], ty: Type) -> Result<Value> {
-        let id = self.device_id(b)?;
-        if !devices.is_in_order() {
-            return look_up(b, ty, &devices.pieces(axes), id);
-        }
-        let mut piece = None;
-        for &axis in axes {
-            let (stride, mut digit) = (devices.stride(axis), id);
-            if stride > 1 {
-                digit = by_constant(b, hlo::divide, digit, stride)?;
-            }
-            if stride * axis.size() < devices.count() {
-                digit = by_constant(b, hlo::remainder, digit, axis.size())?;
-            }
-            if let Some(major) = piece {
-                let shifted = by_constant(b, hlo::multiply, major, axis.size())?;
-                digit = hlo::add(b, shifted, digit)?;
-            }
-            piece = Some(digit);
-        }
-        match piece {
-            Some(piece) => hlo::convert(b, piece, ty),
-            None => scalar(b, ty, 0),
-        }
-    }
-
-    /// Sends `value` from the first to the second device of each pair. A device that gets nothing has zeros.
-    pub(super) fn send(&mut self, b: &mut Builder<'_>, value: Value, pairs: &[[i64; 2]]) -> Result<Value> {
-        let (pairs, channel) = (hlo::id_table(b, pairs), self.partition_channel(b)?);
-        let permute = hlo::CollectivePermuteOp::builder(b, value, pairs);
-        channel.into_iter().fold(permute, |permute, channel| permute.attr("channel_handle", channel)).value()
-    }
 }

@@ -4,11 +4,11 @@ use smalti_ir::{Ir, Op, Place, Result, Value};
 use smalti_stablehlo::stablehlo::{self as hlo, DynamicSliceOp, ScatterDimensionNumbersAttr, ScatterOp, SliceOp};
 
 use super::emit::{self, annotate};
-use crate::dialect::{ConstantOp, OpShardingRuleAttr};
+
 use crate::edit;
 use crate::model::TensorSharding;
 use crate::model::axis::{self, Axes};
-use crate::rules::RULE;
+use crate::rules::{RULE, has_static_shapes, stored_rule};
 use crate::shardings::{resolved_sharding, set_sharding, sharding_of};
 
 pub(crate) fn keep_indexed_operands_sharded(ir: &mut Ir, function: Op) -> Result<()> {
@@ -26,9 +26,7 @@ pub(crate) fn keep_indexed_operands_sharded(ir: &mut Ir, function: Op) -> Result
 
 /// The sharding of the first operand of `op`, if that is cut into pieces of a known size, and no custom rule has a say.
 fn sharded_operand(ir: &Ir, op: Op) -> Result<Option<TensorSharding>> {
-    let is_static = op.operand_types(ir).chain(op.result_types(ir)).all(|ty| ty.has_static_shape(ir));
-    let rule = op.attr(ir, RULE).and_then(|rule| OpShardingRuleAttr::cast(ir, rule));
-    if !is_static || rule.is_some_and(|rule| rule.is_custom_rule(ir)) {
+    if !has_static_shapes(ir, op) || stored_rule(ir, op).is_some_and(|rule| rule.is_custom_rule(ir)) {
         return Ok(None);
     }
     let sharding = resolved_sharding(ir, op, op.operands(ir)[0])?;
@@ -37,8 +35,7 @@ fn sharded_operand(ir: &Ir, op: Op) -> Result<Option<TensorSharding>> {
 
 /// The value of a scalar constant that is not negative.
 fn constant_index(ir: &Ir, index: Value) -> Option<i64> {
-    let constant = index.defining_op(ir).filter(|op| op.is::<ConstantOp>(ir) || op.is::<hlo::ConstantOp>(ir))?;
-    constant.attr(ir, "value")?.as_dense(ir)?.ints()?.next().filter(|&index| index >= 0)
+    emit::constant_value(ir, index)?.as_dense(ir)?.ints()?.next().filter(|&index| index >= 0)
 }
 
 /// With constant indices, it is known which devices have the elements of a dynamic slice.

@@ -6,9 +6,8 @@ use smalti_stablehlo::stablehlo::{self as hlo, ReplicaGroupMeshAxesAttr};
 use crate::dialect::{MeshAttr, MeshOp, ShardingPerValueAttr};
 use crate::edit;
 use crate::model::{MeshRef, TensorSharding};
+use crate::replica_groups::{REPLICA_GROUPS, groups_by_axes};
 use crate::shardings::{self, SHARDING, ShardingList};
-
-const REPLICA_GROUPS: &str = "replica_groups";
 
 pub(crate) fn inline_meshes(ir: &mut Ir, module: Op) -> Result<()> {
     shardings::map_all(ir, module, |mut sharding| {
@@ -41,24 +40,31 @@ pub(super) fn note_signature(ir: &mut Ir, module: Op) -> Result<()> {
 
 /// A mesh stays as long as a StableHLO collective names it.
 pub(crate) fn drop_shardings(ir: &mut Ir, module: Op, keep_signature: bool) -> Result<()> {
-    SIGNATURE.iter().filter(|_| !keep_signature).for_each(|name| _ = ir.remove_attr(module, name));
+    if !keep_signature {
+        for name in SIGNATURE {
+            ir.remove_attr(module, name);
+        }
+    }
     edit::remove_everywhere(ir, module, &[SHARDING])?;
     erase_unused_meshes(ir, module)
 }
 
 fn erase_unused_meshes(ir: &mut Ir, module: Op) -> Result<()> {
-    let groups = module.walk(ir).filter_map(|op| ReplicaGroupMeshAxesAttr::cast(ir, op.attr(ir, REPLICA_GROUPS)?));
+    let groups = module.walk(ir).filter_map(|op| groups_by_axes(ir, op));
     let shardings = shardings::distinct(ir, module).into_iter().map(|sharding| sharding.mesh_or_ref(ir));
     let used: hashbrown::HashSet<Attr> = groups.map(|groups| groups.mesh(ir)).chain(shardings).collect();
-    let mut meshes = edit::all::<MeshOp>(ir, module);
-    meshes.retain(|mesh| !used.contains(&ir.symbol(mesh.sym_name(ir))));
-    meshes.into_iter().try_for_each(|mesh| ir.erase(mesh))
+    for mesh in edit::all::<MeshOp>(ir, module) {
+        if !used.contains(&ir.symbol(mesh.sym_name(ir))) {
+            ir.erase(mesh)?;
+        }
+    }
+    Ok(())
 }
 
 /// Erases the meshes, once the StableHLO collectives that name one have a copy of it.
 fn erase_meshes(ir: &mut Ir, module: Op) -> Result<()> {
     let named = |op: Op| {
-        let groups = ReplicaGroupMeshAxesAttr::cast(ir, op.attr(ir, REPLICA_GROUPS)?)?;
+        let groups = groups_by_axes(ir, op)?;
         let mesh = match groups.mesh(ir).as_flat_symbol(ir) {
             Some(name) => symbols::lookup(ir, op, name)?.cast::<MeshOp>(ir)?.mesh(ir),
             None => MeshAttr::cast(ir, groups.mesh(ir))?,
@@ -69,7 +75,10 @@ fn erase_meshes(ir: &mut Ir, module: Op) -> Result<()> {
         let groups = ReplicaGroupMeshAxesAttr::new_unchecked(ir, stablehlo_mesh(ir, mesh)?, groups.axes(ir));
         ir.set_attr(op, REPLICA_GROUPS, groups);
     }
-    edit::all::<MeshOp>(ir, module).into_iter().try_for_each(|mesh| ir.erase(mesh))
+    for mesh in edit::all::<MeshOp>(ir, module) {
+        ir.erase(mesh)?;
+    }
+    Ok(())
 }
 
 fn stablehlo_mesh(ir: &Ir, mesh: MeshAttr) -> Result<Attr> {
@@ -95,7 +104,8 @@ pub(super) fn named_mesh(ir: &mut Ir, module: Op, mesh: MeshAttr, name: &str) ->
             let mut state = smalti_ir::OpState::of::<MeshOp>(module.loc(ir));
             state.set_attr(ir, "sym_name", ir.intern(name));
             state.set_attr(ir, "mesh", mesh);
-            let (op, first) = (ir.create_op(state)?, module.children(ir).next());
+            let op = ir.create_op(state)?;
+            let first = module.children(ir).next();
             symbols::SymbolTable::new(ir, module).insert(ir, op, first.map(smalti_ir::Place::Before))?
         }
     };

@@ -1,7 +1,7 @@
 //! From a program whose ops agree on their shardings to the one that each device runs.
 //!
-//! [`halo`] settles the ops that need their neighbours' elements. [`collectives`] turns reshards into collectives, along
-//! a [`route`]. [`padding`] makes all pieces equal, and [`local`] writes the program for one piece.
+//! [`halo`] settles the ops that need their neighbours' elements. [`collectives`] turns reshards into collectives,
+//! along a [`route`]. [`padding`] makes all pieces equal, and [`local`] writes the program for one piece.
 //!
 //! [`indexing`], [`early_slices`], [`unit_dims`], [`repeats`] and the direct exchanges in [`halo`] only save traffic.
 //! Shardy has no such passes, so only the [`Partitioner`](crate::Partitioner) runs them.
@@ -21,16 +21,18 @@ mod padding;
 mod per_op;
 mod repeats;
 mod route;
+mod runtime;
 mod single_device;
 mod unit_dims;
 
 pub(crate) use collectives::{leave_matmul_collectives, reshards_to_collectives};
 pub(crate) use early_slices::slice_before_reshards;
+pub(crate) use emit::is_zero;
 pub(crate) use indexing::keep_indexed_operands_sharded;
 pub(crate) use meshes::{drop_shardings, inline_meshes, program_mesh};
 pub(crate) use opaque::bind_opaque_ops;
 pub(crate) use optimize::optimize_collectives;
-pub(crate) use padding::{is_zero, pad_for_divisibility};
+pub(crate) use padding::pad_for_divisibility;
 pub(crate) use per_op::partition_ops;
 pub(crate) use repeats::merge_repeated_collectives;
 pub(crate) use single_device::guard_single_device_ops;

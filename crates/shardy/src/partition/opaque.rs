@@ -1,14 +1,14 @@
 //! Readies the ops that Shardy leaves to XLA, which is not there to partition them in a per-device program.
 //!
-//! Reshards are inserted by an op's sharding rule, on one mesh. Afterwards every op has what that takes: a rule that binds
-//! the partitioner or else only whole tensors, and no two meshes with different axes.
+//! Reshards are inserted by an op's sharding rule, on one mesh. Afterwards every op has what that takes: a rule that
+//! binds the partitioner or else only whole tensors, and no two meshes with different axes.
 
 use smalti_ir::{Ir, Op, Place, Result, Traits, Type, Value};
 use smalti_stablehlo::stablehlo::{ConstantOp, IotaOp};
 use smalti_std::func::CallOp;
 
 use crate::dataflow::DataFlowOp;
-use crate::dialect::{OpKind, ReshardOp};
+use crate::dialect::OpKind;
 use crate::edit;
 use crate::model::{FactorKind, MeshRef, Rule, TensorSharding, axis};
 use crate::rules::{RULE, Rules};
@@ -47,7 +47,7 @@ fn without_misaligned_axes(mut sharding: TensorSharding) -> TensorSharding {
             taken.extend(kept);
             kept
         });
-        dim.priority = dim.priority.filter(|_| !dim.closed || !dim.axes.is_empty());
+        dim.drop_priority_if_replicated();
     }
     sharding
 }
@@ -69,7 +69,8 @@ pub(super) fn check_none_is_cut(ir: &Ir, module: Op) -> Result<()> {
     Ok(())
 }
 
-/// Whether `op` needs a rule to be partitioned. Ops that only pass values on, or that the partitioner writes anew, do not.
+/// Whether `op` needs a rule to be partitioned. Ops that only pass values on, or that the partitioner writes anew, do
+/// not.
 fn computes_on_tensors(ir: &Ir, op: Op) -> bool {
     let passes_on = op.has(ir, Traits::TERMINATOR) || op.is::<CallOp>(ir) || DataFlowOp::of(ir, op).is_some();
     let is_written_anew = OpKind::of(ir, op).is_some() || op.is::<ConstantOp>(ir) || op.is::<IotaOp>(ir);
@@ -101,18 +102,18 @@ fn mesh_of_first_cut(ir: &Ir, op: Op) -> Result<Option<MeshRef>> {
 
 /// A custom rule only guides propagation. To bind the partitioner, it must keep whole what just one side has.
 fn binding(rule: &Rule) -> Rule {
-    let mut rule = Rule { custom: false, ..rule.clone() };
-    let (operands, results) = rule.tensors.split_at(rule.operand_count);
-    for (index, factor) in rule.factors.iter_mut().enumerate() {
-        let is_on_both = [operands, results].iter().all(|side| side.iter().flatten().any(|dim| dim.contains(&index)));
+    let mut binding = Rule { custom: false, ..rule.clone() };
+    for (index, factor) in binding.factors.iter_mut().enumerate() {
+        let is_on_both = rule.is_in_any(index, rule.operands()) && rule.is_in_any(index, rule.results());
         if factor.kind == FactorKind::Permutation || (factor.kind == FactorKind::PassThrough && !is_on_both) {
             factor.kind = FactorKind::NeedReplication;
         }
     }
-    rule
+    binding
 }
 
-/// Lets `op` see the `chosen` ones of its tensors whole, on `mesh`: such operands are gathered, and such results cut afterwards.
+/// Lets `op` see the `chosen` ones of its tensors whole, on `mesh`: such operands are gathered, and such results cut
+/// afterwards.
 fn make_whole(ir: &mut Ir, op: Op, mesh: MeshRef, chosen: impl Fn(&TensorSharding) -> bool) -> Result<()> {
     let chosen_sharding = |ir: &Ir, value: Value| -> Result<Option<TensorSharding>> {
         // A tensor on a single device, or on a mesh that is yet to be chosen, has nothing to gather.
@@ -123,9 +124,7 @@ fn make_whole(ir: &mut Ir, op: Op, mesh: MeshRef, chosen: impl Fn(&TensorShardin
         |ir: &Ir, sharding: &TensorSharding| TensorSharding::fully_replicated(mesh, sharding.dims.len()).encode(ir);
     for (index, operand) in op.operands(ir).to_vec().into_iter().enumerate() {
         let Some(sharding) = chosen_sharding(ir, operand)? else { continue };
-        let attrs = [("sharding", whole(ir, &sharding).into())];
-        let gather = edit::unary::<ReshardOp>(ir, Place::Before(op), op.loc(ir), operand, &attrs)?;
-        ir.set_operand(op, index, gather.results(ir)[0]);
+        edit::reshard_operand(ir, op, index, whole(ir, &sharding))?;
     }
     for result in op.results(ir).to_vec() {
         let Some(sharding) = chosen_sharding(ir, result)? else { continue };

@@ -108,6 +108,11 @@ impl Originals {
         self.ty(ir, value) != value.ty(ir)
     }
 
+    /// Whether any operand or result of `op` has a new type.
+    pub fn is_any_changed(&self, ir: &Ir, op: Op) -> bool {
+        op.operands(ir).iter().chain(op.results(ir)).any(|&value| self.is_changed(ir, value))
+    }
+
     pub fn sharding_attr(&self, value: Value) -> Option<TensorShardingAttr> {
         self.0[value]?.sharding
     }

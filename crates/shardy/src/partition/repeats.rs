@@ -9,7 +9,7 @@ use crate::dialect::OpKind;
 pub(crate) fn merge_repeated_collectives(ir: &mut Ir, function: Op) -> Result<()> {
     let mut known = HashMap::new();
     let collectives: Vec<Op> =
-        function.walk(ir).filter(|&op| OpKind::of(ir, op).is_some() && op.def(ir).is_in("Collective")).collect();
+        function.walk(ir).filter(|&op| OpKind::of(ir, op).is_some_and(OpKind::is_collective)).collect();
     for op in collectives {
         let kind = std::ptr::from_ref(op.def(ir));
         let key = (op.parent_block(ir), kind, op.operands(ir)[0], op.properties(ir).to_vec());

@@ -1,32 +1,39 @@
 //! Makes an op that runs on one device into one that all devices run: the others skip it, and all then sum the results.
 
-use smalti_ir::{Builder, Ir, Op, Place, Result, Type, Value};
+use smalti_ir::{Builder, Ir, Op, Result, Type, Value};
 use smalti_stablehlo::stablehlo::{self as hlo, ComparisonDirection, IfOp};
 
 use super::devices::Devices;
-use super::emit::{self, Runtime};
+use super::emit;
 use super::meshes::program_mesh;
-use crate::dialect::{AllReduceOp, OpKind, ReshardOp};
+use super::runtime::Runtime;
+use crate::dialect::{OpKind, ReshardOp};
 use crate::edit;
 use crate::model::{MeshRef, TensorSharding};
 use crate::shardings::{self, SHARDING, is_single_device, mesh_of, sharding_of};
 
 pub(crate) fn guard_single_device_ops(ir: &mut Ir, function: Op, replicas: bool) -> Result<()> {
     let Some(mesh) = program_mesh(ir, function) else { return Ok(()) };
-    let pinned = |op: Op| {
-        let tensors = op.results(ir).iter().filter(|result| result.ty(ir).is_tensor(ir));
-        let device =
-            tensors.filter_map(|&result| mesh_of(ir, op, sharding_of(ir, result)?)?.single_device_id(ir)).next();
-        Some((op, device.filter(|_| OpKind::of(ir, op).is_none())?))
-    };
+
     let runtime = Runtime::new(ir, function, replicas);
-    for (op, device) in function.walk_post_order(ir).filter_map(pinned).collect::<Vec<_>>() {
+    let pinned: Vec<_> = function.walk_post_order(ir).filter_map(|op| Some((op, device_of(ir, op)?))).collect();
+    for (op, device) in pinned {
         guard(ir, &runtime, op, device, mesh).map_err(|error| op.blame(ir, error))?;
     }
     Ok(())
 }
 
+/// The id of the one device on which `op` computes. The ops of sdy only move values.
+fn device_of(ir: &Ir, op: Op) -> Option<i64> {
+    if OpKind::of(ir, op).is_some() {
+        return None;
+    }
+    let mut tensors = op.results(ir).iter().filter(|result| result.ty(ir).is_tensor(ir));
+    tensors.find_map(|&result| mesh_of(ir, op, sharding_of(ir, result)?)?.single_device_id(ir))
+}
+
 fn guard(ir: &mut Ir, runtime: &Runtime, op: Op, device: i64, mesh: MeshRef) -> Result<()> {
+    // Each operand is replicated before it is resharded to the device, so that reshard can simply go.
     for (index, operand) in op.operands(ir).to_vec().into_iter().enumerate() {
         let pinning = operand.producer::<ReshardOp>(ir).filter(|it| is_single_device(ir, op, it.sharding(ir)));
         if let Some(reshard) = pinning {
@@ -58,8 +65,8 @@ fn guard(ir: &mut Ir, runtime: &Runtime, op: Op, device: i64, mesh: MeshRef) -> 
     for (old, mut new) in op.results(ir).to_vec().into_iter().zip(branch.results(ir).to_vec()) {
         if new.ty(ir).is_tensor(ir) {
             let sharding = TensorSharding::fully_replicated(mesh, shardings::rank(ir, new.ty(ir)));
-            let attrs = edit::all_reduce_attrs(ir, &axes, &sharding);
-            new = edit::unary::<AllReduceOp>(ir, Place::Before(op), op.loc(ir), new, &attrs)?.results(ir)[0];
+            new = edit::all_reduce_before(ir, op, new, &axes, &sharding)?;
+            // The sum is replicated already.
             let reshards = old.users(ir).filter_map(|user| user.cast::<ReshardOp>(ir));
             for reshard in reshards.filter(|reshard| reshard.sharding(ir) == sharding.encode(ir)).collect::<Vec<_>>() {
                 ir.replace(reshard, &[new])?;

@@ -3,11 +3,11 @@
 //! Only the first device has an element of such a dimension, so a gather would mostly carry padding: for one layer out
 //! of a stack with a layer on each device, as much as the whole stack. A sum over the dimension gives the same element.
 
-use smalti_ir::{Builder, Ir, Op, Place, Result, Type, Value};
+use smalti_ir::{Builder, Ir, Op, Result, Type, Value};
 use smalti_stablehlo::stablehlo as hlo;
 
 use super::emit::{self, annotate};
-use crate::dialect::{AllReduceOp, Reduction, ReshardOp};
+use crate::dialect::{Reduction, ReshardOp};
 use crate::edit;
 use crate::model::TensorSharding;
 use crate::model::axis::{self, Axes};
@@ -64,8 +64,7 @@ fn sum_along(ir: &mut Ir, user: Op, value: Value, mut sharding: TensorSharding, 
     let zero = neutral(b, value)?;
     let partial = hlo::reduce(b, value, zero, &dims, hlo::add)?;
     annotate(ir, partial, TensorSharding { unreduced: axes.clone(), ..total.clone() }.encode(ir));
-    let attrs = edit::all_reduce_attrs(ir, &axes, &total);
-    let sum = edit::unary::<AllReduceOp>(ir, Place::Before(user), user.loc(ir), partial, &attrs)?.results(ir)[0];
+    let sum = edit::all_reduce_before(ir, user, partial, &axes, &total)?;
     let shape = emit::shape(ir, value);
     let restored = hlo::reshape(&mut emit::before(ir, user), sum, &shape)?;
     Ok(annotate(ir, restored, sharding.encode(ir)))

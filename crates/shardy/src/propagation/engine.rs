@@ -144,10 +144,11 @@ impl<'a> Engine<'a> {
     }
 
     /// Takes the step at a node, unless that is known to change nothing.
-    #[inline]
+    #[inline(always)]
     fn visit(&mut self, id: NodeId, round: Round, aggressive: bool) -> Result<()> {
         let node = self.graph.node(id);
         let Some(rule) = node.rule else { return Ok(()) };
+
         let mut last_change = 0;
         for &tensor in self.graph.tensors_of(node) {
             last_change = last_change.max(self.changed_at[tensor as usize]);
@@ -165,7 +166,14 @@ impl<'a> Engine<'a> {
             return Ok(());
         }
 
+        self.step_at(id, rule, policy)
+    }
+
+    /// The rarer half of a visit, which stays out of line so that the sweep is a tight loop.
+    #[inline(never)]
+    fn step_at(&mut self, id: NodeId, rule: RuleId, policy: Policy) -> Result<()> {
         interrupt::check()?;
+        let node = self.graph.node(id);
         let crossing = if node.class == OpClass::Edge { self.graph.crossings.get(&node.op) } else { None };
         match self.find_step(node, rule, policy, crossing) {
             Some(step) => self.take_step(node, step, crossing),
@@ -254,14 +262,17 @@ impl<'a> Engine<'a> {
             return;
         }
         let mesh = self.solution.shardings[example].mesh;
-        for sibling in siblings.to_vec() {
+        let mut opened = Vec::new();
+        for &sibling in siblings {
             let Some(tensor) = self.graph.tensor(sibling) else { continue };
             let holds_own_sharding = self.graph.tensors[tensor as usize] == Tensor::Value(sibling);
             if holds_own_sharding && self.solution.current[tensor as usize].is_none() {
                 let open = TensorSharding::fully_open(mesh, rank(self.ir, sibling.ty(self.ir)));
-                let open = self.solution.shardings.intern(open);
-                self.set(tensor, open);
+                opened.push((tensor, self.solution.shardings.intern(open)));
             }
+        }
+        for (tensor, open) in opened {
+            self.set(tensor, open);
         }
     }
 

@@ -11,8 +11,8 @@
 //! ```
 //!
 //! A tensor cannot take an axis along a closed factor, or one that it declares replicated, or one that it has along
-//! another factor. The *basic* strategy then gives that axis to no tensor. The *aggressive* one gives it to all that can
-//! take it, and lets the factors choose in the order of their [`Strength`].
+//! another factor. The *basic* strategy then gives that axis to no tensor. The *aggressive* one gives it to all that
+//! can take it, and lets the factors choose in the order of their [`Strength`].
 //!
 //! Either way a step only appends axes, and leaves each tensor with a valid sharding.
 

@@ -55,8 +55,8 @@ impl Tensor {
 
     pub(super) fn sharding(self, ir: &Ir) -> Option<TensorShardingAttr> {
         match self {
-            Self::Value(value) => shardings::sharding_of(ir, value),
-            Self::Result { function, index } => shardings::result_sharding(ir, function, index),
+            Self::Value(value) if is_plainly_unannotated(ir, value) => None,
+            _ => self.list(ir).and_then(|(list, index)| list.get(ir, index)),
         }
     }
 }
@@ -249,6 +249,7 @@ impl Graph {
         self.tensor_of[value]
     }
 
+    #[inline]
     pub fn node(&self, id: NodeId) -> &Node {
         &self.nodes[id as usize]
     }
@@ -262,6 +263,7 @@ impl Graph {
     }
 
     /// The tensors of a node, in the order of its rule.
+    #[inline]
     pub fn tensors_of(&self, node: &Node) -> &[TensorId] {
         &self.slots[node.slots.start as usize..node.slots.end as usize]
     }
@@ -330,6 +332,11 @@ impl Graph {
         let &callee = self.callee_of.get(&source.op)?;
         Some(body_arguments(ir, callee).get(source.index).copied().into_iter().collect())
     }
+}
+
+/// Whether `value` is the result of an op that has no attribute for a sharding, as nearly all are at the start.
+fn is_plainly_unannotated(ir: &Ir, value: Value) -> bool {
+    value.defining_op(ir).is_some_and(|op| op.discardable_attrs(ir).is_empty() && OpKind::of(ir, op).is_none())
 }
 
 fn return_op(ir: &Ir, function: Op) -> Option<Op> {

@@ -95,7 +95,8 @@ impl OpClass {
     }
 }
 
-/// Whether an operand of `op` has another use, which may want it sharded otherwise. A scalar has no sharding to contest.
+/// Whether an operand of `op` has another use, which may want it sharded otherwise. A scalar has no sharding to
+/// contest.
 pub(super) fn shares_an_operand(ir: &Ir, op: Op) -> bool {
     op.operands(ir).iter().any(|operand| operand.single_use(ir).is_none() && operand.ty(ir).rank(ir) != Some(0))
 }

@@ -1,11 +1,11 @@
 //! Rules by number. A model repeats few kinds of op on few shapes, so each rule is worked out once.
 
 use hashbrown::HashMap;
-use smalti_ir::{Attr, Ir, Op, Result, Type};
+use smalti_ir::{Ir, Op, Result, Type};
 use smalti_stablehlo::stablehlo::OpKind;
 
 use super::{RULE, static_shape, stored_rule};
-use crate::dialect::OpShardingRuleAttr;
+use crate::dialect::{OpShardingRuleAttr, ShardingConstraintOp};
 use crate::model::Rule;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,9 +25,9 @@ pub struct Rules {
     ids: HashMap<Rule, RuleId>,
     by_attr: HashMap<OpShardingRuleAttr, RuleId>,
     /// By all that the rule of an op depends on: its kind, its inherent attributes and its types.
-    by_signature: HashMap<Box<[usize]>, Option<RuleId>>,
+    by_signature: HashMap<Box<[u32]>, Option<RuleId>>,
     /// The signature of the last lookup, whose memory the next one uses.
-    signature: Vec<usize>,
+    signature: Vec<u32>,
     /// By the arguments of [`Self::identity`].
     identities: HashMap<(Type, usize), Option<RuleId>>,
 }
@@ -54,11 +54,22 @@ impl Rules {
         if depends_on_neighbours(ir, op) {
             return Ok(self.derive(ir, op));
         }
+        // The one op of another dialect that has a rule is the sharding constraint.
+        let Some(kind) = OpKind::of(ir, op) else {
+            let is_constraint = op.is::<ShardingConstraintOp>(ir);
+            return Ok(if is_constraint { self.identity(ir, operands[0].ty(ir), 1) } else { None });
+        };
         self.signature.clear();
-        self.signature.extend([std::ptr::from_ref(op.def(ir)).addr(), operands.len()]);
-        self.signature.extend(op.properties(ir).iter().map(|property| property.map_or(0, Attr::index)));
-        self.signature.extend(operands.iter().map(|operand| operand.ty(ir).index()));
-        self.signature.extend(op.results(ir).iter().map(|result| result.ty(ir).index()));
+        self.signature.push(kind as u32);
+        self.signature.push(operands.len() as u32);
+        for property in op.properties(ir) {
+            self.signature.push(property.map_or(u32::MAX, |attr| attr.index() as u32));
+        }
+        for values in [operands, op.results(ir)] {
+            for value in values {
+                self.signature.push(value.ty(ir).index() as u32);
+            }
+        }
         if let Some(&id) = self.by_signature.get(&self.signature[..]) {
             return Ok(id);
         }

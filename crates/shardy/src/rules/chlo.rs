@@ -3,7 +3,7 @@
 use smalti_ir::{Ir, Op, Type};
 use smalti_stablehlo::chlo::{self, OpKind as Chlo};
 
-use super::RULE;
+use super::{RULE, has_static_shapes};
 use crate::model::{Factor, Rule};
 
 /// Stores its rule on each op of CHLO in `module` that has none yet, so that shardings pass through as they do in XLA.
@@ -13,8 +13,7 @@ pub(crate) fn attach_chlo_rules(ir: &mut Ir, module: Op) {
     }
     let rules: Vec<(Op, Rule)> = module.walk(ir).filter_map(|op| Some((op, chlo_rule(ir, op)?))).collect();
     for (op, rule) in rules {
-        let is_static = op.operand_types(ir).chain(op.result_types(ir)).all(|ty| ty.has_static_shape(ir));
-        if is_static && op.attr(ir, RULE).is_none() {
+        if has_static_shapes(ir, op) && op.attr(ir, RULE).is_none() {
             ir.set_attr(op, RULE, rule.completed().encode(ir));
         }
     }
@@ -37,9 +36,12 @@ pub fn chlo_rule(ir: &Ir, op: Op) -> Option<Rule> {
             let rank = shapes[0].len();
             for (dim, &size) in shapes[0].iter().enumerate() {
                 // A carry lacks the scanned dimension.
-                let place = |(tensor, shape): (usize, &&[i64])| match shape.len() == rank {
-                    true => Some((tensor, dim)),
-                    false => (dim != scanned).then(|| (tensor, dim - usize::from(dim > scanned))),
+                let place = |(tensor, shape): (usize, &&[i64])| {
+                    if shape.len() == rank {
+                        Some((tensor, dim))
+                    } else {
+                        (dim != scanned).then(|| (tensor, dim - usize::from(dim > scanned)))
+                    }
                 };
                 let factor = if dim == scanned { Factor::replicated(size) } else { Factor::new(size) };
                 rule.add(factor, shapes.iter().enumerate().filter_map(place));

@@ -16,10 +16,13 @@ pub(super) fn rule(target: &str, shapes: &Shapes<'_>) -> Option<Rule> {
             shapes.elementwise()
         }
         "Cholesky" if uniform => shapes.batched(2),
-        "mhlo.topk" if uniform => shapes.aligned(shapes.operand(0), |dim, size| match dim + 1 == rank {
-            // A row is needed whole even if all its elements are asked for, since they are sorted.
-            true => Factor::replicated(size).blocked_if(true),
-            false => Factor::new(size),
+        "mhlo.topk" if uniform => shapes.aligned(shapes.operand(0), |dim, size| {
+            if dim + 1 == rank {
+                // A row is needed whole even if all its elements are asked for, since they are sorted.
+                Factor::replicated(size).blocked_if(true)
+            } else {
+                Factor::new(size)
+            }
         }),
         "ApproxTopK" if uniform => approximate_top_k(shapes),
         "Eigh" if rank >= 2 && operands.len() == 1 && results == matrix_and_vector => {

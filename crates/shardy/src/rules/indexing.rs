@@ -54,7 +54,8 @@ pub fn update_slice(shapes: &Shapes<'_>) -> Rule {
 }
 
 pub(super) fn gather(ir: &Ir, op: GatherOp, shapes: &Shapes<'_>) -> Rule {
-    let (cx, dims) = (ir.context(), op.dimension_numbers(ir));
+    let cx = ir.context();
+    let dims = op.dimension_numbers(ir);
     let lookup = Lookup {
         access: Access::Read,
         tables: vec![0],
@@ -70,7 +71,8 @@ pub(super) fn gather(ir: &Ir, op: GatherOp, shapes: &Shapes<'_>) -> Rule {
 }
 
 pub(super) fn scatter(ir: &Ir, op: ScatterOp, shapes: &Shapes<'_>) -> Rule {
-    let (cx, dims) = (ir.context(), op.scatter_dimension_numbers(ir));
+    let cx = ir.context();
+    let dims = op.scatter_dimension_numbers(ir);
     let count = op.inputs(ir).len();
     let lookup = Lookup {
         access: if accumulates(ir, *op).is_some() { Access::Accumulate } else { Access::Write },
@@ -130,7 +132,8 @@ struct Lookup<'a> {
 impl Lookup<'_> {
     fn rule(&self, shapes: &Shapes<'_>) -> Rule {
         let shape = |tensors: &[usize]| tensors.first().map_or(&[][..], |&tensor| shapes.all[tensor]);
-        let (table, index_shape) = (shape(&self.tables), shapes.operand(self.indices));
+        let table = shape(&self.tables);
+        let index_shape = shapes.operand(self.indices);
         let vector_dim = [self.index_vector_dim];
         let mut table_dims = other_dims(table.len(), [self.dropped_dims, self.table_batch_dims]);
         let mut index_dims = other_dims(index_shape.len(), [&vector_dim]);
@@ -172,7 +175,8 @@ impl Lookup<'_> {
 
     /// A dimension inside a window.
     fn add_window(&self, rule: &mut Rule, (dim, size): (usize, i64), (table_dim, table_size): (usize, i64)) {
-        let (tables, windows) = (at(&self.tables, table_dim), at(&self.windows, dim));
+        let tables = at(&self.tables, table_dim);
+        let windows = at(&self.windows, dim);
         let reads = self.access == Access::Read;
         if size == table_size {
             rule.add(Factor::new(size), tables.chain(windows));

@@ -15,7 +15,8 @@ pub(super) fn dot(shapes: &Shapes<'_>) -> Rule {
 }
 
 pub(super) fn dot_general(ir: &Ir, op: DotGeneralOp, shapes: &Shapes<'_>) -> Rule {
-    let (cx, dims) = (ir.context(), op.dot_dimension_numbers(ir));
+    let cx = ir.context();
+    let dims = op.dot_dimension_numbers(ir);
     let batch = [dims.lhs_batching_dimensions(cx), dims.rhs_batching_dimensions(cx)];
     contraction(shapes, batch, [dims.lhs_contracting_dimensions(cx), dims.rhs_contracting_dimensions(cx)])
 }

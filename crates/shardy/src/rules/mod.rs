@@ -19,10 +19,10 @@ pub use linalg::contraction;
 pub use reshape::reshape;
 pub use shapes::Shapes;
 use shapes::{indices, size_of};
-use smalti_ir::{Ir, Op, Type, Value};
+use smalti_ir::{Ir, Op, Traits, Type, Value};
 use smalti_stablehlo::stablehlo::{self as hlo, OpKind};
 
-use crate::dialect::{OpShardingRuleAttr, ShardingConstraintOp};
+use crate::dialect::OpShardingRuleAttr;
 use crate::model::{Factor, Rule};
 
 /// The attribute in which an op carries its rule.
@@ -42,7 +42,8 @@ pub(crate) fn has_static_shapes(ir: &Ir, op: Op) -> bool {
     op.operand_types(ir).chain(op.result_types(ir)).all(|ty| ty.has_static_shape(ir))
 }
 
-/// Works out the rule of `op`. A `conservative` rule keeps shardings out of dimensions that need halos or padding.
+/// Works out the rule of an op of StableHLO. A `conservative` rule keeps shardings out of dimensions that need halos or
+/// padding.
 fn derive(ir: &Ir, op: Op, conservative: bool) -> Option<Rule> {
     let cx = ir.context();
     let shape = |value: &Value| match value.ty(ir) {
@@ -54,13 +55,7 @@ fn derive(ir: &Ir, op: Op, conservative: bool) -> Option<Rule> {
     if shapes.operand_count == 0 || op.results(ir).is_empty() {
         return None;
     }
-    let rule = match OpKind::of(ir, op) {
-        Some(kind) => stablehlo_rule(ir, op, kind, &shapes, conservative),
-        None => {
-            (op.is::<ShardingConstraintOp>(ir) && op.results(ir)[0].ty(ir).is_shaped(cx)).then(|| shapes.elementwise())
-        }
-    };
-    rule.map(Rule::completed)
+    stablehlo_rule(ir, op, OpKind::of(ir, op)?, &shapes, conservative).map(Rule::completed)
 }
 
 fn stablehlo_rule(ir: &Ir, op: Op, kind: OpKind, shapes: &Shapes<'_>, conservative: bool) -> Option<Rule> {
@@ -111,7 +106,7 @@ pub(crate) fn custom_call_target(ir: &Ir, op: Op) -> Option<&str> {
 }
 
 fn is_elementwise_by_definition(ir: &Ir, op: Op) -> bool {
-    op.has(ir, smalti_ir::Traits::ELEMENTWISE) || op.def(ir).is_in("BroadcastingElementwise")
+    op.has(ir, Traits::ELEMENTWISE) || op.def(ir).is_in("BroadcastingElementwise")
 }
 
 /// Whether each element of the result depends only on the elements at its own position.
@@ -201,9 +196,8 @@ fn sort(shapes: &Shapes<'_>, sorted: i64) -> Rule {
     let shape = shapes.operand(0);
     let sorted = if sorted < 0 { sorted + shape.len() as i64 } else { sorted };
     let alone = shapes::other_dims(shape.len(), [&[sorted]]).all(|dim| shape[dim] == 1);
-    shapes.aligned(shape, |dim, size| match dim as i64 == sorted {
-        true => Factor::replicated(size).blocked_if(alone),
-        false => Factor::new(size),
+    shapes.aligned(shape, |dim, size| {
+        if dim as i64 == sorted { Factor::replicated(size).blocked_if(alone) } else { Factor::new(size) }
     })
 }
 

@@ -1,4 +1,9 @@
 //! The rule of a reshape: the common refinement of two factorisations of the element count.
+//!
+//! Two cursors go through the shapes from the major end. While they have consumed equally many elements, the greatest
+//! common divisor of what is left of their dimensions is a factor of both. For 8 x 4 to 2 x 16 that gives
+//! `([ij, k])->([i, jk]) {i=2, j=4, k=4}`. Where there is no common divisor, the cursors part, and each takes factors
+//! of its own, which cannot be sharded, until they have consumed equally many again.
 
 use super::shapes::Shapes;
 use crate::model::axis::gcd;
@@ -30,7 +35,8 @@ impl<'a> Cursor<'a> {
         self.total *= size;
         self.within *= size;
         if self.left() == Some(1) {
-            (self.dim, self.within) = (self.dim + 1, 1);
+            self.dim += 1;
+            self.within = 1;
         }
         place
     }
@@ -45,10 +51,13 @@ impl<'a> Cursor<'a> {
         let left = self.left()?;
         let gap = ahead.total / self.total;
         let common = gcd(left, ahead.left().unwrap_or(1));
-        let size = match () {
-            () if ahead.total % self.total == 0 && left % gap == 0 => gap,
-            () if left > common => left / common,
-            () => left,
+        let size = if ahead.total % self.total == 0 && left % gap == 0 {
+            gap
+        } else if left > common {
+            // What is then left may be a factor of both.
+            left / common
+        } else {
+            left
         };
         self.take_alone(rule, size);
         Some(())
@@ -58,10 +67,14 @@ impl<'a> Cursor<'a> {
 /// There is no rule for an empty tensor, which any shape fits.
 pub fn reshape(shapes: &Shapes<'_>) -> Option<Rule> {
     for shape in &shapes.all {
-        shape.iter().try_fold(1i64, |count, &size| count.checked_mul(size).filter(|_| size > 0))?;
+        let element_count = shape.iter().try_fold(1i64, |count, &size| count.checked_mul(size));
+        if element_count.is_none() || shape.iter().any(|&size| size <= 0) {
+            return None;
+        }
     }
     let mut rule = shapes.rule();
-    let (mut from, mut to) = (Cursor::new(0, shapes.operand(0)), Cursor::new(1, shapes.result(0)));
+    let mut from = Cursor::new(0, shapes.operand(0));
+    let mut to = Cursor::new(1, shapes.result(0));
     loop {
         match (from.left(), to.left()) {
             (None, None) => return Some(rule),

@@ -11,7 +11,8 @@ const KERNEL: usize = 1;
 const OUT: usize = 2;
 
 pub(super) fn convolution(ir: &Ir, op: ConvolutionOp, shapes: &Shapes<'_>, conservative: bool) -> Rule {
-    let (cx, dims) = (ir.context(), op.dimension_numbers(ir));
+    let cx = ir.context();
+    let dims = op.dimension_numbers(ir);
     let size = |(tensor, dim): (usize, usize)| size_of(shapes.all[tensor], dim);
     let input_batch = (INPUT, dims.input_batch_dimension(cx) as usize);
     let input_feature = (INPUT, dims.input_feature_dimension(cx) as usize);
@@ -19,7 +20,8 @@ pub(super) fn convolution(ir: &Ir, op: ConvolutionOp, shapes: &Shapes<'_>, conse
     let kernel_out = (KERNEL, dims.kernel_output_feature_dimension(cx) as usize);
     let out_batch = (OUT, dims.output_batch_dimension(cx) as usize);
     let out_feature = (OUT, dims.output_feature_dimension(cx) as usize);
-    let (batch_groups, feature_groups) = (op.batch_group_count(ir), op.feature_group_count(ir));
+    let batch_groups = op.batch_group_count(ir);
+    let feature_groups = op.feature_group_count(ir);
 
     let mut rule = shapes.rule();
     if batch_groups > 1 {
@@ -29,9 +31,10 @@ pub(super) fn convolution(ir: &Ir, op: ConvolutionOp, shapes: &Shapes<'_>, conse
     let extents = [op.window_strides(ir), op.lhs_dilation(ir), op.rhs_dilation(ir)];
     let untouched = untouched(ir, &extents, op.padding(ir));
     let others = indices(dims.kernel_spatial_dimensions(cx)).zip(indices(dims.output_spatial_dimensions(cx)));
-    let spatial = indices(dims.input_spatial_dimensions(cx)).zip(others).enumerate().filter(|_| !conservative);
-    for (position, (input, (kernel, out))) in spatial {
-        add_spatial(&mut rule, shapes, [(INPUT, input), (KERNEL, kernel), (OUT, out)], untouched(position));
+    if !conservative {
+        for (position, (input, (kernel, out))) in indices(dims.input_spatial_dimensions(cx)).zip(others).enumerate() {
+            add_spatial(&mut rule, shapes, [(INPUT, input), (KERNEL, kernel), (OUT, out)], untouched(position));
+        }
     }
     if feature_groups > 1 {
         rule.add(Factor::new(feature_groups), [input_feature, kernel_out, out_feature]);
@@ -52,10 +55,12 @@ fn add_spatial(rule: &mut Rule, shapes: &Shapes<'_>, [input, taps, positions]: [
     for part in if size(positions) >= size(taps) { [positions, taps] } else { [taps, positions] } {
         let fit = size(part).min(left);
         if fit > 1 {
-            let factor = match () {
-                () if part == taps => Factor::reduction(fit),
-                () if untouched && size(taps) == 1 => Factor::new(fit),
-                () => Factor::permutation(fit),
+            let factor = if part == taps {
+                Factor::reduction(fit)
+            } else if untouched && size(taps) == 1 {
+                Factor::new(fit)
+            } else {
+                Factor::permutation(fit)
             };
             rule.add(factor, [input, part]);
             left /= fit;
@@ -78,16 +83,16 @@ pub(super) fn reduce_window(ir: &Ir, op: ReduceWindowOp, shapes: &Shapes<'_>, co
     let extents =
         [Some(op.window_dimensions(ir)), op.window_strides(ir), op.base_dilations(ir), op.window_dilations(ir)];
     let untouched = untouched(ir, &extents, op.padding(ir));
-    shapes.aligned(shapes.result(0), |dim, size| match untouched(dim) {
-        true => Factor::new(size),
-        false => Factor::permutation(size).blocked_if(conservative),
+    shapes.aligned(shapes.result(0), |dim, size| {
+        if untouched(dim) { Factor::new(size) } else { Factor::permutation(size).blocked_if(conservative) }
     })
 }
 
 pub(super) fn select_and_scatter(ir: &Ir, op: SelectAndScatterOp, shapes: &Shapes<'_>, conservative: bool) -> Rule {
     let extents = [op.window_dimensions(ir), op.window_strides(ir)];
     let untouched = untouched(ir, &extents, op.padding(ir));
-    let (source, result) = (1, 3);
+    let source = 1;
+    let result = 3;
     let mut rule = shapes.rule();
     for (dim, &size) in shapes.result(0).iter().enumerate() {
         if untouched(dim) {

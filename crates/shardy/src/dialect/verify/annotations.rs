@@ -12,7 +12,8 @@ use crate::rules::RULE;
 use crate::shardings::{SHARDING, mesh_ref, sharding_of};
 
 pub fn op_attr(v: &Verifier<'_>, op: Op, attr: NamedAttr) -> Result<()> {
-    let (name, value) = (attr.name.as_str(v), attr.value);
+    let name = attr.name.as_str(v);
+    let value = attr.value;
     let not_a = |kind: &str| error!("'{name}' must be {kind}");
     match name {
         SHARDING => {
@@ -58,7 +59,10 @@ pub fn check_shardings(
     what: &str,
 ) -> Result<()> {
     let shardings = list.shardings(v);
-    if let Some(only) = shardings.get(0).filter(|_| values.is_empty() && shardings.len() == 1) {
+    if values.is_empty()
+        && shardings.len() == 1
+        && let Some(only) = shardings.get(0)
+    {
         return check_sharding(v, op, only, None);
     }
     ensure!(shardings.len() == values.len(), "there are {} shardings for {} {what}s", shardings.len(), values.len());
@@ -80,7 +84,8 @@ pub fn check_sharding(v: &Verifier<'_>, op: Op, sharding: TensorShardingAttr, ty
     let mesh = sharding.mesh_name(v).map_or(Some(reference), named).and_then(|mesh| MeshAttr::cast(v, mesh));
     let mesh = MeshRef { reference, attr: mesh.ok_or_else(|| error!("there is no mesh {}", reference.display(v)))? };
 
-    let Some(ty) = shaped_type(v, ty.filter(|_| mesh.attr.single_device_id(v).is_none()))? else {
+    let described = if mesh.attr.single_device_id(v).is_some() { None } else { shaped_type(v, ty)? };
+    let Some(ty) = described else {
         let blank = sharding.rank(v) == 0 && sharding.axis_refs(v).next().is_none();
         ensure!(
             blank,

@@ -73,7 +73,8 @@ impl<'a> Change<'a> {
     }
 
     fn per_dim(&self, attr: ListOfAxisRefListsAttr) -> Result<Vec<Axes>> {
-        let (cx, mesh) = (self.cx, self.to.mesh);
+        let cx = self.cx;
+        let mesh = self.to.mesh;
         let lists = mesh.resolve_lists(cx, attr)?;
         mesh.check_lists(cx, lists.iter().map(|list| &list[..]))?;
         ensure!(
@@ -94,7 +95,8 @@ impl<'a> Change<'a> {
 
     /// Checks that dimension `dim` loses the minor axes `removed` and gains `added`.
     fn changes_dim(&self, dim: usize, removed: &[Axis], added: &[Axis]) -> Result<()> {
-        let (old, new) = (&self.from.dims[dim].axes, &self.to.dims[dim].axes);
+        let old = &self.from.dims[dim].axes;
+        let new = &self.to.dims[dim].axes;
         let Some(mut expected) = axis::strip_suffix(old, removed) else {
             bail!(
                 "dimension {dim} of the operand has {}, which does not end with {}",
@@ -113,7 +115,7 @@ impl<'a> Change<'a> {
     }
 
     fn gathers(&self, lists: &[Axes]) -> Result<()> {
-        lists.iter().enumerate().try_for_each(|(dim, axes)| self.changes_dim(dim, axes, &[]))
+        lists.iter().enumerate().try_for_each(|(dim, removed)| self.changes_dim(dim, removed, &[]))
     }
 
     fn slices(&self, lists: &[Axes]) -> Result<()> {
@@ -121,14 +123,16 @@ impl<'a> Change<'a> {
     }
 
     fn moves(&self, attr: AllToAllParamListAttr) -> Result<()> {
-        let (cx, rank) = (self.cx, self.to.dims.len());
+        let cx = self.cx;
+        let rank = self.to.dims.len();
         let moves = attr.moves(cx);
         ensure!(!moves.is_empty(), "an all-to-all must move some axes");
         ensure!(
             moves.iter().is_sorted_by_key(|step| step.src_dim(cx)),
             "the moves must be sorted by their source dimension"
         );
-        let (mut removed, mut added) = (vec![Axes::new(); rank], vec![Axes::new(); rank]);
+        let mut removed = vec![Axes::new(); rank];
+        let mut added = vec![Axes::new(); rank];
         let mut touched = vec![false; rank];
         for step in moves {
             let axes = self.to.mesh.resolve(cx, step.axes(cx))?;
@@ -144,11 +148,13 @@ impl<'a> Change<'a> {
     }
 
     fn permutes(&self) -> Result<()> {
-        let (old, new) = (self.from.mesh, self.to.mesh);
+        let old = self.from.mesh;
+        let new = self.to.mesh;
         ensure!(old.attr.axes(self.cx).iter().eq(new.attr.axes(self.cx)), "the operand's mesh has other axes");
         ensure!(old == new || old.attr != new.attr, "the operand has the same mesh under another name");
         for (dim, (old, new)) in self.from.dims.iter().zip(&self.to.dims).enumerate() {
-            let (old, new) = (axis::piece_count(&old.axes), axis::piece_count(&new.axes));
+            let old = axis::piece_count(&old.axes);
+            let new = axis::piece_count(&new.axes);
             ensure!(old == new, "dimension {dim} has {old} pieces in the operand, but {new} in the result");
         }
         Ok(())
@@ -167,7 +173,8 @@ impl<'a> Change<'a> {
     }
 
     fn reduces_by(&self, reduction: Reduction) -> Result<()> {
-        let (from, to) = (std::slice::from_ref(&self.from), std::slice::from_ref(&self.to));
+        let from = std::slice::from_ref(&self.from);
+        let to = std::slice::from_ref(&self.to);
         check_transition(self.cx, from, to, Allowed { gained: None, lost: Some(reduction) })
     }
 

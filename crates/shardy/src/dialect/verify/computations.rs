@@ -3,7 +3,7 @@
 use smalti_ir::{Ir, Op, Result, Type, Value, Verifier, ensure};
 
 use super::annotations::check_shardings;
-use crate::dataflow::{body_arguments, body_terminator};
+use crate::dataflow::{body_arguments, returned_values};
 use crate::dialect::{AxisRefAttr, ManualComputationOp, NamedComputationOp};
 use crate::manual::{ManualAxes, boundary_shardings};
 use crate::model::{MeshRef, TensorSharding, axis};
@@ -26,14 +26,10 @@ pub fn manual_nesting(ir: &Ir, op: ManualComputationOp) -> Result<()> {
     check_free(ir, *op, op.manual_axes(ir).axes(ir))
 }
 
-fn returned(ir: &Ir, op: Op) -> &[Value] {
-    body_terminator(ir, op).map_or(&[], |terminator| terminator.operands(ir))
-}
-
 pub fn manual_computation(v: &Verifier<'_>, op: ManualComputationOp) -> Result<()> {
     let sides = [
         ("operand", op.in_shardings(v), op.tensors(v), body_arguments(v, *op)),
-        ("result", op.out_shardings(v), op.results(v), returned(v, *op)),
+        ("result", op.out_shardings(v), op.results(v), returned_values(v, *op)),
     ];
     for (what, shardings, outside, inside) in sides {
         check_shardings(v, *op, shardings, outside, what)?;
@@ -90,15 +86,16 @@ fn check_same_types(ir: &Ir, what: &str, outside: &[Value], inside: &[Value]) ->
 }
 
 pub fn named_computation_results(ir: &Ir, op: Op) -> Result<()> {
-    check_same_types(ir, "result", op.results(ir), returned(ir, op))
+    check_same_types(ir, "result", op.results(ir), returned_values(ir, op))
 }
 
 pub fn named_computation(v: &Verifier<'_>, op: NamedComputationOp) -> Result<()> {
     check_same_types(v, "operand", op.inputs(v), body_arguments(v, *op))?;
-    for (what, shardings, values) in
-        [("operand", op.in_shardings(v), op.inputs(v)), ("result", op.out_shardings(v), op.results(v))]
-    {
-        shardings.map_or(Ok(()), |shardings| check_shardings(v, *op, shardings, values, what))?;
+    if let Some(shardings) = op.in_shardings(v) {
+        check_shardings(v, *op, shardings, op.inputs(v), "operand")?;
+    }
+    if let Some(shardings) = op.out_shardings(v) {
+        check_shardings(v, *op, shardings, op.results(v), "result")?;
     }
     Ok(())
 }

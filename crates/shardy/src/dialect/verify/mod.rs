@@ -16,7 +16,8 @@ use crate::shardings::{decode, sharding_of};
 use crate::unreduced::{Allowed, check_transition};
 
 pub(super) fn resharding(v: &Verifier<'_>, op: Op) -> Result<()> {
-    let (input, result) = (op.operands(v)[0], op.results(v)[0]);
+    let input = op.operands(v)[0];
+    let result = op.results(v)[0];
     let Some(to) = sharding_of(v, result) else { return Ok(()) };
     annotations::check_sharding(v, op, to, Some(result.ty(v)))?;
     match sharding_of(v, input) {
@@ -52,7 +53,8 @@ pub(super) fn data_flow_edge(v: &Verifier<'_>, op: DataFlowEdgeOp) -> Result<()>
     if let Some(producer) = op.input(v).defining_op(v).filter(|&producer| OpKind::of(v, producer).is_some()) {
         ensure!(DataFlowOp::of(v, producer).is_some(), "an edge cannot follow '{}'", producer.name(v));
     }
-    op.sharding(v).map_or(Ok(()), |sharding| annotations::check_sharding(v, *op, sharding, Some(op.input(v).ty(v))))
+    let Some(sharding) = op.sharding(v) else { return Ok(()) };
+    annotations::check_sharding(v, *op, sharding, Some(op.input(v).ty(v)))
 }
 
 pub(super) fn func_data_flow_edge(ir: &Ir, op: FuncDataFlowEdgeOp) -> Result<()> {

@@ -159,8 +159,8 @@ impl UseConverter {
 
     /// If `target` has unreduced axes that the value lacks, takes the value all the way there, and says so.
     ///
-    /// Such an axis becomes unreduced without any traffic. If the value is replicated along it, all devices but one drop
-    /// their copy. If it is sharded along it, each device pads its piece with zeros.
+    /// Such an axis becomes unreduced without any traffic. If the value is replicated along it, all devices but one
+    /// drop their copy. If it is sharded along it, each device pads its piece with zeros.
     fn unreduce(&mut self, ir: &mut Ir, target: TensorShardingAttr) -> Result<bool> {
         if !target.is_unreduced(ir) {
             return Ok(false);

@@ -1,23 +1,51 @@
 //! Reshapes whose two sides do not put the same elements on each device.
 //!
 //! That is so where axes do not divide a dimension, and the padding falls in different places, and where the rule of a
-//! reshape has let an axis cut the two sides at different distances.
+//! reshape has let an axis cut the two sides at different distances. For
+//! 6 elements that become 3 x 2, with rows on 2 devices:
+//!
+//! ```text
+//! operand    a b c   | d e f
+//! result     a b c d | e f _ _
+//! ```
+//!
+//! The dimensions fall into [`Group`]s, each of which is judged by itself. If all that need it are a [`Split`], a halo
+//! exchange does the job. Otherwise those groups are gathered.
 
 use std::ops::Range;
 
-use smalti_ir::{Ir, Place, Result, ensure};
+use smalti_ir::{Ir, Place, Result, Value, ensure};
 use smalti_stablehlo::stablehlo::{self as hlo, ReshapeOp};
 
+use super::MAX_PIECES;
+use super::exchange::{HaloExchange, Start};
 use super::manual_region::ManualRegion;
-use super::window::Exchange;
-use crate::dialect::ReshardOp;
+use super::window::Sides;
 use crate::edit;
 use crate::model::axis::{self, Axes, Axis};
 use crate::model::{MeshRef, TensorSharding};
-use crate::partition::emit::{self, Runtime, annotate, ceil_div};
+use crate::partition::emit::{self, ceil_div};
+use crate::partition::runtime::Runtime;
 use crate::shardings::{resolved_sharding, set_sharding};
 
-/// The operand or the result, or some of its dimensions.
+/// A dimension and the number of its pieces.
+#[derive(Clone, Copy, PartialEq)]
+struct Cut {
+    size: i64,
+    pieces: i64,
+}
+
+impl Cut {
+    fn is_even(self) -> bool {
+        self.size % self.pieces == 0
+    }
+
+    fn piece_size(self) -> i64 {
+        ceil_div(self.size, self.pieces)
+    }
+}
+
+/// Some consecutive dimensions of the operand or the result.
 #[derive(Clone)]
 struct Side<'a> {
     shape: &'a [i64],
@@ -27,33 +55,33 @@ struct Side<'a> {
 
 impl Side<'_> {
     fn axes(&self) -> Axes {
-        self.dims.clone().flat_map(|dim| self.sharding.dims[dim].axes.iter().copied()).collect()
+        self.dims.clone().flat_map(|dim| &self.sharding.dims[dim].axes).copied().collect()
     }
 
-    /// Whether both sides number their pieces by the same axes, however those are split between dimensions.
-    fn has_axes_of(&self, other: &Self) -> bool {
-        let [own, others] = [self, other].map(|side| {
-            let mut joined = Axes::new();
-            axis::append(&mut joined, side.axes());
-            joined
-        });
-        own == others
+    fn cuts(&self) -> impl DoubleEndedIterator<Item = Cut> {
+        self.dims.clone().map(|dim| Cut { size: self.shape[dim], pieces: self.sharding.dims[dim].piece_count() })
     }
 
-    /// The size of each dimension, and its number of pieces.
-    fn cuts(&self) -> impl DoubleEndedIterator<Item = (i64, i64)> {
-        self.dims.clone().map(|dim| (self.shape[dim], self.sharding.dims[dim].piece_count()))
+    fn element_count(&self) -> i64 {
+        self.cuts().fold(1, |count, cut| count.saturating_mul(cut.size))
     }
 
-    fn is_even(&self) -> bool {
-        self.cuts().all(|(size, pieces)| size % pieces == 0)
+    fn can_grow(&self) -> bool {
+        self.dims.end < self.shape.len()
     }
 
-    /// How many elements a piece has, if they follow each other.
-    fn run_length(&self) -> Option<i64> {
-        let mut rest = self.cuts().skip_while(|&(size, pieces)| size <= pieces);
-        let first = rest.next().map_or(1, |(size, pieces)| ceil_div(size, pieces));
-        rest.try_fold(first, |length, (size, pieces)| length.checked_mul(size).filter(|_| pieces == 1))
+    /// How many elements a piece has, if they are contiguous in row-major order.
+    fn contiguous_length(&self) -> Option<i64> {
+        // Leading dimensions of which a piece has one element do not count. After the next, none may be sharded.
+        let mut cuts = self.cuts().skip_while(|cut| cut.size <= cut.pieces);
+        let mut length = cuts.next().map_or(1, Cut::piece_size);
+        for cut in cuts {
+            if cut.pieces > 1 {
+                return None;
+            }
+            length = length.checked_mul(cut.size)?;
+        }
+        Some(length)
     }
 
     /// For each axis, how many elements apart the pieces of two neighbours along it begin. The sizes must be even.
@@ -64,139 +92,178 @@ impl Side<'_> {
 
     /// Where `piece` begins among all elements.
     fn start(&self, mut piece: i64) -> i64 {
-        let (mut start, mut stride) = (0i64, 1i64);
-        for (size, pieces) in self.cuts().rev() {
-            start = start.saturating_add((piece % pieces * ceil_div(size, pieces)).saturating_mul(stride));
-            (piece, stride) = (piece / pieces, stride.saturating_mul(size));
+        let mut start = 0i64;
+        let mut stride = 1i64;
+        for cut in self.cuts().rev() {
+            start = start.saturating_add((piece % cut.pieces * cut.piece_size()).saturating_mul(stride));
+            piece /= cut.pieces;
+            stride = stride.saturating_mul(cut.size);
         }
         start
     }
 }
 
-/// Splits both sides into the shortest runs of dimensions that hold the same elements.
-fn groups<'a>([from, to]: [Side<'a>; 2]) -> Vec<[Side<'a>; 2]> {
-    let (mut groups, mut ends) = (Vec::new(), [0, 0]);
-    let sides = [&from, &to];
-    while ends != sides.map(|side| side.shape.len()) {
-        let (starts, mut sizes) = (ends, [1i64, 1]);
-        let is_due = |side: usize, ends: [usize; 2], sizes: [i64; 2]| {
-            ends[side] < sides[side].shape.len() && (ends[side] == starts[side] || sizes[side] < sizes[1 - side])
-        };
-        while let Some(side) = (0..2).find(|&side| is_due(side, ends, sizes)) {
-            sizes[side] = sizes[side].saturating_mul(sides[side].shape[ends[side]]);
-            ends[side] += 1;
+/// Dimensions of the operand and of the result that hold the same elements.
+#[derive(Clone)]
+struct Group<'a> {
+    from: Side<'a>,
+    to: Side<'a>,
+}
+
+impl Group<'_> {
+    /// Given the empty group at the start, splits both shapes into the shortest groups.
+    fn all_from(mut self) -> Vec<Self> {
+        let mut groups = Vec::new();
+        while self.from.can_grow() || self.to.can_grow() {
+            let lags = |side: &Side<'_>, other: &Side<'_>| {
+                side.can_grow() && (side.dims.is_empty() || side.element_count() < other.element_count())
+            };
+            loop {
+                if lags(&self.from, &self.to) {
+                    self.from.dims.end += 1;
+                } else if lags(&self.to, &self.from) {
+                    self.to.dims.end += 1;
+                } else {
+                    break;
+                }
+            }
+            groups.push(self.clone());
+            self.from.dims.start = self.from.dims.end;
+            self.to.dims.start = self.to.dims.end;
         }
-        groups.push([0, 1].map(|side| Side { dims: starts[side]..ends[side], ..sides[side].clone() }));
+        groups
     }
-    groups
+
+    fn is_padded(&self) -> bool {
+        !self.from.cuts().chain(self.to.cuts()).all(Cut::is_even)
+    }
+
+    /// Whether both sides number their pieces by the same axes, however those are split between dimensions.
+    fn has_same_axes(&self) -> bool {
+        axis::joined(self.from.axes()) == axis::joined(self.to.axes())
+    }
+
+    /// Whether each device has the same elements on both sides.
+    fn is_local(&self) -> bool {
+        if !self.is_padded() {
+            return self.from.strides() == self.to.strides();
+        }
+        if !self.has_same_axes() {
+            return false;
+        }
+        let nontrivial =
+            |side: &Side<'_>| side.cuts().filter(|cut| cut.size != 1 || cut.pieces != 1).collect::<Vec<_>>();
+        let from = nontrivial(&self.from);
+        let to = nontrivial(&self.to);
+        // Padding in any but the first dimension would lie between the real elements.
+        let is_padded_at_end = |cuts: &[Cut]| cuts.iter().skip(1).all(|cut| cut.is_even());
+        let length = self.from.contiguous_length();
+        let has_same_length = length.is_some() && length == self.to.contiguous_length();
+        from == to || (has_same_length && is_padded_at_end(&from) && is_padded_at_end(&to))
+    }
+
+    fn as_split(&self) -> Option<Split> {
+        let [operand] = self.from.cuts().collect::<Vec<_>>()[..] else { return None };
+        let piece_size = operand.piece_size();
+        let fits = self.is_padded()
+            && self.has_same_axes()
+            && operand.pieces <= MAX_PIECES
+            && self.to.cuts().all(|cut| cut.size > 1)
+            && self.to.contiguous_length() == Some(piece_size);
+        if !fits {
+            return None;
+        }
+        // A piece that is all padding may take anything.
+        let offset = |piece| match self.to.start(piece) {
+            start if start < operand.size => start - piece * piece_size,
+            _ => 0,
+        };
+        let offsets: Vec<i64> = (0..operand.pieces).map(offset).collect();
+        let needs_only_neighbours = offsets.iter().all(|offset| offset.abs() <= piece_size);
+        needs_only_neighbours.then(|| Split { dim: self.from.dims.start, axes: self.to.axes(), piece_size, offsets })
+    }
 }
 
-/// Whether each device has the same elements on both sides.
-fn is_free([from, to]: &[Side<'_>; 2]) -> bool {
-    if from.is_even() && to.is_even() {
-        return from.strides() == to.strides();
-    }
-    if !from.has_axes_of(to) {
-        return false;
-    }
-    let cuts = |side: &Side<'_>| side.cuts().filter(|&cut| cut != (1, 1)).collect::<Vec<_>>();
-    let pads_at_end = |side: &Side<'_>| cuts(side).iter().skip(1).all(|(size, pieces)| size % pieces == 0);
-    let same_runs = from.run_length().is_some() && from.run_length() == to.run_length();
-    cuts(from) == cuts(to) || (same_runs && pads_at_end(from) && pads_at_end(to))
-}
-
-/// One dimension that becomes several: each piece of the result is a window of it.
+/// One dimension that becomes several, so that each piece of the result is a window of it as long as its own pieces.
 struct Split {
     dim: usize,
     axes: Axes,
-    own: i64,
+    piece_size: i64,
     /// How far each window begins from the device's own piece.
     offsets: Vec<i64>,
 }
 
-impl Split {
-    fn of([from, to]: &[Side<'_>; 2]) -> Option<Self> {
-        let (size, pieces) = from.cuts().next().filter(|_| from.dims.len() == 1)?;
-        let (own, axes) = (ceil_div(size, pieces), to.axes());
-        let fits = to.cuts().all(|(size, _)| size > 1) && to.run_length() == Some(own) && pieces <= 1 << 20;
-        let offset = |piece| if to.start(piece) < size { to.start(piece) - piece * own } else { 0 };
-        let offsets: Vec<i64> = (0..if fits { pieces } else { 0 }).map(offset).collect();
-        let is_near = fits && from.has_axes_of(to) && offsets.iter().all(|offset| offset.abs() <= own);
-        is_near.then_some(Self { dim: from.dims.start, axes, own, offsets })
-    }
-}
-
 pub(super) fn resolve(ir: &mut Ir, runtime: &mut Runtime, op: ReshapeOp, mesh: MeshRef, exchange: bool) -> Result<()> {
-    let values = [op.operand(ir), op.result(ir)];
-    let shapes = values.map(|value| emit::shape(ir, value));
-    let sharding = |side: usize| -> Result<TensorSharding> {
-        Ok(resolved_sharding(ir, *op, values[side])?
-            .unwrap_or_else(|| TensorSharding::fully_replicated(mesh, shapes[side].len())))
+    let from_shape = emit::shape(ir, op.operand(ir));
+    let to_shape = emit::shape(ir, op.result(ir));
+    let sharding_of = |value: Value, rank| -> Result<TensorSharding> {
+        Ok(resolved_sharding(ir, *op, value)?.unwrap_or_else(|| TensorSharding::fully_replicated(mesh, rank)))
     };
-    let shardings = [sharding(0)?, sharding(1)?];
-    let groups = groups([0, 1].map(|side| Side { shape: &shapes[side], sharding: &shardings[side], dims: 0..0 }));
-    let moving: Vec<&[Side<'_>; 2]> = groups.iter().filter(|group| !is_free(group)).collect();
+    let from = &sharding_of(op.operand(ir), from_shape.len())?;
+    let to = &sharding_of(op.result(ir), to_shape.len())?;
+    let empty = Group {
+        from: Side { shape: &from_shape, sharding: from, dims: 0..0 },
+        to: Side { shape: &to_shape, sharding: to, dims: 0..0 },
+    };
+    let groups = empty.all_from();
+    let moving: Vec<&Group<'_>> = groups.iter().filter(|group| !group.is_local()).collect();
     if moving.is_empty() {
         return Ok(());
     }
-    let are_alike =
-        shardings.iter().any(TensorSharding::is_unsharded) || shardings[0].mesh.has_axes_of(ir, shardings[1].mesh);
-    ensure!(are_alike, "a reshape that moves elements between meshes with other axes is not supported");
-    let is_uneven = |group: &[Side<'_>; 2]| !group.iter().all(Side::is_even);
-    match moving.iter().map(|group| Split::of(group)).collect::<Option<Vec<_>>>() {
-        Some(splits) if exchange && moving.iter().all(|group| is_uneven(group)) => {
-            let manual = groups.iter().filter(|group| is_uneven(group)).flat_map(|[from, _]| from.axes()).collect();
-            split(ir, runtime, op, &shardings, manual, &splits)
-        }
-        _ => compute_whole(ir, op, &shardings, &moving),
+    let are_meshes_alike = from.is_unsharded() || to.is_unsharded() || from.mesh.has_axes_of(ir, to.mesh);
+    ensure!(are_meshes_alike, "a reshape that moves elements between meshes with other axes is not supported");
+
+    if exchange && let Some(splits) = moving.iter().map(|group| group.as_split()).collect::<Option<Vec<_>>>() {
+        // The reshape in the body works on pieces, so it must not see any padded dimension whole.
+        let manual_axes = groups.iter().filter(|group| group.is_padded()).flat_map(|group| group.from.axes()).collect();
+        return exchange_halos(ir, runtime, op, from, to, manual_axes, &splits);
     }
-}
-
-/// Gathers the dimensions of `groups` for the reshape, and cuts them afterwards.
-fn compute_whole(ir: &mut Ir, op: ReshapeOp, shardings: &[TensorSharding; 2], groups: &[&[Side<'_>; 2]]) -> Result<()> {
-    let [gathered, reshaped] = [0, 1].map(|side| {
-        let mut sharding = shardings[side].clone();
-        for dim in groups.iter().flat_map(|group| group[side].dims.clone()) {
-            sharding.dims[dim].axes.clear();
+    let mut gathered = from.clone();
+    let mut reshaped = to.clone();
+    for group in moving {
+        for dim in gathered.dims[group.from.dims.clone()].iter_mut().chain(&mut reshaped.dims[group.to.dims.clone()]) {
+            dim.axes.clear();
         }
-        sharding.encode(ir)
-    });
-    let attrs = [("sharding", gathered.into())];
-    let gather = edit::unary::<ReshardOp>(ir, Place::Before(*op), op.loc(ir), op.operand(ir), &attrs)?;
-    ir.set_operand(op, 0, gather.results(ir)[0]);
-    set_sharding(ir, op.result(ir), reshaped)?;
-    edit::reshard_uses(ir, Place::After(*op), op.result(ir), shardings[1].encode(ir)).map(drop)
+    }
+    edit::reshard_operand(ir, *op, 0, gathered.encode(ir))?;
+    set_sharding(ir, op.result(ir), reshaped.encode(ir))?;
+    edit::reshard_uses(ir, Place::After(*op), op.result(ir), to.encode(ir))?;
+    Ok(())
 }
 
-fn split(
+fn exchange_halos(
     ir: &mut Ir,
     runtime: &mut Runtime,
     op: ReshapeOp,
-    [from, to]: &[TensorSharding; 2],
-    manual: Axes,
+    from: &TensorSharding,
+    to: &TensorSharding,
+    manual_axes: Axes,
     splits: &[Split],
 ) -> Result<()> {
-    let (input, shape) = (op.operand(ir), emit::shape(ir, op.result(ir)));
+    let input = op.operand(ir);
+    let shape = emit::shape(ir, op.result(ir));
     let b = &mut emit::before(ir, *op);
-    let region = &ManualRegion::new(b, from, manual)?;
-    let (fill, input) = (emit::zero_like(b, input)?, region.padded(b, input, None)?);
-    let result = region.run(b, input, &[(fill, None)], (to, &shape), |b, pieces| {
+    let region = &ManualRegion::new(b, from, manual_axes)?;
+    let fill = emit::zero_like(b, input)?;
+    let input = region.padded(b, input, None)?;
+    let result = region.run(b, input, &[(fill, None)], to, &shape, |b, pieces| {
         let mut value = pieces[0];
-        for Split { dim, axes, own, offsets } in splits {
-            let mut exchange = Exchange { region, runtime, dim: *dim, axes, fill: pieces[1] };
-            let piece = exchange.own_piece(b, own * 4)?;
-            let [left, right] = [-1, 1].map(|side| i64::from(offsets.iter().any(|offset| offset.signum() == side)));
-            let fetch = |hops| if hops == 0 { Ok(value) } else { exchange.fetch(b, value, hops, Some(piece)) };
-            let parts = (-left..=right).map(fetch).collect::<Result<Vec<_>>>()?;
-            let buffer = exchange.join(b, &parts, Some([*own; 2]), 1)?;
-            let starts: Vec<i64> = offsets.iter().map(|offset| (1 + left) * own + offset).collect();
-            let ty = piece.ty(b).element(b);
-            let start = [emit::look_up(b, ty, &starts, piece)?, emit::scalar(b, ty, 0)?];
-            value = exchange.cut(b, buffer, start, *own)?;
+        for &Split { dim, ref axes, piece_size, ref offsets } in splits {
+            let mut exchange = HaloExchange { region, runtime, dim, axes, fill: pieces[1] };
+            let own_piece = exchange.own_piece(b, piece_size * 4)?;
+            let hops = Sides {
+                left: i64::from(offsets.iter().any(|&offset| offset < 0)),
+                right: i64::from(offsets.iter().any(|&offset| offset > 0)),
+            };
+            let fetched = exchange.fetch_pieces(b, value, hops, Some(own_piece))?;
+            let buffer = exchange.pad(b, fetched, Sides::both(piece_size), 1)?;
+            let starts: Vec<i64> = offsets.iter().map(|offset| (1 + hops.left) * piece_size + offset).collect();
+            let ty = own_piece.ty(b).element(b);
+            let start = Start { along: emit::look_up(b, ty, &starts, own_piece)?, zero: emit::scalar(b, ty, 0)? };
+            value = exchange.cut(b, buffer, start, piece_size)?;
         }
         let reshaped = hlo::reshape(b, value, &region.local_shape(to, &shape))?;
-        let sharding = region.inside(to).encode(b);
-        Ok(annotate(b, reshaped, sharding))
+        Ok(region.make_piece_of(b, reshaped, to, &shape))
     })?;
     let result = emit::trim(b, result, &shape, Some(to.encode(b)))?;
     ir.replace(op, &[result])

@@ -3,7 +3,8 @@
 use smalti_ir::{Attr, Builder, Op, OpState, OpView, Region, Result, Type, Value, bail};
 use smalti_stablehlo::stablehlo::{self as hlo, OpKind as Hlo, ReplicaGroupMeshAxesAttr};
 
-use super::{Localizer, on_leader};
+use super::stacking::{Cut, cuts, stack, unstack};
+use super::{Group, Localizer};
 use crate::dialect::{self as sdy, Reduction};
 use crate::model::axis::{self, Axes, Axis, piece_count};
 use crate::model::{MeshRef, TensorSharding};
@@ -19,9 +20,11 @@ pub(super) enum Combiner {
 
 impl Localizer {
     pub(super) fn collective(&mut self, b: &mut Builder<'_>, op: Op) -> Result<Value> {
-        let (input, result) = (op.operands(b)[0], op.results(b)[0]);
+        let input = op.operands(b)[0];
+        let result = op.results(b)[0];
         let Some(to) = self.originals.sharding(b, op, result)? else { bail!("the result has no sharding") };
-        let (mesh, shape) = (to.mesh, emit::shape(b, result));
+        let mesh = to.mesh;
+        let shape = emit::shape(b, result);
         if shape.contains(&0) {
             // Nothing has to move, and StableHLO cannot gather along an empty dimension.
             emit::filled(b, result.ty(b), 0)
@@ -31,21 +34,25 @@ impl Localizer {
             self.own_part(b, input, mesh, &mesh.resolve_lists(b, op.slicing_axes(b))?, &shape)
         } else if let Some(op) = op.cast::<sdy::AllReduceOp>(b) {
             let axes = mesh.resolve(b, op.reduction_axes(b).axes(b))?;
-            self.all_reduce(b, input, (mesh, &axes), Combiner::Named(op.reduction_op(b)))
+            self.all_reduce(b, input, Group { mesh, axes: &axes }, Combiner::Named(op.reduction_op(b)))
         } else if let Some(op) = op.cast::<sdy::ReduceScatterOp>(b) {
             let lists = mesh.resolve_lists(b, op.reduce_scatter_axes(b))?;
-            self.scatter_dims(b, input, (mesh, &lists), Combiner::Named(op.reduction_op(b)), &shape)
+            self.scatter_dims(b, input, mesh, &lists, Combiner::Named(op.reduction_op(b)), &shape)
         } else if let Some(op) = op.cast::<sdy::AllToAllOp>(b) {
             self.exchange_dims(b, op, mesh, &shape)
         } else if let Some(op) = op.cast::<sdy::ShardedToUnreducedOp>(b) {
-            let (lists, piece) = (mesh.resolve_lists(b, op.axes(b))?, emit::shape(b, input));
+            // Each device puts its piece into a tensor that otherwise adds nothing to the total.
+            let lists = mesh.resolve_lists(b, op.axes(b))?;
+            let piece = emit::shape(b, input);
             let neutral = neutral(b, result.ty(b), to.reduction)?;
             let starts = self.offsets(b, mesh, &lists, &piece)?;
             hlo::dynamic_update_slice(b, neutral, input, &starts)
         } else if let Some(op) = op.cast::<sdy::ReplicatedToUnreducedOp>(b) {
-            let test = self.leader_test(b, mesh, &mesh.resolve(b, op.axes(b).axes(b))?, None)?;
+            // Only one of the copies may count in the total.
+            let axes = mesh.resolve(b, op.axes(b).axes(b))?;
+            let test = self.leader_test(b, Group { mesh, axes: &axes }, None)?;
             let neutral = neutral(b, result.ty(b), to.reduction)?;
-            on_leader(b, test, input, neutral)
+            test.select(b, input, neutral)
         } else {
             let from = self.originals.sharding(b, op, input)?.unwrap_or_else(|| to.clone());
             self.permute(b, op, &from, &to)
@@ -57,7 +64,7 @@ impl Localizer {
         &mut self,
         b: &Builder<'_>,
         input: Value,
-        (mesh, axes): (MeshRef, &[Axis]),
+        Group { mesh, axes }: Group<'_>,
         shape: &[i64],
     ) -> Result<OpState> {
         let mut state = OpState::of::<V>(b.current_loc());
@@ -83,9 +90,7 @@ impl Localizer {
             hlo::AxisRefAttr::new_unchecked(b, mesh.name(b, axis), part).into()
         };
         // XLA aborts on neighbouring parts of an axis that are not written as one.
-        let mut joined = Axes::new();
-        axis::append(&mut joined, axes.iter().copied());
-        let names: Vec<Attr> = joined.iter().map(name).collect();
+        let names: Vec<Attr> = axis::joined(axes.iter().copied()).iter().map(name).collect();
         Ok(ReplicaGroupMeshAxesAttr::new_unchecked(b, mesh.reference, &names).into())
     }
 
@@ -93,11 +98,11 @@ impl Localizer {
         &mut self,
         b: &mut Builder<'_>,
         input: Value,
-        group: (MeshRef, &[Axis]),
+        group: Group<'_>,
         dim: usize,
     ) -> Result<Value> {
         let shape = emit::shape(b, input);
-        let size = if shape[dim] < 0 { shape[dim] } else { shape[dim] * piece_count(group.1) };
+        let size = if shape[dim] < 0 { shape[dim] } else { shape[dim] * group.size() };
         let state = self.start::<hlo::AllGatherOp>(b, input, group, &with(&shape, dim, size))?;
         finish(b, state, &[("all_gather_dim", dim as i64)], None)
     }
@@ -106,7 +111,7 @@ impl Localizer {
         &mut self,
         b: &mut Builder<'_>,
         input: Value,
-        group: (MeshRef, &[Axis]),
+        group: Group<'_>,
         by: Combiner,
     ) -> Result<Value> {
         let state = self.start::<hlo::AllReduceOp>(b, input, group, &emit::shape(b, input))?;
@@ -117,13 +122,13 @@ impl Localizer {
         &mut self,
         b: &mut Builder<'_>,
         input: Value,
-        group: (MeshRef, &[Axis]),
+        group: Group<'_>,
         by: Combiner,
         dim: usize,
     ) -> Result<Value> {
         let shape = emit::shape(b, input);
         let state =
-            self.start::<hlo::ReduceScatterOp>(b, input, group, &with(&shape, dim, shape[dim] / piece_count(group.1)))?;
+            self.start::<hlo::ReduceScatterOp>(b, input, group, &with(&shape, dim, shape[dim] / group.size()))?;
         finish(b, state, &[("scatter_dimension", dim as i64)], Some(by))
     }
 
@@ -131,26 +136,29 @@ impl Localizer {
         &mut self,
         b: &mut Builder<'_>,
         input: Value,
-        group: (MeshRef, &[Axis]),
+        group: Group<'_>,
         [from, to]: [usize; 2],
         shape: &[i64],
     ) -> Result<Value> {
         let state = self.start::<hlo::AllToAllOp>(b, input, group, shape)?;
         let numbers =
-            [("concat_dimension", from as i64), ("split_dimension", to as i64), ("split_count", piece_count(group.1))];
+            [("concat_dimension", from as i64), ("split_dimension", to as i64), ("split_count", group.size())];
         finish(b, state, &numbers, None)
     }
 
     fn gather_dims(&mut self, b: &mut Builder<'_>, input: Value, mesh: MeshRef, lists: &[Axes]) -> Result<Value> {
-        let (cuts, axes) = cuts(lists);
+        let cuts = cuts(lists);
         if cuts.len() < 2 || self.options.gather_per_dim {
-            return cuts
-                .iter()
-                .rev()
-                .try_fold(input, |value, &(dim, _)| self.all_gather(b, value, (mesh, &lists[dim]), dim));
+            let mut value = input;
+            for cut in cuts.iter().rev() {
+                value = self.all_gather(b, value, Group { mesh, axes: &lists[cut.dim] }, cut.dim)?;
+            }
+            return Ok(value);
         }
+        // One gather along all axes stacks the pieces, which are then put in their places.
+        let axes = axis::joined(lists.iter().flatten().copied());
         let single = hlo::reshape(b, input, &[&[1], &emit::shape(b, input)[..]].concat())?;
-        let stack = self.all_gather(b, single, (mesh, &axes), 0)?;
+        let stack = self.all_gather(b, single, Group { mesh, axes: &axes }, 0)?;
         unstack(b, stack, &cuts)
     }
 
@@ -158,21 +166,23 @@ impl Localizer {
         &mut self,
         b: &mut Builder<'_>,
         input: Value,
-        (mesh, lists): (MeshRef, &[Axes]),
+        mesh: MeshRef,
+        lists: &[Axes],
         by: Combiner,
         shape: &[i64],
     ) -> Result<Value> {
-        let (cuts, axes) = cuts(lists);
+        let cuts = cuts(lists);
+        let axes = axis::joined(lists.iter().flatten().copied());
         match cuts[..] {
             [] => Ok(input),
-            [(dim, _)] => self.reduce_scatter(b, input, (mesh, &axes), by, dim),
+            [Cut { dim, .. }] => self.reduce_scatter(b, input, Group { mesh, axes: &axes }, by, dim),
             _ if self.options.scatter_at_once => {
                 let stack = stack(b, input, &cuts)?;
-                let single = self.reduce_scatter(b, stack, (mesh, &axes), by, 0)?;
+                let single = self.reduce_scatter(b, stack, Group { mesh, axes: &axes }, by, 0)?;
                 hlo::reshape(b, single, shape)
             }
             _ => {
-                let total = self.all_reduce(b, input, (mesh, &axes), by)?;
+                let total = self.all_reduce(b, input, Group { mesh, axes: &axes }, by)?;
                 self.own_part(b, total, mesh, lists, shape)
             }
         }
@@ -185,92 +195,62 @@ impl Localizer {
         mesh: MeshRef,
         shape: &[i64],
     ) -> Result<Value> {
-        let step = |step: sdy::AllToAllParamAttr| {
-            Ok((step.tgt_dim(b) as usize, step.src_dim(b) as usize, mesh.resolve(b, step.axes(b))?))
-        };
-        let mut moves = op.params(b).moves(b).iter().map(step).collect::<Result<Vec<_>>>()?;
-        let input = op.tensor(b);
-        if let [(to, from, axes)] = &moves[..] {
-            return self.all_to_all(b, input, (mesh, axes), [*from, *to], shape);
+        struct Move {
+            axes: Axes,
+            from: usize,
+            to: usize,
         }
-        moves.sort_by_key(|&(to, ..)| to);
-        let axes: Axes = moves.iter().flat_map(|(.., axes)| axes.iter().copied()).collect();
-        let (split, joined): (Vec<_>, Vec<_>) =
-            moves.iter().map(|(to, from, axes)| ((*to, piece_count(axes)), (*from, piece_count(axes)))).unzip();
+        let mut moves = Vec::new();
+        for param in op.params(b).moves(b) {
+            let axes = mesh.resolve(b, param.axes(b))?;
+            moves.push(Move { axes, from: param.src_dim(b) as usize, to: param.tgt_dim(b) as usize });
+        }
+        let input = op.tensor(b);
+        if let [Move { axes, from, to }] = &moves[..] {
+            return self.all_to_all(b, input, Group { mesh, axes }, [*from, *to], shape);
+        }
+        // Several moves are one all-to-all on a stack that has a message for each device of the group.
+        moves.sort_by_key(|it| it.to);
+        let axes: Axes = moves.iter().flat_map(|it| &it.axes).copied().collect();
+        let split: Vec<Cut> = moves.iter().map(|it| Cut { dim: it.to, pieces: piece_count(&it.axes) }).collect();
+        let joined: Vec<Cut> = moves.iter().map(|it| Cut { dim: it.from, pieces: piece_count(&it.axes) }).collect();
         let outgoing = stack(b, input, &split)?;
-        let incoming = self.all_to_all(b, outgoing, (mesh, &axes), [0, 0], &emit::shape(b, outgoing))?;
+        let incoming = self.all_to_all(b, outgoing, Group { mesh, axes: &axes }, [0, 0], &emit::shape(b, outgoing))?;
         unstack(b, incoming, &joined)
     }
 
     /// Each piece goes to the device that is to have it. Copies of a piece pair up in the order of the mesh.
     fn permute(&mut self, b: &mut Builder<'_>, op: Op, from: &TensorSharding, to: &TensorSharding) -> Result<Value> {
         let input = op.operands(b)[0];
-        // Along the manual axes around the op, devices hold different tensors and no copies, so pieces stay in their place.
+        // Along the manual axes around the op, devices hold different tensors and no copies, so those must not mix.
         let enclosing = op.ancestors(b).filter_map(|outer| outer.cast::<sdy::ManualComputationOp>(b));
         let manual: Vec<_> = enclosing.flat_map(|outer| outer.manual_axes(b).axes(b)).collect();
-        let [held, wanted] = [from, to].map(|sharding| -> Result<Vec<i64>> {
+        // With all axes of the mesh in some order, each device has a number of its own, which says what it holds.
+        let numbers = |sharding: &TensorSharding| -> Result<Vec<i64>> {
             let devices = Devices::of(b, sharding.mesh.attr)?;
             let mut axes: Axes = sharding.sharded_axes().chain(sharding.unreduced.iter().copied()).collect();
             axes.extend(axis::difference(&sharding.mesh.resolve(b, manual.iter().copied())?, &axes));
             axes.extend(devices.others(&axes));
             Ok(devices.pieces(&axes))
-        });
-        let (held, wanted) = (held?, wanted?);
+        };
+        let held = numbers(from)?;
+        let wanted = numbers(to)?;
         let mut receivers = vec![0; wanted.len()];
-        (0..).zip(wanted).for_each(|(id, piece)| receivers[piece as usize] = id);
+        for (id, piece) in (0..).zip(wanted) {
+            receivers[piece as usize] = id;
+        }
         let pairs: Vec<[i64; 2]> = (0..).zip(held).map(|(id, piece)| [id, receivers[piece as usize]]).collect();
         self.runtime.send(b, input, &pairs)
     }
 }
 
-/// The dimensions that have axes, each with its number of pieces, and all those axes.
-fn cuts(lists: &[Axes]) -> (Vec<(usize, i64)>, Axes) {
-    let cuts =
-        lists.iter().enumerate().filter(|(_, axes)| !axes.is_empty()).map(|(dim, axes)| (dim, piece_count(axes)));
-    let mut axes = Axes::new();
-    axis::append(&mut axes, lists.iter().flatten().copied());
-    (cuts.collect(), axes)
-}
-
-/// Cuts `value` into pieces, which a new first dimension counts. `cuts` are in the order of their dimensions.
-fn stack(b: &mut Builder<'_>, value: Value, cuts: &[(usize, i64)]) -> Result<Value> {
-    let (mut split, mut counting, mut inside, mut piece) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    for (dim, mut size) in emit::shape(b, value).into_iter().enumerate() {
-        if let Some(&(_, pieces)) = cuts.iter().find(|&&(cut, _)| cut == dim) {
-            counting.push(split.len() as i64);
-            split.push(pieces);
-            size /= pieces;
-        }
-        inside.push(split.len() as i64);
-        split.push(size);
-        piece.push(size);
-    }
-    let split = hlo::reshape(b, value, &split)?;
-    let sorted = hlo::transpose(b, split, &[counting, inside].concat())?;
-    piece.insert(0, cuts.iter().map(|&(_, pieces)| pieces).product());
-    hlo::reshape(b, sorted, &piece)
-}
-
-/// Joins the pieces that the first dimension of `stack` counts, in the order of `cuts`.
-fn unstack(b: &mut Builder<'_>, stack: Value, cuts: &[(usize, i64)]) -> Result<Value> {
-    let mut shape = emit::shape(b, stack).split_off(1);
-    let counts: Vec<i64> = cuts.iter().map(|&(_, pieces)| pieces).collect();
-    let split = hlo::reshape(b, stack, &[&counts[..], &shape].concat())?;
-    let mut order = Vec::new();
-    for (dim, size) in shape.iter_mut().enumerate() {
-        if let Some(index) = cuts.iter().position(|&(cut, _)| cut == dim) {
-            order.push(index as i64);
-            *size *= counts[index];
-        }
-        order.push((cuts.len() + dim) as i64);
-    }
-    let sorted = hlo::transpose(b, split, &order)?;
-    hlo::reshape(b, sorted, &shape)
-}
-
+/// Completes what [`Localizer::start`] has begun, with integer attributes and the region that combines values.
 fn finish(b: &mut Builder<'_>, mut state: OpState, numbers: &[(&str, i64)], by: Option<Combiner>) -> Result<Value> {
-    numbers.iter().for_each(|&(name, number)| state.set_attr(b, name, b.i64_attr(number)));
-    let (scalar, loc) = (state.result_types[0].with_shape(b, &[]), state.loc);
+    for &(name, number) in numbers {
+        state.set_attr(b, name, b.i64_attr(number));
+    }
+    let scalar = state.result_types[0].with_shape(b, &[]);
+    let loc = state.loc;
     if let Some(by) = by {
         let region = b.create_region();
         state.regions.push(region);
@@ -278,7 +258,8 @@ fn finish(b: &mut Builder<'_>, mut state: OpState, numbers: &[(&str, i64)], by: 
             Combiner::Like(body) => b.clone_region_into(body, region, &mut smalti_ir::Mapping::new())?,
             Combiner::Named(reduction) => {
                 let block = b.add_block(region, &[scalar; 2], loc);
-                let (left, right) = (block.arguments(b)[0], block.arguments(b)[1]);
+                let left = block.arguments(b)[0];
+                let right = block.arguments(b)[1];
                 let b = &mut b.elsewhere(smalti_ir::Place::End(block));
                 let combined = match reduction {
                     Reduction::Sum => hlo::add(b, left, right)?,
@@ -303,7 +284,8 @@ fn neutral(b: &mut Builder<'_>, ty: Type, reduction: Reduction) -> Result<Value>
 
 /// A constant of `ty` that the binary op `kind` leaves out of account.
 pub(super) fn identity(b: &mut Builder<'_>, ty: Type, kind: Hlo) -> Result<Value> {
-    let (element, lowest) = (ty.element(b), kind == Hlo::Max);
+    let element = ty.element(b);
+    let lowest = kind == Hlo::Max;
     match (kind, element.as_integer(b), element.as_float(b)) {
         (Hlo::Add | Hlo::Or, ..) => emit::filled(b, ty, 0),
         (Hlo::Mul | Hlo::And, ..) => emit::filled(b, ty, 1),

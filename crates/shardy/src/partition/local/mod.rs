@@ -1,16 +1,22 @@
 //! Writes the program that each device runs: tensors become pieces, and collectives become StableHLO's.
+//!
+//! The earlier passes have seen to it that all axes divide their dimensions, and that each op can be computed piece by
+//! piece. So all types are changed at once, and most ops are then right as they are. What differs from device to
+//! device, such as where its piece begins, is looked up in a constant table by the device's id.
 
 mod collectives;
 mod indexing;
 mod ops;
+mod stacking;
 
 pub(super) use indexing::clamp_indices;
 use smalti_ir::{Builder, Ir, Op, Place, Result, Type, Value, bail, ensure};
 use smalti_stablehlo::stablehlo::{self as hlo, OpKind as Hlo};
 
 use super::devices::Devices;
-use super::emit::{self, Runtime};
+use super::emit;
 use super::originals::Originals;
+use super::runtime::Runtime;
 use crate::dialect::{ManualComputationOp, OpKind};
 use crate::model::axis::{Axes, Axis, piece_count};
 use crate::model::{MeshRef, TensorSharding};
@@ -44,7 +50,40 @@ pub(crate) fn convert_to_local(ir: &mut Ir, module: Op, options: Options) -> Res
             localizer.convert(&mut emit::before(ir, op), op).map_err(|error| op.blame(ir, error))?;
         }
     }
-    edit::all::<ManualComputationOp>(ir, module).into_iter().try_for_each(|op| dataflow::inline_body(ir, *op))
+    for op in edit::all::<ManualComputationOp>(ir, module) {
+        dataflow::inline_body(ir, *op)?;
+    }
+    Ok(())
+}
+
+/// The devices that differ from the running one only along `axes`.
+#[derive(Clone, Copy)]
+struct Group<'a> {
+    mesh: MeshRef,
+    axes: &'a [Axis],
+}
+
+impl Group<'_> {
+    fn size(self) -> i64 {
+        piece_count(self.axes)
+    }
+}
+
+/// A scalar condition that tells the first device of a group, its *leader*, from the others.
+#[derive(Clone, Copy)]
+struct LeaderTest {
+    condition: Value,
+    holds_on_leader: bool,
+}
+
+impl LeaderTest {
+    fn select(self, b: &mut Builder<'_>, on_leader: Value, on_others: Value) -> Result<Value> {
+        if self.holds_on_leader {
+            hlo::select(b, self.condition, on_leader, on_others)
+        } else {
+            hlo::select(b, self.condition, on_others, on_leader)
+        }
+    }
 }
 
 struct Localizer {
@@ -59,17 +98,14 @@ impl Localizer {
             (Some(OpKind::Constant), _) => self.constant(b, op)?,
             (Some(OpKind::Reshard | OpKind::ShardingConstraint), _) => self.idle_reshard(b, op)?,
             (Some(OpKind::PropagationBarrier), _) => op.operands(b)[0],
-            (Some(_), _) if op.def(b).is_in("Collective") => self.collective(b, op)?,
-            (_, Some(kind))
-                if op.operands(b).iter().chain(op.results(b)).any(|&it| self.originals.is_changed(b, it)) =>
-            {
-                match self.computation(b, op, kind)? {
-                    Some(value) => value,
-                    None => return Ok(()),
-                }
-            }
+            (Some(kind), _) if kind.is_collective() => self.collective(b, op)?,
+            (_, Some(kind)) if self.originals.is_any_changed(b, op) => match self.computation(b, op, kind)? {
+                Some(value) => value,
+                None => return Ok(()),
+            },
             _ => return Ok(()),
         };
+        // An op that is still unused was made just now. Any other value has its own record.
         if replacement.defining_op(b).is_some_and(|made| made.is_unused(b)) {
             self.originals.inherit(op.results(b)[0], replacement);
         }
@@ -77,8 +113,9 @@ impl Localizer {
     }
 
     fn idle_reshard(&self, ir: &Ir, op: Op) -> Result<Value> {
-        let [from, to] = [op.operands(ir)[0], op.results(ir)[0]].map(|value| self.originals.sharding(ir, op, value));
-        if !TensorSharding::equivalent(from?.as_ref(), to?.as_ref()) {
+        let from = self.originals.sharding(ir, op, op.operands(ir)[0])?;
+        let to = self.originals.sharding(ir, op, op.results(ir)[0])?;
+        if !TensorSharding::equivalent(from.as_ref(), to.as_ref()) {
             bail!("this reshard moves data, and no collectives have taken its place");
         }
         Ok(op.operands(ir)[0])
@@ -88,7 +125,7 @@ impl Localizer {
     fn per_device(
         &self,
         b: &mut Builder<'_>,
-        (mesh, axes): (MeshRef, &[Axis]),
+        Group { mesh, axes }: Group<'_>,
         element: Option<Type>,
         entry: impl Fn(i64) -> i64,
     ) -> Result<Value> {
@@ -101,19 +138,22 @@ impl Localizer {
     /// Where the device's piece of `size` begins in a dimension that `axes` cut.
     fn offset(&self, b: &mut Builder<'_>, mesh: MeshRef, axes: &[Axis], size: i64) -> Result<Value> {
         ensure!(size >= 0, "a dimension of unknown size cannot be cut into pieces");
-        self.per_device(b, (mesh, axes), None, |piece| piece * size)
+        self.per_device(b, Group { mesh, axes }, None, |piece| piece * size)
     }
 
     fn offsets(&self, b: &mut Builder<'_>, mesh: MeshRef, lists: &[Axes], shape: &[i64]) -> Result<Vec<Value>> {
-        let is_known = lists.iter().zip(shape).all(|(_, &size)| size >= 0);
-        ensure!(is_known, "a tensor of unknown size cannot be cut into pieces");
-        let ty =
-            emit::index_type(lists.iter().zip(shape).map(|(axes, size)| piece_count(axes) * size).fold(0, i64::max));
-        let offset = |(axes, &size): (&Axes, &i64)| match axes.is_empty() {
-            true => emit::scalar(b, ty, 0),
-            false => self.per_device(b, (mesh, axes), Some(ty), |piece| piece * size),
-        };
-        lists.iter().zip(shape).map(offset).collect()
+        ensure!(shape.iter().all(|&size| size >= 0), "a tensor of unknown size cannot be cut into pieces");
+        let whole: Vec<i64> = lists.iter().zip(shape).map(|(axes, size)| piece_count(axes) * size).collect();
+        let ty = emit::index_type_for(&whole);
+        let mut offsets = Vec::new();
+        for (axes, &size) in lists.iter().zip(shape) {
+            offsets.push(if axes.is_empty() {
+                emit::scalar(b, ty, 0)?
+            } else {
+                self.per_device(b, Group { mesh, axes }, Some(ty), |piece| piece * size)?
+            });
+        }
+        Ok(offsets)
     }
 
     /// The device's piece, of `shape`, of a value that `lists` are to cut.
@@ -129,27 +169,17 @@ impl Localizer {
         hlo::dynamic_slice(b, value, &starts, shape)
     }
 
-    /// A condition that tells the first device along `axes` from the others, and whether it holds on the first.
-    fn leader_test(
-        &self,
-        b: &mut Builder<'_>,
-        mesh: MeshRef,
-        axes: &[Axis],
-        id: Option<Value>,
-    ) -> Result<(Value, bool)> {
-        let pieces = Devices::of(b, mesh.attr)?.pieces(axes);
+    /// `id` is the id of the running device, if the program has asked for it already.
+    fn leader_test(&self, b: &mut Builder<'_>, group: Group<'_>, id: Option<Value>) -> Result<LeaderTest> {
+        let pieces = Devices::of(b, group.mesh.attr)?.pieces(group.axes);
         let id = id.map_or_else(|| self.runtime.device_id(b), Ok)?;
+        // If device 0 is the only leader, no table is needed.
         if pieces.iter().enumerate().all(|(id, &piece)| (id == 0) == (piece == 0)) {
-            return Ok((hlo::convert(b, id, Type::I1)?, false));
+            return Ok(LeaderTest { condition: hlo::convert(b, id, Type::I1)?, holds_on_leader: false });
         }
         let table: Vec<i64> = pieces.iter().map(|&piece| i64::from(piece == 0)).collect();
-        Ok((emit::look_up(b, Type::I1, &table, id)?, true))
+        Ok(LeaderTest { condition: emit::look_up(b, Type::I1, &table, id)?, holds_on_leader: true })
     }
-}
-
-/// `value` on the first device of a [`Localizer::leader_test`], and `other` on the rest.
-fn on_leader(b: &mut Builder<'_>, (test, holds): (Value, bool), value: Value, other: Value) -> Result<Value> {
-    if holds { hlo::select(b, test, value, other) } else { hlo::select(b, test, other, value) }
 }
 
 /// A builder for what follows `op`.

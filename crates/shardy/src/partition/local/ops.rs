@@ -1,15 +1,16 @@
 //! The ops whose attributes speak of sizes or positions, or whose pieces do not add up by themselves.
 
-use smalti_ir::{Builder, Ir, Mapping, Op, Result, Type, Value, bail, ensure};
+use smalti_ir::{Builder, Ir, Op, Result, Value, bail, ensure};
 use smalti_stablehlo::stablehlo::{self as hlo, OpKind as Hlo};
 
 use super::collectives::Combiner;
-use super::{Localizer, behind, on_leader};
+use super::{Group, Localizer, behind};
 use crate::dialect::{OpKind, Reduction};
-use crate::model::MeshRef;
+use crate::model::TensorSharding;
 use crate::model::axis::{self, Axes, Axis, piece_count};
 use crate::partition::devices::Devices;
 use crate::partition::emit;
+use crate::rules::has_static_shapes;
 use crate::shardings::SHARDING;
 
 impl Localizer {
@@ -25,7 +26,7 @@ impl Localizer {
                 | Hlo::Gather
                 | Hlo::Scatter
         );
-        if computes_with_sizes && !op.operand_types(b).chain(op.result_types(b)).all(|ty| ty.has_static_shape(b)) {
+        if computes_with_sizes && !has_static_shapes(b, op) {
             bail!("this op cannot be cut into pieces while its tensors have an unknown size");
         }
         match kind {
@@ -35,12 +36,17 @@ impl Localizer {
             Hlo::Slice => return op.cast(b).map(|op| self.slice(b, op)).transpose(),
             Hlo::DynamicSlice | Hlo::DynamicUpdateSlice => self.dynamic_slice(b, op)?,
             Hlo::Concatenate => self.concatenate(b, op)?,
-            Hlo::Convolution => op.cast(b).map_or(Ok(()), |op| self.convolution(b, op))?,
-            Hlo::Gather => op.cast(b).map_or(Ok(()), |op| self.gather(b, op))?,
-            Hlo::Scatter => op.cast(b).map_or(Ok(()), |op| self.scatter(b, op))?,
-            Hlo::Reduce => op.cast(b).map_or(Ok(()), |op| self.reduce(b, op))?,
             Hlo::RngBitGenerator => self.random_bits(b, op)?,
             _ => {}
+        }
+        if let Some(op) = op.cast(b) {
+            self.convolution(b, op)?;
+        } else if let Some(op) = op.cast(b) {
+            self.gather(b, op)?;
+        } else if let Some(op) = op.cast(b) {
+            self.scatter(b, op)?;
+        } else if let Some(op) = op.cast(b) {
+            self.reduce(b, op)?;
         }
         Ok(None)
     }
@@ -53,7 +59,8 @@ impl Localizer {
 
     /// The axes of each dimension of the first operand, which the result must have too.
     fn common_axes(&self, b: &Builder<'_>, op: Op, operand: Value) -> Result<Vec<Axes>> {
-        let (from, to) = (self.axes(b, op, operand)?, self.axes(b, op, op.results(b)[0])?);
+        let from = self.axes(b, op, operand)?;
+        let to = self.axes(b, op, op.results(b)[0])?;
         match from.iter().zip(&to).position(|(from, to)| from != to) {
             Some(dim) => {
                 bail!("dimension {dim} is sharded differently in the operand and the result, which takes a reshard")
@@ -77,8 +84,10 @@ impl Localizer {
     }
 
     fn iota(&self, b: &mut Builder<'_>, op: hlo::IotaOp) -> Result<Value> {
-        let (result, dim) = (op.output(b), op.iota_dimension(b) as usize);
-        let (ty, shape) = (result.ty(b), emit::shape(b, result));
+        let result = op.output(b);
+        let dim = op.iota_dimension(b) as usize;
+        let ty = result.ty(b);
+        let shape = emit::shape(b, result);
         let local = hlo::iota(b, ty, dim as i64)?;
         let Some(sharding) =
             self.originals.sharding_if_sharded(b, *op, result)?.filter(|it| !it.dims[dim].axes.is_empty())
@@ -93,46 +102,44 @@ impl Localizer {
 
     /// If the elements of each device stay on it but shift by different amounts, each pads for the most and slices.
     fn pad(&self, b: &mut Builder<'_>, op: hlo::PadOp) -> Result<Value> {
-        let (input, fill, interior) = (op.operand(b), op.padding_value(b), op.interior_padding(b).to_vec());
+        let input = op.operand(b);
+        let fill = op.padding_value(b);
+        let interior = op.interior_padding(b).to_vec();
         let lists = self.common_axes(b, *op, input)?;
-        let (from, to, low) = (emit::shape(b, input), emit::shape(b, op.result(b)), op.edge_padding_low(b).to_vec());
-        let dims = 0..from.len();
-        let spread: Vec<i64> = dims.clone().map(|dim| from[dim] + (from[dim] - 1).max(0) * interior[dim]).collect();
-        let drift = |dim: usize| from[dim].saturating_mul(interior[dim].saturating_add(1)) - to[dim];
-        let shift = |dim: usize, piece: i64| drift(dim).saturating_mul(piece).saturating_add(low[dim]);
-        let shifts = |dim: usize| [shift(dim, 0), shift(dim, piece_count(&lists[dim]) - 1)];
-        let rest = |dim: usize, shift: i64| (to[dim] - spread[dim]).saturating_sub(shift);
-        let sharding = self
-            .originals
-            .sharding_if_sharded(b, *op, input)?
-            .filter(|_| dims.clone().any(|dim| shifts(dim)[0] != shifts(dim)[1]));
-        let Some(sharding) = sharding else {
-            return hlo::pad(b, input, fill, &low, &dims.map(|dim| rest(dim, low[dim])).collect::<Vec<_>>(), &interior);
+        let dims: Vec<PaddedDim> = (0..lists.len()).map(|dim| PaddedDim::of(b, op, dim, &lists[dim])).collect();
+        let sharding = self.originals.sharding_if_sharded(b, *op, input)?;
+        let (Some(sharding), false) = (sharding, dims.iter().all(PaddedDim::is_uniform)) else {
+            let low: Vec<i64> = dims.iter().map(|dim| dim.low(0)).collect();
+            let high: Vec<i64> = dims.iter().map(|dim| dim.high(0)).collect();
+            return hlo::pad(b, input, fill, &low, &high, &interior);
         };
-        let most: Vec<i64> = dims.clone().map(|dim| shifts(dim).into_iter().fold(0, i64::max)).collect();
-        let high: Vec<i64> =
-            dims.clone().map(|dim| shifts(dim).into_iter().map(|it| rest(dim, it)).fold(0, i64::max)).collect();
-        let roomy = hlo::pad(b, input, fill, &most, &high, &interior)?;
-        let ty = emit::index_type(emit::shape(b, roomy).into_iter().fold(0, i64::max));
-        let (id, devices) = (self.runtime.device_id(b)?, Devices::of(b, sharding.mesh.attr)?);
-        let start = |dim: usize| {
-            let table: Vec<i64> =
-                devices.pieces(&lists[dim]).into_iter().map(|it| most[dim] - shift(dim, it)).collect();
-            if shifts(dim)[0] == shifts(dim)[1] {
-                emit::scalar(b, ty, table[0])
+
+        // Both amounts are linear in the number of the piece, so they are greatest at one end.
+        let most_low: Vec<i64> = dims.iter().map(|dim| dim.low(0).max(dim.low(dim.last_piece)).max(0)).collect();
+        let most_high: Vec<i64> = dims.iter().map(|dim| dim.high(0).max(dim.high(dim.last_piece)).max(0)).collect();
+        let buffer = hlo::pad(b, input, fill, &most_low, &most_high, &interior)?;
+        let ty = emit::index_type_for(&emit::shape(b, buffer));
+        let id = self.runtime.device_id(b)?;
+        let devices = Devices::of(b, sharding.mesh.attr)?;
+        let mut starts = Vec::new();
+        for ((dim, axes), most_low) in dims.iter().zip(&lists).zip(most_low) {
+            let table: Vec<i64> = devices.pieces(axes).into_iter().map(|piece| most_low - dim.low(piece)).collect();
+            starts.push(if dim.is_uniform() {
+                emit::scalar(b, ty, table[0])?
             } else {
-                emit::look_up(b, ty, &table, id)
-            }
-        };
-        let starts = dims.clone().map(start).collect::<Result<Vec<_>>>()?;
-        hlo::dynamic_slice(b, roomy, &starts, &to)
+                emit::look_up(b, ty, &table, id)?
+            });
+        }
+        hlo::dynamic_slice(b, buffer, &starts, &emit::shape(b, op.result(b)))
     }
 
     fn slice(&self, b: &mut Builder<'_>, op: hlo::SliceOp) -> Result<Value> {
         let input = op.operand(b);
-        let [starts, mut limits, strides] =
-            [op.start_indices(b), op.limit_indices(b), op.strides(b)].map(<[i64]>::to_vec);
-        let (from, to) = (emit::shape(b, input), emit::shape(b, op.result(b)));
+        let starts = op.start_indices(b).to_vec();
+        let mut limits = op.limit_indices(b).to_vec();
+        let strides = op.strides(b).to_vec();
+        let from = emit::shape(b, input);
+        let to = emit::shape(b, op.result(b));
         for (dim, _) in self.common_axes(b, *op, input)?.iter().enumerate().filter(|(_, axes)| piece_count(axes) > 1) {
             let is_local = starts[dim] == 0 && to[dim].checked_mul(strides[dim]) == Some(from[dim]);
             ensure!(is_local, "dimension {dim} is sharded, and devices would have to exchange elements along it");
@@ -143,18 +150,19 @@ impl Localizer {
 
     /// A sharded dimension is taken or replaced whole, so its start index is clamped to 0.
     fn dynamic_slice(&self, b: &mut Builder<'_>, op: Op) -> Result<()> {
-        let (table, result) = (op.operands(b)[0], op.results(b)[0]);
+        let table = op.operands(b)[0];
+        let result = op.results(b)[0];
         let window = if op.is::<hlo::DynamicSliceOp>(b) { result } else { op.operands(b)[1] };
-        let (from, to) = (emit::shape(b, table), emit::shape(b, window));
-        for (dim, (outer, inner)) in
-            self.common_axes(b, op, table)?.into_iter().zip(self.axes(b, op, window)?).enumerate()
-        {
+        let from = emit::shape(b, table);
+        let to = emit::shape(b, window);
+        let table_axes = self.common_axes(b, op, table)?;
+        let window_axes = self.axes(b, op, window)?;
+        for (dim, (outer, inner)) in table_axes.iter().zip(&window_axes).enumerate() {
             let is_local = outer == inner && (outer.is_empty() || from[dim] == to[dim]);
             ensure!(is_local, "dimension {dim} is sharded, and devices would have to exchange elements along it");
         }
         if window == result {
-            let sizes = b.int_array(Type::I64, &to);
-            b.set_attr(op, "slice_sizes", sizes);
+            emit::set_ints(b, op, "slice_sizes", &to);
             b.remove_attr(op, SHARDING);
         }
         Ok(())
@@ -192,15 +200,16 @@ impl Localizer {
         &mut self,
         b: &mut Builder<'_>,
         op: Op,
-        group: (MeshRef, &[Axis]),
+        group: Group<'_>,
         by: Combiner,
     ) -> Result<()> {
         let &[result] = op.results(b) else {
             bail!("several results can be combined only by a sum, maximum or minimum")
         };
-        let axes = axis::canonical_set(group.1.iter().copied());
-        let total =
-            emit::continue_with(&mut behind(b, op), result, |b| self.all_reduce(b, result, (group.0, &axes), by))?;
+        let axes = axis::canonical_set(group.axes.iter().copied());
+        let total = emit::continue_with(&mut behind(b, op), result, |b| {
+            self.all_reduce(b, result, Group { mesh: group.mesh, axes: &axes }, by)
+        })?;
         self.originals.inherit(result, total);
         Ok(())
     }
@@ -208,62 +217,118 @@ impl Localizer {
     /// A reduction that no sdy collective can name is finished here.
     fn reduce(&mut self, b: &mut Builder<'_>, op: hlo::ReduceOp) -> Result<()> {
         let Some(sharding) = self.originals.sharding_if_sharded(b, *op, op.inputs(b)[0])? else { return Ok(()) };
-        let (results, body) = (op.results(b).to_vec(), op.regions(b)[0]);
+        let results = op.results(b).to_vec();
+        let body = op.regions(b)[0];
         let axes: Axes =
             op.dimensions(b).iter().flat_map(|&dim| sharding.dims[dim as usize].axes.iter().copied()).collect();
         let pending = self.originals.sharding(b, *op, results[0])?.map(|it| it.unreduced).unwrap_or_default();
         let is_finished = op.users(b).any(|user| finishes_reduction(b, user));
-        let group = (sharding.mesh, &axis::difference(&axes, &pending)[..]);
-        if group.1.is_empty() || is_finished {
+        let group = Group { mesh: sharding.mesh, axes: &axis::difference(&axes, &pending) };
+        if group.axes.is_empty() || is_finished {
             return Ok(());
-        } else if results.len() == 1 && body.ops(b).count() == 2 {
+        }
+        // The body of an all-reduce is one op and a return.
+        if results.len() == 1 && body.ops(b).count() == 2 {
             return self.combine_results(b, *op, group, Combiner::Like(body));
         }
-        // Each device gathers the partial results of all, and reduces those.
-        let uses: Vec<Vec<_>> = results.iter().map(|result| result.uses(b).collect()).collect();
-        let (mut operands, b) = (op.operands(b).to_vec(), &mut behind(b, *op));
+        self.reduce_partial_results(&mut behind(b, *op), op, &sharding)
+    }
+
+    /// Each device gathers the partial results of all, and reduces those. `sharding` is that of the inputs.
+    fn reduce_partial_results(
+        &mut self,
+        b: &mut Builder<'_>,
+        op: hlo::ReduceOp,
+        sharding: &TensorSharding,
+    ) -> Result<()> {
+        let partials = op.results(b).to_vec();
+        let uses: Vec<Vec<_>> = partials.iter().map(|partial| partial.uses(b).collect()).collect();
+        let mut operands = op.operands(b).to_vec();
         let whole = self.originals.shape(b, operands[0]);
-        let mut dims = op.dimensions(b).to_vec();
+        let mut dims: Vec<usize> = op.dimensions(b).iter().map(|&dim| dim as usize).collect();
         dims.sort_unstable();
-        for (operand, &result) in operands.iter_mut().zip(&results) {
+        for (operand, &partial) in operands.iter_mut().zip(&partials) {
+            // A partial result gets its reduced dimensions back, with one element each, to be gathered along them.
             let mut shape = emit::shape(b, *operand);
-            dims.iter().for_each(|&dim| shape[dim as usize] = 1.min(whole[dim as usize]));
-            *operand = hlo::reshape(b, result, &shape)?;
-            for dim in dims.iter().map(|&dim| dim as usize).filter(|&dim| !sharding.dims[dim].axes.is_empty()) {
-                *operand = self.all_gather(b, *operand, (sharding.mesh, &sharding.dims[dim].axes), dim)?;
+            for &dim in &dims {
+                shape[dim] = whole[dim].min(1);
+            }
+            *operand = hlo::reshape(b, partial, &shape)?;
+            for &dim in &dims {
+                let axes = &sharding.dims[dim].axes;
+                if !axes.is_empty() {
+                    *operand = self.all_gather(b, *operand, Group { mesh: sharding.mesh, axes }, dim)?;
+                }
             }
         }
-        let total = b.clone_op_with(op, &mut Mapping::new());
-        b.set_operands(total, &operands);
-        b.remove_attr(total, SHARDING);
-        b.push(total)?;
-        for ((old, new), uses) in results.into_iter().zip(total.results(b).to_vec()).zip(uses) {
-            self.originals.inherit(old, new);
-            uses.into_iter().rev().for_each(|source| b.set_operand(source.op, source.index, new));
+        let second = emit::copy_with_operands(b, *op, &operands)?;
+        b.remove_attr(second, SHARDING);
+        for ((partial, total), uses) in partials.into_iter().zip(second.results(b).to_vec()).zip(uses) {
+            self.originals.inherit(partial, total);
+            emit::redirect(b, &uses, total);
         }
         Ok(())
     }
 
     /// Each piece is drawn from a state of its own, and the first one's is passed on.
     fn random_bits(&mut self, b: &mut Builder<'_>, op: Op) -> Result<()> {
-        let (state, &[next, bits]) = (op.operands(b)[0], op.results(b)) else { return Ok(()) };
+        let state = op.operands(b)[0];
+        let &[next, bits] = op.results(b) else { return Ok(()) };
         let Some(sharding) = self.originals.sharding_if_sharded(b, op, bits)? else { return Ok(()) };
         let axes: Axes = sharding.sharded_axes().collect();
         let seeds: Vec<i64> = Devices::of(b, sharding.mesh.attr)?.pieces(&axes).into_iter().map(scrambled).collect();
-        let (id, ty) = (self.runtime.device_id(b)?, state.ty(b));
+        let id = self.runtime.device_id(b)?;
+        let ty = state.ty(b);
         let seed = emit::look_up(b, ty.element(b), &seeds, id)?;
         let seed = emit::splat(b, seed, &emit::shape(b, state))?;
         let own = hlo::add(b, state, seed)?;
         b.set_operand(op, 0, own);
         b.remove_attr(op, SHARDING);
         let shared = emit::continue_with(&mut behind(b, op), next, |b| {
-            let test = self.leader_test(b, sharding.mesh, &axes, Some(id))?;
+            let test = self.leader_test(b, Group { mesh: sharding.mesh, axes: &axes }, Some(id))?;
             let zeros = emit::filled(b, ty, 0)?;
-            let first = on_leader(b, test, next, zeros)?;
-            self.all_reduce(b, first, (sharding.mesh, &axes), Combiner::Named(Reduction::Sum))
+            let first = test.select(b, next, zeros)?;
+            self.all_reduce(b, first, Group { mesh: sharding.mesh, axes: &axes }, Combiner::Named(Reduction::Sum))
         })?;
         self.originals.inherit(next, shared);
         Ok(())
+    }
+}
+
+/// One dimension of a pad whose operand and result are pieces already.
+struct PaddedDim {
+    first_low: i64,
+    /// How much further on in its piece of the result each piece of the input begins than the one before.
+    drift: i64,
+    /// The two edges of a piece together.
+    edges: i64,
+    last_piece: i64,
+}
+
+impl PaddedDim {
+    fn of(ir: &Ir, op: hlo::PadOp, dim: usize, axes: &[Axis]) -> Self {
+        let from = emit::shape(ir, op.operand(ir))[dim];
+        let to = emit::shape(ir, op.result(ir))[dim];
+        let interior = op.interior_padding(ir)[dim];
+        Self {
+            first_low: op.edge_padding_low(ir)[dim],
+            drift: from.saturating_mul(interior.saturating_add(1)) - to,
+            edges: to - (from + (from - 1).max(0) * interior),
+            last_piece: piece_count(axes) - 1,
+        }
+    }
+
+    fn low(&self, piece: i64) -> i64 {
+        self.drift.saturating_mul(piece).saturating_add(self.first_low)
+    }
+
+    fn high(&self, piece: i64) -> i64 {
+        self.edges.saturating_sub(self.low(piece))
+    }
+
+    /// Whether all devices pad by the same amounts.
+    fn is_uniform(&self) -> bool {
+        self.low(0) == self.low(self.last_piece)
     }
 }
 

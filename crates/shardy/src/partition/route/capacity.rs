@@ -41,7 +41,8 @@ impl Capacity {
         prefix
     }
 
-    /// Takes all axes out of `pool` that fit, in their order. What is left of a split one is the first for the next time.
+    /// Takes all axes out of `pool` that fit, in their order. What is left of a split one is the first for the next
+    /// time.
     pub fn take_any(&mut self, pool: &mut Axes) -> Axes {
         let mut taken = Axes::new();
         for axis in std::mem::take(pool) {

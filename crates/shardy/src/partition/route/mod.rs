@@ -9,8 +9,8 @@
 //! | [All-to-all](all_to_all) | Moves the last axes of a dimension to the end of another | Keeps its size |
 //! | [All-gather](all_gather) | Removes the last axes of dimensions | Grows |
 //!
-//! A *round* tries them in this order, in which all data is sent while the pieces are at their smallest. Each collective
-//! does what it can towards the target, and is left out if that is nothing. With three axes of one size:
+//! A *round* tries them in this order, in which all data is sent while the pieces are at their smallest. Each
+//! collective does what it can towards the target, and is left out if that is nothing. With three axes of one size:
 //!
 //! ```text
 //! source               [{x, y}, {},     {}]

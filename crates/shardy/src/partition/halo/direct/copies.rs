@@ -1,7 +1,7 @@
 //! Slices, pads and concatenations, whose result along a dimension is the line of a [`Schedule`].
 //!
-//! A slice or pad gives up only the dimensions that are better done here. The op stays for the others, on the side where
-//! the tensor is larger, so that what it cuts off or adds is not sent.
+//! A slice or pad gives up only the dimensions that are better done here. The op stays for the others, on the side
+//! where the tensor is larger, so that what it cuts off or adds is not sent.
 
 use smalti_ir::{Ir, Result, Value};
 use smalti_stablehlo::stablehlo::{self as hlo, ConcatenateOp, PadOp, SliceOp};
@@ -10,8 +10,9 @@ use super::has_safe_size;
 use super::schedule::{Run, Schedule, Windows};
 use super::transfer::{Exchange, whole_run};
 use crate::model::TensorSharding;
-use crate::partition::emit::{self, Runtime, annotate, ceil_div, with};
-use crate::partition::halo::rotation;
+use crate::partition::emit::{self, annotate, ceil_div, with};
+use crate::partition::halo::roll;
+use crate::partition::runtime::Runtime;
 use crate::shardings::resolved_sharding;
 
 /// The dimensions that `sharding` cuts, each with its number of pieces.
@@ -26,7 +27,7 @@ fn result_windows(size: i64, pieces: i64, stride: i64) -> Windows {
 }
 
 pub(super) fn slice(ir: &mut Ir, runtime: &mut Runtime, op: SliceOp, sharding: &TensorSharding) -> Result<()> {
-    if rotation::is_part(ir, op)? {
+    if roll::is_part_of_rolls(ir, op)? {
         return Ok(());
     }
     let input_shape = emit::shape(ir, op.operand(ir));
@@ -122,7 +123,7 @@ pub(super) fn concatenate(
 ) -> Result<()> {
     let dim = op.dimension(ir) as usize;
     let pieces = sharding.dims[dim].piece_count();
-    if pieces == 1 || rotation::is_roll(ir, op)? {
+    if pieces == 1 || roll::is_roll(ir, op)? {
         return Ok(());
     }
     let inputs = op.inputs(ir).to_vec();

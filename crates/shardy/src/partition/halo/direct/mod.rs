@@ -20,11 +20,11 @@ mod update;
 use smalti_ir::{Ir, Op, Result, Value};
 use smalti_stablehlo::stablehlo::{ConcatenateOp, OpKind as Hlo};
 
-use super::MAX_EXTENT;
+use super::suits_exchange;
 use crate::edit;
 use crate::model::TensorSharding;
 use crate::partition::devices::Devices;
-use crate::partition::emit::Runtime;
+use crate::partition::runtime::Runtime;
 use crate::shardings::resolved_sharding;
 
 /// The devices must be partitions, and the reshards that ops need must be in place.
@@ -80,7 +80,6 @@ fn exchange(ir: &mut Ir, runtime: &mut Runtime, op: Op) -> Result<()> {
     }
 }
 
-/// Whether `value` has elements, and sizes that are known and leave room for arithmetic.
 fn has_safe_size(ir: &Ir, value: Value) -> bool {
-    value.ty(ir).shape(ir).is_some_and(|shape| shape.iter().all(|size| (1..=MAX_EXTENT as i64).contains(size)))
+    value.ty(ir).shape(ir).is_some() && suits_exchange(ir, value.ty(ir))
 }

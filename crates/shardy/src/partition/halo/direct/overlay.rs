@@ -1,7 +1,7 @@
 //! Writes an update into a device's piece, where all, some or none of the update may belong there.
 //!
-//! `dynamic_update_slice` would push an update that sticks out back inside. So the device reads the box of its piece that
-//! is nearest to the update, replaces those elements of the box that the update covers, and writes the box back:
+//! `dynamic_update_slice` would push an update that sticks out back inside. So the device reads the box of its piece
+//! that is nearest to the update, replaces those elements of the box that the update covers, and writes the box back:
 //!
 //! ```text
 //! piece    a b c d e f

@@ -1,16 +1,17 @@
 //! Which device sends which elements to which, and in which collective permute.
 //!
 //! Along one dimension, the elements that an op reads lie on a *line*, which consists of [`Run`]s of its operands with
-//! fill in between. Each device needs a window of the line. Cutting the windows where the pieces of the operands end gives
-//! the [`Transfer`]s. For `x[2:6]` of 8 elements on 4 devices, the line is `x2 x3 x4 x5`, and each window is one element:
+//! fill in between. Each device needs a window of the line. Cutting the windows where the pieces of the operands end
+//! gives the [`Transfer`]s. For `x[2:6]` of 8 elements on 4 devices, the line is `x2 x3 x4 x5`, and each window is one
+//! element:
 //!
 //! | Round | Transfers |
 //! |---|---|
 //! | Local | `x3` stays on device 1, and `x4` on device 2 |
 //! | A permute | `x2` goes from 1 to 0, and `x5` from 2 to 3 |
 //!
-//! In a [`Round`], no device sends twice or receives twice. Its messages are all as long as its longest transfer, so the
-//! transfers are dealt out from the longest down, each to the first round that has room.
+//! In a [`Round`], no device sends twice or receives twice. Its messages are all as long as its longest transfer, so
+//! the transfers are dealt out from the longest down, each to the first round that has room.
 
 use std::cmp::Reverse;
 

@@ -1,19 +1,20 @@
 //! Convolutions and window reductions along a sharded dimension.
 //!
-//! The line of their [`Schedule`] is the input with the op's padding and dilation applied. Each device fetches the part of
-//! it that its piece of the result reads, which is mostly its own piece and a halo, and runs the op on that with no
+//! The line of their [`Schedule`] is the input with the op's padding and dilation applied. Each device fetches the part
+//! of it that its piece of the result reads, which is mostly its own piece and a halo, and runs the op on that with no
 //! padding.
 
-use smalti_ir::{Attr, Ir, Mapping, Op, Result, Type, Value};
+use smalti_ir::{Ir, Op, Result, Type, Value};
 use smalti_stablehlo::stablehlo::{ConvolutionOp, ReduceWindowOp};
 
 use super::schedule::{Schedule, Windows};
 use super::transfer::{Exchange, whole_run};
 use crate::model::TensorSharding;
 use crate::model::axis::{self, Axes, piece_count};
-use crate::partition::emit::{self, Runtime, annotate, ceil_div};
+use crate::partition::emit::{self, ceil_div, window_entry, window_padding};
 use crate::partition::halo::MAX_EXTENT;
 use crate::partition::halo::manual_region::ManualRegion;
+use crate::partition::runtime::Runtime;
 use crate::rules::RULE;
 use crate::shardings::resolved_sharding;
 
@@ -63,17 +64,6 @@ struct Sliding<'a> {
     fill: Option<Value>,
 }
 
-/// An entry of a list of strides or dilations, which may be left out.
-fn entry(list: Option<&[i64]>, index: usize) -> i64 {
-    list.and_then(|list| list.get(index).copied()).unwrap_or(1)
-}
-
-fn padding(ir: &Ir, table: Option<Attr>, index: usize) -> [i64; 2] {
-    let amounts = table.and_then(|table| table.as_dense(ir)?.ints());
-    let mut amounts = amounts.into_iter().flatten().skip(2 * index);
-    [(); 2].map(|()| amounts.next().unwrap_or(0))
-}
-
 pub(super) fn reduce_window(
     ir: &mut Ir,
     runtime: &mut Runtime,
@@ -84,10 +74,10 @@ pub(super) fn reduce_window(
         input_dim: dim,
         output_dim: dim,
         size: op.window_dimensions(ir)[dim],
-        window_dilation: entry(op.window_dilations(ir), dim),
-        stride: entry(op.window_strides(ir), dim),
-        base_dilation: entry(op.base_dilations(ir), dim),
-        padding: padding(ir, op.padding(ir), dim),
+        window_dilation: window_entry(op.window_dilations(ir), dim),
+        stride: window_entry(op.window_strides(ir), dim),
+        base_dilation: window_entry(op.base_dilations(ir), dim),
+        padding: window_padding(ir, op.padding(ir), dim),
     };
     let slides = (0..sharding.dims.len()).map(slide).collect();
     let fill = Some(op.init_values(ir)[0]);
@@ -113,10 +103,10 @@ pub(super) fn convolution(
         input_dim: numbers.input_spatial_dimensions(ir)[index] as usize,
         output_dim: numbers.output_spatial_dimensions(ir)[index] as usize,
         size: emit::shape(ir, op.rhs(ir))[kernel_dims[index] as usize],
-        window_dilation: entry(op.rhs_dilation(ir), index),
-        stride: entry(op.window_strides(ir), index),
-        base_dilation: entry(op.lhs_dilation(ir), index),
-        padding: padding(ir, op.padding(ir), index),
+        window_dilation: window_entry(op.rhs_dilation(ir), index),
+        stride: window_entry(op.window_strides(ir), index),
+        base_dilation: window_entry(op.lhs_dilation(ir), index),
+        padding: window_padding(ir, op.padding(ir), index),
     };
     let slides = (0..kernel_dims.len()).map(slide).collect();
     Sliding { op: *op, slides, dilation_name: "lhs_dilation", input, output, fill: None }.split(ir, runtime)
@@ -156,17 +146,12 @@ impl Sliding<'_> {
         let shape = emit::shape(b, op.results(b)[0]);
         let region = &ManualRegion::new(b, input, manual)?;
         let result =
-            region.run(b, windows, &[(second, second_sharding.as_ref())], (output, &shape), |b, arguments| {
-                let local = b.clone_op_with(op, &mut Mapping::new());
-                b.set_operands(local, arguments);
-                b.push(local)?;
+            region.run(b, windows, &[(second, second_sharding.as_ref())], output, &shape, |b, arguments| {
+                let local = emit::copy_with_operands(b, op, arguments)?;
                 b.remove_attr(local, RULE);
                 self.write_slides(b, local)?;
                 let result = local.results(b)[0];
-                let ty = result.ty(b).with_shape(b, &region.local_shape(output, &shape));
-                b.set_type(result, ty);
-                let attr = region.inside(output).encode(b);
-                Ok(annotate(b, result, attr))
+                Ok(region.make_piece_of(b, result, output, &shape))
             })?;
         let result = emit::trim(b, result, &shape, Some(output.encode(b)))?;
         ir.replace(op, &[result])

@@ -10,9 +10,10 @@ use super::overlay::{Placement, overlay};
 use super::schedule::{Round, Run, Schedule};
 use crate::model::TensorSharding;
 use crate::model::axis::{Axis, piece_count};
-use crate::partition::emit::{self, Runtime, ceil_div, with};
+use crate::partition::emit::{self, ceil_div, with};
 use crate::partition::halo::MAX_EXTENT;
 use crate::partition::halo::manual_region::ManualRegion;
+use crate::partition::runtime::Runtime;
 
 /// An exchange along one dimension.
 pub(super) struct Exchange {
@@ -22,7 +23,8 @@ pub(super) struct Exchange {
     pub schedule: Schedule,
 }
 
-/// All of `dim` of `value`, spread out by `dilation`, as the only source of a line. `None` if the numbers are too large.
+/// All of `dim` of `value`, spread out by `dilation`, as the only source of a line. `None` if the numbers are too
+/// large.
 pub(super) fn whole_run(ir: &Ir, value: Value, dim: usize, pieces: i64, position: i64, dilation: i64) -> Option<Run> {
     let size = emit::shape(ir, value)[dim];
     let piece_size = ceil_div(size, pieces).checked_mul(dilation)?;
@@ -52,7 +54,7 @@ impl Exchange {
             others.push((region.padded(b, source, None)?, Some(sharding)));
         }
         others.push((fill, None));
-        let windows = region.run(b, first, &others, (sharding, &shape), |b, arguments| {
+        let windows = region.run(b, first, &others, sharding, &shape, |b, arguments| {
             self.own_window(b, runtime, region, &arguments[..sources.len()], arguments[sources.len()])
         })?;
         emit::trim(b, windows, &shape, Some(sharding.encode(b)))

@@ -1,16 +1,17 @@
 //! A dynamic update of a part of a sharded dimension. Every device has all of the update along that dimension, and
 //! writes what falls into its own piece.
 
-use smalti_ir::{Ir, Place, Result};
+use smalti_ir::{Ir, Result};
 use smalti_stablehlo::stablehlo::{self as hlo, DynamicUpdateSliceOp};
 
 use super::overlay::{Placement, overlay};
-use crate::dialect::ReshardOp;
+
 use crate::edit;
 use crate::model::TensorSharding;
-use crate::partition::emit::{self, Runtime};
+use crate::partition::emit;
 use crate::partition::halo::manual_region::ManualRegion;
 use crate::partition::local::clamp_indices;
+use crate::partition::runtime::Runtime;
 use crate::shardings::resolved_sharding;
 
 pub(super) fn update_slice(
@@ -32,16 +33,16 @@ pub(super) fn update_slice(
         update_sharding.dims[dim].axes.clear();
     }
     let update_attr = update_sharding.encode(ir);
-    let mut update = op.update(ir);
-    if !TensorSharding::equivalent(resolved_sharding(ir, *op, update)?.as_ref(), Some(&update_sharding)) {
-        let attrs = [("sharding", update_attr.into())];
-        update = edit::unary::<ReshardOp>(ir, Place::Before(*op), op.loc(ir), update, &attrs)?.results(ir)[0];
+    if !TensorSharding::equivalent(resolved_sharding(ir, *op, op.update(ir))?.as_ref(), Some(&update_sharding)) {
+        edit::reshard_operand(ir, *op, 1, update_attr)?;
     }
+    let update = op.update(ir);
 
     let b = &mut emit::before(ir, *op);
     let region = &ManualRegion::new(b, sharding, sharding.sharded_axes())?;
     let input = region.padded(b, op.operand(b), None)?;
-    let update = emit::extend(b, update, &region.even_shape(&update_sharding, &update_shape), None, Some(update_attr))?;
+    let update =
+        emit::extend(b, update, &region.padded_shape(&update_sharding, &update_shape), None, Some(update_attr))?;
     let ty = emit::index_type(4 * emit::shape(b, input).into_iter().fold(0, i64::max));
     let mut others = vec![(update, Some(&update_sharding))];
     for (dim, start) in op.start_indices(b).to_vec().into_iter().enumerate() {
@@ -49,7 +50,7 @@ pub(super) fn update_slice(
         let start = clamp_indices(b, start, 0, &[shape[dim] - update_shape[dim]], None)?;
         others.push((hlo::convert(b, start, ty)?, None));
     }
-    let result = region.run(b, input, &others, (sharding, &shape), |b, arguments| {
+    let result = region.run(b, input, &others, sharding, &shape, |b, arguments| {
         let piece = arguments[0];
         let starts = &arguments[2..];
         let mut placements = Vec::new();
