@@ -10,6 +10,10 @@ pub fn sum(sizes: impl IntoIterator<Item = u64>) -> u64 {
 /// Reads a size such as `4096`, `80GB` or `1.5GiB`. Without the `i`, a unit is a power of 1000.
 #[doc(hidden)]
 pub fn parse_bytes(text: &str) -> Option<u64> {
+    // The library would also take a sign, and exabytes, which are more likely a slip.
+    if !text.starts_with(|it: char| it.is_ascii_digit() || it == '.') || text.contains(['e', 'E']) {
+        return None;
+    }
     let ByteSize(bytes) = text.parse().ok()?;
     // A size that does not fit comes back as the largest number.
     (bytes < u64::MAX).then_some(bytes)
@@ -30,7 +34,7 @@ mod tests {
         let sizes = ["12", "12B", "2kb", "2KiB", "1.5 GiB", "80G"].map(|text| parse_bytes(text).unwrap());
         assert_eq!(sizes, [12, 12, 2000, 2048, 3 << 29, 80_000_000_000]);
         assert_eq!(["2ki", "2 gi", ".5k", "3.K"].map(parse_bytes), [2048, 2 << 30, 500, 3000].map(Some));
-        assert_eq!(["", "GiB", "-1", "1iB", "1.2.3", "3 apples", "99999PiB"].map(parse_bytes), [None; 7]);
+        assert_eq!(["", "GiB", "-1", "1iB", "1.2.3", "3 apples", "99999PiB", "+5", "1EB"].map(parse_bytes), [None; 9]);
     }
 
     #[test]

@@ -30,8 +30,8 @@ impl Sharding {
         Self::new(std::iter::repeat_n(Axes::new(), rank))
     }
 
-    pub(crate) fn of(layout: &TensorSharding) -> Self {
-        Self { dims: layout.axes_per_dim(), unreduced: layout.unreduced.clone() }
+    pub(crate) fn of(sharding: &TensorSharding) -> Self {
+        Self { dims: sharding.axes_per_dim(), unreduced: sharding.unreduced.clone() }
     }
 
     /// Whether no axis cuts the tensor.

@@ -1,4 +1,4 @@
-//! The StableHLO that the partitioning passes write, in the few shapes that they need it in.
+//! The StableHLO that the partitioning passes write, and what they ask about the ops that they replace.
 
 use smalti_ir::{Attr, Builder, Ir, Mapping, Op, Place, Result, Type, Use, Value};
 use smalti_stablehlo::quant::UniformType;

@@ -1,7 +1,14 @@
 //! From a program whose ops agree on their shardings to the one that each device runs.
 //!
-//! [`halo`] settles the ops that need their neighbours' elements. [`collectives`] turns reshards into collectives,
-//! along a [`route`]. [`padding`] makes all pieces equal, and [`local`] writes the program for one piece.
+//! The input is a program after [`insert_reshards`](crate::export::insert_reshards), in which the tensors of each op
+//! have the same axes along each factor. Four stages follow, and each leaves a program that computes the same:
+//!
+//! | Stage | Afterwards |
+//! |---|---|
+//! | [`halo`] | No op needs elements of another device's piece |
+//! | [`collectives`], along a [`route`] | No reshard is left, so only collectives move data |
+//! | [`padding`] | All axes divide their dimensions |
+//! | [`local`] | Each tensor has the shape of its piece, and the collectives are StableHLO's |
 //!
 //! [`indexing`], [`early_slices`], [`unit_dims`], [`repeats`] and the direct exchanges in [`halo`] only save traffic.
 //! Shardy has no such passes, so only the [`Partitioner`](crate::Partitioner) runs them.

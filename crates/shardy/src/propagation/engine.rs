@@ -17,7 +17,7 @@ use super::steps::{StepId, Steps};
 use super::table::{ShardingTable, TensorShardingId};
 use super::worklist::Worklist;
 use crate::dataflow::body_arguments;
-use crate::manual::Crossing;
+
 use crate::model::{MeshRef, TensorSharding};
 use crate::rules::{RuleId, Rules};
 use crate::shardings::{ShardingList, rank};
@@ -163,6 +163,7 @@ impl<'a> Engine<'a> {
         let whole_axes_only = self.options.conservative && node.class.has_own_rule();
         let policy = Policy { directions, aggressive, elementwise: node.is_elementwise, whole_axes_only };
         if self.last_idle[id as usize].is_some_and(|idle| idle.time >= last_change && idle.policy == policy) {
+            debug_assert!(self.find_step(node, rule, policy).is_none(), "a skipped visit would change nothing");
             return Ok(());
         }
 
@@ -174,20 +175,19 @@ impl<'a> Engine<'a> {
     fn step_at(&mut self, id: NodeId, rule: RuleId, policy: Policy) -> Result<()> {
         interrupt::check()?;
         let node = self.graph.node(id);
-        let crossing = if node.class == OpClass::Edge { self.graph.crossings.get(&node.op) } else { None };
-        match self.find_step(node, rule, policy, crossing) {
-            Some(step) => self.take_step(node, step, crossing),
+        match self.find_step(node, rule, policy) {
+            Some(step) => self.take_step(node, step),
             None => self.last_idle[id as usize] = Some(IdleVisit { policy, time: self.now }),
         }
         Ok(())
     }
 
-    fn find_step(&mut self, node: &Node, rule: RuleId, policy: Policy, crossing: Option<&Crossing>) -> Option<StepId> {
+    fn find_step(&mut self, node: &Node, rule: RuleId, policy: Policy) -> Option<StepId> {
         let Solution { shardings, steps, current, .. } = &mut self.solution;
         self.visited.clear();
         self.visited.extend(self.graph.tensors_of(node).iter().map(|&tensor| current[tensor as usize]));
         // At the border of a manual computation, the step takes place on the side of the sources.
-        if let Some(crossing) = crossing
+        if let Some(crossing) = self.graph.crossing(node)
             && let Some(Some(target)) = self.visited.last_mut()
         {
             *target = shardings.intern(crossing.to_sources(&shardings[*target]));
@@ -199,7 +199,8 @@ impl<'a> Engine<'a> {
         steps.find(self.rules, shardings, rule, policy, &self.visited, common_mesh)
     }
 
-    fn take_step(&mut self, node: &Node, step: StepId, crossing: Option<&Crossing>) {
+    fn take_step(&mut self, node: &Node, step: StepId) {
+        let crossing = self.graph.crossing(node);
         let tensors = self.graph.tensors_of(node);
         if let Some(history) = &mut self.history {
             history.add_event(self.ir, node, step);

@@ -86,7 +86,7 @@ pub(super) struct Graph {
     pub slots: Vec<TensorId>,
     pub tensors: Vec<Tensor>,
     /// The edges that enter or leave a manual computation, by their op.
-    pub crossings: HashMap<Op, Crossing>,
+    crossings: HashMap<Op, Crossing>,
     node_of: SideTable<Op, Option<NodeId>>,
     tensor_of: SideTable<Value, Option<TensorId>>,
     calls_of: HashMap<Op, Vec<Op>>,
@@ -110,6 +110,9 @@ impl Graph {
         let result_count = |function| ShardingList::FunctionResults(function).len(ir);
         graph.op_count = ops.len();
         graph.nodes.reserve(ops.len() + entries.iter().copied().map(result_count).sum::<usize>());
+        // Most ops have one result and up to two operands.
+        graph.tensors.reserve(graph.nodes.capacity());
+        graph.slots.reserve(3 * ops.len());
         for op in ops {
             graph.add_op(ir, op, rules)?;
         }
@@ -256,6 +259,10 @@ impl Graph {
 
     pub fn node_of(&self, op: Op) -> Option<NodeId> {
         self.node_of[op]
+    }
+
+    pub fn crossing(&self, node: &Node) -> Option<&Crossing> {
+        if node.class == OpClass::Edge { self.crossings.get(&node.op) } else { None }
     }
 
     pub fn returns(&self) -> Range<NodeId> {

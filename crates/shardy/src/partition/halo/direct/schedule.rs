@@ -11,7 +11,7 @@
 //! | A permute | `x2` goes from 1 to 0, and `x5` from 2 to 3 |
 //!
 //! In a [`Round`], no device sends twice or receives twice. Its messages are all as long as its longest transfer, so
-//! the transfers are dealt out from the longest down, each to the first round that has room.
+//! the transfers are assigned from the longest down, each to the first round that has room.
 
 use std::cmp::Reverse;
 
