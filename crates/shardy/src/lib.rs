@@ -12,7 +12,6 @@ mod dataflow;
 pub mod dialect;
 mod edit;
 mod export;
-
 mod import;
 mod manual;
 mod model;

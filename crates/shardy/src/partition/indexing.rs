@@ -4,7 +4,6 @@ use smalti_ir::{Ir, Op, Place, Result, Value};
 use smalti_stablehlo::stablehlo::{self as hlo, DynamicSliceOp, ScatterDimensionNumbersAttr, ScatterOp, SliceOp};
 
 use super::emit::{self, annotate};
-
 use crate::edit;
 use crate::model::TensorSharding;
 use crate::model::axis::{self, Axes};

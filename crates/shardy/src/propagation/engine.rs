@@ -17,7 +17,6 @@ use super::steps::{StepId, Steps};
 use super::table::{ShardingTable, TensorShardingId};
 use super::worklist::Worklist;
 use crate::dataflow::body_arguments;
-
 use crate::model::{MeshRef, TensorSharding};
 use crate::rules::{RuleId, Rules};
 use crate::shardings::{ShardingList, rank};

@@ -34,7 +34,6 @@ mod all_gather;
 mod all_slice;
 mod all_to_all;
 mod capacity;
-
 mod permute;
 mod state;
 #[cfg(test)]

@@ -5,7 +5,6 @@ use smalti_ir::{Ir, Result};
 use smalti_stablehlo::stablehlo::{self as hlo, DynamicUpdateSliceOp};
 
 use super::overlay::{Placement, overlay};
-
 use crate::edit;
 use crate::model::TensorSharding;
 use crate::partition::emit;
