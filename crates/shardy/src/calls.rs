@@ -23,7 +23,6 @@ pub(crate) fn has_body(ir: &Ir, function: Op) -> bool {
 
 /// The functions whose arguments and results are those of the program: the only one, or else `main`, or else all that
 /// are public.
-#[doc(hidden)]
 pub fn entry_functions(ir: &Ir, module: impl Into<Op>) -> Vec<Op> {
     let mut all: Vec<Op> = functions(ir, module.into()).collect();
     let is_main = |&function: &Op| symbols::name(ir, function).is_some_and(|name| name.as_str(ir) == "main");

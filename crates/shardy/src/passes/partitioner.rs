@@ -105,7 +105,6 @@ impl Partitioner {
 }
 
 /// Whether Shardy knows how the tensors of `op` can be sharded together.
-#[doc(hidden)]
 pub fn has_rule(ir: &Ir, op: impl Into<Op>) -> bool {
     let op = op.into();
     OpKind::of(ir, op).is_some() || Rules::default().of(ir, op).is_ok_and(|rule| rule.is_some())

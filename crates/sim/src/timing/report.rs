@@ -69,7 +69,7 @@ impl fmt::Display for Profile {
 impl Profile {
     fn write_lines(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut table = Table::new();
-        table.load_preset(presets::NOTHING);
+        table.load_style(presets::NOTHING);
         table.set_header(["Line", "Wave cycles", "Share", "Stalled", "Bank conflicts", "Uncoalesced", "Main stall"]);
         for column in table.column_iter_mut() {
             column.set_padding((0, 2));

@@ -26,7 +26,6 @@ const CACHE_LINE_BYTES: u32 = 128;
 
 /// How the shared memory of a GPU serves a wave.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-#[doc(hidden)]
 pub enum Banks {
     /// 32 banks, and groups of consecutive lanes.
     Plain,
@@ -200,7 +199,6 @@ impl Shared {
     /// From the lowest, its offsets step through the vector, the rest of a row of banks, and the rows. The moves
     /// between rows are chosen first, greedily, from outside what the lanes of either side span. The rest of a row is
     /// then whatever completes the basis.
-    #[doc(hidden)]
     pub fn between(banks: Banks, writer: &Distributed, reader: &Distributed, element_bytes: u32) -> Result<Self> {
         let Plan { vector, groups, .. } = Plan::cheapest(banks, writer, reader, element_bytes);
         let bits = reader.extents.bits() as usize;
