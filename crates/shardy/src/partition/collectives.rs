@@ -109,9 +109,7 @@ fn collectives(
 
     let shape = op.results(ir)[0].ty(ir).shape(ir).unwrap_or_default();
     let order = if from.mesh.attr == to.mesh.attr { DeviceOrder::Same } else { DeviceOrder::Different };
-    let Some(steps) = route::find(shape, &from.axes_per_dim(), &to.axes_per_dim(), order) else {
-        return Err(op.error(ir, "found no collectives that lead to this sharding"));
-    };
+    let steps = route::find(shape, &from.axes_per_dim(), &to.axes_per_dim(), order);
     let mut like = TensorSharding { mesh: from.mesh, ..to.clone() };
     let mut templates = Vec::new();
     for step in &steps {

@@ -73,8 +73,8 @@ pub(crate) enum DeviceOrder {
     Different,
 }
 
-/// The steps that take a tensor of `shape` from the axes `source` to the axes `target`, if there are any.
-pub(crate) fn find(shape: &[i64], source: &[Axes], target: &[Axes], order: DeviceOrder) -> Option<Vec<Step>> {
+/// The steps that take a tensor of `shape` from the axes `source` to the axes `target`.
+pub(crate) fn find(shape: &[i64], source: &[Axes], target: &[Axes], order: DeviceOrder) -> Vec<Step> {
     let start = Router::new(shape, source, target, order);
     let mut router = start.clone();
     for _ in 0..MAX_ROUNDS {
@@ -96,13 +96,11 @@ pub(crate) fn find(shape: &[i64], source: &[Axes], target: &[Axes], order: Devic
         router.gather_unsettled();
         router.slice_wanted();
     }
-    if !router.has_arrived() {
-        return None;
-    }
+    debug_assert!(router.has_arrived());
     let mut steps = router.steps;
     drop_undone_slice(source, &mut steps);
     debug_assert_eq!(steps.last().map_or(source, |step| &step.result), target);
-    Some(steps)
+    steps
 }
 
 fn is_valid_sharding(dims: &[Axes]) -> bool {

@@ -34,7 +34,7 @@ fn apply(step: &Step, before: &[Axes]) -> Vec<Axes> {
 
 /// Finds a route, and checks that it is legal and arrives.
 fn checked_route(shape: &[i64], source: &[Axes], target: &[Axes], order: DeviceOrder) -> Vec<Step> {
-    let steps = find(shape, source, target, order).unwrap();
+    let steps = find(shape, source, target, order);
     let case = || format!("{shape:?} from {source:?} to {target:?}: {steps:#?}");
     let mut dims = source.to_vec();
     for step in &steps {
