@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Attr, AttrKind, Name};
+use super::{Attr, AttrKind, Name, StoredAttr};
 use crate::Context;
 
 /// An entry of a dictionary.
@@ -51,8 +51,8 @@ impl Dict {
         if self.is_empty() {
             return &[];
         }
-        match self.0.kind(cx) {
-            AttrKind::Dict(entries) => entries,
+        match cx.0.attrs.get(self.0.0) {
+            Some(StoredAttr::Dict(entries)) => entries,
             _ => &[],
         }
     }

@@ -9,8 +9,8 @@ impl Attr {
     /// The value of an integer of up to 64 bits.
     #[inline]
     pub fn as_int(self, cx: &Context) -> Option<i64> {
-        match self.kind(cx) {
-            AttrKind::Integer { value, .. } => Some(value),
+        match cx.0.attrs.get(self.0)? {
+            StoredAttr::Integer { value, .. } => Some(*value),
             _ => None,
         }
     }
@@ -61,8 +61,8 @@ impl Attr {
     /// The items of an array.
     #[inline]
     pub fn as_array(self, cx: &Context) -> Option<&[Attr]> {
-        match self.kind(cx) {
-            AttrKind::Array(items) => Some(items),
+        match cx.0.attrs.get(self.0)? {
+            StoredAttr::Array(items) => Some(items),
             _ => None,
         }
     }
@@ -85,8 +85,8 @@ impl Attr {
     /// The values of `array<element: ...>`.
     #[inline]
     pub fn as_int_array(self, cx: &Context, element: Type) -> Option<&[i64]> {
-        match self.kind(cx) {
-            AttrKind::DenseArray { element: own, values } if own == element => Some(values),
+        match cx.0.attrs.get(self.0)? {
+            StoredAttr::DenseArray { element: own, values } if *own == element => Some(values),
             _ => None,
         }
     }
@@ -108,8 +108,8 @@ impl Attr {
     /// The parameters of this attribute, if `def` defines it.
     #[inline]
     pub fn params_of<'a>(self, cx: &'a Context, def: &ParamDef) -> Option<&'a [Option<Attr>]> {
-        match self.kind(cx) {
-            AttrKind::Dialect { def: own, params } if own == def => Some(params),
+        match cx.0.attrs.get(self.0)? {
+            StoredAttr::Dialect { def: own, params } if *own == def => Some(params),
             _ => None,
         }
     }

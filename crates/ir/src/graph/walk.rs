@@ -1,30 +1,57 @@
 //! Visiting nested ops. The walks follow the links, so they need no stack and nesting has no limit.
+//!
+//! Passes walk a whole program many times, so the steps work on bare indices, of which only the first is checked.
 
-use super::{Block, Ir, NIL, Op, Region};
+use super::{Ir, Op, Region, linked};
 
 /// The first op in `block` or the blocks after it.
-fn first_from(ir: &Ir, block: Option<Block>) -> Option<Op> {
-    std::iter::successors(block, |block| block.next(ir)).find_map(|block| block.first_op(ir))
+#[inline]
+fn first_from(ir: &Ir, mut block: u32) -> Option<u32> {
+    loop {
+        let data = &ir.blocks[linked(block)?];
+        if let Some(op) = linked(data.first_op) {
+            return Some(op);
+        }
+        block = data.next;
+    }
 }
 
-fn first_in(ir: &Ir, regions: &[Region]) -> Option<Op> {
-    regions.iter().find_map(|region| first_from(ir, region.entry(ir)))
+#[inline]
+fn first_in(ir: &Ir, regions: &[Region]) -> Option<u32> {
+    regions.iter().find_map(|region| first_from(ir, ir.regions[region.index].first_block))
 }
 
-/// The next op that has the same parent op.
-fn next_sibling(ir: &Ir, op: Op) -> Option<Op> {
-    op.next(ir).or_else(|| {
-        let block = op.parent_block(ir)?;
-        first_from(ir, block.next(ir)).or_else(|| {
-            let region = block.parent_region(ir)?;
-            let regions = region.parent_op(ir)?.regions(ir);
-            first_in(ir, &regions[regions.iter().position(|&other| other == region)? + 1..])
-        })
-    })
+#[inline]
+fn first_child(ir: &Ir, op: u32) -> Option<u32> {
+    first_in(ir, &ir.region_lists[ir.ops[op].regions])
 }
 
-fn innermost_first(ir: &Ir, mut op: Op) -> Op {
-    while let Some(child) = first_in(ir, op.regions(ir)) {
+/// Where a walk goes when it has finished with an op.
+enum After {
+    /// To the next op that has the same parent op.
+    Sibling(u32),
+    Parent(u32),
+}
+
+#[inline]
+fn after(ir: &Ir, op: u32) -> Option<After> {
+    let data = &ir.ops[op];
+    if let Some(next) = linked(data.next) {
+        return Some(After::Sibling(next));
+    }
+    let block = &ir.blocks[linked(data.parent)?];
+    if let Some(next) = first_from(ir, block.next) {
+        return Some(After::Sibling(next));
+    }
+    let parent = linked(ir.regions[linked(block.parent)?].parent)?;
+    let regions = &ir.region_lists[ir.ops[parent].regions];
+    let position = regions.iter().position(|region| region.index == block.parent)?;
+    Some(first_in(ir, &regions[position + 1..]).map_or(After::Parent(parent), After::Sibling))
+}
+
+#[inline]
+fn innermost_first(ir: &Ir, mut op: u32) -> u32 {
+    while let Some(child) = first_child(ir, op) {
         op = child;
     }
     op
@@ -35,7 +62,7 @@ fn innermost_first(ir: &Ir, mut op: Op) -> Op {
 pub struct PreOrder<'a> {
     ir: &'a Ir,
     root: Op,
-    last: Option<Op>,
+    last: Option<u32>,
     enters_last: bool,
 }
 
@@ -46,12 +73,19 @@ impl PreOrder<'_> {
     }
 
     /// The op after `last`, where that is not simply its neighbour.
-    fn across_regions(&self, last: Op) -> Option<Op> {
-        let ir = self.ir;
-        self.enters_last.then(|| first_in(ir, last.regions(ir))).flatten().or_else(|| {
-            let outward = std::iter::successors(Some(last), |op| op.parent_op(ir));
-            outward.take_while(|&op| op != self.root).find_map(|op| next_sibling(ir, op))
-        })
+    fn across_regions(&self, mut last: u32) -> Option<u32> {
+        if self.enters_last
+            && let Some(child) = first_child(self.ir, last)
+        {
+            return Some(child);
+        }
+        while last != self.root.index {
+            match after(self.ir, last)? {
+                After::Sibling(next) => return Some(next),
+                After::Parent(parent) => last = parent,
+            }
+        }
+        None
     }
 }
 
@@ -60,15 +94,17 @@ impl Iterator for PreOrder<'_> {
 
     #[inline]
     fn next(&mut self) -> Option<Op> {
-        let next = match self.last.map(|last| (last, last.data(self.ir))) {
-            None => self.root,
-            Some((last, data)) if data.regions.len == 0 && data.next != NIL && last != self.root => {
-                self.ir.op_at(data.next)
-            }
-            Some((last, _)) => self.across_regions(last)?,
+        let ir = self.ir;
+        let next = match self.last {
+            None => self.root.checked(ir),
+            Some(last) => match linked(ir.ops[last].next) {
+                Some(neighbour) if ir.ops[last].regions.len == 0 && last != self.root.index => neighbour,
+                _ => self.across_regions(last)?,
+            },
         };
-        (self.last, self.enters_last) = (Some(next), true);
-        Some(next)
+        self.last = Some(next);
+        self.enters_last = true;
+        Some(ir.op_at(next))
     }
 }
 
@@ -77,7 +113,7 @@ impl Iterator for PreOrder<'_> {
 pub struct PostOrder<'a> {
     ir: &'a Ir,
     root: Op,
-    next: Option<Op>,
+    next: Option<u32>,
 }
 
 impl Iterator for PostOrder<'_> {
@@ -87,12 +123,13 @@ impl Iterator for PostOrder<'_> {
     fn next(&mut self) -> Option<Op> {
         let ir = self.ir;
         let op = self.next.take()?;
-        self.next = match op.next(ir) {
-            _ if op == self.root => None,
-            Some(next) if next.data(ir).regions.len == 0 => Some(next),
-            _ => next_sibling(ir, op).map(|next| innermost_first(ir, next)).or_else(|| op.parent_op(ir)),
-        };
-        Some(op)
+        if op != self.root.index {
+            self.next = after(ir, op).map(|next| match next {
+                After::Sibling(sibling) => innermost_first(ir, sibling),
+                After::Parent(parent) => parent,
+            });
+        }
+        Some(ir.op_at(op))
     }
 }
 
@@ -104,7 +141,7 @@ impl Op {
 
     /// This op and all ops in it, each after those inside it.
     pub fn walk_post_order(self, ir: &Ir) -> PostOrder<'_> {
-        PostOrder { ir, root: self, next: Some(innermost_first(ir, self)) }
+        PostOrder { ir, root: self, next: Some(innermost_first(ir, self.checked(ir))) }
     }
 
     /// The ops directly in this op's regions.

@@ -12,7 +12,7 @@ use std::ops::Deref;
 pub(crate) use contents::Valid;
 use hashbrown::{HashMap, HashSet};
 
-use crate::def::{TypeRule, VerifyHook};
+use crate::def::{Dialect, TypeRule, VerifyHook};
 use crate::dominance::Dominance;
 use crate::symbols::{self, SymbolTable};
 use crate::{Attr, ErrorKind, Ir, Name, Op, Result, Type, Types};
@@ -27,6 +27,8 @@ pub struct Verifier<'a> {
     accepted_types: Vec<Cell<(usize, usize)>>,
     /// Borrowed from the `Ir` for this run.
     valid: RefCell<Valid>,
+    /// The name of the last discardable attribute, with its dialect. Most are the same, such as `sdy.sharding`.
+    last_owner: Cell<Option<(Name, Option<&'static Dialect>)>>,
     dominance: Dominance,
 }
 
@@ -84,6 +86,7 @@ impl<'a> Verifier<'a> {
             seen: RefCell::default(),
             accepted_types: Vec::new(),
             valid: RefCell::new(ir.swap_valid(Valid::default())),
+            last_owner: Cell::new(None),
             dominance: Dominance::default(),
         }
     }

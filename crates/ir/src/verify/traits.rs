@@ -182,7 +182,14 @@ impl Verifier<'_> {
 
     #[inline]
     fn owner_of(&self, entry: NamedAttr) -> Option<&'static Dialect> {
-        self.dialect(entry.name.as_str(self).split_once('.')?.0)
+        if let Some((name, owner)) = self.last_owner.get()
+            && name == entry.name
+        {
+            return owner;
+        }
+        let owner = entry.name.as_str(self).split_once('.').and_then(|(prefix, _)| self.dialect(prefix));
+        self.last_owner.set(Some((entry.name, owner)));
+        owner
     }
 
     #[inline]

@@ -19,12 +19,21 @@ pub fn erase_dead_symbols(ir: &mut Ir, root: Op) -> Result<()> {
         return Err(root.error(ir, "is no symbol table, so symbol-dce cannot run on it"));
     }
     let is_hidden = root.parent_op(ir).is_none() || !is_symbol(ir, root) || symbols::is_private(ir, root);
-    let mut liveness =
-        Liveness { ir, live: HashSet::new(), pending: Vec::new(), tables: HashMap::new(), entered: Vec::new() };
+    let mut liveness = Liveness {
+        ir,
+        live: HashSet::new(),
+        pending: Vec::new(),
+        tables: HashMap::new(),
+        entered: HashSet::new(),
+        undecided: 0,
+    };
     liveness.enter_table(root, is_hidden);
     liveness.propagate();
     let Liveness { live, entered, .. } = liveness;
-    let dead: Vec<Op> = entered.iter().flat_map(|table| table.children(ir)).filter(|op| !live.contains(op)).collect();
+    let mut dead: Vec<Op> =
+        entered.iter().flat_map(|table| table.children(ir)).filter(|op| !live.contains(op)).collect();
+    // The order of erasing decides which slots later ops get, and must not depend on a hash.
+    dead.sort_unstable_by_key(|op| op.index());
     if dead.is_empty() { Ok(()) } else { ir.erase_all(&dead, &[]) }
 }
 
@@ -39,19 +48,26 @@ struct Liveness<'a> {
     pending: Vec<(Op, bool)>,
     tables: HashMap<Op, SymbolTable>,
     /// The live tables.
-    entered: Vec<Op>,
+    entered: HashSet<Op>,
+    /// The symbols of those that are not marked, and the tables among all their symbols, through which a reference can
+    /// reach further. While there are none, references have nothing to tell.
+    undecided: usize,
 }
 
 impl Liveness<'_> {
     fn mark(&mut self, op: Op, is_hidden: bool) {
         if self.live.insert(op) {
             self.pending.push((op, is_hidden));
+            let was_counted = op.parent_op(self.ir).is_some_and(|table| self.entered.contains(&table));
+            self.undecided -= usize::from(was_counted && !op.has(self.ir, Traits::SYMBOL_TABLE));
         }
     }
 
     fn enter_table(&mut self, table: Op, is_hidden: bool) {
         let ir = self.ir;
-        self.entered.push(table);
+        self.entered.insert(table);
+        let is_undecided = |op: &Op| op.has(ir, Traits::SYMBOL_TABLE) || !self.live.contains(op);
+        self.undecided += table.children(ir).filter(is_undecided).count();
         for op in table.children(ir) {
             let is_visible = match symbols::visibility(ir, op) {
                 "public" => true,
@@ -73,12 +89,14 @@ impl Liveness<'_> {
             let Some(table) = owner.parent_op(ir) else { continue };
             let mut walk = owner.walk(ir);
             while let Some(op) = walk.next() {
-                references.of_op(ir, op, &mut |reference| {
-                    let key = (table, reference);
-                    if last_followed.replace(key) != Some(key) && followed.insert(key) {
-                        self.follow(table, reference, is_hidden);
-                    }
-                });
+                if self.undecided > 0 {
+                    references.of_op(ir, op, &mut |reference| {
+                        let key = (table, reference);
+                        if last_followed.replace(key) != Some(key) && followed.insert(key) {
+                            self.follow(table, reference, is_hidden);
+                        }
+                    });
+                }
                 if op.has(ir, Traits::SYMBOL_TABLE) {
                     self.enter_table(op, is_hidden || !is_symbol(ir, op) || symbols::is_private(ir, op));
                     walk.skip_regions();
