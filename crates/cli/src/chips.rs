@@ -4,8 +4,8 @@ use std::path::Path;
 
 use clap::Args;
 use smalti::Result;
-use smalti::explain::columns::{self, Alignment};
 use smalti::explain::{Chip, Fabric};
+use smalti_explain::columns::{self, Alignment};
 
 use crate::input::{Endings, Input};
 use crate::{Failed, output, render};

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
 use smalti_ir::{Error, Result, bail, ensure, error};
@@ -57,6 +58,10 @@ pub(crate) struct Instance {
     /// The options that are not at their defaults, as text.
     settings: String,
 }
+
+// A pass runs through a shared reference and is `Sync`, so what it changes is atomic or behind a lock.
+impl UnwindSafe for Instance {}
+impl RefUnwindSafe for Instance {}
 
 #[derive(Clone)]
 pub(crate) enum Step {

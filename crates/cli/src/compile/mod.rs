@@ -7,8 +7,8 @@ mod nvidia;
 use std::collections::HashSet;
 
 pub use flags::{Flags, Knobs};
-use smalti::explain::columns::{self, Alignment};
 use smalti::ir::{error, printable};
+use smalti_explain::columns::{self, Alignment};
 
 use crate::{Failed, render};
 
