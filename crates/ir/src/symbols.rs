@@ -144,15 +144,20 @@ pub struct References {
 
 impl References {
     /// Calls `found` with the symbol references in the attributes of `op`, nested ops aside.
-    #[inline]
+    #[inline(always)]
     pub fn of_op(&mut self, ir: &Ir, op: Op, found: &mut dyn FnMut(Attr)) {
+        let discardable = op.discardable_attrs(ir).into();
         for &attr in op.properties(ir).iter().flatten() {
-            for &reference in self.of_attr(ir, attr).iter() {
-                found(reference);
-            }
+            self.report(ir, attr, found);
         }
-        for &reference in self.of_attr(ir, op.discardable_attrs(ir).into()).iter() {
-            found(reference);
+        self.report(ir, discardable, found);
+    }
+
+    #[inline(always)]
+    fn report(&mut self, cx: &Context, attr: Attr, found: &mut dyn FnMut(Attr)) {
+        let is_known_to_have_none = matches!(self.spans.get(attr.index()), Some(Some((start, end))) if start == end);
+        if !is_known_to_have_none {
+            self.of_attr(cx, attr).iter().copied().for_each(found);
         }
     }
 

@@ -116,6 +116,16 @@ pub struct PostOrder<'a> {
     next: Option<u32>,
 }
 
+impl PostOrder<'_> {
+    /// The op after `last`, where that is not simply its neighbour.
+    fn across_regions(&self, last: u32) -> Option<u32> {
+        Some(match after(self.ir, last)? {
+            After::Sibling(sibling) => innermost_first(self.ir, sibling),
+            After::Parent(parent) => parent,
+        })
+    }
+}
+
 impl Iterator for PostOrder<'_> {
     type Item = Op;
 
@@ -124,10 +134,10 @@ impl Iterator for PostOrder<'_> {
         let ir = self.ir;
         let op = self.next.take()?;
         if op != self.root.index {
-            self.next = after(ir, op).map(|next| match next {
-                After::Sibling(sibling) => innermost_first(ir, sibling),
-                After::Parent(parent) => parent,
-            });
+            self.next = match linked(ir.ops[op].next) {
+                Some(neighbour) if ir.ops[neighbour].regions.len == 0 => Some(neighbour),
+                _ => self.across_regions(op),
+            };
         }
         Some(ir.op_at(op))
     }
