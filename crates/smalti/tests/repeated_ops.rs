@@ -74,12 +74,11 @@ fn a_repeated_op_is_written_as_it_is_alone() {
             options.generic = generic;
             let whole = ir.display(module).with(options).to_string();
             let mut rest = whole.as_str();
-            // Each takes a numbering of the whole module.
-            for op in module
-                .walk(&ir)
-                .filter(|op| op.regions(&ir).is_empty() && op.name(&ir).starts_with("stablehlo."))
-                .take(300)
-            {
+            let is_plain = |op: &Op| op.regions(&ir).is_empty() && op.name(&ir).starts_with("stablehlo.");
+            // The short form of a reduction does not show the ops in it.
+            let is_shown = |op: &Op| op.parent_op(&ir).is_some_and(|parent| parent.name(&ir) != "stablehlo.reduce");
+            // Only some are printed alone, since each takes a numbering of the whole module.
+            for op in module.walk(&ir).filter(is_plain).filter(is_shown).take(300) {
                 let alone = ir.display(op).with(options).to_string();
                 rest = rest.split_once(alone.trim()).unwrap_or_else(|| panic!("{alone} is missing")).1;
             }
