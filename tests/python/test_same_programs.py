@@ -96,6 +96,10 @@ def inlined_calls(lib, module):
     with lib.function("constants", []), here("const", "c"):
         for value, text in [(True, "i1"), (-3, "i8"), (255, "i8"), (7, "index"), (0.1, "bf16")]:
             lib.jax_ext.arith_constant(value, ir.Type.parse(text))
+        # Recent constants are remembered. These have equal values, equal bits or one place in that cache.
+        alike = [(0, "i64"), (0.0, "f64"), (-0.0, "f64"), (0.0, "f32"), (32, "i64"), (0, "i32"), (64, "i64")]
+        for value, text in alike * 2:
+            lib.jax_ext.arith_constant(value, ir.Type.parse(text))
         lib.func.return_([])
     text = module.operation.get_asm(enable_debug_info=True)
     assert '"model/outer/inner/branch/neg"' in text

@@ -17,6 +17,7 @@ use crate::classes::ClassProperty;
 use crate::errors::{contained, runtime_error, value_error};
 use crate::ops::Memo;
 use crate::ownership::Claims;
+use crate::recent_constants::RecentConstants;
 use crate::scope;
 
 /// Every dialect and pass of this build.
@@ -40,6 +41,7 @@ pub struct State {
     pub claims: Claims,
     pub inferred: Memo,
     pub inliner: Inliner,
+    pub constants: RecentConstants,
 }
 
 /// Owns types, attributes, locations and ops, and knows the registered dialects.
@@ -113,6 +115,7 @@ impl Context {
     fn new(_args: &Bound<'_, PyTuple>, _kwargs: Option<&Bound<'_, PyDict>>) -> Self {
         let cx = ir::Context::new();
         let state = Mutex::new(State {
+            constants: RecentConstants::default(),
             ir: Ir::new(&cx),
             claims: Claims::default(),
             inferred: Memo::default(),

@@ -39,14 +39,14 @@ fn exit_multi_threaded_execution(context: &Context) -> PyResult<()> {
     context.exit_execution()
 }
 
-#[inline]
+#[inline(always)]
 fn surroundings<'py>(
     py: Python<'py>,
     loc: MaybeLocation<'py>,
 ) -> PyResult<(Bound<'py, InsertionPoint>, Bound<'py, Location>)> {
-    let point = scope::current_insertion_point(py).ok_or_else(|| value_error("No default insertion point found."))?;
-    let location =
-        loc.or_else(|| scope::current_location(py)).ok_or_else(|| value_error("No default location found."))?;
+    let (point, current_location) = scope::current_point_and_location(py);
+    let point = point.ok_or_else(|| value_error("No default insertion point found."))?;
+    let location = loc.or(current_location).ok_or_else(|| value_error("No default location found."))?;
     Ok((point, location))
 }
 
@@ -60,16 +60,17 @@ fn arith_constant<'py>(value: &Bound<'py, PyAny>, r#type: &Type) -> Object<'py> 
     let number = attrs::number(value)?
         .ok_or_else(|| value_error(format_args!("Unsupported constant type: {}", value.get_type())))?;
     let ty = r#type.0.within(cx)?;
-    let parts = OpParts {
-        name: ConstantOp::def().into(),
-        loc: location.get().0.within(cx)?,
-        operands: &[],
-        result_types: &[ty],
-        properties: &[Some(number.to_attr(cx, ty).map_err(value_error)?)],
-        attributes: Dict::EMPTY,
-    };
+    let loc = location.get().0.within(cx)?;
     let value = cx.locked(py, |locked| {
         let ir = &mut locked.ir;
+        let parts = OpParts {
+            name: ConstantOp::def().into(),
+            loc,
+            operands: &[],
+            result_types: &[ty],
+            properties: &[Some(locked.constants.attr(ir, &number, ty).map_err(value_error)?)],
+            attributes: Dict::EMPTY,
+        };
         let (block, next) = point.place(ir)?.resolve(ir).map_err(value_error)?;
         Ok(ir.insert_new(&parts, block, next).results(ir)[0])
     })?;
@@ -93,14 +94,21 @@ fn inlined_func_call<'py>(
     let loc = location.get().0.within(cx)?;
     let mut arguments = SmallVec::new();
     push_operands(cx, args, &mut arguments)?;
-    let results: SmallVec<[Variable; 4]> = cx.locked(py, |locked| {
+    let mut results = SmallVec::<[Variable; 4]>::new();
+    cx.locked(py, |locked| {
         let ir = &mut locked.ir;
         let callee = alive(ir, callee)?;
         let place = point.place(ir)?;
         arguments.iter().try_for_each(|&value| alive(ir, value).map(drop))?;
-        let results = locked.inliner.call(&mut Builder::at(ir, place).with_loc(loc), callee, &arguments);
-        Ok(results.map_err(value_error)?.into_iter().map(|value| Variable::of(ir, value)).collect())
+        let returned = locked.inliner.call(&mut Builder::at(ir, place).with_loc(loc), callee, &arguments);
+        for value in returned.map_err(value_error)? {
+            results.push(Variable::of(ir, value));
+        }
+        Ok(())
     })?;
-    let results = results.into_iter().map(|result| result.wrap(py, point.block.clone()));
-    PyList::new(py, results.collect::<PyResult<SmallVec<[_; 4]>>>()?)
+    let wrap = |result: &Variable| result.wrap(py, point.block.clone());
+    match &results[..] {
+        [only] => PyList::new(py, [wrap(only)?]),
+        all => PyList::new(py, all.iter().map(wrap).collect::<PyResult<Vec<_>>>()?),
+    }
 }

@@ -21,6 +21,7 @@ mod ops;
 mod ownership;
 mod passes;
 mod profile;
+mod recent_constants;
 mod scope;
 mod shard;
 mod simulate;

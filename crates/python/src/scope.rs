@@ -65,6 +65,16 @@ pub fn current_insertion_point(py: Python<'_>) -> Option<Bound<'_, InsertionPoin
     innermost(|frame| Some(frame.insertion_point.as_ref()?.bind(py).clone()))
 }
 
+/// The insertion point and the location, for calls that are too short to look up each.
+#[inline]
+pub fn current_point_and_location(py: Python<'_>) -> (Option<Bound<'_, InsertionPoint>>, MaybeLocation<'_>) {
+    let both = innermost(|frame| {
+        let point = frame.insertion_point.as_ref().map(|point| point.bind(py).clone());
+        Some((point, frame.location.as_ref().map(|location| location.bind(py).clone())))
+    });
+    both.unwrap_or_default()
+}
+
 /// A context argument that may be left out.
 pub type MaybeContext<'py> = Option<Bound<'py, Context>>;
 

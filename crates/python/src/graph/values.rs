@@ -94,7 +94,9 @@ pub fn push_operands(
     objects: &Bound<'_, PyAny>,
     out: &mut SmallVec<[ir::Value; 4]>,
 ) -> PyResult<()> {
-    let Ok(op) = objects.cast::<OperationBase>() else {
+    // To rule out a subclass takes longer than to recognise a list.
+    let op = if objects.is_exact_instance_of::<PyList>() { None } else { objects.cast::<OperationBase>().ok() };
+    let Some(op) = op else {
         return for_each(objects, |object| operand(context, object).map(|value| out.push(value)));
     };
     let op = op.get().handle()?;
