@@ -6,6 +6,7 @@
 //!
 //! Ops are visited in MLIR's order, so that the same patterns give the same IR.
 
+use hashbrown::HashSet;
 use smallvec::{SmallVec, smallvec};
 use smalti_ir::{Attr, Change, Ir, Op, Region, Result, SideTable, Traits, Value, effects, interrupt};
 
@@ -164,12 +165,17 @@ impl Driver<'_, '_> {
     fn follow_changes(&mut self) {
         let spare = std::mem::take(&mut self.spare);
         let mut changes = self.ir.replace_journal(Some(spare)).unwrap_or_default();
+        // An op that had a value as many operands releases it as many times. Its users are counted only once.
+        let mut counted = HashSet::new();
         for change in changes.drain(..) {
             match change {
                 Change::Inserted(op) | Change::Modified(op) => self.push_with_ancestors(op),
                 // Patterns often ask whether a value has no user, or only one.
-                Change::Released(value) if self.ir.contains(value) && has_at_most_one_user(self.ir, value) => {
-                    if let Some(producer) = value.defining_op(self.ir) {
+                Change::Released(value) if self.ir.contains(value) => {
+                    let has_several_uses = value.uses(self.ir).nth(1).is_some();
+                    if (!has_several_uses || (counted.insert(value) && has_at_most_one_user(self.ir, value)))
+                        && let Some(producer) = value.defining_op(self.ir)
+                    {
                         self.push_with_ancestors(producer);
                     }
                 }
