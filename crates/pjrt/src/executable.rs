@@ -1,6 +1,7 @@
 //! A compiled program, and its runs.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicI32, Ordering};
 
 use smalti_eval::{Parameter, Tensor, check_argument, check_argument_count};
 use smalti_ir::{Result, ensure};
@@ -23,6 +24,8 @@ pub struct Executable {
     client: Arc<sys::Client>,
     raw: sys::Executable,
     shares: Arc<[Share]>,
+    /// Whether devices of other processes take part in its runs.
+    spans_processes: bool,
     parameters: Vec<Parameter>,
     arguments: Vec<Arc<Layout>>,
     results: Vec<Arc<Layout>>,
@@ -38,13 +41,14 @@ impl Executable {
         let declared = program.results.len();
         let compiled = raw.output_count();
         ensure!(declared == compiled, "the program has {declared} results, but the plugin has compiled {compiled}");
+        let spans_processes = shares.len() < program.device_count;
         let mut parameters = Vec::new();
         let mut arguments = Vec::new();
         for (index, (name, layout)) in program.arguments.into_iter().enumerate() {
             parameters.push(Parameter::new(index, name, layout.element, &layout.shape));
             arguments.push(layout);
         }
-        Ok(Self { client, raw, shares, parameters, arguments, results: program.results })
+        Ok(Self { client, raw, shares, spans_processes, parameters, arguments, results: program.results })
     }
 
     /// The whole tensors that it takes.
@@ -73,7 +77,7 @@ impl Executable {
             self.check(index, array)?;
         }
         let buffers: Vec<&[sys::Buffer]> = arguments.iter().map(|array| &array.buffers[..]).collect();
-        let results = self.raw.execute(&buffers)?.into_iter().zip(&self.results);
+        let results = self.raw.execute(&buffers, self.next_launch_id())?.into_iter().zip(&self.results);
         Ok(results
             .map(|(buffers, layout)| Array { layout: layout.clone(), shares: self.shares.clone(), buffers })
             .collect())
@@ -85,6 +89,20 @@ impl Executable {
         let arrays = arguments.iter().enumerate().map(|(index, tensor)| self.upload(index, tensor));
         let arrays = arrays.collect::<Result<Vec<_>>>()?;
         self.run(&arrays.iter().collect::<Vec<_>>())?.iter().map(Array::to_tensor).collect()
+    }
+
+    /// The number by which the devices of one run find each other in a collective.
+    ///
+    /// XLA matches these numbers across all clients of a process, so two runs with the same one at the same time would
+    /// exchange their data. The processes of a job must agree on the number instead. They start their runs in one order,
+    /// so zero serves for all of those.
+    fn next_launch_id(&self) -> i32 {
+        static LAUNCHES: AtomicI32 = AtomicI32::new(0);
+        if self.spans_processes {
+            return 0;
+        }
+        // The sign keeps it apart from zero, and from the numbers that other users of the plugin count upwards.
+        LAUNCHES.fetch_add(1, Ordering::Relaxed) | i32::MIN
     }
 
     fn check(&self, index: usize, array: &Array) -> Result<()> {

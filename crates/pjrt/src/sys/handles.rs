@@ -189,7 +189,9 @@ impl Executable {
 
     /// Starts a run. Arguments and results both have a buffer for each local device.
     /// A failure on a device shows in the results.
-    pub fn execute(&self, arguments: &[&[Buffer]]) -> Result<Vec<Vec<Buffer>>> {
+    ///
+    /// The devices that meet in a collective find each other by `launch_id`.
+    pub fn execute(&self, arguments: &[&[Buffer]], launch_id: i32) -> Result<Vec<Vec<Buffer>>> {
         let mut inputs = Vec::with_capacity(self.devices * arguments.len());
         for device in 0..self.devices {
             for buffers in arguments {
@@ -205,6 +207,7 @@ impl Executable {
         let output_lists: Vec<_> =
             (0..self.devices).map(|device| first_output.wrapping_add(device * self.outputs)).collect();
         let mut options = ExecuteOptions::default();
+        options.launch_id = launch_id;
         // SAFETY: there is a list for each device of the executable, and room in each for all of its results.
         unsafe {
             self.client.api.call(LoadedExecutableExecute::default(), |call| {

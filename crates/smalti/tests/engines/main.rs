@@ -82,6 +82,30 @@ fn a_donated_state_goes_from_step_to_step() {
 }
 
 #[test]
+fn runs_in_several_threads_keep_their_data_apart() {
+    let mut ir = Ir::new(&smalti::context());
+    let module = ir.parse(STEP).unwrap();
+    let shared = Engine::from_environment(&ir, module).unwrap();
+    let own = || Engine::from_environment(&ir, module).unwrap();
+    let engines = [own(), own(), shared.clone(), shared];
+    let programs = engines.map(|engine| engine.compile(&mut ir, module).unwrap());
+
+    std::thread::scope(|scope| {
+        for (mut program, entry) in programs.into_iter().zip([1.0, 10.0, 100.0, 1000.0]) {
+            scope.spawn(move || {
+                let step = program.upload(1, &matrix(|_| 0.0)).unwrap();
+                let mut state = program.upload(0, &matrix(|_| entry)).unwrap();
+                for _ in 0..300 {
+                    let mut results = program.run(&[&state, &step]).unwrap();
+                    assert_eq!(results[1].to_tensor().unwrap().to_vec::<f32>().unwrap(), [2.0 * entry; 12]);
+                    state = results.swap_remove(0);
+                }
+            });
+        }
+    });
+}
+
+#[test]
 fn a_wrong_argument_is_named() {
     on_each_engine(|program| {
         let (state, step) = (program.upload(0, &matrix(|_| 0.0))?, program.upload(1, &matrix(|_| 0.0))?);
