@@ -75,8 +75,11 @@ fn a_repeated_op_is_written_as_it_is_alone() {
             let whole = ir.display(module).with(options).to_string();
             let mut rest = whole.as_str();
             let is_plain = |op: &Op| op.regions(&ir).is_empty() && op.name(&ir).starts_with("stablehlo.");
-            // The short form of a reduction does not show the ops in it.
-            let is_shown = |op: &Op| op.parent_op(&ir).is_some_and(|parent| parent.name(&ir) != "stablehlo.reduce");
+            // The short form of a reduction, `applies stablehlo.add`, does not show the ops in it.
+            let is_short = |op: Op| {
+                op.name(&ir) == "stablehlo.reduce" && ir.display(op).with(options).to_string().contains(" applies ")
+            };
+            let is_shown = |op: &Op| !op.parent_op(&ir).is_some_and(is_short);
             // Only some are printed alone, since each takes a numbering of the whole module.
             for op in module.walk(&ir).filter(is_plain).filter(is_shown).take(300) {
                 let alone = ir.display(op).with(options).to_string();
