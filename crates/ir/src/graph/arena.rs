@@ -2,6 +2,8 @@
 
 use std::ops::{Index, IndexMut};
 
+use smallvec::SmallVec;
+
 /// The absence of a link.
 pub(super) const NIL: u32 = u32::MAX;
 
@@ -41,8 +43,17 @@ impl<T> Arena<T> {
             return index;
         }
         let index = u32::try_from(self.slots.len()).ok().filter(|&index| index != NIL);
+        if self.slots.len() == self.slots.capacity() {
+            self.grow();
+        }
         self.slots.push(Slot { stamp: self.first_stamp, data });
         index.expect("an Ir holds fewer than 2^32 of each entity")
+    }
+
+    /// Growing fourfold copies a third as much as doubling does. Room that is never touched takes no memory.
+    #[cold]
+    fn grow(&mut self) {
+        self.slots.reserve(3 * self.slots.len());
     }
 
     pub fn free(&mut self, index: u32) {
@@ -127,6 +138,17 @@ impl<T: Copy> Pool<T> {
         }
         self.check_size();
         Span { start, len: items.len() as u32 }
+    }
+
+    /// A new list with the items of `span`.
+    #[inline(always)]
+    pub fn duplicate(&mut self, span: Span) -> Span {
+        match self[span] {
+            [] => Span::default(),
+            [only] => self.alloc(&[only]),
+            [first, second] => self.alloc(&[first, second]),
+            ref items => self.alloc_any(&SmallVec::<[T; EXACT]>::from_slice(items)),
+        }
     }
 
     fn alloc_any(&mut self, items: &[T]) -> Span {

@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
-use super::{Block, Ir, NIL, Op, OpParts, Region, Value};
+use super::{Block, Ir, NIL, Op, OpData, Region, Value};
 use crate::{Attr, Loc, Result, Types, ensure};
 
 /// What stands for which value and block in a copy.
@@ -85,27 +85,29 @@ impl Ir {
         block: Block,
         next: Option<Op>,
     ) -> Op {
-        let mut operands = SmallVec::<[Value; 4]>::new();
-        for &operand in op.operands(self) {
-            operands.push(map(operand));
+        let block = block.checked(self);
+        assert!(next.is_none_or(|next| next.data(self).parent == block), "the next op is in another block");
+        let &OpData { operands, results, properties, attributes, .. } = op.data(self);
+        let copy = self.alloc_op(op.op_name(self), loc, &[], attributes);
+        self.ops[copy].properties = self.properties.duplicate(properties);
+
+        let operands = self.operands.duplicate(operands);
+        for slot in operands.range() {
+            let value = map(self.operands.items[slot]);
+            value.checked(self);
+            self.operands.items[slot] = value;
         }
-        let mut result_types = Types::new();
-        for ty in op.result_types(self) {
-            result_types.push(ty);
+        self.link_operands(copy, operands);
+
+        let results = self.results.duplicate(results);
+        for (position, slot) in results.range().enumerate() {
+            let ty = self.values[self.results.items[slot].index].ty;
+            self.results.items[slot] = self.alloc_value(ty, copy, position, None);
         }
-        let mut properties = SmallVec::<[Option<Attr>; 8]>::new();
-        for &property in op.properties(self) {
-            properties.push(property);
-        }
-        let parts = OpParts {
-            name: op.op_name(self),
-            loc,
-            operands: &operands,
-            result_types: &result_types,
-            properties: &properties,
-            attributes: op.discardable_attrs(self),
-        };
-        self.insert_new(&parts, block, next)
+        self.ops[copy].results = results;
+
+        self.link_op(copy, block, next.map_or(NIL, |next| next.index));
+        self.op_at(copy)
     }
 
     /// Copies the blocks of `from` to the end of `to`.

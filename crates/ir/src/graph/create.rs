@@ -247,7 +247,7 @@ impl Ir {
     }
 
     #[inline(always)]
-    fn alloc_value(&mut self, ty: Type, owner: u32, position: usize, argument_loc: Option<Loc>) -> Value {
+    pub(super) fn alloc_value(&mut self, ty: Type, owner: u32, position: usize, argument_loc: Option<Loc>) -> Value {
         let index = self.values.alloc(ValueData { ty, first_use: NIL, owner, position: position as u32, argument_loc });
         self.value_at(index)
     }

@@ -29,7 +29,7 @@ impl Place {
     }
 
     /// The block, and the op that would follow.
-    #[inline]
+    #[inline(always)]
     pub fn resolve(self, ir: &Ir) -> Result<(Block, Option<Op>)> {
         match self {
             Self::Before(op) | Self::After(op) => {

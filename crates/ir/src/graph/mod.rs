@@ -281,7 +281,7 @@ impl Ir {
     pub fn check<H: Handle>(&self, handles: &[H]) -> Result<()> {
         match handles.iter().all(|handle| handle.is_in(self)) {
             true => Ok(()),
-            false => Err(error!("this {} was erased, or belongs to another Ir", H::NOUN)),
+            false => Err(not_here(H::NOUN)),
         }
     }
 
@@ -397,4 +397,9 @@ impl std::fmt::Debug for Ir {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Ir").field("ops", &self.op_count()).finish_non_exhaustive()
     }
+}
+
+#[cold]
+fn not_here(noun: &str) -> crate::Error {
+    error!("this {noun} was erased, or belongs to another Ir")
 }

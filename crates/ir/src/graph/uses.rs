@@ -1,7 +1,7 @@
 //! Values and their use-lists. A new use goes to the head of the list, as in MLIR, whose passes and
 //! bytecode depend on that order.
 
-use super::{Block, Change, Ir, NIL, Op, OpView, Region, UseLink, Value, linked};
+use super::{Block, Change, Ir, NIL, Op, OpView, Region, Span, UseLink, Value, linked};
 use crate::{Loc, Result, Type, ensure};
 
 /// What defines a value.
@@ -180,6 +180,12 @@ impl Ir {
     #[inline(always)]
     pub(super) fn attach_operands(&mut self, op: u32, operands: &[Value]) {
         let span = self.operands.alloc(operands);
+        self.link_operands(op, span);
+    }
+
+    /// The same for a list that is in the pool already.
+    #[inline(always)]
+    pub(super) fn link_operands(&mut self, op: u32, span: Span) {
         if self.links.len() < self.operands.items.len() {
             self.links.resize(self.operands.items.len() + 1024, UseLink { op: NIL, prev: NIL, next: NIL });
         }
