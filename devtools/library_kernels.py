@@ -15,7 +15,7 @@ import json
 import math
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -87,15 +87,16 @@ class Recorder:
         self.prefix = self.suffix = ""
         self.names: set[str] = set()
 
-    def launcher(self, source: Any, metadata: Any) -> Callable[..., None]:
-        simulated = _simulated_gpu.Launcher(source, metadata)
+    def launcher(self, source: Any, metadata: Any) -> _simulated_gpu.Launcher:
+        record = self.record
 
-        def launch(x: int, y: int, z: int, *rest: Any) -> None:
-            # The stream, the code, two kinds of metadata and two hooks precede the arguments.
-            self.record(source, metadata, [x, y, z], rest[6:])
-            simulated(x, y, z, *rest)
+        class RecordingLauncher(_simulated_gpu.Launcher):
+            def __call__(self, *arguments: Any) -> None:
+                # The grid, the stream, the code, two kinds of metadata and two hooks precede the kernel's arguments.
+                record(source, metadata, list(arguments[:3]), arguments[9:])
+                super().__call__(*arguments)
 
-        return launch
+        return RecordingLauncher(source, metadata)
 
     def record(self, source: Any, metadata: Any, grid: list[int], values: tuple[Any, ...]) -> None:
         words = [self.prefix, *metadata.name.lower().removeprefix(self.prefix).split("_"), self.suffix]
