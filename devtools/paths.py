@@ -7,7 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"))
-# `scripts/test` installs these, on Linux for x86-64.
+# `scripts/plugins` installs these, on Linux for x86-64.
 CPU_PLUGIN = TARGET / "pjrt/xla_plugins/xla_cpu_pjrt/xla_cpu_pjrt.so"
 CUDA_PACKAGES = TARGET / "cuda"
 

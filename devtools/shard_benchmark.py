@@ -10,17 +10,11 @@ from statistics import mean, median
 from typing import Any
 
 from devtools.benchmark import FOLDER, SMALTI, run_smalti, train_step
-from devtools.paths import ROOT, write_programs
-
-# With these in the tests' environment, JAX would look for a GPU in every test.
-CUDA_PACKAGES = ["jax-cuda13-plugin==0.12.1", "nvidia-cuda-nvcc==13.5.37"]
-CUDA_FOLDER = FOLDER / "cuda"
+from devtools.paths import CUDA_PACKAGES, ROOT, write_programs
 
 
 def compile_for_gpus(path: Path) -> dict[str, Any]:
-    if not CUDA_FOLDER.exists():
-        subprocess.run([sys.executable, "-m", "pip", "install", "-q", "-t", CUDA_FOLDER, *CUDA_PACKAGES], check=True)
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT), str(CUDA_FOLDER)])}
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT), str(CUDA_PACKAGES)])}
     return json.loads(
         subprocess.check_output([sys.executable, "-m", "devtools.compiled", "--gpu", path], env=environment)
     )
