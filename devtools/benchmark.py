@@ -1,7 +1,4 @@
-"""Measures smalti beside jaxlib on unrolled transformer train steps, and prints the tables of docs/performance.md.
-
-Each time is the best of several runs that alternate between the two.
-"""
+"""Measures smalti beside jaxlib on unrolled transformer train steps, and prints the tables of docs/performance.md."""
 
 import argparse
 import os
@@ -11,8 +8,10 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 from devtools import reference
+from devtools.pairs import RATIO_COLUMNS, in_turns
 from devtools.paths import TARGET, write_programs
 
 SMALTI = TARGET / "release" / "smalti"
@@ -94,9 +93,7 @@ def time_jaxlib_bytecode(path: Path, writing: bool) -> float:
 
 
 def compare(job: str, ours: Callable[[], float], theirs: Callable[[], float], runs: int) -> None:
-    pairs = [(ours(), theirs()) for _ in range(runs)]
-    smalti, jaxlib = (min(column) for column in zip(*pairs, strict=True))
-    print(f"| {job} | {1e3 * smalti:.0f} | {1e3 * jaxlib:.0f} | {jaxlib / smalti:.1f} |", flush=True)
+    print(in_turns(ours, theirs, runs).row(job, lambda seconds: f"{1e3 * seconds:.0f}"), flush=True)
 
 
 def beside_jaxlib(text: Path, runs: int) -> None:
@@ -110,7 +107,7 @@ def beside_jaxlib(text: Path, runs: int) -> None:
         arguments: list[str | Path] = ["--emit-bytecode", bytecode]
         compare(job, lambda: step_seconds(arguments, steps), lambda: time_jaxlib_bytecode(bytecode, writing), runs)
 
-    print("| Job | smalti, ms | jaxlib, ms | Ratio |\n|---|--:|--:|--:|")
+    print(f"| Job | smalti, ms | jaxlib, ms | {RATIO_COLUMNS} |\n|---|--:|--:|--:|--:|--:|--:|")
     whole("Parse, verify and print with locations", [LOCATIONS])
     whole("The same with `sdy-propagation-pipeline`", [LOCATIONS, PROPAGATE])
     part("Read and verify bytecode", ["read", "verify"], writing=False)
@@ -123,7 +120,7 @@ def growth(layers: int, runs: int) -> None:
     for count in (layers // 4, layers, layers * 4):
         path = train_step(count)
         commands: list[list[str | Path]] = [["shard", path], ["opt", LOCATIONS, PROPAGATE, path]]
-        shard, opt = (1e3 * min(run_smalti(command).seconds for _ in range(runs)) for command in commands)
+        shard, opt = (1e3 * median(run_smalti(command).seconds for _ in range(runs)) for command in commands)
         size, peak = path.stat().st_size / 1e6, peak_megabytes(commands[1])
         print(f"| {count} | {size:.1f} | {shard:.0f} | {opt:.0f} | {peak:.0f} |", flush=True)
 
@@ -131,7 +128,7 @@ def growth(layers: int, runs: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--layers", type=int, default=128)
-    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--runs", type=int, default=21)
     options = parser.parse_args()
     beside_jaxlib(train_step(options.layers), options.runs)
     growth(options.layers, options.runs)

@@ -1,6 +1,6 @@
 """Measures single calls of the Python package beside jaxlib's, and prints the table of docs/performance.md.
 
-Each time is the best of several runs that alternate between the two, with the loop around the call included.
+Each time includes the loop around the call.
 """
 
 import gc
@@ -13,9 +13,10 @@ from collections.abc import Callable
 from typing import Any
 
 from devtools.bindings import LIBRARIES, Bindings
+from devtools.pairs import RATIO_COLUMNS, in_turns
 
 CALLS = 20_000
-RUNS = 15
+RUNS = 21
 CASES = {
     "`stablehlo.add`": "add(x, x)",
     "`stablehlo.transpose`": "transpose(x, [1, 0])",
@@ -71,10 +72,11 @@ def microseconds(lib: Bindings, statement: str) -> float:
 
 
 def measure(title: str, statement: str) -> float:
-    runs = [[microseconds(Bindings(library), statement) for library in LIBRARIES] for _ in range(RUNS)]
-    theirs, ours = (min(times) for times in zip(*runs, strict=True))
-    print(f"| {title} | {ours:.2f} | {theirs:.2f} | {theirs / ours:.1f} |")
-    return theirs / ours
+    """Prints a row, and returns its median ratio."""
+    theirs, ours = map(Bindings, LIBRARIES)
+    turns = in_turns(lambda: microseconds(ours, statement), lambda: microseconds(theirs, statement), RUNS)
+    print(turns.row(title, lambda time: f"{time:.2f}"))
+    return statistics.median(turns.speedups)
 
 
 def import_milliseconds() -> float:
@@ -82,13 +84,13 @@ def import_milliseconds() -> float:
     # An installed package has its bytecode cached.
     environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
     runs = (subprocess.check_output([sys.executable, "-c", program], env=environment) for _ in range(RUNS))
-    return 1e3 * min(map(float, runs))
+    return 1e3 * statistics.median(map(float, runs))
 
 
 def main() -> None:
-    print("| Call | smalti, µs | jaxlib, µs | Ratio |\n|---|--:|--:|--:|")
+    print(f"| Call | smalti, µs | jaxlib, µs | {RATIO_COLUMNS} |\n|---|--:|--:|--:|--:|--:|--:|")
     ratios = [measure(*case) for case in CASES.items()]
-    print(f"| Geometric mean of these four | | | {statistics.geometric_mean(ratios):.1f} |")
+    print(f"| Geometric mean of these four | | | {statistics.geometric_mean(ratios):.1f} | | | |")
     for case in FURTHER_CASES.items():
         measure(*case)
     print(f"\n`{IMPORTS}` takes {import_milliseconds():.0f} ms.")
