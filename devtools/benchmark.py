@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import median
 
 from devtools import reference
-from devtools.pairs import RATIO_COLUMNS, in_turns
+from devtools.pairs import in_turns, table_head
 from devtools.paths import TARGET, write_programs
 
 SMALTI = TARGET / "release" / "smalti"
@@ -107,7 +107,7 @@ def beside_jaxlib(text: Path, runs: int) -> None:
         arguments: list[str | Path] = ["--emit-bytecode", bytecode]
         compare(job, lambda: step_seconds(arguments, steps), lambda: time_jaxlib_bytecode(bytecode, writing), runs)
 
-    print(f"| Job | smalti, ms | jaxlib, ms | {RATIO_COLUMNS} |\n|---|--:|--:|--:|--:|--:|--:|")
+    print(table_head("Job", "ms"))
     whole("Parse, verify and print with locations", [LOCATIONS])
     whole("The same with `sdy-propagation-pipeline`", [LOCATIONS, PROPAGATE])
     part("Read and verify bytecode", ["read", "verify"], writing=False)

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from typing import Any
 
 from devtools.bindings import LIBRARIES, Bindings
-from devtools.pairs import RATIO_COLUMNS, in_turns
+from devtools.pairs import in_turns, table_head
 
 CALLS = 20_000
 RUNS = 21
@@ -88,7 +88,7 @@ def import_milliseconds() -> float:
 
 
 def main() -> None:
-    print(f"| Call | smalti, µs | jaxlib, µs | {RATIO_COLUMNS} |\n|---|--:|--:|--:|--:|--:|--:|")
+    print(table_head("Call", "µs"))
     ratios = [measure(*case) for case in CASES.items()]
     print(f"| Geometric mean of these four | | | {statistics.geometric_mean(ratios):.1f} | | | |")
     for case in FURTHER_CASES.items():

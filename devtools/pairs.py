@@ -9,7 +9,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import mean, median
 
-RATIO_COLUMNS = "Ratio, median | Mean | Worst | First runs, median"
+
+def table_head(first_column: str, unit: str) -> str:
+    """The lines above the rows that `Turns.row` gives."""
+    columns = [f"smalti, {unit}", f"jaxlib, {unit}", "Ratio, median", "Mean", "Worst", "First runs, median"]
+    return f"| {first_column} | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}"
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,8 @@ class Pair:
 
 @dataclass(frozen=True)
 class Turns:
+    """The runs of all turns, in pairs."""
+
     first_runs: list[Pair]
     second_runs: list[Pair]
 
@@ -34,7 +40,7 @@ class Turns:
         return [pair.speedup for pair in self.second_runs]
 
     def row(self, job: str, show_time: Callable[[float], str]) -> str:
-        """A row of a table: the job, the two median times, and the `RATIO_COLUMNS`."""
+        """A row under `table_head`. Its two times are medians."""
         times = [median(pair.ours for pair in self.second_runs), median(pair.theirs for pair in self.second_runs)]
         ratios = [median(self.speedups), mean(self.speedups), min(self.speedups)]
         ratios.append(median(pair.speedup for pair in self.first_runs))

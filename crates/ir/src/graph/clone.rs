@@ -91,6 +91,7 @@ impl Ir {
         let copy = self.alloc_op(op.op_name(self), loc, &[], attributes);
         self.ops[copy].properties = self.properties.duplicate(properties);
 
+        // Each list starts as a duplicate of the original's, and is then overwritten in place.
         let operands = self.operands.duplicate(operands);
         for slot in operands.range() {
             let value = map(self.operands.items[slot]);
